@@ -1,0 +1,1 @@
+hitmap_component(aggregator USES common PkgConfig::sqlite3)

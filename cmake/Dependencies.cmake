@@ -1,0 +1,11 @@
+# Third-party libraries, all from Debian. `./run` holds the matching package names.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+foreach(module capstone jansson libdebuginfod libdw libelf liblzma libprotobuf-c libxxhash libzmq
+               libzstd ncursesw sqlite3 zlib)
+    pkg_check_modules(${module} REQUIRED IMPORTED_TARGET ${module})
+endforeach()
+
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_program(PROTOC_C protoc-c REQUIRED)

@@ -1,0 +1,139 @@
+/*
+ * One perf recording, whatever its container.
+ *
+ * Opening reads it once: headers, features, the content hash, and the side-band records, which
+ * become the machine. After that the samples can be read any number of times, in chunks that are
+ * independent of each other, from any number of threads. Memory does not grow with the samples.
+ * Everything returned is borrowed from the recording.
+ */
+#ifndef COLLECTOR_PERFDATA_RECORDING_H
+#define COLLECTOR_PERFDATA_RECORDING_H
+
+#include "collector/machine/machine.h"
+#include "common/profile/rows.h"
+
+struct recording;
+
+struct recording_event {
+    const char *name;
+    uint32_t type; /* these four are from its perf_event_attr */
+    uint64_t config;
+    uint64_t sample_type;
+    uint64_t user_register_mask;
+    enum sampler sampler;
+    size_t leader;          /* index of its group's leader; its own if it is in no group */
+    const char *group_name; /* NULL unless it leads a recorded group; "" if that is unnamed */
+    uint64_t lost_samples;
+    uint64_t filtered_samples; /* dropped on purpose by a BPF filter */
+};
+
+struct recording_tally {
+    enum tally_kind kind;
+    uint64_t number;
+    const char *name;
+    uint64_t count;
+};
+
+/* Strings are "" and numbers 0 where the recording does not say. */
+struct recording_info {
+    const char *name; /* for messages */
+    uint64_t id_high; /* XXH3-128 of the content, after undoing gzip or zstd of the whole file */
+    uint64_t id_low;
+    const char *host;
+    const char *os_release;
+    const char *arch;
+    const char *cpu_id;
+    const char *cpu_description;
+    const char *kallsyms_path; /* kcore_dir/kallsyms, if the recording came with it */
+    uint16_t elf_machine;
+    uint32_t cpu_count;
+    uint32_t node_count;
+    uint32_t line_bytes; /* a power of two from 16 to 512; 64 if unknown */
+    bool has_branch_stacks;
+    bool has_wall_clock;
+    uint64_t wall_minus_clock_ns; /* add to a sample's time, modulo 2^64 */
+    uint64_t lost_records;
+    const char *damage;  /* "offset N: cause" if only a part could be salvaged */
+    const char *skipped; /* names hardware trace data that we do not decode */
+    const struct recording_event *events;
+    size_t event_count;
+    const struct recording_tally *tallies; /* records by type, and samples discarded on opening */
+    size_t tally_count;
+};
+
+#define SAMPLE_NO_CPU UINT32_MAX
+
+/* A sample as perf report counts it: one per member under leader sampling, one per SPE record. */
+struct sample {
+    uint64_t ip;
+    uint64_t time_ns;
+    uint64_t period;
+    uint64_t data_address;
+    uint64_t physical_address;
+    uint64_t data_src;
+    uint64_t data_page_bytes;
+    uint64_t weight;
+    uint16_t instruction_latency;
+    uint16_t retire_latency;
+    uint32_t event; /* index into recording_info.events */
+    int32_t pid;
+    int32_t tid;
+    uint32_t cpu;
+    uint8_t mode; /* PERF_RECORD_MISC_CPUMODE_MASK bits */
+    bool exact_ip;
+    /* In host byte order; valid until the next read. NULL unless present and asked for. */
+    const uint64_t
+        *stack; /* innermost first, with PERF_CONTEXT_* markers; from LBR if that is it */
+    const uint64_t *user_registers; /* one per bit of the event's mask; 64-bit ABI only */
+    size_t stack_depth;
+};
+
+enum sample_extras {
+    SAMPLE_STACKS = 1,
+    SAMPLE_REGISTERS = 2
+};
+
+/* Whether a file that starts with these bytes is, or is a compressed copy of, a recording. */
+enum {
+    RECORDING_SNIFF_BYTES = 256 * 1024
+};
+bool recording_sniff(const void *bytes, size_t size);
+
+/* Whether the folder is one recording, as --threads and --kcore write. */
+bool recording_is_directory(const char *path);
+
+/* Opens a file, a pipe or a recording directory. Errors name the file, the offset and the cause. */
+MUST_CHECK bool recording_open(const char *path, struct recording **recording, struct error *error);
+
+/* The same for a borrowed descriptor, from whose start `head` has been read already. */
+MUST_CHECK bool recording_open_descriptor(int descriptor, const char *name, const void *head,
+                                          size_t head_size, struct recording **recording,
+                                          struct error *error);
+
+void recording_close(struct recording *recording); /* accepts NULL */
+
+const struct recording_info *recording_info(const struct recording *recording);
+const struct machine *recording_machine(const struct recording *recording);
+
+/* Topology. Each returns -1 if unknown. */
+int recording_node_of_cpu(const struct recording *recording, uint32_t cpu); /* by position */
+int recording_socket_of_cpu(const struct recording *recording, uint32_t cpu);
+int recording_node_of_memory(const struct recording *recording, uint64_t physical_address);
+
+/* Chunks are in file order and hold about a megabyte each. */
+size_t recording_chunk_count(const struct recording *recording);
+
+/* Holds the buffers of one thread. */
+struct sample_reader;
+
+MUST_CHECK bool sample_reader_new(const struct recording *recording, unsigned extras,
+                                  struct sample_reader **reader, struct error *error);
+void sample_reader_free(struct sample_reader *reader); /* accepts NULL */
+
+MUST_CHECK bool sample_reader_seek(struct sample_reader *reader, size_t chunk, struct error *error);
+
+/* The next few samples of the chunk, borrowed until the next call. None: the chunk is done. */
+MUST_CHECK bool sample_reader_next(struct sample_reader *reader, const struct sample **samples,
+                                   size_t *count, struct error *error);
+
+#endif

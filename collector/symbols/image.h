@@ -1,0 +1,68 @@
+/*
+ * Symbol tables, and the cache that finds and shares them.
+ *
+ * An image is the symbols of one binary, kernel, module or JIT map. Its addresses are the ones in
+ * the ELF file (or in kallsyms), not run-time ones. A file is used only if its build-id is the
+ * recorded one, or the user named it. Everything here is safe from many threads, and everything
+ * returned is borrowed from the cache.
+ */
+#ifndef COLLECTOR_SYMBOLS_IMAGE_H
+#define COLLECTOR_SYMBOLS_IMAGE_H
+
+#include "common/util/array.h"
+
+struct Dwarf;
+struct image;
+struct symbol_cache;
+
+/* Borrowed; must outlive the cache. */
+struct symbol_options {
+    string_list buildid_dirs; /* searched before ~/.debug */
+    const char *symfs;
+    const char *kallsyms;
+    const char *vmlinux;
+    bool no_demangle;
+};
+
+MUST_CHECK bool symbol_cache_new(const struct symbol_options *options, struct symbol_cache **cache,
+                                 struct error *error);
+void symbol_cache_free(struct symbol_cache *cache); /* accepts NULL */
+
+struct symbol {
+    uint64_t start;
+    uint64_t end;
+    const char *raw_name;
+    uint32_t ordinal; /* how many lower symbols of the image have this raw name */
+    bool is_data;
+};
+
+/* NULL if no symbol covers the address. */
+const struct symbol *image_symbol_at(struct image *image, uint64_t address);
+
+/* The symbols that overlap [start, end): consecutive, in address order. */
+const struct symbol *image_symbols_in(struct image *image, uint64_t start, uint64_t end,
+                                      size_t *count);
+
+/* Demangled on first use. Falls back to the raw name. */
+const char *image_symbol_name(struct image *image, const struct symbol *symbol);
+
+/* Where the code at this address came from. False if the debug information does not say. */
+bool image_source_line(struct image *image, uint64_t address, const char **file, uint32_t *line);
+
+uint16_t image_elf_machine(const struct image *image);
+
+/* The instruction bytes from the address to the end of their section, or NULL. */
+const uint8_t *image_code_at(struct image *image, uint64_t address, size_t *size);
+
+/* Whether DWARF was found, without reading it. */
+bool image_has_dwarf(const struct image *image);
+
+/*
+ * libdw is not thread-safe, so a caller holds the image's DWARF exclusively between these two.
+ * Opens it on first use. NULL if there is none; unlock all the same. Do not call
+ * image_source_line in between.
+ */
+struct Dwarf *image_lock_dwarf(struct image *image);
+void image_unlock_dwarf(struct image *image);
+
+#endif

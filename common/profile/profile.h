@@ -1,0 +1,152 @@
+/*
+ * A profile in memory: what one recording, or any number of merged ones, boils down to.
+ *
+ * It is a string pool and a set of tables of integer rows. One schema (schema.c) says how each
+ * column merges, and merging, ordering and encoding are written once against it. Merging is
+ * associative and commutative, and the empty profile is its identity: after profile_finish, equal
+ * inputs give equal rows with equal ids, however they were combined.
+ *
+ * A profile that a failed call was changing is fit only to be freed.
+ */
+#ifndef COMMON_PROFILE_PROFILE_H
+#define COMMON_PROFILE_PROFILE_H
+
+#include "common/profile/count_rows.h"
+#include "common/profile/sharing_rows.h"
+
+/* Stored in files. A table refers only to earlier ones, but for a frame's caller. */
+enum table_id {
+    TABLE_RECORDINGS,     /* struct recording_row */
+    TABLE_LABELS,         /* struct label_row */
+    TABLE_FACTS,          /* struct label_row */
+    TABLE_TALLIES,        /* struct tally_row */
+    TABLE_BINARIES,       /* struct binary_row */
+    TABLE_EVENTS,         /* struct event_row */
+    TABLE_COUNTS,         /* struct count_row */
+    TABLE_FUNCTIONS,      /* struct function_row */
+    TABLE_SITES,          /* struct site_row */
+    TABLE_FRAMES,         /* struct frame_row */
+    TABLE_THREADS,        /* struct thread_row */
+    TABLE_HISTS,          /* struct hist_row */
+    TABLE_HIST_LATENCIES, /* struct latency_row */
+    /* These seven are for single lines; table_for_span gives their twins. */
+    TABLE_LINES,          /* struct line_row */
+    TABLE_LINE_HOSTS,     /* struct line_host_row */
+    TABLE_LINE_LATENCIES, /* struct latency_row */
+    TABLE_ACCESSES,       /* struct access_row */
+    TABLE_MEMBERS,        /* struct member_row */
+    TABLE_PAIRS,          /* struct pair_row */
+    TABLE_INSTANCES,      /* struct instance_row */
+    TABLE_DOUBLE_LINES,
+    TABLE_DOUBLE_LINE_HOSTS,
+    TABLE_DOUBLE_LINE_LATENCIES,
+    TABLE_DOUBLE_ACCESSES,
+    TABLE_DOUBLE_MEMBERS,
+    TABLE_DOUBLE_PAIRS,
+    TABLE_DOUBLE_INSTANCES,
+    TABLE_INSTANCE_ACCESSES, /* struct instance_access_row, for both spans */
+    TABLE_COUNT,
+};
+
+enum line_span {
+    SPAN_SINGLE,
+    SPAN_DOUBLE,
+    SPAN_COUNT
+};
+
+static inline enum table_id table_for_span(enum table_id single, enum line_span span)
+{
+    return span == SPAN_DOUBLE ? single + (TABLE_DOUBLE_LINES - TABLE_LINES) : single;
+}
+
+#define TABLE_BIT(table) (UINT64_C(1) << (table))
+#define ALL_TABLES (TABLE_BIT(TABLE_COUNT) - 1)
+
+/* What a reader of a profile will look at, so that nothing else is computed, decoded or sent. */
+struct profile_needs {
+    uint64_t tables;     /* TABLE_BIT of each; what they refer to comes with them */
+    uint64_t dimensions; /* the optional ones to keep, where the sources have them */
+};
+
+/* Adds the tables that these refer to, and the recordings, labels and events, which all need. */
+uint64_t tables_with_prerequisites(uint64_t tables);
+
+struct profile {
+    struct string_pool strings;
+    struct row_set tables[TABLE_COUNT];
+    struct profile_needs has; /* a merge keeps what all of its inputs have */
+};
+
+/* An empty profile that will keep what `needs` names. NULL when memory runs out. */
+struct profile *profile_new(struct profile_needs needs);
+void profile_free(struct profile *profile); /* accepts NULL */
+
+static inline void profile_free_at(struct profile **profile)
+{
+    profile_free(*profile);
+}
+#define AUTO_PROFILE CLEANUP(profile_free_at)
+
+/* Reading. Rows are borrowed until the profile changes. */
+
+static inline bool profile_has(const struct profile *profile, enum table_id table)
+{
+    return (profile->has.tables & TABLE_BIT(table)) != 0;
+}
+
+static inline size_t profile_count(const struct profile *profile, enum table_id table)
+{
+    return profile->tables[table].count;
+}
+
+/* The table as an array of its row struct. In a finished profile it is sorted by key. */
+static inline const void *profile_rows(const struct profile *profile, enum table_id table)
+{
+    return profile->tables[table].words;
+}
+
+/* Id 0 gives a row of zeros, so a reference can always be followed. */
+const void *profile_row(const struct profile *profile, enum table_id table, row_id id);
+
+/* In a finished profile, the run of rows whose first field is `first`. */
+const void *profile_rows_of(const struct profile *profile, enum table_id table, uint64_t first,
+                            size_t *count);
+
+/* In a finished profile, ids compare as their strings do under strcmp. */
+static inline const char *profile_text(const struct profile *profile, string_id id)
+{
+    return string_pool_text(&profile->strings, id);
+}
+
+/* Writing */
+
+MUST_CHECK bool profile_add_text(struct profile *profile, const char *text, string_id *id,
+                                 struct error *error);
+
+/* Adds the row, or combines it with the one that has its key. `id` may be NULL. */
+MUST_CHECK bool profile_add_row(struct profile *profile, enum table_id table, const void *row,
+                                row_id *id, struct error *error);
+
+/*
+ * Adds `from` to `into`, which is then no longer finished. Refuses, changing nothing, if they have
+ * a recording in common: ledger.h decides what to do about that.
+ */
+MUST_CHECK bool profile_merge(struct profile *into, const struct profile *from,
+                              struct error *error);
+
+/*
+ * Brings a profile into its one canonical form: surplus instances, and the rows and strings that
+ * nothing refers to, are dropped, and everything is sorted. Changes every id.
+ */
+MUST_CHECK bool profile_finish(struct profile *profile, struct error *error);
+
+/* A profile of one recording can say whose its hists are even if it did not keep DIMENSION_HOST. */
+void profile_assume_host(struct profile *profile);
+
+/* "host", "srcline", ... for one bit of `enum dimension`. */
+const char *dimension_name(uint64_t dimension);
+
+/* Parses a comma-separated list of those names, or "all". */
+MUST_CHECK bool dimensions_parse(const char *list, uint64_t *dimensions, struct error *error);
+
+#endif

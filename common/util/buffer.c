@@ -1,0 +1,106 @@
+#include "common/util/buffer.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "common/util/array.h"
+
+uint8_t *buffer_extend(struct buffer *buffer, size_t size)
+{
+    if (buffer->failed || size >= SIZE_MAX - buffer->size ||
+        !array_reserve(&buffer->bytes, &buffer->capacity, buffer->size + size + 1, 1)) {
+        buffer->failed = true;
+        return NULL;
+    }
+    uint8_t *added = buffer->bytes + buffer->size;
+    buffer->size += size;
+    buffer->bytes[buffer->size] = 0;
+    return added;
+}
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
+{
+    uint8_t *added = buffer_extend(buffer, size);
+
+    if (added && size) {
+        memcpy(added, bytes, size);
+    }
+}
+
+void buffer_append_text(struct buffer *buffer, const char *text)
+{
+    buffer_append(buffer, text, strlen(text));
+}
+
+void buffer_append_repeated(struct buffer *buffer, char character, size_t count)
+{
+    uint8_t *added = buffer_extend(buffer, count);
+
+    if (added) {
+        memset(added, character, count);
+    }
+}
+
+void buffer_append_le(struct buffer *buffer, uint64_t value, size_t width_bytes)
+{
+    uint8_t *added = buffer_extend(buffer, width_bytes);
+
+    for (size_t i = 0; added && i < width_bytes; i++) {
+        added[i] = (uint8_t)value;
+        value >>= 8;
+    }
+}
+
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+{
+    char scratch[256];
+    va_list again;
+
+    va_copy(again, arguments);
+    int length = vsnprintf(scratch, sizeof(scratch), format, arguments);
+    if (length < 0) {
+        buffer->failed = true;
+    } else if ((size_t)length < sizeof(scratch)) {
+        buffer_append(buffer, scratch, (size_t)length);
+    } else {
+        uint8_t *added = buffer_extend(buffer, (size_t)length);
+
+        if (added) {
+            (void)vsnprintf((char *)added, (size_t)length + 1, format, again);
+        }
+    }
+    va_end(again);
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(buffer, format, arguments);
+    va_end(arguments);
+}
+
+void buffer_truncate(struct buffer *buffer, size_t size)
+{
+    if (size < buffer->size) {
+        buffer->size = size;
+        buffer->bytes[size] = 0;
+    }
+}
+
+const char *buffer_text(const struct buffer *buffer)
+{
+    return buffer->bytes ? (const char *)buffer->bytes : "";
+}
+
+bool buffer_check(const struct buffer *buffer, struct error *error)
+{
+    return !buffer->failed || failure_memory(error);
+}
+
+void buffer_release(struct buffer *buffer)
+{
+    free(buffer->bytes);
+    *buffer = (struct buffer){0};
+}

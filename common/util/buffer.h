@@ -1,0 +1,43 @@
+/*
+ * Growable bytes or text. Running out of memory is sticky: append freely, then check `failed`
+ * once. Starts zeroed. The contents are always followed by a NUL that `size` does not count.
+ */
+#ifndef COMMON_UTIL_BUFFER_H
+#define COMMON_UTIL_BUFFER_H
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/util/error.h"
+
+struct buffer {
+    uint8_t *bytes; /* owned; NULL until something is appended */
+    size_t size;
+    size_t capacity;
+    bool failed;
+};
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_append_text(struct buffer *buffer, const char *text);
+void buffer_append_repeated(struct buffer *buffer, char character, size_t count);
+void buffer_append_le(struct buffer *buffer, uint64_t value, size_t width_bytes);
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+
+/* Grows by `size` bytes for the caller to fill. NULL when memory runs out. */
+uint8_t *buffer_extend(struct buffer *buffer, size_t size);
+
+/* Drops all but the first `size` bytes. */
+void buffer_truncate(struct buffer *buffer, size_t size);
+
+/* The contents as a string, borrowed until the next change. Never NULL. */
+const char *buffer_text(const struct buffer *buffer);
+
+/* Turns `failed` into an error. */
+MUST_CHECK bool buffer_check(const struct buffer *buffer, struct error *error);
+
+void buffer_release(struct buffer *buffer);
+
+#endif

@@ -1,0 +1,210 @@
+#include "common/util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "common/util/basics.h"
+
+enum {
+    READ_STEP_BYTES = 1 << 16,
+    OPEN_FOLDER_LIMIT = 16
+};
+
+bool file_read_descriptor(int descriptor, const char *name, size_t limit, struct buffer *contents,
+                          struct error *error)
+{
+    size_t start = contents->size;
+
+    for (;;) {
+        size_t before = contents->size;
+        uint8_t *room = buffer_extend(contents, READ_STEP_BYTES);
+
+        if (!room) {
+            return failure_memory(error);
+        }
+        ssize_t got = TEMP_FAILURE_RETRY(read(descriptor, room, READ_STEP_BYTES));
+        buffer_truncate(contents, before + (got > 0 ? (size_t)got : 0));
+        if (got < 0) {
+            return failure_errno(error, "%s: cannot read", name);
+        }
+        if (got == 0) {
+            return true;
+        }
+        if (contents->size - start > limit) {
+            return failure(error, "%s: larger than the limit of %zu bytes", name, limit);
+        }
+    }
+}
+
+bool file_read(const char *path, size_t limit, struct buffer *contents, struct error *error)
+{
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (descriptor < 0) {
+        return failure_errno(error, "%s: cannot open", path);
+    }
+    return file_read_descriptor(descriptor, path, limit, contents, error);
+}
+
+bool file_write_all(int descriptor, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t wrote =
+            TEMP_FAILURE_RETRY(write(descriptor, (const char *)bytes + done, size - done));
+
+        if (wrote < 0) {
+            return false;
+        }
+        done += (size_t)wrote;
+    }
+    return true;
+}
+
+bool file_sync_parent(const char *path, struct error *error)
+{
+    char *copy = strdup(path);
+
+    if (!copy) {
+        return failure_memory(error);
+    }
+    AUTO_CLOSE int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(copy);
+    /* Some file systems cannot sync a folder, and a drop box cannot be opened. */
+    bool synced = folder < 0 ? errno == EACCES : fsync(folder) == 0 || errno == EINVAL;
+    return synced || failure_errno(error, "%s: cannot sync its folder", path);
+}
+
+static bool write_in_place(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    AUTO_CLOSE int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+    return (descriptor >= 0 && file_write_all(descriptor, bytes, size)) ||
+           failure_errno(error, "%s: cannot write", path);
+}
+
+/* A hidden name beside `path`, so that a search of the folder passes over what a crash leaves. */
+static void name_partial_file(const char *path, struct buffer *name)
+{
+    const char *slash = strrchr(path, '/');
+    uint64_t unique = 0;
+
+    if (getrandom(&unique, sizeof(unique), 0) != sizeof(unique)) {
+        unique = (uint64_t)gettid();
+    }
+    buffer_append(name, path, slash ? (size_t)(slash + 1 - path) : 0);
+    buffer_printf(name, ".hitmap-%016" PRIx64 ".partial", unique);
+}
+
+static bool write_and_rename(const char *path, const void *bytes, size_t size, mode_t mode,
+                             struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer name = {0};
+
+    name_partial_file(path, &name);
+    if (!buffer_check(&name, error)) {
+        return false;
+    }
+    const char *partial = buffer_text(&name);
+    AUTO_CLOSE int descriptor = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (descriptor < 0) {
+        return failure_errno(error, "%s: cannot create", path);
+    }
+    if (!file_write_all(descriptor, bytes, size) || fsync(descriptor) != 0 ||
+        rename(partial, path) != 0) {
+        error_set_errno(error, "%s: cannot write", path);
+        (void)unlink(partial);
+        return false;
+    }
+    return file_sync_parent(path, error);
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
+                  struct error *error)
+{
+    struct stat status;
+    bool names_descriptor = strcmp(path, "/dev/stdout") == 0 || strncmp(path, "/dev/fd/", 8) == 0;
+
+    if (names_descriptor || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        return write_in_place(path, bytes, size, error);
+    }
+    /* Replace what a link points to, not the link. */
+    char *target = realpath(path, NULL);
+    bool written = write_and_rename(target ? target : path, bytes, size, mode, error);
+    free(target);
+    return written;
+}
+
+static bool make_folder(const char *path, mode_t mode, struct error *error)
+{
+    struct stat status;
+
+    if (mkdir(path, mode) == 0) {
+        return file_sync_parent(path, error);
+    }
+    int cause = errno;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        return true;
+    }
+    errno = cause;
+    return failure_errno(error, "%s: cannot create the folder", path);
+}
+
+bool file_make_folders(const char *path, mode_t mode, struct error *error)
+{
+    char *prefix = strdup(path);
+    bool made = prefix || failure_memory(error);
+
+    for (size_t i = 0; made && prefix[i]; i++) {
+        if (i > 0 && prefix[i] == '/') {
+            prefix[i] = '\0';
+            made = make_folder(prefix, mode, error);
+            prefix[i] = '/';
+        }
+    }
+    free(prefix);
+    return made && make_folder(path, mode, error);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status;
+    (void)type;
+    (void)walk;
+    return remove(path);
+}
+
+bool file_remove_tree(const char *path, struct error *error)
+{
+    return nftw(path, remove_entry, OPEN_FOLDER_LIMIT, FTW_DEPTH | FTW_PHYS) == 0 ||
+           errno == ENOENT || failure_errno(error, "%s: cannot remove", path);
+}
+
+const char *file_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+
+    return folder && *folder ? folder : "/tmp";
+}
+
+bool file_open_scratch(int *descriptor, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer name = {0};
+
+    buffer_printf(&name, "%s/hitmap-XXXXXX", file_temporary_folder());
+    if (!buffer_check(&name, error)) {
+        return false;
+    }
+    *descriptor = mkostemp((char *)name.bytes, O_CLOEXEC);
+    if (*descriptor < 0) {
+        return failure_errno(error, "%s: cannot create a scratch file", file_temporary_folder());
+    }
+    (void)unlink(buffer_text(&name));
+    return true;
+}

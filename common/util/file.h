@@ -1,0 +1,42 @@
+/* Reading and writing files, with errors that name them. */
+#ifndef COMMON_UTIL_FILE_H
+#define COMMON_UTIL_FILE_H
+
+#include <sys/types.h>
+
+#include "common/util/buffer.h"
+
+/* Appends the whole file to `contents`; refuses one of more than `limit` bytes. */
+MUST_CHECK bool file_read(const char *path, size_t limit, struct buffer *contents,
+                          struct error *error);
+
+/* The same, from the descriptor's position to its end. `name` is for messages. */
+MUST_CHECK bool file_read_descriptor(int descriptor, const char *name, size_t limit,
+                                     struct buffer *contents, struct error *error);
+
+/* Writes every byte, retrying short writes. On false, errno says why. */
+MUST_CHECK bool file_write_all(int descriptor, const void *bytes, size_t size);
+
+/*
+ * Makes `path` hold these bytes, whole and durably, or leaves it as it was. `mode` is subject to
+ * the umask. A device or pipe, such as /dev/stdout, is written to rather than replaced.
+ */
+MUST_CHECK bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
+                             struct error *error);
+
+/* Makes the creation, renaming or removal of `path` durable by syncing the folder that holds it. */
+MUST_CHECK bool file_sync_parent(const char *path, struct error *error);
+
+/* Like mkdir -p. */
+MUST_CHECK bool file_make_folders(const char *path, mode_t mode, struct error *error);
+
+/* Like rm -r; follows no links. */
+MUST_CHECK bool file_remove_tree(const char *path, struct error *error);
+
+/* $TMPDIR, or else /tmp. */
+const char *file_temporary_folder(void);
+
+/* Opens a file with no name in the temporary folder. The caller closes it. */
+MUST_CHECK bool file_open_scratch(int *descriptor, struct error *error);
+
+#endif

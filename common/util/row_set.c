@@ -1,0 +1,174 @@
+#include "common/util/row_set.h"
+
+#include <string.h>
+
+#include "common/util/array.h"
+
+enum {
+    FEWEST_SLOTS = 32
+};
+
+static uint64_t fold_multiply(uint64_t a, uint64_t b)
+{
+    uint128 product = (uint128)a * b;
+
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static uint32_t hash_key(const uint64_t *key, size_t words)
+{
+    const uint64_t golden = 0x9e3779b97f4a7c15;
+    uint64_t salt = golden;
+    uint64_t sum = 0;
+
+    /* The products do not depend on each other, so they overlap in the pipeline. */
+    for (size_t i = 0; i < words; i++) {
+        sum += fold_multiply(key[i] ^ salt, 0xd6e8feb86659fd93);
+        salt += golden;
+    }
+    return (uint32_t)(fold_multiply(sum, golden) >> 32);
+}
+
+static bool same_key(const uint64_t *a, const uint64_t *b, size_t words)
+{
+    uint64_t difference = 0;
+
+    for (size_t i = 0; i < words; i++) {
+        difference |= a[i] ^ b[i];
+    }
+    return difference == 0;
+}
+
+/* The slot that holds the key, or the free one where it belongs. */
+static inline uint64_t *probe(const struct row_set *set, const uint64_t *key, uint32_t hash)
+{
+    size_t mask = set->slot_count - 1;
+
+    for (size_t at = hash & mask;; at = (at + 1) & mask) {
+        uint64_t slot = set->slots[at];
+
+        if (slot == 0 || (slot >> 32 == hash &&
+                          same_key(row_set_at(set, (uint32_t)slot - 1), key, set->key_words))) {
+            return &set->slots[at];
+        }
+    }
+}
+
+static void place(uint64_t *slots, size_t slot_count, uint64_t slot)
+{
+    size_t at = (slot >> 32) & (slot_count - 1);
+
+    while (slots[at]) {
+        at = (at + 1) & (slot_count - 1);
+    }
+    slots[at] = slot;
+}
+
+/* Keeps the index at most half full, with room for one more row. */
+static bool grow_slots(struct row_set *set)
+{
+    size_t slot_count = max_u64(set->slot_count, FEWEST_SLOTS);
+
+    while (slot_count < 2 * (set->count + 1)) {
+        slot_count *= 2;
+    }
+    if (slot_count == set->slot_count) {
+        return true;
+    }
+    uint64_t *slots = calloc(slot_count, sizeof(*slots));
+    if (!slots) {
+        return false;
+    }
+    for (size_t i = 0; i < set->slot_count; i++) {
+        if (set->slots[i]) {
+            place(slots, slot_count, set->slots[i]);
+        }
+    }
+    free(set->slots);
+    set->slots = slots;
+    set->slot_count = slot_count;
+    return true;
+}
+
+bool row_set_build_index(struct row_set *set)
+{
+    if (!grow_slots(set)) {
+        return false;
+    }
+    for (; set->indexed < set->count; set->indexed++) {
+        uint64_t hash = hash_key(row_set_at(set, set->indexed), set->key_words);
+
+        place(set->slots, set->slot_count, hash << 32 | (set->indexed + 1));
+    }
+    return true;
+}
+
+void *row_set_append(struct row_set *set, size_t count)
+{
+    size_t row_bytes = set->row_words * sizeof(uint64_t);
+
+    if (count > ROW_SET_LIMIT - set->count ||
+        !array_reserve(&set->words, &set->capacity, max_u64(set->count + count, 1), row_bytes)) {
+        return NULL;
+    }
+    void *rows = row_set_at(set, set->count);
+    set->count += count;
+    return memset(rows, 0, count * row_bytes);
+}
+
+void *row_set_upsert(struct row_set *set, const void *key)
+{
+    bool ready = set->indexed == set->count && 2 * set->count < set->slot_count;
+
+    if (!ready && !row_set_build_index(set)) {
+        return NULL;
+    }
+    uint32_t hash = hash_key(key, set->key_words);
+    uint64_t *slot = probe(set, key, hash);
+    if (*slot) {
+        return row_set_at(set, (uint32_t)*slot - 1);
+    }
+    void *row = row_set_append(set, 1);
+    if (!row) {
+        return NULL;
+    }
+    set->indexed = set->count;
+    *slot = (uint64_t)hash << 32 | set->count;
+    return memcpy(row, key, set->key_words * sizeof(uint64_t));
+}
+
+void *row_set_find(const struct row_set *set, const void *key)
+{
+    if (set->indexed == 0) {
+        return NULL;
+    }
+    uint64_t slot = *probe(set, key, hash_key(key, set->key_words));
+    return slot ? row_set_at(set, (uint32_t)slot - 1) : NULL;
+}
+
+void row_set_drop_index(struct row_set *set)
+{
+    free(set->slots);
+    set->slots = NULL;
+    set->slot_count = 0;
+    set->indexed = 0;
+}
+
+void row_set_clear(struct row_set *set)
+{
+    /* Wiping an index that an earlier, larger use left behind would cost more than these rows. */
+    if (set->slot_count > 16 * (set->count + FEWEST_SLOTS)) {
+        row_set_drop_index(set);
+    } else if (set->indexed) {
+        memset(set->slots, 0, set->slot_count * sizeof(*set->slots));
+    }
+    set->count = 0;
+    set->indexed = 0;
+}
+
+void row_set_release(struct row_set *set)
+{
+    free(set->words);
+    free(set->slots);
+    *set = row_set_empty(set->key_words, set->row_words);
+}

@@ -1,0 +1,34 @@
+/* Interned strings: equal text gets one number. Starts zeroed. The text never moves. */
+#ifndef COMMON_UTIL_STRING_POOL_H
+#define COMMON_UTIL_STRING_POOL_H
+
+#include "common/util/arena.h"
+#include "common/util/row_set.h"
+
+/* 0 is the empty string; the others count from 1 in order of arrival. */
+typedef uint64_t string_id;
+
+struct string_pool {
+    struct arena text;
+    struct row_set entries;
+};
+
+/* Copies the text, which ends at `length` or at a NUL, whichever is first. False: no memory. */
+MUST_CHECK bool string_pool_add_bytes(struct string_pool *pool, const char *text, size_t length,
+                                      string_id *id);
+
+/* The same for a terminated string. NULL counts as empty. */
+MUST_CHECK bool string_pool_add(struct string_pool *pool, const char *text, string_id *id);
+
+/* Borrowed from the pool. */
+const char *string_pool_text(const struct string_pool *pool, string_id id);
+
+/* The highest id in use. */
+static inline size_t string_pool_count(const struct string_pool *pool)
+{
+    return pool->entries.count;
+}
+
+void string_pool_release(struct string_pool *pool);
+
+#endif

@@ -1,0 +1,25 @@
+/* Parsing what users type, and taming what recordings contain. */
+#ifndef COMMON_UTIL_TEXT_H
+#define COMMON_UTIL_TEXT_H
+
+#include "common/util/buffer.h"
+
+bool text_starts_with(const char *text, const char *prefix);
+
+/* What follows the last slash; borrowed from `path`. */
+const char *text_base_name(const char *path);
+
+/* Whole decimal digits only: no sign, space or suffix. */
+MUST_CHECK bool text_parse_u64(const char *text, uint64_t *value);
+
+/* Decodes one UTF-8 character and returns its length, or 0 if it is malformed or `text` is empty.
+ */
+size_t text_decode_utf8(const char *text, uint32_t *code_point);
+
+/*
+ * Appends text that is safe on a terminal and valid UTF-8. Each byte of a control character, a
+ * bidirectional override or a malformed sequence becomes \xNN.
+ */
+void text_append_printable(struct buffer *out, const char *text);
+
+#endif

@@ -1,0 +1,1 @@
+hitmap_component(reporter USES common PkgConfig::ncursesw PkgConfig::zlib)

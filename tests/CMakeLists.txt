@@ -1,0 +1,65 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+# The first Python that has pytest; a version manager may hide Debian's behind another on PATH.
+function(has_pytest result candidate)
+    execute_process(COMMAND ${candidate} -c "import pytest" RESULT_VARIABLE status ERROR_QUIET)
+    if(NOT status EQUAL 0)
+        set(${result} FALSE PARENT_SCOPE)
+    endif()
+endfunction()
+find_program(TEST_PYTHON python3 VALIDATOR has_pytest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(test_support PUBLIC ${HITMAP_WARNINGS})
+target_compile_definitions(test_support PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC cli PkgConfig::cmocka)
+
+function(hitmap_test_program name)
+    add_executable(${name} ${ARGN})
+    target_link_libraries(${name} PRIVATE test_support)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+# unit/test_NAME.c and property/test_NAME.c: one cmocka program each.
+file(GLOB cmocka_tests CONFIGURE_DEPENDS unit/test_*.c property/test_*.c)
+foreach(source ${cmocka_tests})
+    get_filename_component(name ${source} NAME_WE)
+    hitmap_test_program(${name} ${source})
+    add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# tools/NAME.c: a small program through which end-to-end tests reach one library.
+file(GLOB tools CONFIGURE_DEPENDS tools/*.c)
+foreach(source ${tools})
+    get_filename_component(name ${source} NAME_WE)
+    hitmap_test_program(${name} ${source})
+endforeach()
+
+# fuzz/fuzz_NAME.c: a libFuzzer target. Without HITMAP_FUZZ it replays fuzz/corpus/NAME instead.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+foreach(source ${fuzzers})
+    get_filename_component(name ${source} NAME_WE)
+    string(REPLACE "fuzz_" "" corpus ${name})
+    if(HITMAP_FUZZ)
+        hitmap_test_program(${name} ${source})
+        target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        hitmap_test_program(${name} ${source} fuzz/replay.c)
+        add_test(NAME ${name} COMMAND ${name} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus/${corpus})
+    endif()
+endforeach()
+
+# e2e/test_NAME.py: pytest drives the real binary.
+file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(source ${e2e_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_test(NAME e2e_${name} COMMAND ${TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${source})
+    set_tests_properties(e2e_${name} PROPERTIES TIMEOUT 600
+        ENVIRONMENT "HITMAP_BUILD=${PROJECT_BINARY_DIR}")
+    # Tests that measure real threads on both CPUs cannot share the machine.
+    if(name MATCHES "_alone$")
+        set_tests_properties(e2e_${name} PROPERTIES RUN_SERIAL TRUE)
+    endif()
+endforeach()
