@@ -1,0 +1,23 @@
+#include "reporter/model/table.h"
+
+bool column_shown_in(const struct table_column *column, enum format format)
+{
+    const char *name = (format & FOR_PEOPLE) ? column->title : column->key;
+
+    return name && shown_in(column->only, format);
+}
+
+bool table_shown_in(const struct table *table, enum format format)
+{
+    return shown_in(table->only, format) && ((format & FOR_PEOPLE) || table->key);
+}
+
+bool row_has_children(const struct table_row *row, enum format format)
+{
+    for (const struct table *child = row->children; child; child = child->next) {
+        if (child->row_count > 0 && table_shown_in(child, format)) {
+            return true;
+        }
+    }
+    return false;
+}
