@@ -75,6 +75,7 @@ struct profile {
     struct string_pool strings;
     struct row_set tables[TABLE_COUNT];
     struct profile_needs has; /* a merge keeps what all of its inputs have */
+    bool finished;            /* nothing was added since profile_finish */
 };
 
 /* An empty profile that will keep what `needs` names. NULL when memory runs out. */
@@ -120,6 +121,11 @@ static inline const char *profile_text(const struct profile *profile, string_id 
 
 /* Writing */
 
+/* Longer text is cut to this. */
+enum {
+    PROFILE_TEXT_LIMIT_BYTES = 1 << 20
+};
+
 MUST_CHECK bool profile_add_text(struct profile *profile, const char *text, string_id *id,
                                  struct error *error);
 
@@ -129,7 +135,7 @@ MUST_CHECK bool profile_add_row(struct profile *profile, enum table_id table, co
 
 /*
  * Adds `from` to `into`, which is then no longer finished. Refuses, changing nothing, if they have
- * a recording in common: ledger.h decides what to do about that.
+ * a recording in common.
  */
 MUST_CHECK bool profile_merge(struct profile *into, const struct profile *from,
                               struct error *error);

@@ -4,8 +4,8 @@
  *
  * Every field is a uint64_t. The fields above "Values" are the key; the rest are summed when two
  * rows have one key, unless their comment says otherwise. A field's position and every enum here
- * are part of the file format. Enums arrive from files unchecked: never index an array with one
- * without checking it. References and string ids are checked, and 0 always means none.
+ * are part of the file format. Enums, references and string ids are checked when a file is
+ * read. In the last two, 0 means none.
  */
 #ifndef COMMON_PROFILE_ROWS_H
 #define COMMON_PROFILE_ROWS_H

@@ -23,6 +23,8 @@ struct column {
     enum column_kind kind;
     enum table_id target; /* of a reference */
     uint64_t dimension;   /* the column is zero unless this is kept; 0: always kept */
+    bool required;        /* a reference that is never 0 */
+    uint64_t limit;       /* if not 0, every value is below it */
 };
 
 struct schema {
@@ -30,7 +32,7 @@ struct schema {
     size_t key_words;
     size_t row_words;
     bool is_dictionary; /* its rows live only while something refers to them */
-    /* Those that are not plain numbers, or are optional. */
+    /* Those that are not plain numbers, or are optional or bounded, in the order of the row. */
     const struct column *columns;
     size_t column_count;
 };

@@ -1,0 +1,66 @@
+/* The framing of a .hitmap file: a preamble, then checksummed, compressed chunks. */
+#ifndef COMMON_PROFILE_CHUNKS_H
+#define COMMON_PROFILE_CHUNKS_H
+
+#include <zstd.h>
+
+#include "common/profile/codec.h"
+#include "common/util/cursor.h"
+
+enum chunk_kind {
+    CHUNK_END = 0,
+    CHUNK_HEADER = 1,
+    CHUNK_STRINGS = 2,
+    CHUNK_ROWS = 256, /* plus the table's id */
+};
+
+enum {
+    CHUNK_ROW_LIMIT = 1 << 15,
+    CHUNK_LIMIT_BYTES = 32 << 20, /* unpacked; above what CHUNK_ROW_LIMIT of any row can take */
+};
+
+struct chunk_writer {
+    struct buffer *out; /* borrowed */
+    ZSTD_CCtx *compressor;
+    uint64_t checksum;
+};
+
+/* Writes the preamble. Release the writer even if this fails. */
+MUST_CHECK bool chunk_writer_start(struct chunk_writer *writer, enum compression_effort effort,
+                                   struct buffer *out, struct error *error);
+
+/*
+ * `breaks` are ascending offsets in the payload where its statistics change, so that the compressor
+ * can start afresh.
+ */
+MUST_CHECK bool chunk_write(struct chunk_writer *writer, uint32_t kind,
+                            const struct buffer *payload, const size_t *breaks, size_t break_count,
+                            struct error *error);
+
+void chunk_writer_release(struct chunk_writer *writer);
+
+struct chunk_reader {
+    struct cursor file;
+    ZSTD_DCtx *decompressor;
+    uint64_t checksum;
+    /* The current chunk */
+    size_t offset;
+    uint32_t kind;
+    uint32_t unpacked_bytes;
+    struct cursor stored;
+    struct buffer payload;
+};
+
+/* Checks the preamble. Borrows the bytes. Release the reader even if this fails. */
+MUST_CHECK bool chunk_reader_start(struct chunk_reader *reader, const void *bytes, size_t size,
+                                   struct error *error);
+
+/* Moves to the next chunk and verifies its checksum. Errors are about `reader->offset`. */
+MUST_CHECK bool chunk_next(struct chunk_reader *reader, struct error *error);
+
+/* Decompresses the current chunk into `reader->payload`. */
+MUST_CHECK bool chunk_unpack(struct chunk_reader *reader, struct error *error);
+
+void chunk_reader_release(struct chunk_reader *reader);
+
+#endif

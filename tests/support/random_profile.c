@@ -1,0 +1,119 @@
+#include "support/random_profile.h"
+
+#include "common/profile/schema.h"
+#include "support/random.h"
+#include "support/testing.h"
+
+enum {
+    MOST_ROWS = 24
+};
+
+static uint64_t random_value(uint64_t *state)
+{
+    switch (random_below(state, 8)) {
+    case 0:
+        return random_next(state);
+    case 1:
+    case 2:
+        return random_below(state, 1000);
+    default:
+        return 0;
+    }
+}
+
+static uint64_t random_column(uint64_t *state, struct profile *profile, const struct column *column,
+                              uint64_t plain)
+{
+    static const char *const words[] = {"", "b", "a", "\xff\x1b"};
+
+    if (column->dimension & ~profile->has.dimensions) {
+        return 0;
+    }
+    if (column->kind == COLUMN_STRING) {
+        string_id id;
+
+        assert_succeeds(
+            profile_add_text(profile, words[random_below(state, LENGTH_OF(words))], &id, &error));
+        return id;
+    }
+    if (column->kind == COLUMN_REFERENCE) {
+        size_t count = profile_count(profile, column->target);
+
+        return column->required ? 1 + random_below(state, count) : random_below(state, count + 1);
+    }
+    return column->limit ? plain % column->limit : plain;
+}
+
+static void add_random_row(uint64_t *state, struct profile *profile, enum table_id table)
+{
+    const struct schema *schema = schema_of(table);
+    struct row_set *rows = &profile->tables[table];
+    uint64_t row[WIDEST_ROW_WORDS] = {0};
+
+    for (size_t word = 0; word < schema->row_words; word++) {
+        row[word] = word < schema->key_words ? random_below(state, 8) / 7 : random_value(state);
+    }
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column *column = &schema->columns[i];
+
+        row[column->word] = random_column(state, profile, column, row[column->word]);
+    }
+    if (table == TABLE_RECORDINGS) {
+        row[0] = random_next(state);
+    } else if (table == TABLE_FRAMES) {
+        struct frame_row *frame = (struct frame_row *)row;
+        const struct frame_row *caller = profile_row(profile, TABLE_FRAMES, frame->caller);
+
+        frame->depth = frame->caller ? caller->depth + 1 : 0;
+    } else if (table == TABLE_LINES || table == TABLE_DOUBLE_LINES) {
+        /* Few lines, so that each has more instances than a merge keeps. */
+        memset(row, 0, schema->key_words * sizeof(uint64_t));
+        ((struct line_row *)row)->index = random_below(state, 2);
+    } else if (table == TABLE_INSTANCES || table == TABLE_DOUBLE_INSTANCES ||
+               table == TABLE_INSTANCE_ACCESSES) {
+        row[1] = random_below(state, MOST_ROWS);
+    }
+    if (!row_set_find(rows, row)) {
+        assert_succeeds(profile_add_row(profile, table, row, NULL, &error));
+    }
+}
+
+struct profile *random_profile(uint64_t *state, uint64_t dimensions)
+{
+    struct profile *profile = profile_new((struct profile_needs){ALL_TABLES, dimensions});
+
+    require(profile);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        uint64_t count = table == TABLE_RECORDINGS ? 1 : 1 + random_below(state, MOST_ROWS);
+
+        for (uint64_t i = 0; i < count; i++) {
+            add_random_row(state, profile, table);
+        }
+    }
+    assert_succeeds(profile_seal(profile, &error));
+    return profile;
+}
+
+void encode_or_stop(const struct profile *profile, struct buffer *bytes)
+{
+    assert_succeeds(profile_encode(profile, COMPRESS_FAST, bytes, &error));
+}
+
+void assert_same_profile(const struct profile *a, const struct profile *b)
+{
+    struct buffer bytes_a = {0};
+    struct buffer bytes_b = {0};
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        if (profile_count(a, table) != profile_count(b, table)) {
+            stop_test("%s: %zu rows against %zu", schema_of(table)->name, profile_count(a, table),
+                      profile_count(b, table));
+        }
+    }
+    encode_or_stop(a, &bytes_a);
+    encode_or_stop(b, &bytes_b);
+    assert_int_equal(bytes_a.size, bytes_b.size);
+    assert_memory_equal(bytes_a.bytes, bytes_b.bytes, bytes_a.size);
+    buffer_release(&bytes_a);
+    buffer_release(&bytes_b);
+}
