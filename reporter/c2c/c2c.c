@@ -1,0 +1,33 @@
+#include "reporter/c2c/c2c.h"
+
+#include "reporter/c2c/footer.h"
+#include "reporter/c2c/function_table.h"
+#include "reporter/c2c/line_table.h"
+#include "reporter/c2c/summary.h"
+
+bool add_c2c_report(struct document *document, struct section *parent,
+                    const struct profile *profile, const struct c2c_options *options,
+                    struct error *error)
+{
+    CLEANUP(ranking_release) struct ranking ranking = {0};
+
+    if (!ranking_make(profile, options, &ranking, error)) {
+        return false;
+    }
+    size_t listed = ranking.lines.count;
+    if (options->part == C2C_FUNCTIONS) {
+        if (!add_function_table(document, parent, &ranking, error)) {
+            return false;
+        }
+    } else if (!options->no_summary) {
+        add_summary(document, parent, &ranking);
+    }
+    if (options->part == C2C_LINES) {
+        listed = options->top != 0 ? min_u64(options->top, listed) : listed;
+        if (!add_line_tables(document, parent, &ranking, listed, error)) {
+            return false;
+        }
+    }
+    add_footer(document, parent, &ranking, listed);
+    return document_check(document, error);
+}
