@@ -1,0 +1,114 @@
+#include "cli/findings/gate.h"
+
+#include <string.h>
+
+#define SHARED_GATE_OPTIONS                                                     \
+    {0,                                                                         \
+     "suppressions",                                                            \
+     "FILE",                                                                    \
+     OPTION_LIST,                                                               \
+     offsetof(struct gate, suppression_paths),                                  \
+     "silence the findings listed there, by id or object (repeatable)"},        \
+    {                                                                           \
+        0, "double-cl", NULL, OPTION_FLAG, offsetof(struct gate, double_lines), \
+            "take adjacent lines in pairs, as some prefetchers do"              \
+    }
+
+struct option_group verdict_gate_option_group(struct gate *gate)
+{
+    static const struct option_spec specs[] = {
+        {0, "fail-on", "LIST", OPTION_LIST, offsetof(struct gate, fail_on),
+         "exit with 4 if a finding has one of these verdicts:\n"
+         "false-sharing, true-sharing, mixed, single-thread, unclear"},
+        SHARED_GATE_OPTIONS,
+        {0},
+    };
+
+    return (struct option_group){"Findings", specs, gate};
+}
+
+struct option_group change_gate_option_group(struct gate *gate)
+{
+    static const struct option_spec specs[] = {
+        {0, "fail-on", "LIST", OPTION_LIST, offsetof(struct gate, fail_on),
+         "exit with 4 if a finding has one of these changes:\n"
+         "new, worse, better, gone, same, unknown"},
+        SHARED_GATE_OPTIONS,
+        {0},
+    };
+
+    return (struct option_group){"Findings", specs, gate};
+}
+
+bool gate_load_suppressions(struct gate *gate, struct error *error)
+{
+    for (size_t i = 0; i < gate->suppression_paths.count; i++) {
+        if (!suppressions_load(&gate->suppressions, gate->suppression_paths.items[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool gate_build_findings(struct gate *gate, const struct profile *profile,
+                         struct findings *findings, struct error *error)
+{
+    if (!findings_build(profile, gate_span(gate), findings, error)) {
+        return false;
+    }
+    suppressions_apply(&gate->suppressions, findings);
+    return true;
+}
+
+void gate_warn_of_unused_rules(const struct gate *gate)
+{
+    for (size_t i = 0; i < gate->suppressions.rules.count; i++) {
+        const struct suppression *rule = &gate->suppressions.rules.items[i];
+
+        if (!rule->used) {
+            command_warn("%s: '%s' matches no finding", rule->place,
+                         rule->id ? rule->id : rule->object);
+        }
+    }
+}
+
+void gate_release(struct gate *gate)
+{
+    free(gate->fail_on.items);
+    free(gate->suppression_paths.items);
+    suppressions_release(&gate->suppressions);
+}
+
+static bool add_name(const char *option, const char *word, size_t length, const char *const *names,
+                     size_t name_count, unsigned *set, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer choices = {0};
+
+    for (size_t i = 0; i < name_count; i++) {
+        if (strlen(names[i]) == length && strncmp(names[i], word, length) == 0) {
+            *set |= 1U << i;
+            return true;
+        }
+        buffer_printf(&choices, "%s%s", i ? ", " : "", names[i]);
+    }
+    return failure_usage(error, "%s: '%.*s' is not one of: %s", option, (int)min_u64(length, 100),
+                         word, buffer_text(&choices));
+}
+
+bool parse_name_set(const char *option, const string_list *lists, const char *const *names,
+                    size_t name_count, unsigned *set, struct error *error)
+{
+    *set = 0;
+    for (size_t i = 0; i < lists->count; i++) {
+        for (const char *word = lists->items[i]; word;) {
+            word += strspn(word, " ");
+
+            size_t length = strcspn(word, ",");
+            if (!add_name(option, word, length, names, name_count, set, error)) {
+                return false;
+            }
+            word = word[length] ? word + length + 1 : NULL;
+        }
+    }
+    return true;
+}

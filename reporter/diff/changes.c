@@ -1,0 +1,372 @@
+#include "reporter/diff/changes.h"
+
+#include <math.h>
+
+#include "reporter/diff/exposure.h"
+#include "reporter/hunt/spread.h"
+
+/* Periods vary too, and a profile keeps no record of how much. */
+#define PERIOD_DISPERSION 1.5
+/* A few samples understate the tail of their latencies. */
+#define LEAST_LATENCY_DISPERSION 1.3
+/* Gone needs this part of the old cost to lie on hosts that were recorded again; same, the next. */
+#define PAIRED_PART_FOR_GONE 0.2
+#define PAIRED_PART_FOR_SAME 0.5
+/* With at most this part of its cost left, and no longer sharing, a finding is gone. */
+#define RESIDUE 0.1
+
+/* The findings of one program that the other side does not have, added up. */
+struct strays {
+    uint64_t lens;
+    uint64_t side;
+    /* Values */
+    uint64_t samples[SAMPLER_COUNT];
+    struct wide_sum cost[SAMPLER_COUNT];
+};
+
+struct differ {
+    struct changes *changes;
+    struct exposure exposure;
+    struct row_set strays;
+};
+
+static enum side other_side(enum side side)
+{
+    return side == SIDE_OLD ? SIDE_NEW : SIDE_OLD;
+}
+
+/* The side whose finding says what to look for. */
+static enum side leading_side(const struct change *change)
+{
+    return change->of[SIDE_OLD] ? SIDE_OLD : SIDE_NEW;
+}
+
+static bool is_on_both_sides(const struct change *change)
+{
+    return change->of[SIDE_OLD] && change->of[SIDE_NEW];
+}
+
+static bool add_stray(struct differ *differ, enum side side, const struct finding *finding)
+{
+    uint64_t key[] = {lenses_of(differ->changes->sides[side], finding).program, side};
+    struct strays *strays = row_set_upsert(&differ->strays, key);
+
+    for (size_t i = 0; strays && i < finding->cost_count; i++) {
+        const struct host_cost *cost = &finding->costs[i];
+
+        strays->samples[cost->sampler] =
+            add_saturating(strays->samples[cost->sampler], cost->contention);
+        wide_add(&strays->cost[cost->sampler], (uint128)fmin(cost->cost, 0x1p127));
+    }
+    return strays != NULL;
+}
+
+static bool match_findings(struct differ *differ)
+{
+    struct changes *changes = differ->changes;
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        for (size_t i = 0; i < changes->sides[side]->count; i++) {
+            const struct finding *finding = &changes->sides[side]->items[i];
+            const struct finding *twin =
+                findings_find(changes->sides[other_side(side)], finding->key);
+            struct change change = {.comparison.ratio = NAN};
+
+            change.of[side] = finding;
+            change.of[other_side(side)] = twin;
+            if ((!twin && !add_stray(differ, side, finding)) ||
+                ((!twin || side == SIDE_OLD) && !ARRAY_PUSH(&changes->list, change))) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static double dispersion_of(const struct changes *changes, const struct change *change)
+{
+    double of_latency = LEAST_LATENCY_DISPERSION;
+    double clump = 1;
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct finding *finding = change->of[side];
+        struct latencies latencies;
+
+        if (!finding) {
+            continue;
+        }
+        latencies_of(changes->sides[side], finding, &latencies);
+        of_latency = fmax(of_latency, latencies_dispersion(&latencies));
+        /* A line that much code touches goes whole to one function or another, by chance. */
+        if (finding->kind >= LINE_FUNCTION && !finding_is_sharing(finding)) {
+            clump =
+                fmax(clump, (double)finding->contention / (double)max_u64(finding->instances, 1));
+        }
+    }
+    return PERIOD_DISPERSION * of_latency * clump;
+}
+
+/* Returns the part of the cost that was taken, on the side where that is least. */
+static double take_readings(const struct differ *differ, const struct change *change, uint64_t lens,
+                            bool paired, struct readings *readings)
+{
+    const struct lens_time *time = exposure_of(&differ->exposure, lens);
+    double least_part = 1;
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct findings *findings = differ->changes->sides[side];
+        const struct finding *finding = change->of[side];
+        double share = 0;
+
+        for (size_t sampler = 0; sampler < SAMPLER_COUNT; sampler++) {
+            uint64_t ns = paired ? time->paired_ns[side][sampler] : time->all_ns[side][sampler];
+
+            readings->of[side][sampler] = (struct reading){
+                .seconds = (double)ns / (double)NS_PER_SECOND,
+                .mean_period = differ->exposure.mean_period[side][sampler],
+            };
+        }
+        for (size_t i = 0; finding && i < finding->cost_count; i++) {
+            const struct host_cost *cost = &finding->costs[i];
+            uint64_t host = findings->coverage.hosts.items[cost->host].key;
+
+            if (!paired || exposure_is_paired(&differ->exposure, lens, host, cost->sampler)) {
+                readings->of[side][cost->sampler].samples += (double)cost->contention;
+                readings->of[side][cost->sampler].cost += cost->cost;
+                share += cost->cost * findings->share_per_cost[cost->sampler];
+            }
+        }
+        if (finding && finding->share > 0) {
+            least_part = fmin(least_part, share / finding->share);
+        }
+    }
+    return least_part;
+}
+
+static void keep_rates(struct change *change, const struct readings *all)
+{
+    bool inferred = change_finding(change)->evidence == EVIDENCE_INFERRED;
+
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        for (size_t sampler = 0; sampler < SAMPLER_COUNT; sampler++) {
+            const struct reading *reading = &all->of[side][sampler];
+            bool looked = reading->seconds > 0 && inferred == (sampler == SAMPLER_TIMER);
+
+            change->cost_per_second[side][sampler] =
+                looked ? reading->cost / reading->seconds : NAN;
+        }
+    }
+}
+
+/*
+ * Hosts that are named anew for every run, as in CI, never pair up. A finding on most of them is
+ * new all the same: it would have shown on the old ones too.
+ */
+static bool may_ignore_hosts(const struct differ *differ, const struct change *change,
+                             const struct lens_time *time)
+{
+    if (differ->changes->options.any_host || is_on_both_sides(change)) {
+        return true;
+    }
+    return change->of[SIDE_NEW] && time->paired_hosts == 0 &&
+           2 * change->of[SIDE_NEW]->host_count > time->hosts[SIDE_NEW];
+}
+
+/* Sets the change's readings to the fairest that compare. False if there are none. */
+static bool choose_readings(const struct differ *differ, struct change *change, uint64_t lens,
+                            struct readings *readings)
+{
+    change->paired = !differ->changes->options.any_host;
+    if (change->paired) {
+        change->paired_part = take_readings(differ, change, lens, true, readings);
+        if (noise_compare(readings, 1).samples > 0) {
+            return true;
+        }
+    }
+    change->paired = false;
+    change->paired_part = take_readings(differ, change, lens, false, readings);
+    return may_ignore_hosts(differ, change, exposure_of(&differ->exposure, lens)) &&
+           noise_compare(readings, 1).samples > 0;
+}
+
+static enum change_reason why_unknown(const struct differ *differ, const struct change *change,
+                                      uint64_t program_lens)
+{
+    enum side blind = other_side(leading_side(change));
+    const struct coverage *coverage = &differ->changes->sides[blind]->coverage;
+    struct readings all = {.dispersion = 1};
+
+    if (coverage->blind_hosts == coverage->hosts.count) {
+        return REASON_NOTHING_RECORDED;
+    }
+    if (coverage->recorded_ns == 0 ||
+        differ->changes->sides[other_side(blind)]->coverage.recorded_ns == 0) {
+        return REASON_NO_DURATION;
+    }
+    if (exposure_of(&differ->exposure, program_lens)->hosts[blind] == 0) {
+        return REASON_PROGRAM_NOT_RECORDED;
+    }
+    (void)take_readings(differ, change, program_lens, false, &all);
+    return noise_compare(&all, 1).samples > 0 ? REASON_HOSTS_NOT_RECORDED : REASON_OTHER_SAMPLER;
+}
+
+/*
+ * The other side recorded the program, but could not have given the finding this id. It may be any
+ * of the strays there, so it is known to be absent only if all of them together are far smaller.
+ */
+static void compare_with_strays(const struct differ *differ, struct change *change, uint64_t lens,
+                                struct readings *readings)
+{
+    enum side blind = other_side(leading_side(change));
+    const struct strays *strays = row_set_find(&differ->strays, (uint64_t[]){lens, blind});
+
+    for (size_t sampler = 0; strays && sampler < SAMPLER_COUNT; sampler++) {
+        if (readings->of[other_side(blind)][sampler].samples > 0) {
+            readings->of[blind][sampler].samples = (double)strays->samples[sampler];
+            readings->of[blind][sampler].cost = (double)wide_value(strays->cost[sampler]);
+        }
+    }
+    struct comparison bound = noise_compare(readings, 1);
+    change->reason = REASON_OTHER_NAMES;
+    if (blind == SIDE_NEW ? bound.ratio <= RESIDUE : bound.ratio >= 1 / RESIDUE) {
+        change->comparison = bound;
+    }
+}
+
+static void compare(const struct differ *differ, struct change *change)
+{
+    const struct changes *changes = differ->changes;
+    enum side lead = leading_side(change);
+    struct lenses lenses = lenses_of(changes->sides[lead], change->of[lead]);
+    const struct lens_time *time = exposure_of(&differ->exposure, lenses.exact);
+    bool both_have_lens = time->hosts[SIDE_OLD] && time->hosts[SIDE_NEW];
+    uint64_t lens = !both_have_lens && is_on_both_sides(change) ? lenses.program : lenses.exact;
+    struct readings readings = {.dispersion = dispersion_of(changes, change)};
+
+    (void)take_readings(differ, change, lens, false, &readings);
+    keep_rates(change, &readings);
+    if (choose_readings(differ, change, lens, &readings)) {
+        double margin = 1 + changes->options.minimum_change_percent / 100;
+
+        change->comparison = noise_compare(&readings, is_on_both_sides(change) ? margin : 1);
+    } else if (!is_on_both_sides(change) &&
+               choose_readings(differ, change, lenses.program, &readings)) {
+        compare_with_strays(differ, change, lenses.program, &readings);
+    } else {
+        change->reason = why_unknown(differ, change, lenses.program);
+    }
+}
+
+/* Whether the finding is absent on one side, or is a mere trace of the sharing on the other. */
+static bool is_absent(const struct change *change, enum side side, double part_left)
+{
+    const struct finding *finding = change->of[side];
+
+    return !finding || (part_left <= RESIDUE && !finding_is_sharing(finding) &&
+                        finding_is_sharing(change->of[other_side(side)]));
+}
+
+static enum change_reason why_same(const struct changes *changes, const struct change *change)
+{
+    double margin = 1 + changes->options.minimum_change_percent / 100;
+    double ratio = change->comparison.ratio;
+
+    if (!is_on_both_sides(change) || !noise_is_testable(&change->comparison)) {
+        return REASON_TOO_FEW_SAMPLES;
+    }
+    return ratio <= margin && ratio >= 1 / margin ? REASON_TOO_SMALL : REASON_WITHIN_NOISE;
+}
+
+static void classify(const struct changes *changes, struct change *change, double threshold)
+{
+    double ratio = change->comparison.ratio;
+    bool is_beyond_noise = change->comparison.surprise >= threshold;
+
+    change->kind = CHANGE_UNKNOWN;
+    if (isnan(ratio) || (change->reason == REASON_OTHER_NAMES && !is_beyond_noise)) {
+        return;
+    }
+    change->reason = REASON_NONE;
+    if (is_beyond_noise && ratio > 1) {
+        change->kind = is_absent(change, SIDE_OLD, 1 / ratio) ? CHANGE_NEW : CHANGE_WORSE;
+    } else if (is_beyond_noise && !is_absent(change, SIDE_NEW, ratio)) {
+        change->kind = CHANGE_BETTER;
+    } else if (is_beyond_noise &&
+               (change->of[SIDE_NEW] || change->paired_part >= PAIRED_PART_FOR_GONE)) {
+        change->kind = CHANGE_GONE;
+    } else if (!is_on_both_sides(change) && change->paired_part < PAIRED_PART_FOR_SAME) {
+        change->reason = REASON_HOSTS_NOT_RECORDED;
+    } else {
+        change->kind = CHANGE_SAME;
+        change->reason = why_same(changes, change);
+    }
+}
+
+static double greater_share(const struct change *change)
+{
+    return fmax(change->of[SIDE_OLD] ? change->of[SIDE_OLD]->share : 0,
+                change->of[SIDE_NEW] ? change->of[SIDE_NEW]->share : 0);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct change *a = left;
+    const struct change *b = right;
+    int order = compare_u64(a->kind, b->kind);
+
+    order = order ? order : compare_u64(change_finding(a)->evidence, change_finding(b)->evidence);
+    order = order ? order
+                  : (greater_share(a) < greater_share(b)) - (greater_share(a) > greater_share(b));
+    return order ? order : compare_u64(change_finding(a)->key, change_finding(b)->key);
+}
+
+static void judge_all(const struct differ *differ)
+{
+    struct changes *changes = differ->changes;
+    size_t test_count = 0;
+
+    for (size_t i = 0; i < changes->list.count; i++) {
+        compare(differ, &changes->list.items[i]);
+        test_count += noise_is_testable(&changes->list.items[i].comparison);
+    }
+    for (size_t i = 0; i < changes->list.count; i++) {
+        struct change *change = &changes->list.items[i];
+
+        classify(changes, change, noise_threshold(test_count));
+        changes->counts[change->kind] += !change_finding(change)->suppressed_by;
+    }
+    ARRAY_SORT(&changes->list, compare_changes);
+}
+
+bool changes_build(const struct findings *old, const struct findings *new,
+                   const struct diff_options *options, struct changes *changes, struct error *error)
+{
+    struct differ differ = {.changes = changes, .strays = ROW_SET_OF(struct strays, samples)};
+
+    *changes = (struct changes){.sides = {old, new}, .options = *options};
+    bool built = exposure_measure(changes->sides, &differ.exposure, error) &&
+                 (match_findings(&differ) || failure_memory(error));
+    if (built) {
+        judge_all(&differ);
+    } else {
+        changes_release(changes);
+    }
+    exposure_release(&differ.exposure);
+    row_set_release(&differ.strays);
+    return built;
+}
+
+void changes_release(struct changes *changes)
+{
+    free(changes->list.items);
+    *changes = (struct changes){0};
+}
+
+const char *change_name(enum change_kind kind)
+{
+    static const char *const names[CHANGE_KIND_COUNT] = {
+        "new", "worse", "better", "gone", "unknown", "same",
+    };
+
+    return names[kind];
+}

@@ -1,0 +1,421 @@
+#include "reporter/diff/view.h"
+
+#include <math.h>
+
+#include "reporter/hunt/detail.h"
+#include "reporter/hunt/wording.h"
+
+/* An unchanged or unknown finding that is not sharing is listed from this share on. */
+#define NOTABLE_SHARE 0.01
+
+enum {
+    UNCHANGED_LISTED = 20,
+    CHANGED_LISTED = 50,
+    EXPLAINED = 5,
+};
+
+static const char *reason_words(const struct change *change)
+{
+    bool old_is_blind = !change->of[SIDE_OLD];
+
+    switch (change->reason) {
+    case REASON_WITHIN_NOISE:
+        return "within sampling noise";
+    case REASON_TOO_SMALL:
+        return "below the minimum change";
+    case REASON_TOO_FEW_SAMPLES:
+        return "too few samples to show a change";
+    case REASON_NOTHING_RECORDED:
+        return old_is_blind ? "no usable memory samples before" : "no usable memory samples now";
+    case REASON_PROGRAM_NOT_RECORDED:
+        return old_is_blind ? "its program was not recorded before"
+                            : "its program was not recorded again";
+    case REASON_HOSTS_NOT_RECORDED:
+        return old_is_blind ? "its hosts were not recorded before"
+                            : "its hosts were not recorded again";
+    case REASON_OTHER_SAMPLER:
+        return "the two sides were sampled in different ways";
+    case REASON_OTHER_NAMES:
+        return "the other side has another build or other symbols, and may name it differently";
+    case REASON_NO_DURATION:
+        return "the recordings have no duration";
+    default:
+        return NULL;
+    }
+}
+
+static bool is_change(enum change_kind kind)
+{
+    return kind < CHANGE_UNKNOWN;
+}
+
+const char *changes_headline(struct document *document, const struct changes *changes)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct coverage *coverage = &changes->sides[side]->coverage;
+
+        if (coverage->blind_hosts == coverage->hosts.count) {
+            return side == SIDE_OLD
+                       ? "Nothing can be compared: the old side has no usable memory samples."
+                       : "Nothing can be compared: the new side has no usable memory samples.";
+        }
+    }
+    for (enum change_kind kind = 0; is_change(kind); kind++) {
+        if (changes->counts[kind]) {
+            buffer_printf(&text, "%s%s %s", text.size ? ", " : "",
+                          counted(document, changes->counts[kind], ""), change_name(kind));
+        }
+    }
+    if (text.size == 0) {
+        bool compared = changes->counts[CHANGE_SAME] || !changes->counts[CHANGE_UNKNOWN];
+
+        buffer_append_text(&text, compared ? "No change" : "Nothing could be compared");
+    }
+    if (changes->counts[CHANGE_UNKNOWN]) {
+        buffer_printf(&text, "; %s unknown",
+                      counted(document, changes->counts[CHANGE_UNKNOWN], ""));
+    }
+    buffer_append_text(&text, ".");
+    return document_copy(document, &text);
+}
+
+const char *change_ratio_words(struct document *document, const struct change *change)
+{
+    double ratio = change->comparison.ratio;
+
+    if (!isfinite(ratio) || change->kind == CHANGE_UNKNOWN ||
+        change->reason == REASON_TOO_FEW_SAMPLES) {
+        return "";
+    }
+    if (ratio >= 10) {
+        return document_printf(document, "x%.0f", ratio);
+    }
+    long percent = lround(100 * (ratio - 1));
+    return percent ? document_printf(document, "%+ld%%", percent) : "0%";
+}
+
+static const struct table_column record_columns[] = {
+    {.key = "id"},
+    {.key = "dso"},
+    {.key = "object"},
+    {.key = "change"},
+    {.key = "verdict"},
+    {.key = "evidence"},
+    {.key = "ratio"},
+    {.key = "reason"},
+    {.key = "compared_on"},
+    {.key = "old", .member = "verdict"},
+    {.key = "old", .member = "share"},
+    {.key = "old", .member = "hosts"},
+    {.key = "old", .member = "samples"},
+    {.key = "old", .member = "cost_per_second", .only = FORMAT_JSON},
+    {.key = "new", .member = "verdict"},
+    {.key = "new", .member = "share"},
+    {.key = "new", .member = "hosts"},
+    {.key = "new", .member = "samples"},
+    {.key = "new", .member = "cost_per_second", .only = FORMAT_JSON},
+};
+
+enum {
+    CELLS_PER_SIDE = 5,
+    FIRST_SIDE_CELL = LENGTH_OF(record_columns) - (size_t)SIDE_COUNT * CELLS_PER_SIDE,
+};
+
+static void fill_side(struct document *document, const struct change *change, enum side side,
+                      struct value cells[CELLS_PER_SIDE])
+{
+    const struct finding *finding = change->of[side];
+    struct member rates[SAMPLER_COUNT];
+    size_t rate_count = 0;
+
+    for (size_t i = 0; i < CELLS_PER_SIDE; i++) {
+        cells[i] = value_unknown();
+    }
+    if (!finding && change->kind == CHANGE_UNKNOWN) {
+        return;
+    }
+    for (enum sampler sampler = 0; sampler < SAMPLER_COUNT; sampler++) {
+        double rate = change->cost_per_second[side][sampler];
+
+        if (!isnan(rate)) {
+            rates[rate_count++] = (struct member){sampler_name(sampler), value_real(rate, 0)};
+        }
+    }
+    cells[0] = value_text(finding ? verdict_name(finding->conclusion.verdict) : NULL);
+    cells[1] = value_real(finding ? finding->share : 0, 4);
+    cells[2] = value_count(finding ? finding->host_count : 0);
+    cells[3] = value_count(finding ? finding->contention : 0);
+    cells[4] = document_object(document, rates, rate_count);
+}
+
+static void add_record(struct document *document, struct table *table, const struct change *change)
+{
+    const struct finding *finding = change_finding(change);
+    bool known = change->kind != CHANGE_UNKNOWN;
+    const char *hosts = change->paired ? "common hosts" : "all hosts";
+    struct value cells[LENGTH_OF(record_columns)] = {
+        value_text(finding->id.text),
+        value_text(finding->dso),
+        value_text(finding->object),
+        value_text(change_name(change->kind)),
+        value_text(verdict_name(finding->conclusion.verdict)),
+        value_text(evidence_name(finding->evidence)),
+        known ? value_real(change->comparison.ratio, 2) : value_unknown(),
+        value_text(reason_words(change)),
+        value_text(known ? hosts : NULL),
+    };
+
+    fill_side(document, change, SIDE_OLD, &cells[FIRST_SIDE_CELL]);
+    fill_side(document, change, SIDE_NEW, &cells[FIRST_SIDE_CELL + CELLS_PER_SIDE]);
+    add_row(document, table, cells);
+}
+
+static const struct table_column list_columns[] = {
+    {.title = "Change", .flags = COLUMN_LEFT},
+    {.title = "Cost/s"},
+    {.title = "Object", .flags = COLUMN_LEFT, .max_width = 48},
+    {.title = "Binary", .flags = COLUMN_LEFT, .max_width = 24},
+    {.title = "Verdict", .flags = COLUMN_LEFT},
+    {.title = "Old", .group = "Share"},
+    {.title = "New", .group = "Share"},
+    {.title = "Old", .group = "Samples"},
+    {.title = "New", .group = "Samples"},
+    {.title = "Id", .flags = COLUMN_LEFT},
+    {.title = "Note", .flags = COLUMN_LEFT},
+};
+
+static struct value share_cell(struct document *document, const struct change *change,
+                               enum side side)
+{
+    double share = change->of[side] ? change->of[side]->share : 0;
+
+    if (!change->of[side] && change->kind == CHANGE_UNKNOWN) {
+        return value_unknown();
+    }
+    return document_shown(document, value_percent(100 * share, 1), percent_words(document, share));
+}
+
+static struct value samples_cell(const struct change *change, enum side side)
+{
+    if (!change->of[side]) {
+        return change->kind == CHANGE_UNKNOWN ? value_unknown() : value_count(0);
+    }
+    return value_count(change->of[side]->contention);
+}
+
+static const char *describe_verdicts(struct document *document, const struct change *change)
+{
+    const struct finding *old = change->of[SIDE_OLD];
+    const struct finding *finding = change_finding(change);
+    const char *before = old && old->conclusion.verdict != finding->conclusion.verdict
+                             ? verdict_words(old->conclusion.verdict)
+                             : NULL;
+
+    return document_printf(document, "%s%s%s%s", before ? before : "", before ? ", now " : "",
+                           verdict_words(finding->conclusion.verdict),
+                           finding->evidence == EVIDENCE_INFERRED ? " (inferred)" : "");
+}
+
+static const char *describe_note(struct document *document, const struct change *change)
+{
+    if (change->reason != REASON_NONE && change->reason != REASON_TOO_SMALL) {
+        return reason_words(change);
+    }
+    if (is_change(change->kind) && change->paired_part > 0 && change->paired_part < 0.9) {
+        return document_printf(document, "compared on hosts with %s of its cost",
+                               percent_words(document, change->paired_part));
+    }
+    return "";
+}
+
+static struct table_row *add_list_row(struct document *document, struct table *table,
+                                      const struct change *change)
+{
+    static const enum tone tones[CHANGE_KIND_COUNT] = {
+        [CHANGE_NEW] = TONE_BAD,   [CHANGE_WORSE] = TONE_BAD,       [CHANGE_BETTER] = TONE_GOOD,
+        [CHANGE_GONE] = TONE_GOOD, [CHANGE_UNKNOWN] = TONE_WARNING, [CHANGE_SAME] = TONE_PLAIN,
+    };
+    const struct finding *finding = change_finding(change);
+    struct table_row *row =
+        add_row(document, table,
+                (struct value[]){
+                    value_text(change_name(change->kind)),
+                    document_shown(document, value_real(change->comparison.ratio, 2),
+                                   change_ratio_words(document, change)),
+                    value_text(finding->object),
+                    value_text(finding->dso),
+                    value_text(describe_verdicts(document, change)),
+                    share_cell(document, change, SIDE_OLD),
+                    share_cell(document, change, SIDE_NEW),
+                    samples_cell(change, SIDE_OLD),
+                    samples_cell(change, SIDE_NEW),
+                    value_text(finding->id.text),
+                    value_text(describe_note(document, change)),
+                });
+
+    if (row) {
+        row->tone = tones[change->kind];
+    }
+    return row;
+}
+
+static bool has_share(const struct change *change, double least)
+{
+    return (change->of[SIDE_OLD] && change->of[SIDE_OLD]->share >= least) ||
+           (change->of[SIDE_NEW] && change->of[SIDE_NEW]->share >= least);
+}
+
+static bool is_wanted(const struct diff_view_options *options, const struct change *change)
+{
+    return !change_finding(change)->suppressed_by &&
+           has_share(change, options->percent_limit / 100);
+}
+
+/* `listed` counts the rows so far, by kind. */
+static bool is_for_readers(const struct diff_view_options *options, const struct change *change,
+                           const size_t listed[CHANGE_KIND_COUNT])
+{
+    if (options->all) {
+        return true;
+    }
+    if (is_change(change->kind)) {
+        return listed[change->kind] < CHANGED_LISTED;
+    }
+    return listed[change->kind] < UNCHANGED_LISTED &&
+           !(options->changed_only && change->kind == CHANGE_SAME) &&
+           (finding_is_sharing(change_finding(change)) || has_share(change, NOTABLE_SHARE));
+}
+
+static void add_story(struct document *document, struct section *parent,
+                      const struct changes *changes, const struct change *change)
+{
+    const struct finding *finding = change->of[SIDE_NEW];
+    const char *title = document_printf(
+        document, "%s: %s, %s", change->kind == CHANGE_NEW ? "New" : "Worse",
+        finding_title(document, finding), verdict_words(finding->conclusion.verdict));
+    struct section *story = add_group(document, parent,
+                                      STYLE(.title = title, .flags = SECTION_INDENTED,
+                                            .tone = TONE_BAD, .anchor = finding->id.text));
+
+    add_finding_detail(document, story, changes->sides[SIDE_NEW], finding, DETAIL_BRIEF);
+}
+
+static void add_remainder(struct document *document, struct section *group,
+                          const struct changes *changes, const size_t listed[CHANGE_KIND_COUNT])
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    size_t suppressed = changes->list.count;
+
+    for (enum change_kind kind = 0; kind < CHANGE_KIND_COUNT; kind++) {
+        suppressed -= changes->counts[kind];
+        if (changes->counts[kind] > listed[kind]) {
+            buffer_printf(&text, "%s%s %s", text.size ? ", " : "",
+                          counted(document, changes->counts[kind] - listed[kind], ""),
+                          change_name(kind));
+        }
+    }
+    if (suppressed) {
+        buffer_printf(&text, "%s%s suppressed", text.size ? ", " : "",
+                      counted(document, suppressed, ""));
+    }
+    if (text.size) {
+        add_paragraph(document, group, STYLE(.tone = TONE_FAINT), "Not listed: %s.",
+                      document_copy(document, &text));
+    }
+}
+
+static void add_list_for_readers(struct document *document, struct section *parent,
+                                 const struct changes *changes,
+                                 const struct diff_view_options *options)
+{
+    struct section *group = add_group(document, parent,
+                                      STYLE(.title = options->title ? options->title : "Changes",
+                                            .flags = SECTION_INDENTED, .anchor = "changes"));
+    size_t listed[CHANGE_KIND_COUNT] = {0};
+    struct table *table = NULL;
+    size_t explained = 0;
+
+    add_paragraph(document, group, STYLE(.flags = SECTION_COMPACT), "%s",
+                  changes_headline(document, changes));
+    for (size_t i = 0, rows = 0; i < changes->list.count && (!options->top || rows < options->top);
+         i++) {
+        const struct change *change = &changes->list.items[i];
+        const struct finding *finding = change_finding(change);
+
+        if (!is_wanted(options, change) || !is_for_readers(options, change, listed)) {
+            continue;
+        }
+        table = table ? table : add_table(document, group, NO_STYLE, SHAPE(list_columns, 0));
+        listed[change->kind]++;
+        rows++;
+
+        struct table_row *row = add_list_row(document, table, change);
+        bool has_story = options->explained && row_set_find(options->explained, &finding->key);
+        if (!options->explained && change->kind <= CHANGE_WORSE && explained++ < EXPLAINED) {
+            add_story(document, parent, changes, change);
+            has_story = true;
+        }
+        if (row && has_story) {
+            row->link = document_printf(document, "#%s", finding->id.text);
+        }
+    }
+    add_remainder(document, group, changes, listed);
+}
+
+void add_changes(struct document *document, struct section *parent, const struct changes *changes,
+                 const struct diff_view_options *options)
+{
+    if (!(options->format & FOR_PROGRAMS)) {
+        add_list_for_readers(document, parent, changes, options);
+        return;
+    }
+    add_paragraph(document, parent, STYLE(.key = "changes_summary", .only = FORMAT_JSON), "%s",
+                  changes_headline(document, changes));
+
+    struct table *table =
+        add_table(document, parent, STYLE(.key = "changes"), SHAPE(record_columns, 0));
+    for (size_t i = 0, rows = 0; i < changes->list.count && (!options->top || rows < options->top);
+         i++) {
+        if (is_wanted(options, &changes->list.items[i])) {
+            add_record(document, table, &changes->list.items[i]);
+            rows++;
+        }
+    }
+}
+
+void add_diff_coverage(struct document *document, struct section *parent,
+                       const struct changes *changes)
+{
+    static const struct table_column columns[] = {
+        {.title = "Side", .key = "side", .flags = COLUMN_LEFT},
+        {.title = "Recordings", .key = "recordings"},
+        {.title = "Hosts", .key = "hosts"},
+        {.title = "Unusable hosts", .key = "blind_hosts"},
+        {.title = "Seconds", .key = "recorded_seconds"},
+        {.title = "Samples", .key = "samples"},
+        {.title = "Lost", .key = "lost_samples"},
+        {.title = "No symbol", .key = "unsymbolized_percent"},
+    };
+    struct table *table =
+        add_table(document, parent, STYLE(.key = "sides", .only = FOR_PEOPLE | FORMAT_JSON),
+                  SHAPE(columns, 0));
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct coverage *coverage = &changes->sides[side]->coverage;
+
+        add_row(
+            document, table,
+            (struct value[]){
+                value_text(side == SIDE_OLD ? "old" : "new"),
+                value_count(coverage->recordings),
+                value_count(coverage->hosts.count),
+                value_count(coverage->blind_hosts),
+                value_real((double)coverage->recorded_ns / (double)NS_PER_SECOND, 2),
+                value_count(coverage->samples),
+                value_count(coverage->lost_samples),
+                value_share((double)coverage->unsymbolized_samples, (double)coverage->samples, 1),
+            });
+    }
+}

@@ -1,0 +1,33 @@
+/* Changes as sections of a document, which borrows from them and their findings. */
+#ifndef REPORTER_DIFF_VIEW_H
+#define REPORTER_DIFF_VIEW_H
+
+#include "reporter/diff/changes.h"
+#include "reporter/model/document.h"
+
+struct diff_view_options {
+    enum format format;   /* only what this one format shows is built */
+    const char *title;    /* NULL: "Changes" */
+    uint64_t top;         /* 0: programs get every change, readers a short list */
+    double percent_limit; /* leaves out findings with a smaller share on both sides */
+    bool all;             /* lists the minor and unchanged findings to readers too */
+    bool changed_only;    /* readers do not see even the major unchanged ones */
+    /* Borrowed: the keys of the findings that have a section to link to. NULL: new and worse
+     * findings get one here. */
+    const struct row_set *explained;
+};
+
+/* What each side recorded, side by side. */
+void add_diff_coverage(struct document *document, struct section *parent,
+                       const struct changes *changes);
+
+void add_changes(struct document *document, struct section *parent, const struct changes *changes,
+                 const struct diff_view_options *options);
+
+/* "1 new, 2 gone." or "No change." */
+const char *changes_headline(struct document *document, const struct changes *changes);
+
+/* "+140%", "-100%", "x12"; "" if there is no ratio to give. */
+const char *change_ratio_words(struct document *document, const struct change *change);
+
+#endif

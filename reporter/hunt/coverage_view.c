@@ -1,0 +1,234 @@
+/* The opening of a hunt: what was recorded, and what could not be seen. */
+#include <inttypes.h>
+
+#include "common/util/timestamp.h"
+#include "reporter/hunt/view.h"
+#include "reporter/hunt/wording.h"
+#include "reporter/model/coverage.h"
+
+enum {
+    ROWS_FOR_TEXT = 5,
+    ROWS_FOR_PEOPLE = 200,
+    REASONS_NAMED = 3,
+};
+
+static const char *describe_duration(struct document *document, uint64_t duration_ns)
+{
+    double seconds = (double)duration_ns / (double)NS_PER_SECOND;
+
+    if (seconds >= 7200) {
+        return document_printf(document, "%.1f h", seconds / 3600);
+    }
+    return document_printf(document, "%.*f s", seconds < 10 ? 2 : 0, seconds);
+}
+
+static const char *describe_recordings(struct document *document, const struct coverage *coverage)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+
+    buffer_append_text(&text, counted(document, coverage->recordings, ""));
+    if (coverage->recorded_ns) {
+        buffer_printf(&text, ", %s in all", describe_duration(document, coverage->recorded_ns));
+    }
+    if (coverage->first_ns) {
+        buffer_printf(&text, ", %s", timestamp_format(coverage->first_ns).text);
+    }
+    if (coverage->last_ns / NS_PER_SECOND != coverage->first_ns / NS_PER_SECOND) {
+        buffer_printf(&text, " to %s", timestamp_format(coverage->last_ns).text);
+    }
+    return document_copy(document, &text);
+}
+
+static const char *describe_hosts(struct document *document, const struct coverage *coverage)
+{
+    const struct {
+        size_t count;
+        const char *words;
+    } kinds[] = {
+        {coverage->measured_hosts, "with hardware memory samples"},
+        {coverage->inferred_hosts, "with the timer"},
+        {coverage->blind_hosts, "with no usable memory samples"},
+    };
+    CLEANUP(buffer_release) struct buffer text = {0};
+    const char *separator = ": ";
+
+    buffer_append_text(&text, counted(document, coverage->hosts.count, ""));
+    for (size_t i = 0; i < LENGTH_OF(kinds); i++) {
+        if (kinds[i].count) {
+            buffer_printf(&text, "%s%s %s", separator, counted(document, kinds[i].count, ""),
+                          kinds[i].words);
+            separator = ", ";
+        }
+    }
+    if (coverage->storeless_hosts) {
+        buffer_printf(&text, "; %s sampled no stores, so no writers",
+                      counted(document, coverage->storeless_hosts, ""));
+    }
+    return document_copy(document, &text);
+}
+
+static double unsymbolized_share(const struct coverage *coverage)
+{
+    return coverage->samples ? (double)coverage->unsymbolized_samples / (double)coverage->samples
+                             : 0;
+}
+
+static const char *describe_samples(struct document *document, const struct coverage *coverage)
+{
+    return document_printf(document, "%s: %s usable, %s lost, %s with no symbol",
+                           counted(document, coverage->samples, ""),
+                           counted(document, coverage->usable_samples, ""),
+                           counted(document, coverage->lost_samples, ""),
+                           percent_words(document, unsymbolized_share(coverage)));
+}
+
+static const char *describe_losses(struct document *document, const struct coverage *coverage)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+
+    for (size_t i = 0; i < min_u64(coverage->losses.count, REASONS_NAMED); i++) {
+        const struct sample_loss *loss = &coverage->losses.items[i];
+
+        buffer_printf(&text, "%s%s (%s)", i ? "; " : "", loss->reason,
+                      counted(document, loss->samples, ""));
+    }
+    if (coverage->losses.count > REASONS_NAMED) {
+        buffer_printf(&text, "; %s",
+                      counted(document, coverage->losses.count - REASONS_NAMED, "rarer reason"));
+    }
+    return document_copy(document, &text);
+}
+
+static void add_totals(struct document *document, struct section *group,
+                       const struct findings *findings)
+{
+    const struct coverage *coverage = &findings->coverage;
+    struct section *facts = add_facts(document, group, STYLE(.flags = SECTION_COMPACT));
+
+    add_fact(document, facts, "Recordings", NULL,
+             value_text(describe_recordings(document, coverage)));
+    add_fact(document, facts, "Hosts", NULL, value_text(describe_hosts(document, coverage)));
+    add_fact(document, facts, "Samples", NULL, value_text(describe_samples(document, coverage)));
+    if (coverage->losses.count) {
+        add_fact(document, facts, "Not usable", NULL,
+                 value_text(describe_losses(document, coverage)));
+    }
+    add_fact(document, facts, NULL, "measured_hosts", value_count(coverage->measured_hosts));
+    add_fact(document, facts, NULL, "inferred_hosts", value_count(coverage->inferred_hosts));
+    add_fact(document, facts, NULL, "hosts_without_stores", value_count(coverage->storeless_hosts));
+    add_fact(document, facts, NULL, "recorded_seconds",
+             value_real((double)coverage->recorded_ns / (double)NS_PER_SECOND, 3));
+    add_fact(document, facts, NULL, "usable_samples", value_count(coverage->usable_samples));
+    add_fact(document, facts, NULL, "lost_samples", value_count(coverage->lost_samples));
+    add_fact(document, facts, NULL, "unsymbolized_share",
+             value_real(unsymbolized_share(coverage), 4));
+    add_fact(document, facts, NULL, "contended_loads",
+             coverage->measured_hosts ? value_count(findings->contended_loads) : value_unknown());
+    add_fact(document, facts, NULL, "stalls",
+             coverage->inferred_hosts ? value_count(findings->stalls) : value_unknown());
+}
+
+/* JSON always has the table, even empty, and holds all of its rows. */
+static struct table *add_side_table(struct document *document, struct section *group,
+                                    const char *title, const char *key, size_t row_count,
+                                    struct table_shape shape)
+{
+    if (row_count > ROWS_FOR_TEXT) {
+        title =
+            document_printf(document, "%s (%s in all)", title, counted(document, row_count, ""));
+    }
+    return add_table(
+        document, group,
+        STYLE(.title = title, .key = key, .only = FORMAT_JSON | (row_count ? FOR_PEOPLE : 0)),
+        shape);
+}
+
+static void add_side_row(struct document *document, struct table *table, const struct value *cells)
+{
+    struct table_row *row = add_row(document, table, cells);
+
+    if (row && table->row_count > ROWS_FOR_TEXT) {
+        row->only =
+            FORMAT_JSON | (table->row_count > ROWS_FOR_PEOPLE ? 0 : FORMAT_HTML | FORMAT_TUI);
+    }
+}
+
+static void add_blind_hosts(struct document *document, struct section *group,
+                            const struct coverage *coverage)
+{
+    static const struct table_column columns[] = {
+        {.title = "Host", .key = "host", .flags = COLUMN_LEFT},
+        {.title = "Why", .key = "reason", .flags = COLUMN_LEFT},
+    };
+    struct table *table = add_side_table(document, group, "Hosts with no usable memory samples",
+                                         "blind_hosts", coverage->blind_hosts, SHAPE(columns, 0));
+
+    for (size_t i = 0; i < coverage->hosts.count; i++) {
+        const struct host *host = &coverage->hosts.items[i];
+
+        if (host->blindness) {
+            add_side_row(document, table,
+                         (struct value[]){value_text(host->name), value_text(host->blindness)});
+        }
+    }
+}
+
+static void add_missing_binaries(struct document *document, struct section *group,
+                                 const struct coverage *coverage)
+{
+    static const struct table_column columns[] = {
+        {.title = "Samples", .key = "samples"},
+        {.title = "Binary", .key = "dso", .flags = COLUMN_LEFT},
+        {.key = "path"},
+        {.title = "Build-id", .key = "build_id", .flags = COLUMN_LEFT},
+        {.title = "Why", .key = "problem", .flags = COLUMN_LEFT},
+        {.key = "recordings"},
+    };
+    struct table *table =
+        add_side_table(document, group, "Binaries to supply, with --buildid-dir or --symfs",
+                       "binaries_to_supply", coverage->missing_binaries.count, SHAPE(columns, 0));
+
+    for (size_t i = 0; i < coverage->missing_binaries.count; i++) {
+        const struct missing_binary *binary = &coverage->missing_binaries.items[i];
+
+        add_side_row(document, table,
+                     (struct value[]){
+                         value_count(binary->samples),
+                         value_text(binary->name),
+                         value_text(binary->path),
+                         value_text(*binary->build_id ? binary->build_id : NULL),
+                         value_text(binary->problem),
+                         value_count(binary->recordings),
+                     });
+    }
+}
+
+static void add_losses(struct document *document, struct section *group,
+                       const struct coverage *coverage)
+{
+    static const struct table_column columns[] = {{.key = "reason"}, {.key = "samples"}};
+    struct table *table = add_table(
+        document, group, STYLE(.key = "unusable_samples", .only = FORMAT_JSON), SHAPE(columns, 0));
+
+    for (size_t i = 0; i < coverage->losses.count; i++) {
+        const struct sample_loss *loss = &coverage->losses.items[i];
+
+        add_row(document, table,
+                (struct value[]){value_text(loss->reason), value_count(loss->samples)});
+    }
+}
+
+void add_hunt_coverage(struct document *document, struct section *parent,
+                       const struct findings *findings, const struct gaps *gaps)
+{
+    struct section *group =
+        add_group(document, parent,
+                  STYLE(.title = "Coverage", .key = "coverage", .flags = SECTION_INDENTED,
+                        .only = FOR_PEOPLE | FORMAT_JSON, .anchor = "coverage"));
+
+    add_totals(document, group, findings);
+    add_coverage_notes(document, group, findings->profile, gaps);
+    add_blind_hosts(document, group, &findings->coverage);
+    add_missing_binaries(document, group, &findings->coverage);
+    add_losses(document, group, &findings->coverage);
+}

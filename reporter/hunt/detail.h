@@ -1,0 +1,18 @@
+/* One finding, told to a person: cost, spread, evidence, picture and advice. */
+#ifndef REPORTER_HUNT_DETAIL_H
+#define REPORTER_HUNT_DETAIL_H
+
+#include "reporter/hunt/findings.h"
+#include "reporter/model/document.h"
+
+enum detail_depth {
+    DETAIL_BRIEF, /* about a screenful */
+    DETAIL_PAGE,  /* adds the hosts and latencies, and more lines and code */
+    DETAIL_FULL,
+};
+
+void add_finding_detail(struct document *document, struct section *group,
+                        const struct findings *findings, const struct finding *finding,
+                        enum detail_depth depth);
+
+#endif

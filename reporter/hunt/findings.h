@@ -1,0 +1,109 @@
+/*
+ * Findings: a profile's contended lines, grouped into one per cause, costed and ranked.
+ *
+ * Periods of different samplers have different units, so costs are never added across samplers.
+ * Each sampler's costs become shares, and the shares are averaged, weighted by the contended loads
+ * that each sampler saw. Inferred findings stand apart: their share is of sampled CPU time.
+ *
+ * The work is linear in the rows of the profile, but for sorting the findings.
+ */
+#ifndef REPORTER_HUNT_FINDINGS_H
+#define REPORTER_HUNT_FINDINGS_H
+
+#include "reporter/hunt/coverage.h"
+#include "reporter/hunt/identity.h"
+
+/* What one sampler saw of one finding on one host. */
+struct host_cost {
+    uint32_t host; /* index in the coverage's hosts */
+    uint32_t sampler;
+    uint64_t contention; /* contended loads, or stalls */
+    double cost;         /* in the sampler's unit */
+};
+
+struct finding_line {
+    row_id line;
+    double share; /* in the finding's unit */
+};
+
+/* Everything that it points to belongs to its `struct findings`, or to the profile. */
+struct finding {
+    uint64_t key;
+    struct finding_id_text id;
+    const char *object;
+    const char *dso;
+    const char *code_dso; /* where most of its contended accesses are made; often the same */
+    enum evidence evidence;
+    enum line_kind kind;
+    struct conclusion conclusion;
+    struct judgement_tally judged;
+    double share;
+    uint64_t contention; /* contended loads, or stalls */
+    uint64_t remote_contention;
+    uint64_t stores;
+    uint64_t instances;
+    uint64_t most_threads;
+    uint64_t line_bytes;
+    size_t host_count;
+    struct finding_line *lines; /* costliest first */
+    size_t line_count;
+    const struct host_cost *costs; /* one for each host and sampler */
+    size_t cost_count;
+    const char *suppressed_by; /* the rule that accepts it, or NULL */
+};
+
+/* Starts zeroed. */
+struct findings {
+    const struct profile *profile; /* borrowed */
+    enum line_span span;
+    struct coverage coverage;
+    struct finding *items; /* measured, then inferred; each by falling share */
+    size_t count;
+    double share_per_cost[SAMPLER_COUNT];
+    uint64_t contended_loads;
+    uint64_t stalls;
+    double *host_shares;    /* for each host, its measured share and then its inferred one */
+    struct row_set indexes; /* from key to position in `items` */
+    struct arena arena;
+};
+
+/* The tables that findings and their details are made from. */
+struct profile_needs findings_needs(enum line_span span);
+
+/* The profile must be finished, and outlive the findings. */
+MUST_CHECK bool findings_build(const struct profile *profile, enum line_span span,
+                               struct findings *findings, struct error *error);
+void findings_release(struct findings *findings);
+
+/* The finding with this key, or NULL. */
+const struct finding *findings_find(const struct findings *findings, uint64_t key);
+
+/* The finding with this id, this object or an id that starts so. Fails unless there is just one. */
+MUST_CHECK bool findings_choose(const struct findings *findings, const char *wanted,
+                                const struct finding **chosen, struct error *error);
+
+/* False sharing, true sharing or mixed: what a programmer can do something about. */
+static inline bool finding_is_sharing(const struct finding *finding)
+{
+    return finding->conclusion.verdict <= VERDICT_MIXED;
+}
+
+/* How many hosts could have shown it. */
+size_t finding_hosts_seen(const struct findings *findings, const struct finding *finding);
+
+static inline const struct line_row *findings_line(const struct findings *findings, row_id line)
+{
+    return profile_row(findings->profile, table_for_span(TABLE_LINES, findings->span), line);
+}
+
+/* A line's rows in TABLE_ACCESSES, TABLE_MEMBERS and the like, for the findings' span. */
+static inline const void *findings_rows_of(const struct findings *findings, enum table_id table,
+                                           row_id line, size_t *count)
+{
+    return profile_rows_of(findings->profile, table_for_span(table, findings->span), line, count);
+}
+
+const char *evidence_name(enum evidence evidence); /* "measured" */
+const char *sampler_name(enum sampler sampler);    /* "pebs" */
+
+#endif

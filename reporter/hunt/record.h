@@ -1,0 +1,14 @@
+/* Findings for programs: the rows of JSON and CSV. docs/hunt.md lists the keys. */
+#ifndef REPORTER_HUNT_RECORD_H
+#define REPORTER_HUNT_RECORD_H
+
+#include "reporter/hunt/findings.h"
+#include "reporter/model/document.h"
+
+struct table *add_record_table(struct document *document, struct section *parent);
+
+/* CSV gets the flat columns alone. */
+void add_record(struct document *document, struct table *table, const struct findings *findings,
+                const struct finding *finding, enum format format);
+
+#endif

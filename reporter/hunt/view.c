@@ -1,0 +1,401 @@
+#include "reporter/hunt/view.h"
+
+#include "reporter/hunt/detail.h"
+#include "reporter/hunt/record.h"
+#include "reporter/hunt/wording.h"
+
+/* Contention that is not sharing is still worth a reader's time from this share on. */
+#define NOTABLE_SHARE 0.01
+
+enum {
+    LISTED_IN_TEXT = 20,
+    EXPLAINED_IN_TEXT = 10,
+    LISTED_IN_PAGE = 100,
+    EXPLAINED_IN_TUI = 2000,
+    EXPLAINED_WITHOUT_SHARING = 3,
+};
+
+struct listed_finding {
+    const struct finding *finding;
+    bool explained;
+};
+
+typedef ARRAY_OF(struct listed_finding) listing;
+
+static bool is_wanted(const struct hunt_options *options, const struct finding *finding)
+{
+    return !finding->suppressed_by && 100 * finding->share >= options->percent_limit &&
+           (!options->verdicts || (options->verdicts & 1U << finding->conclusion.verdict));
+}
+
+static bool is_for_readers(const struct hunt_options *options)
+{
+    return (options->format & (FORMAT_TEXT | FORMAT_HTML)) != 0;
+}
+
+static size_t list_limit(const struct hunt_options *options)
+{
+    if (options->top || options->all || !is_for_readers(options)) {
+        return options->top ? options->top : SIZE_MAX;
+    }
+    return options->format == FORMAT_TEXT ? LISTED_IN_TEXT : LISTED_IN_PAGE;
+}
+
+static void choose_explained(const struct hunt_options *options, listing *list)
+{
+    size_t limit = options->format == FORMAT_TUI ? EXPLAINED_IN_TUI : LISTED_IN_PAGE;
+    bool sharing_only = false;
+
+    if (options->top) {
+        limit = options->top;
+    } else if (options->format == FORMAT_TEXT) {
+        for (size_t i = 0; i < list->count; i++) {
+            sharing_only |= finding_is_sharing(list->items[i].finding);
+        }
+        limit = sharing_only ? EXPLAINED_IN_TEXT : EXPLAINED_WITHOUT_SHARING;
+    }
+    for (size_t i = 0; i < list->count && limit > 0; i++) {
+        list->items[i].explained = !sharing_only || finding_is_sharing(list->items[i].finding);
+        limit -= list->items[i].explained;
+    }
+}
+
+/* Measured and inferred findings are ranked apart, so each kind has the limit to itself. */
+static bool choose_listed(const struct findings *findings, const struct hunt_options *options,
+                          listing *list)
+{
+    bool notable_only = is_for_readers(options) && !options->all && !options->verdicts;
+    size_t listed[] = {[EVIDENCE_MEASURED] = 0, [EVIDENCE_INFERRED] = 0};
+
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+        bool is_notable = finding_is_sharing(finding) || finding->share >= NOTABLE_SHARE;
+
+        if (is_wanted(options, finding) && (is_notable || !notable_only) &&
+            listed[finding->evidence]++ < list_limit(options) &&
+            !ARRAY_PUSH(list, (struct listed_finding){.finding = finding})) {
+            return false;
+        }
+    }
+    choose_explained(options, list);
+    return true;
+}
+
+bool findings_list_explained(const struct findings *findings, const struct hunt_options *options,
+                             struct row_set *keys)
+{
+    AUTO_ARRAY listing list = {0};
+    bool listed = choose_listed(findings, options, &list);
+
+    for (size_t i = 0; listed && i < list.count; i++) {
+        listed = !list.items[i].explained || row_set_upsert(keys, &list.items[i].finding->key);
+    }
+    return listed;
+}
+
+static void append_verdict_counts(struct document *document, const size_t counts[VERDICT_COUNT],
+                                  struct buffer *text)
+{
+    const char *separator = "";
+
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        if (counts[verdict]) {
+            buffer_printf(text, "%s%s %s", separator, counted(document, counts[verdict], ""),
+                          verdict_words(verdict));
+            separator = ", ";
+        }
+    }
+}
+
+static const char *describe_absence(struct document *document, const struct coverage *coverage)
+{
+    if (coverage->blind_hosts == coverage->hosts.count) {
+        return "Nothing is known about sharing: no recording has usable memory samples. Record "
+               "with hitmap record, which picks a method that the machine has.";
+    }
+    return document_printf(document, "No contended cache line was seen in %s%s.",
+                           counted(document, coverage->usable_samples, "usable sample"),
+                           coverage->blind_hosts
+                               ? document_printf(document, "; nothing is known about %s",
+                                                 counted(document, coverage->blind_hosts, "host"))
+                               : "");
+}
+
+const char *findings_headline(struct document *document, const struct findings *findings)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    size_t sharing[VERDICT_COUNT] = {0};
+    size_t sharing_count = 0;
+    size_t unclear = 0;
+    size_t suppressed = 0;
+
+    if (findings->count == 0) {
+        return describe_absence(document, &findings->coverage);
+    }
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+
+        if (finding->suppressed_by) {
+            suppressed++;
+        } else if (finding_is_sharing(finding)) {
+            sharing[finding->conclusion.verdict]++;
+            sharing_count++;
+        } else {
+            unclear += finding->conclusion.verdict == VERDICT_UNCLEAR;
+        }
+    }
+    if (sharing_count) {
+        buffer_printf(&text,
+                      "Threads contend for %s: ", counted(document, sharing_count, "object"));
+        append_verdict_counts(document, sharing, &text);
+    } else {
+        buffer_printf(&text, "No %ssharing was shown", suppressed ? "unsuppressed " : "");
+        if (unclear) {
+            buffer_printf(&text, ", but the contention on %s is unexplained",
+                          counted(document, unclear, "object"));
+        }
+    }
+    if (suppressed) {
+        buffer_printf(&text, "; %s suppressed", counted(document, suppressed, "finding"));
+    }
+    buffer_append_text(&text, ".");
+    return document_copy(document, &text);
+}
+
+static const struct table_column measured_columns[] = {
+    {.title = "#"},
+    {.title = "Share", .flags = COLUMN_BAR},
+    {.title = "Verdict", .flags = COLUMN_LEFT},
+    {.title = "Object", .flags = COLUMN_LEFT, .max_width = 48},
+    {.title = "Binary", .flags = COLUMN_LEFT, .max_width = 24},
+    {.title = "Hosts"},
+    {.title = "Loads"},
+    {.title = "Remote"},
+    {.title = "Id", .flags = COLUMN_LEFT},
+};
+
+static const struct table_column inferred_columns[] = {
+    {.title = "#"},
+    {.title = "CPU time", .flags = COLUMN_BAR},
+    {.title = "Verdict", .flags = COLUMN_LEFT},
+    {.title = "Object", .flags = COLUMN_LEFT, .max_width = 48},
+    {.title = "Binary", .flags = COLUMN_LEFT, .max_width = 24},
+    {.title = "Hosts"},
+    {.title = "Stalls"},
+    {.title = "Evidence", .flags = COLUMN_LEFT},
+    {.title = "Id", .flags = COLUMN_LEFT},
+};
+
+static struct table_row *add_list_row(struct document *document, struct table *table,
+                                      const struct findings *findings,
+                                      const struct finding *finding, size_t rank)
+{
+    const char *hosts = document_printf(document, "%zu/%zu", finding->host_count,
+                                        finding_hosts_seen(findings, finding));
+    struct table_row *row = add_row(
+        document, table,
+        (struct value[]){
+            value_count(rank),
+            document_shown(document, value_percent(100 * finding->share, 1),
+                           percent_words(document, finding->share)),
+            verdict_value(document, finding->conclusion.verdict),
+            value_text(finding->object),
+            value_text(finding->dso),
+            document_shown(document, value_count(finding->host_count), hosts),
+            value_count(finding->contention),
+            finding->evidence == EVIDENCE_INFERRED
+                ? value_text("inferred")
+                : value_share((double)finding->remote_contention, (double)finding->contention, 0),
+            value_text(finding->id.text),
+        });
+
+    if (row && !finding_is_sharing(finding)) {
+        row->tone = TONE_FAINT;
+    }
+    return row;
+}
+
+static struct section_style finding_style(struct document *document, const struct finding *finding,
+                                          const char *number)
+{
+    return STYLE(.title = document_printf(
+                     document, "%s%s: %s%s", number, finding_title(document, finding),
+                     verdict_words(finding->conclusion.verdict),
+                     finding->evidence == EVIDENCE_INFERRED ? " (inferred)" : ""),
+                 .flags = SECTION_INDENTED, .only = FOR_PEOPLE,
+                 .tone = verdict_tone(finding->conclusion.verdict), .anchor = finding->id.text);
+}
+
+static void add_lists(struct document *document, struct section *group,
+                      const struct findings *findings, const listing *list, enum format format)
+{
+    struct table *table = NULL;
+
+    for (size_t i = 0; i < list->count; i++) {
+        const struct finding *finding = list->items[i].finding;
+        bool inferred = finding->evidence == EVIDENCE_INFERRED;
+
+        if (i == 0 ||
+            (format != FORMAT_TUI && finding->evidence != list->items[i - 1].finding->evidence)) {
+            const char *title = "Inferred from timer samples, by share of CPU time";
+
+            table = add_table(document, group, STYLE(.title = inferred ? title : NULL),
+                              inferred ? SHAPE(inferred_columns, 0) : SHAPE(measured_columns, 0));
+        }
+        struct table_row *row = add_list_row(document, table, findings, finding, i + 1);
+        if (!row || !list->items[i].explained) {
+            continue;
+        }
+        if (format == FORMAT_TUI) {
+            struct section *detail = detached_group(document, finding_style(document, finding, ""));
+
+            add_finding_detail(document, detail, findings, finding, DETAIL_PAGE);
+            row->detail = detail;
+        } else {
+            row->link = document_printf(document, "#%s", finding->id.text);
+        }
+    }
+}
+
+static void add_remainder(struct document *document, struct section *group,
+                          const struct findings *findings, const listing *list)
+{
+    CLEANUP(buffer_release) struct buffer verdicts = {0};
+    size_t counts[VERDICT_COUNT] = {0};
+    size_t total = 0;
+    double share = 0;
+
+    for (size_t i = 0, next = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+
+        if (next < list->count && list->items[next].finding == finding) {
+            next++;
+        } else if (!finding->suppressed_by) {
+            counts[finding->conclusion.verdict]++;
+            total++;
+            share += finding->evidence == EVIDENCE_MEASURED ? finding->share : 0;
+        }
+    }
+    if (total == 0) {
+        return;
+    }
+    append_verdict_counts(document, counts, &verdicts);
+    add_paragraph(document, group, STYLE(.tone = TONE_FAINT), "Not listed: %s%s (%s). See --all.",
+                  counted(document, total, "finding"),
+                  share > 0 ? document_printf(document, " with %s of the cost",
+                                              percent_words(document, share))
+                            : "",
+                  document_copy(document, &verdicts));
+}
+
+static void add_suppressed(struct document *document, struct section *parent,
+                           const struct findings *findings, const struct hunt_options *options)
+{
+    static const struct table_column columns[] = {
+        {.title = "Id", .key = "id", .flags = COLUMN_LEFT},
+        {.title = "Share"},
+        {.key = "share"},
+        {.title = "Verdict", .key = "verdict", .flags = COLUMN_LEFT},
+        {.title = "Object", .key = "object", .flags = COLUMN_LEFT, .max_width = 48},
+        {.key = "dso"},
+        {.title = "Rule", .key = "rule", .flags = COLUMN_LEFT},
+    };
+    bool is_json = options->format == FORMAT_JSON;
+    struct section_style style = {
+        .title = "Suppressed",
+        .key = "suppressed",
+        .only = FOR_PEOPLE | FORMAT_JSON,
+    };
+    struct table *table = is_json ? add_table(document, parent, style, SHAPE(columns, 0)) : NULL;
+
+    for (size_t i = 0; (is_json || options->all) && i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+
+        if (!finding->suppressed_by) {
+            continue;
+        }
+        table = table ? table : add_table(document, parent, style, SHAPE(columns, 0));
+        add_row(document, table,
+                (struct value[]){
+                    value_text(finding->id.text),
+                    value_percent(100 * finding->share, 1),
+                    value_real(finding->share, 4),
+                    verdict_value(document, finding->conclusion.verdict),
+                    value_text(finding->object),
+                    value_text(finding->dso),
+                    value_text(finding->suppressed_by),
+                });
+    }
+}
+
+static void add_stories(struct document *document, struct section *parent,
+                        const struct findings *findings, const listing *list, enum format format)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const struct finding *finding = list->items[i].finding;
+
+        if (list->items[i].explained) {
+            const char *number = document_printf(document, "%zu. ", i + 1);
+            struct section *story =
+                add_group(document, parent, finding_style(document, finding, number));
+
+            add_finding_detail(document, story, findings, finding,
+                               format == FORMAT_TEXT ? DETAIL_BRIEF : DETAIL_PAGE);
+        }
+    }
+    if (format == FORMAT_TEXT && list->count > 0) {
+        add_paragraph(document, parent, STYLE(.tone = TONE_FAINT),
+                      "For all of a finding's lines, code, hosts and latencies, add --explain ID.");
+    }
+}
+
+static void add_records(struct document *document, struct section *parent,
+                        const struct findings *findings, const listing *list, enum format format)
+{
+    add_paragraph(document, parent, STYLE(.key = "summary", .only = FORMAT_JSON), "%s",
+                  findings_headline(document, findings));
+
+    struct table *table = add_record_table(document, parent);
+    for (size_t i = 0; i < list->count; i++) {
+        add_record(document, table, findings, list->items[i].finding, format);
+    }
+}
+
+void add_findings(struct document *document, struct section *parent,
+                  const struct findings *findings, const struct hunt_options *options)
+{
+    AUTO_ARRAY listing list = {0};
+
+    document->failed |= !choose_listed(findings, options, &list);
+    if (options->format & FOR_PROGRAMS) {
+        add_records(document, parent, findings, &list, options->format);
+        add_suppressed(document, parent, findings, options);
+        return;
+    }
+    struct section *group =
+        add_group(document, parent,
+                  STYLE(.title = "Findings", .flags = SECTION_INDENTED, .anchor = "findings"));
+    add_paragraph(document, group, STYLE(.flags = SECTION_COMPACT), "%s%s",
+                  findings_headline(document, findings),
+                  findings->span == SPAN_DOUBLE ? " Lines are taken in adjacent pairs." : "");
+    add_lists(document, group, findings, &list, options->format);
+    add_remainder(document, group, findings, &list);
+    add_suppressed(document, group, findings, options);
+    if (is_for_readers(options)) {
+        add_stories(document, options->format == FORMAT_TEXT ? parent : group, findings, &list,
+                    options->format);
+    }
+}
+
+void add_explanation(struct document *document, struct section *parent,
+                     const struct findings *findings, const struct finding *finding,
+                     enum format format)
+{
+    if (format & FOR_PROGRAMS) {
+        add_record(document, add_record_table(document, parent), findings, finding, format);
+    } else {
+        add_finding_detail(document,
+                           add_group(document, parent, finding_style(document, finding, "")),
+                           findings, finding, DETAIL_FULL);
+    }
+}

@@ -1,0 +1,46 @@
+/*
+ * Findings as sections of a document. The document borrows from the findings and their profile,
+ * which must outlive it.
+ */
+#ifndef REPORTER_HUNT_VIEW_H
+#define REPORTER_HUNT_VIEW_H
+
+#include "common/profile/gaps.h"
+#include "reporter/hunt/findings.h"
+#include "reporter/model/document.h"
+
+struct hunt_options {
+    enum format format;   /* only what this one format shows is built */
+    uint64_t top;         /* 0: programs and the TUI get every finding, readers a short list */
+    double percent_limit; /* leaves out findings with a smaller share */
+    unsigned verdicts;    /* a bit for each verdict to show; 0: all */
+    bool all;             /* lists the minor findings to readers too */
+};
+
+/* What was recorded and what was not seen; it includes add_coverage_notes. `gaps` may be NULL. */
+void add_hunt_coverage(struct document *document, struct section *parent,
+                       const struct findings *findings, const struct gaps *gaps);
+
+/*
+ * The ranked list, and the leading findings one by one. For the TUI it is a single table whose
+ * rows have a `detail`.
+ */
+void add_findings(struct document *document, struct section *parent,
+                  const struct findings *findings, const struct hunt_options *options);
+
+/* One finding in full, even if it is suppressed. */
+void add_explanation(struct document *document, struct section *parent,
+                     const struct findings *findings, const struct finding *finding,
+                     enum format format);
+
+/* One sentence on what was found. With no usable samples it says that, never "no contention". */
+const char *findings_headline(struct document *document, const struct findings *findings);
+
+/*
+ * Adds to a set of keys those of the findings to which add_findings gives a section, whose anchor
+ * is the id. False when memory runs out.
+ */
+MUST_CHECK bool findings_list_explained(const struct findings *findings,
+                                        const struct hunt_options *options, struct row_set *keys);
+
+#endif
