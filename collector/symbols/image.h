@@ -2,16 +2,17 @@
  * Symbol tables, and the cache that finds and shares them.
  *
  * An image is the symbols of one binary, kernel, module or JIT map. Its addresses are the ones in
- * the ELF file (or in kallsyms), not run-time ones. A file is used only if its build-id is the
- * recorded one, or the user named it. Everything here is safe from many threads, and everything
- * returned is borrowed from the cache.
+ * the ELF file, not run-time ones; kallsyms is moved to where a kernel without KASLR lies. A file
+ * is used only if its build-id is the recorded one, or the user named it. Everything here is safe
+ * from many threads, and everything returned is borrowed from the cache.
  */
 #ifndef COLLECTOR_SYMBOLS_IMAGE_H
 #define COLLECTOR_SYMBOLS_IMAGE_H
 
+#include <elfutils/libdw.h>
+
 #include "common/util/array.h"
 
-struct Dwarf;
 struct image;
 struct symbol_cache;
 
@@ -32,11 +33,13 @@ struct symbol {
     uint64_t start;
     uint64_t end;
     const char *raw_name;
-    uint32_t ordinal; /* how many lower symbols of the image have this raw name */
+    uint32_t ordinal; /* tells apart the image's symbols that are shown under one name */
     bool is_data;
+    bool is_label;     /* declared with no size in a format that has sizes: `end` is a guess */
+    bool is_read_only; /* only kallsyms says; `location.writable` is the full answer */
 };
 
-/* NULL if no symbol covers the address. */
+/* NULL if no symbol covers the address. Of nested symbols, the one that starts last. */
 const struct symbol *image_symbol_at(struct image *image, uint64_t address);
 
 /* The symbols that overlap [start, end): consecutive, in address order. */
@@ -54,6 +57,9 @@ uint16_t image_elf_machine(const struct image *image);
 /* The instruction bytes from the address to the end of their section, or NULL. */
 const uint8_t *image_code_at(struct image *image, uint64_t address, size_t *size);
 
+/* The whole ELF file that holds the code, or NULL. */
+const uint8_t *image_file_bytes(struct image *image, size_t *size);
+
 /* Whether DWARF was found, without reading it. */
 bool image_has_dwarf(const struct image *image);
 
@@ -64,5 +70,11 @@ bool image_has_dwarf(const struct image *image);
  */
 struct Dwarf *image_lock_dwarf(struct image *image);
 void image_unlock_dwarf(struct image *image);
+
+/*
+ * With the DWARF locked: the compilation unit that holds a code address. Where the unit is split,
+ * this is the one in the .dwo file if that is found. Needs no .debug_aranges.
+ */
+bool image_unit_at(struct image *image, uint64_t address, Dwarf_Die *unit);
 
 #endif

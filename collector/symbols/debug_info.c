@@ -1,0 +1,163 @@
+#include "collector/symbols/debug_info.h"
+
+#include <dwarf.h>
+
+#include "collector/symbols/untrusted_file.h"
+
+/*
+ * libdw looks for .dwo files beside the file, which it can locate only by an open descriptor. If
+ * the file has been replaced since, we make do with the mapping that we have.
+ */
+static Dwarf *begin(struct debug_info *info, const struct elf_file *file)
+{
+    struct stat status;
+    AUTO_CLOSE int descriptor = file->path ? untrusted_file_open(file->path, &status) : -1;
+
+    if (descriptor >= 0 && is_same_file(&status, &file->status)) {
+        info->reopened = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    }
+    if (!info->reopened) {
+        return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    }
+    Dwarf *dwarf = dwarf_begin_elf(info->reopened, DWARF_C_READ, NULL);
+    (void)elf_cntl(info->reopened, ELF_C_FDDONE);
+    return dwarf;
+}
+
+Dwarf *debug_info_open(struct debug_info *info, const struct elf_set *files)
+{
+    if (info->tried || !files->dwarf) {
+        return info->dwarf;
+    }
+    info->tried = true;
+    if (files->shared_dwarf) {
+        info->shared = dwarf_begin_elf(files->shared_dwarf->elf, DWARF_C_READ, NULL);
+        if (!info->shared) {
+            return NULL;
+        }
+    }
+    info->dwarf = begin(info, files->dwarf);
+    if (info->dwarf && info->shared) {
+        dwarf_setalt(info->dwarf, info->shared);
+    }
+    return info->dwarf;
+}
+
+void debug_info_release(struct debug_info *info)
+{
+    (void)dwarf_end(info->dwarf);
+    (void)dwarf_end(info->shared);
+    (void)elf_end(info->reopened);
+    free(info->ranges.items);
+    *info = (struct debug_info){0};
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct unit_range *a = left;
+    const struct unit_range *b = right;
+    int order = compare_u64(a->start, b->start);
+
+    /* Each unit that uses an inline function may claim it; the linker kept the first one's copy. */
+    return order != 0 ? order : compare_u64(b->unit, a->unit);
+}
+
+/* Reads only the first entry of each unit. With too little memory, later units go unfound. */
+static void index_units(struct debug_info *info)
+{
+    Dwarf_Die unit;
+    bool has_room = true;
+
+    for (Dwarf_CU *position = NULL; has_room;) {
+        struct unit_range range;
+        Dwarf_Addr base;
+        ptrdiff_t next = 0;
+
+        if (dwarf_get_units(info->dwarf, position, &position, NULL, NULL, &unit, NULL) != 0) {
+            break;
+        }
+        while (has_room && unit.cu &&
+               (next = dwarf_ranges(&unit, next, &base, &range.start, &range.end)) > 0) {
+            range.unit = dwarf_dieoffset(&unit);
+            /* Code that the linker discarded is left at address 0 or 1. */
+            if (range.start > 1 && range.start < range.end) {
+                has_room = ARRAY_PUSH(&info->ranges, range);
+            }
+        }
+    }
+    ARRAY_SORT(&info->ranges, compare_ranges);
+    info->indexed = true;
+}
+
+static const struct unit_range *indexed_range_at(struct debug_info *info, uint64_t address)
+{
+    if (!info->indexed) {
+        index_units(info);
+    }
+    size_t low = 0;
+    size_t high = info->ranges.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (info->ranges.items[middle].start <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    const struct unit_range *range = low > 0 ? &info->ranges.items[low - 1] : NULL;
+    return range && address < range->end ? range : NULL;
+}
+
+/* The unit in the main file, which has the line table even when the rest is split off. */
+static bool find_main_unit(struct debug_info *info, uint64_t address, Dwarf_Die *unit)
+{
+    if (!info->dwarf) {
+        return false;
+    }
+    const struct unit_range *range = indexed_range_at(info, address);
+    if (range) {
+        return dwarf_offdie(info->dwarf, range->unit, unit) != NULL;
+    }
+    /* Some assemblers give a unit's addresses in .debug_aranges alone. */
+    Dwarf_Aranges *aranges;
+    Dwarf_Addr start;
+    Dwarf_Off offset;
+    return dwarf_getaranges(info->dwarf, &aranges, NULL) == 0 &&
+           dwarf_getarangeinfo(dwarf_getarange_addr(aranges, address), &start, NULL, &offset) ==
+               0 &&
+           start > 1 && dwarf_offdie(info->dwarf, offset, unit);
+}
+
+bool debug_info_unit_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit)
+{
+    Dwarf_Die split = {0};
+    uint8_t type = 0;
+
+    if (!find_main_unit(info, address, unit)) {
+        return false;
+    }
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton && split.cu) {
+        *unit = split;
+    }
+    return true;
+}
+
+bool debug_info_line(struct debug_info *info, uint64_t address, const char **file, uint32_t *line)
+{
+    Dwarf_Die unit;
+    int number = 0;
+
+    if (!find_main_unit(info, address, &unit)) {
+        return false;
+    }
+    Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
+    const char *name = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
+    if (!name || dwarf_lineno(row, &number) != 0 || number <= 0) {
+        return false;
+    }
+    *file = name;
+    *line = (uint32_t)number;
+    return true;
+}

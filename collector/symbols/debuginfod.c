@@ -1,0 +1,41 @@
+#include "collector/symbols/debuginfod.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <string.h>
+
+#include "common/util/basics.h"
+
+bool debuginfod_is_configured(void)
+{
+    const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+
+    return urls && urls[strspn(urls, " ")] != '\0';
+}
+
+char *debuginfod_fetch(const struct build_id *id, enum debuginfod_part part)
+{
+    /* It brings thirty other libraries, so linking it would slow every start. It stays loaded. */
+    void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
+    char *path = NULL;
+
+    if (!library) {
+        return NULL;
+    }
+    __typeof__(debuginfod_begin) *begin = dlsym(library, "debuginfod_begin");
+    __typeof__(debuginfod_end) *end = dlsym(library, "debuginfod_end");
+    __typeof__(debuginfod_find_debuginfo) *find =
+        dlsym(library, part == DEBUGINFOD_EXECUTABLE ? "debuginfod_find_executable"
+                                                     : "debuginfod_find_debuginfo");
+    debuginfod_client *client = begin && end && find ? begin() : NULL;
+    if (client) {
+        AUTO_CLOSE int descriptor = find(client, id->bytes, id->size, &path);
+
+        if (descriptor < 0) {
+            path = NULL;
+        }
+        end(client);
+    }
+    (void)dlclose(library);
+    return path;
+}

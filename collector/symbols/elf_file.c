@@ -1,0 +1,210 @@
+#include "collector/symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <zlib.h>
+
+#include "collector/symbols/untrusted_file.h"
+
+struct build_id build_id_from(const void *bytes, size_t size)
+{
+    struct build_id id = {.size = (uint8_t)min_u64(size, BUILD_ID_BYTES)};
+
+    if (size > 0) {
+        memcpy(id.bytes, bytes, id.size);
+    }
+    return id;
+}
+
+bool build_id_matches(const struct build_id *a, const struct build_id *b)
+{
+    struct build_id padded_a = build_id_from(a->bytes, a->size);
+    struct build_id padded_b = build_id_from(b->bytes, b->size);
+
+    return a->size > 0 && b->size > 0 &&
+           memcmp(padded_a.bytes, padded_b.bytes, BUILD_ID_BYTES) == 0;
+}
+
+bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+    size_t names;
+    const char *name = NULL;
+
+    if (elf_getshdrstrndx(file->elf, &names) == 0) {
+        name = elf_strptr(file->elf, names, header->sh_name);
+    }
+    return name ? name : "";
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (gelf_getshdr(section, header) &&
+            strcmp(elf_file_section_name(file, header), name) == 0) {
+            return section;
+        }
+    }
+    return NULL;
+}
+
+static struct cursor whole_file(const struct elf_file *file)
+{
+    size_t size = 0;
+    const char *bytes = elf_rawfile(file->elf, &size);
+    struct cursor cursor = cursor_over(bytes, size);
+
+    cursor.big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+    return cursor;
+}
+
+struct cursor elf_file_bytes(const struct elf_file *file, const GElf_Shdr *header)
+{
+    struct cursor cursor = whole_file(file);
+
+    cursor_seek(&cursor, header->sh_offset);
+    bool has_bytes = header->sh_type != SHT_NOBITS && !cursor.overrun;
+    return cursor_slice(&cursor, has_bytes ? header->sh_size : 0);
+}
+
+const char *elf_file_link(const struct elf_file *file, const char *section, struct cursor *rest)
+{
+    GElf_Shdr header;
+    size_t length;
+
+    if (!elf_file_section(file, section, &header)) {
+        return NULL;
+    }
+    *rest = elf_file_bytes(file, &header);
+    const char *name = cursor_until(rest, '\0', &length);
+    return length > 0 && length < rest->size ? name : NULL;
+}
+
+uint32_t elf_file_crc(const struct elf_file *file)
+{
+    struct cursor cursor = whole_file(file);
+
+    return (uint32_t)crc32_z(0, cursor.bytes, cursor.size);
+}
+
+static void survey_section(struct elf_file *file, Elf_Scn *section)
+{
+    GElf_Shdr header;
+
+    if (!gelf_getshdr(section, &header) || elf_file_bytes(file, &header).size == 0) {
+        return;
+    }
+    const char *name = elf_file_section_name(file, &header);
+    if (header.sh_type == SHT_SYMTAB) {
+        file->symtab = section;
+    } else if (header.sh_type == SHT_DYNSYM) {
+        file->dynsym = section;
+    } else if (header.sh_flags & SHF_EXECINSTR) {
+        file->has_code = true;
+    } else if (strcmp(name, ".debug_info") == 0 || strcmp(name, ".zdebug_info") == 0) {
+        file->has_dwarf = true;
+    }
+}
+
+static bool survey(struct elf_file *file)
+{
+    const void *id = NULL;
+
+    if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header)) {
+        return false;
+    }
+    ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+    file->build_id = build_id_from(id, id_size > 0 ? (size_t)id_size : 0);
+    /* With no section table at all it is not a debug file, which is nothing but sections. */
+    file->has_code = !elf_nextscn(file->elf, NULL);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        survey_section(file, section);
+    }
+    return true;
+}
+
+bool elf_file_adopt(struct buffer *contents, struct elf_file **file, struct error *error)
+{
+    *file = contents->failed ? NULL : calloc(1, sizeof(**file));
+    if (!*file) {
+        buffer_release(contents);
+        return failure_memory(error);
+    }
+    (*file)->memory = *contents;
+    *contents = (struct buffer){0};
+    (*file)->elf = elf_memory((char *)(*file)->memory.bytes, (*file)->memory.size);
+    if (!survey(*file)) {
+        elf_file_close(TAKE(*file));
+    }
+    return true;
+}
+
+static bool open_compressed(const char *path, struct elf_file **file, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer packed = {0};
+    CLEANUP(buffer_release) struct buffer contents = {0};
+
+    if (untrusted_file_read(path, &packed) && decompress(packed.bytes, packed.size, &contents)) {
+        return elf_file_adopt(&contents, file, error);
+    }
+    return buffer_check(&packed, error) && buffer_check(&contents, error);
+}
+
+static uint64_t inode_generation(int descriptor)
+{
+    /* Declared to fill a long, but file systems store an int. */
+    unsigned int generation[2] = {0};
+
+    return ioctl(descriptor, FS_IOC_GETVERSION, generation) == 0 ? generation[0] : 0;
+}
+
+bool elf_file_open(const char *path, enum elf_packing packing, struct elf_file **file,
+                   struct error *error)
+{
+    struct stat status;
+    char magic[8];
+    AUTO_CLOSE int descriptor = untrusted_file_open(path, &status);
+
+    *file = NULL;
+    /* The size keeps us from reading files in /proc, some of which give their contents once. */
+    if (descriptor < 0 || status.st_size < (off_t)sizeof(magic) ||
+        pread(descriptor, magic, sizeof(magic), 0) != sizeof(magic)) {
+        return true;
+    }
+    if (packing == ELF_MAY_BE_COMPRESSED && is_compressed(magic, sizeof(magic))) {
+        return open_compressed(path, file, error);
+    }
+    if (memcmp(magic, ELFMAG, SELFMAG) != 0) {
+        return true;
+    }
+    struct elf_file *opened = calloc(1, sizeof(*opened));
+    if (!opened || !(opened->path = strdup(path))) {
+        free(opened);
+        return failure_memory(error);
+    }
+    opened->status = status;
+    opened->inode_generation = inode_generation(descriptor);
+    opened->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    if (opened->elf && elf_cntl(opened->elf, ELF_C_FDREAD) == 0 && survey(opened)) {
+        *file = opened;
+    } else {
+        elf_file_close(opened);
+    }
+    return true;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    if (file) {
+        (void)elf_end(file->elf);
+        buffer_release(&file->memory);
+        free(file->path);
+        free(file);
+    }
+}

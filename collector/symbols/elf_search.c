@@ -1,0 +1,450 @@
+#include "collector/symbols/elf_search.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/sysmacros.h>
+
+#include "collector/symbols/debuginfod.h"
+#include "collector/symbols/this_host.h"
+#include "collector/symbols/untrusted_file.h"
+#include "common/util/text.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+/* How a file can show that it belongs when there is no build-id to compare. */
+enum proof {
+    PROOF_NONE,
+    PROOF_NAMED,    /* the user pointed us to it */
+    PROOF_INODE,    /* it is the very file that was mapped */
+    PROOF_CHECKSUM, /* the binary's .gnu_debuglink has its CRC */
+};
+
+/* Running out of memory is sticky: try everything, then check `failed` once. */
+struct search {
+    const struct search_places *places;
+    const struct wanted_binary *wanted;
+    struct elf_set *set;
+    struct build_id id;
+    char path[PATH_MAX]; /* the recorded one */
+    uint32_t link_crc;
+    bool wants_shared_dwarf; /* `id` is then that of the dwz file */
+    bool failed;
+    struct error *error;
+};
+
+struct cache_entry_name cache_entry_name(const struct build_id *id)
+{
+    struct cache_entry_name name;
+    struct build_id_text digits = build_id_format(id);
+
+    (void)snprintf(name.text, sizeof(name.text), ".build-id/%.2s/%s", digits.text, digits.text + 2);
+    return name;
+}
+
+struct elf_file *elf_set_main_file(const struct elf_set *set)
+{
+    if (set->runtime) {
+        return set->runtime;
+    }
+    return set->symbols ? set->symbols : set->dwarf;
+}
+
+void elf_set_release(struct elf_set *set)
+{
+    for (size_t i = 0; i < set->owned.count; i++) {
+        elf_file_close(set->owned.items[i]);
+    }
+    free(set->owned.items);
+    *set = (struct elf_set){0};
+}
+
+static bool is_over(const struct search *search)
+{
+    const struct elf_set *set = search->set;
+
+    if (search->failed || search->wants_shared_dwarf) {
+        return search->failed || set->shared_dwarf;
+    }
+    /* We read no DWARF of modules. */
+    return set->symbols &&
+           (search->wanted->object->kind == OBJECT_MODULE || (set->runtime && set->dwarf));
+}
+
+static bool is_mapped_file(const struct wanted_binary *wanted, const struct elf_file *file)
+{
+    const struct mapped_object *object = wanted->object;
+    const struct stat *status = &file->status;
+    uint64_t device = (uint64_t)major(status->st_dev) << 32 | minor(status->st_dev);
+
+    /* On overlayfs and btrfs, stat does not give the device that perf is told. */
+    if (object->inode == 0 || object->inode != status->st_ino ||
+        (object->device != device && !wanted->recorded_here)) {
+        return false;
+    }
+    const struct timespec *written = &wanted->written_at;
+    return written->tv_sec == 0 || status->st_mtim.tv_sec < written->tv_sec ||
+           (status->st_mtim.tv_sec == written->tv_sec &&
+            status->st_mtim.tv_nsec <= written->tv_nsec);
+}
+
+static bool belongs(const struct search *search, const struct elf_file *file, enum proof proof)
+{
+    if (search->id.size > 0) {
+        return build_id_matches(&search->id, &file->build_id);
+    }
+    switch (proof) {
+    case PROOF_NAMED:
+        return true;
+    case PROOF_INODE:
+        return is_mapped_file(search->wanted, file);
+    case PROOF_CHECKSUM:
+        return elf_file_crc(file) == search->link_crc;
+    default:
+        return false;
+    }
+}
+
+/* Takes the file, and gives it the roles that are still open. */
+static void keep(struct search *search, struct elf_file *file)
+{
+    struct elf_set *set = search->set;
+
+    if (!ARRAY_PUSH(&set->owned, file)) {
+        elf_file_close(file);
+        search->failed = !failure_memory(search->error);
+        return;
+    }
+    if (search->wants_shared_dwarf) {
+        set->shared_dwarf = file;
+        return;
+    }
+    if (!set->runtime && file->has_code) {
+        set->runtime = file;
+    }
+    /* Beside DWARF the symbol table is whole; elsewhere it may have lost its local symbols. */
+    if (file->symtab && (!set->symbols || (file->has_dwarf && !set->dwarf))) {
+        set->symbols = file;
+    }
+    if (!set->dwarf && file->has_dwarf) {
+        set->dwarf = file;
+    }
+    if (file->build_id.size > 0) {
+        search->id = file->build_id;
+    }
+}
+
+static void consider(struct search *search, struct elf_file *file, enum proof proof)
+{
+    if (belongs(search, file, proof)) {
+        keep(search, file);
+        return;
+    }
+    elf_file_close(file);
+    if (proof == PROOF_NAMED || proof == PROOF_INODE) {
+        search->set->problem = search->id.size > 0
+                                   ? "the file here has another build-id"
+                                   : "recorded with no build-id, and the file here may be another "
+                                     "(--symfs / uses it all the same)";
+    }
+}
+
+static PRINTF_LIKE(3) void try_path(struct search *search, enum proof proof, const char *format,
+                                    ...)
+{
+    bool is_module = search->wanted->object->kind == OBJECT_MODULE;
+    struct elf_file *file;
+    char path[PATH_MAX];
+    va_list arguments;
+
+    if (is_over(search) || (proof == PROOF_NONE && search->id.size == 0)) {
+        return;
+    }
+    va_start(arguments, format);
+    int length = vsnprintf(path, sizeof(path), format, arguments);
+    va_end(arguments);
+    if (length < 0 || (size_t)length >= sizeof(path)) {
+        return;
+    }
+    if (!elf_file_open(path, is_module ? ELF_MAY_BE_COMPRESSED : ELF_PLAIN, &file, search->error)) {
+        search->failed = true;
+    } else if (file) {
+        consider(search, file, proof);
+    }
+}
+
+static void try_memory(struct search *search, struct buffer *contents, enum proof proof)
+{
+    struct elf_file *file;
+
+    if (!elf_file_adopt(contents, &file, search->error)) {
+        search->failed = true;
+    } else if (file) {
+        consider(search, file, proof);
+    }
+}
+
+static void try_cache(struct search *search, const char *cache, const struct build_id *id)
+{
+    /* The entry is a folder in perf's cache, and a file in an old one or a distribution's. */
+    static const char *const endings[] = {"/elf", "/debug", "/vdso", "", ".debug"};
+    struct cache_entry_name entry = cache_entry_name(id);
+
+    for (size_t i = 0; i < LENGTH_OF(endings); i++) {
+        try_path(search, PROOF_NONE, "%s/%s%s", cache, entry.text, endings[i]);
+    }
+}
+
+/* Older perf pads the 8- and 16-byte ids that some linkers write. */
+static struct build_id without_padding(struct build_id id)
+{
+    static const uint8_t zeros[BUILD_ID_BYTES];
+
+    for (uint8_t size = 8; size < id.size; size += 8) {
+        if (memcmp(id.bytes + size, zeros, id.size - size) == 0) {
+            id.size = size;
+        }
+    }
+    return id;
+}
+
+static void try_caches(struct search *search)
+{
+    const string_list *caches = &search->places->caches;
+    struct build_id recorded = search->id;
+    struct build_id unpadded = without_padding(recorded);
+
+    for (size_t i = 0; i < caches->count && recorded.size > 0; i++) {
+        try_cache(search, caches->items[i], &recorded);
+        if (unpadded.size != recorded.size) {
+            try_cache(search, caches->items[i], &unpadded);
+        }
+    }
+}
+
+static void try_debug_link(struct search *search, const char *root)
+{
+    struct cursor rest;
+    const struct elf_file *runtime = search->set->runtime;
+    const char *name = runtime ? elf_file_link(runtime, ".gnu_debuglink", &rest) : NULL;
+
+    if (!name) {
+        return;
+    }
+    cursor_skip(&rest, -rest.position % 4);
+    search->link_crc = cursor_u32(&rest);
+
+    const char *path = search->path;
+    int folder = (int)(text_base_name(path) - path);
+    try_path(search, PROOF_CHECKSUM, "%s%.*s%s", root, folder, path, name);
+    try_path(search, PROOF_CHECKSUM, "%s%.*s.debug/%s", root, folder, path, name);
+    try_path(search, PROOF_CHECKSUM, "%s" DEBUG_ROOT "%.*s%s", root, folder, path, name);
+    try_path(search, PROOF_CHECKSUM, "%s", name);
+}
+
+static void try_debug_files(struct search *search, const char *root)
+{
+    const char *path = search->path;
+    const char *name = text_base_name(path);
+    struct build_id id = without_padding(search->id);
+
+    try_path(search, PROOF_NONE, "%s" DEBUG_ROOT "/%s.debug", root, cache_entry_name(&id).text);
+    if (path[0] != '/') {
+        return;
+    }
+    try_debug_link(search, root);
+    try_path(search, PROOF_NONE, "%s" DEBUG_ROOT "%s.debug", root, path);
+    try_path(search, PROOF_NONE, "%s" DEBUG_ROOT "%s", root, path);
+    try_path(search, PROOF_NONE, "%s%s.debug", root, path);
+    try_path(search, PROOF_NONE, "%s%.*s.debug/%s", root, (int)(name - path), path, name);
+    if (text_starts_with(path, "/usr/")) {
+        try_path(search, PROOF_NONE, "%s" DEBUG_ROOT "%s", root, path + strlen("/usr"));
+    }
+}
+
+static void try_vmlinux(struct search *search, const char *root)
+{
+    static const struct {
+        const char *before_release;
+        const char *after_release;
+    } places[] = {
+        {"/boot/vmlinux-", ""},
+        {DEBUG_ROOT "/boot/vmlinux-", ""},
+        {DEBUG_ROOT "/boot/vmlinux-", ".debug"},
+        {DEBUG_ROOT "/lib/modules/", "/vmlinux"},
+        {"/lib/modules/", "/build/vmlinux"},
+    };
+
+    try_path(search, PROOF_NONE, "%s/boot/vmlinux", root);
+    try_path(search, PROOF_NONE, "%s/vmlinux", root[0] ? root : ".");
+    for (size_t i = 0; i < LENGTH_OF(places); i++) {
+        try_path(search, PROOF_NONE, "%s%s%s%s", root, places[i].before_release,
+                 search->wanted->os_release, places[i].after_release);
+    }
+}
+
+/* Looks in one file tree: ours, a container's, or the one that --symfs names. */
+static void try_root(struct search *search, const char *root, enum proof proof)
+{
+    bool is_kernel = search->wanted->object->kind == OBJECT_KERNEL;
+
+    if (search->path[0] == '/' && (!search->set->runtime || search->id.size > 0)) {
+        try_path(search, is_kernel ? PROOF_NONE : proof, "%s%s", root, search->path);
+    }
+    if (is_kernel) {
+        try_vmlinux(search, root);
+    }
+    try_debug_files(search, root);
+}
+
+static void try_roots(struct search *search)
+{
+    const char *symfs = search->places->options->symfs;
+    int32_t pid = search->wanted->object->jit_pid;
+
+    if (symfs) {
+        try_root(search, symfs, PROOF_NAMED);
+        try_path(search, PROOF_NONE, "%s/%s", symfs, text_base_name(search->path));
+    }
+    try_root(search, "", PROOF_INODE);
+    if (!search->set->runtime && pid > 0) {
+        char root[32];
+
+        (void)snprintf(root, sizeof(root), "/proc/%d/root", pid);
+        try_root(search, root, PROOF_INODE);
+        /* This reaches a program even after an upgrade has deleted it. */
+        try_path(search, PROOF_NONE, "/proc/%d/exe", pid);
+    }
+}
+
+static void try_our_vdso(struct search *search)
+{
+    CLEANUP(buffer_release) struct buffer contents = {0};
+
+    if (!is_over(search) && !search->set->runtime) {
+        this_host_copy_vdso(&contents);
+        bool is_ours = search->id.size == 0 && search->wanted->kernel_is_running;
+        try_memory(search, &contents, is_ours ? PROOF_NAMED : PROOF_NONE);
+    }
+}
+
+static void try_debuginfod(struct search *search, enum debuginfod_part part)
+{
+    if (search->places->use_debuginfod && search->id.size > 0 && !is_over(search)) {
+        struct build_id id = without_padding(search->id);
+        AUTO_FREE char *path = debuginfod_fetch(&id, part);
+
+        if (path) {
+            try_path(search, PROOF_NONE, "%s", path);
+        }
+    }
+}
+
+/* "MiniDebugInfo": the symbols that .dynsym lacks, as an xz-compressed ELF file in a section. */
+static void try_embedded_symbols(struct search *search)
+{
+    CLEANUP(buffer_release) struct buffer contents = {0};
+    struct elf_set *set = search->set;
+    struct elf_file *file = NULL;
+    GElf_Shdr header;
+
+    if (search->failed || set->symbols || !set->runtime ||
+        !elf_file_section(set->runtime, ".gnu_debugdata", &header)) {
+        return;
+    }
+    struct cursor packed = elf_file_bytes(set->runtime, &header);
+    if (decompress(packed.bytes, packed.size, &contents) || contents.failed) {
+        search->failed = !elf_file_adopt(&contents, &file, search->error);
+    }
+    if (file) {
+        keep(search, file);
+    }
+}
+
+static void try_shared_dwarf_at(struct search *search, const char *root, const char *name)
+{
+    const char *linking_path = search->set->dwarf->path;
+
+    try_path(search, PROOF_NONE, "%s" DEBUG_ROOT "/%s.debug", root,
+             cache_entry_name(&search->id).text);
+    if (name[0] == '/') {
+        try_path(search, PROOF_NONE, "%s%s", root, name);
+        return;
+    }
+    int folder = (int)(text_base_name(search->path) - search->path);
+    try_path(search, PROOF_NONE, "%s%.*s%s", root, folder, search->path, name);
+
+    AUTO_FREE char *real = linking_path ? realpath(linking_path, NULL) : NULL;
+    if (real) {
+        try_path(search, PROOF_NONE, "%.*s%s", (int)(text_base_name(real) - real), real, name);
+    }
+}
+
+/* Left to itself libdw takes any file of the right name, so without the right one, use no DWARF. */
+static void find_shared_dwarf(struct search *search)
+{
+    struct elf_set *set = search->set;
+    const char *symfs = search->places->options->symfs;
+    struct cursor rest;
+    const char *name = set->dwarf ? elf_file_link(set->dwarf, ".gnu_debugaltlink", &rest) : NULL;
+
+    if (!name) {
+        return;
+    }
+    size_t id_size = cursor_left(&rest);
+    search->id = build_id_from(cursor_bytes(&rest, id_size), id_size);
+    search->wants_shared_dwarf = true;
+    try_caches(search);
+    if (symfs) {
+        try_shared_dwarf_at(search, symfs, name);
+    }
+    try_shared_dwarf_at(search, "", name);
+    try_debuginfod(search, DEBUGINFOD_DEBUG_FILE);
+    if (!set->shared_dwarf) {
+        set->dwarf = NULL;
+    }
+}
+
+static void set_path(struct search *search, const char *recorded)
+{
+    static const char deleted[] = " (deleted)";
+    size_t length = strlen(recorded);
+
+    /* The same build may have been installed again since. */
+    if (length > strlen(deleted) && strcmp(recorded + length - strlen(deleted), deleted) == 0) {
+        length -= strlen(deleted);
+    }
+    if (length < sizeof(search->path)) {
+        memcpy(search->path, recorded, length);
+    }
+}
+
+bool elf_search(const struct search_places *places, const struct wanted_binary *wanted,
+                struct elf_set *set, struct error *error)
+{
+    const struct mapped_object *object = wanted->object;
+    struct search search = {
+        .places = places, .wanted = wanted, .set = set, .id = object->build_id, .error = error};
+
+    set->problem = "not found";
+    set_path(&search, object->path);
+    if (object->kind == OBJECT_KERNEL && places->options->vmlinux) {
+        try_path(&search, PROOF_NAMED, "%s", places->options->vmlinux);
+    }
+    try_caches(&search);
+    if (object->kind == OBJECT_VDSO) {
+        try_our_vdso(&search);
+    }
+    try_roots(&search);
+    if (object->build_id.size == 0) {
+        try_caches(&search); /* the binary may have told us its id */
+    }
+    if (!set->dwarf) {
+        try_debuginfod(&search, DEBUGINFOD_DEBUG_FILE);
+    }
+    if (!set->runtime) {
+        try_debuginfod(&search, DEBUGINFOD_EXECUTABLE);
+    }
+    try_embedded_symbols(&search);
+    find_shared_dwarf(&search);
+    return !search.failed;
+}

@@ -1,0 +1,169 @@
+#include "collector/symbols/demangle.h"
+#include "collector/symbols/image_parts.h"
+
+struct image *image_new(uint16_t elf_machine)
+{
+    struct image *image = malloc(sizeof(*image));
+
+    if (image) {
+        *image = (struct image){
+            .elf_machine = elf_machine,
+            .shown_names_lock = PTHREAD_MUTEX_INITIALIZER,
+            .dwarf_lock = PTHREAD_MUTEX_INITIALIZER,
+        };
+    }
+    return image;
+}
+
+void image_free(struct image *image)
+{
+    if (!image) {
+        return;
+    }
+    debug_info_release(&image->debug_info);
+    symbol_table_release(&image->table);
+    elf_set_release(&image->files);
+    arena_release(&image->names);
+    free(image->segments.items);
+    free(image->code.items);
+    free(image->shown_names);
+    free(image);
+}
+
+void kernel_anchors_note(struct kernel_anchors *anchors, const char *name, uint64_t address)
+{
+    if (strcmp(name, "_text") == 0) {
+        anchors->text = address;
+    } else if (strcmp(name, "_stext") == 0) {
+        anchors->stext = address;
+    }
+}
+
+const struct segment *image_segment_at(const struct image *image, uint64_t address)
+{
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const struct segment *segment = &image->segments.items[i];
+
+        if (address - segment->address < segment->memory_bytes) {
+            return segment;
+        }
+    }
+    return NULL;
+}
+
+const struct segment *image_segment_of_offset(const struct image *image, uint64_t file_offset,
+                                              bool executable)
+{
+    const struct segment *best = NULL;
+    int best_fit = -1;
+
+    /* The offsets of .bss are not in the file, and may be those of a later segment. */
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const struct segment *segment = &image->segments.items[i];
+        uint64_t within = file_offset - segment->file_offset;
+        int fit = 2 * (within < segment->file_bytes) + (segment->executable == executable);
+
+        if (within < max_u64(segment->file_bytes, segment->memory_bytes) && fit > best_fit) {
+            best = segment;
+            best_fit = fit;
+        }
+    }
+    return best;
+}
+
+const struct symbol *image_symbol_at(struct image *image, uint64_t address)
+{
+    return symbol_table_span(&image->table, address).symbol;
+}
+
+const struct symbol *image_symbols_in(struct image *image, uint64_t start, uint64_t end,
+                                      size_t *count)
+{
+    return symbol_table_range(&image->table, start, end, count);
+}
+
+static const char *shown_name(struct image *image, const struct symbol *symbol)
+{
+    if (!image->shown_names) {
+        image->shown_names = array_new(image->table.count, sizeof(*image->shown_names));
+    }
+    if (!image->shown_names) {
+        return NULL;
+    }
+    const char **name = &image->shown_names[symbol - image->table.symbols];
+    if (!*name) {
+        AUTO_FREE char *demangled = demangle(symbol->raw_name);
+
+        *name = demangled ? arena_strdup(&image->names, demangled) : symbol->raw_name;
+    }
+    return *name;
+}
+
+const char *image_symbol_name(struct image *image, const struct symbol *symbol)
+{
+    if (!image->demangles) {
+        return symbol->raw_name;
+    }
+    (void)pthread_mutex_lock(&image->shown_names_lock);
+    const char *name = shown_name(image, symbol);
+    (void)pthread_mutex_unlock(&image->shown_names_lock);
+    return name ? name : symbol->raw_name;
+}
+
+uint16_t image_elf_machine(const struct image *image)
+{
+    return image->elf_machine;
+}
+
+const uint8_t *image_code_at(struct image *image, uint64_t address, size_t *size)
+{
+    for (size_t i = 0; i < image->code.count; i++) {
+        struct cursor bytes = image->code.items[i].bytes;
+        uint64_t within = address - image->code.items[i].address;
+
+        if (within < bytes.size) {
+            cursor_seek(&bytes, within);
+            *size = cursor_left(&bytes);
+            return cursor_bytes(&bytes, *size);
+        }
+    }
+    *size = 0;
+    return NULL;
+}
+
+const uint8_t *image_file_bytes(struct image *image, size_t *size)
+{
+    *size = 0;
+    return image->files.runtime ? (const uint8_t *)elf_rawfile(image->files.runtime->elf, size)
+                                : NULL;
+}
+
+bool image_has_dwarf(const struct image *image)
+{
+    return image->files.dwarf != NULL;
+}
+
+struct Dwarf *image_lock_dwarf(struct image *image)
+{
+    (void)pthread_mutex_lock(&image->dwarf_lock);
+    return debug_info_open(&image->debug_info, &image->files);
+}
+
+void image_unlock_dwarf(struct image *image)
+{
+    (void)pthread_mutex_unlock(&image->dwarf_lock);
+}
+
+bool image_unit_at(struct image *image, uint64_t address, Dwarf_Die *unit)
+{
+    return debug_info_unit_at(&image->debug_info, address, unit);
+}
+
+bool image_source_line(struct image *image, uint64_t address, const char **file, uint32_t *line)
+{
+    bool found =
+        image_lock_dwarf(image) && debug_info_line(&image->debug_info, address, file, line);
+
+    image_unlock_dwarf(image);
+    return found;
+}

@@ -1,0 +1,430 @@
+#include "collector/symbols/resolver.h"
+
+#include <stdatomic.h>
+
+#include "collector/symbols/binding.h"
+#include "common/util/text.h"
+
+/* Written once, under the lock, before `is_bound`. */
+struct bound_object {
+    atomic_bool is_bound;
+    struct binding binding;
+    const struct listed_module *listed; /* for a module: its entry in kallsyms, if there is one */
+    uint64_t listed_start;              /* of the map for which that holds */
+};
+
+struct resolver {
+    const struct machine *machine;
+    struct binder binder;
+    pthread_mutex_t lock;
+    struct bound_object *objects; /* by index */
+    atomic_bool has_kernel_list;
+    struct kernel_list kernel_list;
+};
+
+bool resolver_new(struct symbol_cache *cache, const struct recording *recording,
+                  struct resolver **resolver, struct error *error)
+{
+    const struct machine *machine = recording_machine(recording);
+    struct bound_object *objects = array_new(machine_object_count(machine), sizeof(*objects));
+
+    *resolver = objects ? malloc(sizeof(**resolver)) : NULL;
+    if (!*resolver) {
+        free(objects);
+        return failure_memory(error);
+    }
+    **resolver = (struct resolver){
+        .machine = machine,
+        .binder = binder_for(cache, recording),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .objects = objects,
+    };
+    return true;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    if (resolver) {
+        free(resolver->objects);
+        free(resolver);
+    }
+}
+
+/* Here and below, threads may both look, outside the lock; the cache gives them one answer. */
+static const struct kernel_list *kernel_list(struct resolver *resolver, struct error *error)
+{
+    struct kernel_list list;
+
+    if (!resolver->has_kernel_list) {
+        if (!bind_kernel_list(&resolver->binder, &list, error)) {
+            return NULL;
+        }
+        (void)pthread_mutex_lock(&resolver->lock);
+        if (!resolver->has_kernel_list) {
+            resolver->kernel_list = list;
+            resolver->has_kernel_list = true;
+        }
+        (void)pthread_mutex_unlock(&resolver->lock);
+    }
+    return &resolver->kernel_list;
+}
+
+/* NULL when memory runs out. */
+static const struct bound_object *bound(struct resolver *resolver, const struct mapping *mapping,
+                                        struct error *error)
+{
+    struct bound_object *object = &resolver->objects[mapping->object->index];
+    const struct listed_module *listed = NULL;
+    struct binding binding;
+
+    if (object->is_bound) {
+        return object;
+    }
+    if (!bind_object(&resolver->binder, mapping->object, &binding, error)) {
+        return NULL;
+    }
+    if (mapping->object->kind == OBJECT_MODULE) {
+        const struct kernel_list *list = kernel_list(resolver, error);
+
+        if (!list) {
+            return NULL;
+        }
+        listed = bind_listed_module(list, mapping);
+    }
+    (void)pthread_mutex_lock(&resolver->lock);
+    if (!object->is_bound) {
+        object->binding = binding;
+        object->listed = listed;
+        object->listed_start = mapping->start;
+        object->is_bound = true;
+    }
+    (void)pthread_mutex_unlock(&resolver->lock);
+    return object;
+}
+
+const char *resolver_problem(struct resolver *resolver, const struct mapped_object *object)
+{
+    const struct bound_object *entry = &resolver->objects[object->index];
+
+    return entry->is_bound && !entry->listed ? entry->binding.problem : NULL;
+}
+
+/* What the map alone tells. */
+static struct location in_mapping(const struct mapping *mapping, uint64_t address)
+{
+    if (!mapping) {
+        return (struct location){
+            .address = address, .same_from = address, .same_until = add_saturating(address, 1)};
+    }
+    return (struct location){
+        .object = mapping->object,
+        .address = mapping_relative_address(mapping, address),
+        .writable = mapping->writable,
+        .same_from = mapping->start,
+        .same_until = mapping->end,
+    };
+}
+
+/* One run-time address being looked up, and where it lies in an image. */
+struct probe {
+    struct location *location;
+    uint64_t runtime;
+    uint64_t in_image;
+};
+
+/* Keeps the location's range to the image's [from, until), which holds the address. */
+static void narrow(const struct probe *probe, uint64_t from, uint64_t until)
+{
+    struct location *location = probe->location;
+    uint64_t below = min_u64(probe->in_image - from, probe->runtime);
+    uint64_t above = max_u64(until - probe->in_image, 1);
+
+    location->same_from = max_u64(location->same_from, probe->runtime - below);
+    location->same_until = min_u64(location->same_until, add_saturating(probe->runtime, above));
+}
+
+static void narrow_at(const struct probe *probe, uint64_t boundary)
+{
+    if (boundary <= probe->in_image) {
+        narrow(probe, boundary, UINT64_MAX);
+    } else {
+        narrow(probe, 0, boundary);
+    }
+}
+
+static void look_up(const struct probe *probe, struct image *image)
+{
+    struct location *location = probe->location;
+    uint64_t address = probe->in_image;
+    struct symbol_span span = symbol_table_span(&image->table, address);
+    const struct segment *segment = image_segment_at(image, address);
+
+    location->image = image;
+    location->address = address;
+    location->symbol = span.symbol;
+    narrow(probe, span.from, span.until);
+    if (!segment) {
+        location->writable = span.symbol && span.symbol->is_data && !span.symbol->is_read_only;
+        return;
+    }
+    narrow(probe, segment->address, segment->address + segment->memory_bytes);
+    narrow_at(probe, image->relro_start);
+    narrow_at(probe, image->relro_end);
+    location->writable =
+        segment->writable && !(address >= image->relro_start && address < image->relro_end);
+}
+
+static void keep_to_address(struct location *location, uint64_t address)
+{
+    location->same_from = address;
+    location->same_until = add_saturating(address, 1);
+}
+
+static void find_in_file(struct image *image, const struct mapping *mapping, uint64_t address,
+                         struct location *location)
+{
+    uint64_t offset = mapping_relative_address(mapping, address);
+    const struct segment *segment = image_segment_of_offset(image, offset, mapping->executable);
+
+    if (!segment) {
+        keep_to_address(location, address);
+        return;
+    }
+    struct probe probe = {location, address, offset - segment->file_offset + segment->address};
+    look_up(&probe, image);
+    narrow_at(&probe, segment->address + segment->file_bytes);
+}
+
+static bool holds(const struct image *image, uint64_t address)
+{
+    const struct symbol_table *table = &image->table;
+
+    if (image->segments.count > 0) {
+        return image_segment_at(image, address) != NULL;
+    }
+    return table->count > 0 && address >= table->symbols[0].start &&
+           address < table->symbols[table->count - 1].end;
+}
+
+/* As in perf, the kernel reaches as far as its symbols do, whatever the recorded map says. */
+static void find_in_kernel(const struct binding *kernel, const struct mapped_object *object,
+                           uint64_t address, struct location *location)
+{
+    struct probe probe = {location, address, address - kernel->slide};
+
+    if (holds(kernel->image, probe.in_image)) {
+        location->object = object;
+        look_up(&probe, kernel->image);
+    } else {
+        *location = in_mapping(NULL, address);
+    }
+}
+
+/* The .ko file knows sizes and has the code; only kallsyms knows where the data went. */
+static void find_in_module(const struct bound_object *module, const struct mapping *mapping,
+                           uint64_t address, struct location *location)
+{
+    const struct listed_module *listed =
+        module->listed_start == mapping->start ? module->listed : NULL;
+
+    if (module->binding.image) {
+        struct probe probe = {location, address, mapping_relative_address(mapping, address)};
+
+        look_up(&probe, module->binding.image);
+    }
+    if (listed && !location->symbol) {
+        struct probe probe = {location, address, listed_module_address(listed, address)};
+
+        look_up(&probe, listed->image);
+    }
+}
+
+bool resolver_find_code(struct resolver *resolver, const struct mapping *mapping, uint64_t address,
+                        struct location *location, struct error *error)
+{
+    *location = in_mapping(mapping, address);
+    if (!mapping) {
+        return true;
+    }
+    const struct bound_object *object = bound(resolver, mapping, error);
+    if (!object) {
+        return false;
+    }
+    struct image *image = object->binding.image;
+    enum object_kind kind = mapping->object->kind;
+    if (kind == OBJECT_MODULE) {
+        find_in_module(object, mapping, address, location);
+    } else if (!image) {
+        return true;
+    } else if (kind == OBJECT_KERNEL) {
+        find_in_kernel(&object->binding, mapping->object, address, location);
+    } else if (kind == OBJECT_JIT) {
+        look_up(&(struct probe){location, address, address}, image);
+        location->writable = mapping->writable;
+    } else if (kind == OBJECT_KERNEL_SYMBOL) {
+        look_up(&(struct probe){location, address, address - mapping->start}, image);
+    } else if (kind == OBJECT_FILE || mapping->object->build_id.size > 0 ||
+               mapping->start > UINT32_MAX) {
+        /* That leaves out the vDSO of a 32-bit process, for which ours could be mistaken. */
+        find_in_file(image, mapping, address, location);
+    }
+    return true;
+}
+
+/* Since Linux 6.4 a module's data lies apart from its code, outside the recorded map. */
+static bool find_module_data(struct resolver *resolver, uint64_t time_ns, uint64_t address,
+                             struct location *location, struct error *error)
+{
+    const struct kernel_list *list = kernel_list(resolver, error);
+
+    if (!list) {
+        return false;
+    }
+    const struct kallsyms *kallsyms = list->kallsyms;
+    if (!kallsyms || address < kallsyms->modules_start || address >= kallsyms->modules_end) {
+        return true;
+    }
+    keep_to_address(location, address);
+    for (size_t i = 0; i < kallsyms->modules.count; i++) {
+        const struct listed_module *listed = &kallsyms->modules.items[i];
+        struct probe probe = {location, address, listed_module_address(listed, address)};
+
+        if (address - listed->base + (UINT64_C(1) << 31) > UINT32_MAX ||
+            !image_symbol_at(listed->image, probe.in_image)) {
+            continue;
+        }
+        const struct mapping *code =
+            machine_mapping_at(resolver->machine, KERNEL_SPACE, listed->base, time_ns);
+        if (!code || code->object->kind != OBJECT_MODULE) {
+            break;
+        }
+        const struct bound_object *module = bound(resolver, code, error);
+        if (module && module->listed == listed) {
+            *location = (struct location){.object = code->object, .same_until = UINT64_MAX};
+            look_up(&probe, listed->image);
+        }
+        return module != NULL;
+    }
+    return true;
+}
+
+static bool find_kernel_data(struct resolver *resolver, uint64_t time_ns,
+                             const struct mapping *mapping, uint64_t address,
+                             struct location *location, struct error *error)
+{
+    const struct mapping *kernel = resolver->binder.kernel;
+
+    if (!resolver_find_code(resolver, mapping, address, location, error)) {
+        return false;
+    }
+    if (!mapping && kernel && address >= kernel->start) {
+        const struct bound_object *object = bound(resolver, kernel, error);
+
+        if (!object) {
+            return false;
+        }
+        if (object->binding.image) {
+            *location = (struct location){.same_until = UINT64_MAX};
+            find_in_kernel(&object->binding, kernel->object, address, location);
+        }
+    }
+    if (!location->image && location->object) {
+        location->writable = true; /* kernel maps do not say, and most of their data is */
+    }
+    bool may_be_module = !location->object || location->object->kind == OBJECT_MODULE;
+    return location->symbol || !may_be_module || address <= UINT32_MAX / 2 ||
+           find_module_data(resolver, time_ns, address, location, error);
+}
+
+/* What to subtract from a run-time address to get the image's, judging by a map of its code. */
+static bool load_bias(const struct image *image, const struct mapping *text, uint64_t *bias)
+{
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const struct segment *segment = &image->segments.items[i];
+        uint64_t map_end = add_saturating(text->file_offset, text->end - text->start);
+
+        if (segment->executable && segment->file_offset < map_end &&
+            text->file_offset < add_saturating(segment->file_offset, segment->file_bytes)) {
+            *bias = text->start - text->file_offset + segment->file_offset - segment->address;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool may_be_bss(const struct mapping *mapping)
+{
+    enum object_kind kind = mapping->object->kind;
+
+    /* [heap] counts: without ASLR it is one map with the end of .bss. */
+    return (kind == OBJECT_ANONYMOUS || kind == OBJECT_JIT) && !mapping->shared &&
+           !text_starts_with(mapping->object->path, "[stack");
+}
+
+/*
+ * Static data is found by its distance from the program's code. A file offset would not do: .bss
+ * has none, and the page where two segments meet is mapped twice.
+ */
+static bool find_static_data(struct resolver *resolver, const struct mapping *text,
+                             const struct mapping *mapping, uint64_t address,
+                             struct location *location, struct error *error)
+{
+    const struct bound_object *program = bound(resolver, text, error);
+    uint64_t bias;
+
+    if (!program) {
+        return false;
+    }
+    struct image *image = program->binding.image;
+    if (!image || !load_bias(image, text, &bias)) {
+        return true;
+    }
+    struct probe probe = {location, address, address - bias};
+    if (!image_segment_at(image, probe.in_image)) {
+        for (size_t i = 0; i < image->segments.count; i++) {
+            const struct segment *segment = &image->segments.items[i];
+
+            narrow_at(&probe, segment->address);
+            narrow_at(&probe, segment->address + segment->memory_bytes);
+        }
+        return true;
+    }
+    if (!mapping) {
+        *location = (struct location){.same_until = UINT64_MAX};
+    }
+    location->object = text->object;
+    look_up(&probe, image);
+    return true;
+}
+
+bool resolver_find_data(struct resolver *resolver, space_id space, uint64_t time_ns,
+                        const struct mapping *mapping, uint64_t address, struct location *location,
+                        struct error *error)
+{
+    if (space == KERNEL_SPACE) {
+        return find_kernel_data(resolver, time_ns, mapping, address, location, error);
+    }
+    *location = in_mapping(mapping, address);
+    if (mapping && mapping->shared && !mapping->executable) {
+        return true;
+    }
+    bool is_file = mapping && mapping->object->kind == OBJECT_FILE;
+    if (!mapping || is_file || may_be_bss(mapping)) {
+        const struct mapping *text = machine_text_below(resolver->machine, space, address, time_ns);
+
+        if (text && (!is_file || text->object == mapping->object) &&
+            !find_static_data(resolver, text, mapping, address, location, error)) {
+            return false;
+        }
+    }
+    if (location->image || !mapping) {
+        return true;
+    }
+    struct location beside = *location;
+    if (!resolver_find_code(resolver, mapping, address, location, error)) {
+        return false;
+    }
+    location->same_from = max_u64(location->same_from, beside.same_from);
+    location->same_until = min_u64(location->same_until, beside.same_until);
+    return true;
+}

@@ -1,0 +1,265 @@
+#include "collector/symbols/symbol_cache.h"
+
+#include <inttypes.h>
+
+#include "collector/symbols/debuginfod.h"
+#include "collector/symbols/elf_image.h"
+#include "collector/symbols/untrusted_file.h"
+#include "common/util/file.h"
+
+struct cache_entry {
+    pthread_mutex_t lock; /* held while it is loaded, so that others wait and do not load too */
+    bool loaded;
+    struct cached_symbols symbols; /* owned */
+};
+
+struct symbol_cache {
+    struct search_places places;
+    pthread_mutex_t lock; /* guards the rest */
+    struct arena memory;
+    struct string_pool keys;
+    ARRAY_OF(struct cache_entry *) entries; /* by key id - 1 */
+};
+
+static bool check_readable(const char *option, const char *path, struct error *error)
+{
+    struct stat status;
+
+    if (path && (access(path, R_OK) != 0 || stat(path, &status) != 0)) {
+        return failure_errno(error, "%s %s", option, path);
+    }
+    return !path || !S_ISDIR(status.st_mode) || failure(error, "%s %s: is a folder", option, path);
+}
+
+static bool check_options(const struct symbol_options *options, struct error *error)
+{
+    struct stat status;
+
+    /* A cache that does not exist is only empty: perf creates it when it first has a file. */
+    for (size_t i = 0; i < options->buildid_dirs.count; i++) {
+        const char *path = options->buildid_dirs.items[i];
+
+        if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)) {
+            return failure(error,
+                           "--buildid-dir %s: not a folder; unpack the output of perf archive "
+                           "with tar -xf FILE -C FOLDER, and name that folder",
+                           path);
+        }
+    }
+    if (options->symfs && (stat(options->symfs, &status) != 0 || !S_ISDIR(status.st_mode))) {
+        return failure(error, "--symfs %s: not a folder", options->symfs);
+    }
+    return check_readable("--kallsyms", options->kallsyms, error) &&
+           check_readable("--vmlinux", options->vmlinux, error);
+}
+
+static bool add_cache(struct symbol_cache *cache, const char *folder, const char *below)
+{
+    if (!folder || !folder[0]) {
+        return true;
+    }
+    const char *path = arena_printf(&cache->memory, "%s%s", folder, below);
+    return path && ARRAY_PUSH(&cache->places.caches, path);
+}
+
+static bool list_caches(struct symbol_cache *cache, const struct symbol_options *options)
+{
+    for (size_t i = 0; i < options->buildid_dirs.count; i++) {
+        if (!add_cache(cache, options->buildid_dirs.items[i], "")) {
+            return false;
+        }
+    }
+    return add_cache(cache, options->symfs, "/.debug") &&
+           add_cache(cache, getenv("PERF_BUILDID_DIR"), "") &&
+           add_cache(cache, getenv("HOME"), "/.debug");
+}
+
+bool symbol_cache_new(const struct symbol_options *options, struct symbol_cache **cache,
+                      struct error *error)
+{
+    if (!check_options(options, error)) {
+        return false;
+    }
+    if (elf_version(EV_CURRENT) == EV_NONE) {
+        return failure(error, "libelf: %s", elf_errmsg(-1));
+    }
+    *cache = malloc(sizeof(**cache));
+    if (!*cache) {
+        return failure_memory(error);
+    }
+    **cache = (struct symbol_cache){
+        .places = {.options = options, .use_debuginfod = debuginfod_is_configured()},
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    if (!list_caches(*cache, options)) {
+        symbol_cache_free(TAKE(*cache));
+        return failure_memory(error);
+    }
+    return true;
+}
+
+void symbol_cache_free(struct symbol_cache *cache)
+{
+    if (!cache) {
+        return;
+    }
+    for (size_t i = 0; i < cache->entries.count; i++) {
+        image_free(cache->entries.items[i]->symbols.image);
+        kallsyms_free(cache->entries.items[i]->symbols.kallsyms);
+    }
+    free(cache->entries.items);
+    free(cache->places.caches.items);
+    string_pool_release(&cache->keys);
+    arena_release(&cache->memory);
+    free(cache);
+}
+
+const struct search_places *symbol_cache_places(const struct symbol_cache *cache)
+{
+    return &cache->places;
+}
+
+static struct cache_entry *find_or_add_entry(struct symbol_cache *cache, const char *key)
+{
+    string_id id;
+
+    if (!string_pool_add(&cache->keys, key, &id)) {
+        return NULL;
+    }
+    while (cache->entries.count < id) {
+        struct cache_entry *entry = arena_alloc(&cache->memory, 1, sizeof(*entry));
+
+        if (!entry || !ARRAY_PUSH(&cache->entries, entry)) {
+            return NULL;
+        }
+        *entry = (struct cache_entry){.lock = PTHREAD_MUTEX_INITIALIZER};
+    }
+    return cache->entries.items[id - 1];
+}
+
+/* Returns it locked, or NULL when memory runs out. */
+static struct cache_entry *lock_entry(struct symbol_cache *cache, const struct buffer *key)
+{
+    if (key->failed) {
+        return NULL;
+    }
+    (void)pthread_mutex_lock(&cache->lock);
+    struct cache_entry *entry = find_or_add_entry(cache, buffer_text(key));
+    (void)pthread_mutex_unlock(&cache->lock);
+    if (entry) {
+        (void)pthread_mutex_lock(&entry->lock);
+    }
+    return entry;
+}
+
+static bool unlock_entry(struct cache_entry *entry, struct cached_symbols *found)
+{
+    bool loaded = entry->loaded;
+
+    *found = entry->symbols;
+    (void)pthread_mutex_unlock(&entry->lock);
+    return loaded;
+}
+
+static bool load_binary(const struct search_places *places, const struct wanted_binary *wanted,
+                        struct cached_symbols *symbols, struct error *error)
+{
+    CLEANUP(elf_set_release) struct elf_set files = {0};
+    enum object_kind kind = wanted->object->kind;
+    bool demangles =
+        !places->options->no_demangle && kind != OBJECT_KERNEL && kind != OBJECT_MODULE;
+
+    if (!elf_search(places, wanted, &files, error)) {
+        return false;
+    }
+    if (!elf_set_main_file(&files)) {
+        symbols->problem = files.problem;
+        return true;
+    }
+    if (!elf_image_build(&files, demangles, &symbols->image, error)) {
+        return false;
+    }
+    if (symbols->image->table.count == 0) {
+        symbols->problem = "stripped, and no debug file was found";
+    }
+    return true;
+}
+
+bool symbol_cache_find_binary(struct symbol_cache *cache, const struct wanted_binary *wanted,
+                              struct cached_symbols *found, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer key = {0};
+    const struct mapped_object *object = wanted->object;
+
+    /* The key has all that the search goes by, so that no answer depends on who asked first. */
+    buffer_printf(&key, "binary %d %s ", object->kind, build_id_format(&object->build_id).text);
+    if (object->build_id.size == 0) {
+        buffer_printf(&key, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %d %d %jd.%ld ", object->device,
+                      object->inode, UINT64_C(0), wanted->recorded_here, wanted->kernel_is_running,
+                      (intmax_t)wanted->written_at.tv_sec, wanted->written_at.tv_nsec);
+    }
+    buffer_printf(&key, "%s %s", object->kind == OBJECT_KERNEL ? wanted->os_release : "",
+                  object->path);
+
+    struct cache_entry *entry = lock_entry(cache, &key);
+    if (!entry) {
+        return failure_memory(error);
+    }
+    entry->loaded = entry->loaded || load_binary(&cache->places, wanted, &entry->symbols, error);
+    return unlock_entry(entry, found);
+}
+
+static bool make_one_name(const char *name, uint16_t elf_machine, struct image **image,
+                          struct error *error)
+{
+    CLEANUP(image_free_at) struct image *built = image_new(elf_machine);
+    struct symbol_candidate only = {.symbol.end = UINT32_MAX, .limit = UINT64_MAX};
+    symbol_candidates candidates = {.items = &only, .count = 1};
+
+    if (!built || !(only.symbol.raw_name = arena_strdup(&built->names, name))) {
+        return failure_memory(error);
+    }
+    if (!symbol_table_finish(&built->table, &candidates, error)) {
+        return false;
+    }
+    *image = TAKE(built);
+    return true;
+}
+
+static bool load_text(const struct symbol_options *options, enum symbol_source source,
+                      const char *path, uint16_t elf_machine, struct cached_symbols *symbols,
+                      struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer contents = {0};
+    struct error ignored;
+
+    /* What the user names may be a pipe. */
+    bool is_named = options->kallsyms && strcmp(path, options->kallsyms) == 0;
+    if (is_named ? !file_read(path, SYMBOL_FILE_LIMIT_BYTES, &contents, &ignored)
+                 : !untrusted_file_read(path, &contents)) {
+        symbols->problem = "not found";
+        return buffer_check(&contents, error);
+    }
+    struct cursor text = cursor_over(contents.bytes, contents.size);
+    return source == SYMBOLS_KALLSYMS ? kallsyms_parse(text, elf_machine, &symbols->kallsyms, error)
+                                      : jit_map_parse(text, elf_machine, &symbols->image, error);
+}
+
+bool symbol_cache_read(struct symbol_cache *cache, enum symbol_source source, const char *name,
+                       uint16_t elf_machine, struct cached_symbols *found, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer key = {0};
+
+    buffer_printf(&key, "list %d %d %s", source, elf_machine, name);
+    struct cache_entry *entry = lock_entry(cache, &key);
+    if (!entry) {
+        return failure_memory(error);
+    }
+    if (!entry->loaded) {
+        entry->loaded = source == SYMBOLS_ONE_NAME
+                            ? make_one_name(name, elf_machine, &entry->symbols.image, error)
+                            : load_text(cache->places.options, source, name, elf_machine,
+                                        &entry->symbols, error);
+    }
+    return unlock_entry(entry, found);
+}

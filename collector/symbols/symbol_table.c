@@ -1,0 +1,310 @@
+#include "collector/symbols/symbol_table.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "collector/symbols/demangle.h"
+#include "common/util/row_set.h"
+#include "common/util/text.h"
+
+enum {
+    PAGE_BYTES = 4096,
+    DIGIT_BITS = 11,
+    DIGIT_COUNT = 1 << DIGIT_BITS,
+};
+
+uint64_t symbol_default_end(uint64_t start)
+{
+    return add_saturating(start, 2 * PAGE_BYTES - 1) & ~(uint64_t)(PAGE_BYTES - 1);
+}
+
+static size_t digit_of(const struct symbol_candidate *candidate, unsigned shift)
+{
+    return (candidate->symbol.start >> shift) & (DIGIT_COUNT - 1);
+}
+
+static void sort_by_digit(const struct symbol_candidate *from, struct symbol_candidate *to,
+                          size_t count, unsigned shift)
+{
+    size_t next[DIGIT_COUNT] = {0};
+    size_t total = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        next[digit_of(&from[i], shift)]++;
+    }
+    for (size_t digit = 0; digit < DIGIT_COUNT; digit++) {
+        size_t with_digit = next[digit];
+
+        next[digit] = total;
+        total += with_digit;
+    }
+    for (size_t i = 0; i < count; i++) {
+        to[next[digit_of(&from[i], shift)]++] = from[i];
+    }
+}
+
+/* A radix sort, because the choice among aliases needs a stable one and qsort need not be. */
+static bool sort_by_start(symbol_candidates *candidates, struct error *error)
+{
+    uint64_t varying_bits = 0;
+    bool sorted = true;
+
+    for (size_t i = 1; i < candidates->count; i++) {
+        uint64_t start = candidates->items[i].symbol.start;
+        uint64_t previous = candidates->items[i - 1].symbol.start;
+
+        varying_bits |= start ^ previous;
+        sorted = sorted && previous <= start;
+    }
+    if (sorted) {
+        return true;
+    }
+    struct symbol_candidate *spare = array_new(candidates->count, sizeof(*spare));
+    if (!spare) {
+        return failure_memory(error);
+    }
+    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+        if ((varying_bits >> shift) & (DIGIT_COUNT - 1)) {
+            struct symbol_candidate *unsorted = candidates->items;
+
+            sort_by_digit(unsorted, spare, candidates->count, shift);
+            candidates->items = spare;
+            candidates->capacity = candidates->count;
+            spare = unsorted;
+        }
+    }
+    free(spare);
+    return true;
+}
+
+/* Of several aliases with no size only the last gets one, which is how perf comes to prefer it. */
+static void extend_unsized(symbol_candidates *candidates)
+{
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct symbol *symbol = &candidates->items[i].symbol;
+
+        if (symbol->end == symbol->start) {
+            symbol->end = i + 1 < candidates->count ? candidates->items[i + 1].symbol.start
+                                                    : symbol_default_end(symbol->start);
+        }
+    }
+}
+
+static bool has_better_name(const char *challenger, const char *holder)
+{
+    int by_underscores = compare_u64(strspn(holder, "_"), strspn(challenger, "_"));
+    int by_length = compare_u64(strlen(challenger), strlen(holder));
+
+    if (by_underscores != 0 || by_length != 0) {
+        return (by_underscores != 0 ? by_underscores : by_length) > 0;
+    }
+    /* Old kernels define each system call under two names. */
+    return text_starts_with(holder, "SyS") || text_starts_with(holder, "compat_SyS");
+}
+
+/* The variants of a C++ constructor differ in one digit. They are many, and demangle alike. */
+static bool are_variants(const char *a, const char *b)
+{
+    size_t same = 0;
+
+    while (a[same] && a[same] == b[same]) {
+        same++;
+    }
+    if (!a[same] || !b[same]) {
+        return a[same] == b[same];
+    }
+    return same > 2 && strchr("CD", a[same - 1]) && strcmp(a + same + 1, b + same + 1) == 0;
+}
+
+static bool has_better_demangled_name(const char *challenger, const char *holder)
+{
+    if (are_variants(challenger, holder)) {
+        return false;
+    }
+    AUTO_FREE char *shown_challenger = demangle(challenger);
+    AUTO_FREE char *shown_holder = demangle(holder);
+    return has_better_name(shown_challenger ? shown_challenger : challenger,
+                           shown_holder ? shown_holder : holder);
+}
+
+static bool replaces(const struct symbol_candidate *challenger,
+                     const struct symbol_candidate *holder, enum alias_rule rule)
+{
+    const struct symbol *new = &challenger->symbol;
+    const struct symbol *old = &holder->symbol;
+
+    if (rule == ALIAS_LAST_LISTED) {
+        return true;
+    }
+    if ((new->end > new->start) != (old->end > old->start)) {
+        return new->end > new->start;
+    }
+    /* perf lets a linker's marker, such as __TMC_END__, hide the variable that lies there. */
+    if ((new->is_data || old->is_data) && new->is_label != old->is_label) {
+        return old->is_label;
+    }
+    if (challenger->strength != holder->strength) {
+        return challenger->strength > holder->strength;
+    }
+    return rule == ALIAS_BEST_RAW_NAME ? has_better_name(new->raw_name, old->raw_name)
+                                       : has_better_demangled_name(new->raw_name, old->raw_name);
+}
+
+bool symbol_candidates_settle(symbol_candidates *candidates, enum alias_rule rule,
+                              struct error *error)
+{
+    size_t kept = 0;
+
+    if (!sort_by_start(candidates, error)) {
+        return false;
+    }
+    extend_unsized(candidates);
+    for (size_t i = 0; i < candidates->count; i++) {
+        const struct symbol_candidate *candidate = &candidates->items[i];
+        struct symbol_candidate *holder = kept > 0 ? &candidates->items[kept - 1] : NULL;
+
+        if (!holder || holder->symbol.start != candidate->symbol.start) {
+            candidates->items[kept++] = *candidate;
+        } else if (replaces(candidate, holder, rule)) {
+            *holder = *candidate;
+        }
+    }
+    candidates->count = kept;
+    return true;
+}
+
+static int compare_start(const void *start, const void *candidate)
+{
+    return compare_u64(*(const uint64_t *)start,
+                       ((const struct symbol_candidate *)candidate)->symbol.start);
+}
+
+const struct symbol *symbol_candidates_find(const symbol_candidates *candidates, uint64_t start)
+{
+    if (candidates->count == 0) {
+        return NULL;
+    }
+    const struct symbol_candidate *found =
+        bsearch(&start, candidates->items, candidates->count, sizeof(*found), compare_start);
+    return found ? &found->symbol : NULL;
+}
+
+struct name_count {
+    uint64_t name_hash;
+    uint64_t count;
+};
+
+/*
+ * Static functions may share a raw name, so those are counted. Different mangled names may be
+ * shown alike (destructors, Rust generics), so those start from their hash: that spares us
+ * demangling them all.
+ */
+static bool number_namesakes(struct symbol_table *table, struct error *error)
+{
+    CLEANUP(row_set_release) struct row_set names = ROW_SET_OF(struct name_count, count);
+
+    for (size_t i = 0; i < table->count; i++) {
+        struct symbol *symbol = &table->symbols[i];
+        uint64_t hash = XXH3_64bits(symbol->raw_name, strlen(symbol->raw_name));
+        struct name_count *name = row_set_upsert(&names, &hash);
+
+        if (!name) {
+            return failure_memory(error);
+        }
+        symbol->ordinal = (uint32_t)(name->count++ + (is_mangled(symbol->raw_name) ? hash : 0));
+    }
+    return true;
+}
+
+/* 1 + the last of the first `count` symbols that ends after the address, or 0. */
+static size_t last_ending_after(const struct symbol_table *table, size_t count, uint64_t address)
+{
+    while (count > 0 && table->symbols[count - 1].end <= address) {
+        count = table->enclosing[count - 1];
+    }
+    return count;
+}
+
+bool symbol_table_finish(struct symbol_table *table, const symbol_candidates *candidates,
+                         struct error *error)
+{
+    size_t count = min_u64(candidates->count, SYMBOL_TABLE_LIMIT);
+    uint64_t variables_end = 0;
+
+    table->symbols = array_new(count, sizeof(*table->symbols));
+    table->enclosing = array_new(count, sizeof(*table->enclosing));
+    if (!table->symbols || !table->enclosing) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct symbol symbol = candidates->items[i].symbol;
+
+        symbol.end = min_u64(symbol.end, candidates->items[i].limit);
+        if (symbol.end <= symbol.start || (symbol.is_label && symbol.start < variables_end)) {
+            continue;
+        }
+        if (symbol.is_data && !symbol.is_label) {
+            variables_end = max_u64(variables_end, symbol.end);
+        }
+        table->enclosing[table->count] =
+            (uint32_t)last_ending_after(table, table->count, symbol.end);
+        table->symbols[table->count++] = symbol;
+    }
+    return number_namesakes(table, error);
+}
+
+void symbol_table_release(struct symbol_table *table)
+{
+    free(table->symbols);
+    free(table->enclosing);
+    *table = (struct symbol_table){0};
+}
+
+static size_t count_starting_by(const struct symbol_table *table, uint64_t address)
+{
+    size_t low = 0;
+    size_t high = table->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (table->symbols[middle].start <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+struct symbol_span symbol_table_span(const struct symbol_table *table, uint64_t address)
+{
+    size_t position = count_starting_by(table, address);
+    struct symbol_span span = {
+        .from = position > 0 ? table->symbols[position - 1].start : 0,
+        .until = position < table->count ? table->symbols[position].start : UINT64_MAX,
+    };
+
+    for (; position > 0; position = table->enclosing[position - 1]) {
+        const struct symbol *symbol = &table->symbols[position - 1];
+
+        if (address < symbol->end) {
+            span.symbol = symbol;
+            span.until = min_u64(span.until, symbol->end);
+            break;
+        }
+        span.from = symbol->end;
+    }
+    return span;
+}
+
+const struct symbol *symbol_table_range(const struct symbol_table *table, uint64_t start,
+                                        uint64_t end, size_t *count)
+{
+    size_t started = count_starting_by(table, start);
+    size_t covering = last_ending_after(table, started, start);
+    size_t first = covering > 0 ? covering - 1 : started;
+
+    *count = start < end ? count_starting_by(table, end - 1) - first : 0;
+    return *count > 0 ? &table->symbols[first] : NULL;
+}
