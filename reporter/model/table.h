@@ -2,7 +2,7 @@
  * A tree-table: columns, and rows that may hold child tables with columns of their own.
  *
  * Views build tables through document.h; renderers walk these structs, all of which the document
- * owns. Zero is the default for every field, so a column can be as short as {"Stores", "stores"}.
+ * owns. Zero is the default for every field, so most columns need only a title and a key.
  */
 #ifndef REPORTER_MODEL_TABLE_H
 #define REPORTER_MODEL_TABLE_H

@@ -1,0 +1,104 @@
+#include "reporter/render/text_style.h"
+
+#include "common/util/text.h"
+
+struct width_range {
+    uint32_t first;
+    uint32_t last;
+    size_t width;
+};
+
+/* The main combining and double-width blocks. wcwidth() would make output depend on the locale. */
+static const struct width_range unusual_widths[] = {
+    {0x0300, 0x036f, 0}, {0x1100, 0x115f, 2},   {0x200b, 0x200f, 0},   {0x2e80, 0xa4cf, 2},
+    {0xac00, 0xd7a3, 2}, {0xf900, 0xfaff, 2},   {0xfe00, 0xfe0f, 0},   {0xff00, 0xff60, 2},
+    {0xffe0, 0xffe6, 2}, {0x1f300, 0x1faff, 2}, {0x20000, 0x3fffd, 2},
+};
+
+/* Returns the character's length in bytes. */
+static size_t measure_character(const char *text, size_t *width)
+{
+    uint32_t code_point = 0;
+
+    *width = 1;
+    if ((uint8_t)*text < 0x80) {
+        return 1;
+    }
+    size_t length = text_decode_utf8(text, &code_point);
+    for (size_t i = 0; i < LENGTH_OF(unusual_widths); i++) {
+        if (code_point >= unusual_widths[i].first && code_point <= unusual_widths[i].last) {
+            *width = unusual_widths[i].width;
+        }
+    }
+    return max_u64(length, 1);
+}
+
+size_t text_width(const char *text, size_t size)
+{
+    size_t total = 0;
+
+    for (size_t at = 0; at < size;) {
+        size_t width;
+
+        at += measure_character(text + at, &width);
+        total += width;
+    }
+    return total;
+}
+
+size_t text_fit(const char *text, size_t size, size_t width)
+{
+    size_t at = 0;
+
+    while (at < size) {
+        size_t needed;
+        size_t length = measure_character(text + at, &needed);
+
+        if (needed > width) {
+            break;
+        }
+        width -= needed;
+        at += length;
+    }
+    return at;
+}
+
+size_t text_append_cut(struct buffer *out, const char *text, size_t limit)
+{
+    size_t start = out->size;
+
+    text_append_printable(out, text);
+    size_t kept = text_fit(buffer_text(out) + start, out->size - start, limit);
+    buffer_truncate(out, start + kept);
+    return text_width(buffer_text(out) + start, kept);
+}
+
+void text_end_line(struct buffer *out)
+{
+    size_t size = out->size;
+
+    while (size > 0 && out->bytes[size - 1] == ' ') {
+        size--;
+    }
+    buffer_truncate(out, size);
+    buffer_append(out, "\n", 1);
+}
+
+void tone_begin(struct buffer *out, enum tone tone)
+{
+    static const char *const escapes[] = {
+        [TONE_PLAIN] = "",        [TONE_STRONG] = "\033[1m",   [TONE_FAINT] = "\033[2m",
+        [TONE_GOOD] = "\033[32m", [TONE_WARNING] = "\033[33m", [TONE_BAD] = "\033[31m",
+    };
+
+    if (tone != TONE_PLAIN) {
+        buffer_append_text(out, escapes[tone]);
+    }
+}
+
+void tone_end(struct buffer *out, enum tone tone)
+{
+    if (tone != TONE_PLAIN) {
+        buffer_append_text(out, "\033[0m");
+    }
+}
