@@ -40,6 +40,10 @@ struct mapped_object {
     const char *reference_symbol; /* the kernel's, such as _text; `file_offset` is its address */
 };
 
+/*
+ * A forked space shares its parent's mappings, and until_ns is when the first of them lost it. So a
+ * lookup may return a mapping whose span has passed; it is right, but cannot be cached.
+ */
 struct mapping {
     uint64_t start;
     uint64_t end;
@@ -66,6 +70,9 @@ struct thread_state {
 /* Also answers for a thread that only samples mention: it gets its pid's space, or an empty one. */
 struct thread_state machine_thread_at(const struct machine *machine, int32_t pid, int32_t tid,
                                       uint64_t time_ns);
+
+/* The thread's pid, or -1 if no record gives it. */
+int32_t machine_process_of(const struct machine *machine, int32_t tid, uint64_t time_ns);
 
 /* NULL if nothing is mapped there. */
 const struct mapping *machine_mapping_at(const struct machine *machine, space_id space,

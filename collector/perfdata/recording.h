@@ -21,6 +21,7 @@ struct recording_event {
     uint64_t sample_type;
     uint64_t user_register_mask;
     enum sampler sampler;
+    uint64_t period_scale;  /* 1, but for Arm SPE: perf gives its samples period 1, not this */
     size_t leader;          /* index of its group's leader; its own if it is in no group */
     const char *group_name; /* NULL unless it leads a recorded group; "" if that is unnamed */
     uint64_t lost_samples;
@@ -34,7 +35,7 @@ struct recording_tally {
     uint64_t count;
 };
 
-/* Strings are "" and numbers 0 where the recording does not say. */
+/* Where it does not say, numbers are 0 and strings "", but the three marked "if" are NULL. */
 struct recording_info {
     const char *name; /* for messages */
     uint64_t id_high; /* XXH3-128 of the content, after undoing gzip or zstd of the whole file */
@@ -48,13 +49,14 @@ struct recording_info {
     uint16_t elf_machine;
     uint32_t cpu_count;
     uint32_t node_count;
-    uint32_t line_bytes; /* a power of two from 16 to 512; 64 if unknown */
-    bool has_branch_stacks;
+    uint32_t line_bytes;    /* a power of two from 16 to 512; 64 if unknown */
+    bool has_branch_stacks; /* of taken branches; LBR call stacks do not count */
+    bool has_times;         /* if not, a sample's time_ns is only its position in the recording */
     bool has_wall_clock;
     uint64_t wall_minus_clock_ns; /* add to a sample's time, modulo 2^64 */
     uint64_t lost_records;
     const char *damage;  /* "offset N: cause" if only a part could be salvaged */
-    const char *skipped; /* names hardware trace data that we do not decode */
+    const char *skipped; /* such as "Intel PT", if it has trace data that we do not decode */
     const struct recording_event *events;
     size_t event_count;
     const struct recording_tally *tallies; /* records by type, and samples discarded on opening */
@@ -82,8 +84,7 @@ struct sample {
     uint8_t mode; /* PERF_RECORD_MISC_CPUMODE_MASK bits */
     bool exact_ip;
     /* In host byte order; valid until the next read. NULL unless present and asked for. */
-    const uint64_t
-        *stack; /* innermost first, with PERF_CONTEXT_* markers; from LBR if that is it */
+    const uint64_t *stack; /* innermost first, with PERF_CONTEXT_* markers; perhaps from LBR */
     const uint64_t *user_registers; /* one per bit of the event's mask; 64-bit ABI only */
     size_t stack_depth;
 };

@@ -1,0 +1,122 @@
+#include "collector/perfdata/chunk_index.h"
+
+#include "collector/perfdata/record_header.h"
+#include "collector/perfdata/sample_layout.h"
+
+/* The chunk that a sample at this place belongs to, or NULL when memory runs out. */
+static struct chunk *chunk_for(struct chunk_index *index, struct extent place, uint64_t position)
+{
+    struct recording *recording = index->recording;
+    struct chunk fresh = {
+        .extent = {.part = place.part, .offset = place.offset},
+        .position = position,
+        .event_count = (uint32_t)recording->events.events.count,
+        .first_baseline = recording->baselines.count,
+    };
+
+    if (index->is_open) {
+        struct chunk *last = &recording->chunks.items[recording->chunks.count - 1];
+        uint64_t distance = place.offset - last->extent.offset;
+
+        /* Without times, a sample's position must follow from its offset in the chunk. */
+        if (last->extent.part == place.part && distance < CHUNK_BYTES &&
+            position - last->position == distance) {
+            return last;
+        }
+    }
+    index->is_open = ARRAY_PUSH(&recording->chunks, fresh);
+    return index->is_open ? &recording->chunks.items[recording->chunks.count - 1] : NULL;
+}
+
+static bool note_counters(struct chunk_index *index, const struct event *event, int32_t tid,
+                          struct cursor values)
+{
+    struct recording *recording = index->recording;
+    struct counter_value counter;
+
+    while (counter_values_next(event, tid, &values, &counter)) {
+        struct counter_value *latest = row_set_upsert(&index->counters, &counter);
+
+        if (!latest) {
+            return false;
+        }
+        if (latest->chunk != recording->chunks.count && latest->value != 0 &&
+            !ARRAY_PUSH(&recording->baselines, *latest)) {
+            return false;
+        }
+        latest->chunk = recording->chunks.count;
+        latest->value = counter.value;
+    }
+    return true;
+}
+
+static enum sample_check check_varying(struct chunk_index *index, const struct event *event,
+                                       const struct cursor *body)
+{
+    struct sample sample;
+    struct sample_lists lists;
+
+    if (!sample_decode(event, *body, &sample, &lists)) {
+        return SAMPLE_TOO_SHORT;
+    }
+    if (event_reads_counters(event) && !note_counters(index, event, sample.tid, lists.counters)) {
+        return SAMPLE_OUT_OF_MEMORY;
+    }
+    return SAMPLES_TAKEN;
+}
+
+static ALWAYS_INLINE enum sample_check check_sample(struct chunk_index *index, struct cursor body)
+{
+    struct event_table *table = &index->recording->events;
+    uint32_t owner = event_of_sample(table, table->events.count, body);
+
+    if (owner == NO_EVENT) {
+        index->recording->ownerless_samples++;
+        return SAMPLES_TAKEN;
+    }
+    struct event *event = &table->events.items[owner];
+    event->has_samples = true;
+    if (event->fixed_sample_bytes == 0) {
+        struct cursor copy = body; /* so that `body` can stay in registers */
+
+        return check_varying(index, event, &copy);
+    }
+    return body.size < event->fixed_sample_bytes ? SAMPLE_TOO_SHORT : SAMPLES_TAKEN;
+}
+
+enum sample_check chunk_index_take_samples(struct chunk_index *index, struct cursor *records,
+                                           struct extent place, uint64_t position)
+{
+    struct chunk *chunk = chunk_for(index, place, position);
+
+    if (!chunk) {
+        return SAMPLE_OUT_OF_MEMORY;
+    }
+    size_t room = CHUNK_BYTES - (place.offset - chunk->extent.offset);
+    struct cursor rest = *records;
+    struct cursor run = cursor_slice(&rest, cursor_left(&rest));
+    enum sample_check check = SAMPLES_TAKEN;
+    size_t taken = 0;
+    uint64_t count = 0;
+
+    while (taken < room) {
+        struct record_header header = record_take_header(&run);
+        struct cursor body = record_take_body(&run, header);
+
+        if (header.type != PERF_RECORD_SAMPLE || run.overrun || header.size % 8 != 0) {
+            break;
+        }
+        check = check_sample(index, body);
+        if (check != SAMPLES_TAKEN) {
+            break;
+        }
+        taken = run.position;
+        count++;
+    }
+    if (taken > 0) {
+        chunk->extent.size = place.offset + taken - chunk->extent.offset;
+    }
+    index->sample_records += count;
+    cursor_skip(records, taken);
+    return check;
+}

@@ -1,0 +1,173 @@
+#include "collector/perfdata/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "collector/perfdata/expander.h"
+#include "common/util/file.h"
+
+enum {
+    COPY_BYTES = 256 * 1024
+};
+
+/* A descriptor, after the bytes that were taken from it before. */
+struct stream {
+    int descriptor;
+    struct cursor head;
+};
+
+/* Fills `bytes` as far as the stream goes. */
+static bool stream_read(struct stream *stream, uint8_t *bytes, size_t wanted, size_t *size,
+                        struct error *error)
+{
+    *size = min_u64(wanted, cursor_left(&stream->head));
+    cursor_copy(&stream->head, bytes, *size);
+    while (*size < wanted) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(stream->descriptor, bytes + *size, wanted - *size));
+
+        if (got < 0) {
+            return failure_errno(error, "cannot read");
+        }
+        if (got == 0) {
+            break;
+        }
+        *size += (size_t)got;
+    }
+    return true;
+}
+
+static bool append_expanded(struct input *input, struct expander *expander, struct cursor packed,
+                            uint8_t *room, struct error *error)
+{
+    size_t size;
+
+    do {
+        size = expander_run(expander, &packed, room, COPY_BYTES);
+        if (!input_append(input, room, size, error)) {
+            return false;
+        }
+    } while (size > 0);
+    return true;
+}
+
+static bool spool(struct stream *stream, struct input *input, const char **damage,
+                  struct error *error)
+{
+    CLEANUP(expander_release) struct expander expander = {0};
+    AUTO_FREE uint8_t *block = malloc((size_t)2 * COPY_BYTES);
+    size_t size;
+
+    if (!block) {
+        return failure_memory(error);
+    }
+    if (!stream_read(stream, block, COPY_BYTES, &size, error)) {
+        return false;
+    }
+    enum packing packing = packing_of(block, size);
+    if (packing != PACKING_NONE && !expander_start(&expander, packing)) {
+        return failure_memory(error);
+    }
+    while (size > 0 && !expander.damage) {
+        bool appended = packing == PACKING_NONE
+                            ? input_append(input, block, size, error)
+                            : append_expanded(input, &expander, cursor_over(block, size),
+                                              block + COPY_BYTES, error);
+
+        if (!appended || !stream_read(stream, block, COPY_BYTES, &size, error)) {
+            return false;
+        }
+    }
+    *damage = expander.damage;
+    if (!*damage && expander.within_frame) {
+        *damage = "the compressed file is cut short";
+    }
+    return true;
+}
+
+static bool can_read_in_place(int descriptor, size_t head_size, uint64_t *size)
+{
+    struct stat status;
+    uint8_t first[4] = {0};
+
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
+        lseek(descriptor, 0, SEEK_CUR) != (off_t)head_size) {
+        return false;
+    }
+    *size = (uint64_t)status.st_size;
+    return pread(descriptor, first, sizeof(first), 0) >= 0 &&
+           packing_of(first, sizeof(first)) == PACKING_NONE;
+}
+
+bool input_open(int descriptor, const void *head, size_t head_size, struct input *input,
+                const char **damage, struct error *error)
+{
+    struct stream stream = {.descriptor = descriptor, .head = cursor_over(head, head_size)};
+    uint64_t size;
+
+    *input = NO_INPUT;
+    *damage = NULL;
+    if (can_read_in_place(descriptor, head_size, &size)) {
+        *input = (struct input){.descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0), .size = size};
+        return input->descriptor >= 0 || failure_errno(error, "cannot open");
+    }
+    if (!spool(&stream, input, damage, error)) {
+        input_close(input);
+        return false;
+    }
+    return true;
+}
+
+bool input_append(struct input *input, const void *bytes, size_t size, struct error *error)
+{
+    if (input->descriptor < 0 && !file_open_scratch(&input->descriptor, error)) {
+        return false;
+    }
+    if (!file_write_all(input->descriptor, bytes, size)) {
+        return failure_errno(error,
+                             "cannot write a scratch file in %s (TMPDIR names another place)",
+                             file_temporary_folder());
+    }
+    input->size += size;
+    return true;
+}
+
+bool input_read(const struct input *input, uint64_t offset, void *bytes, size_t size,
+                struct error *error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(input->descriptor, (char *)bytes + done, size - done, (off_t)(offset + done)));
+
+        if (got < 0) {
+            return failure_errno(error, "offset %" PRIu64 ": cannot read", offset + done);
+        }
+        if (got == 0) {
+            return failure(error, "offset %" PRIu64 ": the file shrank while it was read",
+                           offset + done);
+        }
+        done += (size_t)got;
+    }
+    return true;
+}
+
+void input_close(struct input *input)
+{
+    close_descriptor_at(&input->descriptor);
+    *input = NO_INPUT;
+}
+
+bool input_peek(const void *head, size_t head_size, void *first, size_t first_size)
+{
+    CLEANUP(expander_release) struct expander expander = {0};
+    struct cursor cursor = cursor_over(head, head_size);
+    enum packing packing = packing_of(head, head_size);
+
+    if (packing == PACKING_NONE) {
+        cursor_copy(&cursor, first, first_size);
+        return !cursor.overrun;
+    }
+    return expander_start(&expander, packing) &&
+           expander_run(&expander, &cursor, first, first_size) == first_size;
+}
