@@ -40,6 +40,7 @@ struct recorded_map {
     uint64_t file_offset;
     uint64_t device;
     uint64_t inode;
+    uint64_t inode_generation;
     struct build_id build_id;
     struct recorded_text path;
     bool in_kernel;

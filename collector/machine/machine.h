@@ -36,6 +36,8 @@ struct mapped_object {
     struct build_id build_id;
     uint64_t device; /* major << 32 | minor; with the inode, 0 if unknown */
     uint64_t inode;
+    uint64_t inode_generation; /* 0 if unknown; UINT64_MAX if the maps disagree */
+    int32_t last_pid;          /* a process that mapped it, late in the recording */
     int32_t jit_pid;
     const char *reference_symbol; /* the kernel's, such as _text; `file_offset` is its address */
 };

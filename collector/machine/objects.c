@@ -24,6 +24,8 @@ struct mention {
     uint64_t jit_pid;
     /* Values */
     uint64_t object;
+    uint64_t inode_generation; /* not in the key: synthesized maps lack it */
+    uint64_t last_pid;
 };
 
 /* Counts stop at 2: what matters is whether there is exactly one. */
@@ -150,10 +152,15 @@ static void learn_inode(struct path_facts *facts, uint64_t device, uint64_t inod
     }
 }
 
+static uint64_t combine_generations(uint64_t a, uint64_t b)
+{
+    return a && b && a != b ? UINT64_MAX : max_u64(a, b);
+}
+
 static bool note(struct object_table *table, const struct mention *mention, uint32_t *number)
 {
     struct path_facts *facts = row_set_upsert(&table->paths, &mention->path);
-    const struct mention *row = row_set_upsert(&table->mentions, mention);
+    struct mention *row = row_set_upsert(&table->mentions, mention);
 
     if (!facts || !row) {
         return false;
@@ -164,6 +171,8 @@ static bool note(struct object_table *table, const struct mention *mention, uint
     if (mention->device || mention->inode) {
         learn_inode(facts, mention->device, mention->inode);
     }
+    row->inode_generation = combine_generations(row->inode_generation, mention->inode_generation);
+    row->last_pid = mention->last_pid;
     *number = (uint32_t)row_set_index_of(&table->mentions, row);
     return true;
 }
@@ -171,13 +180,14 @@ static bool note(struct object_table *table, const struct mention *mention, uint
 bool object_table_note_map(struct object_table *table, const struct recorded_map *map,
                            uint32_t *mention)
 {
-    struct mention noted = {.kind = kind_of(map)};
+    struct mention noted = {.kind = kind_of(map), .last_pid = (uint32_t)map->pid};
 
     if (noted.kind == OBJECT_JIT) {
         noted.jit_pid = (uint32_t)map->pid;
     } else {
         noted.device = map->device;
         noted.inode = map->inode;
+        noted.inode_generation = map->inode_generation;
         noted.build_id = pack(&map->build_id);
     }
     return string_pool_add_bytes(&table->text, map->path.text, map->path.length, &noted.path) &&
@@ -316,6 +326,11 @@ bool object_table_finish(struct object_table *table)
             return false;
         }
         mention->object = row_set_index_of(&distinct, row);
+
+        struct mapped_object *object = &table->objects.items[mention->object];
+        object->inode_generation =
+            combine_generations(object->inode_generation, mention->inode_generation);
+        object->last_pid = (int32_t)mention->last_pid;
     }
     return true;
 }

@@ -25,7 +25,7 @@ static void take_file_identity(struct record *record, struct recorded_map *map)
         map->device = (uint64_t)cursor_u32(body) << 32;
         map->device |= cursor_u32(body);
         map->inode = cursor_u64(body);
-        cursor_skip(body, sizeof(uint64_t)); /* the generation, which synthesized maps lack */
+        map->inode_generation = cursor_u64(body);
     }
 }
 
