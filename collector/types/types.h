@@ -12,12 +12,16 @@
 #include "common/profile/rows.h"
 #include "common/util/arena.h"
 
+struct code_cache;
 struct type_cache;
 struct data_type;
 
 /* The images that it is asked about must outlive it. */
 MUST_CHECK bool type_cache_new(struct type_cache **cache, struct error *error);
 void type_cache_free(struct type_cache *cache); /* accepts NULL */
+
+/* The decoded functions that it works from, for others to share. */
+struct code_cache *type_cache_code(struct type_cache *cache);
 
 /* What an instruction does to memory. All zero if it is not known to touch any. */
 struct memory_operand {
@@ -35,7 +39,8 @@ MUST_CHECK bool types_operand_at(struct type_cache *cache, struct image *image,
 struct typed_place {
     const struct data_type *type; /* NULL: unknown */
     uint64_t offset;              /* from the start of `type` */
-    bool unknown_element;         /* a variable index was added: `offset` is in element 0 */
+    bool unknown_element;         /* an array in it has a variable index: `offset` is in element 0 */
+    uint64_t index_stride;        /* the steps of that index, in bytes; 0 if unknown */
     enum naming naming;
 };
 

@@ -1,0 +1,212 @@
+#include "collector/code/code.h"
+
+#include <elf.h>
+#include <pthread.h>
+
+#include "collector/code/decode.h"
+#include "collector/code/function.h"
+#include "common/util/row_set.h"
+
+struct image_entry {
+    const struct image *image;
+    struct segments *segments; /* owned */
+};
+
+struct function_entry {
+    const struct image *image;
+    struct code_range first_range;
+    uint64_t range_count;
+    struct function *function; /* owned */
+};
+
+/* One lock for all, because Capstone sorts a table of its own on first use, unguarded. */
+struct code_cache {
+    pthread_mutex_t lock;
+    struct decoder x86;
+    struct decoder arm64;
+    struct row_set images;
+    struct row_set functions;
+};
+
+bool code_cache_new(struct code_cache **cache, struct error *error)
+{
+    *cache = malloc(sizeof(**cache));
+    if (!*cache) {
+        return failure_memory(error);
+    }
+    **cache = (struct code_cache){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .images = ROW_SET_OF(struct image_entry, segments),
+        .functions = ROW_SET_OF(struct function_entry, function),
+    };
+    return true;
+}
+
+void code_cache_free(struct code_cache *cache)
+{
+    if (!cache) {
+        return;
+    }
+    for (size_t i = 0; i < cache->images.count; i++) {
+        struct image_entry *entry = row_set_at(&cache->images, i);
+
+        if (entry->segments) {
+            segments_release(entry->segments);
+            free(entry->segments);
+        }
+    }
+    for (size_t i = 0; i < cache->functions.count; i++) {
+        function_free(((struct function_entry *)row_set_at(&cache->functions, i))->function);
+    }
+    row_set_release(&cache->images);
+    row_set_release(&cache->functions);
+    decoder_close(&cache->x86);
+    decoder_close(&cache->arm64);
+    (void)pthread_mutex_destroy(&cache->lock);
+    free(cache);
+}
+
+static bool find_segments(struct code_cache *cache, struct image *image,
+                          const struct segments **segments, struct error *error)
+{
+    struct image_entry *entry = row_set_upsert(&cache->images, &(struct image_entry){image, NULL});
+
+    if (!entry) {
+        return failure_memory(error);
+    }
+    if (!entry->segments) {
+        AUTO_FREE struct segments *fresh = calloc(1, sizeof(*fresh));
+        size_t size = 0;
+        const uint8_t *file = image_file_bytes(image, &size);
+
+        if (!fresh) {
+            return failure_memory(error);
+        }
+        if (!segments_read(fresh, file, size, error)) {
+            return false;
+        }
+        entry->segments = TAKE(fresh);
+    }
+    *segments = entry->segments;
+    return true;
+}
+
+static int compare_instructions(const void *a, const void *b)
+{
+    return compare_u64(((const struct instruction *)a)->address,
+                       ((const struct instruction *)b)->address);
+}
+
+static bool decode_ranges(struct decoder *decoder, struct image *image,
+                          const struct code_range *ranges, size_t range_count,
+                          struct function *function)
+{
+    uint64_t budget = FUNCTION_BYTES_LIMIT;
+
+    for (size_t i = 0; i < range_count; i++) {
+        size_t size = 0;
+        const uint8_t *bytes = image_code_at(image, ranges[i].start, &size);
+        uint64_t wanted = ranges[i].end - ranges[i].start;
+        struct cursor code = cursor_over(bytes, min_u64(size, min_u64(wanted, budget)));
+        struct instruction instruction;
+
+        budget -= code.size;
+        while (cursor_left(&code) &&
+               decoder_next(decoder, &code, ranges[i].start + code.position, &instruction)) {
+            if (!ARRAY_PUSH(&function->instructions, instruction)) {
+                return false;
+            }
+        }
+        function->hidden_targets |= code.position != wanted;
+    }
+    if (range_count > 1) {
+        ARRAY_SORT(&function->instructions, compare_instructions);
+    }
+    return true;
+}
+
+static bool find_function(struct code_cache *cache, struct image *image,
+                          const struct code_range *ranges, size_t range_count,
+                          const struct function **function, struct error *error)
+{
+    const struct architecture *architecture = architecture_of(image_elf_machine(image));
+    const struct segments *segments;
+
+    if (!architecture || !range_count) {
+        return true;
+    }
+    struct function_entry *entry = row_set_upsert(
+        &cache->functions, &(struct function_entry){image, ranges[0], range_count, NULL});
+    if (!entry) {
+        return failure_memory(error);
+    }
+    if (!entry->function) {
+        struct decoder *decoder =
+            architecture->elf_machine == EM_X86_64 ? &cache->x86 : &cache->arm64;
+
+        if (!find_segments(cache, image, &segments, error) ||
+            (!decoder->architecture && !decoder_open(decoder, architecture, error))) {
+            return false;
+        }
+        struct function *fresh = malloc(sizeof(*fresh));
+        if (!fresh) {
+            return failure_memory(error);
+        }
+        *fresh = (struct function){
+            .architecture = architecture,
+            .entry = ranges[0].start,
+            .fixed_address = segments->fixed_address,
+        };
+        if (!decode_ranges(decoder, image, ranges, range_count, fresh) ||
+            !function_link(fresh, segments)) {
+            function_free(fresh);
+            return failure_memory(error);
+        }
+        entry->function = fresh;
+    }
+    *function = entry->function->instructions.count ? entry->function : NULL;
+    return true;
+}
+
+bool code_function_of(struct code_cache *cache, struct image *image,
+                      const struct code_range *ranges, size_t range_count,
+                      const struct function **function, struct error *error)
+{
+    *function = NULL;
+    (void)pthread_mutex_lock(&cache->lock);
+    bool done = find_function(cache, image, ranges, range_count, function, error);
+    (void)pthread_mutex_unlock(&cache->lock);
+    return done;
+}
+
+bool code_function_at(struct code_cache *cache, struct image *image, uint64_t address,
+                      const struct function **function, struct error *error)
+{
+    const struct symbol *symbol = image_symbol_at(image, address);
+    const struct segments *segments;
+    struct code_range range;
+
+    *function = NULL;
+    (void)pthread_mutex_lock(&cache->lock);
+    bool done = find_segments(cache, image, &segments, error);
+    if (done && symbol && !symbol->is_data) {
+        range = (struct code_range){symbol->start, symbol->end};
+        done = find_function(cache, image, &range, 1, function, error);
+    } else if (done && segments_function_at(segments, address, &range)) {
+        done = find_function(cache, image, &range, 1, function, error);
+    }
+    (void)pthread_mutex_unlock(&cache->lock);
+    return done;
+}
+
+bool code_slot_target(struct code_cache *cache, struct image *image, uint64_t slot_address,
+                      uint64_t *target)
+{
+    (void)pthread_mutex_lock(&cache->lock);
+    const struct image_entry *entry =
+        row_set_find(&cache->images, &(struct image_entry){image, NULL});
+    bool found =
+        entry && entry->segments && segments_slot_target(entry->segments, slot_address, target);
+    (void)pthread_mutex_unlock(&cache->lock);
+    return found;
+}

@@ -1,0 +1,131 @@
+#include "collector/code/decode.h"
+
+#include <elf.h>
+
+enum {
+    ARM64_INSTRUCTION_BYTES = 4
+};
+
+static const struct architecture architectures[] = {
+    {
+        .elf_machine = EM_X86_64,
+        .stack_pointer = 7,
+        .frame_pointer = 6,
+        .return_address_bytes = 8,
+        .arguments = 0x0336,     /* rdx, rcx, rsi, rdi, r8, r9 */
+        .lost_in_calls = 0x0f37, /* those, rax, r10 and r11 */
+    },
+    {
+        .elf_machine = EM_AARCH64,
+        .stack_pointer = 31,
+        .frame_pointer = 29,
+        .arguments = 0x000001ff,     /* x0 to x8 */
+        .lost_in_calls = 0x4007ffff, /* x0 to x18, and x30 */
+    },
+};
+
+const struct architecture *architecture_of(uint16_t elf_machine)
+{
+    for (size_t i = 0; i < LENGTH_OF(architectures); i++) {
+        if (architectures[i].elf_machine == elf_machine) {
+            return &architectures[i];
+        }
+    }
+    return NULL;
+}
+
+bool decoder_open(struct decoder *decoder, const struct architecture *architecture,
+                  struct error *error)
+{
+    bool is_x86 = architecture->elf_machine == EM_X86_64;
+    cs_err status = cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
+                            is_x86 ? CS_MODE_64 : CS_MODE_LITTLE_ENDIAN, &decoder->handle);
+
+    if (status == CS_ERR_OK) {
+        status = cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+    }
+    if (status == CS_ERR_OK) {
+        decoder->scratch = cs_malloc(decoder->handle);
+        status = decoder->scratch ? CS_ERR_OK : CS_ERR_MEM;
+    }
+    if (status != CS_ERR_OK) {
+        decoder_close(decoder);
+        return status == CS_ERR_MEM
+                   ? failure_memory(error)
+                   : failure(error, "cannot start the disassembler: %s", cs_strerror(status));
+    }
+    decoder->architecture = architecture;
+    return true;
+}
+
+void decoder_close(struct decoder *decoder)
+{
+    if (decoder->scratch) {
+        cs_free(decoder->scratch, 1);
+    }
+    if (decoder->handle) {
+        (void)cs_close(&decoder->handle);
+    }
+    *decoder = (struct decoder){0};
+}
+
+bool mnemonic_in(const char *name, const char *words)
+{
+    while (*words) {
+        size_t same = 0;
+
+        while (name[same] && name[same] == words[same]) {
+            same++;
+        }
+        char next = words[same];
+        if (next == '*' || (!name[same] && (next == ' ' || !next))) {
+            return true;
+        }
+        words += same;
+        while (*words && *words++ != ' ') {
+        }
+    }
+    return false;
+}
+
+static bool decode_with_capstone(struct decoder *decoder, struct cursor code,
+                                 struct instruction *instruction)
+{
+    size_t size = cursor_left(&code);
+    const uint8_t *bytes = cursor_bytes(&code, size);
+    uint64_t address = instruction->address;
+
+    if (!size || !cs_disasm_iter(decoder->handle, &bytes, &size, &address, decoder->scratch)) {
+        return false;
+    }
+    instruction->size = (uint8_t)decoder->scratch->size;
+    if (decoder->architecture->elf_machine == EM_X86_64) {
+        const char *name = cs_insn_name(decoder->handle, decoder->scratch->id);
+
+        translate_x86(decoder->scratch, name ? name : "", instruction);
+    } else {
+        translate_arm64(decoder->scratch, instruction);
+    }
+    return true;
+}
+
+bool decoder_next(struct decoder *decoder, struct cursor *code, uint64_t address,
+                  struct instruction *instruction)
+{
+    const struct architecture *architecture = decoder->architecture;
+    bool is_x86 = architecture->elf_machine == EM_X86_64;
+
+    *instruction = (struct instruction){
+        .address = address,
+        .value = sum_of(NO_REGISTER, 0),
+        .memory.address = sum_of(NO_REGISTER, 0),
+        .data = {NO_REGISTER, NO_REGISTER},
+    };
+    bool known = is_x86 ? supplement_x86(*code, instruction) : supplement_arm64(*code, instruction);
+    if (!known && !decode_with_capstone(decoder, *code, instruction)) {
+        instruction->size = is_x86 ? measure_x86_vector(*code) : ARM64_INSTRUCTION_BYTES;
+        instruction->written = ~register_bit(architecture->stack_pointer);
+        instruction->memory.addressing = ADDRESSING_OPAQUE;
+    }
+    return instruction->size && cursor_bytes(code, instruction->size);
+}

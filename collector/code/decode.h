@@ -1,0 +1,43 @@
+/* Private to this folder: turns bytes into instructions with Capstone. Not thread-safe. */
+#ifndef COLLECTOR_CODE_DECODE_H
+#define COLLECTOR_CODE_DECODE_H
+
+#include <capstone/capstone.h>
+
+#include "collector/code/instruction.h"
+#include "common/util/cursor.h"
+#include "common/util/error.h"
+
+/* Starts zeroed. */
+struct decoder {
+    const struct architecture *architecture;
+    csh handle;
+    cs_insn *scratch; /* owned */
+};
+
+/* NULL for a machine that we cannot decode. */
+const struct architecture *architecture_of(uint16_t elf_machine);
+
+MUST_CHECK bool decoder_open(struct decoder *decoder, const struct architecture *architecture,
+                             struct error *error);
+void decoder_close(struct decoder *decoder);
+
+/* Consumes one instruction. False if not even its length can be told. */
+bool decoder_next(struct decoder *decoder, struct cursor *code, uint64_t address,
+                  struct instruction *instruction);
+
+/* These fill in a blank instruction from what Capstone decoded. */
+void translate_x86(const cs_insn *decoded, const char *name, struct instruction *instruction);
+void translate_arm64(const cs_insn *decoded, struct instruction *instruction);
+
+/* These take what Capstone 4 does not know, or gets wrong. False leaves it to Capstone. */
+bool supplement_x86(struct cursor code, struct instruction *instruction);
+bool supplement_arm64(struct cursor code, struct instruction *instruction);
+
+/* The last resort for x86: the length of a VEX-encoded instruction, or 0. */
+uint8_t measure_x86_vector(struct cursor code);
+
+/* Whether the name is one of the space-separated words. A word that ends in * is a prefix. */
+bool mnemonic_in(const char *name, const char *words);
+
+#endif

@@ -1,0 +1,327 @@
+/* arm64 through Capstone, which stops at Armv8.0: the later atomics are read from their bits. */
+#include "collector/code/decode.h"
+
+enum {
+    STACK_POINTER = 31,
+    WORD_BYTES = 8,
+};
+
+static bool is_narrow(arm64_reg name)
+{
+    return (name >= ARM64_REG_W0 && name <= ARM64_REG_W30) || name == ARM64_REG_WZR;
+}
+
+/* The zero register is none, which is how a sum treats it too. */
+static uint8_t register_number(arm64_reg name)
+{
+    if (name >= ARM64_REG_X0 && name <= ARM64_REG_X28) {
+        return (uint8_t)(name - ARM64_REG_X0);
+    }
+    if (name >= ARM64_REG_W0 && name <= ARM64_REG_W30) {
+        return (uint8_t)(name - ARM64_REG_W0);
+    }
+    if (name == ARM64_REG_X29 || name == ARM64_REG_X30) {
+        return name == ARM64_REG_X29 ? 29 : 30;
+    }
+    return name == ARM64_REG_SP || name == ARM64_REG_WSP ? STACK_POINTER : NO_REGISTER;
+}
+
+static uint8_t operand_register(const cs_arm64 *arm, size_t position)
+{
+    if (position >= arm->op_count || arm->operands[position].type != ARM64_OP_REG) {
+        return NO_REGISTER;
+    }
+    return register_number(arm->operands[position].reg);
+}
+
+static bool is_general(const cs_arm64_op *operand)
+{
+    return operand->type == ARM64_OP_REG &&
+           (register_number(operand->reg) != NO_REGISTER || operand->reg == ARM64_REG_XZR ||
+            operand->reg == ARM64_REG_WZR);
+}
+
+/* Makes the register the sum's index, as the operand shifts and extends it. */
+static bool set_index(const cs_arm64_op *operand, arm64_reg name, struct sum *sum)
+{
+    sum->index = register_number(name);
+    sum->scale = UINT64_C(1) << (operand->shift.type ? operand->shift.value & 63 : 0);
+    sum->extension = operand->ext == ARM64_EXT_UXTW   ? EXTEND_UNSIGNED_32
+                     : operand->ext == ARM64_EXT_SXTW ? EXTEND_SIGNED_32
+                                                      : EXTEND_NONE;
+    bool whole = !operand->ext || operand->ext == ARM64_EXT_UXTX || operand->ext == ARM64_EXT_SXTX;
+    return (whole || sum->extension) &&
+           (!operand->shift.type || operand->shift.type == ARM64_SFT_LSL);
+}
+
+/* 0 if it is not known. */
+static unsigned register_bytes(const cs_arm64_op *operand)
+{
+    static const struct {
+        arm64_reg first;
+        unsigned bytes;
+    } banks[] = {
+        {ARM64_REG_B0, 1}, {ARM64_REG_H0, 2},  {ARM64_REG_S0, 4},
+        {ARM64_REG_D0, 8}, {ARM64_REG_Q0, 16},
+    };
+
+    if (is_general(operand)) {
+        return is_narrow(operand->reg) ? 4 : WORD_BYTES;
+    }
+    for (size_t i = 0; i < LENGTH_OF(banks); i++) {
+        if (operand->reg >= banks[i].first && operand->reg < banks[i].first + 32) {
+            return banks[i].bytes;
+        }
+    }
+    if (operand->vess) {
+        return 1U << (operand->vess - ARM64_VESS_B);
+    }
+    return 0;
+}
+
+/* How much a load or store moves for one of its registers. */
+static unsigned transfer_bytes(const char *name, const cs_arm64_op *operand)
+{
+    static const uint8_t vector_bytes[][2] = {
+        [ARM64_VAS_8B] = {8, 1},  [ARM64_VAS_16B] = {16, 1}, [ARM64_VAS_4H] = {8, 2},
+        [ARM64_VAS_8H] = {16, 2}, [ARM64_VAS_2S] = {8, 4},   [ARM64_VAS_4S] = {16, 4},
+        [ARM64_VAS_1D] = {8, 8},  [ARM64_VAS_2D] = {16, 8},
+    };
+    char suffix = name[strlen(name) - 1];
+
+    if (operand->vas && operand->vas < LENGTH_OF(vector_bytes)) {
+        bool replicates_one_element = suffix == 'r';
+        return vector_bytes[operand->vas][replicates_one_element];
+    }
+    return suffix == 'b' ? 1 : suffix == 'h' ? 2 : suffix == 'w' ? 4 : register_bytes(operand);
+}
+
+/* `position` is that of the address among the operands: the registers come before it. */
+static void translate_transfer(const cs_insn *decoded, size_t position, struct instruction *out)
+{
+    const cs_arm64 *arm = &decoded->detail->arm64;
+    const char *name = decoded->mnemonic;
+    const cs_arm64_op *address = &arm->operands[position];
+    struct memory_access *memory = &out->memory;
+    bool has_status = mnemonic_in(name, "stx* stlx*");
+    size_t first = has_status ? 1 : 0;
+
+    memory->addressing = ADDRESSING_PLAIN;
+    memory->reads = name[0] == 'l';
+    memory->writes = !memory->reads;
+    memory->atomic = has_status || mnemonic_in(name, "ldx* ldax*");
+    out->written = has_status ? register_bit(operand_register(arm, 0)) : 0;
+    for (size_t i = first; i < position; i++) {
+        memory->width_bytes += (uint16_t)transfer_bytes(name, &arm->operands[i]);
+        out->written |= memory->reads ? register_bit(operand_register(arm, i)) : 0;
+    }
+    if (is_general(&arm->operands[first]) &&
+        transfer_bytes(name, &arm->operands[first]) == WORD_BYTES) {
+        out->operation = memory->reads ? OPERATION_LOAD : OPERATION_STORE;
+        out->data[0] = operand_register(arm, first);
+        out->data[1] = first + 1 < position ? operand_register(arm, first + 1) : NO_REGISTER;
+    }
+    if (address->type == ARM64_OP_IMM) {
+        memory->address.displacement = (uint64_t)address->imm;
+        memory->address.in_image = true;
+        return;
+    }
+    memory->address = sum_of(register_number(address->mem.base), (uint64_t)address->mem.disp);
+    if (address->mem.index && !set_index(address, address->mem.index, &memory->address)) {
+        memory->addressing = ADDRESSING_OPAQUE;
+    }
+    if (position + 1 == arm->op_count) {
+        memory->step = arm->writeback ? memory->address.displacement : 0;
+    } else if (address[1].type == ARM64_OP_IMM) {
+        memory->step = (uint64_t)address[1].imm;
+    } else {
+        out->written |= register_bit(memory->address.base);
+    }
+}
+
+static enum operation translate_addition(const cs_arm64 *arm, bool subtracts, struct sum *value)
+{
+    const cs_arm64_op *addend = &arm->operands[2];
+
+    *value = sum_of(operand_register(arm, 1), 0);
+    if (addend->type == ARM64_OP_IMM) {
+        uint64_t constant = (uint64_t)addend->imm << (addend->shift.value & 63);
+
+        value->displacement = subtracts ? -constant : constant;
+        return OPERATION_SUM;
+    }
+    if (!set_index(addend, addend->reg, value)) {
+        return OPERATION_OTHER;
+    }
+    value->scale = subtracts ? -value->scale : value->scale;
+    return OPERATION_SUM;
+}
+
+/* Shifts and extensions. Inserting fewer than 32 bits also masks, which a sum cannot say. */
+static enum operation translate_shift(const cs_arm64 *arm, const char *name, struct sum *value)
+{
+    bool by_constant = arm->op_count > 2 && arm->operands[2].type == ARM64_OP_IMM;
+
+    if (arm->op_count > 2 && !by_constant) {
+        return OPERATION_OTHER;
+    }
+    value->scale = UINT64_C(1) << (by_constant ? arm->operands[2].imm & 63 : 0);
+    if (arm->op_count == 4 && arm->operands[3].imm != 32) {
+        return OPERATION_PRODUCT;
+    }
+    value->index = operand_register(arm, 1);
+    value->extension = name[0] == 's'   ? EXTEND_SIGNED_32
+                       : name[0] == 'u' ? EXTEND_UNSIGNED_32
+                                        : EXTEND_NONE;
+    return OPERATION_SUM;
+}
+
+static enum operation translate_move(const cs_arm64 *arm, const char *name, struct sum *value)
+{
+    const cs_arm64_op *source = &arm->operands[1];
+
+    if (source->type != ARM64_OP_IMM) {
+        *value = sum_of(operand_register(arm, 1), 0);
+        return is_general(source) ? OPERATION_SUM : OPERATION_OTHER;
+    }
+    uint64_t constant = (uint64_t)source->imm << (source->shift.value & 63);
+    *value = sum_of(NO_REGISTER, strcmp(name, "movn") ? constant : ~constant);
+    value->in_image = name[0] == 'a';
+    return OPERATION_SUM;
+}
+
+static enum operation translate_operation(const cs_insn *decoded, struct instruction *out)
+{
+    const cs_arm64 *arm = &decoded->detail->arm64;
+    const char *name = decoded->mnemonic;
+    struct sum *value = &out->value;
+
+    if (arm->op_count == 3 && mnemonic_in(name, "add adds sub subs")) {
+        return translate_addition(arm, name[0] == 's', value);
+    }
+    if (mnemonic_in(name, "mov movz movn adr adrp")) {
+        return translate_move(arm, name, value);
+    }
+    if (mnemonic_in(name, "lsl sxtw uxtw sbfiz ubfiz")) {
+        return translate_shift(arm, name, value);
+    }
+    if (mnemonic_in(name, "mul smull umull madd smaddl umaddl")) {
+        *value = sum_of(operand_register(arm, 3), 0);
+        value->index = operand_register(arm, 1);
+        value->scale = 1;
+        out->data[1] = operand_register(arm, 2);
+        return OPERATION_PRODUCT;
+    }
+    if (mnemonic_in(name, "and ands") && arm->operands[2].type == ARM64_OP_IMM) {
+        *value = sum_of(operand_register(arm, 1), (uint64_t)arm->operands[2].imm);
+        return OPERATION_MASK;
+    }
+    if (!strcmp(name, "orr") && arm->operands[2].type == ARM64_OP_IMM &&
+        operand_register(arm, 1) == NO_REGISTER) {
+        *value = sum_of(NO_REGISTER, (uint64_t)arm->operands[2].imm);
+        return OPERATION_SUM;
+    }
+    if (!strcmp(name, "csel")) {
+        value->base = operand_register(arm, 1);
+        value->index = operand_register(arm, 2);
+        return OPERATION_SELECT;
+    }
+    return OPERATION_OTHER;
+}
+
+static enum flow flow_of(const char *name)
+{
+    if (mnemonic_in(name, "b.* cbz cbnz tbz tbnz")) {
+        return FLOW_BRANCH;
+    }
+    if (mnemonic_in(name, "bl blr")) {
+        return FLOW_CALL;
+    }
+    if (mnemonic_in(name, "b br")) {
+        return name[1] ? FLOW_INDIRECT_JUMP : FLOW_JUMP;
+    }
+    return mnemonic_in(name, "ret eret brk hlt") ? FLOW_STOP : FLOW_NEXT;
+}
+
+void translate_arm64(const cs_insn *decoded, struct instruction *instruction)
+{
+    const cs_arm64 *arm = &decoded->detail->arm64;
+    const char *name = decoded->mnemonic;
+    size_t position = 0;
+
+    while (position < arm->op_count && arm->operands[position].type == ARM64_OP_REG) {
+        position++;
+    }
+    instruction->flow = (uint8_t)flow_of(name);
+    if (instruction->flow != FLOW_NEXT) {
+        if (position < arm->op_count && instruction->flow != FLOW_STOP) {
+            instruction->target = (uint64_t)arm->operands[arm->op_count - 1].imm;
+        }
+    } else if (position > 0 && position < arm->op_count && mnemonic_in(name, "ld* st*")) {
+        translate_transfer(decoded, position, instruction);
+    } else if (mnemonic_in(name, "nop")) {
+        instruction->operation = OPERATION_PADDING;
+    } else if (mnemonic_in(name, "svc hvc smc")) {
+        instruction->written = register_bit(0) | register_bit(1);
+    } else if (operand_register(arm, 0) != NO_REGISTER &&
+               !mnemonic_in(name, "cmp cmn tst ccmp ccmn msr prf* dc ic at tlbi")) {
+        instruction->data[0] = operand_register(arm, 0);
+        instruction->written = register_bit(instruction->data[0]);
+        instruction->narrow = is_narrow(arm->operands[0].reg);
+        instruction->operation = (uint8_t)translate_operation(decoded, instruction);
+    }
+}
+
+static uint8_t data_register_at(uint32_t word, unsigned shift)
+{
+    uint8_t number = word >> shift & 31;
+
+    return number == 31 ? NO_REGISTER : number;
+}
+
+/* The large system extensions (ldadd, swp, cas, casp) and ldapr. */
+static bool supplement_atomic(uint32_t word, struct instruction *out)
+{
+    bool is_operation = (word & 0x3f200c00) == 0x38200000;
+    bool is_load = (word & 0x3ffffc00) == 0x38bfc000;
+    bool is_cas = (word & 0x3fa07c00) == 0x08a07c00;
+    bool is_cas_pair = (word & 0xbfa07c00) == 0x08207c00;
+
+    if (!is_operation && !is_cas && !is_cas_pair) {
+        return false;
+    }
+    out->data[0] = data_register_at(word, is_operation ? 0 : 16);
+    out->written = register_bit(out->data[0]) * (is_cas_pair ? 3 : 1);
+    out->memory = (struct memory_access){
+        .addressing = ADDRESSING_PLAIN,
+        .address = sum_of(word >> 5 & 31, 0),
+        .width_bytes = (uint16_t)((is_cas_pair ? 8 : 1) << (word >> 30)),
+        .reads = true,
+        .writes = !is_load,
+        .atomic = !is_load,
+    };
+    if (is_load && out->memory.width_bytes == WORD_BYTES) {
+        out->operation = OPERATION_LOAD;
+    }
+    return true;
+}
+
+/* Branches with pointer authentication: braa, blraa, retaa and their kin. */
+static bool supplement_branch(uint32_t word, struct instruction *out)
+{
+    static const uint8_t flows[] = {FLOW_INDIRECT_JUMP, FLOW_CALL, FLOW_STOP, FLOW_STOP};
+
+    if ((word & 0xfe9ff800) != 0xd61f0800) {
+        return false;
+    }
+    out->flow = flows[word >> 21 & 3];
+    return true;
+}
+
+bool supplement_arm64(struct cursor code, struct instruction *instruction)
+{
+    uint32_t word = cursor_u32(&code);
+
+    instruction->size = sizeof(word);
+    return supplement_atomic(word, instruction) || supplement_branch(word, instruction);
+}

@@ -1,0 +1,110 @@
+/*
+ * One machine instruction, reduced to what x86-64 and arm64 have in common: where control goes,
+ * which general registers change, how addresses are computed, and what memory is touched.
+ *
+ * Registers have their DWARF numbers. Whatever is not modelled is an OPERATION_OTHER whose
+ * `written` covers all it may change, so a reader of this form loses precision, never soundness.
+ */
+#ifndef COLLECTOR_CODE_INSTRUCTION_H
+#define COLLECTOR_CODE_INSTRUCTION_H
+
+#include "common/util/basics.h"
+
+enum {
+    REGISTER_COUNT = 32,
+    NO_REGISTER = 0xff,
+};
+
+typedef uint32_t register_set;
+
+static inline register_set register_bit(unsigned number)
+{
+    return number < REGISTER_COUNT ? (register_set)1 << number : 0;
+}
+
+/* The calling convention of a machine. */
+struct architecture {
+    uint16_t elf_machine;
+    uint8_t stack_pointer;
+    uint8_t frame_pointer;
+    uint8_t result;
+    uint8_t return_address_bytes; /* what a call pushes */
+    register_set arguments;
+    register_set lost_in_calls;
+};
+
+enum extension {
+    EXTEND_NONE,
+    EXTEND_UNSIGNED_32,
+    EXTEND_SIGNED_32,
+};
+
+/* base + extended(index) x scale + displacement, modulo 2^64. */
+struct sum {
+    uint64_t displacement;
+    uint64_t scale;
+    uint8_t base; /* either may be NO_REGISTER */
+    uint8_t index;
+    uint8_t extension;
+    bool in_image; /* the displacement is an address in the image, which moves when it is loaded */
+};
+
+static inline struct sum sum_of(uint8_t base, uint64_t displacement)
+{
+    return (struct sum){.base = base, .index = NO_REGISTER, .displacement = displacement};
+}
+
+enum flow {
+    FLOW_NEXT,
+    FLOW_BRANCH, /* to `target`, or on */
+    FLOW_JUMP,
+    FLOW_INDIRECT_JUMP,
+    FLOW_CALL, /* `target` is 0 if it is indirect */
+    FLOW_STOP, /* a return or a trap */
+};
+
+enum operation {
+    OPERATION_OTHER,
+    OPERATION_SUM,        /* data[0] = value */
+    OPERATION_PRODUCT,    /* data[0] = value, with its index also multiplied by data[1] */
+    OPERATION_MASK,       /* data[0] = value.base & value.displacement */
+    OPERATION_SELECT,     /* data[0] = value.base or value.index */
+    OPERATION_LOAD,       /* data[0], and data[1] of a pair, get whole words of memory */
+    OPERATION_STORE,      /* the reverse */
+    OPERATION_ADD_LOADED, /* data[0] += a word of memory */
+    OPERATION_COMPARE,    /* only sets flags, and may fuse with a branch that follows */
+    OPERATION_PADDING,
+};
+
+enum addressing {
+    ADDRESSING_NONE,    /* no memory is touched */
+    ADDRESSING_PLAIN,   /* at `address` */
+    ADDRESSING_THREAD,  /* at `address` from the thread's own storage (%fs) */
+    ADDRESSING_PER_CPU, /* at `address` from %gs */
+    ADDRESSING_OPAQUE,  /* at several places, or at one that a sum cannot express */
+};
+
+struct memory_access {
+    struct sum address; /* from the registers as they were before the instruction */
+    uint64_t step;      /* then added to the base register: a push, a pop or a write-back */
+    uint16_t width_bytes;
+    uint8_t addressing;
+    bool reads;
+    bool writes;
+    bool atomic;
+};
+
+struct instruction {
+    uint64_t address;
+    uint64_t target;
+    struct sum value;
+    struct memory_access memory;
+    register_set written; /* but for the base register's step, and what a callee does */
+    uint8_t size;
+    uint8_t flow;
+    uint8_t operation;
+    uint8_t data[2];
+    bool narrow; /* the result is cut to 32 bits */
+};
+
+#endif

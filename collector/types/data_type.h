@@ -1,0 +1,72 @@
+/*
+ * Private to this folder: types, as read from DWARF.
+ *
+ * A type is read with all that it holds by value, and never changes, so its layout can be walked
+ * without a lock. What a pointer points to is read only when asked for.
+ */
+#ifndef COLLECTOR_TYPES_DATA_TYPE_H
+#define COLLECTOR_TYPES_DATA_TYPE_H
+
+#include "collector/types/debug_info.h"
+#include "collector/types/types.h"
+
+enum type_kind {
+    TYPE_SCALAR,
+    TYPE_POINTER, /* or a reference */
+    TYPE_RECORD,  /* a struct, a class or a union */
+    TYPE_ARRAY,
+    TYPE_DECLARED, /* a record that this unit does not describe; it has no size */
+};
+
+struct member {
+    const char *name; /* NULL for a base class or an unnamed record, which add nothing to a path */
+    const struct data_type *type;
+    uint64_t offset;
+    uint64_t bytes; /* for a bit field, those that hold its bits; UNBOUNDED for a flexible array */
+    uint32_t bit_offset;
+    uint32_t bits;
+    Dwarf_Die die;
+};
+
+/* Larger than any object, and small enough to add to an offset. */
+#define UNBOUNDED (UINT64_C(1) << 60)
+
+struct data_type {
+    enum type_kind kind;
+    bool opaque;   /* shown whole, though it has members */
+    bool flexible; /* is or ends in an array of no length, and so goes on past `bytes` */
+    bool unnamed;
+    uint32_t height; /* of the tree of what it holds */
+    uint64_t weight; /* how many types a walk may meet at any one offset, at most */
+    const char *name;
+    uint64_t bytes;
+    const struct data_type *element; /* of an array; its size is never 0 */
+    const struct member *members;    /* by offset */
+    size_t member_count;
+    Dwarf_Die die;
+    struct debug_info *owner;
+};
+
+static inline uint64_t type_extent(const struct data_type *type)
+{
+    return type->flexible ? UNBOUNDED : type->bytes;
+}
+
+static inline bool member_covers(const struct member *member, uint64_t offset)
+{
+    return offset - member->offset < member->bytes;
+}
+
+void data_types_init(struct debug_info *info);
+
+/* These need the DWARF lock, and return NULL for void, for code, and for broken DWARF. */
+const struct data_type *type_of_entry(struct debug_info *info, Dwarf_Die *entry);
+const struct data_type *type_pointed_to(const struct data_type *pointer);
+
+/* Looks through the other units for a type that is only declared; any other is returned as is. */
+const struct data_type *type_completed(const struct data_type *type);
+
+/* Units describe one type again and again. */
+bool type_equals(const struct data_type *a, const struct data_type *b);
+
+#endif

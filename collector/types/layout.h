@@ -1,0 +1,31 @@
+/* Private to this folder: what lies at an offset in a type. */
+#ifndef COLLECTOR_TYPES_LAYOUT_H
+#define COLLECTOR_TYPES_LAYOUT_H
+
+#include "collector/types/data_type.h"
+
+/* The part of an offset that varies at run time. */
+struct variation {
+    uint64_t stride; /* it is a multiple of this; 0 if nothing varies */
+    int64_t low;     /* the offset was also seen this much lower, and higher */
+    int64_t high;
+    bool unbounded; /* it includes a number of which nothing is known, so may never be 0 */
+};
+
+/* Whether an `inner` starts at the offset: as the type itself, a member or an element. */
+bool layout_holds(const struct data_type *type, uint64_t offset, const struct data_type *inner);
+
+/* What the pointer at the offset points to. NULL if a union offers a choice. Needs the lock. */
+const struct data_type *layout_pointer_target(const struct data_type *type, uint64_t offset);
+
+/* Whether some leaf has exactly these bytes. */
+bool layout_has_leaf(const struct data_type *type, uint64_t offset, uint64_t bytes);
+
+/*
+ * Finds the array that a varying offset runs over, and moves the offset into its element 0. False
+ * if there is none, or if it might as well be a neighbour: b[i - 1] looks like a[i + last].
+ */
+bool layout_settle_index(const struct data_type *type, uint64_t *offset,
+                         struct variation variation);
+
+#endif

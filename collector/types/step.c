@@ -1,0 +1,310 @@
+#include <string.h>
+
+#include "collector/types/tracer.h"
+
+enum {
+    WORD_BYTES = 8,
+    /* How far past a pointer into the frame a callee is taken to write, in an unnamed temporary. */
+    TEMPORARY_BYTES = 128,
+};
+
+static struct value read_register(struct tracer *tracer, uint8_t number)
+{
+    return number == NO_REGISTER ? value_constant(0) : tracer->state.registers[number];
+}
+
+static struct value evaluate(struct tracer *tracer, const struct sum *sum)
+{
+    struct unknowns *unknowns = &tracer->unknowns;
+    struct value total = {.base = sum->in_image ? BASE_IMAGE : BASE_NONE,
+                          .offset = sum->displacement};
+
+    total = value_add(read_register(tracer, sum->base), total, unknowns);
+    if (sum->index == NO_REGISTER) {
+        return total;
+    }
+    struct value index = value_extend(read_register(tracer, sum->index), sum->extension, unknowns);
+    return value_add(total, value_scale(index, sum->scale, unknowns), unknowns);
+}
+
+/* A copy of what was unknown, made earlier in the block, is the same pointer. */
+static void share_with_copies(struct tracer *tracer, struct value before, struct value declared)
+{
+    for (size_t i = 0; value_is_unknown(&before) && i < REGISTER_COUNT; i++) {
+        struct value *other = &tracer->state.registers[i];
+
+        if (value_is_unknown(other) && other->unknown == before.unknown) {
+            uint64_t apart = other->offset - before.offset;
+
+            *other = declared;
+            other->offset += apart;
+        }
+    }
+}
+
+static void apply_variables(struct tracer *tracer, register_set changed)
+{
+    const struct architecture *architecture = tracer->function->architecture;
+    uint64_t address = tracer->instruction->address;
+    register_set wanted = 0;
+
+    for (size_t i = 0; i < tracer->nearby_count; i++) {
+        const struct binding *binding = tracer->nearby[i];
+
+        if (!binding_is_memory(binding) && binding_is_live(binding, address)) {
+            wanted |= register_bit(binding->base) & (binding->range.start == address ? ~0U : changed);
+        }
+    }
+    wanted &= ~register_bit(architecture->stack_pointer);
+    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+        struct value *value = &tracer->state.registers[number];
+        struct value declared;
+
+        if (wanted & register_bit(number) &&
+            !(number == architecture->frame_pointer && value_is_slot(value)) &&
+            declared_pointer(tracer, number, &declared)) {
+            struct value before = *value;
+
+            *value = refine_pointer(tracer, before, declared);
+            share_with_copies(tracer, before, declared);
+        }
+    }
+}
+
+static void remove_slot(struct machine_state *state, size_t index)
+{
+    state->slot_count--;
+    memmove(&state->slots[index], &state->slots[index + 1],
+            (state->slot_count - index) * sizeof(struct slot));
+}
+
+static void forget_slots_at(struct machine_state *state, const struct value *address,
+                            uint64_t bytes)
+{
+    for (size_t i = state->slot_count; i-- > 0;) {
+        const struct slot *slot = &state->slots[i];
+
+        if (slot->frame == address->frame && (slot->offset - address->offset < bytes ||
+                                              address->offset - slot->offset < WORD_BYTES)) {
+            remove_slot(state, i);
+        }
+    }
+}
+
+static void forget_variables(struct machine_state *state)
+{
+    for (size_t i = state->slot_count; i-- > 0;) {
+        if (state->slots[i].is_variable) {
+            remove_slot(state, i);
+        }
+    }
+}
+
+/* Other code runs, and may write through any pointer into the frame that it was ever given. */
+static void lend_frame(struct tracer *tracer)
+{
+    struct machine_state *state = &tracer->state;
+
+    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+        if (tracer->function->architecture->arguments & register_bit(number) &&
+            state->registers[number].base == BASE_FRAME) {
+            state->frame_escaped = true;
+            forget_slots_at(state, &state->registers[number], TEMPORARY_BYTES);
+        }
+    }
+    if (state->frame_escaped) {
+        forget_variables(state);
+    }
+}
+
+static void store_word(struct tracer *tracer, struct value address, size_t word)
+{
+    struct machine_state *state = &tracer->state;
+    uint8_t source = tracer->instruction->data[word];
+
+    if (source == NO_REGISTER || value_is_unknown(&state->registers[source])) {
+        return;
+    }
+    struct slot slot = {
+        .offset = address.offset + word * WORD_BYTES,
+        .frame = address.frame,
+        .value = state->registers[source],
+    };
+    if (!value_is_slot(&address)) {
+        state->frame_escaped |= slot.value.base == BASE_FRAME;
+        return;
+    }
+    slot.is_variable = place_of_operand(tracer, address, word * WORD_BYTES).type != NULL;
+    if (state->slot_count == SLOT_LIMIT) {
+        remove_slot(state, 0);
+    }
+    state->slots[state->slot_count++] = slot;
+}
+
+static void write_memory(struct tracer *tracer, struct value address)
+{
+    const struct instruction *instruction = tracer->instruction;
+
+    if (value_is_slot(&address)) {
+        forget_slots_at(&tracer->state, &address, instruction->memory.width_bytes);
+    } else if (address.base == BASE_FRAME || tracer->state.frame_escaped) {
+        forget_variables(&tracer->state);
+    }
+    if (instruction->operation == OPERATION_STORE) {
+        store_word(tracer, address, 0);
+        store_word(tracer, address, 1);
+    }
+}
+
+static struct value load_word(struct tracer *tracer, struct value address, size_t word)
+{
+    const struct machine_state *state = &tracer->state;
+    struct value loaded = value_unknown(&tracer->unknowns);
+    uint64_t offset = address.offset + word * WORD_BYTES;
+    uint64_t target;
+
+    if (tracer->instruction->memory.addressing == ADDRESSING_THREAD) {
+        return loaded;
+    }
+    if (address.base == BASE_IMAGE && !address.factor &&
+        code_slot_target(tracer->info->code, tracer->info->image, offset, &target)) {
+        return (struct value){.base = BASE_IMAGE, .offset = target};
+    }
+    for (size_t i = 0; value_is_slot(&address) && i < state->slot_count; i++) {
+        if (state->slots[i].frame == address.frame && state->slots[i].offset == offset) {
+            loaded = state->slots[i].value;
+        }
+    }
+    struct typed_place place = place_of_operand(tracer, address, word * WORD_BYTES);
+    const struct data_type *type =
+        place.type ? layout_pointer_target(place.type, place.offset) : NULL;
+    return type ? refine_pointer(tracer, loaded, value_object(type, 0)) : loaded;
+}
+
+static struct value multiply(struct tracer *tracer)
+{
+    const struct instruction *instruction = tracer->instruction;
+    struct unknowns *unknowns = &tracer->unknowns;
+    struct value product = value_unknown(unknowns);
+
+    if (instruction->value.index != NO_REGISTER && instruction->data[1] != NO_REGISTER) {
+        product = value_multiply(read_register(tracer, instruction->value.index),
+                                 read_register(tracer, instruction->data[1]), unknowns);
+    }
+    product = value_scale(product, instruction->value.scale, unknowns);
+    return value_add(read_register(tracer, instruction->value.base), product, unknowns);
+}
+
+/* Returns how many of the instruction's data registers get a result. */
+static size_t compute(struct tracer *tracer, struct value address, struct value results[2])
+{
+    const struct instruction *instruction = tracer->instruction;
+    const struct sum *operands = &instruction->value;
+
+    switch (instruction->operation) {
+    case OPERATION_SUM:
+        results[0] = evaluate(tracer, operands);
+        return 1;
+    case OPERATION_PRODUCT:
+        results[0] = multiply(tracer);
+        return 1;
+    case OPERATION_MASK:
+        results[0] = value_mask(read_register(tracer, operands->base), operands->displacement,
+                                &tracer->unknowns);
+        return 1;
+    case OPERATION_SELECT:
+        results[0] = join_pointers(tracer, read_register(tracer, operands->base),
+                                   read_register(tracer, operands->index));
+        return 1;
+    case OPERATION_ADD_LOADED:
+        results[0] = value_add(read_register(tracer, instruction->data[0]),
+                               load_word(tracer, address, 0), &tracer->unknowns);
+        return 1;
+    case OPERATION_LOAD:
+        results[0] = load_word(tracer, address, 0);
+        if (instruction->data[1] == NO_REGISTER) {
+            return 1;
+        }
+        results[1] = load_word(tracer, address, 1);
+        return 2;
+    default:
+        return 0;
+    }
+}
+
+static void forget_registers(struct tracer *tracer, register_set registers)
+{
+    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+        if (registers & register_bit(number)) {
+            tracer->state.registers[number] = value_unknown(&tracer->unknowns);
+        }
+    }
+}
+
+static register_set make_call(struct tracer *tracer)
+{
+    const struct architecture *architecture = tracer->function->architecture;
+    const struct data_type *result =
+        bindings_call_result(tracer->info, &tracer->bindings, tracer->instruction);
+
+    lend_frame(tracer);
+    forget_registers(tracer, architecture->lost_in_calls);
+    if (result) {
+        tracer->state.registers[architecture->result] = value_object(result, 0);
+    }
+    return architecture->lost_in_calls;
+}
+
+static register_set write_registers(struct tracer *tracer, struct value address)
+{
+    const struct instruction *instruction = tracer->instruction;
+    const struct memory_access *memory = &instruction->memory;
+    struct value *registers = tracer->state.registers;
+    struct value results[2];
+    size_t result_count = compute(tracer, address, results);
+    register_set changed = instruction->written;
+
+    if (memory->step && memory->address.base != NO_REGISTER) {
+        registers[memory->address.base].offset += memory->step;
+        changed |= register_bit(memory->address.base);
+    }
+    forget_registers(tracer, instruction->written);
+    for (size_t i = 0; i < result_count; i++) {
+        if (instruction->data[i] != NO_REGISTER) {
+            registers[instruction->data[i]] =
+                value_extend(results[i], instruction->narrow ? EXTEND_UNSIGNED_32 : EXTEND_NONE,
+                             &tracer->unknowns);
+        }
+    }
+    /* After alignment or alloca, the stack pointer is a base of its own. */
+    uint8_t stack_pointer = tracer->function->architecture->stack_pointer;
+    if (changed & register_bit(stack_pointer) && !value_is_slot(&registers[stack_pointer])) {
+        registers[stack_pointer] = (struct value){
+            .base = BASE_FRAME,
+            .frame = (uint32_t)(instruction - tracer->function->instructions.items) + 1,
+        };
+    }
+    return changed;
+}
+
+void tracer_step(struct tracer *tracer, register_set *changed, struct typed_place *place)
+{
+    const struct instruction *instruction = tracer->instruction;
+    const struct memory_access *memory = &instruction->memory;
+    struct value address = value_constant(0);
+
+    apply_variables(tracer, *changed);
+    /* The kernel's per-CPU variables are described at their offsets from %gs. */
+    if (memory->addressing == ADDRESSING_PLAIN || memory->addressing == ADDRESSING_PER_CPU) {
+        address = evaluate(tracer, &memory->address);
+        if (place) {
+            *place = place_of_operand(tracer, address, 0);
+        }
+        if (memory->writes) {
+            write_memory(tracer, address);
+        }
+    } else if (memory->addressing == ADDRESSING_OPAQUE) {
+        lend_frame(tracer);
+    }
+    *changed = instruction->flow == FLOW_CALL ? make_call(tracer) : write_registers(tracer, address);
+}

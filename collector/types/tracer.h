@@ -1,0 +1,73 @@
+/*
+ * Private to this folder: follows pointers through one function.
+ *
+ * The function is run on what is known of its registers (value.h), block by block, until that no
+ * longer changes. DWARF's variables give pointers their types; moves, arithmetic, loads, spills and
+ * calls carry the types on; where paths meet, only what they agree on is kept.
+ *
+ *   places.c   what an address points into, and which of several claims to believe
+ *   step.c     one instruction
+ *   trace.c    the whole function
+ */
+#ifndef COLLECTOR_TYPES_TRACER_H
+#define COLLECTOR_TYPES_TRACER_H
+
+#include "collector/types/bindings.h"
+#include "collector/types/value.h"
+
+enum {
+    SLOT_LIMIT = 16
+};
+
+/* A word in the frame whose content is known. */
+struct slot {
+    uint64_t offset;
+    uint32_t frame;
+    bool is_variable; /* and so may be written through a pointer */
+    struct value value;
+};
+
+struct machine_state {
+    struct value registers[REGISTER_COUNT];
+    struct slot slots[SLOT_LIMIT]; /* the oldest first */
+    size_t slot_count;
+    bool frame_escaped; /* other code may hold a pointer into the frame */
+};
+
+struct tracer {
+    struct debug_info *info;
+    const struct function *function;
+    struct bindings bindings;
+    struct unknowns unknowns;
+    /* Where it is now. */
+    struct machine_state state;
+    const struct instruction *instruction;
+    const struct binding *const *nearby; /* the bindings that reach into the current block */
+    size_t nearby_count;
+};
+
+/* The static variable that covers an address; `variable` may be NULL. */
+struct typed_place place_of_static(struct debug_info *info, uint64_t address, Dwarf_Die *variable);
+
+/* What the current instruction's operand points into, `extra_bytes` further on. */
+struct typed_place place_of_operand(struct tracer *tracer, struct value address,
+                                    uint64_t extra_bytes);
+
+/* The pointer that the live variables say a register holds. False if none does, or they clash. */
+bool declared_pointer(struct tracer *tracer, uint8_t number, struct value *value);
+
+/* Takes a declared type for a value, unless it is already known to point into something larger. */
+struct value refine_pointer(struct tracer *tracer, struct value known, struct value declared);
+
+/* As value_join, but &list->head and node->next also agree, on a node. */
+struct value join_pointers(struct tracer *tracer, struct value first, struct value second);
+
+/* Runs the current instruction. `changed` is the registers that need a new look at the variables;
+ * it is set for the next instruction. `place` may be NULL. */
+void tracer_step(struct tracer *tracer, register_set *changed, struct typed_place *place);
+
+/* One place for each of the function's instructions, in the arena of `info`; NULL on failure. */
+const struct typed_place *trace_function(struct debug_info *info, Dwarf_Die *die,
+                                         const struct function *function);
+
+#endif

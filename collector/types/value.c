@@ -1,0 +1,187 @@
+#include "collector/types/value.h"
+
+enum {
+    /* Offsets that were seen further apart than this have nothing to do with each other. */
+    SPREAD_LIMIT = 1 << 28
+};
+
+static uint64_t magnitude(uint64_t number)
+{
+    return (int64_t)number < 0 ? -number : number;
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    a = magnitude(a);
+    b = magnitude(b);
+    while (b) {
+        uint64_t remainder = a % b;
+
+        a = b;
+        b = remainder;
+    }
+    return a;
+}
+
+struct value value_unknown(struct unknowns *unknowns)
+{
+    return (struct value){.factor = 1, .unbounded = true, .unknown = ++unknowns->count};
+}
+
+struct variation value_variation(const struct value *value)
+{
+    return (struct variation){
+        .stride = magnitude(value->factor),
+        .low = value->low,
+        .high = value->high,
+        .unbounded = value->unbounded,
+    };
+}
+
+static struct value with_spread(struct value value, int64_t low, int64_t high,
+                                struct unknowns *unknowns)
+{
+    if (low < -SPREAD_LIMIT || high > SPREAD_LIMIT) {
+        return value_unknown(unknowns);
+    }
+    value.low = (int32_t)low;
+    value.high = (int32_t)high;
+    return value;
+}
+
+struct value value_add(struct value a, struct value b, struct unknowns *unknowns)
+{
+    if (a.base && b.base) {
+        return value_unknown(unknowns);
+    }
+    struct value sum = b.base ? b : a;
+
+    sum.offset = a.offset + b.offset;
+    sum.unbounded = a.unbounded || b.unbounded;
+    if (!a.factor || !b.factor || a.unknown == b.unknown) {
+        sum.factor = a.factor + b.factor;
+        sum.unknown = a.factor ? a.unknown : b.unknown;
+    } else {
+        sum.factor = common_divisor(a.factor, b.factor);
+        sum.unknown = ++unknowns->count;
+    }
+    if (!sum.factor) {
+        sum.unbounded = false;
+        return with_spread(sum, 0, 0, unknowns);
+    }
+    return with_spread(sum, (int64_t)a.low + b.low, (int64_t)a.high + b.high, unknowns);
+}
+
+struct value value_scale(struct value value, uint64_t scale, struct unknowns *unknowns)
+{
+    if (scale == 1) {
+        return value;
+    }
+    if (value.base) {
+        value = value_unknown(unknowns);
+    }
+    if (!value.factor || !scale) {
+        return value_constant(value.offset * scale);
+    }
+    if (magnitude(scale) > SPREAD_LIMIT || magnitude(value.factor) > SPREAD_LIMIT) {
+        return value_unknown(unknowns);
+    }
+    int64_t low = value.low * (int64_t)scale;
+    int64_t high = value.high * (int64_t)scale;
+
+    value.offset *= scale;
+    value.factor *= scale;
+    return low <= high ? with_spread(value, low, high, unknowns)
+                       : with_spread(value, high, low, unknowns);
+}
+
+struct value value_multiply(struct value a, struct value b, struct unknowns *unknowns)
+{
+    if (value_is_constant(&b)) {
+        return value_scale(a, b.offset, unknowns);
+    }
+    if (value_is_constant(&a)) {
+        return value_scale(b, a.offset, unknowns);
+    }
+    return value_unknown(unknowns);
+}
+
+struct value value_mask(struct value value, uint64_t mask, struct unknowns *unknowns)
+{
+    if (value_is_constant(&value)) {
+        return value_constant(value.offset & mask);
+    }
+    uint64_t lowest_bit = mask & -mask;
+
+    return value_scale(value_unknown(unknowns), lowest_bit, unknowns);
+}
+
+struct value value_extend(struct value value, enum extension extension, struct unknowns *unknowns)
+{
+    if (extension == EXTEND_NONE) {
+        return value;
+    }
+    if (value.base) {
+        return value_unknown(unknowns);
+    }
+    if (value.factor || extension == EXTEND_SIGNED_32) {
+        value.offset = (uint64_t)(int64_t)(int32_t)value.offset;
+    } else {
+        value.offset = (uint32_t)value.offset;
+    }
+    return value;
+}
+
+static bool same_base(const struct value *a, const struct value *b)
+{
+    return a->base == b->base && a->frame == b->frame &&
+           (a->base != BASE_OBJECT || type_equals(a->type, b->type));
+}
+
+static int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int64_t greatest(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+struct value value_join(struct value first, struct value second, struct unknowns *unknowns)
+{
+    /* What is used as an address was not the null pointer. */
+    if (first.base && value_is_constant(&second) && !second.offset) {
+        return first;
+    }
+    if (second.base && value_is_constant(&first) && !first.offset) {
+        return second;
+    }
+    if (!same_base(&first, &second)) {
+        return value_unknown(unknowns);
+    }
+    uint64_t apart = second.offset - first.offset;
+    struct value joined = first;
+
+    joined.factor = common_divisor(common_divisor(first.factor, second.factor), apart);
+    joined.unknown = ++unknowns->count;
+    joined.unbounded |= second.unbounded;
+    if (joined.base == BASE_NONE && joined.unbounded) {
+        return joined.factor == 1 ? value_unknown(unknowns) : with_spread(joined, 0, 0, unknowns);
+    }
+    if (joined.base == BASE_OBJECT) {
+        uint64_t bytes = joined.type->bytes;
+
+        joined.in_array |= second.in_array || (apart && first.offset < bytes &&
+                                               magnitude(apart) % bytes == 0);
+    }
+    return with_spread(joined, least(least(first.low, second.low), (int64_t)apart),
+                       greatest(greatest(first.high, second.high), (int64_t)apart), unknowns);
+}
+
+bool value_equals(const struct value *a, const struct value *b)
+{
+    return same_base(a, b) && a->offset == b->offset &&
+           magnitude(a->factor) == magnitude(b->factor) && a->low == b->low && a->high == b->high &&
+           a->unbounded == b->unbounded && a->in_array == b->in_array;
+}
