@@ -21,7 +21,7 @@ struct code_range {
 };
 
 /* Instructions that run one after the other; calls do not end a block. */
-struct block {
+struct basic_block {
     uint32_t first; /* instructions [first, end) */
     uint32_t end;
     uint32_t first_edge; /* edges [first_edge, end_edge) lead here */
@@ -36,7 +36,7 @@ struct edge {
 struct function {
     const struct architecture *architecture;
     ARRAY_OF(struct instruction) instructions; /* by address */
-    ARRAY_OF(struct block) blocks;             /* by address */
+    ARRAY_OF(struct basic_block) blocks;             /* by address */
     ARRAY_OF(struct edge) edges;               /* by `to` */
     uint64_t entry;
     bool fixed_address;  /* a constant may be an address in the image */
@@ -67,7 +67,7 @@ bool code_slot_target(struct code_cache *cache, struct image *image, uint64_t sl
 const struct instruction *function_instruction_at(const struct function *function,
                                                   uint64_t address);
 
-const struct block *function_block_of(const struct function *function,
+const struct basic_block *function_block_of(const struct function *function,
                                       const struct instruction *instruction);
 
 #endif

@@ -30,7 +30,7 @@ static size_t index_of(const struct function *function, const struct instruction
     return (size_t)(instruction - function->instructions.items);
 }
 
-const struct block *function_block_of(const struct function *function,
+const struct basic_block *function_block_of(const struct function *function,
                                       const struct instruction *instruction)
 {
     size_t index = index_of(function, instruction);
@@ -125,7 +125,7 @@ static bool split_blocks(struct function *function, uint8_t *marks)
 
         if (!before || marks[i] || before->flow == FLOW_BRANCH ||
             !runs_into(before, &instructions[i])) {
-            if (!ARRAY_PUSH(&function->blocks, (struct block){.first = i})) {
+            if (!ARRAY_PUSH(&function->blocks, (struct basic_block){.first = i})) {
                 return false;
             }
         }
@@ -146,7 +146,7 @@ static bool add_edge(struct function *function, size_t from, size_t to)
     return ARRAY_PUSH(&function->edges, (struct edge){.from = (uint32_t)from, .to = (uint32_t)to});
 }
 
-static bool is_padding(const struct function *function, const struct block *block)
+static bool is_padding(const struct function *function, const struct basic_block *block)
 {
     for (size_t i = block->first; i < block->end; i++) {
         const struct instruction *instruction = &function->instructions.items[i];
@@ -159,14 +159,14 @@ static bool is_padding(const struct function *function, const struct block *bloc
     return true;
 }
 
-static bool is_unreached(const struct function *function, const struct block *block)
+static bool is_unreached(const struct function *function, const struct basic_block *block)
 {
     return !block->end_edge && function->instructions.items[block->first].address != function->entry;
 }
 
 static bool add_direct_edges(struct function *function)
 {
-    const struct block *blocks = function->blocks.items;
+    const struct basic_block *blocks = function->blocks.items;
 
     for (size_t i = 0; i < function->blocks.count; i++) {
         const struct instruction *last = last_of(function, i);
@@ -201,7 +201,7 @@ static bool add_indirect_edges(struct function *function, const uint8_t *marks)
         }
     }
     for (size_t to = 0; jumps.count && to < function->blocks.count; to++) {
-        const struct block *block = &function->blocks.items[to];
+        const struct basic_block *block = &function->blocks.items[to];
 
         if (!(marks[block->first] & MARK_TABLE_TARGET)) {
             if (!is_unreached(function, block) || is_padding(function, block)) {
@@ -251,7 +251,7 @@ bool function_link(struct function *function, const struct segments *segments)
     ARRAY_SORT(&function->edges, compare_edges);
     uint32_t edge_count = 0;
     for (size_t i = 0; i < function->blocks.count; i++) {
-        struct block *block = &function->blocks.items[i];
+        struct basic_block *block = &function->blocks.items[i];
 
         block->first_edge = edge_count;
         edge_count += block->end_edge;

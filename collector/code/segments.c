@@ -14,7 +14,7 @@ static bool read_program_headers(struct segments *segments, Elf *elf, struct cur
     GElf_Phdr header;
 
     for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
-        struct segment segment = {header.p_vaddr, slice_of(file, header.p_offset, header.p_filesz)};
+        struct loaded_segment segment = {header.p_vaddr, slice_of(file, header.p_offset, header.p_filesz)};
 
         if (header.p_type == PT_GNU_EH_FRAME) {
             segments->unwind_index = header.p_vaddr;
@@ -122,7 +122,7 @@ void segments_release(struct segments *segments)
 struct cursor segments_bytes_at(const struct segments *segments, uint64_t address)
 {
     for (size_t i = 0; i < segments->loaded.count; i++) {
-        const struct segment *segment = &segments->loaded.items[i];
+        const struct loaded_segment *segment = &segments->loaded.items[i];
         uint64_t offset = address - segment->address;
 
         if (offset < segment->bytes.size) {

@@ -5,7 +5,7 @@
 #include "collector/code/code.h"
 #include "common/util/cursor.h"
 
-struct segment {
+struct loaded_segment {
     uint64_t address;
     struct cursor bytes; /* borrowed from the file */
 };
@@ -18,7 +18,7 @@ struct relocated_slot {
 
 /* Starts zeroed. */
 struct segments {
-    ARRAY_OF(struct segment) loaded;
+    ARRAY_OF(struct loaded_segment) loaded;
     ARRAY_OF(struct relocated_slot) slots; /* by address */
     uint64_t unwind_index;                 /* the address of .eh_frame_hdr, or 0 */
     bool fixed_address;                    /* not position-independent */

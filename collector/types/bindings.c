@@ -11,7 +11,7 @@ enum {
 };
 
 struct reading {
-    struct debug_info *info;
+    struct dwarf_index *info;
     struct bindings *bindings;
     uint8_t frame_base; /* what DW_OP_fbreg counts from; NO_REGISTER if it is nothing simple */
     uint64_t frame_base_offset;
@@ -198,7 +198,7 @@ static int compare_calls(const void *a, const void *b)
                        ((const struct call_site *)b)->return_address);
 }
 
-void bindings_read(struct debug_info *info, Dwarf_Die *function, struct bindings *bindings)
+void bindings_read(struct dwarf_index *info, Dwarf_Die *function, struct bindings *bindings)
 {
     struct reading reading = {.info = info, .bindings = bindings};
 
@@ -214,7 +214,7 @@ void bindings_release(struct bindings *bindings)
     *bindings = (struct bindings){0};
 }
 
-const struct data_type *bindings_call_result(struct debug_info *info,
+const struct data_type *bindings_call_result(struct dwarf_index *info,
                                              const struct bindings *bindings,
                                              const struct instruction *call)
 {

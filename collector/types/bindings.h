@@ -44,11 +44,11 @@ static inline bool binding_is_live(const struct binding *binding, uint64_t addre
     return address >= binding->range.start && address < binding->range.end;
 }
 
-void bindings_read(struct debug_info *info, Dwarf_Die *function, struct bindings *bindings);
+void bindings_read(struct dwarf_index *info, Dwarf_Die *function, struct bindings *bindings);
 void bindings_release(struct bindings *bindings);
 
 /* What the pointer that a call returns points to, or NULL. */
-const struct data_type *bindings_call_result(struct debug_info *info,
+const struct data_type *bindings_call_result(struct dwarf_index *info,
                                              const struct bindings *bindings,
                                              const struct instruction *call);
 

@@ -19,9 +19,9 @@ struct type_entry {
 
 typedef ARRAY_OF(struct member) member_list;
 
-static const struct data_type *read_type(struct debug_info *info, Dwarf_Die *die, size_t depth);
+static const struct data_type *read_type(struct dwarf_index *info, Dwarf_Die *die, size_t depth);
 
-void data_types_init(struct debug_info *info)
+void data_types_init(struct dwarf_index *info)
 {
     info->types = ROW_SET_OF(struct type_entry, type);
 }
@@ -56,12 +56,12 @@ bool type_equals(const struct data_type *a, const struct data_type *b)
            !strcmp(a->name, b->name);
 }
 
-static const struct data_type *keep(struct debug_info *info, const struct data_type *type)
+static const struct data_type *keep(struct dwarf_index *info, const struct data_type *type)
 {
     if (!type->name || type->height > NESTING_LIMIT || type->bytes >= UNBOUNDED) {
         return NULL;
     }
-    struct data_type *kept = debug_info_need(info, arena_alloc(&info->arena, 1, sizeof(*kept)));
+    struct data_type *kept = dwarf_index_need(info, arena_alloc(&info->arena, 1, sizeof(*kept)));
     if (kept) {
         *kept = *type;
         kept->owner = info;
@@ -70,7 +70,7 @@ static const struct data_type *keep(struct debug_info *info, const struct data_t
 }
 
 /* What is held by value must be complete. */
-static const struct data_type *read_held_type(struct debug_info *info, Dwarf_Die *holder,
+static const struct data_type *read_held_type(struct dwarf_index *info, Dwarf_Die *holder,
                                               size_t depth)
 {
     Dwarf_Die die;
@@ -125,7 +125,7 @@ static void place_bit_field(Dwarf_Die *die, uint64_t bits, struct member *member
     member->bytes = (member->bit_offset + bits + 7) / 8;
 }
 
-static bool read_member(struct debug_info *info, Dwarf_Die *die, size_t depth,
+static bool read_member(struct dwarf_index *info, Dwarf_Die *die, size_t depth,
                         struct member *member)
 {
     int tag = dwarf_tag(die);
@@ -187,7 +187,7 @@ static void summarize_members(struct data_type *type, member_list *members)
     }
 }
 
-static const struct data_type *read_record(struct debug_info *info, struct data_type *type,
+static const struct data_type *read_record(struct dwarf_index *info, struct data_type *type,
                                            size_t depth)
 {
     AUTO_ARRAY member_list members = {0};
@@ -210,7 +210,7 @@ static const struct data_type *read_record(struct debug_info *info, struct data_
         type->weight = 0;
     } else if (members.count) {
         struct member *kept =
-            debug_info_need(info, arena_alloc(&info->arena, members.count, sizeof(*kept)));
+            dwarf_index_need(info, arena_alloc(&info->arena, members.count, sizeof(*kept)));
 
         if (!kept) {
             return NULL;
@@ -221,7 +221,7 @@ static const struct data_type *read_record(struct debug_info *info, struct data_
     return keep(info, type);
 }
 
-static const struct data_type *array_of(struct debug_info *info, const struct data_type *element,
+static const struct data_type *array_of(struct dwarf_index *info, const struct data_type *element,
                                         uint64_t length)
 {
     struct data_type array = {
@@ -241,12 +241,12 @@ static const struct data_type *array_of(struct debug_info *info, const struct da
     }
     /* The outer dimension is written first. A precision of 0 prints nothing for no length. */
     const char *dimensions = element->name + strlen(innermost->name);
-    array.name = debug_info_need(info, arena_printf(&info->arena, "%s[%.0" PRIu64 "]%s",
+    array.name = dwarf_index_need(info, arena_printf(&info->arena, "%s[%.0" PRIu64 "]%s",
                                                     innermost->name, length, dimensions));
     return keep(info, &array);
 }
 
-static const struct data_type *read_array(struct debug_info *info, Dwarf_Die *die, size_t depth)
+static const struct data_type *read_array(struct dwarf_index *info, Dwarf_Die *die, size_t depth)
 {
     const struct data_type *type = read_held_type(info, die, depth + 1);
     uint64_t lengths[DIMENSION_LIMIT];
@@ -265,16 +265,16 @@ static const struct data_type *read_array(struct debug_info *info, Dwarf_Die *di
     return type;
 }
 
-static const char *read_name(struct debug_info *info, Dwarf_Die *die)
+static const char *read_name(struct dwarf_index *info, Dwarf_Die *die)
 {
     struct buffer name CLEANUP(buffer_release) = {0};
 
     append_type_name(info, die, &name);
-    return debug_info_need(info,
+    return dwarf_index_need(info,
                            name.failed ? NULL : arena_strdup(&info->arena, buffer_text(&name)));
 }
 
-static const struct data_type *convert(struct debug_info *info, Dwarf_Die *die, size_t depth)
+static const struct data_type *convert(struct dwarf_index *info, Dwarf_Die *die, size_t depth)
 {
     struct data_type type = {0};
 
@@ -303,14 +303,14 @@ static const struct data_type *convert(struct debug_info *info, Dwarf_Die *die, 
     return keep(info, &type);
 }
 
-static const struct data_type *read_type(struct debug_info *info, Dwarf_Die *die, size_t depth)
+static const struct data_type *read_type(struct dwarf_index *info, Dwarf_Die *die, size_t depth)
 {
     size_t index = info->types.count;
 
     if (depth > NESTING_LIMIT) {
         return NULL;
     }
-    struct type_entry *entry = debug_info_need(info, row_set_upsert(&info->types, &die->addr));
+    struct type_entry *entry = dwarf_index_need(info, row_set_upsert(&info->types, &die->addr));
     if (!entry || info->types.count == index) {
         return entry ? entry->type : NULL;
     }
@@ -319,7 +319,7 @@ static const struct data_type *read_type(struct debug_info *info, Dwarf_Die *die
     return type;
 }
 
-const struct data_type *type_of_entry(struct debug_info *info, Dwarf_Die *entry)
+const struct data_type *type_of_entry(struct dwarf_index *info, Dwarf_Die *entry)
 {
     Dwarf_Die die;
 

@@ -7,7 +7,7 @@
 #ifndef COLLECTOR_TYPES_DATA_TYPE_H
 #define COLLECTOR_TYPES_DATA_TYPE_H
 
-#include "collector/types/debug_info.h"
+#include "collector/types/dwarf_index.h"
 #include "collector/types/types.h"
 
 enum type_kind {
@@ -44,7 +44,7 @@ struct data_type {
     const struct member *members;    /* by offset */
     size_t member_count;
     Dwarf_Die die;
-    struct debug_info *owner;
+    struct dwarf_index *owner;
 };
 
 static inline uint64_t type_extent(const struct data_type *type)
@@ -57,10 +57,10 @@ static inline bool member_covers(const struct member *member, uint64_t offset)
     return offset - member->offset < member->bytes;
 }
 
-void data_types_init(struct debug_info *info);
+void data_types_init(struct dwarf_index *info);
 
 /* These need the DWARF lock, and return NULL for void, for code, and for broken DWARF. */
-const struct data_type *type_of_entry(struct debug_info *info, Dwarf_Die *entry);
+const struct data_type *type_of_entry(struct dwarf_index *info, Dwarf_Die *entry);
 const struct data_type *type_pointed_to(const struct data_type *pointer);
 
 /* Looks through the other units for a type that is only declared; any other is returned as is. */

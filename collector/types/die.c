@@ -1,5 +1,5 @@
 /* Small questions about one debugging information entry. */
-#include "collector/types/debug_info.h"
+#include "collector/types/dwarf_index.h"
 
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
 {

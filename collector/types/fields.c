@@ -173,13 +173,12 @@ static bool list_fields(struct listing *listing, const struct data_type *type, s
     return true;
 }
 
-bool types_fields_in(struct type_cache *cache, const struct data_type *type, uint64_t start, uint64_t end,
+bool types_fields_in(const struct data_type *type, uint64_t start, uint64_t end,
                      struct arena *arena, field_list *fields, struct error *error)
 {
     struct listing listing = {
         .start = start, .end = end, .for_picture = true, .arena = arena, .fields = fields};
 
-    (void)cache;
     (void)image_lock_dwarf(type->owner->image);
     bool done = list_fields(&listing, type, error);
     image_unlock_dwarf(type->owner->image);
@@ -251,7 +250,7 @@ static void join_paths(const field_list *fields, struct buffer *name)
     }
 }
 
-bool types_name_access(struct type_cache *cache, const struct typed_place *place, uint32_t width_bytes, struct arena *arena,
+bool types_name_access(const struct typed_place *place, uint32_t width_bytes, struct arena *arena,
                        const char **name, struct error *error)
 {
     struct arena scratch CLEANUP(arena_release) = {0};
@@ -265,7 +264,6 @@ bool types_name_access(struct type_cache *cache, const struct typed_place *place
         .fields = &fields,
     };
 
-    (void)cache;
     if (place->type && !list_fields(&listing, place->type, error)) {
         return false;
     }

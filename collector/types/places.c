@@ -18,7 +18,7 @@ struct contest {
     bool tied;
 };
 
-struct typed_place place_of_static(struct debug_info *info, uint64_t address, Dwarf_Die *variable)
+struct typed_place place_of_static(struct dwarf_index *info, uint64_t address, Dwarf_Die *variable)
 {
     const struct symbol *symbol = image_symbol_at(info->image, address);
     Dwarf_Die die;

@@ -93,7 +93,7 @@ static void run_block(struct function_trace *trace, size_t index, struct typed_p
     struct tracer *tracer = &trace->tracer;
     struct machine_state *state = &tracer->state;
     const struct architecture *architecture = tracer->function->architecture;
-    const struct block *block = &tracer->function->blocks.items[index];
+    const struct basic_block *block = &tracer->function->blocks.items[index];
     register_set changed = ~(register_set)0;
 
     /* In a loop, an unknown of the last round is not the one of this round. */
@@ -165,7 +165,7 @@ static bool merge_state(struct tracer *tracer, struct machine_state *entry, bool
 static void flow_into(struct function_trace *trace, size_t index)
 {
     struct tracer *tracer = &trace->tracer;
-    const struct block *shape = &tracer->function->blocks.items[index];
+    const struct basic_block *shape = &tracer->function->blocks.items[index];
     struct block_trace *block = &trace->blocks[index];
 
     move_to(trace, index);
@@ -180,7 +180,7 @@ static void flow_into(struct function_trace *trace, size_t index)
     }
     if (!block->entry) {
         block->entry =
-            debug_info_need(tracer->info, arena_alloc(&trace->states, 1, sizeof(*block->entry)));
+            dwarf_index_need(tracer->info, arena_alloc(&trace->states, 1, sizeof(*block->entry)));
     }
     if (block->entry) {
         *block->entry = tracer->state;
@@ -240,7 +240,7 @@ static void name_places(struct function_trace *trace, struct typed_place *places
     }
 }
 
-const struct typed_place *trace_function(struct debug_info *info, Dwarf_Die *die,
+const struct typed_place *trace_function(struct dwarf_index *info, Dwarf_Die *die,
                                          const struct function *function)
 {
     struct function_trace trace = {

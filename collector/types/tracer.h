@@ -35,7 +35,7 @@ struct machine_state {
 };
 
 struct tracer {
-    struct debug_info *info;
+    struct dwarf_index *info;
     const struct function *function;
     struct bindings bindings;
     struct unknowns unknowns;
@@ -47,7 +47,7 @@ struct tracer {
 };
 
 /* The static variable that covers an address; `variable` may be NULL. */
-struct typed_place place_of_static(struct debug_info *info, uint64_t address, Dwarf_Die *variable);
+struct typed_place place_of_static(struct dwarf_index *info, uint64_t address, Dwarf_Die *variable);
 
 /* What the current instruction's operand points into, `extra_bytes` further on. */
 struct typed_place place_of_operand(struct tracer *tracer, struct value address,
@@ -67,7 +67,7 @@ struct value join_pointers(struct tracer *tracer, struct value first, struct val
 void tracer_step(struct tracer *tracer, register_set *changed, struct typed_place *place);
 
 /* One place for each of the function's instructions, in the arena of `info`; NULL on failure. */
-const struct typed_place *trace_function(struct debug_info *info, Dwarf_Die *die,
+const struct typed_place *trace_function(struct dwarf_index *info, Dwarf_Die *die,
                                          const struct function *function);
 
 #endif

@@ -47,7 +47,7 @@ uint64_t subrange_length(Dwarf_Die *subrange)
     return die_number(subrange, DW_AT_upper_bound, &length) ? length + 1 : 0;
 }
 
-void append_qualified_name(struct debug_info *info, Dwarf_Die *die, struct buffer *out)
+void append_qualified_name(struct dwarf_index *info, Dwarf_Die *die, struct buffer *out)
 {
     Dwarf_Die chain[NESTING_LIMIT];
     size_t count = 1;
@@ -71,7 +71,7 @@ void append_qualified_name(struct debug_info *info, Dwarf_Die *die, struct buffe
 }
 
 /* An unnamed struct is told by its first member, which a rebuild leaves alone. */
-static void append_class_name(struct debug_info *info, Dwarf_Die *type, struct buffer *out)
+static void append_class_name(struct dwarf_index *info, Dwarf_Die *type, struct buffer *out)
 {
     int tag = dwarf_tag(type);
     Dwarf_Die member;
@@ -112,9 +112,9 @@ static bool keeps_typedef(Dwarf_Die *alias)
     return !dwarf_diename(&bare) && die_type(alias, &next) && dwarf_tag(&next) != DW_TAG_typedef;
 }
 
-static void append_name(struct debug_info *info, Dwarf_Die *type, size_t depth, struct buffer *out);
+static void append_name(struct dwarf_index *info, Dwarf_Die *type, size_t depth, struct buffer *out);
 
-static void append_inner_name(struct debug_info *info, Dwarf_Die *type, size_t depth,
+static void append_inner_name(struct dwarf_index *info, Dwarf_Die *type, size_t depth,
                               struct buffer *out)
 {
     Dwarf_Die inner;
@@ -139,7 +139,7 @@ static void append_dimensions(Dwarf_Die *array, struct buffer *out)
     }
 }
 
-static void append_name(struct debug_info *info, Dwarf_Die *type, size_t depth, struct buffer *out)
+static void append_name(struct dwarf_index *info, Dwarf_Die *type, size_t depth, struct buffer *out)
 {
     const char *name = dwarf_diename(type);
     int tag = dwarf_tag(type);
@@ -166,7 +166,7 @@ static void append_name(struct debug_info *info, Dwarf_Die *type, size_t depth, 
     }
 }
 
-void append_type_name(struct debug_info *info, Dwarf_Die *type, struct buffer *out)
+void append_type_name(struct dwarf_index *info, Dwarf_Die *type, struct buffer *out)
 {
     append_name(info, type, 0, out);
 }

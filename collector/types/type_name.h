@@ -2,17 +2,17 @@
 #ifndef COLLECTOR_TYPES_TYPE_NAME_H
 #define COLLECTOR_TYPES_TYPE_NAME_H
 
-#include "collector/types/debug_info.h"
+#include "collector/types/dwarf_index.h"
 #include "common/util/buffer.h"
 
 /* "net::pool::slot", for a class, a typedef or a namespace. */
-void append_qualified_name(struct debug_info *info, Dwarf_Die *die, struct buffer *out);
+void append_qualified_name(struct dwarf_index *info, Dwarf_Die *die, struct buffer *out);
 
 /*
  * "struct session", "uint64_t[8]", "char *". Qualifiers are dropped, and a typedef of a struct
  * gives way to its tag, so that one type has one name however a variable spells it.
  */
-void append_type_name(struct debug_info *info, Dwarf_Die *type, struct buffer *out);
+void append_type_name(struct dwarf_index *info, Dwarf_Die *type, struct buffer *out);
 
 /* Whether it is a lock, an atomic or the like, whose members would tell the user nothing. */
 bool type_name_is_opaque(const char *name);

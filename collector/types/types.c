@@ -6,7 +6,7 @@
 
 struct image_entry {
     struct image *image;
-    struct debug_info *info; /* owned */
+    struct dwarf_index *info; /* owned */
 };
 
 struct trace_entry {
@@ -45,7 +45,7 @@ void type_cache_free(struct type_cache *cache)
         return;
     }
     for (size_t i = 0; i < cache->images.count; i++) {
-        struct debug_info *info = ((struct image_entry *)row_set_at(&cache->images, i))->info;
+        struct dwarf_index *info = ((struct image_entry *)row_set_at(&cache->images, i))->info;
 
         if (info) {
             units_release(info);
@@ -66,9 +66,9 @@ struct code_cache *type_cache_code(struct type_cache *cache)
     return cache->code;
 }
 
-static struct debug_info *new_debug_info(struct type_cache *cache, struct image *image)
+static struct dwarf_index *new_dwarf_index(struct type_cache *cache, struct image *image)
 {
-    struct debug_info *info = calloc(1, sizeof(*info));
+    struct dwarf_index *info = calloc(1, sizeof(*info));
 
     if (info) {
         info->image = image;
@@ -81,14 +81,14 @@ static struct debug_info *new_debug_info(struct type_cache *cache, struct image 
 }
 
 /* Takes the image's DWARF lock, unless memory runs out and it returns NULL. */
-static struct debug_info *lock_debug_info(struct type_cache *cache, struct image *image)
+static struct dwarf_index *lock_dwarf_index(struct type_cache *cache, struct image *image)
 {
     (void)pthread_mutex_lock(&cache->lock);
     struct image_entry *entry = row_set_upsert(&cache->images, &(struct image_entry){image, NULL});
     if (entry && !entry->info) {
-        entry->info = new_debug_info(cache, image);
+        entry->info = new_dwarf_index(cache, image);
     }
-    struct debug_info *info = entry ? entry->info : NULL;
+    struct dwarf_index *info = entry ? entry->info : NULL;
     (void)pthread_mutex_unlock(&cache->lock);
 
     if (info) {
@@ -99,7 +99,7 @@ static struct debug_info *lock_debug_info(struct type_cache *cache, struct image
     return info;
 }
 
-static bool unlock_debug_info(struct debug_info *info, struct error *error)
+static bool unlock_dwarf_index(struct dwarf_index *info, struct error *error)
 {
     bool failed = !info || info->failed;
 
@@ -131,19 +131,19 @@ bool types_operand_at(struct type_cache *cache, struct image *image, uint64_t co
 bool types_place_of_data(struct type_cache *cache, struct image *image, uint64_t data_address,
                          struct typed_place *place, struct error *error)
 {
-    struct debug_info *info = lock_debug_info(cache, image);
+    struct dwarf_index *info = lock_dwarf_index(cache, image);
 
     *place = (struct typed_place){0};
     if (info && info->dwarf) {
         *place = place_of_static(info, data_address, NULL);
     }
-    return unlock_debug_info(info, error);
+    return unlock_dwarf_index(info, error);
 }
 
 bool types_declaration_of_data(struct type_cache *cache, struct image *image, uint64_t data_address,
                                const char **file, uint32_t *line, struct error *error)
 {
-    struct debug_info *info = lock_debug_info(cache, image);
+    struct dwarf_index *info = lock_dwarf_index(cache, image);
     Dwarf_Die variable;
 
     *file = "";
@@ -151,11 +151,11 @@ bool types_declaration_of_data(struct type_cache *cache, struct image *image, ui
     if (info && info->dwarf && place_of_static(info, data_address, &variable).type) {
         *file = die_declaration(&variable, line);
     }
-    return unlock_debug_info(info, error);
+    return unlock_dwarf_index(info, error);
 }
 
 /* Compilers list the piece that is entered first, and then the cold one. */
-static const struct function *decode_function(struct debug_info *info, Dwarf_Die *die)
+static const struct function *decode_function(struct dwarf_index *info, Dwarf_Die *die)
 {
     AUTO_ARRAY ARRAY_OF(struct code_range) ranges = {0};
     const struct function *function = NULL;
@@ -172,7 +172,7 @@ static const struct function *decode_function(struct debug_info *info, Dwarf_Die
     return function;
 }
 
-static struct typed_place place_of_instruction(struct debug_info *info, uint64_t code_address)
+static struct typed_place place_of_instruction(struct dwarf_index *info, uint64_t code_address)
 {
     size_t traced_before = info->traces.count;
     Dwarf_Die die;
@@ -180,7 +180,7 @@ static struct typed_place place_of_instruction(struct debug_info *info, uint64_t
     if (!units_function_at(info, code_address, &die)) {
         return (struct typed_place){0};
     }
-    struct trace_entry *trace = debug_info_need(info, row_set_upsert(&info->traces, &die.addr));
+    struct trace_entry *trace = dwarf_index_need(info, row_set_upsert(&info->traces, &die.addr));
     if (trace && info->traces.count > traced_before) {
         trace->function = decode_function(info, &die);
         trace->places = trace->function ? trace_function(info, &die, trace->function) : NULL;
@@ -195,11 +195,11 @@ bool types_place_of_instruction(struct type_cache *cache, struct image *image,
                                 uint64_t code_address, struct typed_place *place,
                                 struct error *error)
 {
-    struct debug_info *info = lock_debug_info(cache, image);
+    struct dwarf_index *info = lock_dwarf_index(cache, image);
 
     *place = (struct typed_place){0};
     if (info && info->dwarf) {
         *place = place_of_instruction(info, code_address);
     }
-    return unlock_debug_info(info, error);
+    return unlock_dwarf_index(info, error);
 }

@@ -79,7 +79,7 @@ typedef ARRAY_OF(struct field) field_list;
  * Appends the leaves that overlap bytes [start, end) of the type, by offset. Members of a union
  * overlap each other, and so do bit fields of one unit. Strings go into `arena`.
  */
-MUST_CHECK bool types_fields_in(struct type_cache *cache, const struct data_type *type,
+MUST_CHECK bool types_fields_in(const struct data_type *type,
                                 uint64_t start, uint64_t end, struct arena *arena,
                                 field_list *fields, struct error *error);
 
@@ -88,7 +88,7 @@ MUST_CHECK bool types_fields_in(struct type_cache *cache, const struct data_type
  * candidates joined by " | " where members overlap, or by " + " where it spans several. Indexes
  * show as [] if the element is unknown. "" for padding, or if the type is the leaf.
  */
-MUST_CHECK bool types_name_access(struct type_cache *cache, const struct typed_place *place,
+MUST_CHECK bool types_name_access(const struct typed_place *place,
                                   uint32_t width_bytes, struct arena *arena, const char **name,
                                   struct error *error);
 

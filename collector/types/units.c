@@ -27,12 +27,12 @@ struct die_entry {
 };
 
 struct walk {
-    struct debug_info *info;
+    struct dwarf_index *info;
     struct unit_entry *unit;
     unsigned purposes;
 };
 
-void units_init(struct debug_info *info)
+void units_init(struct dwarf_index *info)
 {
     info->units = ROW_SET_OF(struct unit_entry, purposes_served);
     info->variables = ROW_SET_OF(struct die_entry, die);
@@ -40,7 +40,7 @@ void units_init(struct debug_info *info)
     info->definitions = ROW_SET_OF(struct die_entry, die);
 }
 
-void units_release(struct debug_info *info)
+void units_release(struct dwarf_index *info)
 {
     for (size_t i = 0; i < info->units.count; i++) {
         free(((struct unit_entry *)row_set_at(&info->units, i))->functions.items);
@@ -53,9 +53,9 @@ void units_release(struct debug_info *info)
 }
 
 /* The first entry for a key stays. */
-static void remember(struct debug_info *info, struct row_set *set, uint64_t key, Dwarf_Die *die)
+static void remember(struct dwarf_index *info, struct row_set *set, uint64_t key, Dwarf_Die *die)
 {
-    struct die_entry *entry = debug_info_need(info, row_set_upsert(set, &key));
+    struct die_entry *entry = dwarf_index_need(info, row_set_upsert(set, &key));
 
     if (entry && !entry->die.addr) {
         entry->die = *die;
@@ -116,7 +116,7 @@ static bool static_address(Dwarf_Die *variable, uint64_t *address)
     return count == 1;
 }
 
-static void note_variable(struct debug_info *info, Dwarf_Die *die)
+static void note_variable(struct dwarf_index *info, Dwarf_Die *die)
 {
     Dwarf_Die type;
     uint64_t address;
@@ -131,7 +131,7 @@ static void note_variable(struct debug_info *info, Dwarf_Die *die)
     }
 }
 
-static bool name_id(struct debug_info *info, Dwarf_Die *die, string_id *id)
+static bool name_id(struct dwarf_index *info, Dwarf_Die *die, string_id *id)
 {
     struct buffer name CLEANUP(buffer_release) = {0};
 
@@ -140,7 +140,7 @@ static bool name_id(struct debug_info *info, Dwarf_Die *die, string_id *id)
     return !info->failed;
 }
 
-static void note_definition(struct debug_info *info, Dwarf_Die *die)
+static void note_definition(struct dwarf_index *info, Dwarf_Die *die)
 {
     string_id id;
 
@@ -201,10 +201,10 @@ static int compare_function_ranges(const void *left, const void *right)
 }
 
 /* The entry is borrowed until another unit is walked. */
-static const struct unit_entry *walk_unit(struct debug_info *info, Dwarf_Die *unit,
+static const struct unit_entry *walk_unit(struct dwarf_index *info, Dwarf_Die *unit,
                                           unsigned purposes)
 {
-    struct unit_entry *entry = debug_info_need(info, row_set_upsert(&info->units, &unit->addr));
+    struct unit_entry *entry = dwarf_index_need(info, row_set_upsert(&info->units, &unit->addr));
 
     if (entry && purposes & ~entry->purposes_served) {
         struct walk walk = {info, entry, purposes & ~(unsigned)entry->purposes_served};
@@ -233,7 +233,7 @@ static bool full_unit(Dwarf_CU *unit, Dwarf_Die *die)
     return die->addr != NULL;
 }
 
-static bool next_unit(struct debug_info *info, struct unit_search *search, Dwarf_Die *unit)
+static bool next_unit(struct dwarf_index *info, struct unit_search *search, Dwarf_Die *unit)
 {
     while (!search->finished && !info->failed) {
         search->finished =
@@ -253,7 +253,7 @@ static bool same_name(Dwarf_Die *a, Dwarf_Die *b)
     return first && second ? !strcmp(first, second) : first == second;
 }
 
-bool units_function_at(struct debug_info *info, uint64_t address, Dwarf_Die *function)
+bool units_function_at(struct dwarf_index *info, uint64_t address, Dwarf_Die *function)
 {
     Dwarf_Die unit;
 
@@ -281,7 +281,7 @@ bool units_function_at(struct debug_info *info, uint64_t address, Dwarf_Die *fun
     return low == 1 || address >= found[-1].range.end || same_name(&found[-1].die, function);
 }
 
-bool units_variable_at(struct debug_info *info, uint64_t address, Dwarf_Die *variable)
+bool units_variable_at(struct dwarf_index *info, uint64_t address, Dwarf_Die *variable)
 {
     Dwarf_Die unit;
 
@@ -306,7 +306,7 @@ static bool is_plain_c(Dwarf_Die *unit)
            language == DW_LANG_C11 || language == LANGUAGE_C17;
 }
 
-bool units_scope_of(struct debug_info *info, Dwarf_Die *die, Dwarf_Die *scope)
+bool units_scope_of(struct dwarf_index *info, Dwarf_Die *die, Dwarf_Die *scope)
 {
     Dwarf_Die unit;
     Dwarf_Die declaration;
@@ -319,7 +319,7 @@ bool units_scope_of(struct debug_info *info, Dwarf_Die *die, Dwarf_Die *scope)
            recall(&info->scopes, (uintptr_t)die->addr, scope);
 }
 
-bool units_definition_of(struct debug_info *info, Dwarf_Die *declaration, Dwarf_Die *definition)
+bool units_definition_of(struct dwarf_index *info, Dwarf_Die *declaration, Dwarf_Die *definition)
 {
     Dwarf_Die unit;
     string_id id;

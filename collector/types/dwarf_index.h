@@ -4,8 +4,8 @@
  *
  * Running out of memory is sticky: lookups then find nothing, and the caller checks `failed` once.
  */
-#ifndef COLLECTOR_TYPES_DEBUG_INFO_H
-#define COLLECTOR_TYPES_DEBUG_INFO_H
+#ifndef COLLECTOR_TYPES_DWARF_INDEX_H
+#define COLLECTOR_TYPES_DWARF_INDEX_H
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -24,7 +24,7 @@ struct unit_search {
     bool finished;
 };
 
-struct debug_info {
+struct dwarf_index {
     struct image *image; /* borrowed, like the next two */
     Dwarf *dwarf;
     struct code_cache *code;
@@ -42,26 +42,26 @@ struct debug_info {
 };
 
 /* Returns the pointer, and notes a failure if it is NULL. */
-static inline void *debug_info_need(struct debug_info *info, void *allocated)
+static inline void *dwarf_index_need(struct dwarf_index *info, void *allocated)
 {
     info->failed |= !allocated;
     return allocated;
 }
 
-void units_init(struct debug_info *info);
-void units_release(struct debug_info *info);
+void units_init(struct dwarf_index *info);
+void units_release(struct dwarf_index *info);
 
 /* The function whose code covers the address. False too if different ones were folded there. */
-bool units_function_at(struct debug_info *info, uint64_t address, Dwarf_Die *function);
+bool units_function_at(struct dwarf_index *info, uint64_t address, Dwarf_Die *function);
 
 /* The static variable that starts at the address. */
-bool units_variable_at(struct debug_info *info, uint64_t address, Dwarf_Die *variable);
+bool units_variable_at(struct dwarf_index *info, uint64_t address, Dwarf_Die *variable);
 
 /* The namespace or class that directly holds a type or a namespace. */
-bool units_scope_of(struct debug_info *info, Dwarf_Die *die, Dwarf_Die *scope);
+bool units_scope_of(struct dwarf_index *info, Dwarf_Die *die, Dwarf_Die *scope);
 
 /* C++ compilers often describe a class in one unit only, and merely declare it in the others. */
-bool units_definition_of(struct debug_info *info, Dwarf_Die *declaration, Dwarf_Die *definition);
+bool units_definition_of(struct dwarf_index *info, Dwarf_Die *declaration, Dwarf_Die *definition);
 
 /* These read an attribute of the entry, or of the one that it completes. */
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);

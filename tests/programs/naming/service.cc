@@ -1,0 +1,3 @@
+#include "classes.h"
+
+shop::Service::~Service() = default;
