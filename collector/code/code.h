@@ -36,7 +36,7 @@ struct edge {
 struct function {
     const struct architecture *architecture;
     ARRAY_OF(struct instruction) instructions; /* by address */
-    ARRAY_OF(struct basic_block) blocks;             /* by address */
+    ARRAY_OF(struct basic_block) blocks;       /* by address */
     ARRAY_OF(struct edge) edges;               /* by `to` */
     uint64_t entry;
     bool fixed_address;  /* a constant may be an address in the image */
@@ -68,6 +68,6 @@ const struct instruction *function_instruction_at(const struct function *functio
                                                   uint64_t address);
 
 const struct basic_block *function_block_of(const struct function *function,
-                                      const struct instruction *instruction);
+                                            const struct instruction *instruction);
 
 #endif

@@ -31,7 +31,7 @@ static size_t index_of(const struct function *function, const struct instruction
 }
 
 const struct basic_block *function_block_of(const struct function *function,
-                                      const struct instruction *instruction)
+                                            const struct instruction *instruction)
 {
     size_t index = index_of(function, instruction);
     size_t low = 0;
@@ -161,7 +161,8 @@ static bool is_padding(const struct function *function, const struct basic_block
 
 static bool is_unreached(const struct function *function, const struct basic_block *block)
 {
-    return !block->end_edge && function->instructions.items[block->first].address != function->entry;
+    return !block->end_edge &&
+           function->instructions.items[block->first].address != function->entry;
 }
 
 static bool add_direct_edges(struct function *function)

@@ -14,7 +14,8 @@ static bool read_program_headers(struct segments *segments, Elf *elf, struct cur
     GElf_Phdr header;
 
     for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
-        struct loaded_segment segment = {header.p_vaddr, slice_of(file, header.p_offset, header.p_filesz)};
+        struct loaded_segment segment = {header.p_vaddr,
+                                         slice_of(file, header.p_offset, header.p_filesz)};
 
         if (header.p_type == PT_GNU_EH_FRAME) {
             segments->unwind_index = header.p_vaddr;

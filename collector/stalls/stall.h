@@ -60,8 +60,8 @@ MUST_CHECK bool stall_recipe_at(struct code_cache *code, struct image *image, ui
                                 struct stall_recipe *recipe, struct error *error);
 
 /*
- * `registers` has one value for each bit of `register_mask`, or is NULL. `load_bias` is the sample's
- * run-time address less its address in the image.
+ * `registers` has one value for each bit of `register_mask`, or is NULL. `load_bias` is the
+ * sample's run-time address less its address in the image.
  */
 enum stall_obstacle stall_address(const struct stall_recipe *recipe, uint64_t load_bias,
                                   uint64_t register_mask, const uint64_t *registers,

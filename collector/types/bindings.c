@@ -167,7 +167,8 @@ static void read_scope(struct reading *reading, Dwarf_Die *scope, uint32_t depth
 {
     Dwarf_Die child;
 
-    FOR_EACH_CHILD (&child, scope) {
+    FOR_EACH_CHILD(&child, scope)
+    {
         switch (dwarf_tag(&child)) {
         case DW_TAG_variable:
         case DW_TAG_formal_parameter:

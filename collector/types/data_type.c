@@ -164,7 +164,8 @@ static int compare_members(const void *left, const void *right)
                : compare_u64((uintptr_t)a->die.addr, (uintptr_t)b->die.addr);
 }
 
-/* An array of no length is flexible only at the end; elsewhere it is a marker that holds nothing. */
+/* An array of no length is flexible only at the end; elsewhere it is a marker that holds nothing.
+ */
 static void summarize_members(struct data_type *type, member_list *members)
 {
     uint64_t overlapping_until = 0;
@@ -194,7 +195,8 @@ static const struct data_type *read_record(struct dwarf_index *info, struct data
     struct member member;
     Dwarf_Die child;
 
-    FOR_EACH_CHILD (&child, &type->die) {
+    FOR_EACH_CHILD(&child, &type->die)
+    {
         if (read_member(info, &child, depth, &member)) {
             info->failed |= !ARRAY_PUSH(&members, member);
         }
@@ -242,7 +244,7 @@ static const struct data_type *array_of(struct dwarf_index *info, const struct d
     /* The outer dimension is written first. A precision of 0 prints nothing for no length. */
     const char *dimensions = element->name + strlen(innermost->name);
     array.name = dwarf_index_need(info, arena_printf(&info->arena, "%s[%.0" PRIu64 "]%s",
-                                                    innermost->name, length, dimensions));
+                                                     innermost->name, length, dimensions));
     return keep(info, &array);
 }
 
@@ -253,7 +255,8 @@ static const struct data_type *read_array(struct dwarf_index *info, Dwarf_Die *d
     size_t count = 0;
     Dwarf_Die child;
 
-    FOR_EACH_CHILD (&child, die) {
+    FOR_EACH_CHILD(&child, die)
+    {
         if (count == DIMENSION_LIMIT) {
             return NULL;
         }
@@ -271,7 +274,7 @@ static const char *read_name(struct dwarf_index *info, Dwarf_Die *die)
 
     append_type_name(info, die, &name);
     return dwarf_index_need(info,
-                           name.failed ? NULL : arena_strdup(&info->arena, buffer_text(&name)));
+                            name.failed ? NULL : arena_strdup(&info->arena, buffer_text(&name)));
 }
 
 static const struct data_type *convert(struct dwarf_index *info, Dwarf_Die *die, size_t depth)

@@ -78,8 +78,7 @@ bool die_is_class(Dwarf_Die *die); /* or a struct, or a union */
 /* Where it is declared: borrowed from the DWARF, or "". */
 const char *die_declaration(Dwarf_Die *die, uint32_t *line);
 
-#define FOR_EACH_CHILD(child, parent)                          \
-    for (int more_ = dwarf_child(parent, child); more_ == 0; \
-         more_ = dwarf_siblingof(child, child))
+#define FOR_EACH_CHILD(child, parent) \
+    for (int more_ = dwarf_child(parent, child); more_ == 0; more_ = dwarf_siblingof(child, child))
 
 #endif

@@ -309,8 +309,8 @@ struct value refine_pointer(struct tracer *tracer, struct value known, struct va
 
     if (known.base == BASE_OBJECT && type_equals(known.type, declared.type)) {
         int64_t apart = (int64_t)(known.offset - declared.offset);
-        bool whole_objects = bytes && apart % (int64_t)bytes == 0 &&
-                             value_variation(&known).stride % bytes == 0;
+        bool whole_objects =
+            bytes && apart % (int64_t)bytes == 0 && value_variation(&known).stride % bytes == 0;
 
         declared.in_array = whole_objects && (apart || known.in_array);
         return declared;

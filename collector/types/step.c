@@ -52,7 +52,8 @@ static void apply_variables(struct tracer *tracer, register_set changed)
         const struct binding *binding = tracer->nearby[i];
 
         if (!binding_is_memory(binding) && binding_is_live(binding, address)) {
-            wanted |= register_bit(binding->base) & (binding->range.start == address ? ~0U : changed);
+            wanted |=
+                register_bit(binding->base) & (binding->range.start == address ? ~0U : changed);
         }
     }
     wanted &= ~register_bit(architecture->stack_pointer);
@@ -306,5 +307,6 @@ void tracer_step(struct tracer *tracer, register_set *changed, struct typed_plac
     } else if (memory->addressing == ADDRESSING_OPAQUE) {
         lend_frame(tracer);
     }
-    *changed = instruction->flow == FLOW_CALL ? make_call(tracer) : write_registers(tracer, address);
+    *changed =
+        instruction->flow == FLOW_CALL ? make_call(tracer) : write_registers(tracer, address);
 }

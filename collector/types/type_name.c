@@ -83,7 +83,8 @@ static void append_class_name(struct dwarf_index *info, Dwarf_Die *type, struct 
         append_qualified_name(info, type, out);
         return;
     }
-    FOR_EACH_CHILD (&member, type) {
+    FOR_EACH_CHILD(&member, type)
+    {
         if (dwarf_tag(&member) == DW_TAG_member && dwarf_diename(&member)) {
             buffer_printf(out, "{%s, ...}", dwarf_diename(&member));
             return;
@@ -112,7 +113,8 @@ static bool keeps_typedef(Dwarf_Die *alias)
     return !dwarf_diename(&bare) && die_type(alias, &next) && dwarf_tag(&next) != DW_TAG_typedef;
 }
 
-static void append_name(struct dwarf_index *info, Dwarf_Die *type, size_t depth, struct buffer *out);
+static void append_name(struct dwarf_index *info, Dwarf_Die *type, size_t depth,
+                        struct buffer *out);
 
 static void append_inner_name(struct dwarf_index *info, Dwarf_Die *type, size_t depth,
                               struct buffer *out)
@@ -130,7 +132,8 @@ static void append_dimensions(Dwarf_Die *array, struct buffer *out)
 {
     Dwarf_Die subrange;
 
-    FOR_EACH_CHILD (&subrange, array) {
+    FOR_EACH_CHILD(&subrange, array)
+    {
         if (subrange_length(&subrange)) {
             buffer_printf(out, "[%" PRIu64 "]", subrange_length(&subrange));
         } else {

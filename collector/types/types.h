@@ -39,8 +39,8 @@ MUST_CHECK bool types_operand_at(struct type_cache *cache, struct image *image,
 struct typed_place {
     const struct data_type *type; /* NULL: unknown */
     uint64_t offset;              /* from the start of `type` */
-    bool unknown_element;         /* an array in it has a variable index: `offset` is in element 0 */
-    uint64_t index_stride;        /* the steps of that index, in bytes; 0 if unknown */
+    bool unknown_element;  /* an array in it has a variable index: `offset` is in element 0 */
+    uint64_t index_stride; /* the steps of that index, in bytes; 0 if unknown */
     enum naming naming;
 };
 
@@ -79,18 +79,16 @@ typedef ARRAY_OF(struct field) field_list;
  * Appends the leaves that overlap bytes [start, end) of the type, by offset. Members of a union
  * overlap each other, and so do bit fields of one unit. Strings go into `arena`.
  */
-MUST_CHECK bool types_fields_in(const struct data_type *type,
-                                uint64_t start, uint64_t end, struct arena *arena,
-                                field_list *fields, struct error *error);
+MUST_CHECK bool types_fields_in(const struct data_type *type, uint64_t start, uint64_t end,
+                                struct arena *arena, field_list *fields, struct error *error);
 
 /*
  * The name for an access of `width_bytes` (0: unknown) at a place: one field's path, or the
  * candidates joined by " | " where members overlap, or by " + " where it spans several. Indexes
  * show as [] if the element is unknown. "" for padding, or if the type is the leaf.
  */
-MUST_CHECK bool types_name_access(const struct typed_place *place,
-                                  uint32_t width_bytes, struct arena *arena, const char **name,
-                                  struct error *error);
+MUST_CHECK bool types_name_access(const struct typed_place *place, uint32_t width_bytes,
+                                  struct arena *arena, const char **name, struct error *error);
 
 /* Where the variable that covers a data address is declared; `file` is "" if unknown. */
 MUST_CHECK bool types_declaration_of_data(struct type_cache *cache, struct image *image,

@@ -136,7 +136,8 @@ static bool name_id(struct dwarf_index *info, Dwarf_Die *die, string_id *id)
     struct buffer name CLEANUP(buffer_release) = {0};
 
     append_qualified_name(info, die, &name);
-    info->failed |= name.failed || !string_pool_add(&info->definition_names, buffer_text(&name), id);
+    info->failed |=
+        name.failed || !string_pool_add(&info->definition_names, buffer_text(&name), id);
     return !info->failed;
 }
 
@@ -183,7 +184,8 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, size_t depth)
 {
     Dwarf_Die child;
 
-    FOR_EACH_CHILD (&child, parent) {
+    FOR_EACH_CHILD(&child, parent)
+    {
         if (visit(walk, &child, parent) && depth < NESTING_LIMIT) {
             walk_children(walk, &child, depth + 1);
         }

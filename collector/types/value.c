@@ -172,8 +172,8 @@ struct value value_join(struct value first, struct value second, struct unknowns
     if (joined.base == BASE_OBJECT) {
         uint64_t bytes = joined.type->bytes;
 
-        joined.in_array |= second.in_array || (apart && first.offset < bytes &&
-                                               magnitude(apart) % bytes == 0);
+        joined.in_array |=
+            second.in_array || (apart && first.offset < bytes && magnitude(apart) % bytes == 0);
     }
     return with_spread(joined, least(least(first.low, second.low), (int64_t)apart),
                        greatest(greatest(first.high, second.high), (int64_t)apart), unknowns);
