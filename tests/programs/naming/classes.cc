@@ -1,5 +1,5 @@
 // The ways in which C++ reaches a field. shapes.c explains the names of the functions.
-#include "classes.h"
+#include "service.hh"
 
 #include <array>
 #include <atomic>

@@ -1,3 +1,3 @@
-#include "classes.h"
+#include "service.hh"
 
 shop::Service::~Service() = default;
