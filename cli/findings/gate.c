@@ -33,14 +33,20 @@ struct option_group change_gate_option_group(struct gate *gate)
         {0, "fail-on", "LIST", OPTION_LIST, offsetof(struct gate, fail_on),
          "exit with 4 if a finding has one of these changes:\n"
          "new, worse, better, gone, same, unknown"},
+        {0, "min-change", "PERCENT", OPTION_REAL,
+         offsetof(struct gate, diff.minimum_change_percent),
+         "the least rise in cost per second that counts (default 25)"},
+        {0, "any-host", NULL, OPTION_FLAG, offsetof(struct gate, diff.any_host),
+         "treat hosts as interchangeable, as CI runners are"},
         SHARED_GATE_OPTIONS,
         {0},
     };
 
+    gate->diff.minimum_change_percent = DEFAULT_MINIMUM_CHANGE_PERCENT;
     return (struct option_group){"Findings", specs, gate};
 }
 
-bool gate_load_suppressions(struct gate *gate, struct error *error)
+static bool load_suppressions(struct gate *gate, struct error *error)
 {
     for (size_t i = 0; i < gate->suppression_paths.count; i++) {
         if (!suppressions_load(&gate->suppressions, gate->suppression_paths.items[i], error)) {
@@ -95,8 +101,8 @@ static bool add_name(const char *option, const char *word, size_t length, const 
                          word, buffer_text(&choices));
 }
 
-bool parse_name_set(const char *option, const string_list *lists, const char *const *names,
-                    size_t name_count, unsigned *set, struct error *error)
+static bool parse_name_set(const char *option, const string_list *lists, const char *const *names,
+                           size_t name_count, unsigned *set, struct error *error)
 {
     *set = 0;
     for (size_t i = 0; i < lists->count; i++) {
@@ -111,4 +117,86 @@ bool parse_name_set(const char *option, const string_list *lists, const char *co
         }
     }
     return true;
+}
+
+bool parse_verdicts(const char *option, const string_list *lists, unsigned *set,
+                    struct error *error)
+{
+    const char *names[VERDICT_COUNT];
+
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        names[verdict] = verdict_name(verdict);
+    }
+    return parse_name_set(option, lists, names, VERDICT_COUNT, set, error);
+}
+
+bool verdict_gate_prepare(struct gate *gate, struct error *error)
+{
+    return parse_verdicts("--fail-on", &gate->fail_on, &gate->failing, error) &&
+           load_suppressions(gate, error);
+}
+
+bool change_gate_prepare(struct gate *gate, struct error *error)
+{
+    const char *names[CHANGE_KIND_COUNT];
+
+    for (enum change_kind kind = 0; kind < CHANGE_KIND_COUNT; kind++) {
+        names[kind] = change_name(kind);
+    }
+    return parse_name_set("--fail-on", &gate->fail_on, names, CHANGE_KIND_COUNT, &gate->failing,
+                          error) &&
+           load_suppressions(gate, error);
+}
+
+bool gate_require_evidence(const struct gate *gate, const struct findings *findings,
+                           struct gaps *gaps, struct error *error)
+{
+    if (!gate->failing || findings->coverage.blind_hosts < findings->coverage.hosts.count) {
+        return true;
+    }
+    return gaps_add(gaps, error, "--fail-on cannot be decided without usable memory samples");
+}
+
+static void announce_matches(size_t count, const struct finding *first, const char *word)
+{
+    command_warn("--fail-on matched %zu finding%s, led by %s (%s, id %s)", count,
+                 count == 1 ? "" : "s", first->object, word, first->id.text);
+}
+
+bool gate_matches_findings(const struct gate *gate, const struct findings *findings, bool quiet)
+{
+    const struct finding *first = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+
+        if (!finding->suppressed_by && (gate->failing & 1U << finding->conclusion.verdict)) {
+            first = first ? first : finding;
+            count++;
+        }
+    }
+    if (first && !quiet) {
+        announce_matches(count, first, verdict_name(first->conclusion.verdict));
+    }
+    return first != NULL;
+}
+
+bool gate_matches_changes(const struct gate *gate, const struct changes *changes, bool quiet)
+{
+    const struct change *first = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < changes->list.count; i++) {
+        const struct change *change = &changes->list.items[i];
+
+        if (!change_finding(change)->suppressed_by && (gate->failing & 1U << change->kind)) {
+            first = first ? first : change;
+            count++;
+        }
+    }
+    if (first && !quiet) {
+        announce_matches(count, change_finding(first), change_name(first->kind));
+    }
+    return first != NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "reporter/hunt/detail.h"
 #include "reporter/hunt/wording.h"
+#include "reporter/model/coverage.h"
 
 /* An unchanged or unknown finding that is not sharing is listed from this share on. */
 #define NOTABLE_SHARE 0.01
@@ -386,7 +387,7 @@ void add_changes(struct document *document, struct section *parent, const struct
 }
 
 void add_diff_coverage(struct document *document, struct section *parent,
-                       const struct changes *changes)
+                       const struct changes *changes, const struct gaps *gaps)
 {
     static const struct table_column columns[] = {
         {.title = "Side", .key = "side", .flags = COLUMN_LEFT},
@@ -397,10 +398,13 @@ void add_diff_coverage(struct document *document, struct section *parent,
         {.title = "Samples", .key = "samples"},
         {.title = "Lost", .key = "lost_samples"},
         {.title = "No symbol", .key = "unsymbolized_percent"},
+        {.title = "Simulated", .key = "simulated"},
     };
-    struct table *table =
-        add_table(document, parent, STYLE(.key = "sides", .only = FOR_PEOPLE | FORMAT_JSON),
-                  SHAPE(columns, 0));
+    struct section *group = add_group(
+        document, parent,
+        STYLE(.title = "Coverage", .flags = SECTION_INDENTED, .only = FOR_PEOPLE | FORMAT_JSON));
+    struct table *table = add_table(
+        document, group, STYLE(.key = "sides", .flags = SECTION_COMPACT), SHAPE(columns, 0));
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct coverage *coverage = &changes->sides[side]->coverage;
@@ -416,6 +420,12 @@ void add_diff_coverage(struct document *document, struct section *parent,
                 value_count(coverage->samples),
                 value_count(coverage->lost_samples),
                 value_share((double)coverage->unsymbolized_samples, (double)coverage->samples, 1),
+                value_bool(coverage_totals_of(document, changes->sides[side]->profile).simulated >
+                           0),
             });
+    }
+    for (size_t i = 0; i < gaps->lines.count; i++) {
+        add_paragraph(document, group, STYLE(.flags = SECTION_BULLET, .tone = TONE_WARNING),
+                      "Missing on the %s", gaps->lines.items[i]);
     }
 }

@@ -2,6 +2,7 @@
 #ifndef REPORTER_DIFF_VIEW_H
 #define REPORTER_DIFF_VIEW_H
 
+#include "common/profile/gaps.h"
 #include "reporter/diff/changes.h"
 #include "reporter/model/document.h"
 
@@ -17,9 +18,9 @@ struct diff_view_options {
     const struct row_set *explained;
 };
 
-/* What each side recorded, side by side. */
+/* What each side recorded, and the gaps of both. */
 void add_diff_coverage(struct document *document, struct section *parent,
-                       const struct changes *changes);
+                       const struct changes *changes, const struct gaps *gaps);
 
 void add_changes(struct document *document, struct section *parent, const struct changes *changes,
                  const struct diff_view_options *options);

@@ -159,6 +159,24 @@ static struct value record_fields(struct document *document, const struct findin
     return list_of(items, fields.count);
 }
 
+static struct value record_brief_fields(struct document *document, struct field_uses fields)
+{
+    struct value *items = new_items(document, &fields.count);
+
+    for (size_t i = 0; i < fields.count; i++) {
+        const struct field_use *field = &fields.items[i];
+        const struct member members[] = {
+            {"name", value_text(field->name)},
+            {"offset", value_count(field->offset)},
+            {"readers", field_functions(document, field, false)},
+            {"writers", field_functions(document, field, true)},
+        };
+
+        items[i] = OBJECT_OF(document, members);
+    }
+    return list_of(items, fields.count);
+}
+
 static struct value record_hosts(struct document *document, const struct findings *findings,
                                  const struct finding *finding)
 {
@@ -266,7 +284,7 @@ struct table *add_record_table(struct document *document, struct section *parent
 }
 
 void add_record(struct document *document, struct table *table, const struct findings *findings,
-                const struct finding *finding, enum format format)
+                const struct finding *finding, enum record_depth depth)
 {
     struct value cells[RECORD_COLUMN_COUNT] = {
         [RECORD_ID] = value_text(finding->id.text),
@@ -277,17 +295,23 @@ void add_record(struct document *document, struct table *table, const struct fin
         [RECORD_EVIDENCE] = value_text(evidence_name(finding->evidence)),
         [RECORD_POOLED] = value_bool(finding->conclusion.pooled),
     };
-    struct advice advice = advise(document, findings, finding);
 
     fill_counts(findings, finding, cells);
-    cells[RECORD_ADVICE] = document_text_list(document, advice.steps, advice.count);
+    if (depth != RECORD_BRIEF) {
+        struct advice advice = advise(document, findings, finding);
+
+        cells[RECORD_ADVICE] = document_text_list(document, advice.steps, advice.count);
+    }
     if (finding->conclusion.verdict == VERDICT_UNCLEAR) {
         cells[RECORD_UNCLEAR_BECAUSE] = value_text(judgement_name(finding->conclusion.because));
     }
     if (finding->suppressed_by) {
         cells[RECORD_SUPPRESSED_BY] = value_text(finding->suppressed_by);
     }
-    if (format == FORMAT_JSON) {
+    if (depth == RECORD_BRIEF) {
+        cells[RECORD_FIELDS] = record_brief_fields(
+            document, fields_of(document, findings, finding, finding->lines, finding->line_count));
+    } else if (depth == RECORD_FULL) {
         struct field_uses fields =
             fields_of(document, findings, finding, finding->lines, finding->line_count);
 

@@ -7,8 +7,13 @@
 
 struct table *add_record_table(struct document *document, struct section *parent);
 
-/* CSV gets the flat columns alone. */
+enum record_depth {
+    RECORD_FLAT,  /* what CSV can hold */
+    RECORD_BRIEF, /* no prose, hosts or lines, and of each field just its name and its functions */
+    RECORD_FULL,
+};
+
 void add_record(struct document *document, struct table *table, const struct findings *findings,
-                const struct finding *finding, enum format format);
+                const struct finding *finding, enum record_depth depth);
 
 #endif

@@ -13,6 +13,7 @@ enum {
     LISTED_IN_PAGE = 100,
     EXPLAINED_IN_TUI = 2000,
     EXPLAINED_WITHOUT_SHARING = 3,
+    RECORDED_IN_FULL = 1000,
 };
 
 struct listed_finding {
@@ -357,7 +358,12 @@ static void add_records(struct document *document, struct section *parent,
 
     struct table *table = add_record_table(document, parent);
     for (size_t i = 0; i < list->count; i++) {
-        add_record(document, table, findings, list->items[i].finding, format);
+        const struct finding *finding = list->items[i].finding;
+        bool is_minor = i >= RECORDED_IN_FULL && !finding_is_sharing(finding);
+        enum record_depth in_json = is_minor ? RECORD_BRIEF : RECORD_FULL;
+
+        add_record(document, table, findings, finding,
+                   format == FORMAT_CSV ? RECORD_FLAT : in_json);
     }
 }
 
@@ -392,7 +398,8 @@ void add_explanation(struct document *document, struct section *parent,
                      enum format format)
 {
     if (format & FOR_PROGRAMS) {
-        add_record(document, add_record_table(document, parent), findings, finding, format);
+        add_record(document, add_record_table(document, parent), findings, finding,
+                   format == FORMAT_CSV ? RECORD_FLAT : RECORD_FULL);
     } else {
         add_finding_detail(document,
                            add_group(document, parent, finding_style(document, finding, "")),

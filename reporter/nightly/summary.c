@@ -1,0 +1,176 @@
+#include "reporter/nightly/summary.h"
+
+#include <string.h>
+
+#include "common/util/file.h"
+#include "common/util/text.h"
+#include "reporter/diff/view.h"
+#include "reporter/hunt/view.h"
+#include "reporter/hunt/wording.h"
+#include "reporter/model/coverage.h"
+
+enum {
+    CHANGES_NAMED = 5,
+    FINDINGS_NAMED = 3,
+    HOSTS_NAMED = 5,
+    GAPS_NAMED = 3,
+    SUMMARY_LIMIT_BYTES = 1 << 20,
+    /* A summary opens with a line each on the changes, the findings and the coverage. */
+    HEADLINE_COUNT = 3,
+};
+
+static void write_line(struct buffer *out, const char *format, ...) PRINTF_LIKE(2);
+
+static void write_line(struct buffer *out, const char *format, ...)
+{
+    CLEANUP(buffer_release) struct buffer line = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&line, format, arguments);
+    va_end(arguments);
+    text_append_printable(out, buffer_text(&line));
+    buffer_append_text(out, "\n");
+    out->failed |= line.failed;
+}
+
+static void write_headlines(struct document *scratch, const struct night *night, struct buffer *out)
+{
+    const struct coverage *coverage = &night->findings->coverage;
+    bool simulated = coverage_totals_of(scratch, night->findings->profile).simulated > 0;
+    CLEANUP(buffer_release) struct buffer lacks = {0};
+
+    if (coverage->blind_hosts) {
+        buffer_printf(&lacks, "; %s with no usable memory samples",
+                      counted(scratch, coverage->blind_hosts, ""));
+    }
+    if (night->newly_missing_hosts) {
+        buffer_printf(&lacks, "; %s went missing",
+                      counted(scratch, night->newly_missing_hosts, ""));
+    }
+    if (night->gaps->lines.count) {
+        buffer_append_text(&lacks, "; incomplete");
+    }
+    write_line(out, "hitmap %s: %s", night->day,
+               night->previous_day ? changes_headline(scratch, &night->changes)
+                                   : "No earlier night to compare with.");
+    write_line(out, "%s", findings_headline(scratch, night->findings));
+    write_line(out, "%s%s from %s%s.", counted(scratch, coverage->recordings, "recording"),
+               simulated ? " (simulated data)" : "",
+               counted(scratch, coverage->hosts.count, "host"), document_copy(scratch, &lacks));
+}
+
+static const char *describe_finding(struct document *scratch, const struct finding *finding)
+{
+    return document_printf(
+        scratch, "%.120s: %s, %s of %s, %s [%s]", finding_title(scratch, finding),
+        verdict_words(finding->conclusion.verdict), percent_words(scratch, finding->share),
+        finding->evidence == EVIDENCE_INFERRED ? "CPU time" : "contention",
+        counted(scratch, finding->host_count, "host"), finding->id.text);
+}
+
+static void write_changes(struct document *scratch, const struct night *night, struct buffer *out)
+{
+    for (size_t i = 0, named = 0; i < night->changes.list.count && named < CHANGES_NAMED; i++) {
+        const struct change *change = &night->changes.list.items[i];
+        bool has_ratio = change->kind == CHANGE_WORSE || change->kind == CHANGE_BETTER;
+
+        if (change->kind >= CHANGE_UNKNOWN || change_finding(change)->suppressed_by) {
+            continue;
+        }
+        if (named++ == 0) {
+            buffer_printf(out, "\nSince %s:\n", night->previous_day);
+        }
+        write_line(out, "- %s%s%s: %s", change_name(change->kind), has_ratio ? " " : "",
+                   has_ratio ? change_ratio_words(scratch, change) : "",
+                   describe_finding(scratch, change_finding(change)));
+    }
+}
+
+static void write_findings(struct document *scratch, const struct findings *findings,
+                           struct buffer *out)
+{
+    for (size_t i = 0, named = 0; i < findings->count && named < FINDINGS_NAMED; i++) {
+        const struct finding *finding = &findings->items[i];
+
+        if (finding_is_sharing(finding) && !finding->suppressed_by) {
+            buffer_append_text(out, named++ == 0 ? "\nCostliest:\n" : "");
+            write_line(out, "- %s", describe_finding(scratch, finding));
+        }
+    }
+}
+
+static void write_lacks(const struct night *night, struct buffer *out)
+{
+    CLEANUP(buffer_release) struct buffer hosts = {0};
+
+    for (size_t i = 0; i < min_u64(night->newly_missing_hosts, HOSTS_NAMED); i++) {
+        buffer_printf(&hosts, "%s%.80s", i ? ", " : "", night->missing_hosts.items[i].name);
+    }
+    if (night->newly_missing_hosts > HOSTS_NAMED) {
+        buffer_printf(&hosts, " and %zu more", night->newly_missing_hosts - HOSTS_NAMED);
+    }
+    out->failed |= hosts.failed;
+    buffer_append_text(out, hosts.size || night->gaps->lines.count ? "\n" : "");
+    if (hosts.size) {
+        write_line(out, "Missing hosts: %s", buffer_text(&hosts));
+    }
+    for (size_t i = 0; i < min_u64(night->gaps->lines.count, GAPS_NAMED); i++) {
+        write_line(out, "Incomplete: %.300s", night->gaps->lines.items[i]);
+    }
+}
+
+void summary_write(const struct night *night, struct buffer *out)
+{
+    AUTO_DOCUMENT struct document scratch = {0};
+
+    write_headlines(&scratch, night, out);
+    write_changes(&scratch, night, out);
+    write_findings(&scratch, night->findings, out);
+    write_lacks(night, out);
+    write_line(out, "%s", "");
+    write_line(out, "Report: %s/" NIGHT_PAGE_FILE, night->day);
+    out->failed |= scratch.failed;
+}
+
+/* A summary that cannot be read leaves its cells unknown: the night is still worth its link. */
+static void read_headlines(struct document *document, const char *path,
+                           struct value cells[HEADLINE_COUNT])
+{
+    CLEANUP(buffer_release) struct buffer summary = {0};
+    struct error ignored;
+    bool is_read = path && file_read(path, SUMMARY_LIMIT_BYTES, &summary, &ignored);
+    const char *line = is_read ? strstr(buffer_text(&summary), ": ") : NULL;
+
+    line = line ? line + strlen(": ") : "";
+    for (size_t i = 0; i < HEADLINE_COUNT; i++) {
+        size_t length = strcspn(line, "\n");
+
+        cells[i] = value_text(length ? document_printf(document, "%.*s", (int)length, line) : NULL);
+        line += length + (line[length] ? 1 : 0);
+    }
+}
+
+void add_archive_index(struct document *document, struct archive *archive)
+{
+    static const struct table_column columns[1 + HEADLINE_COUNT] = {
+        {.title = "Night", .flags = COLUMN_LEFT},
+        {.title = "Changes", .flags = COLUMN_LEFT},
+        {.title = "Findings", .flags = COLUMN_LEFT},
+        {.title = "Coverage", .flags = COLUMN_LEFT},
+    };
+    struct table *table = add_table(document, &document->root, NO_STYLE, SHAPE(columns, 0));
+
+    document->title = "hitmap nightly reports";
+    for (size_t i = archive->days.count; i-- > 0;) {
+        const char *day = archive->days.items[i];
+        struct value cells[LENGTH_OF(columns)] = {value_text(day)};
+
+        read_headlines(document, archive_path(archive, day, NIGHT_SUMMARY_FILE), &cells[1]);
+
+        struct table_row *row = add_row(document, table, cells);
+        if (row) {
+            row->link = document_printf(document, "%s/" NIGHT_PAGE_FILE, day);
+        }
+    }
+}
