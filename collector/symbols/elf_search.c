@@ -81,6 +81,11 @@ static bool is_mapped_file(const struct wanted_binary *wanted, const struct elf_
         (object->device != device && !wanted->recorded_here)) {
         return false;
     }
+    /* A rebuilt file often gets the inode that the old one had. */
+    if (object->inode_generation && file->inode_generation &&
+        object->inode_generation != file->inode_generation) {
+        return false;
+    }
     const struct timespec *written = &wanted->written_at;
     return written->tv_sec == 0 || status->st_mtim.tv_sec < written->tv_sec ||
            (status->st_mtim.tv_sec == written->tv_sec &&
@@ -299,7 +304,7 @@ static void try_root(struct search *search, const char *root, enum proof proof)
 static void try_roots(struct search *search)
 {
     const char *symfs = search->places->options->symfs;
-    int32_t pid = search->wanted->object->jit_pid;
+    int32_t pid = search->wanted->object->last_pid;
 
     if (symfs) {
         try_root(search, symfs, PROOF_NAMED);

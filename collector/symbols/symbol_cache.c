@@ -195,8 +195,9 @@ bool symbol_cache_find_binary(struct symbol_cache *cache, const struct wanted_bi
     buffer_printf(&key, "binary %d %s ", object->kind, build_id_format(&object->build_id).text);
     if (object->build_id.size == 0) {
         buffer_printf(&key, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %d %d %jd.%ld ", object->device,
-                      object->inode, UINT64_C(0), wanted->recorded_here, wanted->kernel_is_running,
-                      (intmax_t)wanted->written_at.tv_sec, wanted->written_at.tv_nsec);
+                      object->inode, object->inode_generation, wanted->recorded_here,
+                      wanted->kernel_is_running, (intmax_t)wanted->written_at.tv_sec,
+                      wanted->written_at.tv_nsec);
     }
     buffer_printf(&key, "%s %s", object->kind == OBJECT_KERNEL ? wanted->os_release : "",
                   object->path);

@@ -4,13 +4,12 @@
 #include <xxhash.h>
 
 #include "collector/symbols/demangle.h"
+#include "common/util/key_sort.h"
 #include "common/util/row_set.h"
 #include "common/util/text.h"
 
 enum {
-    PAGE_BYTES = 4096,
-    DIGIT_BITS = 11,
-    DIGIT_COUNT = 1 << DIGIT_BITS,
+    PAGE_BYTES = 4096
 };
 
 uint64_t symbol_default_end(uint64_t start)
@@ -18,62 +17,38 @@ uint64_t symbol_default_end(uint64_t start)
     return add_saturating(start, 2 * PAGE_BYTES - 1) & ~(uint64_t)(PAGE_BYTES - 1);
 }
 
-static size_t digit_of(const struct symbol_candidate *candidate, unsigned shift)
+static bool is_sorted(const symbol_candidates *candidates)
 {
-    return (candidate->symbol.start >> shift) & (DIGIT_COUNT - 1);
-}
-
-static void sort_by_digit(const struct symbol_candidate *from, struct symbol_candidate *to,
-                          size_t count, unsigned shift)
-{
-    size_t next[DIGIT_COUNT] = {0};
-    size_t total = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        next[digit_of(&from[i], shift)]++;
-    }
-    for (size_t digit = 0; digit < DIGIT_COUNT; digit++) {
-        size_t with_digit = next[digit];
-
-        next[digit] = total;
-        total += with_digit;
-    }
-    for (size_t i = 0; i < count; i++) {
-        to[next[digit_of(&from[i], shift)]++] = from[i];
-    }
-}
-
-/* A radix sort, because the choice among aliases needs a stable one and qsort need not be. */
-static bool sort_by_start(symbol_candidates *candidates, struct error *error)
-{
-    uint64_t varying_bits = 0;
-    bool sorted = true;
-
     for (size_t i = 1; i < candidates->count; i++) {
-        uint64_t start = candidates->items[i].symbol.start;
-        uint64_t previous = candidates->items[i - 1].symbol.start;
-
-        varying_bits |= start ^ previous;
-        sorted = sorted && previous <= start;
-    }
-    if (sorted) {
-        return true;
-    }
-    struct symbol_candidate *spare = array_new(candidates->count, sizeof(*spare));
-    if (!spare) {
-        return failure_memory(error);
-    }
-    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
-        if ((varying_bits >> shift) & (DIGIT_COUNT - 1)) {
-            struct symbol_candidate *unsorted = candidates->items;
-
-            sort_by_digit(unsorted, spare, candidates->count, shift);
-            candidates->items = spare;
-            candidates->capacity = candidates->count;
-            spare = unsorted;
+        if (candidates->items[i].symbol.start < candidates->items[i - 1].symbol.start) {
+            return false;
         }
     }
-    free(spare);
+    return true;
+}
+
+/* Stable, since the choice among aliases depends on the order in which they were listed. */
+static bool sort_by_start(symbol_candidates *candidates, struct error *error)
+{
+    size_t count = candidates->count;
+
+    if (is_sorted(candidates)) {
+        return true;
+    }
+    AUTO_FREE struct sort_key *keys = array_new(count, 2 * sizeof(*keys));
+    struct symbol_candidate *sorted = keys ? array_new(count, sizeof(*sorted)) : NULL;
+    if (!sorted) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = (struct sort_key){candidates->items[i].symbol.start, i};
+    }
+    key_sort(keys, keys + count, count);
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = candidates->items[keys[i].index];
+    }
+    free(candidates->items);
+    *candidates = (symbol_candidates){.items = sorted, .count = count, .capacity = count};
     return true;
 }
 

@@ -1,0 +1,152 @@
+#include "collector/record/perf_command.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_FREQUENCY_HZ = 4000,
+    DEFAULT_LATENCY_CYCLES = 30, /* as perf c2c record */
+    /* SPE takes no frequency, and at perf's own period writes megabytes a second for each CPU. */
+    DEFAULT_SPE_PERIOD = 65536,
+};
+
+const char *record_request_perf(const struct record_request *request)
+{
+    const char *named = request->perf ? request->perf : getenv("HITMAP_PERF");
+
+    return named && named[0] ? named : "perf";
+}
+
+const char *record_request_output(const struct record_request *request)
+{
+    return request->output ? request->output : "perf.data";
+}
+
+bool record_request_is_system_wide(const struct record_request *request)
+{
+    return request->whole_system || request->cpus ||
+           (!request->pids && request->command.count == 0);
+}
+
+/* A NULL word is one that could not be allocated. */
+static void add(struct perf_command *command, const char *word)
+{
+    command->failed = command->failed || !word || !ARRAY_PUSH(&command->words, word);
+}
+
+static void add_option(struct perf_command *command, const char *option, const char *value)
+{
+    add(command, option);
+    add(command, value);
+}
+
+static void add_number(struct perf_command *command, const char *option, uint64_t value,
+                       uint64_t default_value)
+{
+    add_option(command, option,
+               arena_printf(&command->memory, "%" PRIu64, value ? value : default_value));
+}
+
+static void add_events(struct perf_command *command, const struct record_plan *plan)
+{
+    CLEANUP(buffer_release) struct buffer events = {0};
+    uint64_t latency = plan->request->least_latency_cycles;
+
+    if (plan->sampler == MEMORY_SAMPLER_NONE) {
+        add_option(command, "-e", "cpu-clock:u");
+        add(command, "--user-regs");
+        return;
+    }
+    pmu_append_events(plan->sampler, latency ? latency : DEFAULT_LATENCY_CYCLES, plan->user_only,
+                      &events);
+    add_option(command, "-e",
+               events.failed ? NULL : arena_strdup(&command->memory, buffer_text(&events)));
+    add(command, "-W");
+    if (!plan->user_only) {
+        add(command, "--phys-data");
+    }
+}
+
+static void add_sampling(struct perf_command *command, const struct record_plan *plan)
+{
+    const struct record_request *request = plan->request;
+    bool is_spe = plan->sampler == MEMORY_SAMPLER_SPE;
+
+    add_events(command, plan);
+    if (request->period || is_spe) {
+        add_number(command, "-c", request->period, DEFAULT_SPE_PERIOD);
+    } else {
+        add_number(command, "-F", request->frequency_hz, DEFAULT_FREQUENCY_HZ);
+    }
+    /* The timer needs -d too: without it perf does not record maps of data. */
+    add(command, "-d");
+    add(command, "--sample-cpu");
+    /* SPE stamps its records by the default clock, so the other records must keep to it. */
+    if (!is_spe) {
+        add_option(command, "-k", "CLOCK_MONOTONIC");
+    }
+    if (request->call_stacks) {
+        add(command, "-g");
+    }
+    if (plan->build_ids_in_maps) {
+        add(command, "--buildid-mmap");
+    }
+}
+
+static void add_target(struct perf_command *command, const struct record_request *request)
+{
+    if (request->pids) {
+        add_option(command, "-p", request->pids);
+    } else if (request->cpus) {
+        add_option(command, "-C", request->cpus);
+    } else if (record_request_is_system_wide(request)) {
+        add(command, "-a");
+    }
+}
+
+static void add_workload(struct perf_command *command, const struct record_request *request)
+{
+    if (request->command.count > 0) {
+        add(command, "--");
+        for (size_t i = 0; i < request->command.count; i++) {
+            add(command, request->command.items[i]);
+        }
+    } else if (request->duration_ns > 0) {
+        add(command, "--");
+        add_option(command, "sleep",
+                   arena_printf(&command->memory, "%.9g",
+                                (double)request->duration_ns / (double)NS_PER_SECOND));
+    }
+}
+
+bool perf_command_build(struct perf_command *command, const struct record_plan *plan,
+                        enum perf_purpose purpose, struct error *error)
+{
+    const struct record_request *request = plan->request;
+
+    add(command, record_request_perf(request));
+    add(command, "record");
+    add_sampling(command, plan);
+    /* Watching for BPF programs makes perf a second slower to end, and only names kernel code. */
+    if (plan->user_only || purpose == PERF_TO_TRY) {
+        add(command, "--no-bpf-event");
+    }
+    add_target(command, request);
+    if (purpose == PERF_TO_TRY) {
+        add(command, "--no-buildid");
+        add_option(command, "-o", "/dev/null");
+        add_option(command, "--", "true");
+    } else {
+        if (request->is_transient && !plan->build_ids_in_maps) {
+            add(command, "--no-buildid-cache");
+        }
+        add_option(command, "-o", record_request_output(request));
+        add_workload(command, request);
+    }
+    return (!command->failed && ARRAY_PUSH(&command->words, NULL)) || failure_memory(error);
+}
+
+void perf_command_release(struct perf_command *command)
+{
+    free(command->words.items);
+    arena_release(&command->memory);
+}

@@ -1,0 +1,164 @@
+#include "collector/record/pmu.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/util/file.h"
+
+enum {
+    SMALL_FILE_LIMIT_BYTES = 1 << 20,
+    SPE_PMU_LIMIT = 8, /* there is one for each kind of core */
+};
+
+/* Hybrid CPUs have the last three instead of the first. */
+static const char *const intel_pmus[] = {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower"};
+
+struct path {
+    char text[PATH_MAX];
+};
+
+static const char *mount_point(const char *variable, const char *usual)
+{
+    const char *path = getenv(variable);
+
+    return path && path[0] ? path : usual;
+}
+
+static struct path pmu_path(const char *pmu, const char *leaf)
+{
+    struct path path;
+
+    (void)snprintf(path.text, sizeof(path.text), "%s/bus/event_source/devices/%s/%s",
+                   mount_point("SYSFS_PATH", "/sys"), pmu, leaf);
+    return path;
+}
+
+static struct path proc_path(const char *leaf)
+{
+    struct path path;
+
+    (void)snprintf(path.text, sizeof(path.text), "%s/%s", mount_point("PROCFS_PATH", "/proc"),
+                   leaf);
+    return path;
+}
+
+static bool pmu_has(const char *pmu, const char *leaf)
+{
+    return access(pmu_path(pmu, leaf).text, F_OK) == 0;
+}
+
+static bool read_number(const char *path, long *number)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    struct error ignored;
+    char *end;
+
+    if (!file_read(path, SMALL_FILE_LIMIT_BYTES, &text, &ignored)) {
+        return false;
+    }
+    *number = strtol(buffer_text(&text), &end, 10);
+    return end != buffer_text(&text);
+}
+
+/* A virtual machine may list the events of its CPU model and yet withhold PEBS. */
+static bool has_pebs(const char *pmu)
+{
+    long precision;
+
+    return pmu_has(pmu, "events/mem-loads") &&
+           (!read_number(pmu_path(pmu, "caps/max_precise").text, &precision) || precision > 0);
+}
+
+enum memory_sampler pmu_memory_sampler(void)
+{
+    for (size_t i = 0; i < LENGTH_OF(intel_pmus); i++) {
+        if (has_pebs(intel_pmus[i])) {
+            return MEMORY_SAMPLER_PEBS;
+        }
+    }
+    if (pmu_has("ibs_op", "type")) {
+        return MEMORY_SAMPLER_IBS;
+    }
+    return pmu_has("arm_spe_0", "type") ? MEMORY_SAMPLER_SPE : MEMORY_SAMPLER_NONE;
+}
+
+static void start_event(struct buffer *events)
+{
+    buffer_append_text(events, events->size > 0 ? "," : "");
+}
+
+static void append_pebs(const char *pmu, uint64_t latency, const char *mode, struct buffer *events)
+{
+    char threshold[32] = "";
+
+    if (pmu_has(pmu, "format/ldlat")) {
+        (void)snprintf(threshold, sizeof(threshold), ",ldlat=%" PRIu64, latency);
+    }
+    start_event(events);
+    /* From Sapphire Rapids on, loads report their data source only behind this leader. */
+    if (pmu_has(pmu, "events/mem-loads-aux")) {
+        buffer_printf(events, "{%s/mem-loads-aux/,%s/mem-loads%s/}:P%s", pmu, pmu, threshold, mode);
+    } else {
+        buffer_printf(events, "%s/mem-loads%s/P%s", pmu, threshold, mode);
+    }
+    if (pmu_has(pmu, "events/mem-stores")) {
+        buffer_printf(events, ",%s/mem-stores/P%s", pmu, mode);
+    }
+}
+
+static void append_spe(uint64_t latency, bool user_only, struct buffer *events)
+{
+    for (int i = 0; i < SPE_PMU_LIMIT; i++) {
+        char pmu[32];
+
+        (void)snprintf(pmu, sizeof(pmu), "arm_spe_%d", i);
+        if (pmu_has(pmu, "type")) {
+            start_event(events);
+            buffer_printf(events,
+                          "%s/ts_enable=1,%sload_filter=1,store_filter=1,min_latency=%" PRIu64
+                          ",jitter=1/%s",
+                          pmu, user_only ? "" : "pa_enable=1,", latency, user_only ? "u" : "");
+        }
+    }
+}
+
+void pmu_append_events(enum memory_sampler sampler, uint64_t least_latency_cycles, bool user_only,
+                       struct buffer *events)
+{
+    if (sampler == MEMORY_SAMPLER_SPE) {
+        append_spe(least_latency_cycles, user_only, events);
+    } else if (sampler == MEMORY_SAMPLER_IBS) {
+        /* IBS cannot leave the kernel out by itself; newer kernels filter its samples instead. */
+        bool filters = user_only && pmu_has("ibs_op", "format/swfilt");
+
+        buffer_append_text(events, filters ? "ibs_op/swfilt=1/u" : "ibs_op//");
+    } else {
+        for (size_t i = 0; i < LENGTH_OF(intel_pmus); i++) {
+            if (has_pebs(intel_pmus[i])) {
+                append_pebs(intel_pmus[i], least_latency_cycles, user_only ? "u" : "", events);
+            }
+        }
+    }
+}
+
+bool pmu_paranoid_level(long *level)
+{
+    return read_number(proc_path("sys/kernel/perf_event_paranoid").text, level);
+}
+
+bool pmu_is_privileged(void)
+{
+    static const char label[] = "\nCapEff:";
+    CLEANUP(buffer_release) struct buffer status = {0};
+    struct error ignored;
+
+    if (!file_read(proc_path("self/status").text, SMALL_FILE_LIMIT_BYTES, &status, &ignored)) {
+        return false;
+    }
+    const char *line = strstr(buffer_text(&status), label);
+    uint64_t held = line ? strtoull(line + strlen(label), NULL, 16) : 0;
+    return held & (UINT64_C(1) << CAP_PERFMON | UINT64_C(1) << CAP_SYS_ADMIN);
+}

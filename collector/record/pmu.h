@@ -1,0 +1,30 @@
+/*
+ * What this machine offers for sampling, read from sysfs and /proc. As in perf, $SYSFS_PATH and
+ * $PROCFS_PATH stand in for /sys and /proc.
+ */
+#ifndef COLLECTOR_RECORD_PMU_H
+#define COLLECTOR_RECORD_PMU_H
+
+#include "common/util/basics.h"
+#include "common/util/buffer.h"
+
+enum memory_sampler {
+    MEMORY_SAMPLER_NONE,
+    MEMORY_SAMPLER_PEBS,
+    MEMORY_SAMPLER_IBS,
+    MEMORY_SAMPLER_SPE,
+};
+
+enum memory_sampler pmu_memory_sampler(void);
+
+/* Appends the sampler's events, as perf's -e takes them. */
+void pmu_append_events(enum memory_sampler sampler, uint64_t least_latency_cycles, bool user_only,
+                       struct buffer *events);
+
+/* kernel.perf_event_paranoid. False if the kernel has no perf events at all. */
+bool pmu_paranoid_level(long *level);
+
+/* Whether we hold CAP_PERFMON or CAP_SYS_ADMIN, either of which overrides that level. */
+bool pmu_is_privileged(void);
+
+#endif

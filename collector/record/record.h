@@ -1,0 +1,87 @@
+/*
+ * Runs perf record with the best way that this machine has to see which memory is touched: the
+ * CPU's own sampler (PEBS, IBS or SPE), or else the timer with the registers.
+ *
+ * First make a plan, then run it; a plan can be run any number of times.
+ */
+#ifndef COLLECTOR_RECORD_RECORD_H
+#define COLLECTOR_RECORD_RECORD_H
+
+#include "collector/record/pmu.h"
+#include "common/util/array.h"
+
+enum record_method {
+    RECORD_AUTO,
+    RECORD_HARDWARE,
+    RECORD_TIMER,
+};
+
+/* "auto", "hardware" or "timer"; NULL is auto. */
+MUST_CHECK bool record_method_parse(const char *text, enum record_method *method,
+                                    struct error *error);
+
+/* All borrowed. Zero and NULL mean the default, or none. */
+struct record_request {
+    enum record_method method;
+    const char *perf;   /* $HITMAP_PERF, or perf on the PATH */
+    const char *output; /* perf.data. perf renames a file that is there to NAME.old */
+
+    /* What to record. With neither a command nor pids, the whole system. */
+    string_list command;
+    const char *pids; /* such as "12,34" */
+    const char *cpus; /* such as "0-3" */
+    bool whole_system;
+    uint64_t duration_ns; /* not with a command; 0: until stopped */
+
+    uint64_t frequency_hz;
+    uint64_t period; /* instead of a frequency */
+    uint64_t least_latency_cycles;
+    bool call_stacks;
+    bool user_only;
+
+    /* It will be collected on this host at once: copy no binaries into perf's build-id cache. */
+    bool is_transient;
+    /* Keep what perf and the command print; it then shows only in an error. */
+    bool is_silent;
+};
+
+/* Borrows the request. */
+struct record_plan {
+    const struct record_request *request;
+    enum memory_sampler sampler; /* MEMORY_SAMPLER_NONE: the timer */
+    bool user_only;
+    bool build_ids_in_maps;
+    char passed_over[512]; /* why the timer stands in for a sampler that is there; else "" */
+};
+
+/* The plan that should work, judging by what the machine lists. Runs nothing. */
+MUST_CHECK bool record_plan_guess(const struct record_request *request, struct record_plan *plan,
+                                  struct error *error);
+
+/*
+ * The best plan that does work, found by brief trial runs of perf. The error says why this host
+ * cannot sample, and the remedy.
+ */
+MUST_CHECK bool record_plan_find(const struct record_request *request, struct record_plan *plan,
+                                 struct error *error);
+
+/* Such as "Intel PEBS" or "the timer". Static. */
+const char *record_plan_name(const struct record_plan *plan);
+
+/* Appends the perf command, quoted for a shell. */
+void record_plan_append_command(const struct record_plan *plan, struct buffer *text);
+
+struct record_outcome {
+    uint64_t started_at_ns; /* by the wall clock, which SPE recordings do not carry */
+    bool was_stopped;
+    int command_status; /* as a shell gives it; 0 if there was no command, or it was stopped */
+};
+
+/*
+ * Returns when the command, the pids or the duration end, or soon after `stop_descriptor` becomes
+ * readable; that may be -1, and is not read. Succeeds if a whole recording was written.
+ */
+MUST_CHECK bool record_run(const struct record_plan *plan, int stop_descriptor,
+                           struct record_outcome *outcome, struct error *error);
+
+#endif

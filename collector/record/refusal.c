@@ -1,0 +1,75 @@
+#include "collector/record/refusal.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "collector/record/perf_command.h"
+
+enum {
+    QUOTE_LIMIT_BYTES = 300
+};
+
+static bool is_about_permission(const char *output)
+{
+    return strstr(output, "perf_event_paranoid") || strstr(output, "No permission") ||
+           strstr(output, "Access to performance monitoring");
+}
+
+static void explain_permission(const struct record_plan *plan, struct error *error)
+{
+    bool is_wide = record_request_is_system_wide(plan->request);
+    bool samples_kernel = !plan->user_only || plan->sampler == MEMORY_SAMPLER_IBS;
+    long needed = is_wide ? 0 : 2 - samples_kernel;
+    long level = 0;
+
+    if (pmu_paranoid_level(&level) && level > needed && !pmu_is_privileged()) {
+        error_set(error, ERROR_FAILED,
+                  "no permission to record %s: kernel.perf_event_paranoid is %ld. Run as root or "
+                  "with CAP_PERFMON, or allow it with: sudo sysctl kernel.perf_event_paranoid=%ld",
+                  is_wide ? "the whole system" : "a process", level, needed);
+    } else if (plan->request->pids && !pmu_is_privileged()) {
+        error_set(error, ERROR_FAILED,
+                  "no permission to record process %s: run as its user, or with CAP_PERFMON and "
+                  "CAP_SYS_PTRACE",
+                  plan->request->pids);
+    } else {
+        error_set(error, ERROR_FAILED,
+                  "no permission to record, though kernel.perf_event_paranoid allows it: a seccomp "
+                  "filter or a security module refuses perf_event_open. Give a container "
+                  "CAP_PERFMON (docker run --cap-add PERFMON)");
+    }
+}
+
+/* perf spreads a message over lines, and may follow it with its usage. */
+static void quote(const char *output, int status, struct error *error)
+{
+    char line[QUOTE_LIMIT_BYTES];
+    const char *usage = strstr(output, "Usage:");
+    size_t length = 0;
+
+    for (const char *next = output; *next && next != usage && length + 1 < sizeof(line); next++) {
+        if (!isspace((unsigned char)*next)) {
+            line[length++] = *next;
+        } else if (length > 0 && line[length - 1] != ' ') {
+            line[length++] = ' ';
+        }
+    }
+    length -= length > 0 && line[length - 1] == ' ';
+    error_set(error, ERROR_FAILED, "perf record failed with status %d%s%.*s", status,
+              length > 0 ? ": " : "", (int)length, line);
+}
+
+void explain_refusal(const struct record_plan *plan, const char *perf_output, int status,
+                     struct error *error)
+{
+    if (strstr(perf_output, "perf_event_mlock_kb")) {
+        error_set(
+            error, ERROR_FAILED,
+            "perf may not lock enough memory for its buffers: raise kernel.perf_event_mlock_kb "
+            "or ulimit -l, or give it CAP_IPC_LOCK");
+    } else if (is_about_permission(perf_output)) {
+        explain_permission(plan, error);
+    } else {
+        quote(perf_output, status, error);
+    }
+}
