@@ -162,3 +162,8 @@ bool profile_merge(struct profile *into, const struct profile *from, struct erro
     return is_empty(from) || (check_distinct(into, from, error) && narrow(into, from->has, error) &&
                               merge_tables(into, from, error));
 }
+
+bool profile_merge_part(struct profile *into, const struct profile *part, struct error *error)
+{
+    return merge_tables(into, part, error);
+}

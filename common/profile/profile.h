@@ -140,6 +140,10 @@ MUST_CHECK bool profile_add_row(struct profile *profile, enum table_id table, co
 MUST_CHECK bool profile_merge(struct profile *into, const struct profile *from,
                               struct error *error);
 
+/* The same without that check, for parts of one recording that threads made side by side. */
+MUST_CHECK bool profile_merge_part(struct profile *into, const struct profile *part,
+                                   struct error *error);
+
 /*
  * Brings a profile into its one canonical form: surplus instances, and the rows and strings that
  * nothing refers to, are dropped, and everything is sorted. Changes every id.

@@ -48,13 +48,14 @@ enum sampler {
 
 /* How an access got its name. */
 enum naming {
-    NAMING_NONE,     /* only its code site and its offset in the line are known */
-    NAMING_SYMBOL,   /* a symbol table gave the variable, with no type */
-    NAMING_VARIABLE, /* DWARF describes the static variable at that address */
-    NAMING_REGISTER, /* the instruction's base register holds a typed variable */
-    NAMING_FOLLOWED, /* the base register was traced through loads and moves in the function */
-    NAMING_STACK,    /* a variable in the function's frame */
-    NAMING_FILE,     /* an offset in a shared file, with no type */
+    NAMING_NONE,      /* only its code site and its offset in the line are known */
+    NAMING_SYMBOL,    /* a symbol table gave the variable, with no type */
+    NAMING_VARIABLE,  /* DWARF describes the static variable at that address */
+    NAMING_REGISTER,  /* the instruction's base register holds a typed variable */
+    NAMING_FOLLOWED,  /* the base register was traced through loads and moves in the function */
+    NAMING_STACK,     /* a variable in the function's frame */
+    NAMING_FILE,      /* an offset in a shared file, with no type */
+    NAMING_NEIGHBOUR, /* another instruction's access to the same line gave the object's type */
     NAMING_COUNT,
 };
 

@@ -75,9 +75,9 @@ enum {
                 STRING(member_row, file),                                         \
                 COLUMN(member_row, line_offset, .kind = COLUMN_LEAST, .limit = OFFSET_LIMIT))
 
-#define PAIR_ROWS(lines)                                                                \
-    ROW(pair_row, reader_weight),                                                       \
-        COLUMNS(OWNER(pair_row, line, lines), OWNER(pair_row, reader, TABLE_FUNCTIONS), \
+#define PAIR_ROWS(lines)                                                                    \
+    ROW(pair_row, reader_weight),                                                           \
+        COLUMNS(REFERENCE(pair_row, line, lines), OWNER(pair_row, reader, TABLE_FUNCTIONS), \
                 REFERENCE(pair_row, writer, TABLE_FUNCTIONS))
 
 #define INSTANCE_ROWS(lines, halves)                                                 \

@@ -114,8 +114,9 @@ struct member_row {
 
 /*
  * The function view, joined inside each instance from the accesses that perf's Pareto would show.
- * A row with no writer holds the reader's own loads, once. An instance's lesser functions are
- * added up under a function named OTHER_FUNCTIONS, or pairs would grow as the square of the code.
+ * A row with no writer holds the reader's own loads, once. Pairs would grow as the square of the
+ * code, so an instance's lesser writers are added up under a function named OTHER_FUNCTIONS, and
+ * its lesser readers have that one writer and no line. Every reader's totals stay exact.
  */
 #define OTHER_FUNCTIONS "(other functions)"
 

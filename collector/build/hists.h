@@ -1,0 +1,38 @@
+/* Adds samples to a worker's hists and their latency histograms. */
+#ifndef COLLECTOR_BUILD_HISTS_H
+#define COLLECTOR_BUILD_HISTS_H
+
+#include "collector/build/code.h"
+
+enum {
+    REGION_CACHE_SLOTS = 256
+};
+
+/* What a range of data addresses in one map resolved to. */
+struct data_region {
+    const struct mapping *mapping;
+    space_id space;
+    uint64_t start;
+    uint64_t size;
+    struct location location;
+    uint64_t to_image; /* added to an address, gives the one in `location`'s image */
+    string_id object;
+    string_id symbol;
+};
+
+struct hist_builder {
+    struct worker *worker;
+    struct row_set shortcuts; /* from the few words of a plain key to its row */
+    struct data_region regions[REGION_CACHE_SLOTS];
+    struct data_region uncached;
+};
+
+void hist_builder_init(struct hist_builder *builder, struct worker *worker);
+void hist_builder_release(struct hist_builder *builder);
+
+/* `data` is the map that holds the sample's data address, or NULL. Invalidates `code`. */
+MUST_CHECK bool hist_builder_add(struct hist_builder *builder, const struct sample *sample,
+                                 struct cached_thread *thread, struct code *code,
+                                 const struct mapping *data, struct error *error);
+
+#endif

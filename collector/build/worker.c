@@ -1,0 +1,56 @@
+#include "collector/build/worker.h"
+
+#include <stdio.h>
+
+#include "collector/build/code.h"
+#include "collector/build/recording_rows.h"
+
+bool worker_init(struct worker *worker, struct collection *collection, struct error *error)
+{
+    worker->collection = collection;
+    worker->codes = ROW_SET_OF(struct code, location);
+    worker->profile = profile_new(collection->options->needs);
+    worker->events = array_new(collection->info->event_count, sizeof(*worker->events));
+    if (!worker->profile || !worker->events) {
+        return failure_memory(error);
+    }
+    return recording_rows_add_keys(collection->info, worker->profile, worker->events, error);
+}
+
+void worker_release(struct worker *worker)
+{
+    profile_free(TAKE(worker->profile));
+    free(TAKE(worker->events));
+    row_set_release(&worker->codes);
+}
+
+bool worker_add_thread_name(struct worker *worker, const char *comm, int32_t tid, string_id *id,
+                            struct error *error)
+{
+    char placeholder[16];
+
+    if (!comm) {
+        (void)snprintf(placeholder, sizeof(placeholder), ":%d", tid);
+    }
+    return profile_add_text(worker->profile, comm ? comm : placeholder, id, error);
+}
+
+const struct cached_mapping *worker_load_mapping(struct worker *worker, struct cached_mapping *set,
+                                                 space_id space, uint64_t address, uint64_t time_ns)
+{
+    const struct mapping *mapping =
+        machine_mapping_at(worker->collection->machine, space, address, time_ns);
+
+    if (!mapping) {
+        return &worker->unmapped;
+    }
+    struct cached_mapping *entry = &set[worker->evictions++ % MAPPING_CACHE_WAYS];
+    *entry = (struct cached_mapping){
+        .space = space,
+        .start = mapping->start,
+        .size = mapping->end - mapping->start,
+        .mapping = mapping,
+        .to_relative = mapping_relative_address(mapping, address) - address,
+    };
+    return entry;
+}
