@@ -7,8 +7,7 @@ static bool name_field(const struct instance *instance, const struct typed_place
     const char *field;
 
     row->naming = place->naming;
-    return types_name_access(instance->worker->collection->types, place, (uint32_t)row->width_bytes,
-                             instance->names, &field, error) &&
+    return types_name_access(place, (uint32_t)row->width_bytes, instance->names, &field, error) &&
            profile_add_text(instance->worker->profile, field, &row->field, error);
 }
 

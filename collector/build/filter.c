@@ -132,6 +132,10 @@ static bool compile_times(const char *given, const struct recording *recording, 
     struct closed_range whole = {0};
     const char *text = given;
 
+    if (!recording_info(recording)->has_times) {
+        return failure(error, "%s: --time needs a recording with timestamps",
+                       recording_info(recording)->name);
+    }
     if (percentages && !find_time_span(recording, &whole, error)) {
         return false;
     }

@@ -50,8 +50,7 @@ static bool add_holder(const struct instance *instance, const struct holder *hol
 
         return add_member(instance, holder, &whole, error);
     }
-    if (!types_fields_in(instance->worker->collection->types, holder->type, from, until,
-                         instance->names, &fields, error)) {
+    if (!types_fields_in(holder->type, from, until, instance->names, &fields, error)) {
         return false;
     }
     for (size_t i = 0; i < fields.count; i++) {

@@ -124,7 +124,7 @@ static uint64_t flags_of(const struct recording_info *info)
 {
     uint64_t flags = info->has_branch_stacks ? RECORDING_BRANCH_STACKS : 0;
 
-    if (info->damage[0]) {
+    if (info->damage) {
         flags |= RECORDING_DAMAGED;
     }
     if (strstr(info->cpu_description, "simulated") || strstr(info->os_release, "simulated")) {
@@ -151,6 +151,7 @@ bool recording_rows_describe(const struct collection *collection, struct profile
         .flags = flags_of(info),
         .lost_records = info->lost_records,
     };
+    CLEANUP(buffer_release) struct buffer note = {0};
     row_id id;
 
     for (size_t i = 0; i < info->event_count; i++) {
@@ -161,13 +162,17 @@ bool recording_rows_describe(const struct collection *collection, struct profile
         event->filtered_samples = info->events[i].filtered_samples;
         row.lost_samples = add_saturating(row.lost_samples, event->lost_samples);
     }
-    bool added = profile_add_text(profile, info->host, &row.host, error) &&
+    if (info->skipped) {
+        buffer_printf(&note, "%s trace data was skipped", info->skipped);
+    }
+    bool added = buffer_check(&note, error) &&
+                 profile_add_text(profile, info->host, &row.host, error) &&
                  profile_add_text(profile, info->arch, &row.arch, error) &&
                  profile_add_text(profile, info->cpu_id, &row.cpu_id, error) &&
                  profile_add_text(profile, info->cpu_description, &row.cpu_description, error) &&
                  profile_add_text(profile, info->os_release, &row.os_release, error) &&
                  profile_add_text(profile, info->damage, &row.problem, error) &&
-                 profile_add_text(profile, info->skipped, &row.note, error) &&
+                 profile_add_text(profile, buffer_text(&note), &row.note, error) &&
                  collect_add_recording(profile, &row, &collection->options->stamp, &id, error);
     for (size_t i = 0; added && i < info->tally_count; i++) {
         added = recording_rows_add_tally(profile, &info->tallies[i], error);

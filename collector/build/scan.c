@@ -216,7 +216,7 @@ static void describe_whole(const struct scan *scan)
         times.last = max_u64(times.last, scan->scanners[i].times.last);
     }
     recording->sampler = find_sampler(scan);
-    if (times.last == 0) {
+    if (times.last == 0 || !collection->info->has_times) {
         return;
     }
     recording->duration_ns = times.first ? times.last - times.first : 0;

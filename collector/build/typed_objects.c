@@ -30,7 +30,7 @@ static bool is_member(const struct instance *instance, const struct typed_object
         return true;
     }
     uint64_t offset = (uint64_t)(inner->start - outer->start);
-    if (!types_fields_in(instance->worker->collection->types, outer->type, offset,
+    if (!types_fields_in(outer->type, offset,
                          offset + min_u64(data_type_bytes(inner->type), instance->bytes),
                          instance->names, &fields, error)) {
         return false;

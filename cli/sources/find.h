@@ -1,0 +1,44 @@
+/* From SOURCE arguments to a list of files, told apart by their content. */
+#ifndef CLI_SOURCES_FIND_H
+#define CLI_SOURCES_FIND_H
+
+#include "common/profile/gaps.h"
+#include "common/util/buffer.h"
+
+enum source_kind {
+    SOURCE_RECORDING,
+    SOURCE_PROFILE,
+    SOURCE_COUNTS
+};
+
+struct source {
+    enum source_kind kind;
+    const char *path;
+    /* A pipe can be read only once: `head` is what has been, which for all but a recording is
+     * everything. The descriptor is -1 for a file. */
+    int descriptor;
+    struct buffer head;
+    bool skipped; /* see plan.h */
+};
+
+/* Starts zeroed, and owns everything. */
+struct source_list {
+    ARRAY_OF(struct source) sources;
+    struct arena paths;
+};
+
+/*
+ * Searches folders, in name order, passing over hidden entries and files of other kinds. What was
+ * named, or is named like a recording or profile, and cannot be used becomes a gap. perf stat
+ * output in a folder is taken only if `with_counts`.
+ */
+MUST_CHECK bool sources_find(const string_list *arguments, bool with_counts,
+                             struct source_list *list, struct gaps *gaps, struct error *error);
+
+void source_list_release(struct source_list *list);
+
+/* The whole of a profile or of perf stat output: borrowed from the source, or from `storage`. */
+MUST_CHECK bool source_contents(const struct source *source, struct buffer *storage,
+                                const struct buffer **contents, struct error *error);
+
+#endif

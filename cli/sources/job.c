@@ -1,0 +1,275 @@
+#include "cli/sources/job.h"
+
+#include "collector/metrics/stat_text.h"
+#include "common/profile/codec.h"
+#include "common/util/parallel.h"
+
+struct run {
+    struct source_job *job;
+    profile_consumer *take_profile;
+    stored_consumer *take_stored;
+    void *context;
+    size_t threads_per_recording;
+};
+
+static bool check_kinds(const struct source_job *job, struct error *error)
+{
+    const struct source_request *request = job->request;
+    const struct recording_stamp *stamp = request->stamp;
+    bool stamps = stamp && (stamp->host || stamp->labels.count || stamp->recorded_at_ns);
+
+    for (size_t i = 0; i < job->list.sources.count; i++) {
+        const struct source *source = &job->list.sources.items[i];
+
+        if (source->kind != SOURCE_RECORDING && (request->filter.times || request->filter.cpus)) {
+            return failure_usage(error, "%s: --time and --cpu need the samples, so a recording",
+                                 source->path);
+        }
+        if (source->kind == SOURCE_PROFILE && stamps) {
+            return failure_usage(error,
+                                 "%s: a profile's host, labels and time were set when it was "
+                                 "collected; collect its recording again to change them",
+                                 source->path);
+        }
+    }
+    return true;
+}
+
+bool source_job_start(struct source_job *job, const struct source_options *options,
+                      const struct source_request *request, struct gaps *gaps, struct error *error)
+{
+    const char *default_path = "perf.data";
+    string_list paths = options->paths.count ? options->paths : (string_list){&default_path, 1, 1};
+    uint64_t threads = options->reading.thread_count;
+
+    *job = (struct source_job){
+        .options = options,
+        .request = request,
+        .gaps = gaps,
+        .thread_count = threads ? min_u64(threads, PARALLEL_WORKER_LIMIT) : parallel_cpu_count(),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .claims = ROW_SET_OF(struct claim, digest_high),
+    };
+    return sources_find(&paths, request->needs.tables & TABLE_BIT(TABLE_COUNTS), &job->list, gaps,
+                        error) &&
+           check_kinds(job, error) &&
+           collector_new(&options->reading.symbols, &job->collector, error);
+}
+
+void source_job_release(struct source_job *job)
+{
+    source_list_release(&job->list);
+    collector_free(job->collector);
+    row_set_release(&job->claims);
+}
+
+bool source_job_skip(struct source_job *job, struct error *error)
+{
+    struct error cause = *error;
+
+    if (cause.kind != ERROR_FAILED) {
+        return false;
+    }
+    pthread_mutex_lock(&job->lock);
+    bool added = gaps_add(job->gaps, error, "%s", cause.message);
+    pthread_mutex_unlock(&job->lock);
+    return added;
+}
+
+bool source_job_selects(struct source_job *job, const struct profile *profile, row_id recording)
+{
+    const struct selection *selection = &job->options->selection;
+    const struct recording_row *row = profile_row(profile, TABLE_RECORDINGS, recording);
+
+    if (selection_takes(selection, profile, recording)) {
+        return true;
+    }
+    pthread_mutex_lock(&job->lock);
+    job->unselected++;
+    job->undated += row->start_ns == 0 && !selection_takes_time(selection, 0);
+    pthread_mutex_unlock(&job->lock);
+    return false;
+}
+
+/* Copies of a recording give one profile, so whichever comes first may supply it. */
+static bool claim(struct source_job *job, const struct source *source, uint64_t id_high,
+                  uint64_t id_low, bool *granted, struct error *error)
+{
+    pthread_mutex_lock(&job->lock);
+    struct claim *held = row_set_upsert(&job->claims, (uint64_t[]){id_high, id_low});
+    *granted = held && !held->source;
+    if (*granted) {
+        held->source = source;
+    }
+    pthread_mutex_unlock(&job->lock);
+    return held || failure_memory(error);
+}
+
+static struct profile_needs needs_for(const struct source_job *job, const struct source *source)
+{
+    const struct source_request *request = job->request;
+    struct profile_needs needs = request->needs;
+
+    /* If it turns out to be the only recording, a pipe cannot be read again. */
+    if (job->is_single || source->descriptor >= 0) {
+        needs.tables |= request->tables_if_single;
+    }
+    if (request->for_storing && source->kind == SOURCE_PROFILE) {
+        needs.dimensions = DIMENSION_ALL;
+    }
+    needs.tables |= TABLE_BIT(TABLE_BINARIES);
+    return needs;
+}
+
+bool source_decode(const struct source *source, struct profile_needs needs,
+                   struct profile **profile, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer storage = {0};
+    const struct buffer *bytes;
+
+    return source_contents(source, &storage, &bytes, error) &&
+           (profile_decode(bytes->bytes, bytes->size, needs, PROFILE_MEMORY_LIMIT_BYTES, profile,
+                           error) ||
+            failure_within(error, "%s", source->path));
+}
+
+static bool read_profile(const struct run *run, const struct source *source,
+                         struct profile **profile, struct error *error)
+{
+    const struct source_request *request = run->job->request;
+    CLEANUP(buffer_release) struct buffer storage = {0};
+    const struct buffer *bytes;
+
+    if (run->take_stored) {
+        if (!source_contents(source, &storage, &bytes, error)) {
+            return false;
+        }
+        run->take_stored(run->context, source, bytes);
+        return true;
+    }
+    if (!source_decode(source, needs_for(run->job, source), profile, error)) {
+        return false;
+    }
+    if (request->needs.tables & ~(*profile)->has.tables) {
+        return failure(error, "%s: it was saved without the tables that this needs", source->path);
+    }
+    if (request->needs.dimensions & DIMENSION_HOST) {
+        profile_assume_host(*profile);
+    }
+    return true;
+}
+
+static bool read_counts(struct source_job *job, const struct source *source,
+                        struct profile **profile, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer storage = {0};
+    const struct buffer *text;
+    bool granted;
+
+    if (!source_contents(source, &storage, &text, error) ||
+        !stat_text_collect(source->path, text->bytes, text->size, job->request->stamp,
+                           needs_for(job, source), profile, error)) {
+        return false;
+    }
+    const struct recording_row *row = profile_row(*profile, TABLE_RECORDINGS, 1);
+    if (!claim(job, source, row->id_high, row->id_low, &granted, error)) {
+        return false;
+    }
+    if (!granted) {
+        profile_free(TAKE(*profile));
+    }
+    return true;
+}
+
+static void recording_close_at(struct recording **recording)
+{
+    recording_close(*recording);
+}
+
+static bool read_recording(const struct run *run, const struct source *source,
+                           struct progress_share *share, struct profile **profile,
+                           struct error *error)
+{
+    struct source_job *job = run->job;
+    const struct source_request *request = job->request;
+    CLEANUP(recording_close_at) struct recording *recording = NULL;
+    struct collect_options options = {
+        .needs = needs_for(job, source),
+        .stamp = request->stamp ? *request->stamp : (struct recording_stamp){0},
+        .filter = request->filter,
+        .thread_count = run->threads_per_recording,
+        .skip_source_lines = request->skip_source_lines,
+        .only_lines_above_cutoff = request->cutoff_if_single && job->is_single,
+        .on_progress = progress_set_share,
+        .progress_context = share,
+    };
+    bool granted;
+
+    if (source->descriptor >= 0
+            ? !recording_open_descriptor(source->descriptor, source->path, source->head.bytes,
+                                         source->head.size, &recording, error)
+            : !recording_open(source->path, &recording, error)) {
+        return false;
+    }
+    const struct recording_info *info = recording_info(recording);
+    if (!claim(job, source, info->id_high, info->id_low, &granted, error)) {
+        return false;
+    }
+    if (granted && !collect_recording(job->collector, recording, &options, profile, error)) {
+        return false;
+    }
+    if (granted && info->damage && selection_takes(&job->options->selection, *profile, 1)) {
+        error_set(error, ERROR_FAILED, "%s: %s", source->path, info->damage);
+        return source_job_skip(job, error);
+    }
+    return true;
+}
+
+static bool read_any(const struct run *run, const struct source *source,
+                     struct progress_share *share, struct profile **profile, struct error *error)
+{
+    if (source->kind == SOURCE_PROFILE) {
+        return read_profile(run, source, profile, error);
+    }
+    if (source->kind == SOURCE_COUNTS ? !read_counts(run->job, source, profile, error)
+                                      : !read_recording(run, source, share, profile, error)) {
+        return false;
+    }
+    if (*profile && !source_job_selects(run->job, *profile, 1)) {
+        profile_free(TAKE(*profile));
+    }
+    return !*profile || !run->job->request->for_storing || profile_seal(*profile, error);
+}
+
+static bool read_source(void *context, size_t worker, size_t index, struct error *error)
+{
+    const struct run *run = context;
+    const struct source *source = &run->job->list.sources.items[index];
+    struct progress_share share = {.progress = &run->job->progress};
+    AUTO_PROFILE struct profile *profile = NULL;
+    bool read = source->skipped || read_any(run, source, &share, &profile, error);
+
+    progress_set_share(&share, 1);
+    if (!read) {
+        return source_job_skip(run->job, error);
+    }
+    return !profile || run->take_profile(run->context, worker, source, &profile, error);
+}
+
+bool source_job_run(struct source_job *job, profile_consumer *take_profile,
+                    stored_consumer *take_stored, void *context, struct error *error)
+{
+    size_t count = job->list.sources.count;
+    size_t wanted = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        wanted += !job->list.sources.items[i].skipped;
+    }
+    size_t side_by_side = max_u64(min_u64(wanted, job->thread_count), 1);
+    struct run run = {job, take_profile, take_stored, context, job->thread_count / side_by_side};
+
+    progress_start(&job->progress, count, job->options->reading.quiet);
+    bool done = parallel_run(side_by_side, count, read_source, &run, error);
+    progress_stop(&job->progress);
+    return done;
+}

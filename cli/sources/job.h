@@ -1,0 +1,65 @@
+/* The reading of a list of sources, on several threads, with each recording taken once. */
+#ifndef CLI_SOURCES_JOB_H
+#define CLI_SOURCES_JOB_H
+
+#include <pthread.h>
+
+#include "cli/sources.h"
+#include "cli/sources/find.h"
+#include "cli/sources/progress.h"
+
+/* Who supplies a recording. */
+struct claim {
+    uint64_t id_high;
+    uint64_t id_low;
+    uint64_t digest_high;
+    uint64_t digest_low;
+    const struct source *source;
+};
+
+/* Takes the profile over by clearing the pointer, or leaves it to be freed. From any thread. */
+typedef bool profile_consumer(void *context, size_t worker, const struct source *source,
+                              struct profile **profile, struct error *error);
+
+/* Takes the bytes of a stored profile, which is then not decoded. From any thread. */
+typedef void stored_consumer(void *context, const struct source *source,
+                             const struct buffer *bytes);
+
+struct source_job {
+    const struct source_options *options; /* all three borrowed */
+    const struct source_request *request;
+    struct gaps *gaps;
+
+    struct source_list list;
+    struct collector *collector;
+    size_t thread_count;
+    struct progress progress;
+    bool is_single; /* there is known to be one recording */
+
+    pthread_mutex_t lock; /* for `gaps` and what follows */
+    struct row_set claims;
+    size_t unselected;
+    size_t undated;
+};
+
+/* Finds the sources. Release the job even if this fails. */
+MUST_CHECK bool source_job_start(struct source_job *job, const struct source_options *options,
+                                 const struct source_request *request, struct gaps *gaps,
+                                 struct error *error);
+void source_job_release(struct source_job *job);
+
+/* `worker` is below `thread_count`. `take_stored` may be NULL. */
+MUST_CHECK bool source_job_run(struct source_job *job, profile_consumer *take_profile,
+                               stored_consumer *take_stored, void *context, struct error *error);
+
+/* Makes a gap of a source's error and returns true, unless the error must end the command. */
+MUST_CHECK bool source_job_skip(struct source_job *job, struct error *error);
+
+/* Decodes a stored profile; errors name it. */
+MUST_CHECK bool source_decode(const struct source *source, struct profile_needs needs,
+                              struct profile **profile, struct error *error);
+
+/* Whether the selection takes this recording. Counts those that it does not. */
+bool source_job_selects(struct source_job *job, const struct profile *profile, row_id recording);
+
+#endif

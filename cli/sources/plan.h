@@ -1,0 +1,16 @@
+/*
+ * Decides which stored profiles to merge, so that each recording counts once.
+ *
+ * A profile whose recordings are all in others is skipped. Two that overlap in part cannot be
+ * separated, and two that hold one recording with different content conflict unless --replace lets
+ * the later one win. A stored profile also stands in for its raw recording, if both are given.
+ */
+#ifndef CLI_SOURCES_PLAN_H
+#define CLI_SOURCES_PLAN_H
+
+#include "cli/sources/job.h"
+
+/* Marks sources as skipped, claims the others' recordings, and sets `is_single`. */
+MUST_CHECK bool source_job_plan(struct source_job *job, struct error *error);
+
+#endif

@@ -1,0 +1,59 @@
+#include "cli/sources/save.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "common/profile/codec.h"
+
+bool storing_request(const string_list *keep, struct source_request *request, struct error *error)
+{
+    *request = (struct source_request){.needs.tables = ALL_TABLES, .for_storing = true};
+    for (size_t i = 0; i < keep->count; i++) {
+        uint64_t dimensions;
+
+        if (!dimensions_parse(keep->items[i], &dimensions, error)) {
+            return failure_within(error, "--keep");
+        }
+        request->needs.dimensions |= dimensions;
+    }
+    return true;
+}
+
+/* A slip such as `collect -o *.data` must not cost a recording. */
+static bool check_destination(const char *path, struct error *error)
+{
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    char head[PROFILE_MAGIC_BYTES];
+
+    if (descriptor >= 0 && isatty(descriptor)) {
+        return failure_usage(error, "a profile is not text: write it to a file or a pipe");
+    }
+    if (descriptor >= 0 && pread(descriptor, head, sizeof(head), 0) == sizeof(head) &&
+        recording_sniff(head, sizeof(head))) {
+        return failure_usage(error, "%s: will not write a profile over a recording", path);
+    }
+    return true;
+}
+
+int sources_save(const struct source_options *options, const struct source_request *request,
+                 const char *path)
+{
+    CLEANUP(loaded_sources_release) struct loaded_sources loaded = {0};
+    const char *destination = strcmp(path, "-") == 0 ? "/dev/stdout" : path;
+    struct error error;
+
+    if (!check_destination(destination, &error) ||
+        !sources_load(options, request, &loaded, &error)) {
+        return command_fail(&error);
+    }
+    uint64_t lacking = request->needs.dimensions & ~loaded.profile->has.dimensions;
+    if (lacking) {
+        error_set(&error, ERROR_FAILED, "cannot keep %s: a source was collected without --keep %s",
+                  dimension_name(lacking), dimension_name(lacking));
+        return command_fail(&error);
+    }
+    if (!profile_save(loaded.profile, destination, &error)) {
+        return command_fail(&error);
+    }
+    return loaded_sources_status(&loaded);
+}
