@@ -18,8 +18,10 @@ bool describe_has_times(const struct event_table *table)
     for (size_t i = 0; i < table->events.count; i++) {
         const struct event *event = &table->events.items[i];
         bool is_timed = event->sample_type & PERF_SAMPLE_TIME;
+        bool has_timed_trailer = is_timed && event_has_flag(event, ATTR_SAMPLE_ID_ALL);
 
-        if ((event->has_samples && !is_timed) || (event_has_flag(event, ATTR_MMAP) && !is_timed)) {
+        if ((event->has_samples && !is_timed) ||
+            (event_has_flag(event, ATTR_MMAP) && !has_timed_trailer)) {
             return false;
         }
         any |= is_timed;

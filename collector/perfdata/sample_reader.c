@@ -194,6 +194,8 @@ static bool attach_extras(struct sample_reader *reader, const struct event *even
 static bool add_members(struct sample_reader *reader, const struct event *event,
                         struct sample sample, struct cursor values, struct error *error)
 {
+    const struct event_table *table = &reader->recording->events;
+    const uint64_t *registers = sample.user_registers;
     struct counter_value counter;
 
     while (counter_values_next(event, sample.tid, &values, &counter)) {
@@ -202,12 +204,17 @@ static bool add_members(struct sample_reader *reader, const struct event *event,
         if (!previous) {
             return failure_memory(error);
         }
-        sample.event = event_of_id(&reader->recording->events, counter.id);
+        sample.event = event_of_id(table, counter.id);
         sample.period = counter.value - previous->value;
         previous->value = counter.value;
-        if (sample.event != NO_EVENT && sample.period != 0) {
-            reader->samples[reader->sample_count++] = sample;
+        if (sample.event == NO_EVENT || sample.period == 0) {
+            continue;
         }
+        /* Callers find a register by the mask of the sample's event. */
+        bool same_mask =
+            table->events.items[sample.event].user_register_mask == event->user_register_mask;
+        sample.user_registers = same_mask ? registers : NULL;
+        reader->samples[reader->sample_count++] = sample;
     }
     return true;
 }
