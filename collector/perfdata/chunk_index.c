@@ -50,13 +50,15 @@ static bool note_counters(struct chunk_index *index, const struct event *event, 
     return true;
 }
 
+/* Takes no cursor, so that the caller's can stay in registers. */
 static enum sample_check check_varying(struct chunk_index *index, const struct event *event,
-                                       const struct cursor *body)
+                                       const uint8_t *bytes, size_t size)
 {
+    struct cursor body = recording_cursor(index->recording, bytes, size);
     struct sample sample;
     struct sample_lists lists;
 
-    if (!sample_decode(event, *body, &sample, &lists)) {
+    if (!sample_decode(event, body, &sample, &lists)) {
         return SAMPLE_TOO_SHORT;
     }
     if (event_reads_counters(event) && !note_counters(index, event, sample.tid, lists.counters)) {
@@ -77,9 +79,7 @@ static ALWAYS_INLINE enum sample_check check_sample(struct chunk_index *index, s
     struct event *event = &table->events.items[owner];
     event->has_samples = true;
     if (event->fixed_sample_bytes == 0) {
-        struct cursor copy = body; /* so that `body` can stay in registers */
-
-        return check_varying(index, event, &copy);
+        return check_varying(index, event, body.bytes, body.size);
     }
     return body.size < event->fixed_sample_bytes ? SAMPLE_TOO_SHORT : SAMPLES_TAKEN;
 }
