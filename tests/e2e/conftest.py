@@ -66,7 +66,7 @@ def make_fleet():
         words = [str(word) for word in arguments]
         inputs = [simulator, simulator.with_name("shopd.c"), *(Path(w) for w in words if w.endswith(".c"))]
         key = hashlib.sha1(" ".join(words).encode() + b"".join(path.read_bytes() for path in inputs))
-        folder = BUILD / "fleets" / key.hexdigest()[:16]
+        folder = Path(os.environ.get("HITMAP_FLEET_CACHE", BUILD / "fleets")) / key.hexdigest()[:16]
         folder.parent.mkdir(exist_ok=True)
         with open(folder.with_suffix(".lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
