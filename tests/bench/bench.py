@@ -1,0 +1,169 @@
+#!/usr/bin/env python3
+"""Measures hitmap beside perf on a simulated workload, and prints the tables of docs/performance.md."""
+import argparse
+import json
+import os
+import platform
+import re
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from fleet import measure_cluster
+from measure import MIB, Command, Cost, median_cost, print_heading, print_row, verdict
+from workload import Shape, Workloads, output_of
+
+C2C = ("c2c", "--no-source")
+VIEWS = [C2C, ("hunt",), ("report", "--group"), ("mem", "-s", "mem,sym,dso")]
+GROWTH_LIMIT = 11
+
+
+def label(view: tuple[str, ...]) -> str:
+    return f"`{' '.join(view)}`"
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, work: Path) -> None:
+        self.build: Path = options.build
+        self.perf_path: str = options.perf
+        self.runs: int = options.runs
+        self.perf_runs: int = options.perf_runs
+        self.scale: float = options.scale
+        self.work = work
+        self.workloads = Workloads(work, self.build / "tests/simulate_hosts")
+        self.one_host = Shape(samples=self.scaled(2_000_000))
+        self.fleet = Shape(hosts=self.scaled(50), samples=self.scaled(50_000))
+
+    def scaled(self, size: int) -> int:
+        return max(2, round(size * self.scale))
+
+    def hitmap(self, view: tuple[str, ...], source: object) -> Command:
+        return [self.build / "hitmap", *view, "--buildid-dir", self.workloads.cache, source]
+
+    def perf(self, view: tuple[str, ...], recording: Path) -> Command:
+        tool, *options = view
+        kallsyms = [] if tool == "c2c" else ["--kallsyms", self.workloads.kallsyms]  # c2c has no such option
+        return [self.perf_path, "--buildid-dir", self.workloads.cache, tool, *(["report"] if tool != "report" else []),
+                "--stdio", *options, *kallsyms, "-i", recording]
+
+    def time(self, command: Command) -> Cost:
+        return median_cost([command], self.runs)
+
+    def check_agreement(self) -> None:
+        """Speed counts only for the same answer."""
+        recording = self.workloads.recording(replace(self.fleet, hosts=1))
+        totals = [re.findall(r"^ *(Total records|Load \w+ HITM|Store Operations) *: *(\d+)", output_of(*command), re.M)
+                  for command in (self.hitmap(C2C, recording), self.perf(C2C, recording))]
+        if len(totals[0]) != 4 or totals[0] != totals[1]:
+            raise SystemExit(f"hitmap and perf disagree: {totals}")
+
+    def beside_perf(self) -> None:
+        recording, fleet = self.workloads.recording(self.one_host), self.workloads.recordings(self.fleet)
+        self.check_agreement()
+        print_heading(f"Beside perf: {self.one_host.samples:,} samples, {recording.stat().st_size / 1e6:.0f} MB",
+                      "work", "perf", "hitmap", "faster by", "target", "memory")
+
+        def row(work: str, theirs: Cost, ours: Cost, target: int) -> None:
+            ratio = theirs.seconds / ours.seconds
+            print_row(work, theirs, ours, f"{ratio:.0f}x", verdict(f"{target}x", ratio >= target),
+                      verdict("256 MiB", ours.peak_bytes <= 256 * MIB))
+
+        perf_c2c = median_cost([self.perf(C2C, recording)], self.perf_runs)
+        for view, target in zip(VIEWS, (50, 25, 10, 10)):
+            theirs = perf_c2c if view[0] in ("c2c", "hunt") else median_cost([self.perf(view, recording)], self.perf_runs)
+            row(label(view), theirs, self.time(self.hitmap(view, recording)), target)
+        each_host = [self.perf(C2C, path) for path in sorted(fleet.iterdir())]
+        row(f"{label(C2C)}, {self.fleet.hosts} hosts of {self.fleet.samples:,} samples",
+            median_cost(each_host, self.perf_runs, at_a_time=2), self.time(self.hitmap(C2C, fleet)), 20)
+
+    def collecting(self) -> None:
+        print_heading("Collecting a profile", "samples", "recording", "`collect`", "profile", "target")
+        for shape in (replace(self.fleet, hosts=1), self.one_host):
+            recording, profile = self.workloads.recording(shape), self.work / "collected.hitmap"
+            cost = self.time(self.hitmap(("collect", "-o", str(profile)), recording))
+            reported = json.loads(output_of(self.build / "hitmap", "hunt", "--format", "json", profile))["samples"]
+            if reported != shape.samples:
+                raise SystemExit(f"the profile has {reported} of {shape.samples} samples")
+            size = profile.stat().st_size
+            print_row(f"{shape.samples:,}", f"{recording.stat().st_size / 1e6:.1f} MB", cost, f"{size / 1e6:.2f} MB",
+                      verdict("1 MB", size <= 10**6))
+
+    def memory(self) -> None:
+        shape = replace(self.one_host, samples=10 * self.one_host.samples)
+        recording = self.workloads.recording(shape)
+        packed = self.work / f"{recording.parent.name}.zst"
+        if not packed.exists():
+            output_of("zstd", "-1", "-q", "-T0", recording, "-o", packed)
+        print_heading(f"Memory at {shape.samples:,} samples", "work", "from", "hitmap", "target")
+        cases = [(view, "a file", self.hitmap(view, recording)) for view in VIEWS]
+        cases += [(C2C, "a pipe", ["sh", "-c", 'cat "$0" | "$@"', recording, *self.hitmap(C2C, "-")]),
+                  (C2C, "zstd", self.hitmap(C2C, packed))]
+        for view, origin, command in cases:
+            cost = median_cost([command], 1)
+            print_row(label(view), origin, cost, verdict("512 MiB", cost.peak_bytes <= 512 * MIB))
+
+    def compare_sizes(self, what: str, view: tuple[str, ...], size: int, shape_of: Callable[[int], Shape]) -> None:
+        small, large = (median_cost([self.hitmap(view, self.workloads.recordings(shape_of(n)))], min(self.runs, 3))
+                        for n in (size, 10 * size))
+        growth = large.seconds / small.seconds
+        print_row(f"{what}: {size:,} to {10 * size:,}", label(view), small, large, f"{growth:.1f}x",
+                  verdict(f"{GROWTH_LIMIT}x", growth <= GROWTH_LIMIT))
+
+    def growth(self) -> None:
+        host, tenth = self.one_host, self.scaled(200_000)
+        print_heading("Ten times the size", "what grows", "work", "before", "after", "longer by", "target")
+        self.compare_sizes("samples", C2C, host.samples, lambda n: Shape(samples=n))
+        self.compare_sizes("hosts", C2C, self.fleet.hosts, lambda n: replace(self.fleet, hosts=n))
+        for view in (C2C, ("hunt",)):
+            self.compare_sizes("contended lines, 8 samples each", view, self.scaled(25_000),
+                               lambda n: Shape(samples=8 * n, contended_lines=n))
+        self.compare_sizes("samples, each a HITM on its own line", C2C, tenth, lambda n: Shape(samples=n, scattered=True))
+        self.compare_sizes("processes, 400 samples each", C2C, self.scaled(500), lambda n: Shape(samples=400 * n, processes=n))
+        self.compare_sizes(f"stack depth, {tenth:,} samples", ("report", "--children"), 12,
+                           lambda n: Shape(samples=tenth, stack_depth=n))
+        self.compare_sizes("symbols, 4 samples each", ("report",), self.scaled(50_000),
+                           lambda n: Shape(samples=4 * n, library_functions=n, sampled_library_code=n))
+
+    def cluster(self) -> None:
+        measure_cluster(self.build, self.work, self.workloads.recordings(self.fleet), self.workloads.cache,
+                        self.scaled(10_000), self.runs)
+
+
+PARTS = ("beside_perf", "collecting", "memory", "growth", "cluster")
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build",
+                        help="a build with -DHITMAP_TESTS=ON, as ./run test makes (default: build)")
+    parser.add_argument("--perf", default="perf", help="the perf to compare with (default: the installed one)")
+    parser.add_argument("--work", type=Path, help="keep the workloads here for the next run; they take about 12 GB")
+    parser.add_argument("--runs", type=int, default=5, help="of each hitmap command (default: 5)")
+    parser.add_argument("--perf-runs", type=int, default=3, help="of each perf command (default: 3)")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size; the targets are for 1")
+    options = parser.parse_args()
+    if set(options.parts) - set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    for program in (options.perf, options.build / "hitmap", options.build / "tests/simulate_hosts", "gcc", "zstd"):
+        if not shutil.which(program):
+            parser.error(f"{program} is missing")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"Simulated workload; {output_of(options.perf, '--version').strip()}; "
+          f"{len(os.sched_getaffinity(0))} CPUs, {model[1] if model else platform.machine()}; "
+          f"load average {os.getloadavg()[0]:.1f} at the start.")
+    with tempfile.TemporaryDirectory(prefix="hitmap-bench-") as temporary:
+        bench = Bench(options, (options.work or Path(temporary)).resolve())
+        for part in options.parts or PARTS:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()

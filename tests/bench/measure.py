@@ -1,0 +1,61 @@
+"""Timing commands, and the table of results."""
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+Command = Sequence[object]
+MIB = 1 << 20
+
+
+@dataclass
+class Cost:
+    seconds: float
+    peak_bytes: int  # resident, in the largest process; never less than this script's own
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.peak_bytes // MIB} MiB"
+
+
+def peak_of(command: Command) -> int:
+    """Runs it, with its output thrown away. A command that fails has no speed."""
+    argv = [str(word) for word in command]
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            raise SystemExit(f"{' '.join(argv[:12])} exited with {process.returncode}:\n{errors.read()}")
+    return usage.ru_maxrss * 1024
+
+
+def cost_of(commands: Sequence[Command], at_a_time: int = 1) -> Cost:
+    start = time.perf_counter()
+    with ThreadPoolExecutor(at_a_time) as pool:
+        peaks = list(pool.map(peak_of, commands))
+    return Cost(time.perf_counter() - start, max(peaks))
+
+
+def median_cost(commands: Sequence[Command], runs: int, at_a_time: int = 1) -> Cost:
+    """The median time, and the highest peak."""
+    costs = [cost_of(commands, at_a_time) for _ in range(runs)]
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
+
+
+def print_heading(title: str, *columns: str) -> None:
+    print(f"\n### {title}\n")
+    print_row(*columns)
+    print("|" + "---|" * len(columns))
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(str(cell) for cell in cells) + " |", flush=True)
+
+
+def verdict(target: str, met: bool) -> str:
+    return f"{target}: {'met' if met else '**missed**'}"
