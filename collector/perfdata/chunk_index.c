@@ -1,7 +1,7 @@
 #include "collector/perfdata/chunk_index.h"
 
 #include "collector/perfdata/record_header.h"
-#include "collector/perfdata/sample_layout.h"
+#include "collector/perfdata/sample_decoder.h"
 
 /* The chunk that a sample at this place belongs to, or NULL when memory runs out. */
 static struct chunk *chunk_for(struct chunk_index *index, struct extent place, uint64_t position)
@@ -78,10 +78,10 @@ static ALWAYS_INLINE enum sample_check check_sample(struct chunk_index *index, s
     }
     struct event *event = &table->events.items[owner];
     event->has_samples = true;
-    if (event->fixed_sample_bytes == 0) {
+    if (!event->layout.is_fixed) {
         return check_varying(index, event, body.bytes, body.size);
     }
-    return body.size < event->fixed_sample_bytes ? SAMPLE_TOO_SHORT : SAMPLES_TAKEN;
+    return body.size < event->layout.fixed_bytes ? SAMPLE_TOO_SHORT : SAMPLES_TAKEN;
 }
 
 enum sample_check chunk_index_take_samples(struct chunk_index *index, struct cursor *records,

@@ -28,18 +28,17 @@ void recording_note_damage(struct recording *recording, uint32_t part, uint64_t 
 static bool open_part(const struct recording *recording, const char *name, struct input *input,
                       struct error *error)
 {
-    /* O_NONBLOCK, so that a FIFO of that name cannot hold us up. */
-    AUTO_CLOSE int descriptor = openat(recording->folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
 
-    if (descriptor < 0 || fstat(descriptor, &status) != 0) {
+    /* O_NONBLOCK, so that a FIFO of that name cannot hold us up. */
+    input->descriptor = openat(recording->folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (input->descriptor < 0 || fstat(input->descriptor, &status) != 0) {
         return failure_errno(error, "%s: cannot open", name);
     }
     if (!S_ISREG(status.st_mode)) {
         return failure(error, "%s: not a regular file", name);
     }
-    *input = (struct input){.descriptor = descriptor, .size = (uint64_t)status.st_size};
-    descriptor = -1;
+    input->size = (uint64_t)status.st_size;
     return true;
 }
 
@@ -55,6 +54,7 @@ bool part_reader_select(struct part_reader *reader, const struct recording *reco
 
         part_reader_close(reader);
         if (!open_part(recording, name, &reader->input, error)) {
+            part_reader_close(reader);
             return false;
         }
         reader->part = part;

@@ -5,10 +5,6 @@ enum {
     FIELDS_AFTER_ID = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU,
     TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | FIELDS_AFTER_ID |
                      PERF_SAMPLE_IDENTIFIER,
-    VARIABLE_FIELDS = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
-                      PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-                      PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_AUX,
-    KNOWN_FIELDS = 2 * PERF_SAMPLE_WEIGHT_STRUCT - 1,
 };
 
 static size_t bytes_of_fields(uint64_t fields)
@@ -111,13 +107,7 @@ const char *event_table_conflict(const struct event_table *table, const struct e
 
 bool event_table_add(struct event_table *table, struct event event, struct error *error)
 {
-    uint64_t fields = event.sample_type & KNOWN_FIELDS;
-
-    /* The two kinds of weight are one field. */
-    if (fields & PERF_SAMPLE_WEIGHT_STRUCT) {
-        fields &= ~(uint64_t)PERF_SAMPLE_WEIGHT;
-    }
-    event.fixed_sample_bytes = fields & VARIABLE_FIELDS ? 0 : bytes_of_fields(fields);
+    event.layout = sample_layout_of(event.sample_type);
     event.leader = table->events.count;
     if (table->events.count == 0) {
         table->sample_id_offset = sample_id_offset(&event);

@@ -3,6 +3,7 @@
 #define COLLECTOR_PERFDATA_EVENTS_H
 
 #include "collector/perfdata/format.h"
+#include "collector/perfdata/sample_layout.h"
 #include "common/util/array.h"
 #include "common/util/cursor.h"
 #include "common/util/row_set.h"
@@ -28,8 +29,7 @@ struct event {
     uint64_t interrupt_register_mask;
     uint32_t breakpoint_type;
     uint64_t config1;
-    /* The size of every sample after its header, or 0 if they differ */
-    size_t fixed_sample_bytes;
+    struct sample_layout layout;
     /* From elsewhere in the recording; text is borrowed from its arena */
     const char *name;
     const char *group_name;

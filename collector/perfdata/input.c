@@ -56,7 +56,8 @@ static bool spool(struct stream *stream, struct input *input, const char **damag
                   struct error *error)
 {
     CLEANUP(expander_release) struct expander expander = {0};
-    AUTO_FREE uint8_t *block = malloc((size_t)2 * COPY_BYTES);
+    CLEANUP(buffer_release) struct buffer memory = {0};
+    uint8_t *block = buffer_extend(&memory, (size_t)2 * COPY_BYTES);
     size_t size;
 
     if (!block) {

@@ -1,84 +1,52 @@
 #include "collector/perfdata/sample_layout.h"
 
-static struct cursor take_items(struct cursor *body, uint64_t count, size_t item_bytes)
+#include <linux/perf_event.h>
+
+enum {
+    VARYING_FIELDS = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
+                     PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+                     PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_AUX
+};
+
+/* Appends a field to a run if it is present, and returns its offset. */
+static uint8_t place(uint8_t *run_bytes, uint64_t present)
 {
-    /* Any count that large overruns a record, and the product then cannot overflow. */
-    return cursor_slice(body, min_u64(count, UINT32_MAX) * item_bytes);
+    uint8_t offset = *run_bytes;
+
+    if (!present) {
+        return FIELD_ABSENT;
+    }
+    *run_bytes += sizeof(uint64_t);
+    return offset;
 }
 
-static struct cursor take_branches(const struct event *event, struct cursor *body)
+struct sample_layout sample_layout_of(uint64_t sample_type)
 {
-    uint64_t count = cursor_u64(body);
+    struct sample_layout layout = {.is_fixed = !(sample_type & VARYING_FIELDS)};
+    uint8_t *run = &layout.first_run_bytes;
 
-    if (event->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) {
-        cursor_skip(body, sizeof(uint64_t));
-    }
-    struct cursor branches = take_items(body, count, BRANCH_ENTRY_BYTES);
-    if (event->branch_sample_type & BRANCH_HAS_COUNTERS) {
-        (void)take_items(body, count, sizeof(uint64_t));
-    }
-    return branches;
-}
+    (void)place(run, sample_type & PERF_SAMPLE_IDENTIFIER);
+    layout.ip = place(run, sample_type & PERF_SAMPLE_IP);
+    layout.tid = place(run, sample_type & PERF_SAMPLE_TID);
+    layout.time = place(run, sample_type & PERF_SAMPLE_TIME);
+    layout.address = place(run, sample_type & PERF_SAMPLE_ADDR);
+    (void)place(run, sample_type & PERF_SAMPLE_ID);
+    (void)place(run, sample_type & PERF_SAMPLE_STREAM_ID);
+    layout.cpu = place(run, sample_type & PERF_SAMPLE_CPU);
+    layout.period = place(run, sample_type & PERF_SAMPLE_PERIOD);
 
-static void skip_vector_registers(struct cursor *body)
-{
-    uint64_t vectors = min_u64(cursor_u64(body), UINT16_MAX);
-    uint64_t vector_words = min_u64(cursor_u64(body), UINT16_MAX);
-    uint64_t predicates = min_u64(cursor_u64(body), UINT16_MAX);
-    uint64_t predicate_words = min_u64(cursor_u64(body), UINT16_MAX);
+    run = &layout.second_run_bytes;
+    layout.weight = place(run, sample_type & PERF_SAMPLE_WEIGHT_TYPE);
+    layout.data_src = place(run, sample_type & PERF_SAMPLE_DATA_SRC);
+    (void)place(run, sample_type & PERF_SAMPLE_TRANSACTION);
 
-    (void)take_items(body, vectors * vector_words + predicates * predicate_words, sizeof(uint64_t));
-}
+    run = &layout.third_run_bytes;
+    layout.physical_address = place(run, sample_type & PERF_SAMPLE_PHYS_ADDR);
+    (void)place(run, sample_type & PERF_SAMPLE_CGROUP);
+    layout.data_page_size = place(run, sample_type & PERF_SAMPLE_DATA_PAGE_SIZE);
+    (void)place(run, sample_type & PERF_SAMPLE_CODE_PAGE_SIZE);
 
-/* Empty unless the task had the 64-bit ABI. */
-static struct cursor take_registers(uint64_t mask, struct cursor *body)
-{
-    uint64_t abi = cursor_u64(body);
-    uint64_t count = abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : (uint64_t)__builtin_popcountll(mask);
-    struct cursor registers = take_items(body, count, sizeof(uint64_t));
-
-    if (abi & REGISTERS_HAVE_SIMD) {
-        skip_vector_registers(body);
-    }
-    return abi & PERF_SAMPLE_REGS_ABI_64 ? registers : cursor_over(NULL, 0);
-}
-
-/* The fields from READ to STACK_USER. */
-static void take_lists(const struct event *event, struct cursor *body, struct sample_lists *lists)
-{
-    uint64_t fields = event->sample_type;
-    struct cursor none = cursor_over(NULL, 0);
-
-    lists->counters = fields & PERF_SAMPLE_READ ? counter_values_take(event, body) : none;
-    lists->call_chain = fields & PERF_SAMPLE_CALLCHAIN
-                            ? take_items(body, cursor_u64(body), sizeof(uint64_t))
-                            : none;
-    if (fields & PERF_SAMPLE_RAW) {
-        cursor_skip(body, cursor_u32(body));
-    }
-    lists->branches = fields & PERF_SAMPLE_BRANCH_STACK ? take_branches(event, body) : none;
-    lists->user_registers =
-        fields & PERF_SAMPLE_REGS_USER ? take_registers(event->user_register_mask, body) : none;
-    if (fields & PERF_SAMPLE_STACK_USER) {
-        uint64_t size = cursor_u64(body);
-
-        cursor_skip(body, size);
-        (void)sample_word(body, size, 0); /* how much of it is in use */
-    }
-}
-
-bool sample_decode(const struct event *event, struct cursor body, struct sample *sample,
-                   struct sample_lists *lists)
-{
-    sample_take_start(event, &body, sample);
-    take_lists(event, &body, lists);
-    sample_take_memory(event, &body, sample);
-    if (event->sample_type & PERF_SAMPLE_REGS_INTR) {
-        (void)take_registers(event->interrupt_register_mask, &body);
-    }
-    sample_take_pages(event, &body, sample);
-    if (event->sample_type & PERF_SAMPLE_AUX) {
-        cursor_skip(&body, cursor_u64(&body));
-    }
-    return !body.overrun;
+    layout.fixed_bytes =
+        (uint8_t)(layout.first_run_bytes + layout.second_run_bytes + layout.third_run_bytes);
+    return layout;
 }

@@ -3,7 +3,7 @@
 
 #include "collector/perfdata/contents.h"
 #include "collector/perfdata/record_header.h"
-#include "collector/perfdata/sample_layout.h"
+#include "collector/perfdata/sample_decoder.h"
 
 enum {
     WINDOW_BYTES = 128 * 1024, /* holds the largest record, and stays in the L2 cache */
@@ -20,6 +20,7 @@ struct sample_reader {
     const struct recording *recording;
     unsigned extras;
     uint32_t cpu_limit;
+    bool has_times;
     struct part_reader parts;
     struct chunk chunk;
     uint64_t window_offset; /* in the chunk */
@@ -45,6 +46,7 @@ bool sample_reader_new(const struct recording *recording, unsigned extras,
     made->recording = recording;
     made->extras = extras;
     made->cpu_limit = recording->info.cpu_count ? recording->info.cpu_count : CPU_LIMIT;
+    made->has_times = recording->info.has_times;
     made->parts = NO_PART_READER;
     made->window = cursor_over(NULL, 0);
     made->counters = counter_values_empty();
@@ -232,7 +234,7 @@ static ALWAYS_INLINE void complete_sample(const struct sample_reader *reader, st
     if (sample->cpu >= reader->cpu_limit && sample->cpu != SAMPLE_NO_CPU) {
         sample->cpu = 0; /* as perf does */
     }
-    if (!reader->recording->info.has_times) {
+    if (!reader->has_times) {
         sample->time_ns = reader->chunk.position + reader->window_offset + window_position;
     }
 }
@@ -254,7 +256,7 @@ static ALWAYS_INLINE void add_fixed_samples_in_order(struct sample_reader *reade
             break;
         }
         uint32_t owner = event_of_sample(table, reader->chunk.event_count, body);
-        if (owner == NO_EVENT || table->events.items[owner].fixed_sample_bytes == 0 ||
+        if (owner == NO_EVENT || !table->events.items[owner].layout.is_fixed ||
             !sample_decode_fixed(&table->events.items[owner], body, &reader->samples[count])) {
             break;
         }

@@ -349,7 +349,6 @@ static void scan_release(struct scan *scan)
 bool scan_recording(struct recording *recording, struct extent records, struct trace_data *trace,
                     struct error *error)
 {
-    CLEANUP(scan_release)
     struct scan scan = {
         .recording = recording,
         .trace = trace,
@@ -360,8 +359,8 @@ bool scan_recording(struct recording *recording, struct extent records, struct t
         .expanded = {.window = malloc(WINDOW_BYTES)},
     };
 
-    if (!scan.hash || !scan.file.window || !scan.expanded.window) {
-        return failure_memory(error);
-    }
-    return scan_parts(&scan, records, error);
+    bool is_ready = scan.hash && scan.file.window && scan.expanded.window;
+    bool done = is_ready ? scan_parts(&scan, records, error) : failure_memory(error);
+    scan_release(&scan);
+    return done;
 }

@@ -21,7 +21,8 @@ DAY = ("--since", "2026-01-01", "--until", "2026-01-02")
 def free_endpoints(count: int) -> list[str]:
     with ExitStack() as stack:
         listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [f"tcp://127.0.0.1:{listener.getsockname()[1]}" for listener in listeners]
+        ports = [listener.getsockname()[1] for listener in listeners]
+    return [f"tcp://127.0.0.1:{port}" for port in ports]
 
 
 class Cluster:

@@ -31,7 +31,7 @@ def peak_of(command: Command) -> int:
         if process.returncode:
             errors.seek(0)
             raise SystemExit(f"{' '.join(argv[:12])} exited with {process.returncode}:\n{errors.read()}")
-    return usage.ru_maxrss * 1024
+    return int(usage.ru_maxrss) * 1024
 
 
 def cost_of(commands: Sequence[Command], at_a_time: int = 1) -> Cost:

@@ -1,0 +1,90 @@
+#include "collector/perfdata/sample_decoder.h"
+
+static struct cursor take_items(struct cursor *body, uint64_t count, size_t item_bytes)
+{
+    /* Any count that large overruns a record, and the product then cannot overflow. */
+    return cursor_slice(body, min_u64(count, UINT32_MAX) * item_bytes);
+}
+
+static struct cursor take_branches(const struct event *event, struct cursor *body)
+{
+    uint64_t count = cursor_u64(body);
+
+    if (event->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) {
+        cursor_skip(body, sizeof(uint64_t));
+    }
+    struct cursor branches = take_items(body, count, BRANCH_ENTRY_BYTES);
+    if (event->branch_sample_type & BRANCH_HAS_COUNTERS) {
+        (void)take_items(body, count, sizeof(uint64_t));
+    }
+    return branches;
+}
+
+static void skip_vector_registers(struct cursor *body)
+{
+    uint64_t vectors = min_u64(cursor_u64(body), UINT16_MAX);
+    uint64_t vector_words = min_u64(cursor_u64(body), UINT16_MAX);
+    uint64_t predicates = min_u64(cursor_u64(body), UINT16_MAX);
+    uint64_t predicate_words = min_u64(cursor_u64(body), UINT16_MAX);
+
+    (void)take_items(body, vectors * vector_words + predicates * predicate_words, sizeof(uint64_t));
+}
+
+/* Empty unless the task had the 64-bit ABI. */
+static struct cursor take_registers(uint64_t mask, struct cursor *body)
+{
+    uint64_t abi = cursor_u64(body);
+    uint64_t count = abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : (uint64_t)__builtin_popcountll(mask);
+    struct cursor registers = take_items(body, count, sizeof(uint64_t));
+
+    if (abi & REGISTERS_HAVE_SIMD) {
+        skip_vector_registers(body);
+    }
+    return abi & PERF_SAMPLE_REGS_ABI_64 ? registers : cursor_over(NULL, 0);
+}
+
+/* The fields from READ to STACK_USER. */
+static void take_lists(const struct event *event, struct cursor *body, struct sample_lists *lists)
+{
+    uint64_t fields = event->sample_type;
+    struct cursor none = cursor_over(NULL, 0);
+
+    lists->counters = fields & PERF_SAMPLE_READ ? counter_values_take(event, body) : none;
+    lists->call_chain = fields & PERF_SAMPLE_CALLCHAIN
+                            ? take_items(body, cursor_u64(body), sizeof(uint64_t))
+                            : none;
+    if (fields & PERF_SAMPLE_RAW) {
+        cursor_skip(body, cursor_u32(body));
+    }
+    lists->branches = fields & PERF_SAMPLE_BRANCH_STACK ? take_branches(event, body) : none;
+    lists->user_registers =
+        fields & PERF_SAMPLE_REGS_USER ? take_registers(event->user_register_mask, body) : none;
+    if (fields & PERF_SAMPLE_STACK_USER) {
+        uint64_t size = cursor_u64(body);
+
+        cursor_skip(body, size);
+        cursor_skip(body, size ? sizeof(uint64_t) : 0); /* how much of it is in use */
+    }
+}
+
+bool sample_decode(const struct event *event, struct cursor body, struct sample *sample,
+                   struct sample_lists *lists)
+{
+    struct sample_runs runs = {.big_endian = body.big_endian};
+
+    runs.first = cursor_bytes(&body, event->layout.first_run_bytes);
+    take_lists(event, &body, lists);
+    runs.second = cursor_bytes(&body, event->layout.second_run_bytes);
+    if (event->sample_type & PERF_SAMPLE_REGS_INTR) {
+        (void)take_registers(event->interrupt_register_mask, &body);
+    }
+    runs.third = cursor_bytes(&body, event->layout.third_run_bytes);
+    if (event->sample_type & PERF_SAMPLE_AUX) {
+        cursor_skip(&body, cursor_u64(&body));
+    }
+    if (body.overrun) {
+        return false;
+    }
+    sample_fill(event, runs, sample);
+    return true;
+}

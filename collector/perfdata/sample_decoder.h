@@ -1,0 +1,94 @@
+/*
+ * Decodes the body of a SAMPLE record. The scan checks samples with the code that later reads them,
+ * so the two cannot disagree. The common case is inline: it runs for every sample of every pass.
+ */
+#ifndef COLLECTOR_PERFDATA_SAMPLE_DECODER_H
+#define COLLECTOR_PERFDATA_SAMPLE_DECODER_H
+
+#include "collector/perfdata/counter_values.h"
+#include "collector/perfdata/recording.h"
+
+#define ALWAYS_INLINE __attribute__((always_inline)) inline
+
+enum {
+    BRANCH_ENTRY_BYTES = 3 * sizeof(uint64_t) /* from, to, flags */
+};
+
+/* The fields of varying size, borrowed from the record. Absent ones are empty. */
+struct sample_lists {
+    struct cursor counters;
+    struct cursor call_chain;
+    struct cursor branches;
+    struct cursor user_registers; /* also empty for a 32-bit task */
+};
+
+/* The three runs of a sample_layout, each of which a cursor has found to be all there. */
+struct sample_runs {
+    const uint8_t *first;
+    const uint8_t *second;
+    const uint8_t *third;
+    bool big_endian;
+};
+
+static ALWAYS_INLINE uint64_t sample_word(const uint8_t *run, uint8_t offset, bool big_endian,
+                                          uint64_t otherwise)
+{
+    if (offset == FIELD_ABSENT) {
+        return otherwise;
+    }
+    struct cursor field = {.bytes = run + offset, .size = 8, .big_endian = big_endian};
+    return cursor_u64(&field);
+}
+
+/* A field of two 32-bit numbers, with the first in the lower half. Both are -1 if it is absent. */
+static ALWAYS_INLINE uint64_t sample_pair(const uint8_t *run, uint8_t offset, bool big_endian)
+{
+    uint64_t word = sample_word(run, offset, big_endian, UINT64_MAX);
+
+    return big_endian ? word << 32 | word >> 32 : word;
+}
+
+static ALWAYS_INLINE void sample_fill(const struct event *event, struct sample_runs runs,
+                                      struct sample *sample)
+{
+    const struct sample_layout *at = &event->layout;
+    bool order = runs.big_endian;
+    uint64_t task = sample_pair(runs.first, at->tid, order);
+    uint64_t weight = sample_word(runs.second, at->weight, order, 0);
+    bool has_latencies = event->sample_type & PERF_SAMPLE_WEIGHT_STRUCT;
+
+    sample->ip = sample_word(runs.first, at->ip, order, 0);
+    sample->pid = (int32_t)task;
+    sample->tid = (int32_t)(task >> 32);
+    sample->time_ns = sample_word(runs.first, at->time, order, 0);
+    sample->data_address = sample_word(runs.first, at->address, order, 0);
+    sample->cpu = (uint32_t)sample_pair(runs.first, at->cpu, order);
+    sample->period = sample_word(runs.first, at->period, order, event->period);
+    sample->weight = has_latencies ? (uint32_t)weight : weight;
+    sample->instruction_latency = has_latencies ? (uint16_t)(weight >> 32) : 0;
+    sample->retire_latency = has_latencies ? (uint16_t)(weight >> 48) : 0;
+    sample->data_src = sample_word(runs.second, at->data_src, order, DATA_SRC_UNKNOWN);
+    sample->physical_address = sample_word(runs.third, at->physical_address, order, 0);
+    sample->data_page_bytes = sample_word(runs.third, at->data_page_size, order, 0);
+}
+
+/* For an event whose layout is fixed. False if the record is too short. */
+static ALWAYS_INLINE bool sample_decode_fixed(const struct event *event, struct cursor body,
+                                              struct sample *sample)
+{
+    const uint8_t *first = cursor_bytes(&body, event->layout.fixed_bytes);
+
+    if (!first) {
+        return false;
+    }
+    const uint8_t *second = first + event->layout.first_run_bytes;
+    const uint8_t *third = second + event->layout.second_run_bytes;
+    sample_fill(event, (struct sample_runs){first, second, third, body.big_endian}, sample);
+    return true;
+}
+
+/* For any event. False if the record is too short. */
+bool sample_decode(const struct event *event, struct cursor body, struct sample *sample,
+                   struct sample_lists *lists);
+
+#endif
