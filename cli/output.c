@@ -67,7 +67,9 @@ bool output_validate(const struct output_options *options, enum format *format, 
         }
     }
     if (!chosen) {
-        return failure_usage(error, "unknown format '%s'; choose from text, json, csv, html", name);
+        return failure_usage(error, "unknown format '%s'; choose from text, json, csv, html%s%s",
+                             name, options->other_formats ? ", " : "",
+                             options->other_formats ? options->other_formats : "");
     }
     if (options->colour && !is_choice(options->colour, "always") &&
         !is_choice(options->colour, "never") && !is_choice(options->colour, "auto")) {
@@ -80,7 +82,7 @@ bool output_validate(const struct output_options *options, enum format *format, 
     return true;
 }
 
-static bool goes_to_terminal(const struct output_options *options)
+bool output_is_terminal(const struct output_options *options)
 {
     return !goes_to_file(options) && isatty(STDOUT_FILENO);
 }
@@ -92,7 +94,7 @@ static bool wants_colour(const struct output_options *options)
     if (options->colour && !is_choice(options->colour, "auto")) {
         return is_choice(options->colour, "always");
     }
-    return goes_to_terminal(options) && !(no_colour && *no_colour) &&
+    return output_is_terminal(options) && !(no_colour && *no_colour) &&
            !is_choice(getenv("TERM"), "dumb");
 }
 
@@ -101,7 +103,7 @@ static struct winsize terminal_size(const struct output_options *options)
 {
     struct winsize size = {0};
 
-    if (!goes_to_terminal(options) || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) {
+    if (!output_is_terminal(options) || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) {
         return (struct winsize){0};
     }
     return size;

@@ -11,6 +11,7 @@ struct output_options {
     const char *path;        /* NULL or "-": standard output */
     const char *colour;      /* always, never or auto */
     enum choice pager;
+    const char *other_formats; /* that the command writes by itself, for messages; or NULL */
 };
 
 /* --format, -o, --color, --no-pager and --stdio */
@@ -19,6 +20,8 @@ struct option_group output_option_group(struct output_options *options);
 /* Refuses wrong options: call it before the slow work. `format` may be NULL. */
 MUST_CHECK bool output_validate(const struct output_options *options, enum format *format,
                                 struct error *error);
+
+bool output_is_terminal(const struct output_options *options);
 
 /* Checks the document, renders it and writes it. A file appears whole or not at all. */
 MUST_CHECK bool output_document(const struct output_options *options,

@@ -1,0 +1,310 @@
+/* The sort keys that say who ran which code, and where. */
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <string.h>
+
+#include "reporter/hists/sort_key.h"
+
+char mode_tag(const struct function_row *function)
+{
+    switch (function->mode) {
+    case PERF_RECORD_MISC_KERNEL:
+        return 'k';
+    case PERF_RECORD_MISC_USER:
+        return '.';
+    case PERF_RECORD_MISC_GUEST_KERNEL:
+        return 'g';
+    case PERF_RECORD_MISC_GUEST_USER:
+        return 'u';
+    default:
+        return 'H';
+    }
+}
+
+struct value tagged_label(struct document *document, char tag, const char *name)
+{
+    return document_shown(document, value_text(name),
+                          document_printf(document, "[%c] %s", tag, name));
+}
+
+const char *padded_address(struct document *document, uint64_t address)
+{
+    return document_printf(document, "0x%016" PRIx64, address);
+}
+
+static const char *text_or(const struct subject *subject, string_id text, const char *otherwise)
+{
+    return text ? profile_text(subject->profile, text) : otherwise;
+}
+
+static void comm_words(const struct subject *subject, uint64_t *words)
+{
+    words[0] = subject->hist->comm;
+}
+
+static struct value comm_label(struct document *document, const struct subject *subject)
+{
+    (void)document;
+    return value_text(text_or(subject, subject->hist->comm, ""));
+}
+
+static struct value task_label(struct document *document, uint64_t id, const char *name)
+{
+    return document_shown(
+        document, value_text(document_printf(document, "%" PRId64 ":%s", (int64_t)id, name)),
+        document_printf(document, "%7" PRId64 ":%s", (int64_t)id, name));
+}
+
+static void thread_words(const struct subject *subject, uint64_t *words)
+{
+    words[0] = signed_word(subject->hist->tid);
+    words[1] = subject->hist->thread_name;
+}
+
+static struct value thread_label(struct document *document, const struct subject *subject)
+{
+    return task_label(document, subject->hist->tid,
+                      text_or(subject, subject->hist->thread_name, ""));
+}
+
+static void process_words(const struct subject *subject, uint64_t *words)
+{
+    words[0] = signed_word(subject->hist->pid);
+    words[1] = subject->hist->process_name;
+}
+
+static struct value process_label(struct document *document, const struct subject *subject)
+{
+    return task_label(document, subject->hist->pid,
+                      text_or(subject, subject->hist->process_name, ""));
+}
+
+static string_id object_of(const struct subject *subject)
+{
+    const struct function_row *function = subject->function;
+
+    return subject->full_paths && function->path ? function->path : function->object;
+}
+
+static void object_words(const struct subject *subject, uint64_t *words)
+{
+    words[0] = name_word(object_of(subject));
+}
+
+static struct value object_label(struct document *document, const struct subject *subject)
+{
+    (void)document;
+    return value_text(text_or(subject, object_of(subject), "[unknown]"));
+}
+
+/* Unlike in perf, equal offsets in two objects are never one row. */
+static void symbol_words(const struct subject *subject, uint64_t *words)
+{
+    const struct function_row *function = subject->function;
+
+    words[0] = name_word(function->name);
+    words[1] = function->name ? 0 : signed_word(function->address);
+    words[2] = name_word(object_of(subject));
+    words[3] = function->ordinal;
+}
+
+static struct value symbol_label(struct document *document, const struct subject *subject)
+{
+    const struct function_row *function = subject->function;
+
+    return tagged_label(document, mode_tag(function),
+                        function->name ? profile_text(subject->profile, function->name)
+                                       : padded_address(document, function->address));
+}
+
+static uint64_t symbol_offset_of(const struct subject *subject)
+{
+    return subject->is_caller ? 0 : subject->hist->code_symbol_offset;
+}
+
+static void symbol_offset_words(const struct subject *subject, uint64_t *words)
+{
+    symbol_words(subject, words);
+    words[4] = symbol_offset_of(subject);
+}
+
+static struct value symbol_offset_label(struct document *document, const struct subject *subject)
+{
+    if (!subject->function->name || subject->is_caller) {
+        return symbol_label(document, subject);
+    }
+    return tagged_label(document, mode_tag(subject->function),
+                        document_printf(document, "%s+0x%" PRIx64,
+                                        profile_text(subject->profile, subject->function->name),
+                                        symbol_offset_of(subject)));
+}
+
+static void code_address_words(const struct subject *subject, uint64_t *words)
+{
+    words[0] =
+        subject->in_fleet || subject->is_caller ? 0 : signed_word(subject->hist->code_address);
+    symbol_words(subject, words + 1);
+    words[2] += symbol_offset_of(subject);
+}
+
+static struct value code_address_label(struct document *document, const struct subject *subject)
+{
+    if (subject->in_fleet || subject->is_caller) {
+        return symbol_offset_label(document, subject);
+    }
+    if (subject->function->name) {
+        return symbol_label(document, subject);
+    }
+    return tagged_label(document, mode_tag(subject->function),
+                        padded_address(document, subject->hist->code_address));
+}
+
+/* An unknown one is -1, which perf prints as -001. */
+static struct value place_label(struct document *document, uint64_t number)
+{
+    struct value value = (int64_t)number < 0 ? value_unknown() : value_count(number);
+
+    return document_shown(document, value,
+                          document_printf(document, "%.3" PRId64, (int64_t)number));
+}
+
+static void cpu_words(const struct subject *subject, uint64_t *words)
+{
+    words[0] = signed_word(subject->hist->cpu);
+}
+
+static struct value cpu_label(struct document *document, const struct subject *subject)
+{
+    return place_label(document, subject->hist->cpu);
+}
+
+static void socket_words(const struct subject *subject, uint64_t *words)
+{
+    words[0] = signed_word(subject->hist->socket);
+}
+
+static struct value socket_label(struct document *document, const struct subject *subject)
+{
+    return place_label(document, subject->hist->socket);
+}
+
+static string_id source_of(const struct subject *subject)
+{
+    return subject->is_caller ? 0 : subject->hist->source;
+}
+
+/* Code with no line information stays apart by function. */
+static void source_line_words(const struct subject *subject, uint64_t *words)
+{
+    words[0] = name_word(source_of(subject));
+    if (!source_of(subject)) {
+        symbol_words(subject, words + 1);
+    }
+}
+
+static struct value source_line_label(struct document *document, const struct subject *subject)
+{
+    const struct function_row *function = subject->function;
+
+    if (source_of(subject) || function->name) {
+        return value_text(
+            text_or(subject, source_of(subject), text_or(subject, function->name, "")));
+    }
+    return value_text(document_printf(document, "%s[%" PRIx64 "]",
+                                      text_or(subject, function->object, "[unknown]"),
+                                      function->address));
+}
+
+/* The length of "file.c:" in "file.c:12". */
+static size_t file_prefix_length(const char *source)
+{
+    const char *colon = strrchr(source, ':');
+
+    return colon ? (size_t)(colon - source) + 1 : strlen(source) + 1;
+}
+
+/* A file's lines are neighbours among the sorted strings, so the first one stands for the file. */
+static void source_file_words(const struct subject *subject, uint64_t *words)
+{
+    const char *source = text_or(subject, source_of(subject), "");
+    size_t length = file_prefix_length(source);
+    string_id low = 0;
+    string_id high = source_of(subject);
+
+    while (low < high) {
+        string_id middle = low + (high - low) / 2;
+
+        if (strncmp(profile_text(subject->profile, middle), source, length) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    words[0] = name_word(low);
+}
+
+static struct value source_file_label(struct document *document, const struct subject *subject)
+{
+    const char *source = text_or(subject, source_of(subject), "[unknown]");
+
+    return value_text(
+        document_printf(document, "%.*s", (int)file_prefix_length(source) - 1, source));
+}
+
+static string_id host_of(const struct profile *profile, row_id recording, const char *argument)
+{
+    const struct recording_row *row = profile_row(profile, TABLE_RECORDINGS, recording);
+
+    (void)argument;
+    return row->host;
+}
+
+static string_id label_of(const struct profile *profile, row_id recording, const char *name)
+{
+    size_t count;
+    const struct label_row *labels = profile_rows_of(profile, TABLE_LABELS, recording, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(profile_text(profile, labels[i].name), name) == 0) {
+            return labels[i].value;
+        }
+    }
+    return 0;
+}
+
+static void origin_words(const struct subject *subject, uint64_t *words)
+{
+    words[0] = name_word(subject->origin);
+}
+
+static struct value origin_label(struct document *document, const struct subject *subject)
+{
+    (void)document;
+    return value_text(text_or(subject, subject->origin, NULL));
+}
+
+/* An abbreviation means the first key that it fits, so the order matters. */
+const struct sort_key code_keys[] = {
+    {"pid", NULL, "    Pid:Command", DIMENSION_TID, 2, .words = thread_words, thread_label},
+    {"tgid", NULL, "   Tgid:Command", DIMENSION_PID, 2, .words = process_words, process_label},
+    {"tid", NULL, "    Tid:Command", DIMENSION_TID, 2, .words = thread_words, thread_label},
+    {"comm", NULL, "Command", 0, 1, .words = comm_words, comm_label},
+    {"dso", NULL, "Shared Object", 0, 1, .words = object_words, object_label},
+    {"symbol", "sym", "Symbol", 0, 4, .tie_words = 3, symbol_words, symbol_label},
+    {"cpu", NULL, "CPU", DIMENSION_CPU, 1, .words = cpu_words, cpu_label, .right_aligned = true},
+    {"socket", NULL, "Socket", DIMENSION_CPU, 1, .words = socket_words, socket_label,
+     .right_aligned = true},
+    {"srcline", NULL, "Source:Line", DIMENSION_SRCLINE, 5, .words = source_line_words,
+     source_line_label},
+    {"srcfile", NULL, "Source File", DIMENSION_SRCLINE, 1, .words = source_file_words,
+     source_file_label},
+    {"symoff", NULL, "Symbol Offset", DIMENSION_CODE_ADDRESS, 5, .words = symbol_offset_words,
+     symbol_offset_label},
+    {"symbol_iaddr", NULL, "Code Symbol", DIMENSION_CODE_ADDRESS, 5, .words = code_address_words,
+     code_address_label},
+    {"host", NULL, "Host", DIMENSION_HOST, 1, .words = origin_words, origin_label,
+     .origin_of = host_of},
+    {"label:NAME", NULL, NULL, DIMENSION_HOST, 1, .words = origin_words, origin_label,
+     .origin_of = label_of},
+    {0},
+};

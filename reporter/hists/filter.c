@@ -1,0 +1,213 @@
+#include "reporter/hists/filter.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "reporter/hists/data_source.h"
+
+/* Event names and C++ symbols hold commas, so look for the name rather than split the list. */
+static bool list_has(const char *list, const char *name)
+{
+    size_t length = strlen(name);
+
+    for (const char *item = list; item && length > 0; item = strchr(item, ',')) {
+        item += *item == ',';
+        if (strncmp(item, name, length) == 0 && (item[length] == ',' || item[length] == '\0')) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_number(const char **text, int64_t *number)
+{
+    char *end;
+
+    if (!isdigit((unsigned char)(*text)[**text == '-'])) {
+        return false;
+    }
+    errno = 0;
+    *number = strtoll(*text, &end, 10);
+    *text = end;
+    return errno == 0;
+}
+
+static bool take_range(const char **text, struct number_range *range)
+{
+    if (!take_number(text, &range->first)) {
+        return false;
+    }
+    range->last = range->first;
+    if (**text == '-') {
+        ++*text;
+        if (!take_number(text, &range->last)) {
+            return false;
+        }
+    }
+    return range->first <= range->last && (**text == ',' || **text == '\0');
+}
+
+static bool parse_ranges(const char *option, const char *list, number_ranges *ranges,
+                         struct error *error)
+{
+    for (const char *text = list; text; text = *text ? text + 1 : NULL) {
+        struct number_range range;
+
+        if (!take_range(&text, &range)) {
+            return failure_usage(error, "%s: '%s' is not a list of numbers such as 0-3,8", option,
+                                 list);
+        }
+        if (!ARRAY_PUSH(ranges, range)) {
+            return failure_memory(error);
+        }
+    }
+    return true;
+}
+
+static bool ranges_take(const number_ranges *ranges, uint64_t number)
+{
+    for (size_t i = 0; i < ranges->count; i++) {
+        if ((int64_t)number >= ranges->items[i].first && (int64_t)number <= ranges->items[i].last) {
+            return true;
+        }
+    }
+    return ranges->count == 0;
+}
+
+static bool parse_operations(const char *list, unsigned *operations, struct error *error)
+{
+    static const struct {
+        const char *name;
+        unsigned operations;
+    } names[] = {
+        {"load", SOURCE_LOAD},
+        {"store", SOURCE_STORE},
+        {"ldst", SOURCE_LOAD | SOURCE_STORE},
+    };
+
+    for (const char *item = list; item;) {
+        size_t length = strcspn(item, ",");
+        size_t i = 0;
+
+        while (i < LENGTH_OF(names) &&
+               (strlen(names[i].name) != length || strncmp(item, names[i].name, length) != 0)) {
+            i++;
+        }
+        if (i == LENGTH_OF(names)) {
+            return failure_usage(error, "unknown --type '%s'; choose from load, store, ldst", list);
+        }
+        *operations |= names[i].operations;
+        item = item[length] ? item + length + 1 : NULL;
+    }
+    return true;
+}
+
+bool hist_filter_parse(const struct hists_filters *options, struct hist_filter *filter,
+                       struct error *error)
+{
+    filter->options = options;
+    return parse_ranges("--cpu", options->cpus, &filter->cpus, error) &&
+           parse_ranges("--pid", options->pids, &filter->pids, error) &&
+           parse_ranges("--tid", options->tids, &filter->tids, error) &&
+           parse_ranges("--socket-filter", options->sockets, &filter->sockets, error) &&
+           parse_operations(options->operations, &filter->operations, error);
+}
+
+void hist_filter_release(struct hist_filter *filter)
+{
+    free(filter->cpus.items);
+    free(filter->pids.items);
+    free(filter->tids.items);
+    free(filter->sockets.items);
+    *filter = (struct hist_filter){0};
+}
+
+uint64_t hist_filter_dimensions(const struct hist_filter *filter)
+{
+    return (filter->cpus.count || filter->sockets.count ? DIMENSION_CPU : 0U) |
+           (filter->pids.count ? DIMENSION_PID : 0U) | (filter->tids.count ? DIMENSION_TID : 0U);
+}
+
+bool require_dimensions(const struct profile *profile, uint64_t dimensions, const char *what,
+                        struct error *error)
+{
+    uint64_t missing = dimensions & ~profile->has.dimensions;
+
+    if (missing == 0) {
+        return true;
+    }
+    return failure_usage(error, "%s needs what a profile did not keep: collect with --keep %s",
+                         what, dimension_name(missing & -missing));
+}
+
+bool hist_filter_check(const struct hist_filter *filter, const struct profile *profile,
+                       struct error *error)
+{
+    return (!filter->cpus.count || require_dimensions(profile, DIMENSION_CPU, "--cpu", error)) &&
+           (!filter->pids.count || require_dimensions(profile, DIMENSION_PID, "--pid", error)) &&
+           (!filter->tids.count || require_dimensions(profile, DIMENSION_TID, "--tid", error)) &&
+           (!filter->sockets.count ||
+            require_dimensions(profile, DIMENSION_CPU, "--socket-filter", error));
+}
+
+bool hist_filter_takes_event(const struct hist_filter *filter, const char *name)
+{
+    return !filter->options->events || list_has(filter->options->events, name);
+}
+
+bool hist_filter_discards(const struct hist_filter *filter, const struct profile *profile,
+                          const struct hist_row *hist)
+{
+    const struct function_row *function = profile_row(profile, TABLE_FUNCTIONS, hist->function);
+
+    if (filter->operations &&
+        !(data_source_decode(hist->data_src).operation & filter->operations)) {
+        return true;
+    }
+    return (filter->options->hide_unresolved && !function->name) ||
+           !ranges_take(&filter->cpus, hist->cpu);
+}
+
+bool hist_filter_hides_task(const struct hist_filter *filter, const struct profile *profile,
+                            const struct hist_row *hist)
+{
+    const char *comms = filter->options->comms;
+
+    return (comms && !list_has(comms, profile_text(profile, hist->comm))) ||
+           !ranges_take(&filter->pids, hist->pid) || !ranges_take(&filter->tids, hist->tid) ||
+           !ranges_take(&filter->sockets, hist->socket);
+}
+
+/* Unresolved code goes by the address that its row shows. */
+static bool lists_symbol(const char *list, const struct profile *profile,
+                         const struct function_row *function)
+{
+    char address[32];
+
+    if (function->name) {
+        return list_has(list, profile_text(profile, function->name));
+    }
+    (void)snprintf(address, sizeof(address), "0x%016" PRIx64, function->address);
+    return list_has(list, address);
+}
+
+bool hist_filter_hides_function(const struct hist_filter *filter, const struct profile *profile,
+                                row_id function)
+{
+    const struct hists_filters *options = filter->options;
+    const struct function_row *row = profile_row(profile, TABLE_FUNCTIONS, function);
+
+    if (options->dsos && !list_has(options->dsos, profile_text(profile, row->object)) &&
+        !list_has(options->dsos, profile_text(profile, row->path))) {
+        return true;
+    }
+    if (options->symbols && !lists_symbol(options->symbols, profile, row)) {
+        return true;
+    }
+    return (options->hide_unresolved && !row->name) ||
+           (options->symbol_part &&
+            !strstr(profile_text(profile, row->name), options->symbol_part));
+}

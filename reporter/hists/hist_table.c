@@ -1,0 +1,375 @@
+#include "reporter/hists/hist_table.h"
+
+#include <string.h>
+
+#include "reporter/hists/call_graph.h"
+
+/* perf's column widths */
+enum {
+    SHARE_WIDTH = 8,
+    TOTAL_WIDTH = 12,
+    BUCKET_WIDTH = 7,
+};
+
+/* What fills a column. */
+struct cell_source {
+    size_t field; /* an index into the plan's fields, or LEVEL_LABEL */
+    size_t member;
+    size_t bucket;
+};
+
+/* In a hierarchy people see one column for all keys, which holds those of the row's level. */
+#define LEVEL_LABEL SIZE_MAX
+
+struct level_shape {
+    struct table_column *columns;
+    struct cell_source *sources;
+    size_t count;
+};
+
+struct table_builder {
+    struct document *document;
+    const struct tally *tally;
+    const struct report_context *context;
+    const char **event_names; /* by member; told apart where two are alike */
+    struct level_shape levels[MOST_FIELDS];
+};
+
+struct value value_of_sum(uint128 sum)
+{
+    return sum <= UINT64_MAX ? value_count((uint64_t)sum) : value_real((double)sum, 0);
+}
+
+static const char *single_filter_value(const struct report_context *context,
+                                       const struct field *field)
+{
+    const struct hists_filters *filters = &context->options->filters;
+    const char *list = NULL;
+
+    if (field->key) {
+        list = strcmp(field->name, "comm") == 0  ? filters->comms
+               : strcmp(field->name, "dso") == 0 ? filters->dsos
+               : strcmp(field->name, "sym") == 0 ? filters->symbols
+                                                 : NULL;
+    }
+    return list && !strchr(list, ',') ? list : NULL;
+}
+
+const char *constant_key_value(const struct report_context *context, const struct field *field)
+{
+    for (size_t i = 0; !context->options->hierarchy && i < context->plan.field_count; i++) {
+        const struct field *other = &context->plan.fields[i];
+
+        if (other->key && !single_filter_value(context, other)) {
+            return single_filter_value(context, field);
+        }
+    }
+    return NULL;
+}
+
+static bool is_hierarchy(const struct table_builder *builder)
+{
+    return builder->context->options->hierarchy && builder->context->plan.level_words[0] > 0;
+}
+
+static void add_column(struct table_builder *builder, struct level_shape *shape,
+                       struct table_column column, struct cell_source source)
+{
+    if (column_shown_in(&column, builder->context->format)) {
+        shape->columns[shape->count] = column;
+        shape->sources[shape->count++] = source;
+    }
+}
+
+static void add_bucket_columns(struct table_builder *builder, struct level_shape *shape,
+                               struct table_column column, struct cell_source source)
+{
+    const struct plan *plan = &builder->context->plan;
+    const struct field *field = &plan->fields[source.field];
+    const struct breakdown *breakdown = field->measure->breakdown;
+    const bool *used =
+        builder->tally->bucket_used + source.member * plan->bucket_count + field->first_bucket;
+    bool any = false;
+
+    column.group = builder->tally->group->member_count == 1
+                       ? column.title
+                       : document_printf(builder->document, "%s: %s", column.title, column.event);
+    column.min_width = BUCKET_WIDTH;
+    for (size_t bucket = 0; bucket < breakdown->bucket_count; bucket++) {
+        /* An event with no samples keeps its place in the lists, under "Other". */
+        if (used[bucket] || (!any && bucket + 1 == breakdown->bucket_count)) {
+            column.title = column.member = breakdown->labels[bucket];
+            column.flags = COLUMN_BAR | (any ? COLUMN_TIGHT : 0);
+            source.bucket = field->first_bucket + bucket;
+            add_column(builder, shape, column, source);
+            any = true;
+        }
+    }
+}
+
+static void add_measure_columns(struct table_builder *builder, struct level_shape *shape,
+                                size_t index)
+{
+    const struct plan *plan = &builder->context->plan;
+    const struct measure *measure = plan->fields[index].measure;
+    bool is_share = measure->style == MEASURE_SHARE;
+    bool is_self = is_share && measure->sum == SUM_COST && plan->children;
+
+    for (size_t member = 0; member < builder->tally->group->member_count; member++) {
+        struct cell_source source = {.field = index, .member = member};
+        struct table_column column = {
+            .title = is_self ? "Self" : measure->title,
+            .key = measure->json_key,
+            .flags = (is_share ? COLUMN_HEAT | COLUMN_BAR : 0U) | (member > 0 ? COLUMN_JOINED : 0U),
+            .only = plan->fields[index].for_programs ? FOR_PROGRAMS : 0,
+            .min_width = measure->style == MEASURE_TOTAL ? TOTAL_WIDTH : SHARE_WIDTH,
+            .event = builder->event_names[member],
+            .event_index = member,
+        };
+
+        if (measure->breakdown) {
+            add_bucket_columns(builder, shape, column, source);
+        } else {
+            add_column(builder, shape, column, source);
+        }
+    }
+}
+
+static const char *key_title(const struct field *field)
+{
+    return field->argument ? field->argument : field->key->title;
+}
+
+static void add_key_column(struct table_builder *builder, struct level_shape *shape, size_t index)
+{
+    const struct field *field = &builder->context->plan.fields[index];
+    bool for_people = !is_hierarchy(builder) && !constant_key_value(builder->context, field);
+    /* The plan's text does not last as long as the document. */
+    struct table_column column = {
+        .title = for_people ? document_printf(builder->document, "%s", key_title(field)) : NULL,
+        .key = document_printf(builder->document, "%s", field->name),
+        .flags = field->key->right_aligned ? 0 : COLUMN_LEFT,
+    };
+
+    add_column(builder, shape, column, (struct cell_source){.field = index});
+}
+
+static const char *hierarchy_title(struct table_builder *builder)
+{
+    const struct plan *plan = &builder->context->plan;
+    struct buffer title CLEANUP(buffer_release) = {0};
+
+    for (const struct field *field = plan->fields; field < plan->fields + plan->field_count;
+         field++) {
+        if (field->key) {
+            const char *separator = field->first_word > 0 ? "+" : field->level > 0 ? " / " : "";
+
+            buffer_printf(&title, "%s%s", separator,
+                          key_title(field) + strspn(key_title(field), " "));
+        }
+    }
+    return document_copy(builder->document, &title);
+}
+
+static bool shape_level(struct table_builder *builder, size_t level)
+{
+    const struct plan *plan = &builder->context->plan;
+    struct level_shape *shape = &builder->levels[level];
+    size_t most =
+        (plan->field_count + plan->bucket_count) * builder->tally->group->member_count + 1;
+    /* Programs get a row's keys first, and then its figures. */
+    bool keys_first = (builder->context->format & FOR_PROGRAMS) != 0;
+
+    shape->columns = document_alloc(builder->document, most, sizeof(*shape->columns));
+    shape->sources = document_alloc(builder->document, most, sizeof(*shape->sources));
+    if (!shape->columns || !shape->sources) {
+        return false;
+    }
+    for (size_t i = 0; keys_first && i < plan->field_count; i++) {
+        if (plan->fields[i].key && plan->fields[i].level == level) {
+            add_key_column(builder, shape, i);
+        }
+    }
+    for (size_t i = 0; i < plan->field_count; i++) {
+        if (plan->fields[i].measure) {
+            add_measure_columns(builder, shape, i);
+        } else if (!keys_first) {
+            add_key_column(builder, shape, i);
+        }
+    }
+    if (is_hierarchy(builder)) {
+        struct table_column label = {hierarchy_title(builder), .flags = COLUMN_LEFT | COLUMN_TREE};
+        add_column(builder, shape, label, (struct cell_source){.field = LEVEL_LABEL});
+    }
+    return true;
+}
+
+static struct value measure_cell(const struct tally *tally, const uint128 *sums,
+                                 struct cell_source source)
+{
+    const struct measure *measure = tally->context->plan.fields[source.field].measure;
+    double total = (double)tally->totals[source.member].cost;
+    uint128 sum = sums[measure->sum];
+
+    switch (measure->style) {
+    case MEASURE_SHARE:
+        return value_share((double)sum, total, 2);
+    case MEASURE_BREAKDOWN:
+        return value_share((double)sums[SUM_COUNT + source.bucket], total, 1);
+    case MEASURE_MEAN:
+        return value_real(sums[SUM_SAMPLES] ? (double)sum / (double)sums[SUM_SAMPLES] : 0, 1);
+    case MEASURE_PERCENTILE:
+        return sum ? value_of_sum(sum) : value_unknown();
+    default:
+        return value_of_sum(sum);
+    }
+}
+
+static struct value key_cell(struct table_builder *builder, size_t entry, size_t index)
+{
+    const struct tally *tally = builder->tally;
+    const struct field *field = &builder->context->plan.fields[index];
+    struct subject subject =
+        tally_subject(tally, &tally->levels[field->level].entries.items[entry], index);
+
+    for (size_t member = 0; !subject.row_samples && member < tally->group->member_count; member++) {
+        subject.row_samples = (uint64_t)tally_sums(tally, field->level, entry, member)[SUM_SAMPLES];
+    }
+    return field->key->label(builder->document, &subject);
+}
+
+static struct value level_label(struct table_builder *builder, size_t level, size_t entry)
+{
+    const struct plan *plan = &builder->context->plan;
+    struct buffer text CLEANUP(buffer_release) = {0};
+
+    for (size_t i = 0; i < plan->field_count; i++) {
+        if (plan->fields[i].key && plan->fields[i].level == level) {
+            buffer_append_text(&text, plan->fields[i].first_word > 0 ? "  " : "");
+            value_append_display(&text, key_cell(builder, entry, i));
+        }
+    }
+    return value_text(document_copy(builder->document, &text));
+}
+
+static void fill_row(struct table_builder *builder, size_t level, size_t entry, struct value *cells)
+{
+    const struct level_shape *shape = &builder->levels[level];
+
+    for (size_t i = 0; i < shape->count; i++) {
+        struct cell_source source = shape->sources[i];
+
+        if (source.field == LEVEL_LABEL) {
+            cells[i] = level_label(builder, level, entry);
+        } else if (builder->context->plan.fields[source.field].key) {
+            cells[i] = key_cell(builder, entry, source.field);
+        } else {
+            const uint128 *sums = tally_sums(builder->tally, level, entry, source.member);
+            cells[i] = measure_cell(builder->tally, sums, source);
+        }
+    }
+}
+
+/* In single precision, as in perf; but any member of a group will do, not only the leader. */
+static bool reaches_limit(const struct tally *tally, size_t level, size_t entry)
+{
+    float limit = (float)tally->context->options->percent_limit;
+
+    for (size_t member = 0; member < tally->group->member_count; member++) {
+        double cost = (double)tally_sums(tally, level, entry, member)[SUM_CHILDREN];
+
+        if ((float)value_share(cost, (double)tally->totals[member].cost, 0).real >= limit) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct table_shape shape_of(const struct table_builder *builder, size_t level,
+                                   unsigned flags)
+{
+    return (struct table_shape){builder->levels[level].columns, builder->levels[level].count,
+                                flags};
+}
+
+static void note_empty_branch(struct table_builder *builder, struct table *table)
+{
+    struct table_row *row = add_row(builder->document, table, NULL);
+
+    if (row) {
+        row->tone = TONE_FAINT;
+        row->cells[table->column_count - 1] = value_text(document_printf(
+            builder->document, "no entry >= %.2f%%", builder->context->options->percent_limit));
+    }
+}
+
+static void add_rows(struct table_builder *builder, struct table *table, size_t level,
+                     size_t parent)
+{
+    const struct report_context *context = builder->context;
+    const struct tally_level *entries = &builder->tally->levels[level];
+    uint64_t top = context->options->top ? context->options->top : UINT64_MAX;
+
+    for (size_t i = entries->first_child[parent];
+         table && i < entries->first_child[parent + 1] && table->row_count < top; i++) {
+        size_t entry = entries->order[i];
+        struct table_row *row = reaches_limit(builder->tally, level, entry)
+                                    ? add_row(builder->document, table, NULL)
+                                    : NULL;
+
+        if (!row) {
+            continue;
+        }
+        fill_row(builder, level, entry, row->cells);
+        row->flags = context->format == FORMAT_TUI ? ROW_FOLDED : 0;
+        if (level + 1 == context->plan.level_count) {
+            add_call_graph(builder->document, row, builder->tally, entry);
+            continue;
+        }
+        struct table *children = add_child_table(builder->document, row, "children", 0,
+                                                 shape_of(builder, level + 1, TABLE_ALIGNED));
+        add_rows(builder, children, level + 1, entry);
+        if (children && children->row_count == 0 && (context->format & FOR_PEOPLE)) {
+            note_empty_branch(builder, children);
+        }
+    }
+}
+
+static bool name_events(struct table_builder *builder)
+{
+    const struct event_group *group = builder->tally->group;
+    const struct profile *profile = builder->context->profile;
+
+    builder->event_names = document_alloc(builder->document, group->member_count, sizeof(char *));
+    for (size_t i = 0; builder->event_names && i < group->member_count; i++) {
+        const char *name = event_name(profile, group->members[i]);
+        size_t namesakes = 0;
+
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            namesakes += strcmp(event_name(profile, group->members[earlier]), name) == 0;
+        }
+        builder->event_names[i] =
+            namesakes ? document_printf(builder->document, "%s #%zu", name, namesakes + 1) : name;
+    }
+    return builder->event_names != NULL;
+}
+
+void add_hist_table(struct document *document, struct section *parent, const struct tally *tally)
+{
+    struct table_builder builder = {
+        .document = document, .tally = tally, .context = tally->context};
+    unsigned flags = TABLE_PERF_HEADER | (is_hierarchy(&builder) ? TABLE_STAGGERED : 0);
+
+    if (!name_events(&builder)) {
+        return;
+    }
+    for (size_t level = 0; level < tally->context->plan.level_count; level++) {
+        if (!shape_level(&builder, level)) {
+            return;
+        }
+    }
+    struct table *table =
+        add_table(document, parent, STYLE(.key = "rows", .flags = SECTION_COMPACT),
+                  shape_of(&builder, 0, flags));
+    add_rows(&builder, table, 0, 0);
+}

@@ -1,0 +1,192 @@
+/* The report as a whole: its notes, and a heading and a table for each group of events. */
+#include "reporter/hists/hists.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <string.h>
+
+#include "reporter/hists/hist_table.h"
+
+static const char *join_event_names(struct document *document, const struct tally *tally)
+{
+    struct buffer names CLEANUP(buffer_release) = {0};
+
+    for (size_t i = 0; i < tally->group->member_count; i++) {
+        buffer_printf(&names, "%s%s", i > 0 ? ", " : "",
+                      event_name(tally->context->profile, tally->group->members[i]));
+    }
+    return document_copy(document, &names);
+}
+
+/* perf's way: 3496 is "3K", and 513 is "513 ". */
+static const char *rounded_count(struct document *document, uint64_t count)
+{
+    const char *unit = " KMG";
+
+    for (; count > 1000 && unit[1]; unit++) {
+        count /= 1000;
+    }
+    return document_printf(document, "%" PRIu64 "%c", count, *unit);
+}
+
+static void add_heading(struct document *document, struct section *parent,
+                        const struct tally *tally)
+{
+    const struct report_context *context = tally->context;
+    const struct hists_options *options = context->options;
+    const struct event_group *group = tally->group;
+    const char *names = join_event_names(document, tally);
+    struct section *facts =
+        add_facts(document, parent, STYLE(.flags = SECTION_COMMENT, .only = FOR_PEOPLE));
+    struct member_totals all = {0};
+
+    for (size_t i = 0; i < context->plan.field_count; i++) {
+        const struct field *field = &context->plan.fields[i];
+        const char *constant = constant_key_value(context, field);
+
+        if (constant) {
+            add_fact(document, facts, field->key->name, NULL, value_text(constant));
+        }
+    }
+    for (size_t i = 0; i < group->member_count; i++) {
+        all.cost += tally->totals[i].cost;
+        all.samples = add_saturating(all.samples, tally->totals[i].samples);
+    }
+    if (group->name) {
+        names = document_printf(document, "%s { %s }", group->name, names);
+    }
+    add_fact(document, facts, "Samples", NULL,
+             value_text(document_printf(document, "%s of event%s '%s'",
+                                        rounded_count(document, all.samples),
+                                        group->plural ? "s" : "", names)));
+    if (!options->memory) {
+        add_fact(document, facts, "Event count (approx.)", NULL, value_of_sum(all.cost));
+        return;
+    }
+    add_fact(document, facts, options->period_weighted ? "Total period x weight " : "Total weight ",
+             NULL, value_of_sum(all.cost));
+    if (context->plan.sort_text) {
+        add_fact(document, facts, "Sort order   ", NULL,
+                 value_text(document_printf(document, "%s", context->plan.sort_text)));
+    }
+}
+
+static void add_totals_for_programs(struct document *document, struct section *parent,
+                                    const struct tally *tally)
+{
+    size_t count = tally->group->member_count;
+    struct value *lists = document_alloc(document, 3 * count, sizeof(*lists));
+    struct section *facts = add_facts(document, parent, STYLE(.only = FORMAT_JSON));
+
+    if (!lists) {
+        return;
+    }
+    struct value *names = lists;
+    struct value *samples = lists + count;
+    struct value *costs = lists + 2 * count;
+
+    for (size_t i = 0; i < count; i++) {
+        names[i] = value_text(event_name(tally->context->profile, tally->group->members[i]));
+        samples[i] = value_count(tally->totals[i].samples);
+        costs[i] = value_of_sum(tally->totals[i].cost);
+    }
+    add_fact(document, facts, NULL, "events", document_list(document, names, count));
+    add_fact(document, facts, NULL, "samples", document_list(document, samples, count));
+    add_fact(document, facts, NULL, "period", document_list(document, costs, count));
+    add_fact(document, add_facts(document, parent, STYLE(.only = FORMAT_CSV)), NULL, "events",
+             document_list(document, names, count));
+}
+
+static bool add_group_table(struct document *document, struct section *list,
+                            const struct report_context *context, const struct event_group *group,
+                            struct error *error)
+{
+    struct tally tally CLEANUP(tally_release) = {0};
+
+    if (!tally_build(&tally, context, group, error)) {
+        return false;
+    }
+    const char *title = context->format == FORMAT_TEXT ? NULL : join_event_names(document, &tally);
+    struct section *section = add_group(document, list, STYLE(.title = title));
+
+    add_heading(document, section, &tally);
+    add_totals_for_programs(document, section, &tally);
+    add_hist_table(document, section, &tally);
+    return true;
+}
+
+static bool has_user_stack_dumps(const struct profile *profile)
+{
+    const struct event_row *events = profile_rows(profile, TABLE_EVENTS);
+
+    for (size_t i = 0; i < profile_count(profile, TABLE_EVENTS); i++) {
+        if (events[i].samples > 0 && (events[i].sample_type & PERF_SAMPLE_STACK_USER)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Says where the report is not what a user of perf would expect from these recordings. */
+static void add_notes(struct document *document, struct section *parent,
+                      const struct report_context *context)
+{
+    const struct section_style style = {.flags = SECTION_COMMENT | SECTION_COMPACT,
+                                        .only = FOR_PEOPLE};
+    const struct hists_options *options = context->options;
+    uint64_t flags = recording_flags_of(context->profile);
+
+    if (context->stacks_dropped && !options->no_children && !options->memory && !options->fields) {
+        add_paragraph(document, parent, style,
+                      "Note: no Children or callers, as call stacks were not kept (--keep %s)",
+                      dimension_name(DIMENSION_STACK));
+    }
+    if ((context->plan.children || context->graph.kind != GRAPH_NONE) &&
+        has_user_stack_dumps(context->profile)) {
+        add_paragraph(document, parent, style,
+                      "Note: DWARF stacks are not unwound, so callers in user space are missing");
+    }
+    if ((flags & RECORDING_BRANCH_STACKS) && !(flags & RECORDING_CALL_STACKS)) {
+        add_paragraph(document, parent, style,
+                      "Note: rows are samples, not branches, as with perf's --no-branch-stack");
+    }
+    if (context->events.groups.count == 0) {
+        add_paragraph(document, parent, style, "There are no samples to report.");
+    }
+}
+
+static bool check_group_sort_index(const struct report_context *context, struct error *error)
+{
+    uint64_t index = context->options->group_sort_index;
+    size_t largest = 1;
+
+    for (size_t i = 0; i < context->events.groups.count; i++) {
+        largest = max_u64(largest, context->events.groups.items[i].member_count);
+    }
+    return index < largest ||
+           failure_usage(error,
+                         "--group-sort-idx %" PRIu64 ": the largest group shown has %zu "
+                         "event%s, counted from 0",
+                         index, largest, largest == 1 ? "" : "s");
+}
+
+bool add_hists_report(struct document *document, struct section *parent,
+                      const struct profile *profile, const struct hists_options *options,
+                      struct error *error)
+{
+    struct report_context context CLEANUP(report_context_release) = {0};
+
+    if (!report_context_open(&context, profile, options, error) ||
+        !check_group_sort_index(&context, error)) {
+        return false;
+    }
+    add_notes(document, parent, &context);
+
+    struct section *list = add_list(document, parent, STYLE(.key = "tables"));
+    for (size_t i = 0; i < context.events.groups.count; i++) {
+        if (!add_group_table(document, list, &context, &context.events.groups.items[i], error)) {
+            return false;
+        }
+    }
+    return document_check(document, error);
+}

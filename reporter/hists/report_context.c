@@ -1,0 +1,159 @@
+#include "reporter/hists/report_context.h"
+
+#include <linux/perf_event.h>
+#include <stdio.h>
+
+#include "reporter/hists/hists.h"
+
+uint64_t recording_flags_of(const struct profile *profile)
+{
+    const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
+    uint64_t flags = 0;
+
+    for (size_t i = 0; i < profile_count(profile, TABLE_RECORDINGS); i++) {
+        flags |= recordings[i].flags;
+    }
+    return flags;
+}
+
+uint128 hist_cost(const struct hists_options *options, const struct hist_row *hist)
+{
+    if (!options->memory) {
+        return hist->period;
+    }
+    if (!options->period_weighted) {
+        return (uint128)hist->weight[0] + hist->weightless;
+    }
+    /* An event with no data source has no weights either. */
+    return wide_value(hist->period_weight) ? wide_value(hist->period_weight) : hist->period;
+}
+
+bool hists_have_memory_data(const struct profile *profile)
+{
+    const struct event_row *events = profile_rows(profile, TABLE_EVENTS);
+
+    for (size_t i = 0; i < profile_count(profile, TABLE_EVENTS); i++) {
+        if (events[i].sample_type & PERF_SAMPLE_DATA_SRC) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool understand_options(struct report_context *context, const struct hists_options *options,
+                               bool with_stacks, struct error *error)
+{
+    context->options = options;
+    context->format = options->format ? options->format : FORMAT_TEXT;
+    return plan_make(options, with_stacks, &context->plan, error) &&
+           hist_filter_parse(&options->filters, &context->filter, error) &&
+           call_graph_style_parse(options, context->plan.children, &context->graph, error);
+}
+
+bool hists_needs(const struct hists_options *options, struct profile_needs *needs,
+                 struct error *error)
+{
+    struct report_context context CLEANUP(report_context_release) = {0};
+    const struct plan *plan = &context.plan;
+
+    if (!understand_options(&context, options, true, error)) {
+        return false;
+    }
+    needs->tables |= TABLE_BIT(TABLE_HISTS);
+    needs->tables |= plan->percentiles ? TABLE_BIT(TABLE_HIST_LATENCIES) : 0;
+    needs->dimensions |= hist_filter_dimensions(&context.filter);
+    needs->dimensions |= plan->children || context.graph.kind != GRAPH_NONE ? DIMENSION_STACK : 0;
+    for (size_t i = 0; i < plan->field_count; i++) {
+        needs->dimensions |= plan->fields[i].key ? plan->fields[i].key->dimensions : 0;
+    }
+    return true;
+}
+
+/* Hists that do not name their recording have id 0, which serves if all recordings agree. */
+static bool find_origins(struct report_context *context, size_t index, bool *all_agree,
+                         struct error *error)
+{
+    const struct field *field = &context->plan.fields[index];
+    size_t count = profile_count(context->profile, TABLE_RECORDINGS);
+    string_id *origins = array_new(count + 1, sizeof(*origins));
+
+    if (!origins) {
+        return failure_memory(error);
+    }
+    context->origins[index] = origins;
+    *all_agree = true;
+    for (row_id recording = 1; recording <= count; recording++) {
+        origins[recording] = field->key->origin_of(context->profile, recording, field->argument);
+        origins[0] = origins[1];
+        *all_agree &= origins[recording] == origins[0];
+    }
+    return true;
+}
+
+static bool check_keys(struct report_context *context, struct error *error)
+{
+    for (size_t i = 0; i < context->plan.field_count; i++) {
+        const struct field *field = &context->plan.fields[i];
+        bool all_agree = false;
+        char what[128];
+
+        if (!field->key) {
+            continue;
+        }
+        if (field->key->origin_of && !find_origins(context, i, &all_agree, error)) {
+            return false;
+        }
+        (void)snprintf(what, sizeof(what), "the key '%s'", field->name);
+        if (!all_agree &&
+            !require_dimensions(context->profile, field->key->dimensions, what, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_stacks(struct report_context *context, bool with_stacks, struct error *error)
+{
+    const struct hists_options *options = context->options;
+    bool wants_graph =
+        context->graph.kind != GRAPH_NONE && (options->call_graph || options->inverted);
+
+    if (!with_stacks) {
+        context->graph.kind = GRAPH_NONE;
+    }
+    if (context->stacks_dropped &&
+        (options->force_children || context->plan.children || wants_graph)) {
+        return require_dimensions(context->profile, DIMENSION_STACK,
+                                  wants_graph ? "--call-graph" : "--children", error);
+    }
+    return true;
+}
+
+bool report_context_open(struct report_context *context, const struct profile *profile,
+                         const struct hists_options *options, struct error *error)
+{
+    bool recorded = (recording_flags_of(profile) & RECORDING_CALL_STACKS) != 0;
+    bool with_stacks = recorded && (profile->has.dimensions & DIMENSION_STACK);
+
+    context->profile = profile;
+    context->stacks_dropped = recorded && !with_stacks;
+    if (options->memory && profile_count(profile, TABLE_EVENTS) > 0 &&
+        !hists_have_memory_data(profile)) {
+        return failure(error, "no event has memory data: record with 'hitmap record' or "
+                              "'perf mem record', or use 'hitmap report'");
+    }
+    return understand_options(context, options, with_stacks, error) &&
+           check_stacks(context, with_stacks, error) && check_keys(context, error) &&
+           hist_filter_check(&context->filter, profile, error) &&
+           event_groups_choose(profile, options, &context->filter, &context->events, error);
+}
+
+void report_context_release(struct report_context *context)
+{
+    for (size_t i = 0; i < LENGTH_OF(context->origins); i++) {
+        free(context->origins[i]);
+    }
+    event_groups_release(&context->events);
+    hist_filter_release(&context->filter);
+    plan_release(&context->plan);
+}

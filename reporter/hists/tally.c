@@ -1,0 +1,366 @@
+#include "reporter/hists/tally.h"
+
+#include <linux/perf_event.h>
+#include <string.h>
+
+#include "common/profile/schema.h"
+#include "reporter/hists/stack.h"
+
+struct cell_latency {
+    uint64_t entry;
+    uint64_t member;
+    uint64_t bucket;
+    uint64_t samples;
+};
+
+/* The samples of one hist, on their way into the tally. */
+struct arrival {
+    struct entry as_entry;
+    size_t member;
+    uint128 cost;
+    size_t position; /* in its stack, of the caller that it is being counted for */
+    size_t chain_depth;
+};
+
+size_t tally_leading_member(const struct tally *tally)
+{
+    uint64_t index = tally->context->options->group_sort_index;
+
+    return index < tally->group->member_count ? index : 0;
+}
+
+struct subject tally_subject(const struct tally *tally, const struct entry *entry, size_t index)
+{
+    const struct report_context *context = tally->context;
+
+    return (struct subject){
+        .profile = context->profile,
+        .hist = entry->hist,
+        .function = profile_row(context->profile, TABLE_FUNCTIONS, entry->function),
+        .is_caller = entry->is_caller,
+        .in_fleet = profile_count(context->profile, TABLE_RECORDINGS) > 1,
+        .full_paths = context->options->full_paths,
+        .origin = context->origins[index] ? context->origins[index][entry->hist->recording] : 0,
+    };
+}
+
+/* On entry `*entry` is the parent, in the level above. */
+static bool find_entry(struct tally *tally, size_t level_index, const struct entry *like,
+                       size_t *entry)
+{
+    const struct plan *plan = &tally->context->plan;
+    struct tally_level *level = &tally->levels[level_index];
+    size_t entry_sums = tally->group->member_count * tally->sums_per_member;
+    uint64_t key[1 + MOST_FIELDS * MOST_KEY_WORDS];
+
+    memset(key, 0, level->keys.key_words * sizeof(key[0]));
+    key[0] = *entry;
+    for (size_t i = 0; i < plan->field_count; i++) {
+        const struct field *field = &plan->fields[i];
+
+        if (field->key && field->level == level_index) {
+            struct subject subject = tally_subject(tally, like, i);
+            field->key->words(&subject, key + 1 + field->first_word);
+        }
+    }
+    const void *row = row_set_upsert(&level->keys, key);
+    if (!row) {
+        return false;
+    }
+    *entry = row_set_index_of(&level->keys, row);
+    if (*entry < level->entries.count) {
+        return true;
+    }
+    if (!ARRAY_PUSH(&level->entries, *like) ||
+        !ARRAY_RESERVE(&level->sums, level->sums.count + entry_sums)) {
+        return false;
+    }
+    memset(level->sums.items + level->sums.count, 0, entry_sums * sizeof(uint128));
+    level->sums.count += entry_sums;
+    return true;
+}
+
+static size_t bucket_of(const struct field *field, const struct hist_row *hist)
+{
+    return field->first_bucket +
+           field->measure->breakdown->bucket_of(data_source_decode(hist->data_src));
+}
+
+static bool is_breakdown(const struct field *field)
+{
+    return field->measure && field->measure->breakdown;
+}
+
+static void add_own_sums(const struct tally *tally, const struct arrival *arrival, uint128 *sums)
+{
+    const struct report_context *context = tally->context;
+    const struct hist_row *hist = arrival->as_entry.hist;
+    const struct function_row *function =
+        profile_row(context->profile, TABLE_FUNCTIONS, hist->function);
+
+    sums[SUM_COST] += arrival->cost;
+    sums[SUM_KERNEL] += function->mode == PERF_RECORD_MISC_KERNEL ? arrival->cost : 0;
+    sums[SUM_USER] += function->mode == PERF_RECORD_MISC_USER ? arrival->cost : 0;
+    sums[SUM_SAMPLES] += hist->samples;
+    sums[SUM_WEIGHT] += hist->weight[0];
+    sums[SUM_INSTRUCTION_LATENCY] += hist->weight[1];
+    sums[SUM_RETIRE_LATENCY] += hist->weight[2];
+    for (size_t i = 0; context->plan.bucket_count > 0 && i < context->plan.field_count; i++) {
+        if (is_breakdown(&context->plan.fields[i])) {
+            sums[SUM_COUNT + bucket_of(&context->plan.fields[i], hist)] += arrival->cost;
+        }
+    }
+}
+
+static bool add_latencies(struct tally *tally, size_t level, size_t entry,
+                          const struct arrival *arrival)
+{
+    const struct profile *profile = tally->context->profile;
+    row_id hist = row_set_index_of(&profile->tables[TABLE_HISTS], arrival->as_entry.hist) + 1;
+    size_t count;
+    const struct latency_row *buckets =
+        profile_rows_of(profile, TABLE_HIST_LATENCIES, hist, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        struct cell_latency key = {entry, arrival->member, buckets[i].bucket, 0};
+        struct cell_latency *row = row_set_upsert(&tally->levels[level].latencies, &key);
+
+        if (!row) {
+            return false;
+        }
+        row->samples = add_saturating(row->samples, buckets[i].samples);
+    }
+    return true;
+}
+
+static bool add_chain(struct tally *tally, size_t entry, const struct arrival *arrival)
+{
+    const struct hist_row *hist = arrival->as_entry.hist;
+    struct chain key = {.entry = entry, .stack = hist->stack, .position = arrival->position};
+
+    if (!hist->stack || tally->context->graph.kind == GRAPH_NONE ||
+        arrival->member != tally_leading_member(tally)) {
+        return true;
+    }
+    struct chain *chain = row_set_upsert(&tally->chains, &key);
+    if (!chain) {
+        return false;
+    }
+    wide_add(&chain->cost, arrival->cost);
+    chain->samples = add_saturating(chain->samples, hist->samples);
+    return true;
+}
+
+static bool add_to_every_level(struct tally *tally, const struct arrival *arrival)
+{
+    const struct plan *plan = &tally->context->plan;
+    bool is_new_to_entry = false;
+    size_t index = 0;
+
+    for (size_t level = 0; level < plan->level_count; level++) {
+        if (!find_entry(tally, level, &arrival->as_entry, &index)) {
+            return false;
+        }
+        struct entry *entry = &tally->levels[level].entries.items[index];
+        uint128 *sums = tally_sums(tally, level, index, arrival->member);
+
+        is_new_to_entry = entry->last_counted != arrival->as_entry.hist;
+        if (is_new_to_entry) {
+            entry->last_counted = arrival->as_entry.hist;
+            entry->deepest_chain = max_u64(entry->deepest_chain, arrival->chain_depth);
+            sums[SUM_CHILDREN] += arrival->cost;
+        }
+        if (arrival->as_entry.is_caller) {
+            continue;
+        }
+        add_own_sums(tally, arrival, sums);
+        if (plan->percentiles && !add_latencies(tally, level, index, arrival)) {
+            return false;
+        }
+    }
+    return !is_new_to_entry || add_chain(tally, index, arrival);
+}
+
+/* A recursive function is counted at the frame that comes first in the direction of the graph. */
+static bool add_to_callers(struct tally *tally, struct arrival arrival, const struct stack *stack)
+{
+    const struct report_context *context = tally->context;
+    bool callers_first = context->graph.callers_first;
+
+    arrival.as_entry.is_caller = true;
+    for (size_t step = 0; step < stack->depth; step++) {
+        arrival.position = callers_first ? stack->depth - 1 - step : step;
+        arrival.as_entry.function = stack->functions[arrival.position];
+        arrival.chain_depth = stack->depth - step;
+
+        bool is_own_frame =
+            arrival.position == 0 && stack->functions[0] == arrival.as_entry.hist->function;
+        if (!is_own_frame &&
+            !hist_filter_hides_function(&context->filter, context->profile,
+                                        arrival.as_entry.function) &&
+            !add_to_every_level(tally, &arrival)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_to_totals(struct tally *tally, const struct arrival *arrival)
+{
+    const struct plan *plan = &tally->context->plan;
+    const struct hist_row *hist = arrival->as_entry.hist;
+    struct member_totals *totals = &tally->totals[arrival->member];
+
+    totals->cost += arrival->cost;
+    totals->samples = add_saturating(totals->samples, hist->samples);
+    for (size_t i = 0; plan->bucket_count > 0 && i < plan->field_count; i++) {
+        if (is_breakdown(&plan->fields[i])) {
+            size_t bucket = bucket_of(&plan->fields[i], hist);
+            tally->bucket_used[arrival->member * plan->bucket_count + bucket] = true;
+        }
+    }
+}
+
+static bool add_hist(struct tally *tally, size_t member, const struct hist_row *hist,
+                     struct stack *stack)
+{
+    const struct report_context *context = tally->context;
+    const struct hist_filter *filter = &context->filter;
+    bool task_hidden = hist_filter_hides_task(filter, context->profile, hist);
+    bool hidden =
+        task_hidden || hist_filter_hides_function(filter, context->profile, hist->function);
+
+    stack_read(context->profile, context->plan.children ? hist->stack : 0,
+               context->options->max_stack, stack);
+    struct arrival arrival = {
+        .as_entry = {.hist = hist, .function = hist->function},
+        .member = member,
+        .cost = hist_cost(context->options, hist),
+        .chain_depth = stack->depth,
+    };
+
+    if (hidden && context->options->relative) {
+        return true;
+    }
+    add_to_totals(tally, &arrival);
+    /* A function that the filter shows still gets, as Children, the hidden ones that it calls. */
+    return task_hidden || ((hidden || add_to_every_level(tally, &arrival)) &&
+                           add_to_callers(tally, arrival, stack));
+}
+
+static int compare_three_words(const void *a, const void *b)
+{
+    static const struct schema three_words = {.key_words = 3};
+
+    return schema_compare_keys(&three_words, a, b);
+}
+
+static void sort_by_three_words(struct row_set *set)
+{
+    array_sort(set->words, set->count, set->row_words * sizeof(uint64_t), compare_three_words);
+    row_set_drop_index(set);
+}
+
+/* The middle of the bucket that holds the sample of that rank, counting up and rounding up. */
+static uint64_t percentile_of(const struct cell_latency *buckets, size_t count, unsigned percent)
+{
+    uint128 total = 0;
+    uint128 seen = 0;
+    size_t i = 0;
+
+    for (size_t j = 0; j < count; j++) {
+        total += buckets[j].samples;
+    }
+    while (i + 1 < count && (seen + buckets[i].samples) * 100 < total * percent) {
+        seen += buckets[i++].samples;
+    }
+    uint64_t bucket = min_u64(buckets[i].bucket, LATENCY_BUCKET_COUNT - 1);
+    uint64_t low = latency_bucket_low(bucket);
+
+    return low + (latency_bucket_high(bucket) - low + 1) / 2;
+}
+
+static void find_percentiles(struct tally *tally, size_t level)
+{
+    struct row_set *latencies = &tally->levels[level].latencies;
+
+    sort_by_three_words(latencies);
+    for (size_t start = 0, count; start < latencies->count; start += count) {
+        const struct cell_latency *run = row_set_at(latencies, start);
+        uint128 *sums = tally_sums(tally, level, run->entry, run->member);
+
+        count = 1;
+        while (start + count < latencies->count && run[count].entry == run->entry &&
+               run[count].member == run->member) {
+            count++;
+        }
+        sums[SUM_P50] = percentile_of(run, count, 50);
+        sums[SUM_P90] = percentile_of(run, count, 90);
+        sums[SUM_P99] = percentile_of(run, count, 99);
+    }
+    row_set_release(latencies);
+}
+
+static bool add_members(struct tally *tally)
+{
+    const struct report_context *context = tally->context;
+    struct stack stack;
+
+    for (size_t member = 0; member < tally->group->member_count; member++) {
+        size_t count;
+        const struct hist_row *hists =
+            profile_rows_of(context->profile, TABLE_HISTS, tally->group->members[member], &count);
+
+        for (size_t i = 0; i < count; i++) {
+            if (!hist_filter_discards(&context->filter, context->profile, &hists[i]) &&
+                !add_hist(tally, member, &hists[i], &stack)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool tally_build(struct tally *tally, const struct report_context *context,
+                 const struct event_group *group, struct error *error)
+{
+    const struct plan *plan = &context->plan;
+
+    tally->context = context;
+    tally->group = group;
+    tally->sums_per_member = SUM_COUNT + plan->bucket_count;
+    tally->chains = ROW_SET_OF(struct chain, cost);
+    tally->totals = array_new(group->member_count, sizeof(*tally->totals));
+    tally->bucket_used = array_new(group->member_count * plan->bucket_count, sizeof(bool));
+    for (size_t level = 0; level < plan->level_count; level++) {
+        size_t words = 1 + plan->level_words[level];
+
+        tally->levels[level].keys = row_set_empty(words, words);
+        tally->levels[level].latencies = ROW_SET_OF(struct cell_latency, samples);
+    }
+    if (!tally->totals || !tally->bucket_used || !add_members(tally)) {
+        return failure_memory(error);
+    }
+    for (size_t level = 0; level < plan->level_count; level++) {
+        find_percentiles(tally, level);
+    }
+    sort_by_three_words(&tally->chains);
+    return tally_sort(tally) || failure_memory(error);
+}
+
+void tally_release(struct tally *tally)
+{
+    for (size_t i = 0; i < LENGTH_OF(tally->levels); i++) {
+        struct tally_level *level = &tally->levels[i];
+
+        row_set_release(&level->keys);
+        row_set_release(&level->latencies);
+        free(level->entries.items);
+        free(level->sums.items);
+        free(level->order);
+        free(level->first_child);
+    }
+    free(tally->totals);
+    free(tally->bucket_used);
+    row_set_release(&tally->chains);
+}
