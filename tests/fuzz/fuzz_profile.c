@@ -1,0 +1,74 @@
+/*
+ * Decodes a profile, then merges, finishes and encodes what was accepted.
+ *
+ * Checksums would stop nearly every mutation at the door, so an input that does not start with the
+ * magic is taken as bare chunks (a u16 kind, a u16 size, the protobuf) and is framed first.
+ */
+#include <stdlib.h>
+
+#include "common/profile/chunks.h"
+#include "fuzz/target.h"
+
+enum {
+    MEMORY_LIMIT_BYTES = 16 << 20
+};
+
+static const struct profile_needs everything = {ALL_TABLES, DIMENSION_ALL};
+
+static void expect(bool condition)
+{
+    if (!condition) {
+        abort();
+    }
+}
+
+static void frame(const uint8_t *data, size_t size, struct buffer *file)
+{
+    CLEANUP(chunk_writer_release) struct chunk_writer writer = {0};
+    CLEANUP(buffer_release) struct buffer payload = {0};
+    struct cursor input = cursor_over(data, size);
+    struct error error;
+
+    expect(chunk_writer_start(&writer, COMPRESS_FAST, file, &error));
+    for (;;) {
+        uint16_t kind = cursor_u16(&input);
+        struct cursor body = cursor_slice(&input, cursor_u16(&input));
+
+        buffer_truncate(&payload, 0);
+        buffer_append(&payload, body.bytes, body.size);
+        expect(chunk_write(&writer, input.overrun ? CHUNK_END : kind, &payload, NULL, 0, &error));
+        if (input.overrun) {
+            return;
+        }
+    }
+}
+
+static void use(const struct profile *profile)
+{
+    AUTO_PROFILE struct profile *sum =
+        profile_new((struct profile_needs){ALL_TABLES, DIMENSION_STACK});
+    AUTO_PROFILE struct profile *again = NULL;
+    CLEANUP(buffer_release) struct buffer file = {0};
+    struct error error;
+
+    expect(sum && profile_merge(sum, profile, &error) && profile_finish(sum, &error));
+    expect(profile_encode(sum, COMPRESS_FAST, &file, &error));
+    expect(profile_decode(file.bytes, file.size, everything, UINT64_MAX, &again, &error));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    CLEANUP(buffer_release) struct buffer file = {0};
+    AUTO_PROFILE struct profile *profile = NULL;
+    struct error error;
+
+    if (profile_sniff(data, size)) {
+        buffer_append(&file, data, size);
+    } else {
+        frame(data, size, &file);
+    }
+    if (profile_decode(file.bytes, file.size, everything, MEMORY_LIMIT_BYTES, &profile, &error)) {
+        use(profile);
+    }
+    return 0;
+}
