@@ -236,7 +236,8 @@ bool hist_builder_add(struct hist_builder *builder, const struct sample *sample,
          !worker_add_thread_name(worker, thread->state.comm, thread->tid, &thread->comm, error))) {
         return false;
     }
-    if (worker->profile->has.dimensions & ~(uint64_t)DIMENSION_HOST) {
+    uint64_t constant = DIMENSION_HOST | (sample->stack ? 0 : DIMENSION_STACK);
+    if (worker->profile->has.dimensions & ~constant) {
         return add_by_whole_key(worker, sample, thread, code, region, &id, error) &&
                count_sample(worker, id, sample, error);
     }

@@ -3,7 +3,7 @@
 
 enum {
     PAIRED_WHEN_SHARED = 32,
-    PAIRED_WHEN_ALONE = 3
+    PAIRED_OTHERWISE = 3
 };
 
 struct function_use {
@@ -109,11 +109,13 @@ static bool add_reader(struct pairing *pairing, const struct function_use *reade
 
 bool instance_add_pairs(struct instance *instance, struct error *error)
 {
+    bool is_shared = instance->judgement == JUDGED_FALSE || instance->judgement == JUDGED_TRUE ||
+                     instance->judgement == JUDGED_MIXED;
     CLEANUP(pairing_release)
     struct pairing pairing = {
         .instance = instance,
         .functions = ROW_SET_OF(struct function_use, loads),
-        .limit = instance->thread_count > 1 ? PAIRED_WHEN_SHARED : PAIRED_WHEN_ALONE,
+        .limit = is_shared ? PAIRED_WHEN_SHARED : PAIRED_OTHERWISE,
     };
 
     if (!add_up_functions(&pairing, error)) {

@@ -33,15 +33,18 @@ bool chunk_writer_start(struct chunk_writer *writer, enum compression_effort eff
     return buffer_check(out, error);
 }
 
-static bool compress(ZSTD_CCtx *compressor, const struct buffer *payload, const size_t *breaks,
-                     size_t break_count, ZSTD_outBuffer *output)
+static bool compress(ZSTD_CCtx *compressor, const struct buffer *payload,
+                     const struct chunk_hints *hints, ZSTD_outBuffer *output)
 {
+    const struct buffer *prefix = hints->prefix;
+    const size_t *breaks = hints->breaks;
     ZSTD_inBuffer input = {.src = buffer_text(payload)};
 
-    if (ZSTD_isError(ZSTD_CCtx_setPledgedSrcSize(compressor, payload->size))) {
+    if (ZSTD_isError(ZSTD_CCtx_setPledgedSrcSize(compressor, payload->size)) ||
+        (prefix && ZSTD_isError(ZSTD_CCtx_refPrefix(compressor, prefix->bytes, prefix->size)))) {
         return false;
     }
-    for (size_t i = 0; i < break_count; i++) {
+    for (size_t i = 0; i < hints->break_count; i++) {
         if (breaks[i] - input.pos >= SHORTEST_BLOCK_BYTES && breaks[i] < payload->size) {
             input.size = breaks[i];
             if (ZSTD_compressStream2(compressor, output, &input, ZSTD_e_flush) != 0) {
@@ -54,16 +57,18 @@ static bool compress(ZSTD_CCtx *compressor, const struct buffer *payload, const 
 }
 
 bool chunk_write(struct chunk_writer *writer, uint32_t kind, const struct buffer *payload,
-                 const size_t *breaks, size_t break_count, struct error *error)
+                 const struct chunk_hints *hints, struct error *error)
 {
-    size_t room = ZSTD_compressBound(payload->size) + break_count * BLOCK_OVERHEAD_BYTES;
+    static const struct chunk_hints none;
+
+    hints = hints ? hints : &none;
+    size_t room = ZSTD_compressBound(payload->size) + hints->break_count * BLOCK_OVERHEAD_BYTES;
     CLEANUP(buffer_release) struct buffer stored = {0};
     ZSTD_outBuffer output = {.dst = buffer_extend(&stored, room), .size = room};
     struct buffer *out = writer->out;
     size_t start = out->size;
 
-    if (payload->failed || !output.dst ||
-        !compress(writer->compressor, payload, breaks, break_count, &output)) {
+    if (payload->failed || !output.dst || !compress(writer->compressor, payload, hints, &output)) {
         return failure_memory(error);
     }
     buffer_append_le(out, kind, 4);
@@ -127,7 +132,7 @@ bool chunk_next(struct chunk_reader *reader, struct error *error)
     return checksum == reader->checksum || failure(error, "the profile is damaged: wrong checksum");
 }
 
-bool chunk_unpack(struct chunk_reader *reader, struct error *error)
+bool chunk_unpack(struct chunk_reader *reader, const struct buffer *prefix, struct error *error)
 {
     if (reader->unpacked_bytes > CHUNK_LIMIT_BYTES) {
         return failure(error, "a chunk of %u bytes is above the limit of %d",
@@ -135,7 +140,8 @@ bool chunk_unpack(struct chunk_reader *reader, struct error *error)
     }
     buffer_truncate(&reader->payload, 0);
     uint8_t *room = buffer_extend(&reader->payload, reader->unpacked_bytes);
-    if (!room) {
+    if (!room || (prefix && ZSTD_isError(ZSTD_DCtx_refPrefix(reader->decompressor, prefix->bytes,
+                                                             prefix->size)))) {
         return failure_memory(error);
     }
     size_t size = ZSTD_decompressDCtx(reader->decompressor, room, reader->unpacked_bytes,

@@ -29,12 +29,18 @@ struct chunk_writer {
 MUST_CHECK bool chunk_writer_start(struct chunk_writer *writer, enum compression_effort effort,
                                    struct buffer *out, struct error *error);
 
-/*
- * `breaks` are ascending offsets in the payload where its statistics change, so that the compressor
- * can start afresh.
- */
+/* All borrowed, and each may be left out. */
+struct chunk_hints {
+    /* Ascending offsets where the payload's statistics change, so the compressor starts afresh. */
+    const size_t *breaks;
+    size_t break_count;
+    /* Bytes that the payload resembles, and that the reader will have. */
+    const struct buffer *prefix;
+};
+
+/* `hints` may be NULL. */
 MUST_CHECK bool chunk_write(struct chunk_writer *writer, uint32_t kind,
-                            const struct buffer *payload, const size_t *breaks, size_t break_count,
+                            const struct buffer *payload, const struct chunk_hints *hints,
                             struct error *error);
 
 void chunk_writer_release(struct chunk_writer *writer);
@@ -58,8 +64,9 @@ MUST_CHECK bool chunk_reader_start(struct chunk_reader *reader, const void *byte
 /* Moves to the next chunk and verifies its checksum. Errors are about `reader->offset`. */
 MUST_CHECK bool chunk_next(struct chunk_reader *reader, struct error *error);
 
-/* Decompresses the current chunk into `reader->payload`. */
-MUST_CHECK bool chunk_unpack(struct chunk_reader *reader, struct error *error);
+/* Decompresses the current chunk into `reader->payload`. `prefix` is as it was written, or NULL. */
+MUST_CHECK bool chunk_unpack(struct chunk_reader *reader, const struct buffer *prefix,
+                             struct error *error);
 
 void chunk_reader_release(struct chunk_reader *reader);
 

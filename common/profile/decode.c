@@ -3,9 +3,8 @@
 
 #include "common/profile/chunks.h"
 #include "common/profile/codec.h"
-#include "common/profile/schema.h"
+#include "common/profile/columns.h"
 #include "common/util/file.h"
-#include "profile.pb-c.h"
 
 enum {
     /* What protobuf-c may allocate for one chunk: twice what the fullest valid one needs. */
@@ -21,7 +20,8 @@ struct decoder {
     uint64_t memory_used;
     size_t message_bytes;
     ProtobufCAllocator allocator;
-    ProtobufCMessage *message; /* the current chunk's */
+    ProtobufCMessage *message;                 /* the current chunk's */
+    struct buffer first_payloads[TABLE_COUNT]; /* of the single tables whose twins are wanted */
 };
 
 static void *allocate_for_message(void *context, size_t size)
@@ -49,6 +49,9 @@ static void drop_message(struct decoder *decoder)
 
 static void decoder_release(struct decoder *decoder)
 {
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        buffer_release(&decoder->first_payloads[table]);
+    }
     drop_message(decoder);
     chunk_reader_release(&decoder->reader);
     profile_free(decoder->profile);
@@ -62,17 +65,20 @@ static bool spend_memory(struct decoder *decoder, uint64_t bytes, struct error *
                    decoder->memory_limit);
 }
 
-static bool unpack_message(struct decoder *decoder, const ProtobufCMessageDescriptor *descriptor,
-                           struct error *error)
+static bool unpack(struct decoder *decoder, const struct buffer *prefix, struct error *error)
+{
+    /* Charging for the bytes too bounds the work that chunks with no rows can cause. */
+    return spend_memory(decoder, decoder->reader.unpacked_bytes / 8, error) &&
+           chunk_unpack(&decoder->reader, prefix, error);
+}
+
+static bool parse(struct decoder *decoder, const ProtobufCMessageDescriptor *descriptor,
+                  struct error *error)
 {
     const struct buffer *payload = &decoder->reader.payload;
 
     drop_message(decoder);
-    /* Charging for the bytes too bounds the work that chunks with no rows can cause. */
-    if (!spend_memory(decoder, decoder->reader.unpacked_bytes / 8, error) ||
-        !chunk_unpack(&decoder->reader, error)) {
-        return false;
-    }
+
     decoder->message =
         protobuf_c_message_unpack(descriptor, &decoder->allocator, payload->size, payload->bytes);
     return decoder->message || failure(error, "malformed %s message", descriptor->short_name);
@@ -86,7 +92,7 @@ static bool read_header(struct decoder *decoder, uint64_t wanted_tables, struct 
     if (decoder->reader.kind != CHUNK_HEADER) {
         return failure(error, "the profile has no header");
     }
-    if (!unpack_message(decoder, &hitmap__header__descriptor, error)) {
+    if (!unpack(decoder, NULL, error) || !parse(decoder, &hitmap__header__descriptor, error)) {
         return false;
     }
     const Hitmap__Header *header = (const Hitmap__Header *)decoder->message;
@@ -107,7 +113,7 @@ static bool read_strings(struct decoder *decoder, struct error *error)
 {
     struct string_pool *pool = &decoder->profile->strings;
 
-    if (!unpack_message(decoder, &hitmap__strings__descriptor, error)) {
+    if (!unpack(decoder, NULL, error) || !parse(decoder, &hitmap__strings__descriptor, error)) {
         return false;
     }
     const Hitmap__Strings *strings = (const Hitmap__Strings *)decoder->message;
@@ -128,33 +134,6 @@ static bool read_strings(struct decoder *decoder, struct error *error)
             strcmp(string_pool_text(pool, previous), string_pool_text(pool, id)) >= 0) {
             return failure(error, "string %" PRIu64 " is too long or out of order", previous + 1);
         }
-    }
-    return true;
-}
-
-/* Fills one word of `count` zeroed rows. False if the column does not fit them. */
-static bool spread_column(const Hitmap__Column *column, uint64_t *rows, size_t count,
-                          size_t row_words)
-{
-    if (column->index >= row_words ||
-        column->n_values != (column->n_gaps ? column->n_gaps : count)) {
-        return false;
-    }
-    uint64_t *cells = rows + column->index;
-    size_t at = 0;
-    for (size_t i = 0; i < column->n_values; i++, at++) {
-        at += column->n_gaps ? column->gaps[i] : 0;
-        if (at >= count) {
-            return false;
-        }
-        cells[at * row_words] = column->values[i];
-    }
-    uint64_t sum = 0;
-    for (size_t i = 0; column->delta && i < count; i++) {
-        uint64_t zigzag = cells[i * row_words];
-
-        sum += zigzag >> 1 ^ (zigzag & 1 ? UINT64_MAX : 0);
-        cells[i * row_words] = sum;
     }
     return true;
 }
@@ -216,7 +195,7 @@ static bool read_rows(struct decoder *decoder, enum table_id table, struct error
     struct row_set *set = &decoder->profile->tables[table];
     size_t first = set->count;
 
-    if (!unpack_message(decoder, &hitmap__rows__descriptor, error)) {
+    if (!parse(decoder, &hitmap__rows__descriptor, error)) {
         return false;
     }
     const Hitmap__Rows *message = (const Hitmap__Rows *)decoder->message;
@@ -230,13 +209,33 @@ static bool read_rows(struct decoder *decoder, enum table_id table, struct error
     if (!rows) {
         return failure_memory(error);
     }
-    for (size_t i = 0; i < message->n_columns; i++) {
-        if (!spread_column(message->columns[i], rows, message->count, schema->row_words)) {
-            return failure(error, "%s: column %u does not fit its rows", schema->name,
-                           message->columns[i]->index);
-        }
+    if (!columns_to_rows(message, rows, schema->row_words)) {
+        return failure(error, "%s: a column does not fit its rows", schema->name);
     }
     return check_rows(decoder->profile, table, first, error);
+}
+
+/* The first chunk of a double table is compressed against the first of its single twin. */
+static bool read_table_chunk(struct decoder *decoder, enum table_id table, bool is_first,
+                             struct error *error)
+{
+    const struct buffer *payload = &decoder->reader.payload;
+    const struct buffer *prefix = NULL;
+    bool wanted = profile_has(decoder->profile, table);
+    bool is_prefix = is_first && table >= TABLE_LINES && table <= TABLE_INSTANCES &&
+                     profile_has(decoder->profile, table_for_span(table, SPAN_DOUBLE));
+
+    if (is_first && table_is_double(table)) {
+        prefix = &decoder->first_payloads[table - (TABLE_DOUBLE_LINES - TABLE_LINES)];
+    }
+    if ((wanted || is_prefix) && !unpack(decoder, prefix, error)) {
+        return false;
+    }
+    if (is_prefix) {
+        buffer_append(&decoder->first_payloads[table], payload->bytes, payload->size);
+    }
+    return buffer_check(&decoder->first_payloads[table], error) &&
+           (!wanted || read_rows(decoder, table, error));
 }
 
 static bool read_chunks(struct decoder *decoder, struct error *error)
@@ -256,7 +255,7 @@ static bool read_chunks(struct decoder *decoder, struct error *error)
         if (!has_rows && !read_strings(decoder, error)) {
             return false;
         }
-        if (has_rows && profile_has(decoder->profile, table) && !read_rows(decoder, table, error)) {
+        if (has_rows && !read_table_chunk(decoder, table, reader->kind != previous, error)) {
             return false;
         }
     }

@@ -1,15 +1,11 @@
 /* Writes a profile as columns of packed integers. */
 #include "common/profile/chunks.h"
 #include "common/profile/codec.h"
-#include "common/profile/schema.h"
-#include "common/util/array.h"
+#include "common/profile/columns.h"
 #include "common/util/file.h"
-#include "profile.pb-c.h"
 
 enum {
-    STRING_CHUNK_BYTES = 4 << 20,
-    /* A column is stored sparse if at most one value in this many is not zero. */
-    SPARSE_PARTS = 6,
+    STRING_CHUNK_BYTES = 4 << 20
 };
 
 static void pack_message(const ProtobufCMessage *message, struct buffer *payload)
@@ -27,7 +23,7 @@ static bool write_message(struct chunk_writer *writer, uint32_t kind,
     CLEANUP(buffer_release) struct buffer payload = {0};
 
     pack_message(message, &payload);
-    return chunk_write(writer, kind, &payload, NULL, 0, error);
+    return chunk_write(writer, kind, &payload, NULL, error);
 }
 
 static bool write_strings(struct chunk_writer *writer, const struct profile *profile,
@@ -54,116 +50,6 @@ static bool write_strings(struct chunk_writer *writer, const struct profile *pro
     return true;
 }
 
-static uint64_t zigzag(uint64_t difference)
-{
-    return difference << 1 ^ (difference >> 63 ? UINT64_MAX : 0);
-}
-
-static size_t bit_length(uint64_t value)
-{
-    return value ? (size_t)(64 - __builtin_clzll(value)) : 0;
-}
-
-static void make_deltas_if_smaller(Hitmap__Column *column)
-{
-    size_t plain_bits = 0;
-    size_t delta_bits = 0;
-    uint64_t previous = 0;
-
-    for (size_t i = 0; i < column->n_values; i++) {
-        plain_bits += bit_length(column->values[i]);
-        delta_bits += bit_length(zigzag(column->values[i] - previous));
-        previous = column->values[i];
-    }
-    /* Differences of unrelated values are a little shorter, but they compress worse. */
-    if (3 * delta_bits >= 2 * plain_bits) {
-        return;
-    }
-    column->has_delta = true;
-    column->delta = true;
-    for (size_t i = column->n_values; i-- > 0;) {
-        column->values[i] = zigzag(column->values[i] - (i ? column->values[i - 1] : 0));
-    }
-}
-
-static void make_sparse_if_smaller(Hitmap__Column *column)
-{
-    size_t present = 0;
-    uint32_t gap = 0;
-
-    for (size_t i = 0; i < column->n_values; i++) {
-        present += column->values[i] != 0;
-    }
-    if (present * SPARSE_PARTS > column->n_values) {
-        return;
-    }
-    for (size_t i = 0; i < column->n_values; i++) {
-        if (column->values[i] == 0) {
-            gap++;
-            continue;
-        }
-        column->values[column->n_gaps] = column->values[i];
-        column->gaps[column->n_gaps++] = gap;
-        gap = 0;
-    }
-    column->n_values = present;
-}
-
-/* The columns of one chunk, and the memory behind them. */
-struct column_set {
-    Hitmap__Column columns[WIDEST_ROW_WORDS];
-    Hitmap__Column *pointers[WIDEST_ROW_WORDS];
-    size_t count;
-    uint64_t *values;
-    uint32_t *gaps;
-};
-
-static void column_set_release(struct column_set *set)
-{
-    free(set->values);
-    free(set->gaps);
-}
-
-static bool gather_columns(struct column_set *set, const uint64_t *rows, size_t row_count,
-                           size_t row_words)
-{
-    uint64_t any[WIDEST_ROW_WORDS] = {0};
-
-    for (size_t i = 0; i < row_count; i++) {
-        for (size_t word = 0; word < row_words; word++) {
-            any[word] |= rows[i * row_words + word];
-        }
-    }
-    for (uint32_t word = 0; word < row_words; word++) {
-        if (any[word]) {
-            hitmap__column__init(&set->columns[set->count]);
-            set->columns[set->count++].index = word;
-        }
-    }
-    size_t gap_room = row_count / SPARSE_PARTS;
-    set->values = array_new(set->count * row_count, sizeof(*set->values));
-    set->gaps = array_new(set->count * gap_room, sizeof(*set->gaps));
-    if (!set->values || !set->gaps) {
-        return false;
-    }
-    for (size_t i = 0; i < row_count; i++) {
-        for (size_t c = 0; c < set->count; c++) {
-            set->values[c * row_count + i] = rows[i * row_words + set->columns[c].index];
-        }
-    }
-    for (size_t c = 0; c < set->count; c++) {
-        Hitmap__Column *column = &set->columns[c];
-
-        column->values = set->values + c * row_count;
-        column->n_values = row_count;
-        column->gaps = set->gaps + c * gap_room;
-        make_deltas_if_smaller(column);
-        make_sparse_if_smaller(column);
-        set->pointers[c] = column;
-    }
-    return true;
-}
-
 /* Where each column ends in a packed Rows message: a tag and a varint, then a run of fields. */
 static void find_column_ends(const struct buffer *payload, size_t *ends, size_t count)
 {
@@ -185,23 +71,52 @@ static void find_column_ends(const struct buffer *payload, size_t *ends, size_t 
     }
 }
 
-static bool write_rows(struct chunk_writer *writer, enum table_id table, const uint64_t *rows,
-                       size_t count, struct error *error)
+static bool write_table(struct chunk_writer *writer, const struct profile *profile,
+                        enum table_id table, struct buffer *first_payloads, struct error *error)
 {
-    CLEANUP(column_set_release) struct column_set set = {0};
-    CLEANUP(buffer_release) struct buffer payload = {0};
-    Hitmap__Rows message = HITMAP__ROWS__INIT;
-    size_t ends[WIDEST_ROW_WORDS];
+    const struct row_set *rows = &profile->tables[table];
 
-    if (!gather_columns(&set, rows, count, schema_of(table)->row_words)) {
-        return failure_memory(error);
+    for (size_t first = 0; first < rows->count; first += CHUNK_ROW_LIMIT) {
+        CLEANUP(column_set_release) struct column_set set = {0};
+        CLEANUP(buffer_release) struct buffer later_payload = {0};
+        struct buffer *payload = first == 0 ? &first_payloads[table] : &later_payload;
+        Hitmap__Rows message = HITMAP__ROWS__INIT;
+        size_t ends[WIDEST_ROW_WORDS];
+
+        message.count = (uint32_t)min_u64(rows->count - first, CHUNK_ROW_LIMIT);
+        if (!columns_from_rows(&set, table, row_set_at(rows, first), message.count)) {
+            return failure_memory(error);
+        }
+        message.columns = set.pointers;
+        message.n_columns = set.count;
+        pack_message(&message.base, payload);
+        find_column_ends(payload, ends, set.count);
+
+        struct chunk_hints hints = {.breaks = ends, .break_count = set.count};
+        if (first == 0 && table_is_double(table)) {
+            hints.prefix = &first_payloads[table - (TABLE_DOUBLE_LINES - TABLE_LINES)];
+        }
+        if (!chunk_write(writer, CHUNK_ROWS + table, payload, &hints, error)) {
+            return false;
+        }
     }
-    message.count = (uint32_t)count;
-    message.columns = set.pointers;
-    message.n_columns = set.count;
-    pack_message(&message.base, &payload);
-    find_column_ends(&payload, ends, set.count);
-    return chunk_write(writer, CHUNK_ROWS + table, &payload, ends, set.count, error);
+    return true;
+}
+
+static bool write_tables(struct chunk_writer *writer, const struct profile *profile,
+                         struct error *error)
+{
+    struct buffer first_payloads[TABLE_COUNT] = {0};
+    bool written = true;
+
+    for (enum table_id table = 0; written && table < TABLE_COUNT; table++) {
+        written = !profile_has(profile, table) ||
+                  write_table(writer, profile, table, first_payloads, error);
+    }
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        buffer_release(&first_payloads[table]);
+    }
+    return written;
 }
 
 bool profile_encode(const struct profile *profile, enum compression_effort effort,
@@ -212,23 +127,10 @@ bool profile_encode(const struct profile *profile, enum compression_effort effor
 
     header.dimensions = profile->has.dimensions;
     header.tables = profile->has.tables;
-    if (!chunk_writer_start(&writer, effort, out, error) ||
-        !write_message(&writer, CHUNK_HEADER, &header.base, error) ||
-        !write_strings(&writer, profile, error)) {
-        return false;
-    }
-    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        const struct row_set *rows = &profile->tables[table];
-        size_t count = profile_has(profile, table) ? rows->count : 0;
-
-        for (size_t first = 0; first < count; first += CHUNK_ROW_LIMIT) {
-            if (!write_rows(&writer, table, row_set_at(rows, first),
-                            min_u64(count - first, CHUNK_ROW_LIMIT), error)) {
-                return false;
-            }
-        }
-    }
-    return chunk_write(&writer, CHUNK_END, &(struct buffer){0}, NULL, 0, error);
+    return chunk_writer_start(&writer, effort, out, error) &&
+           write_message(&writer, CHUNK_HEADER, &header.base, error) &&
+           write_strings(&writer, profile, error) && write_tables(&writer, profile, error) &&
+           chunk_write(&writer, CHUNK_END, &(struct buffer){0}, NULL, error);
 }
 
 bool profile_save(const struct profile *profile, const char *path, struct error *error)

@@ -163,19 +163,24 @@ static uint64_t find_dimension(const char *text, size_t length)
         const char *name;
         uint64_t dimensions;
     } aliases[] = {
-        {"all", DIMENSION_ALL},         {"label", DIMENSION_HOST},
-        {"callchain", DIMENSION_STACK}, {"symbol_daddr", DIMENSION_DATA_ADDRESS},
-        {"typeoff", DIMENSION_TYPE},    {"symbol_iaddr", DIMENSION_CODE_ADDRESS},
+        {"pid", DIMENSION_PID | DIMENSION_TID}, /* perf's sort key pid means the thread */
+        {"tgid", DIMENSION_PID},
+        {"all", DIMENSION_ALL},
+        {"label", DIMENSION_HOST},
+        {"callchain", DIMENSION_STACK},
+        {"symbol_daddr", DIMENSION_DATA_ADDRESS},
+        {"typeoff", DIMENSION_TYPE},
+        {"symbol_iaddr", DIMENSION_CODE_ADDRESS},
     };
 
-    for (uint64_t bit = 1; bit & DIMENSION_ALL; bit <<= 1) {
-        if (is_word(text, length, dimension_name(bit))) {
-            return bit;
-        }
-    }
     for (size_t i = 0; i < LENGTH_OF(aliases); i++) {
         if (is_word(text, length, aliases[i].name)) {
             return aliases[i].dimensions;
+        }
+    }
+    for (uint64_t bit = 1; bit & DIMENSION_ALL; bit <<= 1) {
+        if (is_word(text, length, dimension_name(bit))) {
+            return bit;
         }
     }
     return 0;

@@ -59,6 +59,11 @@ static inline enum table_id table_for_span(enum table_id single, enum line_span 
     return span == SPAN_DOUBLE ? single + (TABLE_DOUBLE_LINES - TABLE_LINES) : single;
 }
 
+static inline bool table_is_double(enum table_id table)
+{
+    return table >= TABLE_DOUBLE_LINES && table <= TABLE_DOUBLE_INSTANCES;
+}
+
 #define TABLE_BIT(table) (UINT64_C(1) << (table))
 #define ALL_TABLES (TABLE_BIT(TABLE_COUNT) - 1)
 

@@ -36,7 +36,7 @@ static void frame(const uint8_t *data, size_t size, struct buffer *file)
 
         buffer_truncate(&payload, 0);
         buffer_append(&payload, body.bytes, body.size);
-        expect(chunk_write(&writer, input.overrun ? CHUNK_END : kind, &payload, NULL, 0, &error));
+        expect(chunk_write(&writer, input.overrun ? CHUNK_END : kind, &payload, NULL, &error));
         if (input.overrun) {
             return;
         }

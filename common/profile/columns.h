@@ -1,0 +1,30 @@
+/*
+ * Between a chunk of rows and its columns of packed integers.
+ *
+ * A column may be stored less the sum of other columns, as differences from row to row, and
+ * without its zeros. The encoder chooses, and the message says which it did.
+ */
+#ifndef COMMON_PROFILE_COLUMNS_H
+#define COMMON_PROFILE_COLUMNS_H
+
+#include "common/profile/schema.h"
+#include "profile.pb-c.h"
+
+/* The columns of one chunk, and the memory behind them. Starts zeroed. */
+struct column_set {
+    Hitmap__Column columns[WIDEST_ROW_WORDS];
+    Hitmap__Column *pointers[WIDEST_ROW_WORDS];
+    size_t count;
+    uint64_t *values;
+    uint32_t *gaps;
+};
+
+/* False when memory runs out. */
+MUST_CHECK bool columns_from_rows(struct column_set *set, enum table_id table, const uint64_t *rows,
+                                  size_t row_count);
+void column_set_release(struct column_set *set);
+
+/* Fills `message->count` zeroed rows from an untrusted message. False if it does not fit them. */
+MUST_CHECK bool columns_to_rows(const Hitmap__Rows *message, uint64_t *rows, size_t row_words);
+
+#endif
