@@ -1,0 +1,193 @@
+#include <string.h>
+
+#include "cli/findings/gate.h"
+#include "cli/output.h"
+#include "cli/sources.h"
+#include "common/util/timestamp.h"
+#include "reporter/diff/view.h"
+#include "reporter/model/coverage.h"
+
+struct diff {
+    struct source_options sources;
+    struct output_options output;
+    struct gate gate;
+    struct diff_view_options view;
+    const char *baseline;
+    struct source_options side_sources[SIDE_COUNT]; /* they borrow from `sources` */
+    struct loaded_sources loaded[SIDE_COUNT];
+    struct findings findings[SIDE_COUNT];
+    struct gaps gaps; /* of both sides */
+    struct changes changes;
+};
+
+static const struct option_spec diff_specs[] = {
+    {0, "baseline", "FROM..TO", OPTION_TEXT, offsetof(struct diff, baseline),
+     "the old side is what was recorded from FROM until just before TO;\n"
+     "the new side is --since (default: TO) to --until"},
+    {0, "top", "N", OPTION_NUMBER, offsetof(struct diff, view.top), "show the first N rows"},
+    {0, "percent-limit", "PERCENT", OPTION_REAL, offsetof(struct diff, view.percent_limit),
+     "leave out findings with a smaller share on both sides"},
+    {0, "all", NULL, OPTION_FLAG, offsetof(struct diff, view.all), "list minor findings too"},
+    {0},
+};
+
+extern const struct command diff_command;
+
+static bool parse_period(const char *text, struct selection *selection, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer from = {0};
+    const char *dots = strstr(text, "..");
+    uint64_t now_ns = timestamp_now();
+
+    if (!dots) {
+        return failure_usage(error, "'%s' is not FROM..TO, such as 2026-01-01..2026-01-02", text);
+    }
+    buffer_append(&from, text, (size_t)(dots - text));
+    if (!buffer_check(&from, error) ||
+        !timestamp_parse(buffer_text(&from), now_ns, &selection->since_ns, error) ||
+        !timestamp_parse(dots + strlen(".."), now_ns, &selection->until_ns, error)) {
+        return false;
+    }
+    return selection->since_ns < selection->until_ns ||
+           failure_usage(error, "'%s' is empty: TO is the first moment after the period", text);
+}
+
+static bool split_by_time(struct diff *diff, struct error *error)
+{
+    struct selection *old = &diff->side_sources[SIDE_OLD].selection;
+    struct selection *new = &diff->side_sources[SIDE_NEW].selection;
+
+    if (!diff->sources.cluster && diff->sources.paths.count == 0) {
+        return failure_usage(error,
+                             "--baseline needs --cluster, or sources that span both periods");
+    }
+    if (!parse_period(diff->baseline, old, error)) {
+        return failure_within(error, "--baseline");
+    }
+    if (!new->since_ns && (!new->until_ns || new->until_ns > old->until_ns)) {
+        new->since_ns = old->until_ns;
+    }
+    return true;
+}
+
+static bool choose_sides(struct diff *diff, struct error *error)
+{
+    const string_list *paths = &diff->sources.paths;
+
+    diff->side_sources[SIDE_OLD] = diff->sources;
+    diff->side_sources[SIDE_NEW] = diff->sources;
+    if (diff->baseline) {
+        return split_by_time(diff, error);
+    }
+    if (diff->sources.cluster) {
+        return failure_usage(error, "with --cluster, give the old side as --baseline FROM..TO");
+    }
+    if (paths->count != SIDE_COUNT) {
+        return failure_usage(error, "diff takes two sources, OLD and NEW; each may be a folder");
+    }
+    if (strcmp(paths->items[SIDE_OLD], "-") == 0 && strcmp(paths->items[SIDE_NEW], "-") == 0) {
+        return failure_usage(error, "only one side can come from standard input");
+    }
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        diff->side_sources[side].paths = (string_list){.items = &paths->items[side], .count = 1};
+    }
+    return true;
+}
+
+static bool load_side(struct diff *diff, enum side side, struct error *error)
+{
+    const struct source_request request = {.needs = findings_needs(gate_span(&diff->gate))};
+    const char *name = side == SIDE_OLD ? "old side" : "new side";
+    struct loaded_sources *loaded = &diff->loaded[side];
+
+    if (!sources_load(&diff->side_sources[side], &request, loaded, error) ||
+        !gate_build_findings(&diff->gate, loaded->profile, &diff->findings[side], error) ||
+        !gate_require_evidence(&diff->gate, &diff->findings[side], &loaded->gaps, error)) {
+        return failure_within(error, "%s", name);
+    }
+    for (size_t i = 0; i < loaded->gaps.lines.count; i++) {
+        if (!gaps_add(&diff->gaps, error, "%s: %s", name, loaded->gaps.lines.items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool compare(struct diff *diff, struct error *error)
+{
+    if (!output_validate(&diff->output, &diff->view.format, error) ||
+        !change_gate_prepare(&diff->gate, error) || !choose_sides(diff, error) ||
+        !load_side(diff, SIDE_OLD, error) || !load_side(diff, SIDE_NEW, error)) {
+        return false;
+    }
+    if (!diff->sources.reading.quiet) {
+        gate_warn_of_unused_rules(&diff->gate);
+    }
+    return changes_build(&diff->findings[SIDE_OLD], &diff->findings[SIDE_NEW], &diff->gate.diff,
+                         &diff->changes, error);
+}
+
+static bool report(const struct diff *diff, struct error *error)
+{
+    AUTO_DOCUMENT struct document document = {.title = "hitmap diff"};
+
+    add_envelope(&document, diff->loaded[SIDE_NEW].profile, &diff->gaps);
+    add_diff_coverage(&document, &document.root, &diff->changes, &diff->gaps);
+    add_changes(&document, &document.root, &diff->changes, &diff->view);
+    return output_document(&diff->output, &document, error);
+}
+
+static void release(struct diff *diff)
+{
+    changes_release(&diff->changes);
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        findings_release(&diff->findings[side]);
+        loaded_sources_release(&diff->loaded[side]);
+    }
+    gaps_release(&diff->gaps);
+    gate_release(&diff->gate);
+    source_options_release(&diff->sources);
+}
+
+static int run_diff(int argc, char **argv)
+{
+    struct diff diff = {0};
+    const struct option_group groups[] = {
+        {"What to compare and show", diff_specs, &diff},
+        change_gate_option_group(&diff.gate),
+        source_option_group(&diff.sources),
+        reading_option_group(&diff.sources.reading),
+        output_option_group(&diff.output),
+    };
+    struct error error;
+    int status;
+
+    if (options_parse(&diff_command, groups, LENGTH_OF(groups), argc, argv, &diff.sources.paths,
+                      &status)) {
+        if (!compare(&diff, &error) || !report(&diff, &error)) {
+            status = command_fail(&error);
+        } else if (gate_matches_changes(&diff.gate, &diff.changes, diff.sources.reading.quiet)) {
+            status = EXIT_MATCHED;
+        } else {
+            status = diff.gaps.lines.count ? EXIT_PARTIAL : EXIT_DONE;
+        }
+    }
+    release(&diff);
+    return status;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "Say which findings appeared, grew, shrank or went away",
+    .usage = "[OPTION]... (OLD NEW | --cluster FILE --baseline FROM..TO)",
+    .description =
+        "Matches the findings of two sets of recordings by id, and compares their cost per "
+        "recorded\n"
+        "second. A change must be beyond sampling noise and the minimum change. A finding whose\n"
+        "hosts or program were not recorded on both sides is unknown.",
+    .examples =
+        "hitmap diff before.data after.data\n"
+        "hitmap diff main.hitmap branch.hitmap --any-host --fail-on new,worse\n"
+        "hitmap diff --cluster reporter.conf --baseline 2026-01-01..2026-01-08 --since yesterday",
+    .run = run_diff,
+};

@@ -1,0 +1,115 @@
+#include "cli/findings/gate.h"
+#include "cli/output.h"
+#include "cli/sources.h"
+#include "reporter/hunt/view.h"
+#include "reporter/model/coverage.h"
+
+struct hunt {
+    struct source_options sources;
+    struct output_options output;
+    struct gate gate;
+    struct hunt_options view;
+    string_list verdicts;
+    const char *explain;
+    struct loaded_sources loaded;
+    struct findings findings;
+};
+
+static const struct option_spec list_specs[] = {
+    {0, "explain", "ID", OPTION_TEXT, offsetof(struct hunt, explain),
+     "print one finding in full; takes its id or its object"},
+    {0, "top", "N", OPTION_NUMBER, offsetof(struct hunt, view.top),
+     "show the N costliest findings"},
+    {0, "percent-limit", "PERCENT", OPTION_REAL, offsetof(struct hunt, view.percent_limit),
+     "leave out findings with a smaller share"},
+    {0, "verdict", "LIST", OPTION_LIST, offsetof(struct hunt, verdicts),
+     "show only findings with these verdicts"},
+    {0, "all", NULL, OPTION_FLAG, offsetof(struct hunt, view.all),
+     "list minor and suppressed findings too"},
+    {0},
+};
+
+extern const struct command hunt_command;
+
+static bool prepare(struct hunt *hunt, struct error *error)
+{
+    return output_validate(&hunt->output, &hunt->view.format, error) &&
+           parse_verdicts("--verdict", &hunt->verdicts, &hunt->view.verdicts, error) &&
+           verdict_gate_prepare(&hunt->gate, error);
+}
+
+static bool find(struct hunt *hunt, struct error *error)
+{
+    const struct source_request request = {.needs = findings_needs(gate_span(&hunt->gate))};
+
+    if (!sources_load(&hunt->sources, &request, &hunt->loaded, error) ||
+        !gate_build_findings(&hunt->gate, hunt->loaded.profile, &hunt->findings, error)) {
+        return false;
+    }
+    if (!hunt->sources.reading.quiet) {
+        gate_warn_of_unused_rules(&hunt->gate);
+    }
+    return gate_require_evidence(&hunt->gate, &hunt->findings, &hunt->loaded.gaps, error);
+}
+
+static bool report(const struct hunt *hunt, struct error *error)
+{
+    AUTO_DOCUMENT struct document document = {.title = "hitmap hunt"};
+    const struct finding *chosen = NULL;
+
+    if (hunt->explain && !findings_choose(&hunt->findings, hunt->explain, &chosen, error)) {
+        return false;
+    }
+    add_envelope(&document, hunt->loaded.profile, &hunt->loaded.gaps);
+    add_hunt_coverage(&document, &document.root, &hunt->findings, &hunt->loaded.gaps);
+    if (chosen) {
+        add_explanation(&document, &document.root, &hunt->findings, chosen, hunt->view.format);
+    } else {
+        add_findings(&document, &document.root, &hunt->findings, &hunt->view);
+    }
+    return output_document(&hunt->output, &document, error);
+}
+
+static int run_hunt(int argc, char **argv)
+{
+    struct hunt hunt = {0};
+    const struct option_group groups[] = {
+        {"What to show", list_specs, &hunt}, verdict_gate_option_group(&hunt.gate),
+        source_option_group(&hunt.sources),  reading_option_group(&hunt.sources.reading),
+        output_option_group(&hunt.output),
+    };
+    struct error error;
+    int status;
+
+    if (options_parse(&hunt_command, groups, LENGTH_OF(groups), argc, argv, &hunt.sources.paths,
+                      &status)) {
+        if (!prepare(&hunt, &error) || !find(&hunt, &error) || !report(&hunt, &error)) {
+            status = command_fail(&error);
+        } else if (gate_matches_findings(&hunt.gate, &hunt.findings, hunt.sources.reading.quiet)) {
+            status = EXIT_MATCHED;
+        } else {
+            status = loaded_sources_status(&hunt.loaded);
+        }
+    }
+    findings_release(&hunt.findings);
+    loaded_sources_release(&hunt.loaded);
+    gate_release(&hunt.gate);
+    source_options_release(&hunt.sources);
+    free(hunt.verdicts.items);
+    return status;
+}
+
+const struct command hunt_command = {
+    .name = "hunt",
+    .summary = "Rank what is falsely shared, and say how to fix it",
+    .usage = "[OPTION]... [SOURCE]...",
+    .description =
+        "Lists one finding for each cause of cache-line contention, across all hosts: its name,\n"
+        "verdict, cost and spread, a picture of the line, and advice. A SOURCE is a recording, a\n"
+        ".hitmap profile or a folder of them; the default is ./perf.data.",
+    .examples = "hitmap hunt perf.data\n"
+                "hitmap hunt recordings/ --buildid-dir symbols/ --format html -o hunt.html\n"
+                "hitmap hunt --cluster reporter.conf --since yesterday --explain traffic\n"
+                "hitmap hunt perf.data --fail-on false-sharing,mixed --suppressions accepted.txt",
+    .run = run_hunt,
+};
