@@ -1,0 +1,26 @@
+/*
+ * What the machine that is to count has. As in perf, $SYSFS_PATH and $PROCFS_PATH stand in for /sys
+ * and /proc.
+ */
+#ifndef COLLECTOR_METRICS_THIS_MACHINE_H
+#define COLLECTOR_METRICS_THIS_MACHINE_H
+
+#include "collector/metrics/host_facts.h"
+#include "collector/metrics/plan.h"
+
+typedef ARRAY_OF(struct counter_limit) counter_limits;
+
+bool this_machine_has_nmi_watchdog(void);
+bool this_machine_has_smt_off(void);
+bool this_machine_has_core_pmu(const struct catalog *catalog);
+
+/* Adds a limit of 0 for each PMU that the catalog's events use and the machine lacks. */
+MUST_CHECK bool this_machine_add_absent_pmus(const struct catalog *catalog, counter_limits *limits,
+                                             struct error *error);
+
+/* Adds its name, CPU and topology, and the boxes of the plan's PMUs. What is unknown is left out.
+ */
+MUST_CHECK bool this_machine_add_facts(const struct plan *plan, struct host_facts *facts,
+                                       struct error *error);
+
+#endif
