@@ -1,0 +1,172 @@
+"""perf stat output as people save it: each form gives the clean file's result, or names the fault."""
+import json
+import re
+
+import pytest
+
+from event_data import metric, stat_line, write_model
+from harness import hitmap, hitmap_json, run
+
+CLEAN = """\
+# started on Thu Jan  1 00:00:00 2026
+
+2000.50;msec;task-clock;2000500000;100.00;1.000;CPUs utilized
+3000;;cpu/event=0x10,umask=0x1/;1000000000;50.00;1.500;K/sec
+;;;;;0.25;stalled cycles per insn
+1000;;ANY.E1;1000000000;50.00;;
+<not supported>;;LOW.E0;0;100.00;;
+2000000000;ns;duration_time;2000000000;100.00;;
+"""
+EXPECTED = {"clock": 2000.5, "ratio": 3, "rate": 500, "absent": None}
+
+# (event, unit, half of its count, percent)
+HALVES = [("task-clock", "msec", "1000.25", "100.00"), ("cpu/event=0x10,umask=0x1/", "", "1500", "50.00"),
+          ("ANY.E1", "", "500", "50.00")]
+
+
+def halves(prefix, duration_ns=None, middle=""):
+    lines = [f"{prefix}{value};{unit};{name};{middle}500000000;{percent};;\n" for name, unit, value, percent in HALVES]
+    return "".join(lines) + (f"{prefix}{duration_ns};;duration_time;{middle}1;100.00;;\n" if duration_ns else "")
+
+
+def json_halves(**keys):
+    objects = [{**keys, "counter-value": f"{float(value):f}", "unit": unit, "event": name, "event-runtime": 500000000,
+                "pcnt-running": float(percent), "metric-value": 0.5} for name, unit, value, percent in HALVES]
+    return "".join(json.dumps(each, separators=(", ", " : ")) + "\n" for each in objects)
+
+
+def with_decimal_commas(text):
+    return re.sub(r"(?<=\d)\.(?=\d{1,6}\b)", ",", text)
+
+
+INTERVALS = halves("     1.000000000;") + halves("     2.000000000;")
+JSON = json_halves(interval=1.0, cpu="0") + json_halves(interval=2.0, cpu="0")
+PER_SOCKET = halves("S0;4;", 2 * 10**9) + halves("S1;4;", 2 * 10**9)
+
+FORMS = {
+    "clean": CLEAN,
+    **{f"separator {separator!r}": CLEAN.replace(";", separator) for separator in (",", "\t", "|", ":", " ", ", ")},
+    "decimal commas": with_decimal_commas(CLEAN),
+    "decimal commas between commas": with_decimal_commas(CLEAN).replace(";", ","),
+    "the same in intervals": with_decimal_commas(INTERVALS).replace(";", ","),
+    "the same per socket": with_decimal_commas(PER_SOCKET).replace(";", ","),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "UTF-8 mark": "\ufeff" + CLEAN.split("\n", 2)[2],
+    "UTF-16": CLEAN.encode("utf-16"),
+    "quoted": re.sub(r"[^;\n]+", r'"\g<0>"', CLEAN).replace(";", ","),
+    "stray output": 'WARNING: 3, 4; x\n{"level": "info"}\n' + CLEAN.replace("1000;;", "done 12 items in 5 50.00\n1000;;"),
+    "intervals": INTERVALS,
+    "summary": INTERVALS + halves("   summary;") + halves("   summary;"),
+    "summary with no column": INTERVALS + halves(""),
+    "an interval with a hole": INTERVALS + "3.0;<not counted>;;ANY.E1;0;0.00;;\n3.0;77;msec;task-clock;1;100.00;;\n",
+    "a last interval cut short": INTERVALS + "3.0;77;msec;task-clock;1;100.00;;\n",
+    "an interval slept through": halves("0.5;") + halves("1.0;") + "".join(
+        f"2.0;<not counted>;{unit};{name};0;100.00;;\n" for name, unit, *_ in HALVES),
+    "per CPU": halves("CPU0;", 2 * 10**9) + halves("CPU1;"),
+    "per socket": PER_SOCKET,
+    "per core": halves("S0-D0-C0;2;", 2 * 10**9) + halves("S0-D0-C1;2;") + "S0-D0-C2;0;<not counted>;;ANY.E1;0;100.00;;\n",
+    "per thread": halves("a b-12;", 2 * 10**9) + halves("c-13;") + "d-14;<not counted>;;ANY.E1;0;100.00;;\n",
+    "per cgroup": halves("", 2 * 10**9, "a;") + halves("", None, "a-b/c;"),
+    "repeats": re.sub(r"^([^;\n]+;[^;]*;[^;]+;)", r"\g<1>0.12%;", CLEAN, flags=re.M),
+    "appended runs": ("# started on Thu\n\n" + halves("", 10**9)) * 2,
+    "user space only": CLEAN.replace("/;", "/u;").replace("E1;", "E1:u;").replace("clock;", "clock:u;"),
+    "clock in nanoseconds": CLEAN.replace("2000.50;msec", "2000500000;"),
+    "JSON": JSON,
+    "JSON with a summary": JSON + json_halves(cpu="0"),
+    "JSON with decimal commas": with_decimal_commas(JSON),
+    "JSON with nan": JSON.replace(": 0.5}", ": -nan}"),
+    "JSON array": json.dumps([json.loads(line) for line in JSON.splitlines()]),
+    "JSON indented": json.dumps([json.loads(line) for line in JSON.splitlines()], indent=2),
+}
+
+FAULTS = {
+    "cut short": (CLEAN + "12;;ANY.E2;10", "line 9: no running time"),
+    "thousands": (CLEAN.replace("3000;", "3,000;"), "line 4: the count '3,000' may have a thousands separator"),
+    "many thousands": (CLEAN.replace("3000;", "3.000.000;"), "line 4: the count '3.000.000'"),
+    "thousands between commas": (CLEAN.replace(";", ",").replace("\n1000,", "\n1,000,000,"), "line 6: "),
+    "rounded by a spreadsheet": (CLEAN.replace("3000;", "3.0E+09;"), "line 4: the count '3.0E+09'"),
+    "negative": (CLEAN.replace("3000;", "-3000;"), "line 4: the count '-3000'"),
+    "too large": (CLEAN.replace("3000;", "9" * 21 + ";"), "line 4: the count"),
+    "output run into a line": (CLEAN.replace("\n1000;", "\nworking...1000;"), "line 6: the count is not a number"),
+    "output run into JSON": ("working..." + JSON, "line 1: other output"),
+    "JSON cut short": (JSON[:-20], "line 6: it is not valid JSON"),
+    "JSON nested deep": (JSON + '{"counter-value": ' + "[" * 9000 + "\n", "line 7: it is not valid JSON"),
+    "a long line": (CLEAN + "1;;" + "x" * 20000 + ";1;100.00\n", "line 9: it is longer than"),
+    "units that change": (INTERVALS.replace("msec", "ns", 1), "line 4: task-clock is in 'msec'"),
+    "two hosts": ("# hitmap: host=a\n" + CLEAN + "# hitmap: host=b\n" + CLEAN, "line 10: host is 'b'"),
+    "runs of other events": (CLEAN + "# started on\n" + stat_line("ANY.E2", 1), "give each run its own file"),
+    "nested cgroups": (halves("", None, "a;") + halves("", None, "a/b;"), "cgroup 'a/b'"),
+    "the table for people": (" Performance counter stats for 'ls':\n\n  1,234  cycles\n", "-x';' or -j"),
+    "no counts": ("# started on Thu\n\n", "holds no counts"),
+}
+
+
+@pytest.fixture(scope="module")
+def event_dir(tmp_path_factory):
+    return write_model(tmp_path_factory.mktemp("events"), [
+        metric("clock", ["task-clock"]), metric("ratio", ["ANY.E0", "ANY.E1"], "a / b"),
+        metric("rate", ["ANY.E1"], "a / DURATIONTIMEINSECONDS"), metric("absent", ["ANY.E1", "LOW.E0"])])
+
+
+def save(path, text):
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def pooled(source, event_dir, chosen="all"):
+    report = hitmap_json("metrics", "report", source, "--event-dir", event_dir, "-M", chosen)
+    return {row["name"]: row["pooled"] for row in report["metrics"]}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_form_gives_the_clean_result(tmp_path, event_dir, form):
+    assert pooled(save(tmp_path / "counts", FORMS[form]), event_dir) == EXPECTED
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_named_and_nothing_is_written(tmp_path, fault):
+    text, message = FAULTS[fault]
+    done = hitmap("collect", save(tmp_path / "bad.csv", text), "-o", tmp_path / "out.hitmap", status=1)
+    assert "bad.csv" in done.stderr and message in done.stderr
+    assert not (tmp_path / "out.hitmap").exists()
+
+
+@pytest.mark.parametrize("lines, expected", [
+    # Named by a plan; then told apart by running time; then by a name coming up again.
+    ([("ANY.E0:TOY.g1", 10, 5), ("ANY.E2:TOY.g1", 1, 5), ("ANY.E0:TOY.g2", 12, 5), ("ANY.E1:TOY.g2", 4, 5)], 3),
+    ([("ANY.E0", 10, 5), ("ANY.E2", 1, 5), ("ANY.E1", 4, 6), ("ANY.E0", 12, 6)], 3),
+    ([("ANY.E0", 10, 5), ("ANY.E2", 1, 5), ("ANY.E0", 12, 5), ("ANY.E1", 4, 5)], 3),
+    ([("ANY.E0", "<not counted>", 0), ("ANY.E0", 12, 6), ("ANY.E1", 4, 7)], 3),
+    ([("ANY.E0", "<not counted>", 0), ("ANY.E1", 4, 7)], None),
+    ([("ANY.E0:u", 12, 5), ("ANY.E1", 4, 5)], None),
+])
+def test_a_metric_takes_the_copies_of_its_own_group(tmp_path, event_dir, lines, expected):
+    text = "".join(stat_line(name, value, running_ns, "40.00") for name, value, running_ns in lines)
+    assert pooled(save(tmp_path / "counts", text), event_dir, "ratio") == {"ratio": expected}
+
+
+def test_a_cpu_with_no_count_gives_no_total(tmp_path, event_dir):
+    text = halves("CPU0;") + "CPU1;<not counted>;;ANY.E1;0;100.00;;\n"
+    assert pooled(save(tmp_path / "counts", text), event_dir, "ratio") == {"ratio": None}
+
+
+@pytest.mark.parametrize("spelling", ["UNC_CHA_CLOCKTICKS [uncore_cha_{}]", "uncore_cha_{}/unc_cha_clockticks/",
+                                      "uncore_cha_{}/event=0x1/", "UNC_CHA_CLOCKTICKS:TOY.g1"])
+def test_boxes_add_up(tmp_path, spelling):
+    folder = write_model(tmp_path / "events", [metric("all_boxes", ["UNC_CHA_CLOCKTICKS"]),
+                                               metric("one_box", ["UNC_CHA_CLOCKTICKS:one_unit"])])
+    # Each of three PMUs runs for a second on each of two sockets.
+    text = "".join(stat_line(spelling.format(box), 200, 2 * 10**9 + box) for box in range(3))
+    text += stat_line("duration_time", 10**9)
+    assert pooled(save(tmp_path / "counts", text), folder) == {"all_boxes": 600, "one_box": 100}
+
+
+@pytest.mark.parametrize("options", [["-x,"], ["-j"], ["-x;", "-r", "2"], ["-x,", "-I", "20"], ["-j", "-I", "20"]])
+def test_what_perf_really_writes(tmp_path, system_perf, options):
+    folder = write_model(tmp_path / "events", [metric("faults", ["page-faults"])])
+    run(system_perf, "stat", *options, "-o", tmp_path / "counts", "-e", "page-faults,task-clock", "sleep", "0.07")
+    counts = re.findall(r'(\d+)[,;]{2}page-faults|"(\d+)\.0+", "unit" : "", "event" : "page', (tmp_path / "counts").read_text())
+    total = sum(int(in_csv or in_json) for in_csv, in_json in counts)
+    assert total > 0 and pooled(tmp_path / "counts", folder) == {"faults": total}
