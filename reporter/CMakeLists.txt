@@ -1,1 +1,5 @@
 hitmap_component(reporter USES common PkgConfig::ncursesw PkgConfig::zlib)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+hitmap_embed(reporter html_page_css ${CMAKE_CURRENT_SOURCE_DIR}/render/html_page.css)
+hitmap_embed(reporter html_page_js ${CMAKE_CURRENT_SOURCE_DIR}/render/html_page.js)

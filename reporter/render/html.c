@@ -1,0 +1,258 @@
+#include "reporter/render/html.h"
+
+#include "reporter/render/html_writer.h"
+
+/* Made by hitmap_embed */
+extern const unsigned char html_page_css[];
+extern const size_t html_page_css_size;
+extern const unsigned char html_page_js[];
+extern const size_t html_page_js_size;
+
+enum {
+    DEEPEST_HEADING = 6,
+    /* A longer block of facts is a sheet of counters, and is set in columns. */
+    MOST_FACTS_IN_ONE_COLUMN = 12,
+};
+
+static bool fact_is_shown(const struct fact *fact)
+{
+    return fact->label && fact->value.kind != VALUE_ABSENT;
+}
+
+static size_t count_shown_facts(const struct section *section)
+{
+    size_t count = 0;
+
+    for (const struct fact *fact = section->facts; fact; fact = fact->next) {
+        count += fact_is_shown(fact);
+    }
+    return count;
+}
+
+/* Sections that only programs read leave no empty boxes behind. */
+static bool is_shown(const struct section *section)
+{
+    if (!shown_in(section->style.only, FORMAT_HTML)) {
+        return false;
+    }
+    switch (section->kind) {
+    case SECTION_FACTS:
+        return count_shown_facts(section) > 0;
+    case SECTION_TABLE:
+        return section->table && table_shown_in(section->table, FORMAT_HTML);
+    case SECTION_GROUP:
+    case SECTION_LIST:
+        for (const struct section *child = section->children; child; child = child->next) {
+            if (is_shown(child)) {
+                return true;
+            }
+        }
+        return false;
+    default:
+        return true;
+    }
+}
+
+static void write_facts(struct html_writer *writer, const struct section *section)
+{
+    bool is_sheet = count_shown_facts(section) > MOST_FACTS_IN_ONE_COLUMN;
+    bool in_group = false;
+
+    html_markup(writer, is_sheet ? "<dl class=\"sheet\">\n" : "<dl class=\"facts\">\n");
+    for (const struct fact *fact = section->facts; fact; fact = fact->next) {
+        if (!fact_is_shown(fact)) {
+            continue;
+        }
+        if (fact->label[0] != '\0' || !in_group) {
+            html_markup(writer, in_group ? "</div>\n<div><dt>" : "<div><dt>");
+            html_text(writer, fact->label);
+            html_markup(writer, "</dt>");
+            in_group = true;
+        }
+        html_markup(writer, "<dd>");
+        html_value(writer, fact->value);
+        html_markup(writer, "</dd>");
+    }
+    html_markup(writer, in_group ? "</div>\n</dl>\n" : "</dl>\n");
+}
+
+static void write_verbatim(struct html_writer *writer, const struct section *section)
+{
+    html_markup(writer, "<pre tabindex=\"0\">\n");
+    for (const struct fact *line = section->facts; line; line = line->next) {
+        html_value(writer, line->value);
+        html_markup(writer, "\n");
+    }
+    html_markup(writer, "</pre>\n");
+}
+
+static void write_paragraph(struct html_writer *writer, const struct section *section)
+{
+    const struct section_style *style = &section->style;
+
+    buffer_printf(writer->out, "<p class=\"%s%s\">",
+                  style->flags & SECTION_COMMENT ? "note" : "prose",
+                  style->title ? "" : html_tone_class(style->tone));
+    html_prose(writer, section->text);
+    html_markup(writer, "</p>\n");
+}
+
+static bool is_bullet(const struct section *section)
+{
+    return section->kind == SECTION_PARAGRAPH && (section->style.flags & SECTION_BULLET);
+}
+
+static void write_framed(struct html_writer *writer, const struct section *section, bool is_card);
+
+static void write_children(struct html_writer *writer, const struct section *parent)
+{
+    bool in_bullets = false;
+
+    for (const struct section *child = parent->children; child; child = child->next) {
+        if (!is_shown(child)) {
+            continue;
+        }
+        if (is_bullet(child) != in_bullets) {
+            in_bullets = !in_bullets;
+            html_markup(writer, in_bullets ? "<ul>\n" : "</ul>\n");
+        }
+        bool is_item = parent->kind == SECTION_LIST || (child->style.flags & SECTION_INDENTED);
+
+        html_markup(writer, in_bullets ? "<li>" : "");
+        write_framed(writer, child, is_item && child->kind == SECTION_GROUP && child->style.anchor);
+        html_markup(writer, in_bullets ? "</li>\n" : "");
+    }
+    html_markup(writer, in_bullets ? "</ul>\n" : "");
+}
+
+static void write_content(struct html_writer *writer, const struct section *section)
+{
+    switch (section->kind) {
+    case SECTION_GROUP:
+    case SECTION_LIST:
+        write_children(writer, section);
+        break;
+    case SECTION_FACTS:
+        write_facts(writer, section);
+        break;
+    case SECTION_PARAGRAPH:
+        write_paragraph(writer, section);
+        break;
+    case SECTION_VERBATIM:
+        write_verbatim(writer, section);
+        break;
+    case SECTION_TABLE:
+        html_table(writer, section->table);
+        break;
+    case SECTION_PICTURE:
+        html_picture(writer, section->picture);
+        break;
+    case SECTION_HISTOGRAM:
+        html_histogram(writer, section->histogram);
+        break;
+    }
+}
+
+static void write_heading(struct html_writer *writer, const struct section_style *style)
+{
+    unsigned level = (unsigned)min_u64(writer->heading_level, DEEPEST_HEADING);
+
+    buffer_printf(writer->out, "<h%u>", level);
+    html_text(writer, style->title);
+    if (style->anchor) {
+        html_markup(writer, "<a class=\"permalink\" aria-label=\"Link to this section\" href=\"#");
+        html_text(writer, style->anchor);
+        html_markup(writer, "\"></a>");
+    }
+    buffer_printf(writer->out, "</h%u>\n", level);
+}
+
+/* A card is an item that stands alone, such as a finding: search shows or hides it whole. */
+static void write_framed(struct html_writer *writer, const struct section *section, bool is_card)
+{
+    const struct section_style *style = &section->style;
+    bool is_chart = section->kind == SECTION_HISTOGRAM;
+
+    if (!style->title && !style->anchor) {
+        write_content(writer, section);
+        return;
+    }
+    buffer_printf(writer->out, "<section class=\"%s%s%s\"", is_card ? "card" : "part",
+                  is_chart ? " chart" : "", html_tone_class(style->tone));
+    html_attribute(writer, "id", style->anchor);
+    html_markup(writer, ">\n");
+    if (style->title) {
+        write_heading(writer, style);
+    }
+    writer->heading_level += style->title != NULL;
+    write_content(writer, section);
+    writer->heading_level -= style->title != NULL;
+    html_markup(writer, "</section>\n");
+}
+
+void html_section(struct html_writer *writer, const struct section *section)
+{
+    if (is_shown(section)) {
+        write_framed(writer, section, false);
+    }
+}
+
+/* The outermost titled sections that can be linked to, but for the items of lists. */
+static void write_navigation(struct html_writer *writer, const struct section *parent)
+{
+    for (const struct section *child = parent->children; child; child = child->next) {
+        const struct section_style *style = &child->style;
+
+        if (!is_shown(child) || (style->flags & SECTION_INDENTED)) {
+            continue;
+        }
+        if (style->title && style->anchor) {
+            html_markup(writer, "<a href=\"#");
+            html_text(writer, style->anchor);
+            html_markup(writer, "\">");
+            html_text(writer, style->title);
+            html_markup(writer, "</a>\n");
+        } else if (!style->title && child->kind == SECTION_GROUP) {
+            write_navigation(writer, child);
+        }
+    }
+}
+
+static void write_head(struct html_writer *writer, const char *title)
+{
+    html_markup(writer, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none';"
+                        " style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:;"
+                        " base-uri 'none'; form-action 'none'\">\n"
+                        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                        "<meta name=\"generator\" content=\"hitmap " HITMAP_VERSION "\">\n"
+                        /* Or the browser would ask the server for one. */
+                        "<link rel=\"icon\" href=\"data:,\">\n<title>");
+    html_text(writer, title);
+    html_markup(writer, "</title>\n<style>\n");
+    buffer_append(writer->out, html_page_css, html_page_css_size);
+    html_markup(writer, "</style>\n<script>\n");
+    buffer_append(writer->out, html_page_js, html_page_js_size);
+    html_markup(writer, "</script>\n</head>\n");
+}
+
+void render_html(const struct document *document, struct buffer *out)
+{
+    CLEANUP(html_writer_release) struct html_writer writer = {0};
+    const char *title = document->title ? document->title : "hitmap";
+
+    html_writer_start(&writer, document, out);
+    write_head(&writer, title);
+    html_markup(&writer, "<body>\n<a class=\"skip\" href=\"#report\">Skip to the report</a>\n"
+                         "<header>\n<h1>");
+    html_text(&writer, title);
+    html_markup(&writer, "</h1>\n<nav aria-label=\"Sections\">\n");
+    write_navigation(&writer, &document->root);
+    html_markup(&writer, "</nav>\n<div class=\"search\" role=\"search\">"
+                         "<output id=\"search-status\" aria-live=\"polite\"></output>"
+                         "<input id=\"search\" type=\"search\" aria-label=\"Search the report\""
+                         " placeholder=\"Search  /\" autocomplete=\"off\" spellcheck=\"false\">"
+                         "</div>\n</header>\n<main id=\"report\" tabindex=\"-1\">\n");
+    write_children(&writer, &document->root);
+    html_markup(&writer, "</main>\n<footer>hitmap " HITMAP_VERSION "</footer>\n</body>\n</html>\n");
+}

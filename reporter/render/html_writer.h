@@ -1,0 +1,53 @@
+/*
+ * What the parts of the HTML renderer share. Markup is only ever a literal: whatever comes from the
+ * document goes through html_text or html_value, and is then safe in text and quoted attributes.
+ */
+#ifndef REPORTER_RENDER_HTML_WRITER_H
+#define REPORTER_RENDER_HTML_WRITER_H
+
+#include "common/util/row_set.h"
+#include "reporter/model/document.h"
+
+/* Running out of memory is reported through `out`. */
+struct html_writer {
+    struct buffer *out; /* borrowed */
+    struct buffer scratch;
+    struct row_set anchors; /* hashes of those on the page */
+    unsigned heading_level; /* of the next title */
+};
+
+void html_writer_start(struct html_writer *writer, const struct document *document,
+                       struct buffer *out);
+void html_writer_release(struct html_writer *writer);
+
+static inline void html_markup(struct html_writer *writer, const char *literal)
+{
+    buffer_append_text(writer->out, literal);
+}
+
+void html_text(struct html_writer *writer, const char *text);
+void html_value(struct html_writer *writer, struct value value);
+
+/* As html_text, with what stands between a pair of backticks set as code. */
+void html_prose(struct html_writer *writer, const char *text);
+
+/* ` name="text"`, or nothing if the text is NULL. */
+void html_attribute(struct html_writer *writer, const char *name, const char *text);
+
+/* Whether the link is to an anchor on this page or to a relative URL, and so is safe to offer. */
+bool html_can_link(const struct html_writer *writer, const char *link);
+
+/* A class name with a space before it, or "". */
+const char *html_tone_class(enum tone tone);
+
+/* In html.c; a row's detail needs it. */
+void html_section(struct html_writer *writer, const struct section *section);
+
+/* In html_table.c */
+void html_table(struct html_writer *writer, const struct table *table);
+
+/* In html_figures.c */
+void html_picture(struct html_writer *writer, const struct line_picture *picture);
+void html_histogram(struct html_writer *writer, const struct histogram *histogram);
+
+#endif
