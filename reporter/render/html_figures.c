@@ -49,7 +49,8 @@ static void write_tooltip(struct html_writer *writer, const struct picture_span 
     }
     buffer_printf(writer->out, "&#10;offset %" PRIu64, span->offset);
     if (span->bytes > 0) {
-        buffer_printf(writer->out, ", %" PRIu64 " byte%s", span->bytes, span->bytes == 1 ? "" : "s");
+        buffer_printf(writer->out, ", %" PRIu64 " byte%s", span->bytes,
+                      span->bytes == 1 ? "" : "s");
     }
     write_tooltip_use(writer, "read", span->reads, span->readers);
     write_tooltip_use(writer, "write", span->writes, span->writers);
@@ -112,7 +113,8 @@ static void write_strip(struct html_writer *writer, const struct line_picture *p
         buffer_printf(writer->out, "<p class=\"note\">%s line</p>\n",
                       start == 0 ? "First" : "Adjacent");
     }
-    buffer_printf(writer->out, "<div class=\"strip\" style=\"--bytes:%" PRIu64 "\">\n", end - start);
+    buffer_printf(writer->out, "<div class=\"strip\" style=\"--bytes:%" PRIu64 "\">\n",
+                  end - start);
     html_markup(writer, "<div class=\"ruler\" aria-hidden=\"true\">");
     for (uint64_t offset = start; offset < end; offset += BYTES_PER_TICK) {
         buffer_printf(writer->out, "<span>%" PRIu64 "</span>", offset);

@@ -211,7 +211,8 @@ static const char *heat_class(const struct table_column *column, struct value va
     if (number == 0) {
         return " z";
     }
-    return (column->flags & COLUMN_HEAT) && value.kind == VALUE_PERCENT && number >= 5 ? " hot" : "";
+    return (column->flags & COLUMN_HEAT) && value.kind == VALUE_PERCENT && number >= 5 ? " hot"
+                                                                                       : "";
 }
 
 static void open_cell(const struct table_walk *walk, const struct table_column *column,
