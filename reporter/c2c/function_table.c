@@ -241,7 +241,7 @@ bool add_function_table(struct document *document, struct section *parent,
         document_printf(document, "Shared Data Functions Table (%zu entries, sorted on Cycles %%)",
                         tree.reader_count);
     struct table *readers = add_table(
-        document, parent, STYLE(.title = title, .key = "functions", .anchor = "functions"),
+        document, parent, STYLE(.title = title, .key = "functions", .anchor = "function-table"),
         builder.shapes[LEVEL_READERS]);
     size_t listed = readers_to_list(ranking->options, &tree);
 

@@ -171,7 +171,7 @@ bool add_line_tables(struct document *document, struct section *parent,
     struct column_set pareto_columns = pareto_columns_choose(document, ranking);
     struct table *lines = add_table(document, parent,
                                     STYLE(.title = "Shared Data Cache Line Table", .key = "lines",
-                                          .flags = SECTION_BANNER, .anchor = "cache-lines"),
+                                          .flags = SECTION_BANNER, .anchor = "line-table"),
                                     columns_shape(&columns, TABLE_PERF_HEADER));
     struct table *text_pareto = add_pareto_table(document, parent, &pareto_columns, FORMAT_TEXT);
 

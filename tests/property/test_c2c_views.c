@@ -55,8 +55,8 @@ static void assert_renders(const struct document *document)
     CLEANUP(buffer_release) struct buffer out = {0};
 
     render_json(document, &out);
-    json_t *parsed = json_loads(buffer_text(&out),
-                                JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, NULL);
+    json_t *parsed =
+        json_loads(buffer_text(&out), JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, NULL);
     assert_non_null(parsed);
     json_decref(parsed);
 

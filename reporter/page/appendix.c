@@ -1,0 +1,127 @@
+#include "reporter/page/appendix.h"
+
+#include "reporter/c2c/c2c.h"
+#include "reporter/hists/hists.h"
+
+enum {
+    ROWS_PER_PART = 50
+};
+
+static struct c2c_options c2c_options_for(enum c2c_part part, bool double_lines)
+{
+    return (struct c2c_options){
+        .part = part,
+        .depth = 1,
+        .top = ROWS_PER_PART,
+        .formats = FORMAT_HTML,
+        .double_lines = double_lines,
+        .no_summary = true,
+    };
+}
+
+struct profile_needs appendix_needs(bool double_lines)
+{
+    struct c2c_options options = c2c_options_for(C2C_FUNCTIONS, double_lines);
+
+    return (struct profile_needs){.tables = c2c_tables(&options) | TABLE_BIT(TABLE_HISTS)};
+}
+
+uint64_t appendix_tables_if_single(bool double_lines)
+{
+    struct c2c_options options = c2c_options_for(C2C_FUNCTIONS, double_lines);
+
+    return c2c_tables_if_single(&options);
+}
+
+static struct section *add_part(struct document *document, struct section *parent,
+                                const char *title, const char *anchor, const char *explanation)
+{
+    struct section *part =
+        add_group(document, parent, STYLE(.title = title, .only = FORMAT_HTML, .anchor = anchor));
+
+    add_paragraph(document, part, STYLE(.tone = TONE_FAINT), "%s", explanation);
+    return part;
+}
+
+static bool has_contended_lines(const struct profile *profile, bool double_lines)
+{
+    const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
+    size_t count = profile_count(profile, TABLE_RECORDINGS);
+    struct c2c_options options = c2c_options_for(C2C_FUNCTIONS, double_lines);
+    uint64_t tables = count == 1 ? c2c_tables_if_single(&options) : c2c_tables(&options);
+
+    for (size_t i = 0; (profile->has.tables & tables) == tables && i < count; i++) {
+        if (recordings[i].counts.contended > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool add_sharing_parts(struct document *document, struct section *parent,
+                              const struct profile *profile, bool double_lines, struct error *error)
+{
+    struct c2c_options functions = c2c_options_for(C2C_FUNCTIONS, double_lines);
+    struct c2c_options lines = c2c_options_for(C2C_LINES, double_lines);
+    struct section *function_part =
+        add_part(document, parent, "Functions", "functions",
+                 "Each function that reads contended lines, the functions that write to them, and "
+                 "the lines. All of it: `hitmap c2c --functions`.");
+    struct section *line_part = add_part(
+        document, parent, "Cache lines", "cache-lines",
+        "perf c2c's counters for each line, and under it the accesses. All of it: `hitmap c2c`.");
+
+    return add_c2c_report(document, function_part, profile, &functions, error) &&
+           add_c2c_report(document, line_part, profile, &lines, error);
+}
+
+static bool add_memory_part(struct document *document, struct section *parent,
+                            const struct profile *profile, struct error *error)
+{
+    const struct hists_options options = {
+        .format = FORMAT_HTML,
+        .memory = true,
+        .fields = "overhead,sample,sym,dso,cache,memory,snoop",
+        .call_graph = "none",
+        .top = ROWS_PER_PART,
+    };
+    struct section *part =
+        add_part(document, parent, "Memory", "memory",
+                 "Each function's share of an event's latency, by where its accesses were served. "
+                 "All of it: `hitmap mem`.");
+
+    return add_hists_report(document, part, profile, &options, error);
+}
+
+static bool add_events_part(struct document *document, struct section *parent,
+                            const struct profile *profile, struct error *error)
+{
+    const struct hists_options options = {
+        .format = FORMAT_HTML,
+        .force_group = true,
+        .no_children = true,
+        .call_graph = "none",
+        .top = ROWS_PER_PART,
+    };
+    struct section *part =
+        add_part(document, parent, "Events", "events",
+                 "Each function's share of each event. All of it: `hitmap report --group`.");
+
+    return add_hists_report(document, part, profile, &options, error);
+}
+
+bool add_appendix(struct document *document, struct section *parent, const struct profile *profile,
+                  bool double_lines, struct error *error)
+{
+    if (has_contended_lines(profile, double_lines) &&
+        !add_sharing_parts(document, parent, profile, double_lines, error)) {
+        return false;
+    }
+    if (profile_count(profile, TABLE_HISTS) == 0) {
+        return true;
+    }
+    if (hists_have_memory_data(profile) && !add_memory_part(document, parent, profile, error)) {
+        return false;
+    }
+    return add_events_part(document, parent, profile, error);
+}
