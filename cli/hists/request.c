@@ -29,7 +29,7 @@ static const struct option_spec column_specs[] = {
     {0, "group", NULL, OPTION_CHOICE, REQUEST_FIELD(group),
      "one table for each recorded group (the default); if there is none, one for all events"},
     {0, "group-sort-idx", "N", OPTION_NUMBER, REQUEST_FIELD(view.group_sort_index),
-     "sort a group by its event N, counted from 0 among those shown"},
+     "sort a group by its event N, counted from 0"},
     {0, "skip-empty", NULL, OPTION_CHOICE, REQUEST_FIELD(skip_empty),
      "leave out events with no samples (the default)"},
     {0, "percent-limit", "PERCENT", OPTION_REAL, REQUEST_FIELD(view.percent_limit),

@@ -40,7 +40,9 @@ static const char *frame_name(struct graph_builder *builder, const struct call_n
     if (function->name) {
         return profile_text(profile, function->name);
     }
-    return document_printf(builder->document, "%#" PRIx64, function->address);
+    return document_printf(builder->document, "%s%s0x%" PRIx64,
+                           profile_text(profile, function->object), function->object ? "+" : "",
+                           function->address);
 }
 
 static double percent_of(const struct graph_builder *builder, const struct call_node *node)
@@ -268,7 +270,7 @@ void add_call_graph(struct document *document, struct table_row *row, const stru
                     size_t entry)
 {
     const struct report_context *context = tally->context;
-    size_t member = tally_leading_member(tally);
+    size_t member = tally->group->leading_member;
     uint128 cost = tally_sums(tally, context->plan.level_count - 1, entry, member)[SUM_CHILDREN];
     struct graph_builder builder = {
         .document = document,

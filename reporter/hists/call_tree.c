@@ -52,7 +52,7 @@ static bool add_chain(const struct report_context *context, const struct chain *
     uint64_t parent = 0;
     struct call_node *node = descend(nodes, &parent, 0, chain);
 
-    stack_read(context->profile, chain->stack, context->options->max_stack, &stack);
+    stack_read(context, chain->stack, &stack);
     size_t length =
         inward && chain->position > 0 ? chain->position + 1 : stack.depth - chain->position;
 

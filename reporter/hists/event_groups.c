@@ -59,12 +59,18 @@ static bool has_samples(const struct chooser *chooser, row_id event)
 static void place_event(struct chooser *chooser, size_t position, struct event_group *group)
 {
     row_id event = chooser->events.items[position];
+    bool leads = group->recorded_count++ == chooser->options->group_sort_index;
 
+    /* If it is left out, the next one takes its place. */
+    group->leading_member = leads ? group->member_count : group->leading_member;
     chooser->events.items[position] = 0;
     if (hist_filter_takes_event(chooser->filter, event_name(chooser->profile, event)) &&
         (chooser->options->keep_empty || has_samples(chooser, event))) {
         chooser->chosen->members.items[chooser->chosen->members.count++] = event;
         group->member_count++;
+    }
+    if (group->recorded_count == 1) {
+        group->first_tie_breaker = group->member_count;
     }
 }
 
@@ -103,7 +109,6 @@ static struct event_group make_group(struct chooser *chooser, size_t first, bool
         is_in_real_group(profile, leader) && strstr(profile_text(profile, leader->group), ", ");
     struct event_group group = {
         .members = chooser->chosen->members.items + chooser->chosen->members.count,
-        .plural = forced ? chooser->events.count > 1 : recorded && leader->group_position == 0,
     };
 
     if (forced) {
@@ -115,6 +120,9 @@ static struct event_group make_group(struct chooser *chooser, size_t first, bool
         place_members(chooser, first, &group);
     } else {
         place_event(chooser, first, &group);
+    }
+    if (group.leading_member >= group.member_count) {
+        group.leading_member = 0;
     }
     return group;
 }

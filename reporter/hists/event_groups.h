@@ -7,8 +7,11 @@
 struct event_group {
     const row_id *members; /* at least one */
     size_t member_count;
-    const char *name; /* of a recorded group that is shown as one; else NULL */
-    bool plural;      /* perf's heading says "events" */
+    const char *name;      /* of a recorded group that is shown as one; else NULL */
+    size_t recorded_count; /* with the members that are left out */
+    /* Rows sort by the leading member, whose call chains they show, then by these others. */
+    size_t leading_member;
+    size_t first_tie_breaker;
 };
 
 /* Starts zeroed. */

@@ -22,11 +22,10 @@ bool export_stack_of(const struct report_context *context, const struct hist_row
     const struct profile *profile = context->profile;
 
     if (hist_filter_discards(&context->filter, profile, hist) ||
-        hist_filter_hides_task(&context->filter, profile, hist) ||
-        hist_filter_hides_function(&context->filter, profile, hist->function)) {
+        hist_filter_hides(&context->filter, profile, hist)) {
         return false;
     }
-    stack_read(profile, hist->stack, context->options->max_stack, stack);
+    stack_read(context, hist->stack, stack);
     if (stack->depth == 0) {
         stack->functions[stack->depth++] = hist->function;
     }

@@ -171,16 +171,6 @@ bool hist_filter_discards(const struct hist_filter *filter, const struct profile
            !ranges_take(&filter->cpus, hist->cpu);
 }
 
-bool hist_filter_hides_task(const struct hist_filter *filter, const struct profile *profile,
-                            const struct hist_row *hist)
-{
-    const char *comms = filter->options->comms;
-
-    return (comms && !list_has(comms, profile_text(profile, hist->comm))) ||
-           !ranges_take(&filter->pids, hist->pid) || !ranges_take(&filter->tids, hist->tid) ||
-           !ranges_take(&filter->sockets, hist->socket);
-}
-
 /* Unresolved code goes by the address that its row shows. */
 static bool lists_symbol(const char *list, const struct profile *profile,
                          const struct function_row *function)
@@ -194,20 +184,28 @@ static bool lists_symbol(const char *list, const struct profile *profile,
     return list_has(list, address);
 }
 
-bool hist_filter_hides_function(const struct hist_filter *filter, const struct profile *profile,
-                                row_id function)
+static bool takes_function(const struct hists_filters *options, const struct profile *profile,
+                           const struct function_row *function)
 {
-    const struct hists_filters *options = filter->options;
-    const struct function_row *row = profile_row(profile, TABLE_FUNCTIONS, function);
+    if (options->dsos && !list_has(options->dsos, profile_text(profile, function->object)) &&
+        !list_has(options->dsos, profile_text(profile, function->path))) {
+        return false;
+    }
+    if (options->symbols && !lists_symbol(options->symbols, profile, function)) {
+        return false;
+    }
+    return !options->symbol_part ||
+           strstr(profile_text(profile, function->name), options->symbol_part);
+}
 
-    if (options->dsos && !list_has(options->dsos, profile_text(profile, row->object)) &&
-        !list_has(options->dsos, profile_text(profile, row->path))) {
-        return true;
-    }
-    if (options->symbols && !lists_symbol(options->symbols, profile, row)) {
-        return true;
-    }
-    return (options->hide_unresolved && !row->name) ||
-           (options->symbol_part &&
-            !strstr(profile_text(profile, row->name), options->symbol_part));
+bool hist_filter_hides(const struct hist_filter *filter, const struct profile *profile,
+                       const struct hist_row *hist)
+{
+    const char *comms = filter->options->comms;
+
+    return (comms && !list_has(comms, profile_text(profile, hist->comm))) ||
+           !ranges_take(&filter->pids, hist->pid) || !ranges_take(&filter->tids, hist->tid) ||
+           !ranges_take(&filter->sockets, hist->socket) ||
+           !takes_function(filter->options, profile,
+                           profile_row(profile, TABLE_FUNCTIONS, hist->function));
 }

@@ -42,10 +42,7 @@ bool hist_filter_takes_event(const struct hist_filter *filter, const char *name)
 bool hist_filter_discards(const struct hist_filter *filter, const struct profile *profile,
                           const struct hist_row *hist);
 
-/* A sample is hidden by its task or by its function. */
-bool hist_filter_hides_task(const struct hist_filter *filter, const struct profile *profile,
-                            const struct hist_row *hist);
-bool hist_filter_hides_function(const struct hist_filter *filter, const struct profile *profile,
-                                row_id function);
+bool hist_filter_hides(const struct hist_filter *filter, const struct profile *profile,
+                       const struct hist_row *hist);
 
 #endif

@@ -45,12 +45,15 @@ static const char *single_filter_value(const struct report_context *context,
 {
     const struct hists_filters *filters = &context->options->filters;
     const char *list = NULL;
+    /* Filters choose samples, whose callers can be in any object and function. */
+    bool has_callers = context->plan.children;
 
-    if (field->key) {
-        list = strcmp(field->name, "comm") == 0  ? filters->comms
-               : strcmp(field->name, "dso") == 0 ? filters->dsos
-               : strcmp(field->name, "sym") == 0 ? filters->symbols
-                                                 : NULL;
+    if (strcmp(field->name, "comm") == 0) {
+        list = filters->comms;
+    } else if (strcmp(field->name, "dso") == 0 && !has_callers) {
+        list = filters->dsos;
+    } else if (strcmp(field->name, "sym") == 0 && !has_callers) {
+        list = filters->symbols;
     }
     return list && !strchr(list, ',') ? list : NULL;
 }

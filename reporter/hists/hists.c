@@ -58,7 +58,7 @@ static void add_heading(struct document *document, struct section *parent,
     add_fact(document, facts, "Samples", NULL,
              value_text(document_printf(document, "%s of event%s '%s'",
                                         rounded_count(document, all.samples),
-                                        group->plural ? "s" : "", names)));
+                                        group->recorded_count > 1 ? "s" : "", names)));
     if (!options->memory) {
         add_fact(document, facts, "Event count (approx.)", NULL, value_of_sum(all.cost));
         return;
@@ -161,11 +161,11 @@ static bool check_group_sort_index(const struct report_context *context, struct 
     size_t largest = 1;
 
     for (size_t i = 0; i < context->events.groups.count; i++) {
-        largest = max_u64(largest, context->events.groups.items[i].member_count);
+        largest = max_u64(largest, context->events.groups.items[i].recorded_count);
     }
     return index < largest ||
            failure_usage(error,
-                         "--group-sort-idx %" PRIu64 ": the largest group shown has %zu "
+                         "--group-sort-idx %" PRIu64 ": the largest group has %zu "
                          "event%s, counted from 0",
                          index, largest, largest == 1 ? "" : "s");
 }

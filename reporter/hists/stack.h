@@ -2,7 +2,7 @@
 #ifndef REPORTER_HISTS_STACK_H
 #define REPORTER_HISTS_STACK_H
 
-#include "common/profile/profile.h"
+#include "reporter/hists/report_context.h"
 
 enum {
     /* The kernel's default limit is 127 frames. */
@@ -14,17 +14,7 @@ struct stack {
     size_t depth;
 };
 
-/* Reads the innermost frames: at most `limit`, unless that is 0. */
-static inline void stack_read(const struct profile *profile, row_id frame, uint64_t limit,
-                              struct stack *stack)
-{
-    limit = limit ? min_u64(limit, DEEPEST_STACK) : DEEPEST_STACK;
-    for (stack->depth = 0; frame && stack->depth < limit; stack->depth++) {
-        const struct frame_row *row = profile_row(profile, TABLE_FRAMES, frame);
-
-        stack->functions[stack->depth] = row->function;
-        frame = row->caller;
-    }
-}
+/* Reads the frames that --max-stack and --hide-unresolved leave. */
+void stack_read(const struct report_context *context, row_id frame, struct stack *stack);
 
 #endif

@@ -22,13 +22,6 @@ struct arrival {
     size_t chain_depth;
 };
 
-size_t tally_leading_member(const struct tally *tally)
-{
-    uint64_t index = tally->context->options->group_sort_index;
-
-    return index < tally->group->member_count ? index : 0;
-}
-
 struct subject tally_subject(const struct tally *tally, const struct entry *entry, size_t index)
 {
     const struct report_context *context = tally->context;
@@ -139,7 +132,7 @@ static bool add_chain(struct tally *tally, size_t entry, const struct arrival *a
     struct chain key = {.entry = entry, .stack = hist->stack, .position = arrival->position};
 
     if (!hist->stack || tally->context->graph.kind == GRAPH_NONE ||
-        arrival->member != tally_leading_member(tally)) {
+        arrival->member != tally->group->leading_member) {
         return true;
     }
     struct chain *chain = row_set_upsert(&tally->chains, &key);
@@ -195,10 +188,7 @@ static bool add_to_callers(struct tally *tally, struct arrival arrival, const st
 
         bool is_own_frame =
             arrival.position == 0 && stack->functions[0] == arrival.as_entry.hist->function;
-        if (!is_own_frame &&
-            !hist_filter_hides_function(&context->filter, context->profile,
-                                        arrival.as_entry.function) &&
-            !add_to_every_level(tally, &arrival)) {
+        if (!is_own_frame && !add_to_every_level(tally, &arrival)) {
             return false;
         }
     }
@@ -225,27 +215,22 @@ static bool add_hist(struct tally *tally, size_t member, const struct hist_row *
                      struct stack *stack)
 {
     const struct report_context *context = tally->context;
-    const struct hist_filter *filter = &context->filter;
-    bool task_hidden = hist_filter_hides_task(filter, context->profile, hist);
-    bool hidden =
-        task_hidden || hist_filter_hides_function(filter, context->profile, hist->function);
-
-    stack_read(context->profile, context->plan.children ? hist->stack : 0,
-               context->options->max_stack, stack);
+    bool hidden = hist_filter_hides(&context->filter, context->profile, hist);
     struct arrival arrival = {
         .as_entry = {.hist = hist, .function = hist->function},
         .member = member,
         .cost = hist_cost(context->options, hist),
-        .chain_depth = stack->depth,
     };
 
-    if (hidden && context->options->relative) {
+    if (!hidden || !context->options->relative) {
+        add_to_totals(tally, &arrival);
+    }
+    if (hidden) {
         return true;
     }
-    add_to_totals(tally, &arrival);
-    /* A function that the filter shows still gets, as Children, the hidden ones that it calls. */
-    return task_hidden || ((hidden || add_to_every_level(tally, &arrival)) &&
-                           add_to_callers(tally, arrival, stack));
+    stack_read(context, context->plan.children ? hist->stack : 0, stack);
+    arrival.chain_depth = stack->depth;
+    return add_to_every_level(tally, &arrival) && add_to_callers(tally, arrival, stack);
 }
 
 static int compare_three_words(const void *a, const void *b)

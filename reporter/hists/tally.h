@@ -65,9 +65,6 @@ static inline uint128 *tally_sums(const struct tally *tally, size_t level, size_
     return tally->levels[level].sums.items + cell * tally->sums_per_member;
 }
 
-/* The member whose call chains are shown: the one by which the rows sort. */
-size_t tally_leading_member(const struct tally *tally);
-
 /* What the key in the field at `index` looks at. */
 struct subject tally_subject(const struct tally *tally, const struct entry *entry, size_t index);
 

@@ -30,12 +30,13 @@ static int compare_sums(const struct ordering *ordering, size_t a, size_t b, enu
 {
     const struct tally *tally = ordering->tally;
     const struct entry *entries = tally->levels[ordering->level].entries.items;
-    int order = compare_member(ordering, a, b, tally_leading_member(tally), sum);
+    int order = compare_member(ordering, a, b, tally->group->leading_member, sum);
 
-    for (size_t member = 1; order == 0 && member < tally->group->member_count; member++) {
+    for (size_t member = tally->group->first_tie_breaker;
+         order == 0 && member < tally->group->member_count; member++) {
         order = compare_member(ordering, a, b, member, sum);
     }
-    if (order == 0 && sum == SUM_CHILDREN) {
+    if (order == 0 && sum == SUM_CHILDREN && tally->context->graph.kind != GRAPH_NONE) {
         /* Callers above their callees. */
         order = compare_u64(entries[a].deepest_chain, entries[b].deepest_chain);
         return tally->context->graph.callers_first ? -order : order;
