@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "common/util/file.h"
+#include "reporter/render/html.h"
 #include "reporter/render/render.h"
 
 enum {
@@ -189,7 +190,7 @@ bool output_document(const struct output_options *options, const struct document
     } else if (format == FORMAT_CSV) {
         render_csv(document, &out);
     } else if (format == FORMAT_HTML) {
-        return failure_usage(error, "this build cannot write HTML");
+        render_html(document, &out);
     } else {
         struct text_options text = {wants_colour(options), min_u64(terminal.ws_col, WIDEST_PROSE)};
         render_text(document, text, &out);

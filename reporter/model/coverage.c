@@ -116,19 +116,14 @@ static void add_note_list(struct document *document, struct section *group, cons
     }
 }
 
-void add_coverage_notes(struct document *document, struct section *parent,
-                        const struct profile *profile, const struct gaps *gaps)
+void add_coverage_warnings(struct document *document, struct section *parent,
+                           const struct profile *profile, const struct gaps *gaps)
 {
     struct coverage_totals totals = coverage_totals_of(document, profile);
-    struct section *group = add_group(document, parent, STYLE(.only = FOR_PEOPLE));
+    struct section *group =
+        add_group(document, parent, STYLE(.flags = SECTION_COMPACT, .only = FOR_PEOPLE));
     string_list notes AUTO_ARRAY = {0};
 
-    if (totals.recordings != 1) {
-        add_paragraph(document, group, note_style(TONE_PLAIN),
-                      "%" PRIu64 " recordings from %" PRIu64 " host%s, %" PRIu64 " sample%s",
-                      totals.recordings, totals.hosts, plural(totals.hosts), totals.samples,
-                      plural(totals.samples));
-    }
     if (totals.simulated > 0) {
         add_paragraph(document, group, note_style(TONE_WARNING),
                       "Simulated data, not measured: %" PRIu64 " of %" PRIu64 " recording%s",
@@ -145,4 +140,19 @@ void add_coverage_notes(struct document *document, struct section *parent,
     if (gaps) {
         add_note_list(document, group, "Missing", gaps->lines, TONE_BAD);
     }
+}
+
+void add_coverage_notes(struct document *document, struct section *parent,
+                        const struct profile *profile, const struct gaps *gaps)
+{
+    struct coverage_totals totals = coverage_totals_of(document, profile);
+    struct section *group = add_group(document, parent, STYLE(.only = FOR_PEOPLE));
+
+    if (totals.recordings != 1) {
+        add_paragraph(document, group, note_style(TONE_PLAIN),
+                      "%" PRIu64 " recordings from %" PRIu64 " host%s, %" PRIu64 " sample%s",
+                      totals.recordings, totals.hosts, plural(totals.hosts), totals.samples,
+                      plural(totals.samples));
+    }
+    add_coverage_warnings(document, group, profile, gaps);
 }

@@ -32,4 +32,8 @@ void add_envelope(struct document *document, const struct profile *profile,
 void add_coverage_notes(struct document *document, struct section *parent,
                         const struct profile *profile, const struct gaps *gaps);
 
+/* The same without the size, for a view that gives that itself. */
+void add_coverage_warnings(struct document *document, struct section *parent,
+                           const struct profile *profile, const struct gaps *gaps);
+
 #endif
