@@ -64,30 +64,65 @@ static bool is_surplus(const struct profile *into, enum table_id table, const vo
            ((const struct instance_access_row *)row)->minor;
 }
 
+/* Translated rows on their way into a table. */
+struct batch {
+    uint64_t rows[ROW_SET_BATCH * WIDEST_ROW_WORDS];
+    row_id old_ids[ROW_SET_BATCH];
+    size_t count;
+};
+
+static bool flush_batch(struct translation *translation, enum table_id table, struct batch *batch,
+                        struct error *error)
+{
+    const struct schema *schema = schema_of(table);
+    struct row_set *rows = &translation->into->tables[table];
+    size_t next_new = rows->count;
+    uint32_t indexes[ROW_SET_BATCH];
+
+    if (!row_set_upsert_batch(rows, batch->rows, schema->row_words, batch->count, indexes)) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        const uint64_t *row = batch->rows + i * schema->row_words;
+
+        if (indexes[i] == next_new) {
+            memcpy(row_set_at(rows, next_new++), row, schema->row_words * sizeof(uint64_t));
+        } else {
+            schema_combine(schema, row_set_at(rows, indexes[i]), row);
+        }
+        translation->rows[table][batch->old_ids[i]] = indexes[i] + 1;
+    }
+    batch->count = 0;
+    return true;
+}
+
 static bool merge_table(struct translation *translation, enum table_id table, struct error *error)
 {
     const struct schema *schema = schema_of(table);
     const struct row_set *rows = &translation->from->tables[table];
-    uint64_t row[WIDEST_ROW_WORDS];
+    /* A frame cannot be translated until its caller has been added. */
+    size_t batch_limit = table == TABLE_FRAMES ? 1 : ROW_SET_BATCH;
+    struct batch batch;
 
     translation->rows[table] = array_new(rows->count + 1, sizeof(uint32_t));
     if (!translation->rows[table]) {
         return failure_memory(error);
     }
+    batch.count = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        row_id id;
+        uint64_t *row = batch.rows + batch.count * schema->row_words;
 
         if (is_surplus(translation->into, table, row_set_at(rows, i))) {
             continue;
         }
         memcpy(row, row_set_at(rows, i), schema->row_words * sizeof(uint64_t));
+        batch.old_ids[batch.count++] = i + 1;
         if (!translate_row(translation, schema, row, error) ||
-            !profile_add_row(translation->into, table, row, &id, error)) {
+            (batch.count == batch_limit && !flush_batch(translation, table, &batch, error))) {
             return false;
         }
-        translation->rows[table][i + 1] = (uint32_t)id;
     }
-    return true;
+    return batch.count == 0 || flush_batch(translation, table, &batch, error);
 }
 
 static bool merge_tables(struct profile *into, const struct profile *from, struct error *error)
@@ -98,6 +133,7 @@ static bool merge_tables(struct profile *into, const struct profile *from, struc
     if (!translation.strings) {
         return failure_memory(error);
     }
+    into->finished = false;
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         if (profile_has(into, table) && !merge_table(&translation, table, error)) {
             return false;

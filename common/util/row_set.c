@@ -1,11 +1,12 @@
 #include "common/util/row_set.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/util/array.h"
 
 enum {
-    FEWEST_SLOTS = 32
+    FEWEST_SLOTS = 2 * ROW_SET_BATCH
 };
 
 static uint64_t fold_multiply(uint64_t a, uint64_t b)
@@ -64,12 +65,12 @@ static void place(uint64_t *slots, size_t slot_count, uint64_t slot)
     slots[at] = slot;
 }
 
-/* Keeps the index at most half full, with room for one more row. */
+/* Keeps the index at most half full, with room for a batch more. */
 static bool grow_slots(struct row_set *set)
 {
     size_t slot_count = max_u64(set->slot_count, FEWEST_SLOTS);
 
-    while (slot_count < 2 * (set->count + 1)) {
+    while (slot_count < 2 * set->count + ROW_SET_BATCH + 1) {
         slot_count *= 2;
     }
     if (slot_count == set->slot_count) {
@@ -116,25 +117,81 @@ void *row_set_append(struct row_set *set, size_t count)
     return memset(rows, 0, count * row_bytes);
 }
 
+static bool prepare_index(struct row_set *set)
+{
+    bool ready = set->indexed == set->count && 2 * set->count + ROW_SET_BATCH < set->slot_count;
+
+    return ready || row_set_build_index(set);
+}
+
+/* The row's index plus one, or 0 on failure. */
+static inline uint32_t upsert_hashed(struct row_set *set, const uint64_t *key, uint32_t hash)
+{
+    uint64_t *slot = probe(set, key, hash);
+
+    if (*slot == 0) {
+        void *row = row_set_append(set, 1);
+
+        if (!row) {
+            return 0;
+        }
+        memcpy(row, key, set->key_words * sizeof(uint64_t));
+        set->indexed = set->count;
+        *slot = (uint64_t)hash << 32 | set->count;
+    }
+    return (uint32_t)*slot;
+}
+
 void *row_set_upsert(struct row_set *set, const void *key)
 {
-    bool ready = set->indexed == set->count && 2 * set->count < set->slot_count;
+    uint32_t found =
+        prepare_index(set) ? upsert_hashed(set, key, hash_key(key, set->key_words)) : 0;
 
-    if (!ready && !row_set_build_index(set)) {
-        return NULL;
+    return found ? row_set_at(set, found - 1) : NULL;
+}
+
+static inline void prefetch_row(const struct row_set *set, uint32_t hash)
+{
+    size_t mask = set->slot_count - 1;
+    uint64_t slot = set->slots[hash & mask];
+    uint64_t next = set->slots[(hash + 1) & mask];
+
+    slot = slot >> 32 == hash ? slot : next;
+    if (slot) {
+        const uint64_t *row = row_set_at(set, (uint32_t)slot - 1);
+
+        __builtin_prefetch(row);
+        __builtin_prefetch(row + min_u64(set->row_words - 1, 8));
+        __builtin_prefetch(row + set->row_words - 1);
     }
-    uint32_t hash = hash_key(key, set->key_words);
-    uint64_t *slot = probe(set, key, hash);
-    if (*slot) {
-        return row_set_at(set, (uint32_t)*slot - 1);
+}
+
+bool row_set_upsert_batch(struct row_set *set, const void *keys, size_t stride_words, size_t count,
+                          uint32_t *indexes)
+{
+    const uint64_t *words = keys;
+    uint32_t hashes[ROW_SET_BATCH];
+
+    assert(count <= ROW_SET_BATCH);
+    if (!prepare_index(set)) {
+        return false;
     }
-    void *row = row_set_append(set, 1);
-    if (!row) {
-        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_key(words + i * stride_words, set->key_words);
+        __builtin_prefetch(&set->slots[hashes[i] & (set->slot_count - 1)]);
     }
-    set->indexed = set->count;
-    *slot = (uint64_t)hash << 32 | set->count;
-    return memcpy(row, key, set->key_words * sizeof(uint64_t));
+    for (size_t i = 0; i < count; i++) {
+        prefetch_row(set, hashes[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t found = upsert_hashed(set, words + i * stride_words, hashes[i]);
+
+        if (!found) {
+            return false;
+        }
+        indexes[i] = found - 1;
+    }
+    return true;
 }
 
 void *row_set_find(const struct row_set *set, const void *key)
@@ -157,7 +214,7 @@ void row_set_drop_index(struct row_set *set)
 void row_set_clear(struct row_set *set)
 {
     /* Wiping an index that an earlier, larger use left behind would cost more than these rows. */
-    if (set->slot_count > 16 * (set->count + FEWEST_SLOTS)) {
+    if (set->slot_count > 16 * set->count + 4 * (size_t)FEWEST_SLOTS) {
         row_set_drop_index(set);
     } else if (set->indexed) {
         memset(set->slots, 0, set->slot_count * sizeof(*set->slots));

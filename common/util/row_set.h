@@ -50,6 +50,18 @@ static inline size_t row_set_index_of(const struct row_set *set, const void *row
  */
 void *row_set_upsert(struct row_set *set, const void *key);
 
+enum {
+    ROW_SET_BATCH = 64
+};
+
+/*
+ * Upserts up to ROW_SET_BATCH keys, which lie `stride_words` apart, and gives each row's index.
+ * New rows are added in the order of their keys. In a table that is larger than the cache this is
+ * several times faster than one at a time, because the misses overlap. False as NULL is for upsert.
+ */
+MUST_CHECK bool row_set_upsert_batch(struct row_set *set, const void *keys, size_t stride_words,
+                                     size_t count, uint32_t *indexes);
+
 /* The row with this key, or NULL. Sees only rows that are indexed; safe from many threads. */
 void *row_set_find(const struct row_set *set, const void *key);
 
