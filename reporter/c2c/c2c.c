@@ -10,13 +10,14 @@ bool add_c2c_report(struct document *document, struct section *parent,
                     struct error *error)
 {
     CLEANUP(ranking_release) struct ranking ranking = {0};
+    struct footer footer = {.document = document};
 
     if (!ranking_make(profile, options, &ranking, error)) {
         return false;
     }
     size_t listed = ranking.lines.count;
     if (options->part == C2C_FUNCTIONS) {
-        if (!add_function_table(document, parent, &ranking, error)) {
+        if (!add_function_table(document, parent, &ranking, &footer, error)) {
             return false;
         }
     } else if (!options->no_summary) {
@@ -28,6 +29,6 @@ bool add_c2c_report(struct document *document, struct section *parent,
             return false;
         }
     }
-    add_footer(document, parent, &ranking, listed);
+    add_footer(&footer, parent, &ranking, listed);
     return document_check(document, error);
 }

@@ -1,22 +1,18 @@
 #include "reporter/c2c/footer.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
-enum {
-    MOST_NOTES = 8
-};
-
-struct notes {
-    struct document *document;
-    const char *lines[MOST_NOTES];
-    size_t count;
-};
-
-static void note(struct notes *notes, const char *text)
+void footer_note(struct footer *footer, const char *format, ...)
 {
-    if (notes->count < MOST_NOTES) {
-        notes->lines[notes->count++] = text;
-    }
+    CLEANUP(buffer_release) struct buffer text = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    assert(footer->count < MOST_FOOTER_NOTES);
+    footer->notes[footer->count++] = document_copy(footer->document, &text);
 }
 
 static const char *plural(uint64_t count)
@@ -25,7 +21,7 @@ static const char *plural(uint64_t count)
 }
 
 /* Returns how many recordings have memory samples. */
-static size_t note_blind_recordings(struct notes *notes, const struct profile *profile)
+static size_t note_blind_recordings(struct footer *footer, const struct profile *profile)
 {
     const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
     size_t count = profile_count(profile, TABLE_RECORDINGS);
@@ -40,71 +36,68 @@ static size_t note_blind_recordings(struct notes *notes, const struct profile *p
         has_timer |= recordings[i].sampler == SAMPLER_TIMER;
     }
     if (blind == count) {
-        note(notes, "No memory samples were recorded, so contention is unknown. "
-                    "Record with `hitmap record` or `perf c2c record`.");
+        footer_note(footer, "No memory samples were recorded, so contention is unknown. "
+                            "Record with `hitmap record` or `perf c2c record`.");
     } else if (blind > 0) {
-        note(notes, document_printf(notes->document,
-                                    "Recordings with no memory samples: %zu of %zu. "
-                                    "Their contention is unknown.",
-                                    blind, count));
+        footer_note(footer,
+                    "Recordings with no memory samples: %zu of %zu. "
+                    "Their contention is unknown.",
+                    blind, count);
     }
     if (has_timer) {
-        note(notes, "Timer samples carry no cache states and are not shown here. "
-                    "`hitmap hunt` infers sharing from them.");
+        footer_note(footer, "Timer samples carry no cache states and are not shown here. "
+                            "`hitmap hunt` infers sharing from them.");
     }
     return count - blind;
 }
 
-static void note_unranked_loads(struct notes *notes, const struct ranking *ranking)
+static void note_unranked_loads(struct footer *footer, const struct ranking *ranking)
 {
     uint64_t contended = ranking->all_samples.contended;
 
     if (contended == 0) {
-        note(notes, "None of the sampled loads was contended.");
+        footer_note(footer, "None of the sampled loads was contended.");
     } else if (contended > ranking->total_metric) {
-        note(notes,
-             document_printf(notes->document,
-                             "Only %s rank here; `-d all` counts all %" PRIu64 " contended load%s.",
-                             ranking->mode->noun, contended, plural(contended)));
+        footer_note(footer, "Only %s rank here; `-d all` counts all %" PRIu64 " contended load%s.",
+                    ranking->mode->noun, contended, plural(contended));
     }
 }
 
 /* "12 lines with 30 HITMs (1.20%)" */
-static const char *describe(struct notes *notes, const struct ranking *ranking, const char *unit,
+static const char *describe(struct footer *footer, const struct ranking *ranking, const char *unit,
                             struct omission omission)
 {
     return document_printf(
-        notes->document, "%" PRIu64 " %s%s with %" PRIu64 " of %" PRIu64 " %s (%.2f%%)",
+        footer->document, "%" PRIu64 " %s%s with %" PRIu64 " of %" PRIu64 " %s (%.2f%%)",
         omission.lines, unit, plural(omission.lines), omission.metric, ranking->total_metric,
         ranking->mode->noun, percent_of(omission.metric, ranking->total_metric));
 }
 
-static void note_omissions(struct notes *notes, const struct ranking *ranking, size_t listed)
+static void note_omissions(struct footer *footer, const struct ranking *ranking, size_t listed)
 {
-    struct document *document = notes->document;
     double cutoff = c2c_line_cutoff(ranking->options);
     struct omission past_top = {.lines = ranking->lines.count - listed};
 
-    if (cutoff > 0 && ranking->shared_lines > 0) {
-        bool can_show = ranking->below_cutoff.lines > 0 && !ranking->options->show_all;
-
-        note(notes, document_printf(document, "Below the %g%% cut-off: %s.%s", cutoff,
-                                    describe(notes, ranking, "line", ranking->below_cutoff),
-                                    can_show ? " See --show-all." : ""));
+    if (ranking->below_cutoff.lines > 0) {
+        footer_note(footer, "Below the %g%% cut-off: %s.%s", cutoff,
+                    describe(footer, ranking, "line", ranking->below_cutoff),
+                    ranking->options->show_all ? "" : " See --show-all.");
+    } else if (cutoff > 0 && ranking->shared_lines > 0) {
+        footer_note(footer, "No contended line lies below the %g%% cut-off.", cutoff);
     }
     for (size_t i = listed; i < ranking->lines.count; i++) {
         past_top.metric = add_saturating(past_top.metric, ranking->lines.items[i].metric);
     }
     if (past_top.lines > 0) {
-        note(notes, document_printf(document, "Past the top %zu: %s.", listed,
-                                    describe(notes, ranking, "line", past_top)));
+        footer_note(footer, "Past the top %zu: %s.", listed,
+                    describe(footer, ranking, "line", past_top));
     }
     if (ranking->is_fleet && ranking->lists_instances) {
-        note(notes, document_printf(document,
-                                    "Not kept: %s. Merging keeps %d instances of a line, and %d "
-                                    "accesses of each; one host's recording has them all.",
-                                    describe(notes, ranking, "instance", ranking->not_kept),
-                                    KEPT_INSTANCES_PER_LINE, KEPT_ACCESSES_PER_BLOCK));
+        footer_note(footer,
+                    "Not kept: %s. Merging keeps %d instances of a line, and %d "
+                    "accesses of each; one host's recording has them all.",
+                    describe(footer, ranking, "instance", ranking->not_kept),
+                    KEPT_INSTANCES_PER_LINE, KEPT_ACCESSES_PER_BLOCK);
     }
 }
 
@@ -123,25 +116,25 @@ static void add_cutoff_figures(struct document *document, struct section *parent
              value_percent(percent_of(below->metric, ranking->total_metric), 2));
 }
 
-void add_footer(struct document *document, struct section *parent, const struct ranking *ranking,
+void add_footer(struct footer *footer, struct section *parent, const struct ranking *ranking,
                 size_t listed)
 {
-    struct notes notes = {.document = document};
-    bool has_data = note_blind_recordings(&notes, ranking->profile) > 0;
+    struct document *document = footer->document;
+    bool has_data = note_blind_recordings(footer, ranking->profile) > 0;
 
     if (ranking->options->part != C2C_STATS) {
         add_cutoff_figures(document, parent, ranking);
         if (has_data) {
-            note_unranked_loads(&notes, ranking);
-            note_omissions(&notes, ranking, listed);
+            note_unranked_loads(footer, ranking);
+            note_omissions(footer, ranking, listed);
         }
     }
-    for (size_t i = 0; i < notes.count; i++) {
+    for (size_t i = 0; i < footer->count; i++) {
         unsigned flags = SECTION_COMMENT | (i > 0 ? SECTION_COMPACT : 0);
 
         add_paragraph(document, parent, STYLE(.flags = flags, .only = FOR_PEOPLE), "%s",
-                      notes.lines[i]);
+                      footer->notes[i]);
     }
     add_fact(document, add_facts(document, parent, STYLE(.only = FORMAT_JSON)), NULL, "remarks",
-             document_text_list(document, notes.lines, notes.count));
+             document_text_list(document, footer->notes, footer->count));
 }

@@ -5,8 +5,21 @@
 #include "reporter/c2c/ranking.h"
 #include "reporter/model/document.h"
 
-/* `listed` is how many of the ranking's lines the report rests on. */
-void add_footer(struct document *document, struct section *parent, const struct ranking *ranking,
+enum {
+    MOST_FOOTER_NOTES = 12 /* more than there are kinds of them */
+};
+
+/* Starts zeroed but for the document, which owns the notes. */
+struct footer {
+    struct document *document;
+    const char *notes[MOST_FOOTER_NOTES];
+    size_t count;
+};
+
+void footer_note(struct footer *footer, const char *format, ...) PRINTF_LIKE(2);
+
+/* Adds the notes so far, and those on the ranking, of whose lines the report used `listed`. */
+void add_footer(struct footer *footer, struct section *parent, const struct ranking *ranking,
                 size_t listed);
 
 #endif

@@ -43,6 +43,7 @@ struct builder {
     const struct ranking *ranking;
     struct table_shape shapes[LEVEL_LINES + 1];
     struct line_label *labels; /* by index in the ranking */
+    struct line_label other_lines;
     struct column_set pareto_columns;
     struct pareto pareto;
 };
@@ -114,7 +115,8 @@ static bool add_lines(struct builder *builder, struct table_row *parent,
 
     for (size_t i = 0; i < writer->line_count; i++) {
         const struct written_line *line = &writer->lines[i];
-        const struct line_label *label = &builder->labels[line->index];
+        const struct line_label *label =
+            line->index != NO_LINE ? &builder->labels[line->index] : &builder->other_lines;
 
         if (label->name.kind == VALUE_ABSENT && !label_line(builder, line->index, error)) {
             return false;
@@ -122,7 +124,7 @@ static bool add_lines(struct builder *builder, struct table_row *parent,
         const struct value cells[CELL_COUNT] = {
             [CELL_STORES] = value_count(line->stores),
             [CELL_NAME] = label->name,
-            [CELL_NUMBER] = value_count(line->index),
+            [CELL_NUMBER] = line->index != NO_LINE ? value_count(line->index) : value_unknown(),
             [CELL_OBJECT] = label->object,
         };
         struct table_row *row = add_row(builder->document, table, cells);
@@ -194,30 +196,33 @@ static size_t readers_to_list(const struct c2c_options *options, const struct fu
     return count;
 }
 
-static void add_omissions(struct document *document, struct section *parent,
-                          const struct ranking *ranking, const struct function_tree *tree,
-                          size_t listed)
+static void note_omissions(struct footer *footer, const struct ranking *ranking,
+                           const struct function_tree *tree, size_t listed)
 {
-    const struct section_style style = STYLE(.flags = SECTION_COMMENT, .only = FOR_PEOPLE);
+    uint64_t on_shown_lines = add_saturating(tree->cycles, tree->unpaired_cycles);
 
     if (listed < tree->reader_count) {
-        add_paragraph(document, parent, style, "Reading functions listed: %zu of %zu.", listed,
-                      tree->reader_count);
+        footer_note(footer, "Reading functions listed: %zu of %zu.", listed, tree->reader_count);
     }
     if (tree->reader_count == 0 && ranking->lines.count > 0) {
-        add_paragraph(document, parent, style,
-                      "No contended line has both a reader and a writer with a symbol. "
-                      "The line view shows accesses without one.");
+        footer_note(footer, "No contended line has both a reader and a writer with a symbol. "
+                            "The line view shows accesses without one.");
     } else if (tree->unpaired_cycles > 0) {
-        add_paragraph(document, parent, style,
-                      "Functions with no sampled writer are left out, as in perf. They have "
-                      "%.2f%% of the readers' cycles.",
-                      percent_of(tree->unpaired_cycles, tree->unpaired_cycles + tree->cycles));
+        footer_note(footer,
+                    "Readers with no sampled writer are left out, as in perf: %.2f%% of the "
+                    "readers' cycles.",
+                    percent_of(tree->unpaired_cycles, on_shown_lines));
+    }
+    if (tree->unplaced_cycles > 0) {
+        footer_note(footer,
+                    "The lesser readers of crowded lines would add %.2f%% to the cycles. "
+                    "See --show-all.",
+                    percent_of(tree->unplaced_cycles, on_shown_lines));
     }
 }
 
 bool add_function_table(struct document *document, struct section *parent,
-                        const struct ranking *ranking, struct error *error)
+                        const struct ranking *ranking, struct footer *footer, struct error *error)
 {
     CLEANUP(function_tree_release) struct function_tree tree = {0};
     CLEANUP(builder_release)
@@ -225,6 +230,8 @@ bool add_function_table(struct document *document, struct section *parent,
         .document = document,
         .ranking = ranking,
         .labels = array_new(ranking->lines.count, sizeof(*builder.labels)),
+        .other_lines.name = document_shown(document, value_unknown(), "(other lines)"),
+        .other_lines.object = value_unknown(),
         .pareto_columns = pareto_columns_choose(document, ranking),
     };
 
@@ -253,6 +260,6 @@ bool add_function_table(struct document *document, struct section *parent,
             return false;
         }
     }
-    add_omissions(document, parent, ranking, &tree, listed);
+    note_omissions(footer, ranking, &tree, listed);
     return true;
 }

@@ -2,10 +2,11 @@
 #ifndef REPORTER_C2C_FUNCTION_TABLE_H
 #define REPORTER_C2C_FUNCTION_TABLE_H
 
-#include "reporter/c2c/ranking.h"
-#include "reporter/model/document.h"
+#include "reporter/c2c/footer.h"
 
+/* Notes in the footer which readers it leaves out. */
 MUST_CHECK bool add_function_table(struct document *document, struct section *parent,
-                                   const struct ranking *ranking, struct error *error);
+                                   const struct ranking *ranking, struct footer *footer,
+                                   struct error *error);
 
 #endif

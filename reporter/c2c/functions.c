@@ -2,9 +2,6 @@
 
 #include "reporter/c2c/pareto.h"
 
-/* Stands for the line of a pair that was kept without one. */
-#define NO_LINE SIZE_MAX
-
 /* A function as the view tells them apart. Its number is its index in the set. */
 struct party {
     string_id object;
@@ -14,8 +11,7 @@ struct party {
     /* Values */
     row_id function;
     uint64_t cycles;
-    uint64_t reads;        /* whether it was met as a reader */
-    uint64_t code_address; /* of the first row that it was met in as one */
+    uint64_t code_address; /* where it starts */
 };
 
 /* A writer's stores to a line that the reader reads. */
@@ -25,7 +21,7 @@ struct meeting {
     uint64_t line;
     /* Values */
     uint64_t stores;
-    uint64_t writer_address;
+    uint64_t writer_address; /* of its first row on the line */
 };
 
 /* What one function does to the line at hand. */
@@ -59,7 +55,7 @@ static const struct function_row *function_at(const struct ranking *ranking, row
     return profile_row(ranking->profile, TABLE_FUNCTIONS, id);
 }
 
-static bool find_party(struct tally *tally, row_id id, uint64_t *number)
+static bool find_party(struct tally *tally, row_id id, uint64_t code_address, uint64_t *number)
 {
     const struct function_row *function = function_at(tally->ranking, id);
     struct party key = {
@@ -75,20 +71,17 @@ static bool find_party(struct tally *tally, row_id id, uint64_t *number)
     }
     if (party->function == 0) {
         party->function = id;
+        party->code_address = code_address;
     }
     *number = row_set_index_of(&tally->parties, party);
     return true;
 }
 
-static void add_cycles(struct tally *tally, uint64_t reader, uint64_t cycles, uint64_t address)
+static void add_cycles(struct tally *tally, uint64_t reader, uint64_t cycles)
 {
     struct party *party = row_set_at(&tally->parties, reader);
 
     party->cycles = add_saturating(party->cycles, cycles);
-    if (!party->reads) {
-        party->reads = true;
-        party->code_address = address;
-    }
 }
 
 static bool add_meeting(struct tally *tally, struct meeting more)
@@ -127,11 +120,12 @@ static bool tally_pareto_row(struct tally *tally, const struct pareto_row *row)
     if (function_at(tally->ranking, site->function)->name == 0) {
         return true;
     }
-    if (!find_party(tally, site->function, &role.party)) {
+    if (!find_party(tally, site->function, site->runtime_address - site->symbol_offset,
+                    &role.party)) {
         return false;
     }
     if (access_loads(&row->counts) > 0) {
-        add_cycles(tally, role.party, access_load_weight(&row->counts), role.code_address);
+        add_cycles(tally, role.party, access_load_weight(&row->counts));
         if (!add_role(&tally->readers, role)) {
             return false;
         }
@@ -185,17 +179,18 @@ static bool tally_pair(struct tally *tally, size_t line, const struct pair_row *
     if (reader->name == 0) {
         return true;
     }
-    if (!find_party(tally, pair->reader, &meeting.reader)) {
+    if (!find_party(tally, pair->reader, reader->start, &meeting.reader)) {
         return false;
     }
     if (pair->writer == 0) {
-        add_cycles(tally, meeting.reader, pair->reader_weight, reader->start);
+        add_cycles(tally, meeting.reader, pair->reader_weight);
         return true;
     }
     if (writer->name == 0 || meeting.stores == 0) {
         return true;
     }
-    return find_party(tally, pair->writer, &meeting.writer) && add_meeting(tally, meeting);
+    return find_party(tally, pair->writer, writer->start, &meeting.writer) &&
+           add_meeting(tally, meeting);
 }
 
 static bool tally_fleet_line(struct tally *tally, size_t line, struct error *error)
@@ -212,6 +207,19 @@ static bool tally_fleet_line(struct tally *tally, size_t line, struct error *err
         }
     }
     return true;
+}
+
+static uint64_t cycles_with_no_line(const struct ranking *ranking)
+{
+    size_t count;
+    const struct pair_row *pairs =
+        profile_rows_of(ranking->profile, ranking_table(ranking, TABLE_PAIRS), 0, &count);
+    uint64_t cycles = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        cycles = add_saturating(cycles, pairs[i].writer == 0 ? pairs[i].reader_weight : 0);
+    }
+    return cycles;
 }
 
 /* Orders by the first pair that differs: the count descending, then the others ascending. */
@@ -239,8 +247,8 @@ static int compare_writers(const void *left, const void *right)
 {
     const struct writing_function *a = left;
     const struct writing_function *b = right;
-    const uint64_t key_a[] = {a->stores, a->code_address, a->function};
-    const uint64_t key_b[] = {b->stores, b->code_address, b->function};
+    const uint64_t key_a[] = {a->stores, a->tie_break, a->function};
+    const uint64_t key_b[] = {b->stores, b->tie_break, b->function};
 
     return compare_ranked(key_a, key_b, LENGTH_OF(key_a));
 }
@@ -269,7 +277,8 @@ static int compare_meetings(const void *left, const void *right)
 
 static struct written_line line_of(const struct ranking *ranking, const struct meeting *meeting)
 {
-    const struct instance_row *instance = ranking->lines.items[meeting->line].instance;
+    const struct instance_row *instance =
+        meeting->line != NO_LINE ? ranking->lines.items[meeting->line].instance : NULL;
     const struct site_row *first =
         profile_row(ranking->profile, TABLE_SITES, instance ? instance->first_site : 0);
 
@@ -321,15 +330,14 @@ static bool grow_tree(struct tally *tally, struct function_tree *tree)
 
             writers[writer_count++] = (struct writing_function){
                 .function = party->function,
-                .code_address = meeting->writer_address,
+                .code_address = party->code_address,
+                .tie_break = meeting->writer_address,
                 .lines = &lines[i],
             };
             reader->writer_count++;
         }
         struct writing_function *writer = &writers[writer_count - 1];
-        if (meeting->line != NO_LINE) {
-            writer->lines[writer->line_count++] = line_of(tally->ranking, meeting);
-        }
+        writer->lines[writer->line_count++] = line_of(tally->ranking, meeting);
         writer->stores = add_saturating(writer->stores, meeting->stores);
         reader->stores = add_saturating(reader->stores, meeting->stores);
     }
@@ -386,8 +394,10 @@ bool function_tree_make(const struct ranking *ranking, struct function_tree *tre
             return false;
         }
     }
-    if (ranking->is_fleet && ranking->lines.count > 0 &&
-        !tally_fleet_line(&tally, NO_LINE, error)) {
+    /* Pairs with no line cannot be held to the cut-off, so they count only where there is none. */
+    if (ranking->is_fleet && c2c_line_cutoff(ranking->options) > 0) {
+        tree->unplaced_cycles = cycles_with_no_line(ranking);
+    } else if (ranking->is_fleet && !tally_fleet_line(&tally, NO_LINE, error)) {
         return false;
     }
     if (!grow_tree(&tally, tree)) {

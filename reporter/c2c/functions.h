@@ -9,18 +9,22 @@
 
 #include "reporter/c2c/ranking.h"
 
+/* A profile keeps an instance's lesser readers without their line. */
+#define NO_LINE SIZE_MAX
+
 struct written_line {
-    size_t index; /* in the ranking */
+    size_t index; /* in the ranking, or NO_LINE */
     uint64_t stores;
     uint64_t tie_break[2];
 };
 
 struct writing_function {
     row_id function;
-    uint64_t code_address;
+    uint64_t code_address; /* of its start: at run time, or in a fleet in its file */
     uint64_t stores;
     struct written_line *lines;
     size_t line_count;
+    uint64_t tie_break;
 };
 
 struct reading_function {
@@ -39,6 +43,7 @@ struct function_tree {
     size_t reader_count;
     uint64_t cycles;          /* of the readers listed */
     uint64_t unpaired_cycles; /* of those left out, having no sampled writer */
+    uint64_t unplaced_cycles; /* left out for having NO_LINE to hold to the cut-off */
     struct arena memory;
 };
 
