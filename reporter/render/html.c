@@ -102,7 +102,17 @@ static bool is_bullet(const struct section *section)
     return section->kind == SECTION_PARAGRAPH && (section->style.flags & SECTION_BULLET);
 }
 
-static void write_framed(struct html_writer *writer, const struct section *section, bool is_card);
+/*
+ * A card is an item that stands alone, such as a finding: search shows or hides it whole. The
+ * plain outermost sections are the page's chapters.
+ */
+static bool is_card(const struct html_writer *writer, const struct section *section)
+{
+    const struct section_style *style = &section->style;
+
+    return section->kind == SECTION_GROUP && style->anchor && (style->flags & SECTION_INDENTED) &&
+           (writer->heading_level > CHAPTER_HEADING || style->tone != TONE_PLAIN);
+}
 
 static void write_children(struct html_writer *writer, const struct section *parent)
 {
@@ -116,10 +126,8 @@ static void write_children(struct html_writer *writer, const struct section *par
             in_bullets = !in_bullets;
             html_markup(writer, in_bullets ? "<ul>\n" : "</ul>\n");
         }
-        bool is_item = parent->kind == SECTION_LIST || (child->style.flags & SECTION_INDENTED);
-
         html_markup(writer, in_bullets ? "<li>" : "");
-        write_framed(writer, child, is_item && child->kind == SECTION_GROUP && child->style.anchor);
+        html_section(writer, child);
         html_markup(writer, in_bullets ? "</li>\n" : "");
     }
     html_markup(writer, in_bullets ? "</ul>\n" : "");
@@ -167,18 +175,21 @@ static void write_heading(struct html_writer *writer, const struct section_style
     buffer_printf(writer->out, "</h%u>\n", level);
 }
 
-/* A card is an item that stands alone, such as a finding: search shows or hides it whole. */
-static void write_framed(struct html_writer *writer, const struct section *section, bool is_card)
+void html_section(struct html_writer *writer, const struct section *section)
 {
     const struct section_style *style = &section->style;
     bool is_chart = section->kind == SECTION_HISTOGRAM;
 
+    if (!is_shown(section)) {
+        return;
+    }
     if (!style->title && !style->anchor) {
         write_content(writer, section);
         return;
     }
-    buffer_printf(writer->out, "<section class=\"%s%s%s\"", is_card ? "card" : "part",
-                  is_chart ? " chart" : "", html_tone_class(style->tone));
+    buffer_printf(writer->out, "<section class=\"%s%s%s\"",
+                  is_card(writer, section) ? "card" : "part", is_chart ? " chart" : "",
+                  html_tone_class(style->tone));
     html_attribute(writer, "id", style->anchor);
     html_markup(writer, ">\n");
     if (style->title) {
@@ -190,20 +201,13 @@ static void write_framed(struct html_writer *writer, const struct section *secti
     html_markup(writer, "</section>\n");
 }
 
-void html_section(struct html_writer *writer, const struct section *section)
-{
-    if (is_shown(section)) {
-        write_framed(writer, section, false);
-    }
-}
-
-/* The outermost titled sections that can be linked to, but for the items of lists. */
+/* The outermost titled sections that can be linked to. */
 static void write_navigation(struct html_writer *writer, const struct section *parent)
 {
     for (const struct section *child = parent->children; child; child = child->next) {
         const struct section_style *style = &child->style;
 
-        if (!is_shown(child) || (style->flags & SECTION_INDENTED)) {
+        if (!is_shown(child) || is_card(writer, child)) {
             continue;
         }
         if (style->title && style->anchor) {

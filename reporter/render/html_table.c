@@ -142,7 +142,7 @@ static void write_column_headers(struct html_writer *writer, const struct table 
                                                         : "<th scope=\"col\">");
         if (column->top) {
             html_text(writer, column->top);
-            html_markup(writer, " ");
+            html_markup(writer, "\n");
         }
         html_text(writer, title);
         if (names_events && column->event) {

@@ -55,7 +55,8 @@ static void note_section_anchors(struct html_writer *writer, const struct sectio
 void html_writer_start(struct html_writer *writer, const struct document *document,
                        struct buffer *out)
 {
-    *writer = (struct html_writer){.out = out, .anchors = row_set_empty(1, 1), .heading_level = 2};
+    *writer = (struct html_writer){
+        .out = out, .anchors = row_set_empty(1, 1), .heading_level = CHAPTER_HEADING};
     note_section_anchors(writer, &document->root);
 }
 

@@ -8,6 +8,10 @@
 #include "common/util/row_set.h"
 #include "reporter/model/document.h"
 
+enum {
+    CHAPTER_HEADING = 2 /* the level below the page's title */
+};
+
 /* Running out of memory is reported through `out`. */
 struct html_writer {
     struct buffer *out; /* borrowed */
