@@ -87,7 +87,7 @@ static void add_column(struct table_builder *builder, struct level_shape *shape,
 static void add_bucket_columns(struct table_builder *builder, struct level_shape *shape,
                                struct table_column column, struct cell_source source)
 {
-    const struct plan *plan = &builder->context->plan;
+    const struct report_plan *plan = &builder->context->plan;
     const struct field *field = &plan->fields[source.field];
     const struct breakdown *breakdown = field->measure->breakdown;
     const bool *used =
@@ -113,7 +113,7 @@ static void add_bucket_columns(struct table_builder *builder, struct level_shape
 static void add_measure_columns(struct table_builder *builder, struct level_shape *shape,
                                 size_t index)
 {
-    const struct plan *plan = &builder->context->plan;
+    const struct report_plan *plan = &builder->context->plan;
     const struct measure *measure = plan->fields[index].measure;
     bool is_share = measure->style == MEASURE_SHARE;
     bool is_self = is_share && measure->sum == SUM_COST && plan->children;
@@ -159,7 +159,7 @@ static void add_key_column(struct table_builder *builder, struct level_shape *sh
 
 static const char *hierarchy_title(struct table_builder *builder)
 {
-    const struct plan *plan = &builder->context->plan;
+    const struct report_plan *plan = &builder->context->plan;
     struct buffer title CLEANUP(buffer_release) = {0};
 
     for (const struct field *field = plan->fields; field < plan->fields + plan->field_count;
@@ -176,7 +176,7 @@ static const char *hierarchy_title(struct table_builder *builder)
 
 static bool shape_level(struct table_builder *builder, size_t level)
 {
-    const struct plan *plan = &builder->context->plan;
+    const struct report_plan *plan = &builder->context->plan;
     struct level_shape *shape = &builder->levels[level];
     size_t most =
         (plan->field_count + plan->bucket_count) * builder->tally->group->member_count + 1;
@@ -243,7 +243,7 @@ static struct value key_cell(struct table_builder *builder, size_t entry, size_t
 
 static struct value level_label(struct table_builder *builder, size_t level, size_t entry)
 {
-    const struct plan *plan = &builder->context->plan;
+    const struct report_plan *plan = &builder->context->plan;
     struct buffer text CLEANUP(buffer_release) = {0};
 
     for (size_t i = 0; i < plan->field_count; i++) {

@@ -14,7 +14,7 @@ enum list_kind {
 };
 
 struct planner {
-    struct plan *plan;
+    struct report_plan *plan;
     bool hierarchy;
     bool in_braces;
     bool level_open; /* the braces already have a key, so the next one joins its level */
@@ -105,7 +105,7 @@ static bool identify(const char *word, enum list_kind kind, struct field *field,
 
 static void place_field(struct planner *planner, struct field *field)
 {
-    struct plan *plan = planner->plan;
+    struct report_plan *plan = planner->plan;
 
     if (field->key) {
         bool joins = plan->level_count > 0 && (!planner->hierarchy || planner->level_open);
@@ -128,7 +128,7 @@ static void place_field(struct planner *planner, struct field *field)
 /* Finds the field among the columns, or adds it on the right. */
 static bool add_column(struct planner *planner, struct field field, size_t *index)
 {
-    struct plan *plan = planner->plan;
+    struct report_plan *plan = planner->plan;
 
     for (*index = 0; *index < plan->field_count; ++*index) {
         const struct field *other = &plan->fields[*index];
@@ -146,7 +146,7 @@ static bool add_column(struct planner *planner, struct field field, size_t *inde
     return true;
 }
 
-static void add_to_order(struct plan *plan, size_t index)
+static void add_to_order(struct report_plan *plan, size_t index)
 {
     for (size_t i = 0; i < plan->order_count; i++) {
         if (plan->order[i] == index) {
@@ -203,7 +203,7 @@ static const char *default_keys(const struct hists_options *options, struct aren
         options->physical ? ",phys_daddr" : "", options->page_size ? ",data_page_size" : "");
 }
 
-static bool choose_sort_text(const struct hists_options *options, struct plan *plan,
+static bool choose_sort_text(const struct hists_options *options, struct report_plan *plan,
                              struct error *error)
 {
     if (replaces_defaults(options->sort) ||
@@ -236,7 +236,7 @@ static bool add_default_columns(struct planner *planner, const struct hists_opti
 /* Every row that a program reads has these, whichever columns were asked for. */
 static bool add_program_columns(struct planner *planner)
 {
-    struct plan *plan = planner->plan;
+    struct report_plan *plan = planner->plan;
     size_t asked = plan->field_count;
 
     if (!add_names(planner, "overhead,sample,period", FIELD_LIST)) {
@@ -249,7 +249,7 @@ static bool add_program_columns(struct planner *planner)
 }
 
 /* `snoop` can be both a key and a breakdown in one report, and JSON needs two names. */
-static bool rename_clashing_keys(struct plan *plan, struct error *error)
+static bool rename_clashing_keys(struct report_plan *plan, struct error *error)
 {
     for (struct field *key = plan->fields; key < plan->fields + plan->field_count; key++) {
         for (size_t i = 0; key->key && i < plan->field_count; i++) {
@@ -264,8 +264,8 @@ static bool rename_clashing_keys(struct plan *plan, struct error *error)
     return true;
 }
 
-bool plan_make(const struct hists_options *options, bool with_stacks, struct plan *plan,
-               struct error *error)
+bool report_plan_make(const struct hists_options *options, bool with_stacks,
+                      struct report_plan *plan, struct error *error)
 {
     struct planner planner = {.plan = plan, .hierarchy = options->hierarchy, .error = error};
     bool children =
@@ -290,7 +290,7 @@ bool plan_make(const struct hists_options *options, bool with_stacks, struct pla
     return add_program_columns(&planner) && rename_clashing_keys(plan, error);
 }
 
-void plan_release(struct plan *plan)
+void report_plan_release(struct report_plan *plan)
 {
     arena_release(&plan->text);
 }

@@ -23,7 +23,7 @@ struct field {
 };
 
 /* Starts zeroed. */
-struct plan {
+struct report_plan {
     struct field fields[MOST_FIELDS]; /* the columns, from left to right */
     size_t field_count;
     size_t order[MOST_FIELDS]; /* indexes of the fields by which rows sort, weightiest first */
@@ -38,8 +38,8 @@ struct plan {
 };
 
 /* `with_stacks`: the samples have call stacks, so Children is a default column. */
-MUST_CHECK bool plan_make(const struct hists_options *options, bool with_stacks, struct plan *plan,
-                          struct error *error);
-void plan_release(struct plan *plan);
+MUST_CHECK bool report_plan_make(const struct hists_options *options, bool with_stacks,
+                                 struct report_plan *plan, struct error *error);
+void report_plan_release(struct report_plan *plan);
 
 #endif

@@ -45,7 +45,7 @@ static bool understand_options(struct report_context *context, const struct hist
 {
     context->options = options;
     context->format = options->format ? options->format : FORMAT_TEXT;
-    return plan_make(options, with_stacks, &context->plan, error) &&
+    return report_plan_make(options, with_stacks, &context->plan, error) &&
            hist_filter_parse(&options->filters, &context->filter, error) &&
            call_graph_style_parse(options, context->plan.children, &context->graph, error);
 }
@@ -54,7 +54,7 @@ bool hists_needs(const struct hists_options *options, struct profile_needs *need
                  struct error *error)
 {
     struct report_context context CLEANUP(report_context_release) = {0};
-    const struct plan *plan = &context.plan;
+    const struct report_plan *plan = &context.plan;
 
     if (!understand_options(&context, options, true, error)) {
         return false;
@@ -155,5 +155,5 @@ void report_context_release(struct report_context *context)
     }
     event_groups_release(&context->events);
     hist_filter_release(&context->filter);
-    plan_release(&context->plan);
+    report_plan_release(&context->plan);
 }

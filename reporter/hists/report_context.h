@@ -11,7 +11,7 @@ struct report_context {
     const struct profile *profile;
     const struct hists_options *options;
     enum format format;
-    struct plan plan;
+    struct report_plan plan;
     struct hist_filter filter;
     struct call_graph_style graph; /* of kind GRAPH_NONE where there are no stacks */
     struct event_groups events;

@@ -41,7 +41,7 @@ struct subject tally_subject(const struct tally *tally, const struct entry *entr
 static bool find_entry(struct tally *tally, size_t level_index, const struct entry *like,
                        size_t *entry)
 {
-    const struct plan *plan = &tally->context->plan;
+    const struct report_plan *plan = &tally->context->plan;
     struct tally_level *level = &tally->levels[level_index];
     size_t entry_sums = tally->group->member_count * tally->sums_per_member;
     uint64_t key[1 + MOST_FIELDS * MOST_KEY_WORDS];
@@ -146,7 +146,7 @@ static bool add_chain(struct tally *tally, size_t entry, const struct arrival *a
 
 static bool add_to_every_level(struct tally *tally, const struct arrival *arrival)
 {
-    const struct plan *plan = &tally->context->plan;
+    const struct report_plan *plan = &tally->context->plan;
     bool is_new_to_entry = false;
     size_t index = 0;
 
@@ -197,7 +197,7 @@ static bool add_to_callers(struct tally *tally, struct arrival arrival, const st
 
 static void add_to_totals(struct tally *tally, const struct arrival *arrival)
 {
-    const struct plan *plan = &tally->context->plan;
+    const struct report_plan *plan = &tally->context->plan;
     const struct hist_row *hist = arrival->as_entry.hist;
     struct member_totals *totals = &tally->totals[arrival->member];
 
@@ -309,7 +309,7 @@ static bool add_members(struct tally *tally)
 bool tally_build(struct tally *tally, const struct report_context *context,
                  const struct event_group *group, struct error *error)
 {
-    const struct plan *plan = &context->plan;
+    const struct report_plan *plan = &context->plan;
 
     tally->context = context;
     tally->group = group;

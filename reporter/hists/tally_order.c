@@ -47,7 +47,7 @@ static int compare_sums(const struct ordering *ordering, size_t a, size_t b, enu
 /* The last resort: every word of every key, taking the keys in their sort order. */
 static int compare_grouping(const struct ordering *ordering, const uint64_t *a, const uint64_t *b)
 {
-    const struct plan *plan = &ordering->tally->context->plan;
+    const struct report_plan *plan = &ordering->tally->context->plan;
     int order = 0;
 
     for (size_t i = 0; order == 0 && i < plan->order_count; i++) {
@@ -64,7 +64,7 @@ static int compare_grouping(const struct ordering *ordering, const uint64_t *a, 
 static int compare_entries(const void *left, const void *right, void *context)
 {
     const struct ordering *ordering = context;
-    const struct plan *plan = &ordering->tally->context->plan;
+    const struct report_plan *plan = &ordering->tally->context->plan;
     const struct row_set *keys = &ordering->tally->levels[ordering->level].keys;
     size_t a = *(const size_t *)left;
     size_t b = *(const size_t *)right;
