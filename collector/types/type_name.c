@@ -94,7 +94,7 @@ static void append_class_name(struct dwarf_index *info, Dwarf_Die *type, struct 
 }
 
 /* Whether a typedef is a better name than what it stands for. */
-static bool keeps_typedef(Dwarf_Die *alias)
+static bool keeps_typedef(struct dwarf_index *info, Dwarf_Die *alias)
 {
     const char *name = dwarf_diename(alias);
     Dwarf_Die bare;
@@ -108,7 +108,10 @@ static bool keeps_typedef(Dwarf_Die *alias)
     }
     if (!die_is_class(&bare)) {
         int tag = dwarf_tag(&bare);
-        return tag != DW_TAG_array_type && tag != DW_TAG_pointer_type;
+        /* Out of its class, a name such as value_type says nothing. */
+        bool is_in_class = units_scope_of(info, alias, &next) && die_is_class(&next);
+
+        return tag != DW_TAG_array_type && tag != DW_TAG_pointer_type && !is_in_class;
     }
     return !dwarf_diename(&bare) && die_type(alias, &next) && dwarf_tag(&next) != DW_TAG_typedef;
 }
@@ -162,7 +165,7 @@ static void append_name(struct dwarf_index *info, Dwarf_Die *type, size_t depth,
     } else if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type) {
         append_inner_name(info, type, depth, out);
         buffer_append_text(out, " &");
-    } else if (name && (tag != DW_TAG_typedef || keeps_typedef(type))) {
+    } else if (name && (tag != DW_TAG_typedef || keeps_typedef(info, type))) {
         buffer_append_text(out, name);
     } else {
         append_inner_name(info, type, depth, out);

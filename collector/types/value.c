@@ -55,6 +55,7 @@ struct value value_add(struct value a, struct value b, struct unknowns *unknowns
         return value_unknown(unknowns);
     }
     struct value sum = b.base ? b : a;
+    uint64_t coarse_step = 0;
 
     sum.offset = a.offset + b.offset;
     sum.unbounded = a.unbounded || b.unbounded;
@@ -64,12 +65,16 @@ struct value value_add(struct value a, struct value b, struct unknowns *unknowns
     } else {
         sum.factor = common_divisor(a.factor, b.factor);
         sum.unknown = ++unknowns->count;
+        /* The coarser of two indexes may choose among arrays, and must not pass for one in them. */
+        coarse_step = min_u64(max_u64(magnitude(a.factor), magnitude(b.factor)), SPREAD_LIMIT);
+        coarse_step = coarse_step == sum.factor ? 0 : coarse_step;
     }
     if (!sum.factor) {
         sum.unbounded = false;
         return with_spread(sum, 0, 0, unknowns);
     }
-    return with_spread(sum, (int64_t)a.low + b.low, (int64_t)a.high + b.high, unknowns);
+    uint64_t high = max_u64((uint64_t)a.high + (uint64_t)b.high, coarse_step);
+    return with_spread(sum, (int64_t)a.low + b.low, (int64_t)high, unknowns);
 }
 
 struct value value_scale(struct value value, uint64_t scale, struct unknowns *unknowns)

@@ -66,6 +66,7 @@ CASE void named_atomic(Order *order)
     order->version.fetch_add(1, std::memory_order_relaxed);
 }
 
+// Without inlining, all that is seen here is the long that operator[] refers to.
 CASE void named_library_array(Order *order, long i)
 {
     order->taxes[i] += 2;
@@ -102,7 +103,7 @@ CASE void named_around_exception(Order *order)
 
 CASE void named_lambda(Order *order)
 {
-    auto named_body = [order]() __attribute__((noinline))
+    auto named_body = [order]() CASE
     {
         order->range.low = 4;
     };
@@ -144,7 +145,9 @@ int main()
     named_second_base(order);
     named_downcast(order);
     named_atomic(order);
+#ifdef __OPTIMIZE__
     named_library_array(order, unknown_number(1));
+#endif
     named_declared_class(order);
     named_smart_pointer(owner);
     named_around_exception(order);

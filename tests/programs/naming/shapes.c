@@ -31,7 +31,7 @@ struct session {
     slot_t *slots;
     int early[8];
     int late[8];
-    slot_t rows[4];
+    slot_t rows[16];
     short grid[3][4];
     union {
         long as_number;
@@ -320,7 +320,7 @@ static void describe_session(struct session *s)
     LEAF(s->slots);
     LEAF(s->early);
     LEAF(s->late);
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 16; i++) {
         LEAF(s->rows[i].hits);
         LEAF(s->rows[i].misses);
         LEAF(s->rows[i].evictions);
@@ -347,7 +347,7 @@ static void run_named(struct session *s, slot_t *slots, struct message *message)
     named_array_of_structs(s, unknown_number(3));
     named_grid(s, unknown_number(2), unknown_number(1));
     unknown_number(named_walk(slots, unknown_number(3)));
-    unknown_number(named_counted_loop(s, unknown_number(3)));
+    unknown_number(named_counted_loop(s, unknown_number(7)));
     unknown_number(named_list(s, unknown_number(3)));
     named_union(s);
     named_bit_field(s);
