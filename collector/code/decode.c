@@ -11,7 +11,9 @@ static const struct architecture architectures[] = {
         .elf_machine = EM_X86_64,
         .stack_pointer = 7,
         .frame_pointer = 6,
+        .result_address = 5,
         .return_address_bytes = 8,
+        .results = 0x0003,
         .arguments = 0x0336,     /* rdx, rcx, rsi, rdi, r8, r9 */
         .lost_in_calls = 0x0f37, /* those, rax, r10 and r11 */
     },
@@ -19,6 +21,8 @@ static const struct architecture architectures[] = {
         .elf_machine = EM_AARCH64,
         .stack_pointer = 31,
         .frame_pointer = 29,
+        .result_address = 8,
+        .results = 0x00000003,
         .arguments = 0x000001ff,     /* x0 to x8 */
         .lost_in_calls = 0x4007ffff, /* x0 to x18, and x30 */
     },

@@ -28,8 +28,10 @@ struct architecture {
     uint8_t stack_pointer;
     uint8_t frame_pointer;
     uint8_t result;
+    uint8_t result_address;       /* says where to put a result that is too large for registers */
     uint8_t return_address_bytes; /* what a call pushes */
     register_set arguments;
+    register_set results;
     register_set lost_in_calls;
 };
 

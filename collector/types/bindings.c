@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "collector/types/layout.h"
+#include "common/util/text.h"
 
 enum {
     POINTER_BYTES = 8,
+    LARGEST_RESULT_IN_REGISTERS = 16,
     /* Per function; the variables past it go unnamed. */
     BINDING_LIMIT = 1 << 18,
 };
@@ -138,6 +140,7 @@ static void read_variable(struct reading *reading, Dwarf_Die *variable, Dwarf_Di
         return;
     }
     if (dwarf_getlocation(&location, &operations, &count) == 0) {
+        binding.is_home = true;
         while ((next = dwarf_ranges(scope, next, &base, &range->start, &range->end)) > 0) {
             bind_expression(reading, &binding, operations, count);
         }
@@ -199,12 +202,66 @@ static int compare_calls(const void *a, const void *b)
                        ((const struct call_site *)b)->return_address);
 }
 
-void bindings_read(struct dwarf_index *info, Dwarf_Die *function, struct bindings *bindings)
+/* A clone such as get.isra.0 need not take or return what its source says. */
+static bool is_clone(struct dwarf_index *info, uint64_t address)
+{
+    const struct symbol *symbol = image_symbol_at(info->image, address);
+
+    return symbol && strchr(symbol->raw_name, '.');
+}
+
+/* A large struct is returned through a pointer that no variable describes. */
+static void bind_result(struct reading *reading, Dwarf_Die *die, const struct function *function)
+{
+    struct binding binding = {
+        .range = {function->entry, function->entry + 1},
+        .type = type_of_entry(reading->info, die),
+        .scope = *die,
+        .base = function->architecture->result_address,
+    };
+
+    if (binding.type && binding.type->kind == TYPE_RECORD &&
+        binding.type->bytes > LARGEST_RESULT_IN_REGISTERS &&
+        !is_clone(reading->info, function->entry)) {
+        reading->info->failed |= !ARRAY_PUSH(&reading->bindings->all, binding);
+    }
+}
+
+static void read_conventions(struct reading *reading, Dwarf_Die *die,
+                             const struct function *function)
+{
+    const struct architecture *architecture = function->architecture;
+    register_set *lost = &reading->bindings->lost_in_calls;
+    Dwarf_Attribute attribute;
+    Dwarf_Die unit;
+
+    *lost = architecture->lost_in_calls;
+    if (!dwarf_diecu(die, &unit, NULL, NULL)) {
+        return;
+    }
+    int language = dwarf_srclang(&unit);
+    const char *producer = dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute));
+    if (language == DW_LANG_Go) {
+        *lost = ~(register_bit(architecture->stack_pointer) |
+                  register_bit(architecture->frame_pointer));
+    } else if (producer && text_starts_with(producer, "GNU ")) {
+        /* GCC keeps values in the scratch registers that it knows a callee to leave alone. Only a
+         * result is new, for any other register that is used after the call must have survived. */
+        *lost = architecture->results;
+    }
+    if (language != DW_LANG_Go && language != DW_LANG_Rust) {
+        bind_result(reading, die, function);
+    }
+}
+
+void bindings_read(struct dwarf_index *info, Dwarf_Die *die, const struct function *function,
+                   struct bindings *bindings)
 {
     struct reading reading = {.info = info, .bindings = bindings};
 
-    read_frame_base(&reading, function);
-    read_scope(&reading, function, 0);
+    read_conventions(&reading, die, function);
+    read_frame_base(&reading, die);
+    read_scope(&reading, die, 0);
     ARRAY_SORT(&bindings->calls, compare_calls);
 }
 
@@ -220,7 +277,6 @@ const struct data_type *bindings_call_result(struct dwarf_index *info,
                                              const struct instruction *call)
 {
     struct call_site wanted = {.return_address = call->address + call->size};
-    const struct symbol *symbol = call->target ? image_symbol_at(info->image, call->target) : NULL;
     const struct call_site *site =
         bindings->calls.count ? bsearch(&wanted, bindings->calls.items, bindings->calls.count,
                                         sizeof(wanted), compare_calls)
@@ -228,8 +284,7 @@ const struct data_type *bindings_call_result(struct dwarf_index *info,
     Dwarf_Die callee;
     Dwarf_Die result;
 
-    /* A clone such as get.isra.0 need not return what its source says. */
-    if (symbol && strchr(symbol->raw_name, '.')) {
+    if (call->target && is_clone(info, call->target)) {
         return NULL;
     }
     if (site) {

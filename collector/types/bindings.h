@@ -21,6 +21,7 @@ struct binding {
     Dwarf_Die scope;
     uint32_t depth; /* of its scope */
     uint8_t base;   /* a register, or FRAME_ADDRESS */
+    bool is_home;   /* the variable is here throughout its scope, not merely spilled */
 };
 
 struct call_site {
@@ -32,6 +33,7 @@ struct call_site {
 struct bindings {
     ARRAY_OF(struct binding) all;
     ARRAY_OF(struct call_site) calls; /* by address */
+    register_set lost_in_calls;       /* under the conventions of its compiler */
 };
 
 static inline bool binding_is_memory(const struct binding *binding)
@@ -44,7 +46,8 @@ static inline bool binding_is_live(const struct binding *binding, uint64_t addre
     return address >= binding->range.start && address < binding->range.end;
 }
 
-void bindings_read(struct dwarf_index *info, Dwarf_Die *function, struct bindings *bindings);
+void bindings_read(struct dwarf_index *info, Dwarf_Die *die, const struct function *function,
+                   struct bindings *bindings);
 void bindings_release(struct bindings *bindings);
 
 /* What the pointer that a call returns points to, or NULL. */

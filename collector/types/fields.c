@@ -17,6 +17,7 @@ struct listing {
     uint64_t end;
     uint64_t index_stride; /* arrays that it does not step over whole are shown with [] */
     bool for_picture;      /* with declarations, and with a run of characters as one leaf */
+    bool opens_opaque;     /* the outermost type, and what is in it */
     struct buffer path;
     struct arena *arena;
     field_list *fields;
@@ -126,7 +127,7 @@ static void list_type(struct listing *listing, const struct data_type *type, uin
     }
     if (type->kind == TYPE_ARRAY && !(listing->for_picture && is_character_run(type))) {
         list_elements(listing, type, offset, origin);
-    } else if (type->kind == TYPE_RECORD && !type->opaque) {
+    } else if (type->kind == TYPE_RECORD && (!type->opaque || listing->opens_opaque)) {
         list_members(listing, type, offset, origin);
     } else {
         add_leaf(listing, type, offset, origin);
@@ -190,8 +191,8 @@ static bool fits_exactly(const struct field *field, uint64_t offset, uint64_t by
     return field->offset == offset && field->bytes == bytes && !field->bits;
 }
 
-/* Whether some member of a union has just the bytes accessed. If so it is named first. */
-static void put_exact_fits_first(field_list *fields, uint64_t offset, uint64_t bytes)
+/* The members of a union that have just the bytes accessed come first. Returns their number. */
+static size_t put_exact_fits_first(field_list *fields, uint64_t offset, uint64_t bytes)
 {
     size_t placed = 0;
 
@@ -204,6 +205,7 @@ static void put_exact_fits_first(field_list *fields, uint64_t offset, uint64_t b
             fields->items[placed++] = field;
         }
     }
+    return placed;
 }
 
 /* The length of the path without its last index, or 0 if it does not end in one. */
@@ -250,8 +252,8 @@ static void join_paths(const field_list *fields, struct buffer *name)
     }
 }
 
-bool types_name_access(const struct typed_place *place, uint32_t width_bytes, struct arena *arena,
-                       const char **name, struct error *error)
+static bool name_access(const struct typed_place *place, uint32_t width_bytes, bool opens_opaque,
+                        struct arena *arena, const char **name, struct error *error)
 {
     struct arena scratch CLEANUP(arena_release) = {0};
     struct buffer joined CLEANUP(buffer_release) = {0};
@@ -260,6 +262,7 @@ bool types_name_access(const struct typed_place *place, uint32_t width_bytes, st
         .start = place->offset,
         .end = add_saturating(place->offset, width_bytes ? width_bytes : 1),
         .index_stride = place->unknown_element ? max_u64(place->index_stride, 1) : 0,
+        .opens_opaque = opens_opaque,
         .arena = &scratch,
         .fields = &fields,
     };
@@ -267,8 +270,24 @@ bool types_name_access(const struct typed_place *place, uint32_t width_bytes, st
     if (place->type && !list_fields(&listing, place->type, error)) {
         return false;
     }
-    put_exact_fits_first(&fields, place->offset, width_bytes);
+    size_t exact_fits = put_exact_fits_first(&fields, place->offset, width_bytes);
+    /* The other members of such a union only give it its size and alignment. */
+    if (opens_opaque && exact_fits) {
+        fields.count = exact_fits;
+    }
     join_paths(&fields, &joined);
     *name = joined.failed ? NULL : arena_strdup(arena, buffer_text(&joined));
     return *name || failure_memory(error);
+}
+
+bool types_name_access(const struct typed_place *place, uint32_t width_bytes, struct arena *arena,
+                       const char **name, struct error *error)
+{
+    return name_access(place, width_bytes, false, arena, name, error);
+}
+
+bool types_name_member(const struct typed_place *place, uint32_t width_bytes, struct arena *arena,
+                       const char **name, struct error *error)
+{
+    return name_access(place, width_bytes, place->type && place->type->opaque, arena, name, error);
 }

@@ -14,6 +14,7 @@ struct claim {
 struct contest {
     uint64_t code_address;
     uint64_t width_bytes;
+    uint64_t store_size; /* of the instruction, if it is a plain store */
     struct claim best;
     bool tied;
 };
@@ -113,8 +114,9 @@ static int compare_claims(const struct contest *contest, const struct claim *a,
     if (encloses(&b->place, &a->place)) {
         return -1;
     }
-    int order = 0;
-    if (contest->width_bytes) {
+    /* A library casts its opaque types to what they really are. */
+    int order = second->opaque - first->opaque;
+    if (!order && contest->width_bytes) {
         order = layout_has_leaf(first, a->place.offset, contest->width_bytes) -
                 layout_has_leaf(second, b->place.offset, contest->width_bytes);
     }
@@ -164,8 +166,10 @@ static void claim_frame(const struct tracer *tracer, const struct value *address
 {
     for (size_t i = 0; i < tracer->nearby_count; i++) {
         const struct binding *binding = tracer->nearby[i];
+        /* A store hands a spill slot from one variable to the next. */
+        uint64_t when = contest->code_address + (binding->is_home ? 0 : contest->store_size);
 
-        if (!binding_is_memory(binding) || !binding_is_live(binding, contest->code_address)) {
+        if (!binding_is_memory(binding) || !binding_is_live(binding, when)) {
             continue;
         }
         struct value base = binding->base == FRAME_ADDRESS ? (struct value){.base = BASE_FRAME}
@@ -177,6 +181,14 @@ static void claim_frame(const struct tracer *tracer, const struct value *address
                         binding);
         }
     }
+}
+
+bool is_variable_home(const struct tracer *tracer, const struct value *address)
+{
+    struct contest contest = {.code_address = tracer->instruction->address};
+
+    claim_frame(tracer, address, &contest);
+    return contest.best.binding && contest.best.binding->is_home;
 }
 
 static bool is_static(const struct tracer *tracer, const struct value *value)
@@ -239,6 +251,7 @@ struct typed_place place_of_operand(struct tracer *tracer, struct value address,
     struct contest contest = {
         .code_address = tracer->instruction->address,
         .width_bytes = memory->width_bytes,
+        .store_size = memory->reads ? 0 : tracer->instruction->size,
     };
 
     address.offset += extra_bytes;

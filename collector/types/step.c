@@ -135,7 +135,7 @@ static void store_word(struct tracer *tracer, struct value address, size_t word)
         state->frame_escaped |= slot.value.base == BASE_FRAME;
         return;
     }
-    slot.is_variable = place_of_operand(tracer, address, word * WORD_BYTES).type != NULL;
+    slot.is_variable = is_variable_home(tracer, &address);
     if (state->slot_count == SLOT_LIMIT) {
         remove_slot(state, 0);
     }
@@ -247,13 +247,20 @@ static register_set make_call(struct tracer *tracer)
     const struct architecture *architecture = tracer->function->architecture;
     const struct data_type *result =
         bindings_call_result(tracer->info, &tracer->bindings, tracer->instruction);
+    register_set lost = tracer->bindings.lost_in_calls;
 
     lend_frame(tracer);
-    forget_registers(tracer, architecture->lost_in_calls);
+    /* Or they would pass for arguments of the next call too. */
+    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+        if (tracer->state.registers[number].base == BASE_FRAME) {
+            lost |= register_bit(number) & architecture->arguments;
+        }
+    }
+    forget_registers(tracer, lost);
     if (result) {
         tracer->state.registers[architecture->result] = value_object(result, 0);
     }
-    return architecture->lost_in_calls;
+    return lost;
 }
 
 static register_set write_registers(struct tracer *tracer, struct value address)

@@ -250,7 +250,7 @@ const struct typed_place *trace_function(struct dwarf_index *info, Dwarf_Die *di
     struct typed_place *places =
         arena_alloc(&info->arena, function->instructions.count, sizeof(*places));
 
-    bindings_read(info, die, &trace.tracer.bindings);
+    bindings_read(info, die, function, &trace.tracer.bindings);
     if (places && trace.blocks && index_blocks(&trace)) {
         name_places(&trace, places);
     } else {

@@ -53,6 +53,9 @@ struct typed_place place_of_static(struct dwarf_index *info, uint64_t address, D
 struct typed_place place_of_operand(struct tracer *tracer, struct value address,
                                     uint64_t extra_bytes);
 
+/* Whether a place in the frame is a variable's own, as opposed to a temporary or a spill. */
+bool is_variable_home(const struct tracer *tracer, const struct value *address);
+
 /* The pointer that the live variables say a register holds. False if none does, or they clash. */
 bool declared_pointer(struct tracer *tracer, uint8_t number, struct value *value);
 

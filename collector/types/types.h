@@ -90,6 +90,10 @@ MUST_CHECK bool types_fields_in(const struct data_type *type, uint64_t start, ui
 MUST_CHECK bool types_name_access(const struct typed_place *place, uint32_t width_bytes,
                                   struct arena *arena, const char **name, struct error *error);
 
+/* The same, but where the type itself is a mutex or the like, names the member inside it. */
+MUST_CHECK bool types_name_member(const struct typed_place *place, uint32_t width_bytes,
+                                  struct arena *arena, const char **name, struct error *error);
+
 /* Where the variable that covers a data address is declared; `file` is "" if unknown. */
 MUST_CHECK bool types_declaration_of_data(struct type_cache *cache, struct image *image,
                                           uint64_t data_address, const char **file, uint32_t *line,

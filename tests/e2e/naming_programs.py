@@ -6,6 +6,7 @@ from collections import defaultdict, namedtuple
 import pytest
 
 from harness import ROOT, run, tool
+from perfdata import Event, Recording
 
 SOURCES = ROOT / "tests/programs/naming"
 
@@ -61,3 +62,20 @@ def is_right(field, paths):
     """Whether the name, up to where it spills into the next field, is the tail of a true path."""
     claims = [parts(claim) for claim in field.split(" + ")[0].split(" | ")]
     return all(any(parts(path)[-len(claim):] == claim for path in paths) for claim in claims)
+
+
+def perf_names(perf, binary, addresses, folder):
+    """perf's type, offset and field for a sample at each address; it too needs no data address."""
+    base = 0x7F0000000000
+    headers = run("readelf", "-lW", binary).stdout
+    offset, start, size = (int(word, 16) for word in re.search(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", headers).groups())
+    base = 0 if "EXEC (" in headers else base
+    recording = Recording(Event("page-faults", type=1, config=2))
+    recording.comm(10, "program")
+    recording.mmap(10, base + start, size, str(binary), offset=offset)
+    for address in addresses:
+        recording.sample(10, base + address, period=address)
+    report = run(perf, "report", "-i", recording.write(folder / "sites.data"), "--stdio", "-s", "symoff,typeoff",
+                 "-F", "period,symoff,typeoff", "-w", "20,20,400", timeout=900).stdout
+    rows = re.findall(r"^ +(\d+)  .*?\+0x\w+  +(.*) \+(0x\w+|0) \((.*)\) *$", report, re.M)
+    return {int(address): (type_name, int(at, 16), field) for address, type_name, at, field in rows if field != "no field"}

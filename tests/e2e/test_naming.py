@@ -6,7 +6,7 @@ from collections import defaultdict
 import pytest
 
 from harness import run
-from naming_programs import build, is_right, names_in, require_program, truth_of
+from naming_programs import build, is_right, names_in, parts, perf_names, require_program, truth_of
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs single-step x86-64")
 
@@ -52,6 +52,21 @@ def test_every_field_is_named_and_none_wrongly(tmp_path, compiler, flags):
     assert wrong == []
     assert unnamed == []
     assert right >= 12
+
+
+@pytest.mark.parametrize("compiler, flags", BUILDS if BUILDS is ALL else [QUICK[0], QUICK[1], ("g++", "-O2")])
+def test_whatever_perf_names_rightly_is_named(tmp_path, reference_perf, compiler, flags):
+    binary = build(tmp_path, compiler, flags)
+    names, truth = names_in(binary), truth_of(run(binary).stdout)
+    theirs = perf_names(reference_perf, binary, truth, tmp_path)
+    right = [
+        address for address, (_, _, field) in theirs.items()
+        if all(any(parts(field.split(":")[0])[-1] in parts(path) for path in paths) for paths in truth[address])
+    ]
+    # In a trap, perf is right by luck: it ignores the index, or believes one of two casts.
+    assert [names[a] for a in right if not names[a].field and "trap_" not in names[a].function] == []
+    assert right or "split" in flags or "types-section" in flags or "clang" in compiler
+    print("FIGURES", len(truth), sum(bool(names[a].field) for a in truth), len(right), len(theirs) - len(right))
 
 
 def test_debug_file_beside_a_stripped_binary(tmp_path):

@@ -59,7 +59,7 @@ static bool print_name(struct subject *subject, const struct instruction *instru
     }
     if (!types_operand_at(subject->types, subject->image, address, &operand, error) ||
         !types_place_of_instruction(subject->types, subject->image, address, &place, error) ||
-        !types_name_access(&place, operand.width_bytes, &subject->arena, &field, error)) {
+        !types_name_member(&place, operand.width_bytes, &subject->arena, &field, error)) {
         return false;
     }
     print_place(subject, address);

@@ -82,6 +82,11 @@ CASE void named_smart_pointer(const std::unique_ptr<Order> &order)
     order->users++;
 }
 
+CASE Pair<long[2]> named_returned(long number)
+{
+    return {{number, 1}, {2, number}};
+}
+
 CASE void may_throw(long number)
 {
     if (number) {
@@ -138,6 +143,9 @@ int main()
     Order *order = owner.get();
 
     order->service = new (watched_memory(sizeof(Service))) Service;
+    auto *result = static_cast<Pair<long[2]> *>(watched_memory(sizeof(Pair<long[2]>)));
+    LEAF(result->low);
+    LEAF(result->high);
     describe(order);
     watch_begin();
     order->named_method();
@@ -152,6 +160,7 @@ int main()
     named_smart_pointer(owner);
     named_around_exception(order);
     named_lambda(order);
+    new (result) Pair<long[2]>(named_returned(unknown_number(1)));
     watch_end();
     return owner.release() ? 0 : 1;
 }

@@ -241,6 +241,17 @@ CASE void named_aligned_frame(struct session *s)
     held[1]->rx.packets = 8;
 }
 
+static __attribute__((noinline)) long doubled(long number)
+{
+    return number * 2;
+}
+
+/* GCC leaves the pointer in a scratch register across a call that it can see into. */
+CASE void named_across_local_call(struct session *s, long number)
+{
+    s->peer->rx.packets += (uint64_t)doubled(number);
+}
+
 CASE void trap_index_before_start(struct session *s, long i)
 {
     s->late[i - 1] = 1;
@@ -363,6 +374,7 @@ static void run_named(struct session *s, slot_t *slots, struct message *message)
         named_switch(s, unknown_number(i));
     }
     named_aligned_frame(s);
+    named_across_local_call(s, unknown_number(1));
 }
 
 int main(void)
