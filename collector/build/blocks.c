@@ -93,6 +93,12 @@ bool block_finder_add(struct block_finder *finder, struct block_key key,
     return add_found(finder, &block, error);
 }
 
+bool block_finder_add_inferred(struct block_finder *finder, struct block_key key,
+                               struct error *error)
+{
+    return add_found(finder, &(struct found_block){.key = key}, error);
+}
+
 bool block_finder_absorb(struct block_finder *finder, struct block_finder *other,
                          struct error *error)
 {

@@ -93,6 +93,9 @@ MUST_CHECK bool block_finder_add(struct block_finder *finder, struct block_key k
                                  const struct sample *sample, const struct mapping *mapping,
                                  const struct c2c_counts *counts, struct error *error);
 
+MUST_CHECK bool block_finder_add_inferred(struct block_finder *finder, struct block_key key,
+                                          struct error *error);
+
 /* Moves what `other` found into `finder`. */
 MUST_CHECK bool block_finder_absorb(struct block_finder *finder, struct block_finder *other,
                                     struct error *error);

@@ -1,5 +1,6 @@
 #include "collector/build/explain.h"
 
+#include "collector/build/inferred.h"
 #include "collector/build/line_rows.h"
 #include "common/util/parallel.h"
 
@@ -60,6 +61,22 @@ static bool group_by_block(const struct explanation *explanation, struct explain
     return true;
 }
 
+static bool explain_block(struct explainer *explainer, uint64_t number,
+                          const struct touch **touches, size_t count, struct error *error)
+{
+    struct usage *usage = &explainer->usage;
+    const struct collection *collection = usage->worker->collection;
+    const struct block *block = row_set_at(&collection->blocks, number);
+
+    if (block->key.address & BLOCK_INFERRED &&
+        !keep_contended_stalls(usage->gathered, collection->info->line_bytes, touches, &count,
+                               error)) {
+        return false;
+    }
+    return !count || (usage_load(usage, number, touches, count, error) &&
+                      line_writer_add_block(&explainer->writer, usage, error));
+}
+
 static bool explain_partition(void *context, size_t worker, size_t number, struct error *error)
 {
     const struct explanation *explanation = context;
@@ -76,9 +93,8 @@ static bool explain_partition(void *context, size_t worker, size_t number, struc
         size_t count = explainer->ends[i] - start;
         uint64_t block = i * explanation->gathered->partition_count + number;
 
-        if (count && (!usage_load(&explainer->usage, block, explainer->by_block.items + start,
-                                  count, error) ||
-                      !line_writer_add_block(&explainer->writer, &explainer->usage, error))) {
+        if (count &&
+            !explain_block(explainer, block, explainer->by_block.items + start, count, error)) {
             return false;
         }
     }

@@ -1,6 +1,6 @@
 #include "collector/build/gather.h"
 
-#include "collector/build/blocks.h"
+#include "collector/build/inferred.h"
 #include "common/util/parallel.h"
 #include "common/util/row_sort.h"
 
@@ -29,6 +29,7 @@ struct gatherer {
     struct worker *worker;
     struct sample_reader *reader;
     struct row_set settings;
+    struct inferrer inferrer;
     uint32_t number;
     uint32_t chunk;
 };
@@ -39,6 +40,7 @@ struct gather {
     struct row_set numbers;
     uint64_t *sieve;
     unsigned sieve_shift;
+    bool infers;
     struct gatherer gatherers[WORKER_LIMIT];
 };
 
@@ -47,6 +49,7 @@ static void gather_release(struct gather *gather)
     for (size_t i = 0; i < gather->collection->worker_count; i++) {
         sample_reader_free(gather->gatherers[i].reader);
         row_set_release(&gather->gatherers[i].settings);
+        inferrer_release(&gather->gatherers[i].inferrer);
     }
     row_set_release(&gather->numbers);
     free(gather->sieve);
@@ -151,12 +154,33 @@ static inline bool gather_sample(void *context, const struct sample *sample, str
     return !block || add_touch(gatherer, sample, thread, block->number, error);
 }
 
+static bool gather_stall(void *context, const struct sample *sample, struct error *error)
+{
+    struct gatherer *gatherer = context;
+    const struct thread_state *thread = &worker_thread(gatherer->worker, sample)->state;
+    struct sample access;
+
+    if (!inferrer_find_access(&gatherer->inferrer, sample, thread->space, &access, error)) {
+        return false;
+    }
+    if (access.data_address == 0) {
+        return true;
+    }
+    const struct numbered_block *block =
+        find_block(gatherer->gather, inferred_block_key(gatherer->worker, &access, thread->space));
+    return !block || add_touch(gatherer, &access, thread, block->number, error);
+}
+
 static bool gather_chunk(void *context, size_t worker, size_t chunk, struct error *error)
 {
     struct gatherer *gatherer = &((struct gather *)context)->gatherers[worker];
     uint64_t filtered = 0;
 
     gatherer->chunk = (uint32_t)chunk;
+    if (gatherer->gather->infers) {
+        return worker_visit_chunk(gatherer->worker, gatherer->reader, chunk, gather_stall, gatherer,
+                                  &filtered, error);
+    }
     return worker_visit_chunk(gatherer->worker, gatherer->reader, chunk, gather_sample, gatherer,
                               &filtered, error);
 }
@@ -223,6 +247,9 @@ static bool start_gatherers(struct gather *gather, struct error *error)
     for (size_t i = 0; i < collection->info->event_count; i++) {
         has_stacks |= (collection->info->events[i].sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
     }
+    gather->infers = collection_infers(collection);
+    unsigned extras = (has_stacks ? SAMPLE_STACKS : 0U) | (gather->infers ? SAMPLE_REGISTERS : 0U);
+
     for (size_t i = 0; i < collection->worker_count; i++) {
         struct gatherer *gatherer = &gather->gatherers[i];
 
@@ -231,8 +258,8 @@ static bool start_gatherers(struct gather *gather, struct error *error)
         gatherer->number = (uint32_t)i;
         gatherer->settings = has_stacks ? ROW_SET_OF(struct seen_setting, name)
                                         : ROW_SET_OF(struct seen_setting, callers);
-        if (!sample_reader_new(collection->recording, has_stacks ? SAMPLE_STACKS : 0,
-                               &gatherer->reader, error)) {
+        inferrer_init(&gatherer->inferrer, gatherer->worker);
+        if (!sample_reader_new(collection->recording, extras, &gatherer->reader, error)) {
             return false;
         }
     }

@@ -21,7 +21,7 @@ bool hist_key_type(struct worker *worker, const struct location *code, const str
     }
     key->type_offset = place.offset;
     return (!code->image || types_operand_at(types, code->image, code->address, &operand, error)) &&
-           types_name_access(&place, operand.width_bytes, &names, &field, error) &&
+           types_name_member(&place, operand.width_bytes, &names, &field, error) &&
            profile_add_text(worker->profile, data_type_name(place.type), &key->type, error) &&
            profile_add_text(worker->profile, field, &key->field, error);
 }

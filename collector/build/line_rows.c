@@ -5,8 +5,24 @@
 /* How many sites of an instance keep their code address in a merged profile. */
 enum {
     NAMED_WHEN_SHARED = 128,
-    NAMED_WHEN_ALONE = 4
+    NAMED_WHEN_UNCLEAR = 12,
+    NAMED_WHEN_ALONE = 3,
 };
+
+static size_t named_site_limit(enum judgement judgement)
+{
+    switch (judgement) {
+    case JUDGED_FALSE:
+    case JUDGED_TRUE:
+    case JUDGED_MIXED:
+        return NAMED_WHEN_SHARED;
+    case JUDGED_SINGLE_THREAD:
+    case JUDGED_TOO_FEW:
+        return NAMED_WHEN_ALONE;
+    default:
+        return NAMED_WHEN_UNCLEAR;
+    }
+}
 
 static uint64_t contention_of(const struct extent *extent)
 {
@@ -38,8 +54,7 @@ static bool examine(struct instance *instance, struct line_writer *writer, struc
     if (!instance_locate(instance, error) || !instance_judge(instance, &writer->touchers, error)) {
         return false;
     }
-    instance->named_count = min_u64(
-        instance->site_count, instance->thread_count > 1 ? NAMED_WHEN_SHARED : NAMED_WHEN_ALONE);
+    instance->named_count = min_u64(instance->site_count, named_site_limit(instance->judgement));
     return instance_identify(instance, line, error);
 }
 

@@ -2,6 +2,7 @@
 
 #include "collector/build/blocks.h"
 #include "collector/build/hists.h"
+#include "collector/build/inferred.h"
 #include "collector/build/recording_rows.h"
 #include "collector/build/source_classes.h"
 #include "common/util/parallel.h"
@@ -17,12 +18,14 @@ struct scanner {
     struct sample_reader *reader;
     bool wants_hists;
     bool wants_lines;
+    bool infers;
     struct closed_range times;
     uint64_t filtered;
     uint64_t no_map;
     struct event_totals *events;
     struct source_classes classes;
     struct block_finder blocks;
+    struct inferrer inferrer;
     struct hist_builder hists;
 };
 
@@ -39,6 +42,7 @@ static void scan_release(struct scan *scan)
         sample_reader_free(scanner->reader);
         free(scanner->events);
         block_finder_release(&scanner->blocks);
+        inferrer_release(&scanner->inferrer);
         hist_builder_release(&scanner->hists);
     }
     free(scan->scanners);
@@ -52,7 +56,9 @@ static bool scanner_init(struct scanner *scanner, struct worker *worker, struct 
     scanner->wants_hists = profile_has(worker->profile, TABLE_HISTS);
     scanner->wants_lines = collection_wants_lines(collection);
     scanner->times.first = UINT64_MAX;
+    scanner->infers = collection_infers(collection);
     block_finder_init(&scanner->blocks);
+    inferrer_init(&scanner->inferrer, worker);
     hist_builder_init(&scanner->hists, worker);
 
     /* The spare entries keep two workers' totals off one cache line. */
@@ -61,8 +67,9 @@ static bool scanner_init(struct scanner *scanner, struct worker *worker, struct 
         return failure_memory(error);
     }
     bool wants_stacks = scanner->wants_hists && worker->profile->has.dimensions & DIMENSION_STACK;
-    return sample_reader_new(collection->recording, wants_stacks ? SAMPLE_STACKS : 0,
-                             &scanner->reader, error);
+    unsigned extras =
+        (wants_stacks ? SAMPLE_STACKS : 0U) | (scanner->infers ? SAMPLE_REGISTERS : 0U);
+    return sample_reader_new(collection->recording, extras, &scanner->reader, error);
 }
 
 /* For its no-map counter, perf looks for the code in both places, whatever the mode. */
@@ -84,6 +91,18 @@ static bool note_contended_load(struct scanner *scanner, const struct sample *sa
         block_key_of(worker->collection, sample->mode, space, mapping, sample->data_address);
 
     return block_finder_add(&scanner->blocks, key, sample, mapping, counts, error);
+}
+
+static bool note_stall(struct scanner *scanner, const struct sample *sample, space_id space,
+                       struct error *error)
+{
+    struct sample access;
+
+    if (!inferrer_find_access(&scanner->inferrer, sample, space, &access, error)) {
+        return false;
+    }
+    scanner->events[sample->event].usable += access.data_address != 0;
+    return !access.data_address || inferrer_note(&scanner->inferrer, &access, space, error);
 }
 
 static inline bool scan_sample(void *context, const struct sample *sample, struct error *error)
@@ -122,8 +141,11 @@ static inline bool scan_sample(void *context, const struct sample *sample, struc
         !note_contended_load(scanner, sample, space, &class->counts, error)) {
         return false;
     }
-    return !scanner->wants_hists ||
-           hist_builder_add(&scanner->hists, sample, thread, code, data, error);
+    if (scanner->wants_hists &&
+        !hist_builder_add(&scanner->hists, sample, thread, code, data, error)) {
+        return false;
+    }
+    return !scanner->infers || note_stall(scanner, sample, space, error);
 }
 
 static bool scan_chunk(void *context, size_t worker, size_t chunk, struct error *error)
@@ -131,7 +153,8 @@ static bool scan_chunk(void *context, size_t worker, size_t chunk, struct error 
     struct scanner *scanner = &((struct scan *)context)->scanners[worker];
 
     return worker_visit_chunk(scanner->worker, scanner->reader, chunk, scan_sample, scanner,
-                              &scanner->filtered, error);
+                              &scanner->filtered, error) &&
+           (!scanner->infers || inferrer_end_chunk(&scanner->inferrer, error));
 }
 
 static bool add_tallies(const struct scanner *scanner, const struct c2c_counts *counts,
@@ -226,6 +249,18 @@ static void describe_whole(const struct scan *scan)
     }
 }
 
+static bool add_inferred_blocks(const struct scan *scan, struct error *error)
+{
+    struct scanner *first = &scan->scanners[0];
+
+    for (size_t i = 1; i < scan->collection->worker_count; i++) {
+        if (!inferrer_absorb(&first->inferrer, &scan->scanners[i].inferrer, error)) {
+            return false;
+        }
+    }
+    return inferrer_report(&first->inferrer, &first->blocks, error);
+}
+
 bool scan_samples(struct collection *collection, struct error *error)
 {
     CLEANUP(scan_release) struct scan scan = {collection, NULL};
@@ -252,6 +287,7 @@ bool scan_samples(struct collection *collection, struct error *error)
             return false;
         }
     }
-    return block_finder_list(blocks, collection->options->only_lines_above_cutoff,
+    return add_inferred_blocks(&scan, error) &&
+           block_finder_list(blocks, collection->options->only_lines_above_cutoff,
                              &collection->blocks, error);
 }

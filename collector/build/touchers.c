@@ -1,8 +1,8 @@
 /* Turns an instance's uses into what the judge needs: which thread touched which bytes. */
 #include <string.h>
 
+#include "collector/build/inferred.h"
 #include "collector/build/instance.h"
-#include "collector/build/judge.h"
 #include "common/util/row_sort.h"
 
 static uint64_t only_cpu(const struct use *use)
@@ -164,6 +164,11 @@ bool instance_judge(struct instance *instance, struct row_set *touchers, struct 
         if (!row_set_sort(touchers, 0, touchers->count, NULL)) {
             return failure_memory(error);
         }
+    }
+    if (usage_is_inferred(instance->usage)) {
+        instance->judgement =
+            judge_stalls((const struct toucher *)touchers->words, touchers->count);
+        return true;
     }
     return judge_line((const struct toucher *)touchers->words, touchers->count,
                       is_read_only(instance), &instance->judgement, error);

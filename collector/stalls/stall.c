@@ -22,6 +22,7 @@ const char *stall_obstacle_text(enum stall_obstacle obstacle)
     static const char *const texts[STALL_OBSTACLE_COUNT] = {
         [STALL_USABLE] = "timer: usable",
         [STALL_NO_REGISTERS] = "timer: no user registers",
+        [STALL_IN_KERNEL] = "timer: in the kernel",
         [STALL_NO_CODE] = "timer: the code is missing or cannot be decoded",
         [STALL_NO_BOUNDARY] = "timer: not at a known instruction",
         [STALL_BRANCH_TARGET] = "timer: at a branch target",
@@ -232,6 +233,7 @@ static enum stall_obstacle describe_access(const struct function *function,
         return STALL_UNKNOWN_ADDRESS;
     }
     recipe->width_bytes = memory->width_bytes;
+    recipe->ignores_top_byte = function->architecture->elf_machine == EM_AARCH64;
     recipe->reads = memory->reads;
     recipe->writes = memory->writes || is_stored_back(access, first + (block->end - block->first));
     return add_sum(&run, access, &memory->address, 1) ? STALL_USABLE : STALL_OVERWRITTEN;
@@ -283,5 +285,6 @@ enum stall_obstacle stall_address(const struct stall_recipe *recipe, uint64_t lo
         }
         *address += value * term->scale;
     }
+    *address &= recipe->ignores_top_byte ? UINT64_MAX >> 8 : UINT64_MAX;
     return STALL_USABLE;
 }

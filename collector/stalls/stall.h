@@ -15,6 +15,7 @@ struct code_cache;
 enum stall_obstacle {
     STALL_USABLE,
     STALL_NO_REGISTERS,
+    STALL_IN_KERNEL,
     STALL_NO_CODE,
     STALL_NO_BOUNDARY,
     STALL_BRANCH_TARGET,
@@ -22,7 +23,7 @@ enum stall_obstacle {
     STALL_OVERWRITTEN,
     STALL_UNKNOWN_ADDRESS,
     STALL_THREAD_LOCAL,
-    STALL_UNMAPPED, /* for the caller to find */
+    STALL_UNMAPPED,
     STALL_OBSTACLE_COUNT,
 };
 
@@ -48,6 +49,7 @@ struct stall_recipe {
     struct stall_term terms[STALL_TERM_LIMIT];
     uint8_t term_count;
     bool in_image;
+    bool ignores_top_byte; /* on arm64 it may hold a tag */
     bool reads;
     bool writes; /* also for a load whose result is stored back at once, as in x++ */
 };

@@ -65,7 +65,7 @@ def test_whatever_perf_names_rightly_is_named(tmp_path, reference_perf, compiler
     ]
     # In a trap, perf is right by luck: it ignores the index, or believes one of two casts.
     assert [names[a] for a in right if not names[a].field and "trap_" not in names[a].function] == []
-    assert right or "split" in flags or "types-section" in flags or "clang" in compiler
+    assert right or BUILDS is ALL, "perf named nothing, so nothing was compared"
     print("FIGURES", len(truth), sum(bool(names[a].field) for a in truth), len(right), len(theirs) - len(right))
 
 
