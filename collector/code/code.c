@@ -179,6 +179,21 @@ bool code_function_of(struct code_cache *cache, struct image *image,
     return done;
 }
 
+/* A label may lie in the middle of a function, whose other branches would then go unseen. */
+static bool find_bounds(const struct segments *segments, const struct symbol *symbol,
+                        uint64_t address, struct code_range *range)
+{
+    bool in_code = symbol && !symbol->is_data;
+
+    if ((!in_code || symbol->is_label) && segments_function_at(segments, address, range)) {
+        return true;
+    }
+    if (in_code) {
+        *range = (struct code_range){symbol->start, symbol->end};
+    }
+    return in_code;
+}
+
 bool code_function_at(struct code_cache *cache, struct image *image, uint64_t address,
                       const struct function **function, struct error *error)
 {
@@ -189,10 +204,7 @@ bool code_function_at(struct code_cache *cache, struct image *image, uint64_t ad
     *function = NULL;
     (void)pthread_mutex_lock(&cache->lock);
     bool done = find_segments(cache, image, &segments, error);
-    if (done && symbol && !symbol->is_data) {
-        range = (struct code_range){symbol->start, symbol->end};
-        done = find_function(cache, image, &range, 1, function, error);
-    } else if (done && segments_function_at(segments, address, &range)) {
+    if (done && find_bounds(segments, symbol, address, &range)) {
         done = find_function(cache, image, &range, 1, function, error);
     }
     (void)pthread_mutex_unlock(&cache->lock);

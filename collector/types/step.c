@@ -57,13 +57,13 @@ static void apply_variables(struct tracer *tracer, register_set changed)
         }
     }
     wanted &= ~register_bit(architecture->stack_pointer);
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         struct value *value = &tracer->state.registers[number];
         struct value declared;
 
         if (wanted & register_bit(number) &&
             !(number == architecture->frame_pointer && value_is_slot(value)) &&
-            declared_pointer(tracer, number, &declared)) {
+            declared_pointer(tracer, (uint8_t)number, &declared)) {
             struct value before = *value;
 
             *value = refine_pointer(tracer, before, declared);
@@ -106,7 +106,7 @@ static void lend_frame(struct tracer *tracer)
 {
     struct machine_state *state = &tracer->state;
 
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (tracer->function->architecture->arguments & register_bit(number) &&
             state->registers[number].base == BASE_FRAME) {
             state->frame_escaped = true;
@@ -235,7 +235,7 @@ static size_t compute(struct tracer *tracer, struct value address, struct value 
 
 static void forget_registers(struct tracer *tracer, register_set registers)
 {
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (registers & register_bit(number)) {
             tracer->state.registers[number] = value_unknown(&tracer->unknowns);
         }
@@ -251,7 +251,7 @@ static register_set make_call(struct tracer *tracer)
 
     lend_frame(tracer);
     /* Or they would pass for arguments of the next call too. */
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (tracer->state.registers[number].base == BASE_FRAME) {
             lost |= register_bit(number) & architecture->arguments;
         }

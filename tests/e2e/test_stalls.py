@@ -1,0 +1,129 @@
+"""From a timer sample to an address, on constructed code. `@` marks the sampled instruction."""
+import platform
+
+import pytest
+
+from harness import run
+from naming_programs import inspect, require_program
+
+BIAS = 1 << 48
+
+
+def register(perf_number):
+    """What inspect_binary puts in it."""
+    return 1 << 32 | perf_number << 12
+
+
+AX, BX, CX, DX, SI, DI, BP, SP = map(register, range(8))
+R12 = register(20)
+X0, X1, X2, X3 = map(register, range(4))
+
+# The address (or a symbol), the width and the direction; or a part of the obstacle's text.
+X86 = {
+    "lock addq $1, 8(%rdi); @": (DI + 8, 8, "rw"),
+    "mov -4(%r12,%rbx,4), %eax; @": (R12 + 4 * BX - 4, 4, "r"),
+    "movups %xmm0, (%rcx); @": (CX, 16, "w"),
+    "testb $1, 3(%rdx); @": (DX + 3, 1, "r"),
+    "xchg %eax, (%rsi); @": (SI, 4, "rw"),
+    "lock cmpxchg %ecx, (%rdi); @": (DI, 4, "rw"),
+    "lock cmpxchg16b (%rdi); @": (DI, 16, "rw"),
+    "sete (%rdi); @": (DI, 1, "w"),
+    "push %rax; @": (SP, 8, "w"),
+    "mov word(%rip), %rax; @": ("word", 8, "r"),
+    "mov (%rdi), %rax; @ inc %rax; mov %rax, (%rdi)": (DI, 8, "rw"),
+    "mov (%rdi), %rax; @ add $8, %rdi; mov %rax, (%rdi)": (DI, 8, "r"),
+    # An overwritten register
+    "mov 8(%rax), %rax; @": "overwrote",
+    "mov (%rdi,%rax,8), %eax; @": "overwrote",
+    "lock xadd %rdi, (%rdi); @": "overwrote",
+    "lock cmpxchg %ecx, (%rax); @": "overwrote",
+    "mov (%rbx), %rax; mov 8(%rax), %rax; @": "overwrote",
+    "mov %rbx, %rax; inc %rbx; mov 8(%rax), %rax; @": "overwrote",
+    "mov %rbx, %rax; call *%rsi; mov 8(%rax), %rax; @": "overwrote",
+    "lea word(%rip), %rax; mov (%rax), %rax; @": ("word", 8, "r"),
+    "lea 16(%rbx), %rax; mov 8(%rax), %rax; @": (BX + 24, 8, "r"),
+    "mov %rax, %rbp; mov 8(%rax), %rax; @": (BP + 8, 8, "r"),
+    "movslq %esi, %rax; mov (%rdi,%rax,4), %eax; @": (DI + 4 * (SI & 0xFFFFFFFF), 4, "r"),
+    "mov %esi, %eax; mov (%rdi,%rax,4), %eax; @": (DI + 4 * (SI & 0xFFFFFFFF), 4, "r"),
+    # Branches
+    "je 1f; incl (%rdi); 1: @": "branch target",
+    "incl (%rdi); 1: @ dec %ecx; jne 1b": "branch target",
+    "cmp %eax, (%rdi); jne 1f; @ nop; 1:": (DI, 4, "r"),
+    "cmp %eax, (%rdi); jne 1f; ret; 1: @": (DI, 4, "r"),
+    "nop; 1: @ cmp %eax, (%rdi); je 1b": (DI, 4, "r"),
+    "lea 2f(%rip), %rdx; jmp *%rax; 3: incl (%rdi); 1: @ nop; .section .rodata; 2: .long 3b - 2b, 1b - 2b, 0; .text":
+        "branch target",
+    "lea 2f(%rip), %rdx; jmp *%rax; 3: incl (%rdi); @ nop; .section .rodata; 2: .long 3b - 2b, 0; .text": (DI, 4, "rw"),
+    "jmp *%rax; incl (%rdi); @": "branch target",
+    "@ incl (%rdi)": "branch target",
+    # No one address
+    "call *(%rdi); @": "not after",
+    "lea 8(%rdi), %rax; @": "not after",
+    "nopl 8(%rdi); @": "not after",
+    "prefetcht0 (%rdi); @": "not after",
+    "movabs $0x0000000007ff0000, %rax; @": "not after",  # its bytes contain incl (%rdi)
+    "rep movsb; @": "no single address",
+    "vpgatherdd %ymm2, (%rdi,%ymm1,4), %ymm0; @": "no single address",
+    "incl %fs:8; @": "thread-local",
+    "vpdpbusd 64(%rsi), %zmm1, %zmm2; kmovd %k1, %eax; incl (%rdi); @": (DI, 4, "rw"),
+}
+ARM64 = {
+    "ldr x0, [x1, #16]; @": (X1 + 16, 8, "r"),
+    "strh w0, [x1, x2, lsl #1]; @": (X1 + 2 * X2, 2, "w"),
+    "ldr w0, [x1, w2, sxtw #2]; @": (X1 + 4 * (X2 & 0xFFFFFFFF), 4, "r"),
+    "ldp q0, q1, [x3, #-32]; @": (X3 - 32, 32, "r"),
+    "ldr x0, [x1], #8; @": (X1 - 8, 8, "r"),
+    "str x0, [x1, #8]!; @": (X1, 8, "w"),
+    "ldar w0, [x1]; @": (X1, 4, "r"),
+    "ldapr x0, [x1]; @": (X1, 8, "r"),
+    "ldaddal w0, w2, [x1]; @": (X1, 4, "rw"),
+    "stadd x0, [x1]; @": (X1, 8, "rw"),
+    "swpb w0, w2, [x1]; @": (X1, 1, "rw"),
+    "casal x0, x2, [x1]; @": (X1, 8, "rw"),
+    "casp x4, x5, x6, x7, [x1]; @": (X1, 16, "rw"),
+    "1: ldaxr x0, [x1]; @ add x0, x0, #1; stlxr w2, x0, [x1]; cbnz w2, 1b": (X1, 8, "rw"),
+    "stlxr w2, x0, [x1]; @": (X1, 8, "w"),
+    "adrp x0, word; ldr x0, [x0, #:lo12:word]; @": ("word", 8, "r"),
+    "ldr x0, [x0, #8]; @": "overwrote",
+    "ldp x2, x1, [x1]; @": "overwrote",
+    "ldadd x0, x1, [x1]; @": "overwrote",
+    "cbz x0, 1f; str x0, [x1]; 1: @": "branch target",
+    "prfm pldl1keep, [x1]; @": "not after",
+    "blraa x1, x2; @": "not after",
+}
+
+
+def assemble(folder, compiler, cases):
+    lines = [".data; .balign 8; word: .quad 0; .text"]
+    for number, code in enumerate(cases):
+        body = code.replace("@", f".Lsampled{number}:")
+        lines.append(f".type case{number}, %function; case{number}: {body}; ret; .size case{number}, . - case{number}")
+        # An absolute symbol, so that it is no label in the code.
+        lines.append(f".set distance{number}, .Lsampled{number} - case{number}")
+    (folder / "cases.s").write_text("\n".join(lines) + "\n")
+    run(*compiler, "-shared", "-nostdlib", folder / "cases.s", "-o", folder / "cases.so")
+    return folder / "cases.so"
+
+
+def check_cases(folder, compiler, cases):
+    binary = assemble(folder, compiler, cases)
+    symbols = {name: int(address, 16) for address, _, name in map(str.split, run("nm", binary).stdout.splitlines())}
+    rows = {int(row[0], 16): row[2:] for row in inspect("stalls", binary)}
+    found, wanted = {}, {}
+    for number, (code, expected) in enumerate(cases.items()):
+        obstacle, _, address, width, direction = rows[symbols[f"case{number}"] + symbols[f"distance{number}"]]
+        if isinstance(expected, str):
+            wanted[code], found[code] = expected, expected if expected in obstacle else obstacle
+        else:
+            wanted[code] = ("timer: usable", BIAS + symbols["word"] if expected[0] == "word" else expected[0], *expected[1:])
+            found[code] = (obstacle, int(address, 16), int(width), direction)
+    assert found == wanted
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the x86-64 assembler")
+def test_x86_64(tmp_path):
+    check_cases(tmp_path, ["gcc"], X86)
+
+
+def test_arm64(tmp_path):
+    check_cases(tmp_path, [require_program("aarch64-linux-gnu-gcc"), "-march=armv8.3-a"], ARM64)
