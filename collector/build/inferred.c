@@ -114,8 +114,8 @@ bool inferrer_find_access(struct inferrer *inferrer, const struct sample *sample
         access->ip += (uint64_t)recipe->code_distance;
         access->data_address = address;
         access->physical_address = 0;
-        access->data_src = (recipe->reads ? PERF_MEM_OP_LOAD : 0U) |
-                           (recipe->writes ? PERF_MEM_OP_STORE : 0U);
+        access->data_src =
+            (recipe->reads ? PERF_MEM_OP_LOAD : 0U) | (recipe->writes ? PERF_MEM_OP_STORE : 0U);
         access->weight = recipe->width_bytes;
     }
     return true;
