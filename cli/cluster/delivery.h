@@ -3,6 +3,7 @@
 #define CLI_CLUSTER_DELIVERY_H
 
 #include "cli/options.h"
+#include "collector/spool/courier.h"
 #include "common/profile/profile.h"
 
 /* Starts zeroed. The strings are borrowed. */
@@ -16,6 +17,13 @@ struct delivery_options {
 
 /* --cluster, --spool, --spool-limit, --timeout and --replace */
 struct option_group delivery_option_group(struct delivery_options *options);
+
+/* For a courier that borrows both arguments, and prints its warnings. */
+struct courier_options delivery_courier_options(const struct delivery_options *options,
+                                                const struct cluster_config *config);
+
+/* The exit status that a courier's work amounts to. */
+int delivery_status(const struct courier_tally *tally);
 
 struct delivery;
 

@@ -1,0 +1,113 @@
+/* What only an admin key may call. */
+#include "aggregator/server/operations.h"
+#include "aggregator/store/ledger.h"
+#include "aggregator/store/sightings.h"
+#include "common/util/string_pool.h"
+#include "common/util/text.h"
+
+struct forgetting {
+    const Wire__Forget *request;
+    serial_list serials;
+    struct string_pool hosts;
+    bool has_nameless_host;
+};
+
+static void forgetting_release(struct forgetting *forgetting)
+{
+    free(forgetting->serials.items);
+    string_pool_release(&forgetting->hosts);
+}
+
+static bool is_named(const Wire__Forget *request, struct fingerprint id)
+{
+    struct fingerprint_text digits = fingerprint_format(id);
+
+    for (size_t i = 0; i < request->n_ids; i++) {
+        if (request->ids[i][0] && text_starts_with(digits.text, request->ids[i])) {
+            return true;
+        }
+    }
+    return request->n_ids == 0;
+}
+
+static bool note_doomed(void *context, const struct ledger_entry *entry, struct error *error)
+{
+    struct forgetting *forgetting = context;
+    string_id host;
+
+    if (!is_named(forgetting->request, entry->holding.id)) {
+        return true;
+    }
+    forgetting->has_nameless_host |= !entry->host[0];
+    return (ARRAY_PUSH(&forgetting->serials, entry->holding.serial) &&
+            string_pool_add(&forgetting->hosts, entry->host, &host)) ||
+           failure_memory(error);
+}
+
+static bool delete_doomed(struct worker *worker, const struct job *job,
+                          const struct forgetting *forgetting, const struct selection *selection,
+                          struct error *error)
+{
+    bool deleted = ledger_delete(&worker->store, &forgetting->serials, error);
+
+    atomic_fetch_add(&worker->state->changes, 1);
+    if (!deleted) {
+        return false;
+    }
+    state_log(worker->state, LOG_NOTICE, "forgot %zu recordings for %s", forgetting->serials.count,
+              job->caller);
+    return forgetting->request->n_ids > 0 || sightings_forget(&worker->store, selection, error);
+}
+
+bool run_forget(struct worker *worker, struct job *job, struct error *error)
+{
+    const Wire__Forget *request = job->request;
+    CLEANUP(forgetting_release) struct forgetting forgetting = {.request = request};
+    Wire__Forgotten reply = WIRE__FORGOTTEN__INIT;
+    struct selection selection;
+
+    if (!read_selection(request->selection, &selection, error)) {
+        return false;
+    }
+    if (request->n_ids > HOST_PATTERN_LIMIT ||
+        (request->n_ids == 0 && selection_is_everything(&selection))) {
+        return failure_usage(error, "name a selection, or at most %d recordings, to forget",
+                             HOST_PATTERN_LIMIT);
+    }
+    if (!ledger_scan(&worker->store, &selection, note_doomed, &forgetting, error) ||
+        (!request->dry_run && !delete_doomed(worker, job, &forgetting, &selection, error))) {
+        return false;
+    }
+    reply.recordings = forgetting.serials.count;
+    reply.hosts = string_pool_count(&forgetting.hosts) + (forgetting.has_nameless_host ? 1 : 0);
+    return wire_pack(&reply.base, &job->reply, error);
+}
+
+/* Uploads read the flag in their own transactions, so none is stored after this commits. */
+bool run_drain(struct worker *worker, struct job *job, struct error *error)
+{
+    const Wire__Drain *request = job->request;
+    struct store *store = &worker->store;
+
+    if (!store_begin_writing(store, error) ||
+        !store_end(store, ledger_set_draining(store, request->draining, error), error)) {
+        return false;
+    }
+    state_log(worker->state, LOG_NOTICE, "%s, as asked by %s",
+              request->draining ? "draining: taking no new recordings" : "taking recordings again",
+              job->caller);
+    return true;
+}
+
+bool run_fetch(struct worker *worker, struct job *job, struct error *error)
+{
+    const Wire__Fetch *request = job->request;
+
+    if (!ledger_fetch(&worker->store, request->serial, &job->reply, error)) {
+        return false;
+    }
+    if (job->reply.size == 0) {
+        job_decline(job, OUTCOME_STALE, "the recording was replaced or removed");
+    }
+    return true;
+}

@@ -1,0 +1,55 @@
+#include "aggregator/server/operations.h"
+
+enum {
+    ADMINS = 1U << ROLE_ADMIN,
+    WRITERS = 1U << ROLE_COLLECTOR | ADMINS,
+    READERS = 1U << ROLE_REPORTER | ADMINS,
+    EVERYONE = WRITERS | READERS | 1U << ROLE_SHARD,
+};
+
+#define UPLOAD_BODY_BYTES (UPLOAD_LIMIT_BYTES + 1024)
+#define SELECTION_BODY_BYTES (4 * MIB)
+#define SIGHTINGS_BODY_BYTES (8 * MIB)
+#define SERIALS_BODY_BYTES (48 * MIB)
+
+/* clang-format off */
+static const struct operation_spec specs[] = {
+    [OPERATION_PING] = {"ping", EVERYONE, LANE_LOOKUPS, 0, NULL, NULL, run_ping, NULL},
+    [OPERATION_UPLOAD] = {"upload", WRITERS, LANE_UPLOADS, UPLOAD_BODY_BYTES,
+                          &wire__upload__descriptor, prepare_upload, run_upload, report_upload},
+    [OPERATION_WITNESS] = {"witness", WRITERS, LANE_UPLOADS, SIGHTINGS_BODY_BYTES,
+                           &wire__sightings__descriptor, prepare_witness, run_witness, NULL},
+    [OPERATION_SUPERSEDE] = {"supersede", WRITERS, LANE_UPLOADS, INLINE_BODY_BYTES,
+                             &wire__supersede__descriptor, NULL, run_supersede, NULL},
+    [OPERATION_LIST] = {"list", READERS, LANE_LOOKUPS, SELECTION_BODY_BYTES,
+                        &wire__selection__descriptor, NULL, run_list, NULL},
+    [OPERATION_MERGE] = {"merge", READERS, LANE_MERGES, SERIALS_BODY_BYTES,
+                         &wire__merge__descriptor, NULL, run_merge, NULL},
+    [OPERATION_ROSTER] = {"roster", READERS, LANE_LOOKUPS, SELECTION_BODY_BYTES,
+                          &wire__roster__descriptor, NULL, run_roster, NULL},
+    [OPERATION_STATUS] = {"status", READERS, LANE_LOOKUPS, 0, NULL, NULL, run_status, NULL},
+    [OPERATION_FORGET] = {"forget", ADMINS, LANE_ADMIN, SELECTION_BODY_BYTES,
+                          &wire__forget__descriptor, NULL, run_forget, NULL},
+    [OPERATION_DRAIN] = {"drain", ADMINS, LANE_ADMIN, INLINE_BODY_BYTES,
+                         &wire__drain__descriptor, NULL, run_drain, NULL},
+    [OPERATION_FETCH] = {"fetch", ADMINS, LANE_ADMIN, INLINE_BODY_BYTES,
+                         &wire__fetch__descriptor, NULL, run_fetch, NULL},
+    [OPERATION_ADOPT] = {"adopt", ADMINS, LANE_UPLOADS, UPLOAD_BODY_BYTES,
+                         &wire__upload__descriptor, prepare_upload, run_adopt, report_upload},
+};
+/* clang-format on */
+
+const struct operation_spec *operation_spec_of(uint32_t operation)
+{
+    return operation < LENGTH_OF(specs) && specs[operation].name ? &specs[operation] : NULL;
+}
+
+bool read_selection(const Wire__Selection *message, struct selection *selection,
+                    struct error *error)
+{
+    if (wire_to_selection(message, selection, error)) {
+        return true;
+    }
+    error->kind = ERROR_USAGE;
+    return false;
+}

@@ -1,0 +1,91 @@
+/* What the threads of one shard share. */
+#ifndef AGGREGATOR_SERVER_STATE_H
+#define AGGREGATOR_SERVER_STATE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "aggregator/server/shard.h"
+#include "common/cluster/limits.h"
+
+/* metrics.c gives each its name and meaning. */
+enum meter {
+    METER_STORED,
+    METER_DUPLICATES,
+    METER_UPLOADS_REFUSED,
+    METER_UPLOADS_FAILED,
+    METER_UPLOAD_BYTES,
+    METER_QUERIES,
+    METER_QUERY_MS,
+    METER_ROLLUPS_READ,
+    METER_RECORDINGS_READ,
+    METER_DENIED,
+    METER_MALFORMED,
+    METER_BUSY,
+    METER_ROLLUPS_SEALED,
+    METER_EXPIRED,
+    /* Levels rather than counts */
+    METER_CONNECTIONS,
+    METER_CALLS,
+    METER_RECORDINGS,
+    METER_AWAITING_ROLLUP,
+    METER_DAMAGED,
+    METER_STORE_BYTES,
+    METER_FREE_BYTES,
+    METER_LAST_UPLOAD_SECONDS,
+    METER_START_SECONDS,
+    METER_COUNT,
+};
+
+/* The cluster as the shard's config has it. */
+struct membership {
+    uint64_t generation;
+    uint32_t shards[SHARD_LIMIT];
+    size_t count;
+};
+
+struct shard_state {
+    struct shard_options options;
+    uint64_t started_ns; /* monotonic */
+    atomic_bool stopping;
+    atomic_uint_fast64_t meters[METER_COUNT];
+    atomic_uint_fast64_t changes; /* grows with every commit that changed the ledger */
+    pthread_mutex_t write_turn;
+
+    pthread_mutex_t lock; /* for the rest */
+    struct membership membership;
+    struct error write_failure; /* of the latest upload; its message is empty if that worked */
+    uint64_t warnings_since_ns;
+    uint64_t warnings;
+};
+
+void state_init(struct shard_state *state, const struct shard_options *options);
+void state_release(struct shard_state *state);
+
+/* Warnings are limited to a few a minute, since any stranger can cause them. */
+void state_log(struct shard_state *state, enum log_level level, const char *format, ...)
+    PRINTF_LIKE(3);
+
+static inline void meter_add(struct shard_state *state, enum meter meter, uint64_t amount)
+{
+    atomic_fetch_add(&state->meters[meter], amount);
+}
+
+static inline void meter_set(struct shard_state *state, enum meter meter, uint64_t level)
+{
+    atomic_store(&state->meters[meter], level);
+}
+
+static inline uint64_t meter_read(struct shard_state *state, enum meter meter)
+{
+    return atomic_load(&state->meters[meter]);
+}
+
+void state_set_membership(struct shard_state *state, const struct membership *membership);
+struct membership state_membership(struct shard_state *state);
+
+/* NULL clears it. */
+void state_set_write_failure(struct shard_state *state, const struct error *failure);
+struct error state_write_failure(struct shard_state *state);
+
+#endif

@@ -1,0 +1,272 @@
+#include "aggregator/server/upkeep.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "aggregator/store/rollup.h"
+#include "aggregator/store/sightings.h"
+#include "common/util/timestamp.h"
+
+#define MINUTE_NS (60 * NS_PER_SECOND)
+#define QUIET_GROUP_NS (5 * MINUTE_NS)      /* a part of a batch is sealed after this */
+#define LULL_NS NS_PER_SECOND               /* without uploads */
+#define LONGEST_DEFERRAL_NS (5 * MINUTE_NS) /* of full roll-ups, while there is no lull */
+#define LONGEST_EXPIRY_PAUSE_NS (60 * MINUTE_NS)
+
+enum {
+    TURN_MS = 100,
+    FAILURE_PAUSE_MS = 10000,
+    MEASURING_SHARE = 50,
+    EXPIRIES_PER_RETENTION = 10
+};
+
+/* A task that is repeated when the ledger has changed, and now and then in any case. */
+struct chore {
+    uint64_t changes; /* as of its last run that left nothing to do */
+    uint64_t done_ns;
+};
+
+struct upkeep {
+    struct shard_state *state;
+    struct store store;
+    pthread_t thread;
+    bool is_running;
+    int stop_signal;
+    uint64_t changes;
+    uint64_t changed_ns;
+    uint64_t next_expiry_ns;
+    uint64_t next_measure_ns;
+    struct chore sealing[ROLLUP_KIND_COUNT];
+    struct chore measuring;
+    uint64_t summarized_ns;
+    uint64_t summarized[METER_COUNT];
+};
+
+static bool is_due(const struct upkeep *upkeep, const struct chore *chore)
+{
+    return chore->done_ns == 0 || chore->changes != upkeep->changes ||
+           timestamp_monotonic() - chore->done_ns > MINUTE_NS;
+}
+
+static void mark_done(const struct upkeep *upkeep, struct chore *chore)
+{
+    *chore = (struct chore){upkeep->changes, timestamp_monotonic()};
+}
+
+static bool expire(struct upkeep *upkeep, struct error *error)
+{
+    struct shard_state *state = upkeep->state;
+    uint64_t retain_ns = state->options.retain_ns;
+    uint64_t now_ns = timestamp_now();
+    uint64_t total = 0;
+
+    if (retain_ns == 0 || retain_ns >= now_ns || timestamp_monotonic() < upkeep->next_expiry_ns) {
+        return true;
+    }
+    struct selection expired = {.until_ns = now_ns - retain_ns};
+    for (uint64_t deleted = 1; deleted > 0 && !atomic_load(&state->stopping); total += deleted) {
+        if (!ledger_expire(&upkeep->store, expired.until_ns, &deleted, error)) {
+            return false;
+        }
+    }
+    if (total > 0) {
+        atomic_fetch_add(&state->changes, 1);
+        meter_add(state, METER_EXPIRED, total);
+        state_log(state, LOG_NOTICE, "expired %" PRIu64 " recordings from before %s", total,
+                  timestamp_format(expired.until_ns).text);
+    }
+    upkeep->next_expiry_ns = timestamp_monotonic() +
+                             min_u64(retain_ns / EXPIRIES_PER_RETENTION, LONGEST_EXPIRY_PAUSE_NS);
+    return sightings_forget(&upkeep->store, &expired, error);
+}
+
+/* Works for about a second, so that the other chores get their turn. */
+static bool seal(struct upkeep *upkeep, enum rollup_kind kind, bool *is_behind, struct error *error)
+{
+    struct shard_state *state = upkeep->state;
+    struct store_space space;
+    uint64_t sealed = 0;
+    struct rollup_policy policy = {
+        .batch = state->options.rollup_batch ? state->options.rollup_batch : DEFAULT_ROLLUP_BATCH,
+        .quiet_before_ns = timestamp_now() - QUIET_GROUP_NS,
+        .deadline_ns = timestamp_monotonic() + NS_PER_SECOND,
+        .cancel = &state->stopping,
+    };
+
+    if (!is_due(upkeep, &upkeep->sealing[kind])) {
+        return true;
+    }
+    if (!store_measure(&upkeep->store, &space, error) ||
+        (space.room_bytes > 0 && !rollup_seal_due(&upkeep->store, kind, &policy, &sealed, error))) {
+        return false;
+    }
+    meter_add(state, METER_ROLLUPS_SEALED, sealed);
+    if (sealed > 0) {
+        upkeep->measuring.changes--;
+    }
+    *is_behind = timestamp_monotonic() > policy.deadline_ns && sealed > 0;
+    if (!*is_behind) {
+        mark_done(upkeep, &upkeep->sealing[kind]);
+    }
+    return true;
+}
+
+/* Counting reads a whole index, so it gets a small share of the time however large that is. */
+static bool measure(struct upkeep *upkeep, struct error *error)
+{
+    struct shard_state *state = upkeep->state;
+    uint64_t started_ns = timestamp_monotonic();
+    struct ledger_totals totals;
+    struct store_space space;
+
+    if (!is_due(upkeep, &upkeep->measuring) || started_ns < upkeep->next_measure_ns) {
+        return true;
+    }
+    if (!ledger_count(&upkeep->store, &totals, error) ||
+        !store_measure(&upkeep->store, &space, error)) {
+        return false;
+    }
+    meter_set(state, METER_RECORDINGS, totals.recordings);
+    meter_set(state, METER_AWAITING_ROLLUP, totals.awaiting_rollup);
+    meter_set(state, METER_DAMAGED, totals.damaged);
+    meter_set(state, METER_STORE_BYTES, space.store_bytes);
+    meter_set(state, METER_FREE_BYTES, space.free_bytes);
+    mark_done(upkeep, &upkeep->measuring);
+    upkeep->next_measure_ns =
+        started_ns + (upkeep->measuring.done_ns - started_ns) * MEASURING_SHARE;
+    return true;
+}
+
+static uint64_t growth_of(struct upkeep *upkeep, enum meter meter)
+{
+    uint64_t before = upkeep->summarized[meter];
+
+    upkeep->summarized[meter] = meter_read(upkeep->state, meter);
+    return upkeep->summarized[meter] - before;
+}
+
+static void summarize(struct upkeep *upkeep)
+{
+    if (timestamp_monotonic() - upkeep->summarized_ns < MINUTE_NS) {
+        return;
+    }
+    uint64_t stored = growth_of(upkeep, METER_STORED);
+    uint64_t repeated = growth_of(upkeep, METER_DUPLICATES);
+    uint64_t lost =
+        growth_of(upkeep, METER_UPLOADS_REFUSED) + growth_of(upkeep, METER_UPLOADS_FAILED);
+    uint64_t queries = growth_of(upkeep, METER_QUERIES);
+
+    upkeep->summarized_ns = timestamp_monotonic();
+    if (stored + repeated + lost + queries > 0) {
+        state_log(upkeep->state, LOG_NOTICE,
+                  "last minute: %" PRIu64 " uploads stored, %" PRIu64 " repeated, %" PRIu64
+                  " not taken, %" PRIu64 " queries; %" PRIu64 " recordings in %" PRIu64 " MiB",
+                  stored, repeated, lost, queries, meter_read(upkeep->state, METER_RECORDINGS),
+                  meter_read(upkeep->state, METER_STORE_BYTES) / MIB);
+    }
+}
+
+/* Full roll-ups cost more than the uploads themselves, so a burst of those goes first. */
+static bool do_heavy_chores(struct upkeep *upkeep, bool *is_behind, struct error *error)
+{
+    uint64_t now_ns = timestamp_monotonic();
+    bool is_lull = now_ns - upkeep->changed_ns >= LULL_NS;
+    uint64_t done_ns = max_u64(upkeep->sealing[ROLLUP_FULL].done_ns, upkeep->state->started_ns);
+
+    if (!is_lull && now_ns - done_ns < LONGEST_DEFERRAL_NS) {
+        return true;
+    }
+    return (!is_lull || !is_due(upkeep, &upkeep->sealing[ROLLUP_FULL]) ||
+            store_shrink(&upkeep->store, error)) &&
+           seal(upkeep, ROLLUP_FULL, is_behind, error);
+}
+
+static bool take_turn(struct upkeep *upkeep, bool *is_behind, struct error *error)
+{
+    uint64_t changes = atomic_load(&upkeep->state->changes);
+
+    if (changes != upkeep->changes) {
+        upkeep->changes = changes;
+        upkeep->changed_ns = timestamp_monotonic();
+    }
+    summarize(upkeep);
+    return measure(upkeep, error) && expire(upkeep, error) &&
+           seal(upkeep, ROLLUP_SHARING, is_behind, error) &&
+           (*is_behind || do_heavy_chores(upkeep, is_behind, error));
+}
+
+static void *keep_up(void *argument)
+{
+    struct upkeep *upkeep = argument;
+    struct pollfd stop = {.fd = upkeep->stop_signal, .events = POLLIN};
+
+    while (!atomic_load(&upkeep->state->stopping)) {
+        bool is_behind = false;
+        struct error error;
+
+        if (!take_turn(upkeep, &is_behind, &error)) {
+            state_log(upkeep->state, LOG_WARNING, "upkeep: %s", error.message);
+            (void)poll(&stop, 1, FAILURE_PAUSE_MS);
+        } else if (!is_behind) {
+            (void)poll(&stop, 1, TURN_MS);
+        }
+    }
+    return NULL;
+}
+
+static bool launch(struct upkeep *upkeep, struct error *error)
+{
+    struct shard_state *state = upkeep->state;
+
+    upkeep->stop_signal = eventfd(0, EFD_CLOEXEC);
+    if (upkeep->stop_signal < 0) {
+        return failure_errno(error, "cannot make an eventfd");
+    }
+    if (!store_open(&upkeep->store, state->options.folder, STORE_CREATE, &state->write_turn,
+                    error)) {
+        return false;
+    }
+    /* A shard whose disk is too full even to delete can still answer queries. */
+    if (!expire(upkeep, error)) {
+        state_log(state, LOG_WARNING, "upkeep: %s", error->message);
+    }
+    if (!measure(upkeep, error)) {
+        return false;
+    }
+    errno = pthread_create(&upkeep->thread, NULL, keep_up, upkeep);
+    upkeep->is_running = errno == 0;
+    return upkeep->is_running || failure_errno(error, "cannot start a thread");
+}
+
+bool upkeep_start(struct shard_state *state, struct upkeep **upkeep, struct error *error)
+{
+    struct upkeep *started = calloc(1, sizeof(*started));
+
+    if (!started) {
+        return failure_memory(error);
+    }
+    started->state = state;
+    started->summarized_ns = state->started_ns;
+    if (!launch(started, error)) {
+        upkeep_stop(started);
+        return false;
+    }
+    *upkeep = started;
+    return true;
+}
+
+void upkeep_stop(struct upkeep *upkeep)
+{
+    if (!upkeep) {
+        return;
+    }
+    if (upkeep->is_running) {
+        (void)eventfd_write(upkeep->stop_signal, 1);
+        (void)pthread_join(upkeep->thread, NULL);
+    }
+    close_descriptor_at(&upkeep->stop_signal);
+    store_close(&upkeep->store);
+    free(upkeep);
+}

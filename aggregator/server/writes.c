@@ -1,0 +1,163 @@
+/* What collectors call. Each `run` step is part of a transaction that it shares with others. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "aggregator/server/operations.h"
+#include "aggregator/store/ledger.h"
+#include "aggregator/store/sightings.h"
+#include "common/util/timestamp.h"
+
+/* Decodes every row now, so that nothing is acknowledged that a query could not read. */
+bool prepare_upload(struct worker *worker, struct job *job, struct error *error)
+{
+    const Wire__Upload *upload = job->request;
+    uint64_t retain_ns = worker->state->options.retain_ns;
+
+    if (!identity_read(upload->profile.data, upload->profile.len, SCRUTINY_ALL_ROWS, &job->identity,
+                       error)) {
+        error->kind = error->kind == ERROR_NO_MEMORY ? ERROR_NO_MEMORY : ERROR_USAGE;
+        return false;
+    }
+    uint64_t start_ns = job->identity.start_ns;
+    if (retain_ns && start_ns && add_saturating(start_ns, retain_ns) < timestamp_now()) {
+        return failure_usage(error, "it was recorded at %s, which is before what the shard retains",
+                             timestamp_format(start_ns).text);
+    }
+    return true;
+}
+
+/* The log holds a second copy until it is checkpointed. */
+static bool check_room(struct worker *worker, uint64_t bytes, struct error *error)
+{
+    struct store_space space;
+
+    if (!store_measure(&worker->store, &space, error)) {
+        return false;
+    }
+    return space.room_bytes >= 2 * bytes ||
+           failure(error, "%s: the disk is full, but for %" PRIu64 " KiB that are kept in reserve",
+                   worker->state->options.folder, space.free_bytes / 1024);
+}
+
+static bool file_arrival(struct worker *worker, struct job *job, const struct arrival *arrival,
+                         struct error *error)
+{
+    Wire__Receipt reply = WIRE__RECEIPT__INIT;
+    struct receipt receipt;
+
+    if (!ledger_add(&worker->store, arrival, &receipt, error)) {
+        return false;
+    }
+    switch (receipt.filing) {
+    case FILING_CONFLICT:
+        job_decline(job, OUTCOME_REFUSED,
+                    "has recording %s with other content; --replace puts this one in its place",
+                    fingerprint_format(job->identity.id).text);
+        return true;
+    case FILING_DRAINING:
+        job_decline(job, OUTCOME_DRAINING, "is being drained, and takes no new recordings");
+        return true;
+    default:
+        job->is_duplicate = receipt.filing == FILING_DUPLICATE;
+        reply.duplicate = job->is_duplicate;
+        reply.filed_ns = receipt.filed_ns;
+        return (job->is_duplicate || check_room(worker, arrival->profile.size, error)) &&
+               wire_pack(&reply.base, &job->reply, error);
+    }
+}
+
+static struct arrival arrival_of(const struct job *job)
+{
+    const Wire__Upload *upload = job->request;
+
+    return (struct arrival){
+        .identity = &job->identity,
+        .profile = {upload->profile.data, upload->profile.len},
+        .arrived_ns = timestamp_now(),
+        .replaces = upload->replace,
+    };
+}
+
+bool run_upload(struct worker *worker, struct job *job, struct error *error)
+{
+    struct arrival arrival = arrival_of(job);
+
+    return file_arrival(worker, job, &arrival, error);
+}
+
+bool run_adopt(struct worker *worker, struct job *job, struct error *error)
+{
+    const Wire__Upload *upload = job->request;
+    struct arrival arrival = arrival_of(job);
+
+    arrival.adopted = true;
+    if (upload->arrived_ns > 0 && upload->arrived_ns <= INT64_MAX) {
+        arrival.arrived_ns = upload->arrived_ns;
+    }
+    return file_arrival(worker, job, &arrival, error);
+}
+
+void report_upload(struct worker *worker, const struct job *job)
+{
+    struct shard_state *state = worker->state;
+    const Wire__Upload *upload = job->request;
+
+    if (job->outcome != OUTCOME_DONE) {
+        meter_add(state,
+                  job->outcome == OUTCOME_PASSING ? METER_UPLOADS_FAILED : METER_UPLOADS_REFUSED,
+                  1);
+        return;
+    }
+    meter_add(state, job->is_duplicate ? METER_DUPLICATES : METER_STORED, 1);
+    meter_add(state, METER_UPLOAD_BYTES, upload->profile.len);
+    meter_set(state, METER_LAST_UPLOAD_SECONDS, timestamp_now() / NS_PER_SECOND);
+    if (!job->is_duplicate) {
+        atomic_fetch_add(&state->changes, 1);
+        state_set_write_failure(state, NULL);
+    }
+    state_log(state, LOG_DETAIL, "%s recording %s of %s (%zu bytes) from %s",
+              job->is_duplicate ? "already had" : "stored",
+              fingerprint_format(job->identity.id).text, job->identity.host, upload->profile.len,
+              job->caller);
+}
+
+bool prepare_witness(struct worker *worker, struct job *job, struct error *error)
+{
+    const Wire__Sightings *request = job->request;
+
+    (void)worker;
+    if (request->n_sightings > SIGHTING_LIMIT) {
+        return failure_usage(error, "over the limit of %d sightings in a call", SIGHTING_LIMIT);
+    }
+    for (size_t i = 0; i < request->n_sightings; i++) {
+        if (strlen(request->sightings[i]->host) > HOST_NAME_LIMIT_BYTES ||
+            request->sightings[i]->labels.len > LABELS_LIMIT_BYTES) {
+            return failure_usage(error, "a host's name or labels are over their limit");
+        }
+    }
+    return true;
+}
+
+bool run_witness(struct worker *worker, struct job *job, struct error *error)
+{
+    const Wire__Sightings *request = job->request;
+
+    for (size_t i = 0; i < request->n_sightings; i++) {
+        const Wire__Sighting *told = request->sightings[i];
+        struct sighting sighting = {
+            told->shard, told->host, {told->labels.data, told->labels.len}, told->filed_ns};
+
+        if (!sightings_add(&worker->store, &sighting, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool run_supersede(struct worker *worker, struct job *job, struct error *error)
+{
+    const Wire__Supersede *request = job->request;
+
+    return ledger_supersede(&worker->store, (struct fingerprint){request->id_high, request->id_low},
+                            (struct fingerprint){request->digest_high, request->digest_low}, error);
+}

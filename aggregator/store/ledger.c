@@ -1,0 +1,277 @@
+#include "aggregator/store/ledger.h"
+
+#include "common/util/timestamp.h"
+
+#define HOLDING_COLUMNS "id_high, id_low, digest_high, digest_low, serial, arrived_ns, replaces"
+
+enum {
+    AFTER_HOLDING = 7,
+    DELETED_PER_TRANSACTION = 64,
+    EXPIRED_PER_CALL = 1024
+};
+
+static struct holding read_holding(const struct statement *row)
+{
+    return (struct holding){
+        .id = {column_number(row, 0), column_number(row, 1)},
+        .digest = {column_number(row, 2), column_number(row, 3)},
+        .serial = column_number(row, 4),
+        .arrived_ns = column_number(row, 5),
+        .replaces = column_number(row, 6) != 0,
+    };
+}
+
+static void bind_fingerprint(struct statement *statement, struct fingerprint fingerprint)
+{
+    bind_number(statement, fingerprint.high);
+    bind_number(statement, fingerprint.low);
+}
+
+uint64_t arrival_filed_ns(const struct arrival *arrival)
+{
+    return arrival->identity->start_ns ? arrival->identity->start_ns : arrival->arrived_ns;
+}
+
+static bool delete_recording(struct store *store, uint64_t serial, struct error *error)
+{
+    AUTO_STATEMENT struct statement delete =
+        statement_prepare(store, "DELETE FROM recordings WHERE serial = ?");
+
+    bind_number(&delete, serial);
+    return statement_run(&delete, error);
+}
+
+static bool insert_recording(struct store *store, const struct arrival *arrival,
+                             struct error *error)
+{
+    const struct identity *identity = arrival->identity;
+    AUTO_STATEMENT struct statement row = statement_prepare(
+        store, "INSERT INTO recordings (id_high, id_low, digest_high, digest_low, arrived_ns,"
+               " replaces, filed_ns, day, host, labels, dimensions, problem)"
+               " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    AUTO_STATEMENT struct statement profile =
+        statement_prepare(store, "INSERT INTO profiles VALUES (last_insert_rowid(), ?)");
+
+    bind_fingerprint(&row, identity->id);
+    bind_fingerprint(&row, identity->digest);
+    bind_number(&row, arrival->arrived_ns);
+    bind_number(&row, arrival->replaces);
+    bind_number(&row, arrival_filed_ns(arrival));
+    bind_number(&row, arrival_filed_ns(arrival) / NS_PER_DAY);
+    bind_text(&row, identity->host);
+    bind_blob(&row, identity->labels.bytes, identity->labels.size);
+    bind_number(&row, identity->dimensions);
+    bind_text(&row, buffer_text(&identity->problem));
+    bind_blob(&profile, arrival->profile.bytes, arrival->profile.size);
+    return statement_run(&row, error) && statement_run(&profile, error);
+}
+
+/* `held` has serial 0 if the shard does not have the recording. */
+static bool find_held(struct store *store, struct fingerprint id, struct holding *held,
+                      uint64_t *filed_ns, struct error *error)
+{
+    AUTO_STATEMENT struct statement query =
+        statement_prepare(store, "SELECT " HOLDING_COLUMNS
+                                 ", filed_ns FROM recordings WHERE id_high = ? AND id_low = ?");
+
+    *held = (struct holding){0};
+    bind_fingerprint(&query, id);
+    if (statement_next(&query)) {
+        *held = read_holding(&query);
+        *filed_ns = column_number(&query, AFTER_HOLDING);
+    }
+    return statement_check(&query, error);
+}
+
+static enum filing judge_against_held(const struct arrival *arrival, const struct holding *held)
+{
+    struct holding offered = {
+        .digest = arrival->identity->digest,
+        .arrived_ns = arrival->arrived_ns,
+        .replaces = arrival->replaces,
+    };
+
+    if (arrival->adopted) {
+        return holding_precedence(&offered, held) < 0 ? FILING_STORED : FILING_DUPLICATE;
+    }
+    /* With an equal digest too: that is how a copy that the disk damaged is mended. */
+    if (arrival->replaces) {
+        return FILING_STORED;
+    }
+    return fingerprint_compare(offered.digest, held->digest) == 0 ? FILING_DUPLICATE
+                                                                  : FILING_CONFLICT;
+}
+
+bool ledger_add(struct store *store, const struct arrival *arrival, struct receipt *receipt,
+                struct error *error)
+{
+    struct holding held;
+    uint64_t draining;
+
+    *receipt = (struct receipt){.filing = FILING_STORED};
+    if (!find_held(store, arrival->identity->id, &held, &receipt->filed_ns, error) ||
+        !store_number(store, "SELECT draining FROM state", &draining, error)) {
+        return false;
+    }
+    if (held.serial) {
+        receipt->filing = judge_against_held(arrival, &held);
+    }
+    if (receipt->filing == FILING_STORED && draining) {
+        receipt->filing = FILING_DRAINING;
+    }
+    if (receipt->filing != FILING_STORED) {
+        return true;
+    }
+    receipt->filed_ns = arrival_filed_ns(arrival);
+    return (!held.serial || delete_recording(store, held.serial, error)) &&
+           insert_recording(store, arrival, error);
+}
+
+bool ledger_supersede(struct store *store, struct fingerprint id, struct fingerprint digest_to_keep,
+                      struct error *error)
+{
+    AUTO_STATEMENT struct statement delete =
+        statement_prepare(store, "DELETE FROM recordings WHERE id_high = ? AND id_low = ?"
+                                 " AND NOT (digest_high = ? AND digest_low = ?)");
+
+    bind_fingerprint(&delete, id);
+    bind_fingerprint(&delete, digest_to_keep);
+    return statement_run(&delete, error);
+}
+
+bool ledger_set_draining(struct store *store, bool draining, struct error *error)
+{
+    AUTO_STATEMENT struct statement update =
+        statement_prepare(store, "UPDATE state SET draining = ?");
+
+    bind_number(&update, draining);
+    return statement_run(&update, error);
+}
+
+bool ledger_scan(struct store *store, const struct selection *selection, ledger_visitor *visit,
+                 void *context, struct error *error)
+{
+    AUTO_STATEMENT struct statement query =
+        statement_prepare(store, "SELECT " HOLDING_COLUMNS ", host, labels FROM recordings"
+                                 " WHERE filed_ns BETWEEN ? AND ? ORDER BY filed_ns");
+
+    bind_number(&query, min_u64(selection->since_ns, INT64_MAX));
+    bind_number(&query, min_u64(selection->until_ns - 1, INT64_MAX)); /* 0 wraps to no bound */
+    while (statement_next(&query)) {
+        struct ledger_entry entry = {read_holding(&query), column_text(&query, AFTER_HOLDING)};
+        struct blob labels = column_blob(&query, AFTER_HOLDING + 1);
+
+        if (selection_takes_host(selection, entry.host) &&
+            packed_labels_selected(selection, labels.bytes, labels.size) &&
+            !visit(context, &entry, error)) {
+            return false;
+        }
+    }
+    return statement_check(&query, error);
+}
+
+bool ledger_fetch(struct store *store, uint64_t serial, struct buffer *profile, struct error *error)
+{
+    AUTO_STATEMENT struct statement query =
+        statement_prepare(store, "SELECT profile FROM profiles WHERE serial = ?");
+
+    bind_number(&query, serial);
+    if (statement_next(&query)) {
+        struct blob blob = column_blob(&query, 0);
+
+        buffer_append(profile, blob.bytes, blob.size);
+    }
+    return statement_check(&query, error) && buffer_check(profile, error);
+}
+
+bool ledger_delete(struct store *store, const serial_list *serials, struct error *error)
+{
+    for (size_t first = 0; first < serials->count; first += DELETED_PER_TRANSACTION) {
+        size_t end = min_u64(first + DELETED_PER_TRANSACTION, serials->count);
+        bool deleted = true;
+
+        if (!store_begin_writing(store, error)) {
+            return false;
+        }
+        for (size_t i = first; deleted && i < end; i++) {
+            deleted = delete_recording(store, serials->items[i], error);
+        }
+        if (!store_end(store, deleted, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ledger_expire(struct store *store, uint64_t before_ns, uint64_t *deleted, struct error *error)
+{
+    AUTO_ARRAY serial_list serials = {0};
+    AUTO_STATEMENT struct statement query =
+        statement_prepare(store, "SELECT serial FROM recordings WHERE filed_ns < ? LIMIT ?");
+
+    bind_number(&query, before_ns);
+    bind_number(&query, EXPIRED_PER_CALL);
+    while (statement_next(&query)) {
+        if (!ARRAY_PUSH(&serials, column_number(&query, 0))) {
+            return failure_memory(error);
+        }
+    }
+    *deleted = serials.count;
+    return statement_check(&query, error) && ledger_delete(store, &serials, error);
+}
+
+void ledger_name_in_error(struct store *store, uint64_t serial, struct error *error)
+{
+    AUTO_STATEMENT struct statement query =
+        statement_prepare(store, "SELECT id_high, id_low, host FROM recordings WHERE serial = ?");
+
+    bind_number(&query, serial);
+    if (!statement_next(&query)) {
+        error_prefix(error, "a recording");
+        return;
+    }
+    struct fingerprint id = {column_number(&query, 0), column_number(&query, 1)};
+    error_prefix(error, "recording %s of %s", fingerprint_format(id).text, column_text(&query, 2));
+}
+
+bool ledger_count(struct store *store, struct ledger_totals *totals, struct error *error)
+{
+    AUTO_STATEMENT struct statement query = statement_prepare(
+        store, "SELECT (SELECT count(*) FROM recordings), (SELECT count(*) FROM rollups),"
+               " (SELECT count(*) FROM recordings WHERE sharing_rollup = 0),"
+               " (SELECT count(*) FROM recordings WHERE sharing_rollup < 0 OR full_rollup < 0),"
+               " (SELECT draining FROM state)");
+
+    *totals = (struct ledger_totals){0};
+    if (statement_next(&query)) {
+        totals->recordings = column_number(&query, 0);
+        totals->rollups = column_number(&query, 1);
+        totals->awaiting_rollup = column_number(&query, 2);
+        totals->damaged = column_number(&query, 3);
+        totals->draining = column_number(&query, 4) != 0;
+    }
+    return statement_check(&query, error);
+}
+
+bool ledger_hosts(struct store *store, struct arena *arena, host_summary_list *hosts,
+                  struct error *error)
+{
+    /* Beside max(), SQLite takes a bare column from the row that has the maximum. */
+    AUTO_STATEMENT struct statement query =
+        statement_prepare(store, "SELECT host, count(*), max(filed_ns), problem FROM recordings"
+                                 " GROUP BY host ORDER BY host");
+
+    while (statement_next(&query)) {
+        struct host_summary host = {
+            .name = arena_strdup(arena, column_text(&query, 0)),
+            .recordings = column_number(&query, 1),
+            .latest_ns = column_number(&query, 2),
+            .problem = arena_strdup(arena, column_text(&query, 3)),
+        };
+
+        if (!host.name || !host.problem || !ARRAY_PUSH(hosts, host)) {
+            return failure_memory(error);
+        }
+    }
+    return statement_check(&query, error);
+}

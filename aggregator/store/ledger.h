@@ -1,0 +1,91 @@
+/* The ledger: every recording that a shard holds, once, with its profile as it was sent. */
+#ifndef AGGREGATOR_STORE_LEDGER_H
+#define AGGREGATOR_STORE_LEDGER_H
+
+#include "aggregator/store/store.h"
+#include "common/cluster/holding.h"
+
+typedef ARRAY_OF(uint64_t) serial_list;
+
+/* All borrowed. */
+struct arrival {
+    const struct identity *identity;
+    struct blob profile;
+    uint64_t arrived_ns;
+    bool replaces;
+    bool adopted; /* from a shard that is being drained: holding_precedence settles a conflict */
+};
+
+/* A recording is filed under its start, or under its arrival if it is undated. */
+uint64_t arrival_filed_ns(const struct arrival *arrival);
+
+enum filing {
+    FILING_STORED,
+    FILING_DUPLICATE,
+    FILING_CONFLICT,
+    FILING_DRAINING,
+};
+
+struct receipt {
+    enum filing filing;
+    uint64_t filed_ns; /* of the copy that the shard now has */
+};
+
+/* These three are parts of the caller's write transaction. */
+MUST_CHECK bool ledger_add(struct store *store, const struct arrival *arrival,
+                           struct receipt *receipt, struct error *error);
+MUST_CHECK bool ledger_supersede(struct store *store, struct fingerprint id,
+                                 struct fingerprint digest_to_keep, struct error *error);
+MUST_CHECK bool ledger_set_draining(struct store *store, bool draining, struct error *error);
+
+/* Borrowed for the length of a visit. */
+struct ledger_entry {
+    struct holding holding;
+    const char *host;
+};
+
+typedef bool ledger_visitor(void *context, const struct ledger_entry *entry, struct error *error);
+
+/* Visits the selected recordings, in the order of the times under which they are filed. */
+MUST_CHECK bool ledger_scan(struct store *store, const struct selection *selection,
+                            ledger_visitor *visit, void *context, struct error *error);
+
+/* Appends a recording's .hitmap file, or nothing if it is gone. */
+MUST_CHECK bool ledger_fetch(struct store *store, uint64_t serial, struct buffer *profile,
+                             struct error *error);
+
+/* Deletes a few in each transaction, so that uploads go on between them. */
+MUST_CHECK bool ledger_delete(struct store *store, const serial_list *serials, struct error *error);
+
+/* Deletes some of what is filed before `before_ns`. Call it until `deleted` is 0. */
+MUST_CHECK bool ledger_expire(struct store *store, uint64_t before_ns, uint64_t *deleted,
+                              struct error *error);
+
+/* Puts "recording ID of HOST" before the error's message. */
+void ledger_name_in_error(struct store *store, uint64_t serial, struct error *error);
+
+struct ledger_totals {
+    uint64_t recordings;
+    uint64_t rollups;
+    uint64_t awaiting_rollup;
+    uint64_t damaged; /* as far as rolling up has found */
+    bool draining;
+};
+
+MUST_CHECK bool ledger_count(struct store *store, struct ledger_totals *totals,
+                             struct error *error);
+
+struct host_summary {
+    const char *name;
+    uint64_t recordings;
+    uint64_t latest_ns;
+    const char *problem; /* of its latest recording; empty if it could sample */
+};
+
+typedef ARRAY_OF(struct host_summary) host_summary_list;
+
+/* Appends every host, by name. The strings are put in `arena`. */
+MUST_CHECK bool ledger_hosts(struct store *store, struct arena *arena, host_summary_list *hosts,
+                             struct error *error);
+
+#endif

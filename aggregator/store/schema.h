@@ -1,0 +1,10 @@
+/* The tables of a store, and their version. */
+#ifndef AGGREGATOR_STORE_SCHEMA_H
+#define AGGREGATOR_STORE_SCHEMA_H
+
+#include "aggregator/store/store.h"
+
+/* Creates the tables in an empty database if `may_create`; otherwise only reads. */
+MUST_CHECK bool store_ensure_schema(struct store *store, bool may_create, struct error *error);
+
+#endif
