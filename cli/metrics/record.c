@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,8 +8,10 @@
 #include "cli/metrics/subcommands.h"
 #include "cli/output.h"
 #include "cli/stop_signals.h"
+#include "collector/metrics/stat_names.h"
 #include "collector/metrics/stat_run.h"
 #include "collector/metrics/stat_text.h"
+#include "collector/record/child.h"
 #include "common/metrics/constants.h"
 #include "common/util/timestamp.h"
 
@@ -48,17 +51,19 @@ static bool is_standard_output(const struct record_options *options)
 static bool check_options(struct record_options *options, struct error *error)
 {
     const char *path = options->output.path;
-    AUTO_FREE char *copy = strdup(path);
+    char copy[PATH_MAX];
 
-    if (!copy) {
-        return failure_memory(error);
-    }
     if (options->run.command.count == 0 && !options->run.all_cpus) {
         return failure_usage(error, "--no-all-cpus needs a command to count");
+    }
+    if (options->run.command.count > 0 && !program_exists(options->run.command.items[0])) {
+        return failure(error, "%s: no such program, or it may not be run",
+                       options->run.command.items[0]);
     }
     if (options->run.command.count == 0 && options->run.duration_ns == 0) {
         options->run.duration_ns = DEFAULT_DURATION_NS;
     }
+    (void)snprintf(copy, sizeof(copy), "%s", path);
     return is_standard_output(options) || access(path, W_OK) == 0 ||
            access(dirname(copy), W_OK) == 0 || failure_errno(error, "cannot write %s", path);
 }
@@ -80,6 +85,14 @@ static bool append_facts(const struct planning *planning, const struct record_op
     return buffer_check(text, error);
 }
 
+static bool refuse_run(int perf_status, struct error *error)
+{
+    return failure(error,
+                   "perf stat counted nothing, and exited with status %d; counting the whole "
+                   "machine needs root or CAP_PERFMON, and --no-all-cpus does not",
+                   perf_status);
+}
+
 /* Reads the output back as a report would, so that a useless file is never written. */
 static bool check_counts(const struct buffer *text, int perf_status, size_t *count,
                          struct error *error)
@@ -88,25 +101,27 @@ static bool check_counts(const struct buffer *text, int perf_status, size_t *cou
     struct profile_needs needs = {.tables = TABLE_BIT(TABLE_COUNTS)};
     const char *first_missing = NULL;
     size_t missing = 0;
+    size_t clocks = 0;
 
     if (!stat_text_collect("perf's output", text->bytes, text->size, NULL, needs, &profile,
                            error)) {
-        return perf_status == 0 || error->kind == ERROR_NO_MEMORY
-                   ? false
-                   : failure(error,
-                             "perf stat counted nothing and exited with status %d; counting "
-                             "the whole machine needs root or CAP_PERFMON, and "
-                             "--no-all-cpus does not",
-                             perf_status);
+        return perf_status != 0 && error->kind != ERROR_NO_MEMORY && refuse_run(perf_status, error);
     }
     const struct count_row *rows = profile_rows(profile, TABLE_COUNTS);
     *count = profile_count(profile, TABLE_COUNTS);
     for (size_t i = 0; i < *count; i++) {
-        if ((!rows[i].counted || rows[i].not_counted) && missing++ == 0) {
-            first_missing = profile_text(profile, rows[i].event);
+        const char *event = profile_text(profile, rows[i].event);
+
+        if (stat_name_is_tool(event)) {
+            clocks++;
+        } else if ((!rows[i].counted || rows[i].not_counted) && missing++ == 0) {
+            first_missing = event;
         }
     }
-    if (missing) {
+    if (missing > 0 && missing + clocks == *count) {
+        return refuse_run(perf_status, error);
+    }
+    if (missing > 0) {
         command_warn(
             "%zu of %zu events were not counted, such as %s; the run may be too short for "
             "every group to get a turn, or the machine may have fewer counters (--counters)",

@@ -167,6 +167,12 @@ static bool build(struct planner *planner, struct catalog *catalog,
 {
     size_t duration;
 
+    if (!catalog->states_counters && catalog_find_named_event(catalog, NULL, "INST_RETIRED.ANY")) {
+        return failure(error,
+                       "%s lists an Intel CPU's events without their constraints; plan from "
+                       "https://github.com/intel/perfmon",
+                       catalog->model);
+    }
     if (!catalog_resolve(catalog, "slots", &planner->slots, error) ||
         !catalog_resolve(catalog, "tsc", &planner->tsc, error) ||
         !catalog_resolve(catalog, "duration_time", &duration, error)) {

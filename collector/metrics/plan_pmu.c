@@ -57,7 +57,7 @@ static uint64_t present_counters(const struct planner *planner, const char *pmu)
 
 static struct pmu_claim claim_of(const struct planner *planner, const struct pmu_event *event)
 {
-    struct pmu_claim claim = {event->demands, event_term(&event->terms, "config1")};
+    struct pmu_claim claim = {event->demands, event_register_value(&event->terms)};
     bool counts_cycles =
         event->symbol && !event->added_terms.count &&
         (strcmp(event->symbol, "cycles") == 0 || strcmp(event->symbol, "cpu_cycles") == 0);

@@ -13,7 +13,7 @@ enum {
 };
 
 #define STAT_MILLION UINT64_C(1000000)
-#define STAT_ALWAYS_RUNNING (100 * STAT_MILLION)
+#define STAT_ALWAYS_RUNNING UINT64_C(100000000) /* 100%, in millionths */
 
 struct stat_reading {
     char event[STAT_NAME_LIMIT];

@@ -97,6 +97,9 @@ static char *read_field(struct cursor *line, char separator, char *out)
     bool in_quotes = peek(*line) == '"';
     bool in_marker = peek(*line) == '<'; /* <not counted> holds a space */
     cursor_skip(line, in_quotes);
+    while (in_quotes && peek(*line) == ' ') {
+        cursor_skip(line, 1);
+    }
     while (cursor_left(line) > 0 &&
            (in_quotes || (in_marker && separator == ' ') || peek(*line) != separator)) {
         char character = (char)cursor_u8(line);
@@ -167,7 +170,7 @@ static size_t find_event(const struct fields *fields)
 {
     for (size_t i = 2; i < fields->count; i++) {
         if (looks_like_value(fields->items[i - 2]) && !looks_like_value(fields->items[i - 1]) &&
-            fields->items[i][0] && !looks_like_value(fields->items[i])) {
+            !is_perf_unit(fields->items[i]) && !looks_like_value(fields->items[i])) {
             return i;
         }
     }
@@ -192,7 +195,20 @@ static bool has_open_terms(const char *name)
 
 static bool is_variance(const char *text)
 {
-    return isdigit((unsigned char)text[0]) && text[strlen(text) - 1] == '%';
+    return fnmatch("[0-9]*%", text, 0) == 0;
+}
+
+/* Data frames write a whole number as 12.0. */
+static bool parse_whole_number(const char *text, uint64_t *number)
+{
+    const char *rest = text + strspn(text, "0123456789");
+    uint128 value;
+
+    if ((rest[0] && strcmp(rest, ".0") != 0) || !stat_parse_decimal(text, 0, &value)) {
+        return false;
+    }
+    *number = (uint64_t)value;
+    return true;
 }
 
 /* Reads run_ns and the percentage at `next`, after the variance if there is one. */
@@ -206,7 +222,7 @@ static bool parse_times(struct fields *fields, size_t next, struct stat_reading 
         next++;
     }
     next += is_variance(field(fields, next));
-    if (!text_parse_u64(field(fields, next), &reading->running_ns) ||
+    if (!parse_whole_number(field(fields, next), &reading->running_ns) ||
         !stat_parse_decimal(field(fields, next + 1), STAT_VALUE_DECIMALS, &percent)) {
         return false;
     }
@@ -353,7 +369,7 @@ enum stat_line_kind stat_line_parse_csv(const char *line, char separator,
     if (has_head) {
         error_set(error, ERROR_FAILED,
                   "no running time and percentage follow the event '%.100s'; the line may be cut "
-                  "short",
+                  "short, or its numbers reformatted",
                   reading->event);
     }
     return STAT_LINE_DAMAGED;

@@ -9,6 +9,8 @@
 #include "collector/record/perf_command.h"
 #include "common/util/file.h"
 
+#define LONG_INTERVAL_MS "10000"
+
 enum {
     SHORTEST_TIMEOUT_MS = 100 /* perf warns below this */
 };
@@ -41,6 +43,10 @@ static bool build_arguments(const struct plan *plan, const struct stat_run_optio
                  add_pair(words, "--log-fd", arguments->descriptor) &&
                  (!options->all_cpus || ARRAY_PUSH(words, "-a")) &&
                  (!options->duration_ns || add_pair(words, "--timeout", arguments->timeout_ms));
+    /* For one command, perf 7.3 gives a duration_time of 0; an interval's time stamp is right. */
+    if (!options->all_cpus && !options->duration_ns) {
+        built = built && add_pair(words, "-I", LONG_INTERVAL_MS);
+    }
     /* perf would fuse two groups with slots that shared one -e. */
     for (size_t i = 0; built && i < plan->groups.count; i++) {
         built = add_pair(words, "-e", plan->groups.items[i].perf_event);

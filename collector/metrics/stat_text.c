@@ -2,6 +2,8 @@
 
 #include <iconv.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <xxhash.h>
 
 #include "collector/metrics/host_facts.h"
@@ -132,9 +134,11 @@ static bool add_host(const struct reader *reader, const char *path, struct profi
     const char *host = host_facts_get(&reader->facts, FACT_HOST);
     const char *name = text_base_name(path);
     const char *dot = strrchr(name, '.');
-    AUTO_FREE char *stem = strndup(name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
+    char stem[NAME_MAX + 1];
 
-    return stem ? profile_add_text(profile, host ? host : stem, id, error) : failure_memory(error);
+    (void)snprintf(stem, sizeof(stem), "%.*s", dot && dot != name ? (int)(dot - name) : NAME_MAX,
+                   name);
+    return profile_add_text(profile, host ? host : stem, id, error);
 }
 
 static bool describe_recording(const struct reader *reader, const char *path,

@@ -1,10 +1,8 @@
 #include "collector/metrics/stat_totals.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#include "common/metrics/event.h"
-#include "common/util/array.h"
+#include "collector/metrics/stat_names.h"
 
 struct sums {
     struct wide_sum millionths;
@@ -211,27 +209,6 @@ void stat_totals_end_run(struct stat_totals *totals)
     totals->previous_time_ns = 0;
 }
 
-/* Takes the box out of "name [uncore_cha_3]" or "uncore_cha_3/name/". */
-static void take_box(char *name, char box[STAT_NAME_LIMIT])
-{
-    char *bracket = strstr(name, " [");
-    size_t length = strcspn(name, "/");
-
-    box[0] = '\0';
-    if (bracket) {
-        (void)snprintf(box, STAT_NAME_LIMIT, "%.*s", (int)strcspn(bracket + 2, "]"), bracket + 2);
-        *bracket = '\0';
-    } else if (name[length]) {
-        char pmu[STAT_NAME_LIMIT];
-
-        (void)snprintf(pmu, sizeof(pmu), "%.*s", (int)length, name);
-        if (event_strip_box_number(pmu)) {
-            (void)snprintf(box, STAT_NAME_LIMIT, "%.*s", (int)length, name);
-            memmove(name + strlen(pmu), name + length, strlen(name + length) + 1);
-        }
-    }
-}
-
 /* Notes that the name came up, and gives how often it had before in this interval. */
 static bool sight(struct stat_totals *totals, const struct sighting *key, uint64_t *occurrence)
 {
@@ -280,12 +257,6 @@ static bool note_tag(struct stat_totals *totals, const struct count_tag *tag, st
     return true;
 }
 
-static bool is_tool_event(const char *name)
-{
-    return strstr(name, "duration_time") || strstr(name, "user_time") ||
-           strstr(name, "system_time");
-}
-
 static bool find_column(struct stat_totals *totals, struct stat_reading *reading,
                         const struct sighting *where, struct column **column, struct error *error)
 {
@@ -294,7 +265,7 @@ static bool find_column(struct stat_totals *totals, struct stat_reading *reading
     struct column key = {0};
     uint64_t occurrence;
 
-    take_box(reading->event, box);
+    stat_name_take_box(reading->event, box);
 
     bool is_tagged = count_name_take_tag(reading->event, &tag);
     if (is_tagged && !note_tag(totals, &tag, error)) {
@@ -307,7 +278,7 @@ static bool find_column(struct stat_totals *totals, struct stat_reading *reading
         return failure_memory(error);
     }
     /* A plan's names are unique, so repeats are boxes that perf did not name, and add up. */
-    if (totals->has_tags && !is_tool_event(reading->event)) {
+    if (totals->has_tags && !stat_name_is_tool(reading->event)) {
         occurrence = 0;
     }
     if (!is_tagged && !guess_group(totals, &key, occurrence, reading->running_ns)) {
@@ -326,7 +297,7 @@ static bool enter_interval(struct stat_totals *totals, struct column *column, co
     if (column->interval == totals->interval) {
         return true;
     }
-    column->is_tool = is_tool_event(event);
+    column->is_tool = stat_name_is_tool(event);
     column->is_duration = strstr(event, "duration_time") != NULL;
     column->interval = totals->interval;
     column->pending = (struct sums){0};
@@ -427,35 +398,6 @@ bool stat_totals_add(struct stat_totals *totals, struct stat_reading *reading, s
            add_value(totals, column, reading, error);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static bool check_cgroups_are_apart(string_list *cgroups, struct error *error)
-{
-    string_list_sort_unique(cgroups);
-    for (size_t i = 0; i < cgroups->count && cgroups->count > 1; i++) {
-        char above[STAT_NAME_LIMIT];
-        const char *wanted = above;
-        bool is_nested = strcmp(cgroups->items[i], "/") == 0;
-
-        (void)snprintf(above, sizeof(above), "%s", cgroups->items[i]);
-        for (char *slash; !is_nested && (slash = strrchr(above, '/'));) {
-            *slash = '\0';
-            is_nested =
-                bsearch(&wanted, cgroups->items, cgroups->count, sizeof(wanted), compare_names);
-        }
-        if (is_nested) {
-            return failure(error,
-                           "the cgroup '%s' holds or is within another that was counted, so "
-                           "their counts cannot be added",
-                           cgroups->items[i]);
-        }
-    }
-    return true;
-}
-
 bool stat_totals_end_pass(struct stat_totals *totals, struct error *error)
 {
     stat_totals_end_run(totals);
@@ -475,7 +417,7 @@ bool stat_totals_end_pass(struct stat_totals *totals, struct error *error)
                            string_pool_text(&totals->names, column->event));
         }
     }
-    return check_cgroups_are_apart(&totals->cgroups, error);
+    return stat_cgroups_check_apart(&totals->cgroups, error);
 }
 
 struct stat_summary stat_totals_summary(const struct stat_totals *totals)

@@ -48,7 +48,7 @@ struct metric {
     const char *groups;  /* separated by ';' */
     size_t level;        /* in the topdown tree; 0 outside it */
     size_t parent;       /* or NO_METRIC */
-    const char *problem; /* NULL if the formula parsed */
+    const char *problem; /* why it can never have a value, or NULL */
     struct formula formula;
     ARRAY_OF(struct operand) operands;
     /* True when the value deserves attention. Its operands are indexes of metrics, and stand for

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "common/util/text.h"
 
@@ -41,6 +42,20 @@ bool event_set_term(struct event_terms *terms, const char *name, uint64_t value)
     place->value = value;
     terms->count++;
     return true;
+}
+
+uint64_t event_register_value(const struct event_terms *terms)
+{
+    uint64_t value = event_term(terms, "config1");
+
+    for (size_t i = 0; i < terms->count; i++) {
+        const struct event_term *term = &terms->items[i];
+
+        if (text_starts_with(term->name, "filter_")) {
+            value ^= XXH3_64bits_withSeed(term->name, strlen(term->name), term->value);
+        }
+    }
+    return value;
 }
 
 bool event_parse_number(const char *text, uint64_t *value)

@@ -24,6 +24,11 @@ enum {
 #define GENERAL_COUNTERS (COUNTER_BIT(COUNTER_FIXED) - 1)
 #define TOPDOWN_COUNTERS (~(COUNTER_BIT(COUNTER_TOPDOWN) - 1))
 
+/* Stands in for an MSR number: the events of an uncore box share one filter. */
+enum {
+    UNCORE_FILTER_REGISTER = 1
+};
+
 struct event_term {
     char name[24];
     uint64_t value;
@@ -60,6 +65,9 @@ uint64_t event_term(const struct event_terms *terms, const char *name);
 
 /* False if the name is too long or there are too many terms. */
 MUST_CHECK bool event_set_term(struct event_terms *terms, const char *name, uint64_t value);
+
+/* What it puts in its extra register: config1, or a digest of that and its filter_ terms. */
+uint64_t event_register_value(const struct event_terms *terms);
 
 /* Decimal or 0x hex, with space around it. Of a list such as "0x2A,0x2B", the first. */
 MUST_CHECK bool event_parse_number(const char *text, uint64_t *value);

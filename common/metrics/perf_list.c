@@ -228,13 +228,23 @@ static bool read_formulas(struct loader *loader, const json_t *entry, struct err
     struct formula_scope scope = {DIALECT_PERF, bind_name, loader};
     struct metric *metric = loader->metric;
     bool reachable[METRIC_OPERAND_LIMIT] = {false};
+    bool names_a_count = false;
+    bool reads_a_count = false;
 
     if (!formula_parse(json_member_text(entry, "MetricExpr"), &scope, &metric->formula, error)) {
         return false;
     }
     formula_mark_reachable(&metric->formula, known_in_advance, loader, reachable);
     for (size_t i = 0; i < metric->operands.count; i++) {
+        bool is_count = operand_is_count(&metric->operands.items[i]);
+
         metric->operands.items[i].is_needed = reachable[i];
+        names_a_count |= is_count;
+        reads_a_count |= is_count && reachable[i];
+    }
+    /* perf's "x if has_event(x) else 0" would pass off an event that is not there as a zero. */
+    if (names_a_count && !reads_a_count) {
+        metric->problem = "the machine has none of its events";
     }
     /* The value is right with or without a threshold, so one that cannot be read is left out. */
     scope.bind = bind_threshold_name;

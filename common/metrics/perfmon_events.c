@@ -8,7 +8,6 @@
 
 enum {
     UNCORE_FIXED_CODE = 0xff,
-    UNCORE_FILTER_REGISTER = 1, /* stands in for an MSR number */
     FIRST_TOPDOWN_UMASK = 0x80,
     LEVEL_1_TOPDOWN_FIELDS = 4,
 };
@@ -70,6 +69,10 @@ static bool read_encoding(const json_t *entry, bool is_core, struct named_event 
                      !set_term(event, term, value, error))) {
             return false;
         }
+    }
+    if (!read_number(entry, "ExtSel", &value, error) ||
+        !set_term(event, "event", event_term(&event->terms, "event") | value << 8, error)) {
+        return false;
     }
     /* On I/O events the extension only repeats the port and function masks. */
     if (event_term(&event->terms, "ch_mask") || event_term(&event->terms, "fc_mask")) {

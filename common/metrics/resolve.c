@@ -268,6 +268,10 @@ static const char *settle_intel_demands(const struct catalog *catalog, struct pm
     if (!event->demands.counters) {
         return "has an encoding whose documented counters contradict each other";
     }
+    if (!is_core && event_register_value(terms)) {
+        event->demands.extra_register = UNCORE_FILTER_REGISTER;
+        event->demands.register_count = 1;
+    }
     if (is_filtered && !(event->demands.counters & GENERAL_COUNTERS)) {
         return "is on a fixed counter, which takes no cmask, inv or edge";
     }

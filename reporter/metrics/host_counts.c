@@ -41,7 +41,7 @@ static bool add_copy(struct host_counts *counts, const struct count_row *row, co
     }
     if (known < LENGTH_OF(units)) {
         copy.value *= units[known].factor;
-    } else if (counts->catalog->events.items[copy.event].demands.counters) {
+    } else if (counts->catalog->events.items[copy.event].pmu) {
         copy.value = NAN;
         copy.odd_unit = unit;
     }

@@ -56,6 +56,8 @@ FORMS = {
     "UTF-8 mark": "\ufeff" + CLEAN.split("\n", 2)[2],
     "UTF-16": CLEAN.encode("utf-16"),
     "quoted": re.sub(r"[^;\n]+", r'"\g<0>"', CLEAN).replace(";", ","),
+    "quoted intervals": re.sub(r"[^;\n]+", r'"\g<0>"', INTERVALS),
+    "whole numbers with a point": re.sub(r"\b(?<!\.)(\d{4,});", r"\1.0;", CLEAN),
     "stray output": 'WARNING: 3, 4; x\n{"level": "info"}\n' + CLEAN.replace("1000;;", "done 12 items in 5 50.00\n1000;;"),
     "intervals": INTERVALS,
     "summary": INTERVALS + halves("   summary;") + halves("   summary;"),
@@ -89,6 +91,9 @@ FAULTS = {
     "rounded by a spreadsheet": (CLEAN.replace("3000;", "3.0E+09;"), "line 4: the count '3.0E+09'"),
     "negative": (CLEAN.replace("3000;", "-3000;"), "line 4: the count '-3000'"),
     "too large": (CLEAN.replace("3000;", "9" * 21 + ";"), "line 4: the count"),
+    **{f"{word!r} for a count after {prefix}": (halves(prefix).replace("1000.25", word) + halves(prefix),
+                                                "line 1: the count is not a number")
+       for word in ("NaN", "") for prefix in ("1.0;", "S0;4;")},
     "output run into a line": (CLEAN.replace("\n1000;", "\nworking...1000;"), "line 6: the count is not a number"),
     "output run into JSON": ("working..." + JSON, "line 1: other output"),
     "JSON cut short": (JSON[:-20], "line 6: it is not valid JSON"),
@@ -145,6 +150,11 @@ def test_a_fault_is_named_and_nothing_is_written(tmp_path, fault):
 def test_a_metric_takes_the_copies_of_its_own_group(tmp_path, event_dir, lines, expected):
     text = "".join(stat_line(name, value, running_ns, "40.00") for name, value, running_ns in lines)
     assert pooled(save(tmp_path / "counts", text), event_dir, "ratio") == {"ratio": expected}
+
+
+def test_a_count_in_an_unknown_unit_gives_no_value(tmp_path, event_dir):
+    text = CLEAN.replace(";msec;", ";MSEC;").replace("1000;;", "1000;Bytes;")
+    assert set(pooled(save(tmp_path / "counts", text), event_dir).values()) == {None}
 
 
 def test_a_cpu_with_no_count_gives_no_total(tmp_path, event_dir):

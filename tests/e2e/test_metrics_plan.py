@@ -95,6 +95,13 @@ def test_encodings(plan):
         "duration_time"}
 
 
+@pytest.mark.parametrize("first, second, expected", [
+    ("filter1=0x40431", "filter1=0x40432", 2), ("filter1=0x40431", "filter1=0x40431:c1", 1), ("opc=0x182", "opc=0x180", 2)])
+def test_a_box_has_one_filter(plan, first, second, expected):
+    planned = plan([f"UNC_CHA_CLOCKTICKS:{first}", f"UNC_CHA_CLOCKTICKS:{second}", "UNC_CHA_OCCUPANCY.E0"])
+    assert len(groups(planned, "uncore_cha")) == expected
+
+
 def test_pmus_take_their_turns_apart(plan):
     planned = plan([CYCLES, "UNC_CHA_OCCUPANCY.E0", "UNC_CHA_OCCUPANCY.E1", "UNC_M_CAS_COUNT.RD"])
     assert [(group["pmu"], group["running_percent"]) for group in planned["groups"]] == [
@@ -163,7 +170,8 @@ def listed(tmp_path):
     path = write_perf_list(tmp_path / "zen.json", events, {
         "three": "e0 + e1 + cpu@e2\\,cmask\\=2@", "six": "three + e3 + e4 + e5", "with_cycles": "six / cpu\\-cycles",
         "pairs": "flops0 + flops1 + flops2", "pairs_and_one": "pairs + e0", "l3": "l3_miss / duration_time",
-        "guarded": "absent if has_event(absent) else e0", "circle": "1 + circle"})
+        "guarded": "absent if has_event(absent) else e0", "circle": "1 + circle",
+        "false_zero": "absent if has_event(absent) else 0"})
     return ("metrics", "plan", "--event-dir", path, "--no-nmi-watchdog", "-M")
 
 
@@ -178,11 +186,17 @@ def test_perf_list_data_with_stated_counters(listed, name, options, expected):
 
 def test_perf_list_data_does_not_guess(listed):
     assert "--counters amd_l3=" in hitmap(*listed, "l3", "--counters", "6", status=2).stderr
+    assert "none of its events" in hitmap(*listed, "false_zero", "--counters", "6", status=1).stderr
     assert "in terms of itself" in hitmap(*listed, "circle", "--counters", "6", status=1).stderr
     planned = hitmap_json(*listed, "three,l3", "--counters", "6,amd_l3=6")
     assert planned["perf_events"] == [
         "{e0/name=e0:zen.g1/,e1/name=e1:zen.g1/,e2/cmask=0x2,name=e2:cmask-2:zen.g1/}",
         "{amd_l3/l3_miss,name=l3_miss:zen.g2/}", "duration_time"]
+
+
+def test_intel_cores_are_not_planned_without_their_constraints(tmp_path):
+    listing = write_perf_list(tmp_path / "xeon.json", {"inst_retired.any": "cpu/event=0xc0/"}, {"m": "inst_retired.any"})
+    assert "perfmon" in hitmap("metrics", "plan", "--event-dir", listing, "--counters", "8", "-M", "m", status=1).stderr
 
 
 def baselines():

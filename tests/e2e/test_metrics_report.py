@@ -114,6 +114,8 @@ def test_every_format_shows_the_tree_and_keeps_names_as_text(fleet, event_dir):
         text.index("Backend") - text.rindex("\n", 0, text.index("Backend"))
     table = list(csv.DictReader(hitmap(*command, "csv").stdout.splitlines()))
     assert [(row["name"], float(row["median"])) for row in table] == [("Backend", 30.5), ("Memory", 25)]
+    page = hitmap(*command, "html").stdout
+    assert "37.02" in page and "&lt;b&gt;odd" in page and "<b>odd" not in page
 
 
 def test_profiles_in_any_grouping_give_the_same_report(tmp_path, fleet, event_dir):

@@ -71,11 +71,10 @@ static void try_dialect(const char *text, enum formula_dialect dialect)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    AUTO_FREE char *text = strndup(size ? (const char *)data : "", size);
+    CLEANUP(buffer_release) struct buffer text = {0};
 
-    if (text) {
-        try_dialect(text, DIALECT_PERFMON);
-        try_dialect(text, DIALECT_PERF);
-    }
+    buffer_append(&text, data, size);
+    try_dialect(buffer_text(&text), DIALECT_PERFMON);
+    try_dialect(buffer_text(&text), DIALECT_PERF);
     return 0;
 }
