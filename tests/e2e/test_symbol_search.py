@@ -240,15 +240,14 @@ def test_debuginfod_is_asked_only_when_configured(program, other_build, tmp_path
         server.shutdown()
 
 
-def test_perf_archive_of_a_real_recording(system_perf, program, tmp_path):
+def test_archived_cache_of_a_real_recording(system_perf, program, tmp_path):
     path = place(program.path, tmp_path / "places")
-    environment = {**os.environ, "PERF_BUILDID_DIR": str(tmp_path / "recorder")}
     run(system_perf, "--buildid-dir", tmp_path / "recorder", "record", "--no-bpf-event", "-e", "page-faults:u", "-c", 1,
         "-d", path, cwd=tmp_path)
-    if run(system_perf, "archive", cwd=tmp_path, env=environment, status=None).returncode:
-        pytest.skip("this perf has no archive command")
     path.unlink()
-    archive = tmp_path / "perf.data.tar.bz2"
+    # What perf archive does; Debian does not ship that script.
+    archive = tmp_path / "perf.data.tar"
+    run("tar", "-cf", archive, "-C", tmp_path / "recorder", ".")
     refusal = run(tool("resolve_samples"), tmp_path / "perf.data", "--buildid-dir", archive, status=1)
     assert "tar -xf" in refusal.stderr
     (tmp_path / "unpacked").mkdir()
