@@ -160,5 +160,7 @@ bool pmu_is_privileged(void)
     }
     const char *line = strstr(buffer_text(&status), label);
     uint64_t held = line ? strtoull(line + strlen(label), NULL, 16) : 0;
-    return held & (UINT64_C(1) << CAP_PERFMON | UINT64_C(1) << CAP_SYS_ADMIN);
+    long level = 0;
+    bool perfmon_suffices = !pmu_paranoid_level(&level) || level <= PARANOID_UPSTREAM_LIMIT;
+    return (held >> CAP_SYS_ADMIN & 1) || (perfmon_suffices && (held >> CAP_PERFMON & 1));
 }

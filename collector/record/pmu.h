@@ -24,7 +24,12 @@ void pmu_append_events(enum memory_sampler sampler, uint64_t least_latency_cycle
 /* kernel.perf_event_paranoid. False if the kernel has no perf events at all. */
 bool pmu_paranoid_level(long *level);
 
-/* Whether we hold CAP_PERFMON or CAP_SYS_ADMIN, either of which overrides that level. */
+/* Debian and Ubuntu add levels above this, at which only CAP_SYS_ADMIN may record. */
+enum {
+    PARANOID_UPSTREAM_LIMIT = 2
+};
+
+/* Whether we hold a capability that overrides the level. */
 bool pmu_is_privileged(void);
 
 #endif

@@ -24,9 +24,11 @@ static void explain_permission(const struct record_plan *plan, struct error *err
 
     if (pmu_paranoid_level(&level) && level > needed && !pmu_is_privileged()) {
         error_set(error, ERROR_FAILED,
-                  "no permission to record %s: kernel.perf_event_paranoid is %ld. Run as root or "
-                  "with CAP_PERFMON, or allow it with: sudo sysctl kernel.perf_event_paranoid=%ld",
-                  is_wide ? "the whole system" : "a process", level, needed);
+                  "no permission to record %s: kernel.perf_event_paranoid is %ld. Run as root, or "
+                  "allow it with: sudo sysctl kernel.perf_event_paranoid=%ld. CAP_PERFMON will do "
+                  "too%s",
+                  is_wide ? "the whole system" : "a process", level, needed,
+                  level > PARANOID_UPSTREAM_LIMIT ? ", at level 2 or less" : "");
     } else if (plan->request->pids && !pmu_is_privileged()) {
         error_set(error, ERROR_FAILED,
                   "no permission to record process %s: run as its user, or with CAP_PERFMON and "

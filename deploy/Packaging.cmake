@@ -1,0 +1,33 @@
+# What `cmake --install` puts beside the program, and the .deb that `cpack` makes of it all.
+set(deploy ${CMAKE_CURRENT_LIST_DIR})
+
+# systemd looks under lib/ whatever the platform's library folder is.
+install(DIRECTORY ${deploy}/systemd/ DESTINATION lib/systemd/system
+        FILES_MATCHING PATTERN "*.service" PATTERN "*.timer")
+install(FILES ${deploy}/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME hitmap.conf)
+install(FILES ${deploy}/completion/hitmap.bash
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME hitmap)
+install(PROGRAMS ${deploy}/batch/hitmap-tree-merge TYPE BIN)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
+
+# The manual pages are made from --help, so they need the program and cannot drift from it.
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
+              \"${deploy}/man/make-pages\" \"$<TARGET_FILE:hitmap>\" \"${PROJECT_BINARY_DIR}/man1\")")
+install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_PACKAGE_CONTACT "The hitmap project" CACHE STRING "The package's maintainer")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "Finds false sharing in the perf recordings of many hosts, names the fields
+involved, and merges memory and CPU profiles into one report.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Only hosts that record need perf, and libdebuginfod is loaded only if DEBUGINFOD_URLS is set.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "linux-perf, libdebuginfod1")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, parallel")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${deploy}/debian/postinst ${deploy}/debian/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)

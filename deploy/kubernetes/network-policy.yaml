@@ -1,0 +1,52 @@
+# Nothing is let in or out but what the two policies after this one allow.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: hitmap-deny
+spec:
+  podSelector: {}
+  policyTypes: [Ingress, Egress]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: hitmap-shard
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: hitmap-shard
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchExpressions:
+              - {key: app.kubernetes.io/name, operator: In, values: [hitmap-agent, hitmap-nightly]}
+      ports:
+        - port: 7470
+    # Prometheus, if it runs in a namespace of this name.
+    - from:
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
+      ports:
+        - port: 9470
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: hitmap-clients
+spec:
+  podSelector:
+    matchExpressions:
+      - {key: app.kubernetes.io/name, operator: In, values: [hitmap-agent, hitmap-nightly]}
+  policyTypes: [Egress]
+  egress:
+    - to:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: hitmap-shard
+      ports:
+        - port: 7470
+    - ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
