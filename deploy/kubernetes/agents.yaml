@@ -41,8 +41,8 @@ spec:
             capabilities:
               drop: [ALL]
               add: [PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, IPC_LOCK]
-            # The runtimes' default profiles can refuse perf_event_open and other processes' maps.
-            seccompProfile: {type: Unconfined}
+            seccompProfile: {type: RuntimeDefault}
+            # The runtimes' default profile refuses the maps of the node's own processes.
             appArmorProfile: {type: Unconfined}
           volumeMounts:
             - {name: spool, mountPath: /var/lib/hitmap/spool}
