@@ -9,6 +9,7 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/command_list.h CONTENT "${
 hitmap_component(cli USES common collector aggregator reporter
                  EXCLUDE "/cli/main\\.c$" "/cli/demo/workload/")
 
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 add_subdirectory(demo/workload)
 hitmap_embed(cli demo_shop_plain demo_shop_plain)
 hitmap_embed(cli demo_shop_padded demo_shop_padded)

@@ -64,7 +64,7 @@ static void quote(const char *output, int status, struct error *error)
 void explain_refusal(const struct record_plan *plan, const char *perf_output, int status,
                      struct error *error)
 {
-    if (strstr(perf_output, "perf_event_mlock_kb")) {
+    if (strstr(perf_output, "error mapping pages")) {
         error_set(
             error, ERROR_FAILED,
             "perf may not lock enough memory for its buffers: raise kernel.perf_event_mlock_kb "

@@ -39,10 +39,13 @@ struct symbol {
     bool is_read_only; /* only kallsyms says; `location.writable` is the full answer */
 };
 
-/* NULL if no symbol covers the address. Of nested symbols, the one that starts last. */
+/* NULL if no symbol covers the address. Of nested functions, the one that starts last. */
 const struct symbol *image_symbol_at(struct image *image, uint64_t address);
 
-/* The symbols that overlap [start, end): consecutive, in address order. */
+/*
+ * The symbols that overlap [start, end): consecutive, in address order. Variables do not nest, but
+ * functions may, and an outer one can then be missed.
+ */
 const struct symbol *image_symbols_in(struct image *image, uint64_t start, uint64_t end,
                                       size_t *count);
 

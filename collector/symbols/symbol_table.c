@@ -215,7 +215,9 @@ bool symbol_table_finish(struct symbol_table *table, const symbol_candidates *ca
         struct symbol symbol = candidates->items[i].symbol;
 
         symbol.end = min_u64(symbol.end, candidates->items[i].limit);
-        if (symbol.end <= symbol.start || (symbol.is_label && symbol.start < variables_end)) {
+        /* A variable is not broken up by names for its parts. */
+        bool is_part = symbol.is_label ? symbol.start < variables_end : symbol.end <= variables_end;
+        if (symbol.end <= symbol.start || is_part) {
             continue;
         }
         if (symbol.is_data && !symbol.is_label) {
@@ -276,10 +278,11 @@ struct symbol_span symbol_table_span(const struct symbol_table *table, uint64_t 
 const struct symbol *symbol_table_range(const struct symbol_table *table, uint64_t start,
                                         uint64_t end, size_t *count)
 {
-    size_t started = count_starting_by(table, start);
-    size_t covering = last_ending_after(table, started, start);
-    size_t first = covering > 0 ? covering - 1 : started;
+    size_t first = count_starting_by(table, start);
 
+    while (first > 0 && table->symbols[first - 1].end > start) {
+        first--;
+    }
     *count = start < end ? count_starting_by(table, end - 1) - first : 0;
     return *count > 0 ? &table->symbols[first] : NULL;
 }

@@ -243,7 +243,7 @@ def test_debuginfod_is_asked_only_when_configured(program, other_build, tmp_path
 def test_archived_cache_of_a_real_recording(system_perf, program, tmp_path):
     path = place(program.path, tmp_path / "places")
     run(system_perf, "--buildid-dir", tmp_path / "recorder", "record", "--no-bpf-event", "-e", "page-faults:u", "-c", 1,
-        "-d", path, cwd=tmp_path)
+        "-d", "-o", "perf.data", path, cwd=tmp_path)
     path.unlink()
     # What perf archive does; Debian does not ship that script.
     archive = tmp_path / "perf.data.tar"

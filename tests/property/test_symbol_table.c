@@ -10,14 +10,14 @@ enum {
     ADDRESS_LIMIT = 200,
 };
 
-static struct symbol_table random_table(uint64_t *seed)
+static struct symbol_table random_table(uint64_t *seed, bool is_data)
 {
     static const char *const names[] = {"a", "b", "_c"};
     AUTO_ARRAY symbol_candidates candidates = {0};
     struct symbol_table table = {0};
 
     for (uint64_t left = random_below(seed, 30); left > 0; left--) {
-        struct symbol_candidate candidate = {.limit = UINT64_MAX};
+        struct symbol_candidate candidate = {.symbol.is_data = is_data, .limit = UINT64_MAX};
 
         candidate.symbol.start = random_below(seed, ADDRESS_LIMIT / 2);
         candidate.symbol.end = candidate.symbol.start + random_below(seed, 1 + left * 2);
@@ -53,10 +53,12 @@ static void check_address(const struct symbol_table *table, uint64_t address)
     for (uint64_t other = span.from; other < min_u64(span.until, ADDRESS_LIMIT); other++) {
         assert_ptr_equal(search_all(table, other), span.symbol);
     }
-    for (uint64_t other = address; other < address + 8; other++) {
-        const struct symbol *symbol = search_all(table, other);
+    for (size_t i = 0; i < table->count; i++) {
+        const struct symbol *symbol = &table->symbols[i];
+        bool overlaps = symbol->start < address + 8 && address < symbol->end;
+        bool is_listed = count > 0 && symbol >= first && symbol < first + count;
 
-        assert_true(!symbol || (count > 0 && symbol >= first && symbol < first + count));
+        assert_true(is_listed == overlaps || (overlaps && !symbol->is_data));
     }
 }
 
@@ -65,7 +67,7 @@ static void lookups_agree_with_a_full_search(void **state)
     (void)state;
     for (uint64_t round = 0; round < ROUND_COUNT; round++) {
         uint64_t seed = round;
-        struct symbol_table table = random_table(&seed);
+        struct symbol_table table = random_table(&seed, round % 2);
 
         for (uint64_t address = 0; address < ADDRESS_LIMIT; address++) {
             check_address(&table, address);
