@@ -86,14 +86,15 @@ static bool demangle_stem(const char *stem, struct buffer *text)
 
 char *demangle(const char *name)
 {
+    CLEANUP(buffer_release) struct buffer stem = {0};
     CLEANUP(buffer_release) struct buffer text = {0};
 
     if (!is_mangled(name) && !text_starts_with(name, "caml")) {
         return NULL;
     }
     const char *suffix = strchrnul(name, '@');
-    AUTO_FREE char *stem = strndup(name, (size_t)(suffix - name));
-    if (!stem || !demangle_stem(stem, &text) || text.size == 0) {
+    buffer_append(&stem, name, (size_t)(suffix - name));
+    if (stem.failed || !demangle_stem(buffer_text(&stem), &text) || text.size == 0) {
         return NULL;
     }
     buffer_append_text(&text, suffix);

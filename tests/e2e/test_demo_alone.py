@@ -1,0 +1,61 @@
+"""hitmap demo, which needs both CPUs to itself when it records for real."""
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import HITMAP, hitmap, hitmap_json
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """Afterwards, requires that the demo left no process behind."""
+    yield {**os.environ, "TMPDIR": str(tmp_path), "HOME": str(tmp_path)}
+    assert not [link for link in Path("/proc").glob("[0-9]*/cwd") if os.path.realpath(link).startswith(str(tmp_path))]
+
+
+def assert_tells_the_story(folder, evidence):
+    [finding] = hitmap_json("hunt", folder / "plain.hitmap")["findings"]
+    assert (finding["object"], finding["verdict"], finding["hosts"]) == ("traffic", "false-sharing", 4)
+    assert finding["evidence"] == evidence
+    assert {field["name"]: field["writers"] for field in finding["fields"]} == {
+        "received": ["receive_packets"], "sent": ["send_packets"]}
+    assert hitmap_json("hunt", folder / "padded.hitmap")["findings"] == []
+    changes = hitmap_json("diff", folder / "plain.hitmap", folder / "padded.hitmap")["changes"]
+    assert [(change["object"], change["change"]) for change in changes] == [("traffic", "gone")]
+
+
+def test_a_real_program_is_recorded_found_and_fixed(system_perf, environment, tmp_path):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two CPUs")
+    shown = hitmap("demo", "--keep", env=environment).stdout
+    assert "simulated" not in shown.lower() and re.search(r"plain +[\d.]+ s\n +padded +[\d.]+ s", shown)
+    [folder] = tmp_path.iterdir()
+    assert_tells_the_story(folder, "inferred")
+
+
+def test_with_one_cpu_it_simulates_and_says_so(environment, tmp_path):
+    one_cpu = {min(os.sched_getaffinity(0))}
+    shown = hitmap("demo", "--keep", env=environment, preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout
+    assert "SIMULATED" in shown and "second CPU" in shown and "no run times" in shown
+    assert "simulated" in shown.split("$ hitmap hunt")[-1].lower()
+    [folder] = tmp_path.iterdir()
+    assert_tells_the_story(folder, "measured")
+
+
+def test_without_perf_it_simulates_and_cleans_up(environment, tmp_path):
+    done = hitmap("demo", env={**environment, "HITMAP_PERF": "/absent/perf"})
+    assert "SIMULATED" in done.stdout and "traffic" in done.stdout and done.stderr == ""
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("stop", [lambda demo: demo.send_signal(signal.SIGINT), lambda demo: demo.stdout.close()])
+def test_stopped_early_it_cleans_up(environment, tmp_path, stop):
+    with subprocess.Popen([HITMAP, "demo", "--simulate"], stdout=subprocess.PIPE, text=True, env=environment) as demo:
+        next(line for line in demo.stdout if "shard-2.conf" in line)
+        stop(demo)
+        assert demo.wait(60) == 1
+    assert not list(tmp_path.iterdir())
