@@ -63,3 +63,10 @@ foreach(source ${e2e_tests})
         set_tests_properties(e2e_${name} PROPERTIES RUN_SERIAL TRUE)
     endif()
 endforeach()
+
+# From static libraries the linker silently takes the first of two definitions of one name. Linking
+# every object makes that an error.
+add_executable(every_object ${PROJECT_SOURCE_DIR}/cli/main.c)
+target_link_libraries(every_object PRIVATE cli $<TARGET_OBJECTS:cli> $<TARGET_OBJECTS:collector>
+    $<TARGET_OBJECTS:aggregator> $<TARGET_OBJECTS:reporter> $<TARGET_OBJECTS:common>)
+set_target_properties(every_object PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -5,21 +5,66 @@
 
 #include "common/util/text.h"
 
-struct code *code_resolve(struct worker *worker, const struct mapping *mapping, uint64_t address,
-                          const uint64_t *key, struct error *error)
-{
-    struct location location;
+struct code_query {
+    uint64_t key[2];
+    const struct mapping *mapping;
+};
 
-    if (!resolver_find_code(worker->collection->resolver, mapping, address, &location, error)) {
-        return NULL;
-    }
-    struct code *code = row_set_upsert(&worker->codes, key);
+static inline struct code_query query_for(struct worker *worker, uint8_t mode, space_id space,
+                                          uint64_t address, uint64_t time_ns)
+{
+    const struct cached_mapping *cached =
+        worker_mapping_in_mode(worker, mode, space, address, time_ns);
+    uint64_t object = cached->mapping ? cached->mapping->object->index + UINT64_C(1) : 0;
+
+    return (struct code_query){{object << 8 | mode, address + cached->to_relative},
+                               cached->mapping};
+}
+
+struct code *code_at(struct worker *worker, uint8_t mode, space_id space, uint64_t address,
+                     uint64_t time_ns, struct error *error)
+{
+    struct code_query query = query_for(worker, mode, space, address, time_ns);
+    size_t known = worker->codes.count;
+    struct code *code = row_set_upsert(&worker->codes, query.key);
+
     if (!code) {
         (void)failure_memory(error);
         return NULL;
     }
-    code->location = location;
-    return code;
+    bool resolved = worker->codes.count == known ||
+                    resolver_find_code(worker->collection->resolver, query.mapping, address,
+                                       &code->location, error);
+    return resolved ? code : NULL;
+}
+
+bool code_find_batch(struct worker *worker, const struct sample_batch *batch, uint32_t *indexes,
+                     struct error *error)
+{
+    struct code_query queries[ROW_SET_BATCH];
+    size_t next_new = worker->codes.count;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct sample *sample = batch->samples[i];
+
+        queries[i] = query_for(worker, sample->mode, worker_thread(worker, sample)->state.space,
+                               sample->ip, sample->time_ns);
+    }
+    if (!row_set_upsert_batch(&worker->codes, queries, sizeof(queries[0]) / sizeof(uint64_t),
+                              batch->count, indexes)) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < batch->count && next_new < worker->codes.count; i++) {
+        if (indexes[i] != next_new) {
+            continue;
+        }
+        struct code *code = row_set_at(&worker->codes, next_new++);
+        if (!resolver_find_code(worker->collection->resolver, queries[i].mapping,
+                                batch->samples[i]->ip, &code->location, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 const char *location_symbol_name(const struct location *location)

@@ -8,10 +8,10 @@
 struct code {
     uint64_t object_and_mode;
     uint64_t relative_address;
+    /* Values. What the scan needs comes first, in the key's cache line. */
+    uint64_t samples;
+    row_id function; /* like the ids below, in the worker's profile, and 0 until it is asked for */
     struct location location;
-    uint64_t samples; /* counted by the scan */
-    /* In the worker's profile; 0 until they are asked for. */
-    row_id function;
     row_id site;
     row_id runtime_site; /* the last one that code_runtime_site made */
     uint64_t runtime_address;
@@ -19,27 +19,13 @@ struct code {
     string_id source;
 };
 
-struct code *code_resolve(struct worker *worker, const struct mapping *mapping, uint64_t address,
-                          const uint64_t *key, struct error *error);
-
 /* Borrowed until the worker's next lookup of code. NULL on failure. */
-static inline struct code *code_in_mapping(struct worker *worker,
-                                           const struct cached_mapping *cached, uint8_t mode,
-                                           uint64_t address, struct error *error)
-{
-    uint64_t object = cached->mapping ? cached->mapping->object->index + UINT64_C(1) : 0;
-    uint64_t key[] = {object << 8 | mode, address + cached->to_relative};
-    struct code *code = row_set_find(&worker->codes, key);
+struct code *code_at(struct worker *worker, uint8_t mode, space_id space, uint64_t address,
+                     uint64_t time_ns, struct error *error);
 
-    return code ? code : code_resolve(worker, cached->mapping, address, key, error);
-}
-
-static inline struct code *code_at(struct worker *worker, uint8_t mode, space_id space,
-                                   uint64_t address, uint64_t time_ns, struct error *error)
-{
-    return code_in_mapping(worker, worker_mapping_in_mode(worker, mode, space, address, time_ns),
-                           mode, address, error);
-}
+/* Looks up the code of each sample of a batch, and gives its index in `worker->codes`. */
+MUST_CHECK bool code_find_batch(struct worker *worker, const struct sample_batch *batch,
+                                uint32_t *indexes, struct error *error);
 
 /* The symbol's name, or NULL. */
 const char *location_symbol_name(const struct location *location);

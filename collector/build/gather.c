@@ -136,9 +136,9 @@ static bool add_touch(struct gatherer *gatherer, const struct sample *sample,
     return touch_store_add(gatherer->gather->gathered->store, gatherer->number, &touch, error);
 }
 
-static inline bool gather_sample(void *context, const struct sample *sample, struct error *error)
+static inline bool gather_sample(struct gatherer *gatherer, const struct sample *sample,
+                                 struct error *error)
 {
-    struct gatherer *gatherer = context;
     struct worker *worker = gatherer->worker;
     uint64_t address = sample->data_address;
 
@@ -154,9 +154,9 @@ static inline bool gather_sample(void *context, const struct sample *sample, str
     return !block || add_touch(gatherer, sample, thread, block->number, error);
 }
 
-static bool gather_stall(void *context, const struct sample *sample, struct error *error)
+static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
+                         struct error *error)
 {
-    struct gatherer *gatherer = context;
     const struct thread_state *thread = &worker_thread(gatherer->worker, sample)->state;
     struct sample access;
 
@@ -171,17 +171,26 @@ static bool gather_stall(void *context, const struct sample *sample, struct erro
     return !block || add_touch(gatherer, &access, thread, block->number, error);
 }
 
+static bool gather_batch(void *context, const struct sample_batch *batch, struct error *error)
+{
+    struct gatherer *gatherer = context;
+    bool gathered = true;
+
+    for (size_t i = 0; gathered && i < batch->count; i++) {
+        gathered = gatherer->gather->infers ? gather_stall(gatherer, batch->samples[i], error)
+                                            : gather_sample(gatherer, batch->samples[i], error);
+    }
+    return gathered;
+}
+
 static bool gather_chunk(void *context, size_t worker, size_t chunk, struct error *error)
 {
     struct gatherer *gatherer = &((struct gather *)context)->gatherers[worker];
     uint64_t filtered = 0;
 
     gatherer->chunk = (uint32_t)chunk;
-    if (gatherer->gather->infers) {
-        return worker_visit_chunk(gatherer->worker, gatherer->reader, chunk, gather_stall, gatherer,
-                                  &filtered, error);
-    }
-    return worker_visit_chunk(gatherer->worker, gatherer->reader, chunk, gather_sample, gatherer,
+
+    return worker_visit_chunk(gatherer->worker, gatherer->reader, chunk, gather_batch, gatherer,
                               &filtered, error);
 }
 

@@ -90,6 +90,8 @@ static void key_data_address(const struct worker *worker, const struct sample *s
         key->data_flags |= symbol->is_data ? DATA_SYMBOL_IS_OBJECT : 0;
     }
     if (!mapping) {
+        key->data_space =
+            sample->mode == PERF_RECORD_MISC_USER ? (uint64_t)(int64_t)sample->pid : 0;
         return;
     }
     key->data_flags |= DATA_MAPPED;
@@ -176,83 +178,165 @@ static bool key_dimensions(struct worker *worker, const struct sample *sample,
             stacks_add_sample(worker, sample, thread->state.space, &key->stack, error));
 }
 
-static bool count_sample(struct worker *worker, row_id id, const struct sample *sample,
-                         struct error *error)
+static bool add_latencies(struct profile *profile, const struct sample_batch *batch,
+                          const row_id *hists, struct error *error)
 {
-    struct profile *profile = worker->profile;
-    struct hist_row *hist = row_set_at(&profile->tables[TABLE_HISTS], id - 1);
-    uint64_t sample_type = worker->collection->info->events[sample->event].sample_type;
+    struct row_set *table = &profile->tables[TABLE_HIST_LATENCIES];
+    uint64_t keys[ROW_SET_BATCH][2];
+    uint32_t indexes[ROW_SET_BATCH];
+    size_t count = 0;
 
-    hist->samples++;
-    hist->period = add_saturating(hist->period, sample->period);
-    hist->weight[0] = add_saturating(hist->weight[0], sample->weight);
-    hist->weight[1] += sample->instruction_latency;
-    hist->weight[2] += sample->retire_latency;
-    hist->weightless += sample->weight == 0;
-    if (sample_type & PERF_SAMPLE_DATA_SRC) {
-        wide_add(&hist->period_weight, (uint128)sample->period * max_u64(sample->weight, 1));
+    for (size_t i = 0; i < batch->count; i++) {
+        keys[count][0] = hists[i];
+        keys[count][1] = latency_bucket_of(batch->samples[i]->weight);
+        count += batch->samples[i]->weight != 0;
     }
-    if (!profile_has(profile, TABLE_HIST_LATENCIES) || sample->weight == 0) {
-        return true;
-    }
-    struct latency_row key = {.owner = id, .bucket = latency_bucket_of(sample->weight)};
-    struct latency_row *bucket = row_set_upsert(&profile->tables[TABLE_HIST_LATENCIES], &key);
-    if (!bucket) {
+    if (count && !row_set_upsert_batch(table, keys, LENGTH_OF(keys[0]), count, indexes)) {
         return failure_memory(error);
     }
-    bucket->samples++;
+    for (size_t i = 0; i < count; i++) {
+        ((struct latency_row *)table->words)[indexes[i]].samples++;
+    }
     return true;
 }
 
-static bool add_by_whole_key(struct worker *worker, const struct sample *sample,
-                             const struct cached_thread *thread, struct code *code,
-                             const struct data_region *region, row_id *id, struct error *error)
+static bool count_samples(struct worker *worker, const struct sample_batch *batch,
+                          const row_id *ids, struct error *error)
 {
+    struct profile *profile = worker->profile;
+    struct hist_row *hists = (struct hist_row *)profile->tables[TABLE_HISTS].words;
+    const struct recording_event *events = worker->collection->info->events;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        __builtin_prefetch(&hists[ids[i] - 1].samples);
+        __builtin_prefetch(&hists[ids[i] - 1].period_weight.high);
+    }
+    if (profile_has(profile, TABLE_HIST_LATENCIES) && !add_latencies(profile, batch, ids, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct sample *sample = batch->samples[i];
+        struct hist_row *hist = &hists[ids[i] - 1];
+
+        hist->samples++;
+        hist->period = add_saturating(hist->period, sample->period);
+        hist->weight[0] = add_saturating(hist->weight[0], sample->weight);
+        hist->weight[1] += sample->instruction_latency;
+        hist->weight[2] += sample->retire_latency;
+        hist->weightless += sample->weight == 0;
+        if (events[sample->event].sample_type & PERF_SAMPLE_DATA_SRC) {
+            wide_add(&hist->period_weight, (uint128)sample->period * max_u64(sample->weight, 1));
+        }
+    }
+    return true;
+}
+
+/* What every hist's key is made from. */
+struct resolved_sample {
+    const struct cached_thread *thread;
+    struct code *code;
+    const struct data_region *region;
+};
+
+static inline bool resolve_sample(struct hist_builder *builder, const struct sample *sample,
+                                  uint32_t code_index, const struct mapping *data,
+                                  struct resolved_sample *resolved, struct error *error)
+{
+    struct worker *worker = builder->worker;
+    struct cached_thread *thread = worker_thread(worker, sample);
+    struct code *code = (struct code *)worker->codes.words + code_index;
+
+    *resolved = (struct resolved_sample){
+        thread,
+        code,
+        find_region(builder, sample, thread->state.space, data, error),
+    };
+    return resolved->region && (code->function || code_need_function(worker, code, error)) &&
+           (thread->comm ||
+            worker_add_thread_name(worker, thread->state.comm, thread->tid, &thread->comm, error));
+}
+
+static bool add_by_whole_key(struct hist_builder *builder, const struct sample *sample,
+                             uint32_t code_index, const struct mapping *data, row_id *id,
+                             struct error *error)
+{
+    struct worker *worker = builder->worker;
+    struct resolved_sample resolved;
+
+    if (!resolve_sample(builder, sample, code_index, data, &resolved, error)) {
+        return false;
+    }
     struct hist_row key = {
         .event = worker->events[sample->event],
-        .function = code->function,
-        .comm = thread->comm,
+        .function = resolved.code->function,
+        .comm = resolved.thread->comm,
         .data_src = sample->data_src,
-        .data_object = region->object,
-        .data_symbol = region->symbol,
+        .data_object = resolved.region->object,
+        .data_symbol = resolved.region->symbol,
         .data_page_bytes = sample->data_page_bytes,
     };
-
-    return key_dimensions(worker, sample, thread, code, region, &key, error) &&
+    return key_dimensions(worker, sample, resolved.thread, resolved.code, resolved.region, &key,
+                          error) &&
            profile_add_row(worker->profile, TABLE_HISTS, &key, id, error);
 }
 
-bool hist_builder_add(struct hist_builder *builder, const struct sample *sample,
-                      struct cached_thread *thread, struct code *code, const struct mapping *data,
-                      struct error *error)
+static bool find_shortcuts(struct hist_builder *builder, const struct sample_batch *batch,
+                           const uint32_t *codes, const struct mapping *const *data,
+                           uint32_t *indexes, struct error *error)
 {
-    struct worker *worker = builder->worker;
-    const struct data_region *region =
-        find_region(builder, sample, thread->state.space, data, error);
-    row_id id;
+    struct shortcut keys[ROW_SET_BATCH];
 
-    if (!region || (!code->function && !code_need_function(worker, code, error)) ||
-        (!thread->comm &&
-         !worker_add_thread_name(worker, thread->state.comm, thread->tid, &thread->comm, error))) {
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct sample *sample = batch->samples[i];
+        struct resolved_sample resolved;
+
+        if (!resolve_sample(builder, sample, codes[i], data[i], &resolved, error)) {
+            return false;
+        }
+        keys[i] = (struct shortcut){
+            .event_and_function = (uint64_t)sample->event << 32 | resolved.code->function,
+            .comm_and_object = resolved.thread->comm << 32 | resolved.region->object,
+            .data_symbol = resolved.region->symbol,
+            .data_src = sample->data_src,
+            .data_page_bytes = sample->data_page_bytes,
+        };
+    }
+    return row_set_upsert_batch(&builder->shortcuts, keys, builder->shortcuts.row_words,
+                                batch->count, indexes) ||
+           failure_memory(error);
+}
+
+/* Whether nothing but what a shortcut holds varies in these samples' keys. */
+static bool has_plain_keys(const struct worker *worker, const struct sample_batch *batch)
+{
+    uint64_t varying = worker->profile->has.dimensions & ~(uint64_t)DIMENSION_HOST;
+    bool has_stacks = false;
+
+    for (size_t i = 0; varying == DIMENSION_STACK && i < batch->count; i++) {
+        has_stacks |= batch->samples[i]->stack != NULL;
+    }
+    return varying == 0 || (varying == DIMENSION_STACK && !has_stacks);
+}
+
+bool hist_builder_add(struct hist_builder *builder, const struct sample_batch *batch,
+                      const uint32_t *codes, const struct mapping *const *data, struct error *error)
+{
+    bool plain = has_plain_keys(builder->worker, batch);
+    uint32_t indexes[ROW_SET_BATCH] = {0};
+    row_id hists[ROW_SET_BATCH] = {0};
+
+    if (plain && !find_shortcuts(builder, batch, codes, data, indexes, error)) {
         return false;
     }
-    uint64_t constant = DIMENSION_HOST | (sample->stack ? 0 : DIMENSION_STACK);
-    if (worker->profile->has.dimensions & ~constant) {
-        return add_by_whole_key(worker, sample, thread, code, region, &id, error) &&
-               count_sample(worker, id, sample, error);
+    for (size_t i = 0; i < batch->count; i++) {
+        row_id *known =
+            plain ? &((struct shortcut *)builder->shortcuts.words)[indexes[i]].hist : &hists[i];
+
+        if (!*known &&
+            !add_by_whole_key(builder, batch->samples[i], codes[i], data[i], known, error)) {
+            return false;
+        }
+        hists[i] = *known;
     }
-    struct shortcut key = {
-        .event_and_function = (uint64_t)sample->event << 32 | code->function,
-        .comm_and_object = thread->comm << 32 | region->object,
-        .data_symbol = region->symbol,
-        .data_src = sample->data_src,
-        .data_page_bytes = sample->data_page_bytes,
-    };
-    struct shortcut *shortcut = row_set_upsert(&builder->shortcuts, &key);
-    if (!shortcut) {
-        return failure_memory(error);
-    }
-    return (shortcut->hist ||
-            add_by_whole_key(worker, sample, thread, code, region, &shortcut->hist, error)) &&
-           count_sample(worker, shortcut->hist, sample, error);
+    return count_samples(builder->worker, batch, hists, error);
 }

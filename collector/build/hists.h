@@ -30,9 +30,9 @@ struct hist_builder {
 void hist_builder_init(struct hist_builder *builder, struct worker *worker);
 void hist_builder_release(struct hist_builder *builder);
 
-/* `data` is the map that holds the sample's data address, or NULL. Invalidates `code`. */
-MUST_CHECK bool hist_builder_add(struct hist_builder *builder, const struct sample *sample,
-                                 struct cached_thread *thread, struct code *code,
-                                 const struct mapping *data, struct error *error);
+/* For each sample, `codes` has its index in the worker's, and `data` its data's map or NULL. */
+MUST_CHECK bool hist_builder_add(struct hist_builder *builder, const struct sample_batch *batch,
+                                 const uint32_t *codes, const struct mapping *const *data,
+                                 struct error *error);
 
 #endif

@@ -5,22 +5,25 @@
 enum {
     /* From this many samples, a thread's first and last say when it was at work on the line. */
     TIMED_SAMPLES = 4,
-    /* From this many, the bytes that it was not seen to touch mean something. */
-    WELL_SEEN_SAMPLES = 8,
     LONE_THREAD_SAMPLES = 5,
     FIRM_LOADS = 3,
     FIRM_WRITES = 2,
-    /* If threads really shared a line of eight fields, this many pairs of an access and another
-     * thread's write would all miss each other about once in 600 times. */
-    FIRM_DISJOINT_PAIRS = 48,
-    /* A load is truly shared if its bytes get one part in this many of the others' writes. */
-    OWN_BYTES_PARTS = 16,
+    /*
+     * Samples of truly shared fields often miss each other. With N places in use, an access and a
+     * write meet once in N times, so this many times N tries all miss about once in 400.
+     */
+    TRIES_PER_PLACE = 6,
+    FEWEST_PLACES =
+        8, /* assumed where nothing overlaps, since the line may hold more than was seen */
+    /* A load is truly shared if its bytes get this part of an even share of the others' writes. */
+    OWN_BYTES_PARTS = 8,
     /* The lesser kind of sharing makes a line mixed from one part in this many. */
     MIXED_PARTS = 8,
 };
 
 struct thread {
     uint64_t samples;
+    uint64_t writes;
     uint64_t first_ns;
     uint64_t last_ns;
 };
@@ -36,13 +39,15 @@ struct court {
     uint16_t thread_of[TOUCHER_LIMIT];
     struct thread threads[TOUCHER_LIMIT];
     size_t thread_count;
-    uint8_t *relations; /* thread_count x thread_count */
+    uint64_t place_count; /* the distinct offsets */
+    uint8_t *relations;   /* thread_count x thread_count */
 };
 
 /* Contended loads by what explains them, and the evidence behind that. */
 struct findings {
     double falsely;
     double truly;
+    double doubtful; /* threads share other bytes, and too few writes were seen to clear these */
     double unexplained;
     uint128 disjoint_pairs;
     uint64_t disjoint_writes; /* the most that any one contended load competes with */
@@ -61,10 +66,26 @@ static void list_threads(struct court *court)
         }
         struct thread *thread = &court->threads[court->thread_count - 1];
         thread->samples += toucher->samples;
+        thread->writes += toucher->writes;
         thread->first_ns = min_u64(thread->first_ns, toucher->first_ns);
         thread->last_ns = max_u64(thread->last_ns, toucher->last_ns);
         court->thread_of[i] = (uint16_t)(court->thread_count - 1);
     }
+}
+
+static uint64_t count_places(const struct toucher *touchers, size_t count)
+{
+    uint64_t places = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        size_t first = 0;
+
+        while (touchers[first].offset != touchers[i].offset) {
+            first++;
+        }
+        places += first == i;
+    }
+    return places;
 }
 
 /* Threads that merely follow each other, as an object changes hands, do not share it. */
@@ -129,18 +150,29 @@ static void relate_threads(const struct court *court, struct findings *findings)
     }
 }
 
-static bool is_well_seen(const struct court *court, size_t toucher)
+/* Two threads that were seen often enough to say that they share no bytes. */
+static bool are_strangers(const struct court *court, size_t a, size_t b)
 {
-    return court->threads[court->thread_of[toucher]].samples >= WELL_SEEN_SAMPLES;
+    const struct thread *one = &court->threads[court->thread_of[a]];
+    const struct thread *other = &court->threads[court->thread_of[b]];
+    uint128 tries = (uint128)one->samples * other->writes + (uint128)other->samples * one->writes;
+
+    /* Tries that reuse a sample are not independent, hence twice as many. */
+    return !(*relation(court, a, b) & PARTNERS) &&
+           tries >= (uint128)court->place_count * TRIES_PER_PLACE * 2;
 }
 
-static void explain_toucher(const struct court *court, size_t index, struct findings *findings)
+/* Other threads' writes, as one toucher sees them. */
+struct rival_writes {
+    uint64_t on_own_bytes;
+    uint64_t elsewhere;
+    uint64_t by_strangers; /* of those elsewhere */
+    uint64_t by_partners;  /* likewise */
+};
+
+static struct rival_writes count_rival_writes(const struct court *court, size_t index)
 {
-    const struct toucher *toucher = &court->touchers[index];
-    double contended = (double)toucher->contended;
-    uint64_t on_own_bytes = 0;
-    uint64_t elsewhere = 0;
-    uint64_t by_strangers = 0;
+    struct rival_writes rivals = {0};
 
     for (size_t i = 0; i < court->count; i++) {
         uint64_t writes = court->touchers[i].writes;
@@ -148,37 +180,48 @@ static void explain_toucher(const struct court *court, size_t index, struct find
         if (!writes || !compete(court, index, i)) {
             continue;
         }
-        if (overlap(toucher, &court->touchers[i])) {
-            on_own_bytes += writes;
-            continue;
-        }
-        elsewhere += writes;
-        if (!(*relation(court, index, i) & PARTNERS) && is_well_seen(court, index) &&
-            is_well_seen(court, i)) {
-            by_strangers += writes;
+        if (overlap(&court->touchers[index], &court->touchers[i])) {
+            rivals.on_own_bytes += writes;
+        } else {
+            rivals.elsewhere += writes;
+            rivals.by_strangers += are_strangers(court, index, i) ? writes : 0;
+            rivals.by_partners += *relation(court, index, i) & PARTNERS ? writes : 0;
         }
     }
-    findings->disjoint_pairs += (uint128)toucher->samples * elsewhere;
+    return rivals;
+}
+
+static void explain_toucher(const struct court *court, size_t index, struct findings *findings)
+{
+    const struct toucher *toucher = &court->touchers[index];
+    struct rival_writes rivals = count_rival_writes(court, index);
+    uint64_t writes = rivals.on_own_bytes + rivals.elsewhere;
+    double contended = (double)toucher->contended;
+
+    findings->disjoint_pairs += (uint128)toucher->samples * rivals.elsewhere;
     if (!toucher->contended) {
         return;
     }
-    findings->disjoint_writes = max_u64(findings->disjoint_writes, elsewhere);
-    findings->overlapping_writes = max_u64(findings->overlapping_writes, on_own_bytes);
+    /* A lock reads its settings and then takes the line anyway: the miss just comes early. */
+    if (toucher->leads_to_write && 2 * rivals.by_partners > writes) {
+        rivals.on_own_bytes += rivals.by_partners;
+    }
+    findings->disjoint_writes = max_u64(findings->disjoint_writes, rivals.elsewhere);
+    findings->overlapping_writes = max_u64(findings->overlapping_writes, rivals.on_own_bytes);
 
-    uint64_t writes = on_own_bytes + elsewhere;
     if (writes == 0) {
         findings->unexplained += contended;
-    } else if (on_own_bytes * OWN_BYTES_PARTS >= writes) {
+    } else if (rivals.on_own_bytes * OWN_BYTES_PARTS * court->place_count >= writes) {
         /* Writes by threads that it shares nothing with still cost it the line for no reason. */
-        double needless = (double)by_strangers / (double)writes;
+        double needless = (double)rivals.by_strangers / (double)writes;
 
         findings->falsely += contended * needless;
         findings->truly += contended * (1 - needless);
-    } else if (findings->any_overlap && writes < OWN_BYTES_PARTS) {
-        /* The threads share other bytes, and too few writes were seen to say that these are not. */
-        findings->truly += contended;
-    } else {
+    } else if (!findings->any_overlap || writes >= court->place_count * TRIES_PER_PLACE ||
+               2 * rivals.by_strangers >= writes) {
         findings->falsely += contended;
+    } else {
+        findings->doubtful += contended;
     }
 }
 
@@ -205,15 +248,18 @@ static enum judgement judge_without_rivals(const struct court *court,
     return writes && may_have_moved ? JUDGED_SINGLE_THREAD : JUDGED_NO_WRITER;
 }
 
-static enum judgement weigh(const struct findings *findings)
+static enum judgement weigh(const struct court *court, const struct findings *findings)
 {
-    double explained = findings->falsely + findings->truly;
+    uint128 enough_pairs = (uint128)max_u64(court->place_count, FEWEST_PLACES) * TRIES_PER_PLACE;
+    double explained = findings->falsely + findings->truly + findings->doubtful;
     bool firmly_false = findings->falsely >= FIRM_LOADS &&
                         findings->disjoint_writes >= FIRM_WRITES &&
-                        findings->disjoint_pairs >= FIRM_DISJOINT_PAIRS;
-    bool firmly_true = findings->truly >= FIRM_LOADS && findings->overlapping_writes >= FIRM_WRITES;
+                        findings->disjoint_pairs >= enough_pairs;
+    bool firmly_true = findings->truly >= FIRM_LOADS &&
+                       findings->overlapping_writes >= FIRM_WRITES &&
+                       findings->truly >= findings->doubtful;
 
-    if (findings->truly * MIXED_PARTS < explained) {
+    if ((findings->truly + findings->doubtful) * MIXED_PARTS < explained) {
         if (firmly_false) {
             return JUDGED_FALSE;
         }
@@ -249,6 +295,7 @@ bool judge_line(const struct toucher *touchers, size_t count, bool read_only,
     court.touchers = touchers;
     court.count = count;
     court.thread_count = 0;
+    court.place_count = count_places(touchers, count);
     list_threads(&court);
     court.relations = array_new(court.thread_count * court.thread_count, 1);
     if (!court.relations) {
@@ -258,8 +305,10 @@ bool judge_line(const struct toucher *touchers, size_t count, bool read_only,
     for (size_t i = 0; i < count; i++) {
         explain_toucher(&court, i, &findings);
     }
-    bool mostly_unexplained = 2 * (findings.falsely + findings.truly) <= findings.unexplained;
-    *judgement = mostly_unexplained ? judge_without_rivals(&court, &findings) : weigh(&findings);
+    bool mostly_unexplained =
+        2 * (findings.falsely + findings.truly + findings.doubtful) <= findings.unexplained;
+    *judgement =
+        mostly_unexplained ? judge_without_rivals(&court, &findings) : weigh(&court, &findings);
     free(court.relations);
     return true;
 }

@@ -30,6 +30,8 @@ struct toucher {
     uint64_t contended;
     uint64_t first_ns;
     uint64_t last_ns;
+    uint64_t
+        leads_to_write; /* it reads bytes that nobody writes, in code that writes others here */
 };
 
 /* Combines two values of `cpu`. */

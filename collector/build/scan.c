@@ -105,21 +105,19 @@ static bool note_stall(struct scanner *scanner, const struct sample *sample, spa
     return !access.data_address || inferrer_note(&scanner->inferrer, &access, space, error);
 }
 
-static inline bool scan_sample(void *context, const struct sample *sample, struct error *error)
+/* Also finds the map of the sample's data. */
+static inline bool scan_sample(struct scanner *scanner, const struct sample *sample,
+                               uint32_t code_index, const struct mapping **data,
+                               struct error *error)
 {
-    struct scanner *scanner = context;
     struct worker *worker = scanner->worker;
     struct event_totals *totals = &scanner->events[sample->event];
-    struct cached_thread *thread = worker_thread(worker, sample);
-    space_id space = thread->state.space;
+    space_id space = worker_thread(worker, sample)->state.space;
     bool has_address = sample->data_address != 0;
     struct source_class *class = source_class_of(&scanner->classes, sample->data_src, has_address);
-    struct code *code = code_at(worker, sample->mode, space, sample->ip, sample->time_ns, error);
-    const struct mapping *data = NULL;
+    struct code *code = (struct code *)worker->codes.words + code_index;
 
-    if (!code) {
-        return false;
-    }
+    *data = NULL;
     code->samples++;
     class->uses++;
     totals->samples++;
@@ -128,31 +126,45 @@ static inline bool scan_sample(void *context, const struct sample *sample, struc
     scanner->times.last = max_u64(scanner->times.last, sample->time_ns);
 
     if (has_address) {
-        data = worker_mapping_in_mode(worker, sample->mode, space, sample->data_address,
-                                      sample->time_ns)
-                   ->mapping;
+        *data = worker_mapping_in_mode(worker, sample->mode, space, sample->data_address,
+                                       sample->time_ns)
+                    ->mapping;
     }
     if (has_address && !class->counts.unparsed) {
         totals->usable++;
         scanner->no_map +=
-            !data || (!code->location.object && !code_is_mapped_anywhere(worker, sample, space));
+            !*data || (!code->location.object && !code_is_mapped_anywhere(worker, sample, space));
     }
     if (class->counts.contended && scanner->wants_lines &&
         !note_contended_load(scanner, sample, space, &class->counts, error)) {
         return false;
     }
-    if (scanner->wants_hists &&
-        !hist_builder_add(&scanner->hists, sample, thread, code, data, error)) {
+
+    return !scanner->infers || note_stall(scanner, sample, space, error);
+}
+
+static bool scan_batch(void *context, const struct sample_batch *batch, struct error *error)
+{
+    struct scanner *scanner = context;
+    uint32_t codes[ROW_SET_BATCH];
+    const struct mapping *data[ROW_SET_BATCH];
+
+    if (!code_find_batch(scanner->worker, batch, codes, error)) {
         return false;
     }
-    return !scanner->infers || note_stall(scanner, sample, space, error);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!scan_sample(scanner, batch->samples[i], codes[i], &data[i], error)) {
+            return false;
+        }
+    }
+    return !scanner->wants_hists || hist_builder_add(&scanner->hists, batch, codes, data, error);
 }
 
 static bool scan_chunk(void *context, size_t worker, size_t chunk, struct error *error)
 {
     struct scanner *scanner = &((struct scan *)context)->scanners[worker];
 
-    return worker_visit_chunk(scanner->worker, scanner->reader, chunk, scan_sample, scanner,
+    return worker_visit_chunk(scanner->worker, scanner->reader, chunk, scan_batch, scanner,
                               &scanner->filtered, error) &&
            (!scanner->infers || inferrer_end_chunk(&scanner->inferrer, error));
 }

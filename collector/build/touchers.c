@@ -5,6 +5,11 @@
 #include "collector/build/instance.h"
 #include "common/util/row_sort.h"
 
+enum {
+    BUSIEST_SITES = 64,
+    NEARBY_CODE_BYTES = 512, /* stands in for a function where there are no symbols */
+};
+
 static uint64_t only_cpu(const struct use *use)
 {
     if (use->cpus == 0) {
@@ -48,6 +53,7 @@ static bool add_toucher(struct row_set *touchers, const struct toucher *more)
     toucher->samples += more->samples;
     toucher->writes += more->writes;
     toucher->contended += more->contended;
+    toucher->leads_to_write |= more->leads_to_write;
     return true;
 }
 
@@ -78,7 +84,8 @@ static bool add_by_cpu(struct row_set *touchers, const struct use *use, const st
 }
 
 static bool add_site(const struct instance *instance, const struct site_use *site,
-                     const struct memory_operand *operand, struct row_set *touchers)
+                     const struct memory_operand *operand, bool leads_to_write,
+                     struct row_set *touchers)
 {
     for (size_t i = 0; i < site->use_count; i++) {
         const struct use *use = &site->uses[i];
@@ -93,12 +100,60 @@ static bool add_site(const struct instance *instance, const struct site_use *sit
             .contended = access_contended_loads(&use->counts) + use->stalls,
             .first_ns = use->first_ns,
             .last_ns = use->last_ns,
+            .leads_to_write = leads_to_write,
         };
 
         if (!(is_nameless(actor) && use->cpus ? add_by_cpu(touchers, use, &toucher)
                                               : add_toucher(touchers, &toucher))) {
             return false;
         }
+    }
+    return true;
+}
+
+static bool is_written_by(const struct site_use *site)
+{
+    for (size_t i = 0; i < site->use_count; i++) {
+        if (site->uses[i].writes) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool in_one_function(const struct location *a, const struct location *b)
+{
+    uint64_t distance = max_u64(a->address, b->address) - min_u64(a->address, b->address);
+
+    return a->object == b->object && a->symbol == b->symbol &&
+           (a->symbol || distance < NEARBY_CODE_BYTES);
+}
+
+/* See toucher.leads_to_write. Only the busiest sites are looked at, to keep this linear. */
+static bool find_write_after(const struct instance *instance, const struct site_use *site,
+                             bool *found, struct error *error)
+{
+    const struct code *code = usage_code(instance->usage, site->earliest, error);
+
+    if (!code) {
+        return false;
+    }
+    struct location reader = code->location;
+    for (size_t rank = 0; rank < min_u64(instance->site_count, BUSIEST_SITES); rank++) {
+        const struct site_use *other = instance_ranked_site(instance, rank);
+
+        if (!is_written_by(other)) {
+            continue;
+        }
+        if (other->uses->offset == site->uses->offset) {
+            *found = false;
+            return true;
+        }
+        code = usage_code(instance->usage, other->earliest, error);
+        if (!code) {
+            return false;
+        }
+        *found |= in_one_function(&reader, &code->location);
     }
     return true;
 }
@@ -146,11 +201,16 @@ bool instance_judge(struct instance *instance, struct row_set *touchers, struct 
     for (size_t i = 0; i < instance->site_count; i++) {
         const struct site_use *site = &instance->sites[i];
         struct memory_operand operand = {0};
+        bool leads_to_write = false;
 
         if (!alone && !usage_operand(instance->usage, site->earliest, &operand, error)) {
             return false;
         }
-        if (!add_site(instance, site, &operand, touchers)) {
+        if (!alone && site->contended &&
+            !find_write_after(instance, site, &leads_to_write, error)) {
+            return false;
+        }
+        if (!add_site(instance, site, &operand, leads_to_write, touchers)) {
             return failure_memory(error);
         }
     }

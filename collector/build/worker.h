@@ -107,34 +107,17 @@ static inline const struct cached_mapping *worker_mapping_in_mode(struct worker 
                           time_ns);
 }
 
-/* Called for each sample that the filter admits. */
-typedef bool sample_visitor(void *context, const struct sample *sample, struct error *error);
+/* Samples that the filter admitted. They are handled together so that cache misses overlap. */
+struct sample_batch {
+    const struct sample *samples[ROW_SET_BATCH];
+    size_t count;
+};
 
-/* Inline, so that each pass gets a loop of its own with the visitor compiled into it. */
-static inline bool worker_visit_chunk(struct worker *worker, struct sample_reader *reader,
-                                      size_t chunk, sample_visitor *visit, void *context,
-                                      uint64_t *filtered, struct error *error)
-{
-    const struct sample *samples;
-    size_t count = 1;
+typedef bool batch_visitor(void *context, const struct sample_batch *batch, struct error *error);
 
-    if (!sample_reader_seek(reader, chunk, error)) {
-        return false;
-    }
-    while (count) {
-        if (!sample_reader_next(reader, &samples, &count, error)) {
-            return false;
-        }
-        for (size_t i = 0; i < count; i++) {
-            if (!filter_admits(&worker->collection->filter, &samples[i])) {
-                ++*filtered;
-            } else if (!visit(context, &samples[i], error)) {
-                return false;
-            }
-        }
-    }
-    collection_advance(worker->collection, 1);
-    return true;
-}
+/* Adds to `filtered` the samples that are not admitted. */
+MUST_CHECK bool worker_visit_chunk(struct worker *worker, struct sample_reader *reader,
+                                   size_t chunk, batch_visitor *visit, void *context,
+                                   uint64_t *filtered, struct error *error);
 
 #endif
