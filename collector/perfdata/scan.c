@@ -107,7 +107,8 @@ static bool begin_payload(struct scan *scan, struct stream *stream, struct recor
                           struct error *error)
 {
     struct cursor *body = &record->body;
-    struct trace_buffer buffer = {.payload = record->place, .position = record->position};
+    struct trace_buffer buffer = {.payload = record->place,
+                                  .moment = {scan->trace->latest_ns, record->position}};
 
     chunk_index_cut(&scan->index);
     stream->has_trace_payload = record->type == RECORD_AUXTRACE;

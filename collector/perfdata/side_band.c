@@ -134,6 +134,7 @@ static bool read_kernel_record(struct recording *recording, struct trace_data *t
     struct record_origin origin = event_read_trailer(&recording->events, record->body);
     struct moment moment = {.time_ns = origin.time_ns, .position = record->position};
 
+    trace->latest_ns = max_u64(trace->latest_ns, origin.time_ns);
     switch (record->type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:

@@ -19,7 +19,7 @@ enum trace_kind {
 /* The payload of one AUXTRACE record. Those of one queue, in file order, make one stream. */
 struct trace_buffer {
     struct extent payload;
-    uint64_t position;
+    struct moment moment; /* its time is that of the latest side-band record before it */
     uint32_t queue;
     int32_t tid;
     uint32_t cpu;
@@ -46,6 +46,7 @@ struct trace_data {
     uint32_t kind;
     ARRAY_OF(uint64_t) words; /* the rest of AUXTRACE_INFO, whose meaning depends on the kind */
     struct trace_clock clock;
+    uint64_t latest_ns; /* of the side-band records so far */
     ARRAY_OF(struct trace_buffer) buffers;
     ARRAY_OF(struct task_switch) switches; /* kept for Arm SPE alone */
 };

@@ -99,6 +99,17 @@ def test_each_record_is_one_sample(tmp_path, pipe):
     assert (found.events[2]["sampler"], found.events[2]["scale"], found.skipped) == (SPE_SAMPLER, spe.INTERVAL, None)
 
 
+@pytest.mark.parametrize("fields", [pd.PLAIN, pd.PLAIN & ~pd.Field.TIME], ids=["timed", "timeless"])
+def test_a_threads_stream_without_timestamps_sees_the_maps_before_it(tmp_path, fields):
+    recording = with_process(spe.SpeRecording(fields=fields))
+    recording.trace(spe.record(0x400010, source=8), cpu=-1, tid=11)
+    recording.mmap(10, 0x400000, 0x1000, "/bin/plugin")
+    recording.trace(spe.record(0x400010, source=8), cpu=-1, tid=11)
+    samples = read(recording.write(tmp_path / "perf.data")).samples
+
+    assert [(s.pid, s.cpu, s.code["name"], s.data_src >> 33 & 15) for s in samples] == [(10, -1, "app", 2), (10, -1, "plugin", 2)]
+
+
 def test_calls_and_returns_are_no_memory_operations(tmp_path):
     """perf 7.3 takes them for vector arithmetic."""
     recording = with_process(spe.SpeRecording())

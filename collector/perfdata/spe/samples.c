@@ -25,6 +25,7 @@ struct queue {
     uint32_t cpu;
     int32_t tid;
     bool has_context; /* then switch records no longer decide the thread */
+    bool has_timestamps;
     uint64_t time_ns;
     size_t held; /* bytes of a packet that is not all there yet */
 };
@@ -150,12 +151,16 @@ static bool add_sample(struct conversion *conversion, const struct spe_record *r
 {
     const struct recording *recording = conversion->recording;
     struct queue *queue = &conversion->queue;
+    const struct trace_clock *clock = &conversion->trace->clock;
     bool is_memory = record->operation != SPE_OTHER;
 
     if (!recording->info.has_times) {
-        queue->time_ns = buffer->position;
-    } else if (record->timestamp) {
-        queue->time_ns = trace_clock_time_ns(&conversion->trace->clock, record->timestamp);
+        queue->time_ns = buffer->moment.position;
+    } else if (record->timestamp && clock->multiplier) {
+        queue->time_ns = trace_clock_time_ns(clock, record->timestamp);
+        queue->has_timestamps = true;
+    } else if (!queue->has_timestamps) {
+        queue->time_ns = buffer->moment.time_ns;
     }
     follow_thread(conversion, record);
     conversion->samples[conversion->sample_count++] = (struct sample){
@@ -246,7 +251,7 @@ static int compare_buffers(const void *left, const void *right)
     const struct trace_buffer *b = right;
     int order = compare_u64(a->queue, b->queue);
 
-    return order ? order : compare_u64(a->position, b->position);
+    return order ? order : compare_u64(a->moment.position, b->moment.position);
 }
 
 static int compare_switches(const void *left, const void *right)
