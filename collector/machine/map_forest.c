@@ -62,7 +62,8 @@ static node_id add_node(struct map_forest *forest, struct map_node node)
 static node_id with_children(struct map_forest *forest, node_id id, node_id lower, node_id higher)
 {
     struct map_node *node = node_at(forest, id);
-    struct map_node changed = {.lower = lower, .higher = higher, .mapping = node->mapping};
+    struct map_node changed = {
+        .start = node->start, .lower = lower, .higher = higher, .mapping = node->mapping};
 
     if (node->lower == lower && node->higher == higher) {
         return id;
@@ -80,7 +81,7 @@ static struct halves split(struct map_forest *forest, node_id tree, uint64_t add
         return (struct halves){0};
     }
     struct map_node node = *node_at(forest, tree);
-    if (mapping_of(forest, tree)->start < address) {
+    if (node.start < address) {
         struct halves halves = split(forest, node.higher, address);
 
         halves.below = with_children(forest, tree, node.lower, halves.below);
@@ -121,19 +122,15 @@ static void retire(struct map_forest *forest, node_id tree, uint64_t time_ns)
 static const struct mapping *at_or_below(const struct map_forest *forest, node_id tree,
                                          uint64_t address)
 {
-    const struct mapping *best = NULL;
+    node_id best = 0;
 
     while (tree) {
-        const struct mapping *mapping = mapping_of(forest, tree);
+        const struct map_node *node = node_at(forest, tree);
 
-        if (mapping->start <= address) {
-            best = mapping;
-            tree = node_at(forest, tree)->higher;
-        } else {
-            tree = node_at(forest, tree)->lower;
-        }
+        best = node->start <= address ? tree : best;
+        tree = node->start <= address ? node->higher : node->lower;
     }
-    return best;
+    return best ? mapping_of(forest, best) : NULL;
 }
 
 static bool is_text(const struct mapping *mapping)
@@ -147,9 +144,10 @@ static node_id replace_in_tree(struct map_forest *forest, node_id tree,
     node_id added = 0;
 
     for (size_t i = 0; i < replacement->count; i++) {
-        struct map_node leaf = {.mapping = replacement->mappings[i]};
+        const struct mapping *mapping = &forest->mappings.items[replacement->mappings[i]];
+        struct map_node leaf = {.start = mapping->start, .mapping = replacement->mappings[i]};
 
-        if (!text_only || is_text(&forest->mappings.items[leaf.mapping])) {
+        if (!text_only || is_text(mapping)) {
             added = join(forest, added, add_node(forest, leaf));
         }
     }

@@ -15,6 +15,7 @@
 typedef uint64_t map_version;
 
 struct map_node {
+    uint64_t start; /* its mapping's, so that a search touches nothing but nodes */
     uint32_t lower; /* nodes count from 1; 0 is none */
     uint32_t higher;
     uint32_t mapping;

@@ -3,6 +3,7 @@
 struct key_row {
     uint64_t key;
     uint64_t latest;
+    uint64_t latest_ns;
     uint64_t change_count;
     uint64_t first_change; /* once finished, a key's changes lie together */
 };
@@ -24,6 +25,7 @@ bool timeline_set(struct timeline *timeline, uint64_t key, uint64_t time_ns, uin
         return false;
     }
     row->latest = value;
+    row->latest_ns = time_ns;
     row->change_count++;
     return true;
 }
@@ -69,6 +71,10 @@ struct timeline_span timeline_at(const struct timeline *timeline, uint64_t key, 
 
     if (!row) {
         return span;
+    }
+    /* Most keys settle early, and this saves a cache miss or two. */
+    if (time_ns >= row->latest_ns) {
+        return (struct timeline_span){row->latest_ns, UINT64_MAX, row->latest};
     }
     const struct timeline_change *changes = timeline->changes.items + row->first_change;
     size_t begun = 0;
