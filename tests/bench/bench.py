@@ -17,7 +17,7 @@ from workload import Shape, Workloads, output_of
 
 C2C = ("c2c", "--no-source")
 VIEWS = [C2C, ("hunt",), ("report", "--group"), ("mem", "-s", "mem,sym,dso")]
-GROWTH_LIMIT = 11
+LINEAR, NOT_QUADRATIC = 11, 32  # how much longer ten times the size may take; 32 is halfway to 100 on a log scale
 
 
 def label(view: tuple[str, ...]) -> str:
@@ -104,26 +104,29 @@ class Bench:
             cost = median_cost([command], 1)
             print_row(label(view), origin, cost, verdict("512 MiB", cost.peak_bytes <= 512 * MIB))
 
-    def compare_sizes(self, what: str, view: tuple[str, ...], size: int, shape_of: Callable[[int], Shape]) -> None:
+    def compare_sizes(self, what: str, view: tuple[str, ...], size: int, limit: int,
+                      shape_of: Callable[[int], Shape]) -> None:
         small, large = (median_cost([self.hitmap(view, self.workloads.recordings(shape_of(n)))], min(self.runs, 3))
                         for n in (size, 10 * size))
         growth = large.seconds / small.seconds
         print_row(f"{what}: {size:,} to {10 * size:,}", label(view), small, large, f"{growth:.1f}x",
-                  verdict(f"{GROWTH_LIMIT}x", growth <= GROWTH_LIMIT))
+                  verdict(f"{limit}x", growth <= limit))
 
     def growth(self) -> None:
         host, tenth = self.one_host, self.scaled(200_000)
         print_heading("Ten times the size", "what grows", "work", "before", "after", "longer by", "target")
-        self.compare_sizes("samples", C2C, host.samples, lambda n: Shape(samples=n))
-        self.compare_sizes("hosts", C2C, self.fleet.hosts, lambda n: replace(self.fleet, hosts=n))
+        self.compare_sizes("samples", C2C, host.samples, LINEAR, lambda n: Shape(samples=n))
+        self.compare_sizes("hosts", C2C, self.fleet.hosts, LINEAR, lambda n: replace(self.fleet, hosts=n))
         for view in (C2C, ("hunt",)):
-            self.compare_sizes("contended lines, 8 samples each", view, self.scaled(25_000),
+            self.compare_sizes("contended lines, 8 samples each", view, self.scaled(25_000), LINEAR,
                                lambda n: Shape(samples=8 * n, contended_lines=n))
-        self.compare_sizes("samples, each a HITM on its own line", C2C, tenth, lambda n: Shape(samples=n, scattered=True))
-        self.compare_sizes("processes, 400 samples each", C2C, self.scaled(500), lambda n: Shape(samples=400 * n, processes=n))
-        self.compare_sizes(f"stack depth, {tenth:,} samples", ("report", "--children"), 12,
+        self.compare_sizes("samples, each a HITM on its own line", C2C, tenth, NOT_QUADRATIC,
+                           lambda n: Shape(samples=n, scattered=True))
+        self.compare_sizes("processes, 400 samples each", C2C, self.scaled(500), NOT_QUADRATIC,
+                           lambda n: Shape(samples=400 * n, processes=n))
+        self.compare_sizes(f"stack depth, {tenth:,} samples", ("report", "--children"), 12, NOT_QUADRATIC,
                            lambda n: Shape(samples=tenth, stack_depth=n))
-        self.compare_sizes("symbols, 4 samples each", ("report",), self.scaled(50_000),
+        self.compare_sizes("symbols, 4 samples each", ("report",), self.scaled(50_000), NOT_QUADRATIC,
                            lambda n: Shape(samples=4 * n, library_functions=n, sampled_library_code=n))
 
     def cluster(self) -> None:

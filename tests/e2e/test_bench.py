@@ -1,0 +1,39 @@
+"""The simulator and the benchmark work. Nothing here depends on how long anything takes."""
+import importlib.util
+import re
+import sys
+
+import pytest
+
+from harness import BUILD, ROOT, run, tool
+from reading import as_perf_script, perf_script, read
+
+
+@pytest.fixture(scope="module")
+def workload():
+    spec = importlib.util.spec_from_file_location("bench_workload", ROOT / "tests/bench/workload.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def test_simulated_recordings_are_reproducible_labelled_and_read_by_perf(workload, system_perf, tmp_path):
+    shape = workload.Shape(hosts=2, samples=500, processes=3, stack_depth=5)
+    first, second = sorted(workload.Workloads(tmp_path, tool("simulate_hosts")).recordings(shape).iterdir())
+    again = workload.Workloads(tmp_path, tool("simulate_hosts")).recording(workload.Shape(1, 500, 3, 5))
+    found = read(first)
+
+    assert first.read_bytes() == again.read_bytes()
+    assert not {sample.pid for sample in found.samples} & {sample.pid for sample in read(second).samples}
+    assert len(found.samples) == 500 and len({sample.pid for sample in found.samples}) == 3
+    assert all(sample.code and sample.data and len(sample.stack) == 7 for sample in found.samples)
+    assert as_perf_script(found.samples) == perf_script(system_perf, first)
+    assert re.search("cpudesc : simulated", run(system_perf, "report", "--header-only", "-i", first).stdout)
+
+
+def test_the_benchmark_fills_in_every_row(system_perf):
+    output = run(sys.executable, "-B", ROOT / "tests/bench/bench.py", "--build", BUILD, "--perf", system_perf,
+                 "--scale", 0.001, "--runs", 1, "--perf-runs", 1, timeout=500).stdout
+
+    assert output.startswith("Simulated workload")
+    assert len(re.findall(r": (met|\*\*missed\*\*) \|$", output, re.M)) == 23
