@@ -3,6 +3,7 @@
 #include "cli/sources.h"
 #include "reporter/hunt/view.h"
 #include "reporter/model/coverage.h"
+#include "reporter/page/appendix.h"
 
 struct hunt {
     struct source_options sources;
@@ -38,9 +39,28 @@ static bool prepare(struct hunt *hunt, struct error *error)
            verdict_gate_prepare(&hunt->gate, error);
 }
 
+static bool has_appendix(const struct hunt *hunt)
+{
+    return hunt->view.format == FORMAT_HTML && !hunt->explain;
+}
+
+static struct source_request request_of(const struct hunt *hunt)
+{
+    struct source_request request = {.needs = findings_needs(gate_span(&hunt->gate))};
+
+    if (has_appendix(hunt)) {
+        struct profile_needs more = appendix_needs(hunt->gate.double_lines);
+
+        request.needs.tables |= more.tables;
+        request.needs.dimensions |= more.dimensions;
+        request.tables_if_single = appendix_tables_if_single(hunt->gate.double_lines);
+    }
+    return request;
+}
+
 static bool find(struct hunt *hunt, struct error *error)
 {
-    const struct source_request request = {.needs = findings_needs(gate_span(&hunt->gate))};
+    const struct source_request request = request_of(hunt);
 
     if (!sources_load(&hunt->sources, &request, &hunt->loaded, error) ||
         !gate_build_findings(&hunt->gate, hunt->loaded.profile, &hunt->findings, error)) {
@@ -66,6 +86,10 @@ static bool report(const struct hunt *hunt, struct error *error)
         add_explanation(&document, &document.root, &hunt->findings, chosen, hunt->view.format);
     } else {
         add_findings(&document, &document.root, &hunt->findings, &hunt->view);
+    }
+    if (has_appendix(hunt) && !add_appendix(&document, &document.root, hunt->loaded.profile,
+                                            hunt->gate.double_lines, error)) {
+        return false;
     }
     return output_document(&hunt->output, &document, error);
 }

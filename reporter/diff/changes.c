@@ -15,7 +15,7 @@
 /* With at most this part of its cost left, and no longer sharing, a finding is gone. */
 #define RESIDUE 0.1
 
-/* The findings of one program that the other side does not have, added up. */
+/* The contention in one program that has no counterpart on the other side, added up. */
 struct strays {
     uint64_t lens;
     uint64_t side;
@@ -46,14 +46,22 @@ static bool is_on_both_sides(const struct change *change)
     return change->of[SIDE_OLD] && change->of[SIDE_NEW];
 }
 
-static bool add_stray(struct differ *differ, enum side side, const struct finding *finding)
+/* A finding with a twin still strays on the hosts where the other side could not have named it. */
+static bool add_strays(struct differ *differ, enum side side, const struct finding *finding,
+                       bool has_twin)
 {
-    uint64_t key[] = {lenses_of(differ->changes->sides[side], finding).program, side};
+    const struct findings *findings = differ->changes->sides[side];
+    struct lenses lenses = lenses_of(findings, finding);
+    uint64_t key[] = {lenses.program, side};
     struct strays *strays = row_set_upsert(&differ->strays, key);
 
     for (size_t i = 0; strays && i < finding->cost_count; i++) {
         const struct host_cost *cost = &finding->costs[i];
+        uint64_t host = findings->coverage.hosts.items[cost->host].key;
 
+        if (has_twin && exposure_is_paired(&differ->exposure, lenses.exact, host, cost->sampler)) {
+            continue;
+        }
         strays->samples[cost->sampler] =
             add_saturating(strays->samples[cost->sampler], cost->contention);
         wide_add(&strays->cost[cost->sampler], (uint128)fmin(cost->cost, 0x1p127));
@@ -74,7 +82,7 @@ static bool match_findings(struct differ *differ)
 
             change.of[side] = finding;
             change.of[other_side(side)] = twin;
-            if ((!twin && !add_stray(differ, side, finding)) ||
+            if (!add_strays(differ, side, finding, twin != NULL) ||
                 ((!twin || side == SIDE_OLD) && !ARRAY_PUSH(&changes->list, change))) {
                 return false;
             }
@@ -296,6 +304,9 @@ static void classify(const struct changes *changes, struct change *change, doubl
         change->kind = CHANGE_GONE;
     } else if (!is_on_both_sides(change) && change->paired_part < PAIRED_PART_FOR_SAME) {
         change->reason = REASON_HOSTS_NOT_RECORDED;
+    } else if (!is_on_both_sides(change) && change->comparison.weight >= threshold) {
+        /* It is well established on one side, and the other would have missed it anyway. */
+        change->reason = REASON_TOO_BRIEF;
     } else {
         change->kind = CHANGE_SAME;
         change->reason = why_same(changes, change);

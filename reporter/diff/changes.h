@@ -34,6 +34,7 @@ enum change_reason {
     REASON_OTHER_SAMPLER,
     REASON_OTHER_NAMES,
     REASON_NO_DURATION,
+    REASON_TOO_BRIEF,
 };
 
 struct change {

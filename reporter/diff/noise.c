@@ -86,6 +86,7 @@ struct comparison noise_compare(const struct readings *readings, double margin)
 
         comparison.ratio =
             weighted[SIDE_OLD] > 0 ? weighted[SIDE_NEW] / weighted[SIDE_OLD] : INFINITY;
+        comparison.weight = comparison.samples / readings->dispersion;
         comparison.surprise = surprise_beyond(readings, rising ? margin : 1 / margin, rising);
     }
     return comparison;

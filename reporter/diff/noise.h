@@ -32,6 +32,7 @@ struct readings {
 struct comparison {
     double ratio;    /* new over old; infinite if old is 0; NaN if no sampler saw it comparably */
     double samples;  /* on both sides, of the samplers that both have */
+    double weight;   /* `samples`, discounted for their dispersion */
     double surprise; /* twice the log likelihood ratio, against a change within the margin */
 };
 

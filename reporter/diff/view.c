@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "reporter/hunt/detail.h"
+#include "reporter/hunt/view.h"
 #include "reporter/hunt/wording.h"
 #include "reporter/model/coverage.h"
 
@@ -38,6 +39,8 @@ static const char *reason_words(const struct change *change)
         return "the two sides were sampled in different ways";
     case REASON_OTHER_NAMES:
         return "the other side has another build or other symbols, and may name it differently";
+    case REASON_TOO_BRIEF:
+        return "the other side has too few samples to show it";
     case REASON_NO_DURATION:
         return "the recordings have no duration";
     default:
@@ -48,6 +51,31 @@ static const char *reason_words(const struct change *change)
 static bool is_change(enum change_kind kind)
 {
     return kind < CHANGE_UNKNOWN;
+}
+
+static bool has_share(const struct change *change, double least)
+{
+    return (change->of[SIDE_OLD] && change->of[SIDE_OLD]->share >= least) ||
+           (change->of[SIDE_NEW] && change->of[SIDE_NEW]->share >= least);
+}
+
+static bool is_notable(const struct change *change)
+{
+    return finding_is_sharing(change_finding(change)) || has_share(change, NOTABLE_SHARE);
+}
+
+/* Whenever hosts differ, so do hundreds of findings of a sample or two: those are not news. */
+static size_t count_notable_unknowns(const struct changes *changes)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < changes->list.count; i++) {
+        const struct change *change = &changes->list.items[i];
+
+        count += change->kind == CHANGE_UNKNOWN && is_notable(change) &&
+                 !change_finding(change)->suppressed_by;
+    }
+    return count;
 }
 
 const char *changes_headline(struct document *document, const struct changes *changes)
@@ -74,9 +102,9 @@ const char *changes_headline(struct document *document, const struct changes *ch
 
         buffer_append_text(&text, compared ? "No change" : "Nothing could be compared");
     }
-    if (changes->counts[CHANGE_UNKNOWN]) {
-        buffer_printf(&text, "; %s unknown",
-                      counted(document, changes->counts[CHANGE_UNKNOWN], ""));
+    size_t unknown = count_notable_unknowns(changes);
+    if (unknown) {
+        buffer_printf(&text, "; %s unknown", counted(document, unknown, ""));
     }
     buffer_append_text(&text, ".");
     return document_copy(document, &text);
@@ -262,12 +290,6 @@ static struct table_row *add_list_row(struct document *document, struct table *t
     return row;
 }
 
-static bool has_share(const struct change *change, double least)
-{
-    return (change->of[SIDE_OLD] && change->of[SIDE_OLD]->share >= least) ||
-           (change->of[SIDE_NEW] && change->of[SIDE_NEW]->share >= least);
-}
-
 static bool is_wanted(const struct diff_view_options *options, const struct change *change)
 {
     return !change_finding(change)->suppressed_by &&
@@ -285,8 +307,7 @@ static bool is_for_readers(const struct diff_view_options *options, const struct
         return listed[change->kind] < CHANGED_LISTED;
     }
     return listed[change->kind] < UNCHANGED_LISTED &&
-           !(options->changed_only && change->kind == CHANGE_SAME) &&
-           (finding_is_sharing(change_finding(change)) || has_share(change, NOTABLE_SHARE));
+           !(options->changed_only && change->kind == CHANGE_SAME) && is_notable(change);
 }
 
 static void add_story(struct document *document, struct section *parent,
@@ -331,9 +352,9 @@ static void add_list_for_readers(struct document *document, struct section *pare
                                  const struct changes *changes,
                                  const struct diff_view_options *options)
 {
-    struct section *group = add_group(document, parent,
-                                      STYLE(.title = options->title ? options->title : "Changes",
-                                            .flags = SECTION_INDENTED, .anchor = "changes"));
+    struct section *group = add_report_part(
+        document, parent,
+        STYLE(.title = options->title ? options->title : "Changes", .anchor = "changes"));
     size_t listed[CHANGE_KIND_COUNT] = {0};
     struct table *table = NULL;
     size_t explained = 0;

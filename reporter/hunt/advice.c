@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/util/text.h"
 #include "reporter/hunt/byte_map.h"
 #include "reporter/hunt/wording.h"
 
@@ -93,12 +94,19 @@ static const char *list_fields(struct adviser *adviser, const field_set *set, bo
 {
     CLEANUP(buffer_release) struct buffer text = {0};
     size_t listed = set->count > NAMES_LISTED ? NAMES_LISTED - 1 : set->count;
+    bool are_offsets =
+        set->count > 1 && !set->items[0]->holder && !set->items[set->count - 1]->holder;
 
     for (size_t i = 0; i < listed; i++) {
         const struct field_use *field = set->items[i];
 
-        buffer_printf(&text, "%s%s", list_separator(i, min_u64(set->count, NAMES_LISTED)),
-                      with_places ? with_declaration(adviser, field, field->label) : field->label);
+        buffer_append_text(&text, list_separator(i, min_u64(set->count, NAMES_LISTED)));
+        if (are_offsets) {
+            buffer_printf(&text, "%s%" PRIu64, i ? "" : "offsets ", field->offset);
+        } else {
+            buffer_append_text(&text, with_places ? with_declaration(adviser, field, field->label)
+                                                  : field->label);
+        }
     }
     if (listed < set->count) {
         buffer_printf(&text, " and %zu more", set->count - listed);
@@ -343,7 +351,13 @@ static bool is_lock(const struct adviser *adviser, const struct field_use *field
 {
     const struct profile *profile = adviser->findings->profile;
 
-    return suggests_lock(field->label) || suggests_lock(field_main_writer(field)) ||
+    const char *library = field->code[0].dso;
+    bool is_atomic_in_libc =
+        adviser->line->counts.locks > 0 && !field->name &&
+        (text_starts_with(library, "libc.so") || text_starts_with(library, "libpthread"));
+
+    return is_atomic_in_libc || suggests_lock(field->label) ||
+           suggests_lock(field_main_writer(field)) ||
            (field->member && suggests_lock(profile_text(profile, field->member->field_type)));
 }
 
@@ -362,8 +376,9 @@ static void advise_on_shared_bytes(struct adviser *adviser, const field_set *sha
     add_step(adviser, "Padding will not help %s: the threads need the same bytes.",
              list_fields(adviser, shared, true));
     if (any_lock) {
-        add_step(adviser, "This looks like a lock. Take it less often, by batching the work under "
-                          "it, or split it into one per shard of the data.");
+        add_step(adviser,
+                 "A lock seems to be involved. Take it less often, by batching the work under "
+                 "it, or split it into one per shard of the data.");
     } else {
         add_step(adviser, "Keep a copy per thread and combine the copies when the value is "
                           "needed, or write less often: batch updates, and skip stores that "
@@ -402,10 +417,10 @@ static void advise_on_mixed_sharing(struct adviser *adviser)
         return;
     }
     add_step(adviser,
-             "Move %s at least %" PRIu64
-             " bytes away from %s, which several threads write or read.",
-             list_fields(adviser, &others, true), adviser->block_bytes,
-             list_fields(adviser, &shared, false));
+             "Move %s%s at least %" PRIu64 " bytes away from %s, which several threads share.",
+             list_fields(adviser, &others, true),
+             private_count >= others.count ? ", each used by one thread," : "",
+             adviser->block_bytes, list_fields(adviser, &shared, false));
     if (private_count > 1 && !advise_on_array(adviser, &others)) {
         add_step(adviser, "Of those, keep what different threads write on different lines too.");
     }

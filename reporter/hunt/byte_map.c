@@ -1,10 +1,12 @@
 #include "reporter/hunt/byte_map.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
     USUAL_LINE_BYTES = 64,
     WIDEST_BLOCK_BYTES = 1024,
+    WORD_BYTES = 8,
 };
 
 struct canvas {
@@ -189,4 +191,32 @@ const struct line_picture *byte_map_of(struct document *document, const struct f
         .span_count = canvas.span_count,
     };
     return picture;
+}
+
+const struct line_picture *byte_map_for_people(struct document *document,
+                                               const struct line_picture *picture, bool *presumed)
+{
+    size_t count = picture ? picture->span_count : 0;
+    struct line_picture *copy = document_alloc(document, 1, sizeof(*copy));
+    struct picture_span *spans = document_alloc(document, count + 1, sizeof(*spans));
+
+    *presumed = false;
+    if (!picture || !copy || !spans) {
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct picture_span span = picture->spans[i];
+        uint64_t end = span.offset - span.offset % WORD_BYTES + WORD_BYTES;
+
+        if (span.bytes == 0) {
+            end = i + 1 < count ? min_u64(end, picture->spans[i + 1].offset) : end;
+            span.bytes = max_u64(end - span.offset, 1);
+            *presumed = true;
+        }
+        span.name = span.name ? span.name : document_printf(document, "+%" PRIu64, span.offset);
+        spans[i] = span;
+    }
+    *copy = *picture;
+    copy->spans = spans;
+    return copy;
 }

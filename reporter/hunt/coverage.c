@@ -4,16 +4,19 @@
 
 #include "reporter/hunt/identity.h"
 
+/* perf stat output was never meant to show sharing, so it is no part of the coverage. */
+static bool is_counts_only(const struct recording_row *recording)
+{
+    return (recording->flags & RECORDING_COUNTS_ONLY) != 0;
+}
+
 const char *recording_blindness(const struct profile *profile,
                                 const struct recording_row *recording)
 {
     if (recording->flags & RECORDING_CANNOT_SAMPLE) {
         return recording->problem ? profile_text(profile, recording->problem) : "could not record";
     }
-    if (recording->flags & RECORDING_COUNTS_ONLY) {
-        return "counts only, no samples";
-    }
-    if (recording->samples == 0) {
+    if (recording->samples == 0 || is_counts_only(recording)) {
         return "no samples";
     }
     if (recording->sampler == SAMPLER_OTHER || recording->sampler >= SAMPLER_COUNT) {
@@ -45,7 +48,7 @@ static bool list_hosts(const struct profile *profile, struct coverage *coverage)
         return false;
     }
     for (size_t i = 0; i < profile_count(profile, TABLE_RECORDINGS); i++) {
-        coverage->host_by_name[recordings[i].host] = 1;
+        coverage->host_by_name[recordings[i].host] |= !is_counts_only(&recordings[i]);
     }
     for (string_id id = 0; id < id_count; id++) {
         if (!coverage->host_by_name[id]) {
@@ -76,9 +79,7 @@ static void add_recording(const struct profile *profile, const struct recording_
         coverage->last_ns = max_u64(coverage->last_ns, recording->start_ns);
     }
     if (blindness) {
-        if (!host->blindness || !(recording->flags & RECORDING_COUNTS_ONLY)) {
-            host->blindness = blindness;
-        }
+        host->blindness = blindness;
         return;
     }
     coverage->usable_samples = add_saturating(coverage->usable_samples, recording->usable_samples);
@@ -251,7 +252,9 @@ bool coverage_measure(const struct profile *profile, struct coverage *coverage, 
         return failure_memory(error);
     }
     for (size_t i = 0; i < profile_count(profile, TABLE_RECORDINGS); i++) {
-        add_recording(profile, &recordings[i], coverage);
+        if (!is_counts_only(&recordings[i])) {
+            add_recording(profile, &recordings[i], coverage);
+        }
     }
     count_hosts(coverage);
     return true;

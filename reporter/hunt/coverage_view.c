@@ -53,8 +53,13 @@ static const char *describe_hosts(struct document *document, const struct covera
     const char *separator = ": ";
 
     buffer_append_text(&text, counted(document, coverage->hosts.count, ""));
+
+    size_t size_alone = text.size;
     for (size_t i = 0; i < LENGTH_OF(kinds); i++) {
-        if (kinds[i].count) {
+        if (kinds[i].count && kinds[i].count == coverage->hosts.count && text.size == size_alone) {
+            buffer_printf(&text, ", %s", kinds[i].words);
+            separator = "; ";
+        } else if (kinds[i].count) {
             buffer_printf(&text, "%s%s %s", separator, counted(document, kinds[i].count, ""),
                           kinds[i].words);
             separator = ", ";
@@ -222,12 +227,12 @@ void add_hunt_coverage(struct document *document, struct section *parent,
                        const struct findings *findings, const struct gaps *gaps)
 {
     struct section *group =
-        add_group(document, parent,
-                  STYLE(.title = "Coverage", .key = "coverage", .flags = SECTION_INDENTED,
-                        .only = FOR_PEOPLE | FORMAT_JSON, .anchor = "coverage"));
+        add_report_part(document, parent,
+                        STYLE(.title = "Coverage", .key = "coverage",
+                              .only = FOR_PEOPLE | FORMAT_JSON, .anchor = "coverage"));
 
     add_totals(document, group, findings);
-    add_coverage_notes(document, group, findings->profile, gaps);
+    add_coverage_warnings(document, group, findings->profile, gaps);
     add_blind_hosts(document, group, &findings->coverage);
     add_missing_binaries(document, group, &findings->coverage);
     add_losses(document, group, &findings->coverage);

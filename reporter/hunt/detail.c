@@ -18,10 +18,11 @@ struct detail_limits {
     size_t fields;
     size_t code_per_field;
     size_t hosts;
+    bool folds_repeats;
 };
 
 static const struct detail_limits limits_by_depth[] = {
-    [DETAIL_BRIEF] = {.lines = 1, .fields = 12, .code_per_field = 2},
+    [DETAIL_BRIEF] = {.lines = 1, .fields = 12, .code_per_field = 2, .folds_repeats = true},
     [DETAIL_PAGE] = {.lines = 3, .fields = 64, .code_per_field = 6, .hosts = 8},
     [DETAIL_FULL] = {.lines = 64, .fields = SIZE_MAX, .code_per_field = SIZE_MAX, .hosts = 20},
 };
@@ -203,6 +204,24 @@ static int compare_places(const void *left, const void *right)
     return order ? order : (*a > *b) - (*a < *b);
 }
 
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* The elements of an array have the same code, which a brief report shows once. */
+static bool has_same_code(const struct field_use *a, const struct field_use *b)
+{
+    bool same = a->code_count == b->code_count;
+
+    for (size_t i = 0; same && i < a->code_count; i++) {
+        same = same_text(a->code[i].function, b->code[i].function) &&
+               same_text(a->code[i].source, b->code[i].source) &&
+               a->code[i].callers == b->code[i].callers;
+    }
+    return same;
+}
+
 static void add_field_table(const struct teller *teller, struct field_uses fields)
 {
     struct document *document = teller->document;
@@ -218,24 +237,32 @@ static void add_field_table(const struct teller *teller, struct field_uses field
     ARRAY_SORT(&chosen, compare_places);
 
     struct table *table = add_table(document, teller->group, NO_STYLE, shape);
+    bool several_holders =
+        fields.count && fields.items[0].holder != fields.items[fields.count - 1].holder;
     shape.flags = TABLE_ALIGNED;
     for (size_t i = 0; i < chosen.count; i++) {
         const struct field_use *field = chosen.items[i];
-        struct table_row *row = add_row(document, table,
-                                        (struct value[]){
-                                            value_count(field->offset),
-                                            value_text(field->label),
-                                            value_text(describe_use(document, field)),
-                                            value_count(field->counts.contention),
-                                            value_count(field->counts.reads),
-                                            value_count(field->counts.writes),
-                                            value_text(describe_declaration(teller, field)),
-                                        });
+        bool repeats =
+            teller->limits->folds_repeats && i > 0 && has_same_code(field, chosen.items[i - 1]);
+        const char *source = repeats ? "same code as above" : describe_declaration(teller, field);
+        struct table_row *row =
+            add_row(document, table,
+                    (struct value[]){
+                        value_count(several_holders ? field->line_offset : field->offset),
+                        value_text(field->label),
+                        value_text(describe_use(document, field)),
+                        value_count(field->counts.contention),
+                        value_count(field->counts.reads),
+                        value_count(field->counts.writes),
+                        value_text(source),
+                    });
 
         if (row) {
             row->tone = TONE_STRONG;
         }
-        add_code_rows(teller, add_child_table(document, row, NULL, 0, shape), field);
+        if (!repeats) {
+            add_code_rows(teller, add_child_table(document, row, NULL, 0, shape), field);
+        }
     }
     if (chosen.count < fields.count) {
         add_paragraph(document, teller->group, STYLE(.flags = SECTION_COMPACT, .tone = TONE_FAINT),
@@ -249,8 +276,9 @@ static void add_line_story(const struct teller *teller, const struct finding_lin
     const struct finding *finding = teller->finding;
     const struct line_row *row = findings_line(teller->findings, line->line);
     struct field_uses fields = fields_of(document, teller->findings, finding, line, 1);
-    const struct line_picture *picture =
-        byte_map_of(document, teller->findings, finding, line->line, fields);
+    bool presumed;
+    const struct line_picture *picture = byte_map_for_people(
+        document, byte_map_of(document, teller->findings, finding, line->line, fields), &presumed);
     const char *title = NULL;
 
     if (finding->line_count > 1) {
@@ -262,6 +290,10 @@ static void add_line_story(const struct teller *teller, const struct finding_lin
     }
     if (picture) {
         add_picture(document, teller->group, STYLE(.title = title), picture);
+    }
+    if (presumed) {
+        add_paragraph(document, teller->group, STYLE(.flags = SECTION_COMPACT, .tone = TONE_FAINT),
+                      "Accesses of unknown width are drawn up to the next word.");
     }
     add_field_table(teller, fields);
 }

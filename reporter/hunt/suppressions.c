@@ -7,7 +7,24 @@
 #include "common/util/file.h"
 #include "common/util/text.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Text pasted from a page or a chat may have these for spaces. */
+static void replace_hard_spaces(char *text)
+{
+    char *out = text;
+
+    while (*text) {
+        if (text_starts_with(text, NO_BREAK_SPACE)) {
+            *out++ = ' ';
+            text += strlen(NO_BREAK_SPACE);
+        } else {
+            *out++ = *text++;
+        }
+    }
+    *out = '\0';
+}
 
 static char *trim(char *text)
 {
@@ -99,6 +116,7 @@ bool suppressions_parse(struct suppressions *suppressions, const char *name, con
     if (!line) {
         return failure_memory(error);
     }
+    replace_hard_spaces(line);
     line += text_starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     for (size_t number = 1; *line; number++) {
         char *end = line + strcspn(line, "\r\n");

@@ -23,6 +23,13 @@ struct listed_finding {
 
 typedef ARRAY_OF(struct listed_finding) listing;
 
+struct section *add_report_part(struct document *document, struct section *parent,
+                                struct section_style style)
+{
+    return add_group(document, add_group(document, parent, style),
+                     STYLE(.flags = SECTION_INDENTED));
+}
+
 static bool is_wanted(const struct hunt_options *options, const struct finding *finding)
 {
     return !finding->suppressed_by && 100 * finding->share >= options->percent_limit &&
@@ -150,7 +157,7 @@ const char *findings_headline(struct document *document, const struct findings *
                       "Threads contend for %s: ", counted(document, sharing_count, "object"));
         append_verdict_counts(document, sharing, &text);
     } else {
-        buffer_printf(&text, "No %ssharing was shown", suppressed ? "unsuppressed " : "");
+        buffer_printf(&text, "No %ssharing was established", suppressed ? "unsuppressed " : "");
         if (unclear) {
             buffer_printf(&text, ", but the contention on %s is unexplained",
                           counted(document, unclear, "object"));
@@ -379,8 +386,7 @@ void add_findings(struct document *document, struct section *parent,
         return;
     }
     struct section *group =
-        add_group(document, parent,
-                  STYLE(.title = "Findings", .flags = SECTION_INDENTED, .anchor = "findings"));
+        add_report_part(document, parent, STYLE(.title = "Findings", .anchor = "findings"));
     add_paragraph(document, group, STYLE(.flags = SECTION_COMPACT), "%s%s",
                   findings_headline(document, findings),
                   findings->span == SPAN_DOUBLE ? " Lines are taken in adjacent pairs." : "");

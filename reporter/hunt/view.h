@@ -17,7 +17,12 @@ struct hunt_options {
     bool all;             /* lists the minor findings to readers too */
 };
 
-/* What was recorded and what was not seen; it includes add_coverage_notes. `gaps` may be NULL. */
+/* A main part of a report: text indents what goes into the result, and a page lists its anchor. */
+struct section *add_report_part(struct document *document, struct section *parent,
+                                struct section_style style);
+
+/* What was recorded and what was not seen; it includes add_coverage_warnings. `gaps` may be NULL.
+ */
 void add_hunt_coverage(struct document *document, struct section *parent,
                        const struct findings *findings, const struct gaps *gaps);
 

@@ -68,8 +68,7 @@ static void add_trends_for_readers(struct document *document, const struct trend
 {
     size_t nights = min_u64(trends->night_count, NIGHTS_IN_FIGURES);
     struct section *group =
-        add_group(document, &document->root,
-                  STYLE(.title = "Trends", .flags = SECTION_INDENTED, .anchor = "trends"));
+        add_report_part(document, &document->root, STYLE(.title = "Trends", .anchor = "trends"));
 
     add_paragraph(
         document, group, STYLE(.flags = SECTION_COMPACT),
@@ -162,11 +161,11 @@ static void add_missing_hosts(struct document *document, const struct night *nig
     }
     const char *title =
         document_printf(document, "Missing hosts (%s)", counted(document, count, ""));
-    struct table *table =
-        add_table(document, &document->root,
-                  STYLE(.title = title, .key = "missing_hosts", .flags = SECTION_INDENTED,
-                        .tone = TONE_WARNING, .anchor = "missing-hosts"),
-                  SHAPE(columns, 0));
+    struct table *table = add_table(
+        document,
+        add_report_part(document, &document->root,
+                        STYLE(.title = title, .tone = TONE_WARNING, .anchor = "missing-hosts")),
+        STYLE(.key = "missing_hosts"), SHAPE(columns, 0));
     for (size_t i = 0; i < min_u64(count, limit); i++) {
         const struct missing_host *host = &night->missing_hosts.items[i];
 
