@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "cli/demo/stage.h"
 #include "cli/demo/stand_in.h"
@@ -133,40 +134,75 @@ static bool record_fleet(struct demo *demo, enum workload_build build, struct er
                      error);
 }
 
-static int compare_times(const void *a, const void *b)
+struct run_time {
+    double wall_seconds;
+    double cpu_seconds;
+};
+
+static int compare_wall_times(const void *left, const void *right)
 {
-    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
+    const struct run_time *a = left;
+    const struct run_time *b = right;
+
+    return (a->wall_seconds > b->wall_seconds) - (a->wall_seconds < b->wall_seconds);
+}
+
+static struct run_time read_clocks(void)
+{
+    struct rusage children = {0};
+
+    (void)getrusage(RUSAGE_CHILDREN, &children);
+    return (struct run_time){
+        .wall_seconds = (double)timestamp_monotonic() / (double)NS_PER_SECOND,
+        .cpu_seconds = (double)children.ru_utime.tv_sec + (double)children.ru_utime.tv_usec / 1e6,
+    };
+}
+
+static bool measure_median_run(struct demo *demo, enum workload_build build,
+                               struct run_time *median, struct error *error)
+{
+    struct run_time runs[TIMED_RUN_COUNT];
+
+    for (size_t i = 0; i < TIMED_RUN_COUNT; i++) {
+        struct run_time before = read_clocks();
+
+        if (!stage_run(&demo->stage, STAGE_SILENT,
+                       COMMAND_LINE(workload_path(build), demo->cpus.first, demo->cpus.second),
+                       error)) {
+            return false;
+        }
+        runs[i] = read_clocks();
+        runs[i].wall_seconds -= before.wall_seconds;
+        runs[i].cpu_seconds -= before.cpu_seconds;
+    }
+    array_sort(runs, TIMED_RUN_COUNT, sizeof(*runs), compare_wall_times);
+    *median = runs[TIMED_RUN_COUNT / 2];
+    return true;
 }
 
 static bool show_run_times(struct demo *demo, struct error *error)
 {
-    uint64_t times_ns[WORKLOAD_BUILD_COUNT][TIMED_RUN_COUNT];
-    double seconds[WORKLOAD_BUILD_COUNT];
+    static const double least_busy_cpus = 1.4; /* of the two that the program keeps busy */
+    struct run_time plain;
+    struct run_time padded;
 
     if (!demo->runs_program) {
         stage_say("\nThe program was not run, so there are no run times to compare.\n");
         return true;
     }
-    for (enum workload_build build = 0; build < WORKLOAD_BUILD_COUNT; build++) {
-        for (size_t run = 0; run < TIMED_RUN_COUNT; run++) {
-            uint64_t started_ns = timestamp_monotonic();
-
-            if (!stage_run(&demo->stage, STAGE_SILENT,
-                           COMMAND_LINE(workload_path(build), demo->cpus.first, demo->cpus.second),
-                           error)) {
-                return false;
-            }
-            times_ns[build][run] = timestamp_monotonic() - started_ns;
-        }
-        array_sort(times_ns[build], TIMED_RUN_COUNT, sizeof(uint64_t), compare_times);
-        uint64_t median_ns = times_ns[build][TIMED_RUN_COUNT / 2];
-        seconds[build] = (double)median_ns / (double)NS_PER_SECOND;
+    if (!measure_median_run(demo, WORKLOAD_PLAIN, &plain, error) ||
+        !measure_median_run(demo, WORKLOAD_PADDED, &padded, error)) {
+        return false;
     }
     stage_say("\nRun times measured on this machine, without perf (median of %d):\n"
               "  plain   %.2f s\n"
               "  padded  %.2f s   (%.1f times the speed)\n",
-              TIMED_RUN_COUNT, seconds[WORKLOAD_PLAIN], seconds[WORKLOAD_PADDED],
-              seconds[WORKLOAD_PLAIN] / seconds[WORKLOAD_PADDED]);
+              TIMED_RUN_COUNT, plain.wall_seconds, padded.wall_seconds,
+              plain.wall_seconds / padded.wall_seconds);
+    if (plain.cpu_seconds < least_busy_cpus * plain.wall_seconds) {
+        stage_say("The machine is busy and the threads often did not run side by side, so these "
+                  "times say little.\n");
+    }
     return true;
 }
 

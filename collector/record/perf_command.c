@@ -87,7 +87,7 @@ static void add_sampling(struct perf_command *command, const struct record_plan 
     if (request->call_stacks) {
         add(command, "-g");
     }
-    if (plan->build_ids_in_maps) {
+    if (plan->build_ids == BUILD_IDS_IN_MAPS) {
         add(command, "--buildid-mmap");
     }
 }
@@ -131,14 +131,13 @@ bool perf_command_build(struct perf_command *command, const struct record_plan *
         add(command, "--no-bpf-event");
     }
     add_target(command, request);
-    if (purpose == PERF_TO_TRY) {
+    if (plan->build_ids == BUILD_IDS_NONE || purpose == PERF_TO_TRY) {
         add(command, "--no-buildid");
+    }
+    if (purpose == PERF_TO_TRY) {
         add_option(command, "-o", "/dev/null");
         add_option(command, "--", "true");
     } else {
-        if (request->is_transient && !plan->build_ids_in_maps) {
-            add(command, "--no-buildid-cache");
-        }
         add_option(command, "-o", record_request_output(request));
         add_workload(command, request);
     }

@@ -149,7 +149,7 @@ bool pmu_paranoid_level(long *level)
     return read_number(proc_path("sys/kernel/perf_event_paranoid").text, level);
 }
 
-bool pmu_is_privileged(void)
+static bool holds(unsigned capability)
 {
     static const char label[] = "\nCapEff:";
     CLEANUP(buffer_release) struct buffer status = {0};
@@ -159,8 +159,18 @@ bool pmu_is_privileged(void)
         return false;
     }
     const char *line = strstr(buffer_text(&status), label);
-    uint64_t held = line ? strtoull(line + strlen(label), NULL, 16) : 0;
+    return line && (strtoull(line + strlen(label), NULL, 16) >> capability & 1);
+}
+
+bool pmu_is_privileged(void)
+{
     long level = 0;
     bool perfmon_suffices = !pmu_paranoid_level(&level) || level <= PARANOID_UPSTREAM_LIMIT;
-    return (held >> CAP_SYS_ADMIN & 1) || (perfmon_suffices && (held >> CAP_PERFMON & 1));
+
+    return holds(CAP_SYS_ADMIN) || (perfmon_suffices && holds(CAP_PERFMON));
+}
+
+bool pmu_may_enter_containers(void)
+{
+    return holds(CAP_SYS_ADMIN) && holds(CAP_SYS_CHROOT);
 }

@@ -69,6 +69,17 @@ static bool check_request(const struct record_request *request, struct error *er
     return true;
 }
 
+static enum build_id_use best_build_id_use(const struct record_request *request)
+{
+    bool sees_others = request->pids || record_request_is_system_wide(request);
+
+    if (!request->is_transient) {
+        return BUILD_IDS_CACHED;
+    }
+    /* Kept out of a container, perf gives its binaries the ids of our files at the same paths. */
+    return sees_others && !pmu_may_enter_containers() ? BUILD_IDS_NONE : BUILD_IDS_IN_MAPS;
+}
+
 bool record_plan_guess(const struct record_request *request, struct record_plan *plan,
                        struct error *error)
 {
@@ -80,7 +91,7 @@ bool record_plan_guess(const struct record_request *request, struct record_plan 
     *plan = (struct record_plan){
         .request = request,
         .sampler = request->method == RECORD_TIMER ? MEMORY_SAMPLER_NONE : pmu_memory_sampler(),
-        .build_ids_in_maps = request->is_transient,
+        .build_ids = best_build_id_use(request),
     };
     if (plan->sampler == MEMORY_SAMPLER_NONE && request->method == RECORD_HARDWARE) {
         return failure(error,
@@ -116,11 +127,13 @@ static bool try_once(const struct record_plan *plan, struct error *error)
 /* Build-ids in map records need Linux and perf 5.12. */
 static bool try_plan(struct record_plan *plan, struct error *error)
 {
-    plan->build_ids_in_maps = plan->request->is_transient;
-    if (plan->build_ids_in_maps && try_once(plan, error)) {
-        return true;
+    plan->build_ids = best_build_id_use(plan->request);
+    if (plan->build_ids == BUILD_IDS_IN_MAPS) {
+        if (try_once(plan, error)) {
+            return true;
+        }
+        plan->build_ids = BUILD_IDS_NONE;
     }
-    plan->build_ids_in_maps = false;
     return try_once(plan, error);
 }
 

@@ -45,12 +45,18 @@ struct record_request {
     bool is_silent;
 };
 
+enum build_id_use {
+    BUILD_IDS_CACHED, /* as perf does by default */
+    BUILD_IDS_IN_MAPS,
+    BUILD_IDS_NONE, /* files are told by their inodes, and give their ids when collected */
+};
+
 /* Borrows the request. */
 struct record_plan {
     const struct record_request *request;
     enum memory_sampler sampler; /* MEMORY_SAMPLER_NONE: the timer */
     bool user_only;
-    bool build_ids_in_maps;
+    enum build_id_use build_ids;
     char passed_over[512]; /* why the timer stands in for a sampler that is there; else "" */
 };
 

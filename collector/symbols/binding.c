@@ -219,7 +219,28 @@ static bool bind_binary(const struct binder *binder, const struct mapped_object 
     if (!symbol_cache_find_binary(binder->cache, &wanted, &found, error)) {
         return false;
     }
-    *binding = (struct binding){.image = found.image, .problem = found.problem};
+    binding->image = found.image;
+    binding->problem = found.problem;
+    if (found.image && object->build_id.size == 0) {
+        binding->build_id = elf_set_main_file(&found.image->files)->build_id;
+    }
+    return true;
+}
+
+/* With no recorded id, the running kernel's applies if this is the very boot that was recorded. */
+static bool identify_kernel(const struct binder *binder, struct build_id *id, struct error *error)
+{
+    struct kernel_list live = {.is_live = true};
+
+    if (id->size > 0 || !is_running_kernel(binder)) {
+        return true;
+    }
+    if (!try_list(binder, "/proc/kallsyms", &live, error)) {
+        return false;
+    }
+    if (is_of_recorded_boot(&live)) {
+        *id = this_host_kernel_id();
+    }
     return true;
 }
 
@@ -227,12 +248,17 @@ static bool bind_kernel(const struct binder *binder, const struct mapped_object 
                         struct binding *binding, struct error *error)
 {
     const struct symbol_options *options = symbol_cache_places(binder->cache)->options;
+    struct mapped_object identified = *object;
     struct kernel_list list;
 
     if (!binder->kernel) {
         return true;
     }
-    if (!options->kallsyms && !bind_binary(binder, object, binding, error)) {
+    if (!identify_kernel(binder, &identified.build_id, error)) {
+        return false;
+    }
+    binding->build_id = identified.build_id;
+    if (!options->kallsyms && !bind_binary(binder, &identified, binding, error)) {
         return false;
     }
     if (binding->image && !binding->problem &&
@@ -244,13 +270,10 @@ static bool bind_kernel(const struct binder *binder, const struct mapped_object 
     if (!bind_kernel_list(binder, &list, error)) {
         return false;
     }
-    if (list.kallsyms) {
-        *binding = (struct binding){.image = list.kallsyms->core, .slide = list.slide};
-    } else {
-        bool blames_vmlinux = options->vmlinux && binding->problem;
-
-        *binding = (struct binding){.problem = blames_vmlinux ? binding->problem : list.problem};
-    }
+    bool blames_vmlinux = !list.kallsyms && options->vmlinux && binding->problem;
+    binding->problem = blames_vmlinux ? binding->problem : list.problem;
+    binding->image = list.kallsyms ? list.kallsyms->core : NULL;
+    binding->slide = list.slide;
     return true;
 }
 
@@ -294,7 +317,7 @@ bool bind_object(const struct binder *binder, const struct mapped_object *object
 {
     struct cached_symbols found;
 
-    *binding = (struct binding){0};
+    *binding = (struct binding){.build_id = object->build_id};
     switch (object->kind) {
     case OBJECT_FILE:
     case OBJECT_VDSO:

@@ -18,8 +18,9 @@ struct binder binder_for(struct symbol_cache *cache, const struct recording *rec
 
 /* Borrowed from the cache. */
 struct binding {
-    struct image *image; /* NULL: none */
-    uint64_t slide;      /* for the kernel: a run-time address, minus the image's */
+    struct image *image;      /* NULL: none */
+    uint64_t slide;           /* for the kernel: a run-time address, minus the image's */
+    struct build_id build_id; /* the recorded one, else that of the file that was found */
     const char *problem;
 };
 

@@ -317,7 +317,9 @@ static void try_roots(struct search *search)
         (void)snprintf(root, sizeof(root), "/proc/%d/root", pid);
         try_root(search, root, PROOF_INODE);
         /* This reaches a program even after an upgrade has deleted it. */
-        try_path(search, PROOF_NONE, "/proc/%d/exe", pid);
+        const char *problem = search->set->problem;
+        try_path(search, PROOF_INODE, "/proc/%d/exe", pid);
+        search->set->problem = problem;
     }
 }
 

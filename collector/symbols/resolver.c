@@ -102,6 +102,14 @@ static const struct bound_object *bound(struct resolver *resolver, const struct 
     return object;
 }
 
+const struct build_id *resolver_build_id(struct resolver *resolver,
+                                         const struct mapped_object *object)
+{
+    const struct bound_object *entry = &resolver->objects[object->index];
+
+    return entry->is_bound ? &entry->binding.build_id : &object->build_id;
+}
+
 const char *resolver_problem(struct resolver *resolver, const struct mapped_object *object)
 {
     const struct bound_object *entry = &resolver->objects[object->index];

@@ -41,6 +41,10 @@ MUST_CHECK bool resolver_find_data(struct resolver *resolver, space_id space, ui
                                    const struct mapping *mapping, uint64_t address,
                                    struct location *location, struct error *error);
 
+/* The recorded build-id; if there is none, that of the file to which an address was resolved. */
+const struct build_id *resolver_build_id(struct resolver *resolver,
+                                         const struct mapped_object *object);
+
 /* Why an object that was looked for has no symbols, such as "not found"; else NULL. */
 const char *resolver_problem(struct resolver *resolver, const struct mapped_object *object);
 

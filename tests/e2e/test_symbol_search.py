@@ -144,13 +144,15 @@ def test_containers_with_two_builds_at_one_path(program, other_build, tmp_path):
     assert names(resolve(recording, tmp_path, "--buildid-dir", tmp_path / "cache")) == ["private_function", "impostor"]
 
 
-def test_deleted_program_is_read_through_its_live_process(tmp_path):
+@pytest.mark.parametrize("has_build_id", [True, False])
+def test_deleted_program_is_read_through_its_live_process(tmp_path, has_build_id):
     source = "#include <unistd.h>\nint main(void) { char c; return (int)read(0, &c, 1); }"
     binary = compile_to(tmp_path / "waiter", source, "-xc")
+    identity = {} if has_build_id else identity_of(binary.path)
     with subprocess.Popen([binary.path], stdin=subprocess.PIPE) as process:
         binary.path.unlink()
         recording = Recording()
-        binary.map_into(recording, f"{binary.path} (deleted)", pid=process.pid)
+        binary.map_into(recording, f"{binary.path} (deleted)", pid=process.pid, **identity)
         recording.load(process.pid, binary.at("main"), 0)
         assert names(resolve(recording, tmp_path)) == ["main"]
 
@@ -168,7 +170,9 @@ def identity_of(path):
 
 
 def test_without_a_build_id_the_inode_or_the_user_must_vouch(program, tmp_path):
-    assert_fully_named(resolve(program.recorded(**identity_of(program.path)), tmp_path))
+    rows = resolve(program.recorded(**identity_of(program.path)), tmp_path)
+    assert_fully_named(rows)
+    assert rows[0]["code"]["build_id"] == program.build_id
     stranger = program.recorded(**{**identity_of(program.path), "inode": 1})
     [row] = resolve(stranger, tmp_path)
     assert row["code"]["symbol"] is None and "--symfs /" in row["code"]["problem"]

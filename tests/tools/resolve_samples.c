@@ -72,13 +72,14 @@ static json_t *describe(const struct question *question, const struct location *
         image_source_line(image, location->address, &file, &number)) {
         line = json_sprintf("%s:%" PRIu32, text_base_name(file), number);
     }
-    return json_pack("{ss? so? sI sI sI sb sb so? ss?}", "object", object ? object->name : NULL,
-                     "symbol", text_or_null(symbol ? image_symbol_name(image, symbol) : NULL),
-                     "offset", (json_int_t)(symbol ? location->address - symbol->start : 0),
-                     "ordinal", (json_int_t)(symbol ? symbol->ordinal : 0), "address",
-                     (json_int_t)location->address, "writable", location->writable, "dwarf",
-                     image && image_has_dwarf(image), "line", line, "problem",
-                     object ? resolver_problem(question->resolver, object) : NULL);
+    return json_pack(
+        "{ss? so? sI sI sI sb sb so? ss? ss}", "object", object ? object->name : NULL, "symbol",
+        text_or_null(symbol ? image_symbol_name(image, symbol) : NULL), "offset",
+        (json_int_t)(symbol ? location->address - symbol->start : 0), "ordinal",
+        (json_int_t)(symbol ? symbol->ordinal : 0), "address", (json_int_t)location->address,
+        "writable", location->writable, "dwarf", image && image_has_dwarf(image), "line", line,
+        "problem", object ? resolver_problem(question->resolver, object) : NULL, "build_id",
+        object ? build_id_format(resolver_build_id(question->resolver, object)).text : "");
 }
 
 static bool print_sample(struct question question, const struct sample *sample, struct error *error)
