@@ -1,6 +1,7 @@
 #include "common/metrics/perf_list.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/metrics/constants.h"
@@ -153,9 +154,21 @@ static const char *constant_for_literal(const char *literal)
     return literal;
 }
 
+/* Such as uncore_cha_0/event=1/. Counts are only ever kept for all of a PMU's boxes. */
+static bool names_one_box(const char *name)
+{
+    char pmu[FORMULA_NAME_LIMIT];
+
+    (void)snprintf(pmu, sizeof(pmu), "%.*s", (int)strcspn(name, "/"), name);
+    return strchr(name, '/') && text_starts_with(pmu, "uncore_") && event_strip_box_number(pmu);
+}
+
 static bool describe_event_use(struct catalog *catalog, enum name_use use, struct operand *operand,
                                struct error *error)
 {
+    if (names_one_box(operand->name)) {
+        return failure(error, "%s names a single box", operand->name);
+    }
     if (!catalog_resolve(catalog, operand->name, &operand->event, error)) {
         return false;
     }

@@ -111,6 +111,50 @@ static void merge_boxes(struct host_counts *counts)
     counts->copies.count = kept;
 }
 
+static double constant(const struct host_counts *counts, const char *name)
+{
+    return host_constant(counts->profile, counts->recording, counts->default_constants, name);
+}
+
+static bool is_cache_slice(const char *pmu)
+{
+    return strcmp(pmu, "uncore_cha") == 0 || strcmp(pmu, "uncore_cbox") == 0;
+}
+
+/* On the whole host, as far as its constants say. */
+static double stated_box_count(const struct host_counts *counts, const char *pmu)
+{
+    char fact[128];
+
+    (void)snprintf(fact, sizeof(fact), FACT_BOXES_PREFIX "%s", pmu);
+
+    double boxes = constant(counts, fact);
+    if (isnan(boxes) && is_cache_slice(pmu)) {
+        return constant(counts, FACT_CHAS_PER_SOCKET) * constant(counts, FACT_SOCKET_COUNT);
+    }
+    return isnan(boxes) && strcmp(pmu, "uncore_pcu") == 0 ? constant(counts, FACT_SOCKET_COUNT)
+                                                          : boxes;
+}
+
+/* perf stat -M counts some events on uncore_cha_0 alone, which must not pass for their total. */
+static void void_partial_copies(struct host_counts *counts)
+{
+    for (size_t i = 0; i < counts->copies.count; i++) {
+        struct event_copy *copy = &counts->copies.items[i];
+        const char *pmu = counts->catalog->events.items[copy->event].pmu;
+
+        if (!copy->named_boxes || !pmu) {
+            continue;
+        }
+        double counted = (double)copy->named_boxes * constant(counts, FACT_SOCKET_COUNT);
+        if (counted < stated_box_count(counts, pmu) ||
+            (copy->named_boxes == 1 && is_cache_slice(pmu))) {
+            copy->value = NAN;
+            copy->lacks_boxes = true;
+        }
+    }
+}
+
 bool host_counts_load(struct host_counts *counts, row_id recording, struct error *error)
 {
     size_t count;
@@ -135,6 +179,7 @@ bool host_counts_load(struct host_counts *counts, row_id recording, struct error
         }
     }
     merge_boxes(counts);
+    void_partial_copies(counts);
     return catalog_resolve(counts->catalog, "tsc", &counts->tsc, error);
 }
 
@@ -221,11 +266,6 @@ static bool choose_next_group(struct copy_range *open, size_t count,
     return true;
 }
 
-static double constant(const struct host_counts *counts, const char *name)
-{
-    return host_constant(counts->profile, counts->recording, counts->default_constants, name);
-}
-
 static double seconds(const struct host_counts *counts)
 {
     const struct recording_row *row =
@@ -251,22 +291,12 @@ static double box_count(const struct host_counts *counts, size_t event)
     const struct event_copy *copy = first_counted(copies_of(counts, event));
     const char *pmu = counts->catalog->events.items[event].pmu;
     double sockets = constant(counts, FACT_SOCKET_COUNT);
-    char fact[128];
 
     if (!copy || !pmu) {
         return NAN;
     }
-    if (copy->named_boxes && !isnan(sockets)) {
-        return (double)copy->named_boxes * sockets;
-    }
-    (void)snprintf(fact, sizeof(fact), FACT_BOXES_PREFIX "%s", pmu);
-
-    double boxes = constant(counts, fact);
-    if (isnan(boxes) && (strcmp(pmu, "uncore_cha") == 0 || strcmp(pmu, "uncore_cbox") == 0)) {
-        boxes = constant(counts, FACT_CHAS_PER_SOCKET) * sockets;
-    } else if (isnan(boxes) && strcmp(pmu, "uncore_pcu") == 0) {
-        boxes = sockets;
-    }
+    double boxes =
+        copy->named_boxes ? (double)copy->named_boxes * sockets : stated_box_count(counts, pmu);
     /* perf sums the running time over the boxes, but rounds the share of it too much to use. */
     if (isnan(boxes) && copy->running_ns == copy->enabled_ns) {
         boxes = round(copy->running_ns / 1e9 / seconds(counts));
@@ -367,6 +397,8 @@ static void explain_count(const struct host_counts *counts, const struct operand
                       counts->catalog->events.items[operand->event].pmu
                           ? counts->catalog->events.items[operand->event].pmu
                           : "PMU");
+    } else if (range.first->lacks_boxes) {
+        buffer_printf(out, "%s was counted on only some boxes", operand->name);
     } else if (range.first->odd_unit) {
         buffer_printf(out, "perf converted %s to %s", operand->name, range.first->odd_unit);
     } else {

@@ -13,6 +13,7 @@ struct event_copy {
     double enabled_ns;
     double running_ns;
     size_t named_boxes;
+    bool lacks_boxes;
     const char *odd_unit; /* one that cannot be turned back into a count, or NULL */
 };
 

@@ -215,7 +215,7 @@ static struct value notes_of(const struct model_view *view, size_t index)
     const struct spread *spread = &view->spreads[index];
     const char *problem = visible_problem(view, index);
 
-    if (metric->level > 1 && shown_parent(view, index) == NO_METRIC) {
+    if (metric->level > 1 && (metric->parent == NO_METRIC || !is_chosen(view, metric->parent))) {
         buffer_printf(&notes, "level %zu", metric->level);
     }
     if (result->over_threshold > 0) {

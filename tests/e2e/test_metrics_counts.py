@@ -173,6 +173,14 @@ def test_boxes_add_up(tmp_path, spelling):
     assert pooled(save(tmp_path / "counts", text), folder) == {"all_boxes": 600, "one_box": 100}
 
 
+@pytest.mark.parametrize("facts, boxes", [("", 1), ("# hitmap: SOCKET_COUNT=2\n# hitmap: CHAS_PER_SOCKET=3\n", 2)])
+def test_some_boxes_do_not_pass_for_all(tmp_path, facts, boxes):
+    folder = write_model(tmp_path / "events", [metric("total", ["UNC_CHA_CLOCKTICKS"])])
+    text = facts + "".join(stat_line(f"uncore_cha_{box}/event=0x1/", 200) for box in range(boxes))
+    assert pooled(save(tmp_path / "counts", text), folder) == {"total": None}
+    assert pooled(save(tmp_path / "counts", text + stat_line("UNC_CHA_CLOCKTICKS", 600, 7)), folder) == {"total": 600}
+
+
 @pytest.mark.parametrize("options", [["-x,"], ["-j"], ["-x;", "-r", "2"], ["-x,", "-I", "20"], ["-j", "-I", "20"]])
 def test_what_perf_really_writes(tmp_path, system_perf, options):
     folder = write_model(tmp_path / "events", [metric("faults", ["page-faults"])])

@@ -171,7 +171,7 @@ def listed(tmp_path):
         "three": "e0 + e1 + cpu@e2\\,cmask\\=2@", "six": "three + e3 + e4 + e5", "with_cycles": "six / cpu\\-cycles",
         "pairs": "flops0 + flops1 + flops2", "pairs_and_one": "pairs + e0", "l3": "l3_miss / duration_time",
         "guarded": "absent if has_event(absent) else e0", "circle": "1 + circle",
-        "false_zero": "absent if has_event(absent) else 0"})
+        "one_box": "uncore_cha_0@event\\=1@", "false_zero": "absent if has_event(absent) else 0"})
     return ("metrics", "plan", "--event-dir", path, "--no-nmi-watchdog", "-M")
 
 
@@ -187,6 +187,7 @@ def test_perf_list_data_with_stated_counters(listed, name, options, expected):
 def test_perf_list_data_does_not_guess(listed):
     assert "--counters amd_l3=" in hitmap(*listed, "l3", "--counters", "6", status=2).stderr
     assert "none of its events" in hitmap(*listed, "false_zero", "--counters", "6", status=1).stderr
+    assert "single box" in hitmap(*listed, "one_box", "--counters", "6", status=1).stderr
     assert "in terms of itself" in hitmap(*listed, "circle", "--counters", "6", status=1).stderr
     planned = hitmap_json(*listed, "three,l3", "--counters", "6,amd_l3=6")
     assert planned["perf_events"] == [
