@@ -3,13 +3,16 @@
 #include "collector/build/hist_type.h"
 #include "collector/build/stacks.h"
 
+enum {
+    PAGE_UNIT_BYTES = 4096
+};
+
 /* Ids are below 2^32, so two share a word. */
 struct shortcut {
     uint64_t event_and_function;
     uint64_t comm_and_object;
-    uint64_t data_symbol;
+    uint64_t symbol_and_pages; /* the page size in units of PAGE_UNIT_BYTES */
     uint64_t data_src;
-    uint64_t data_page_bytes;
     row_id hist;
 };
 
@@ -296,9 +299,9 @@ static bool find_shortcuts(struct hist_builder *builder, const struct sample_bat
         keys[i] = (struct shortcut){
             .event_and_function = (uint64_t)sample->event << 32 | resolved.code->function,
             .comm_and_object = resolved.thread->comm << 32 | resolved.region->object,
-            .data_symbol = resolved.region->symbol,
+            .symbol_and_pages =
+                resolved.region->symbol << 32 | sample->data_page_bytes / PAGE_UNIT_BYTES,
             .data_src = sample->data_src,
-            .data_page_bytes = sample->data_page_bytes,
         };
     }
     return row_set_upsert_batch(&builder->shortcuts, keys, builder->shortcuts.row_words,
@@ -310,12 +313,15 @@ static bool find_shortcuts(struct hist_builder *builder, const struct sample_bat
 static bool has_plain_keys(const struct worker *worker, const struct sample_batch *batch)
 {
     uint64_t varying = worker->profile->has.dimensions & ~(uint64_t)DIMENSION_HOST;
+    uint64_t page_bits = 0;
     bool has_stacks = false;
 
-    for (size_t i = 0; varying == DIMENSION_STACK && i < batch->count; i++) {
+    for (size_t i = 0; i < batch->count; i++) {
         has_stacks |= batch->samples[i]->stack != NULL;
+        page_bits |= batch->samples[i]->data_page_bytes;
     }
-    return varying == 0 || (varying == DIMENSION_STACK && !has_stacks);
+    return (page_bits & ~((uint64_t)UINT32_MAX * PAGE_UNIT_BYTES)) == 0 &&
+           (varying == 0 || (varying == DIMENSION_STACK && !has_stacks));
 }
 
 bool hist_builder_add(struct hist_builder *builder, const struct sample_batch *batch,

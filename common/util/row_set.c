@@ -9,6 +9,9 @@ enum {
     FEWEST_SLOTS = 2 * ROW_SET_BATCH
 };
 
+/* For functions that take the key's length, so that a constant one unrolls their loops. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 static uint64_t fold_multiply(uint64_t a, uint64_t b)
 {
     uint128 product = (uint128)a * b;
@@ -16,13 +19,14 @@ static uint64_t fold_multiply(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static uint32_t hash_key(const uint64_t *key, size_t words)
+static ALWAYS_INLINE uint32_t hash_key(const uint64_t *key, size_t words)
 {
     const uint64_t golden = 0x9e3779b97f4a7c15;
     uint64_t salt = golden;
     uint64_t sum = 0;
 
     /* The products do not depend on each other, so they overlap in the pipeline. */
+#pragma GCC unroll 6
     for (size_t i = 0; i < words; i++) {
         sum += fold_multiply(key[i] ^ salt, 0xd6e8feb86659fd93);
         salt += golden;
@@ -30,10 +34,11 @@ static uint32_t hash_key(const uint64_t *key, size_t words)
     return (uint32_t)(fold_multiply(sum, golden) >> 32);
 }
 
-static bool same_key(const uint64_t *a, const uint64_t *b, size_t words)
+static ALWAYS_INLINE bool same_key(const uint64_t *a, const uint64_t *b, size_t words)
 {
     uint64_t difference = 0;
 
+#pragma GCC unroll 6
     for (size_t i = 0; i < words; i++) {
         difference |= a[i] ^ b[i];
     }
@@ -41,15 +46,16 @@ static bool same_key(const uint64_t *a, const uint64_t *b, size_t words)
 }
 
 /* The slot that holds the key, or the free one where it belongs. */
-static inline uint64_t *probe(const struct row_set *set, const uint64_t *key, uint32_t hash)
+static ALWAYS_INLINE uint64_t *probe(const struct row_set *set, const uint64_t *key,
+                                     size_t key_words, uint32_t hash)
 {
     size_t mask = set->slot_count - 1;
 
     for (size_t at = hash & mask;; at = (at + 1) & mask) {
         uint64_t slot = set->slots[at];
 
-        if (slot == 0 || (slot >> 32 == hash &&
-                          same_key(row_set_at(set, (uint32_t)slot - 1), key, set->key_words))) {
+        if (slot == 0 ||
+            (slot >> 32 == hash && same_key(row_set_at(set, (uint32_t)slot - 1), key, key_words))) {
             return &set->slots[at];
         }
     }
@@ -125,9 +131,9 @@ static bool prepare_index(struct row_set *set)
 }
 
 /* The row's index plus one, or 0 on failure. */
-static inline uint32_t upsert_hashed(struct row_set *set, const uint64_t *key, uint32_t hash)
+static uint32_t upsert_hashed(struct row_set *set, const uint64_t *key, uint32_t hash)
 {
-    uint64_t *slot = probe(set, key, hash);
+    uint64_t *slot = probe(set, key, set->key_words, hash);
 
     if (*slot == 0) {
         void *row = row_set_append(set, 1);
@@ -150,48 +156,67 @@ void *row_set_upsert(struct row_set *set, const void *key)
     return found ? row_set_at(set, found - 1) : NULL;
 }
 
-static inline void prefetch_row(const struct row_set *set, uint32_t hash)
+/* The row that probably has this hash, plus one, or 0. No branch here depends on memory. */
+static ALWAYS_INLINE uint32_t guess_row(const struct row_set *set, uint32_t hash)
 {
     size_t mask = set->slot_count - 1;
-    uint64_t slot = set->slots[hash & mask];
-    uint64_t next = set->slots[(hash + 1) & mask];
+    uint32_t guess = 0;
 
-    slot = slot >> 32 == hash ? slot : next;
-    if (slot) {
-        const uint64_t *row = row_set_at(set, (uint32_t)slot - 1);
+#pragma GCC unroll 3
+    for (size_t step = 0; step < 3; step++) {
+        uint64_t slot = set->slots[(hash + step) & mask];
 
-        __builtin_prefetch(row);
-        __builtin_prefetch(row + min_u64(set->row_words - 1, 8));
-        __builtin_prefetch(row + set->row_words - 1);
+        guess |= (uint32_t)slot & -(uint32_t)(slot >> 32 == hash);
     }
+    return guess <= set->count ? guess : 0;
+}
+
+static ALWAYS_INLINE bool upsert_batch(struct row_set *set, const uint64_t *keys, size_t key_words,
+                                       size_t stride_words, size_t count, uint32_t *indexes)
+{
+    uint32_t hashes[ROW_SET_BATCH];
+
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_key(keys + i * stride_words, key_words);
+        __builtin_prefetch(&set->slots[hashes[i] & (set->slot_count - 1)]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        indexes[i] = guess_row(set, hashes[i]);
+        if (set->count) {
+            const uint64_t *row = row_set_at(set, indexes[i] - (indexes[i] != 0));
+
+            __builtin_prefetch(row);
+            __builtin_prefetch(row + min_u64(set->row_words - 1, key_words + 2));
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t *key = keys + i * stride_words;
+
+        if (!indexes[i] || !same_key(row_set_at(set, indexes[i] - 1), key, key_words)) {
+            indexes[i] = upsert_hashed(set, key, hashes[i]);
+        }
+        if (indexes[i]-- == 0) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool row_set_upsert_batch(struct row_set *set, const void *keys, size_t stride_words, size_t count,
                           uint32_t *indexes)
 {
-    const uint64_t *words = keys;
-    uint32_t hashes[ROW_SET_BATCH];
-
     assert(count <= ROW_SET_BATCH);
     if (!prepare_index(set)) {
         return false;
     }
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_key(words + i * stride_words, set->key_words);
-        __builtin_prefetch(&set->slots[hashes[i] & (set->slot_count - 1)]);
+    switch (set->key_words) {
+    case 2:
+        return upsert_batch(set, keys, 2, stride_words, count, indexes);
+    case 4:
+        return upsert_batch(set, keys, 4, stride_words, count, indexes);
+    default:
+        return upsert_batch(set, keys, set->key_words, stride_words, count, indexes);
     }
-    for (size_t i = 0; i < count; i++) {
-        prefetch_row(set, hashes[i]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        uint32_t found = upsert_hashed(set, words + i * stride_words, hashes[i]);
-
-        if (!found) {
-            return false;
-        }
-        indexes[i] = found - 1;
-    }
-    return true;
 }
 
 void *row_set_find(const struct row_set *set, const void *key)
@@ -199,7 +224,7 @@ void *row_set_find(const struct row_set *set, const void *key)
     if (set->indexed == 0) {
         return NULL;
     }
-    uint64_t slot = *probe(set, key, hash_key(key, set->key_words));
+    uint64_t slot = *probe(set, key, set->key_words, hash_key(key, set->key_words));
     return slot ? row_set_at(set, (uint32_t)slot - 1) : NULL;
 }
 
