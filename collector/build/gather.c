@@ -12,7 +12,15 @@ enum {
 
 struct numbered_block {
     struct block_key key;
-    uint64_t number;
+    uint32_t number;
+    uint32_t below_cutoff;
+};
+
+/* The samples of one kind on one line below the cut-off, which are only ever counted. */
+struct tally {
+    uint64_t block_and_line; /* the line's offset in the block is in the lower half */
+    uint64_t data_src;
+    uint64_t samples;
 };
 
 struct seen_setting {
@@ -29,6 +37,7 @@ struct gatherer {
     struct worker *worker;
     struct sample_reader *reader;
     struct row_set settings;
+    struct row_set tallies;
     struct inferrer inferrer;
     uint32_t number;
     uint32_t chunk;
@@ -49,6 +58,7 @@ static void gather_release(struct gather *gather)
     for (size_t i = 0; i < gather->collection->worker_count; i++) {
         sample_reader_free(gather->gatherers[i].reader);
         row_set_release(&gather->gatherers[i].settings);
+        row_set_release(&gather->gatherers[i].tallies);
         inferrer_release(&gather->gatherers[i].inferrer);
     }
     row_set_release(&gather->numbers);
@@ -77,17 +87,18 @@ static bool index_blocks(struct gather *gather, struct error *error)
         if (!numbered) {
             return failure_memory(error);
         }
-        numbered->number = i;
+        numbered->number = (uint32_t)i;
+        numbered->below_cutoff = block->below_cutoff != 0;
         gather->sieve[bit / 64] |= UINT64_C(1) << bit % 64;
     }
     return gather->sieve || failure_memory(error);
 }
 
-static const struct numbered_block *find_block(const struct gather *gather, struct block_key key)
+static bool passes_sieve(const struct gather *gather, struct block_key key)
 {
     uint64_t bit = sieve_bit(gather, key);
 
-    return gather->sieve[bit / 64] >> bit % 64 & 1 ? row_set_find(&gather->numbers, &key) : NULL;
+    return gather->sieve[bit / 64] >> bit % 64 & 1;
 }
 
 /* A tid can be used again by another thread of the process: the later name wins. */
@@ -136,22 +147,94 @@ static bool add_touch(struct gatherer *gatherer, const struct sample *sample,
     return touch_store_add(gatherer->gather->gathered->store, gatherer->number, &touch, error);
 }
 
-static inline bool gather_sample(struct gatherer *gatherer, const struct sample *sample,
-                                 struct error *error)
+static bool add_tallies(struct gatherer *gatherer, const struct tally *keys, size_t count,
+                        struct error *error)
+{
+    struct row_set *tallies = &gatherer->tallies;
+    uint32_t indexes[ROW_SET_BATCH];
+
+    if (count && !row_set_upsert_batch(tallies, keys, tallies->row_words, count, indexes)) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        ((struct tally *)tallies->words)[indexes[i]].samples++;
+    }
+    return true;
+}
+
+static bool store_tallies(struct gather *gather, struct error *error)
+{
+    for (size_t worker = 0; worker < gather->collection->worker_count; worker++) {
+        const struct row_set *tallies = &gather->gatherers[worker].tallies;
+
+        for (size_t i = 0; i < tallies->count; i++) {
+            const struct tally *tally = row_set_at(tallies, i);
+            struct touch touch = {
+                .address = (uint32_t)tally->block_and_line,
+                .samples = tally->samples,
+                .data_src = tally->data_src,
+                .block = (uint32_t)(tally->block_and_line >> 32),
+            };
+
+            if (!touch_store_add(gather->gathered->store, worker, &touch, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* Keeps the samples that pass the sieve, with no branch on whether they do: that is a coin toss. */
+static size_t sift(struct gatherer *gatherer, const struct sample_batch *batch,
+                   const struct sample **samples, struct block_key *keys)
 {
     struct worker *worker = gatherer->worker;
-    uint64_t address = sample->data_address;
+    size_t count = 0;
 
-    if (address == 0) {
-        return true;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct sample *sample = batch->samples[i];
+        uint64_t address = sample->data_address;
+
+        if (address) {
+            space_id space = worker_thread(worker, sample)->state.space;
+            const struct mapping *mapping =
+                worker_data_mapping(worker, space, address, sample->time_ns);
+
+            samples[count] = sample;
+            keys[count] = block_key_of(worker->collection, sample->mode, space, mapping, address);
+            count += passes_sieve(gatherer->gather, keys[count]);
+        }
     }
-    const struct thread_state *thread = &worker_thread(worker, sample)->state;
-    const struct mapping *mapping =
-        worker_data_mapping(worker, thread->space, address, sample->time_ns);
-    const struct numbered_block *block =
-        find_block(gatherer->gather,
-                   block_key_of(worker->collection, sample->mode, thread->space, mapping, address));
-    return !block || add_touch(gatherer, sample, thread, block->number, error);
+    return count;
+}
+
+static bool gather_samples(void *context, const struct sample_batch *batch, struct error *error)
+{
+    struct gatherer *gatherer = context;
+    uint64_t line_bytes = gatherer->worker->collection->info->line_bytes;
+    const struct sample *samples[ROW_SET_BATCH];
+    struct block_key keys[ROW_SET_BATCH];
+    struct tally tallies[ROW_SET_BATCH];
+    size_t tally_count = 0;
+    size_t count = sift(gatherer, batch, samples, keys);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct sample *sample = samples[i];
+        const struct numbered_block *block = row_set_find(&gatherer->gather->numbers, &keys[i]);
+
+        if (block && block->below_cutoff) {
+            tallies[tally_count++] = (struct tally){
+                .block_and_line =
+                    (uint64_t)block->number << 32 | (sample->data_address & line_bytes),
+                .data_src = sample->data_src,
+            };
+        } else if (block &&
+                   !add_touch(gatherer, sample, &worker_thread(gatherer->worker, sample)->state,
+                              block->number, error)) {
+            return false;
+        }
+    }
+    return add_tallies(gatherer, tallies, tally_count, error);
 }
 
 static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
@@ -166,21 +249,19 @@ static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
     if (access.data_address == 0) {
         return true;
     }
-    const struct numbered_block *block =
-        find_block(gatherer->gather, inferred_block_key(gatherer->worker, &access, thread->space));
+    struct block_key key = inferred_block_key(gatherer->worker, &access, thread->space);
+    const struct numbered_block *block = row_set_find(&gatherer->gather->numbers, &key);
     return !block || add_touch(gatherer, &access, thread, block->number, error);
 }
 
-static bool gather_batch(void *context, const struct sample_batch *batch, struct error *error)
+static bool gather_stalls(void *context, const struct sample_batch *batch, struct error *error)
 {
-    struct gatherer *gatherer = context;
-    bool gathered = true;
-
-    for (size_t i = 0; gathered && i < batch->count; i++) {
-        gathered = gatherer->gather->infers ? gather_stall(gatherer, batch->samples[i], error)
-                                            : gather_sample(gatherer, batch->samples[i], error);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!gather_stall(context, batch->samples[i], error)) {
+            return false;
+        }
     }
-    return gathered;
+    return true;
 }
 
 static bool gather_chunk(void *context, size_t worker, size_t chunk, struct error *error)
@@ -190,7 +271,8 @@ static bool gather_chunk(void *context, size_t worker, size_t chunk, struct erro
 
     gatherer->chunk = (uint32_t)chunk;
 
-    return worker_visit_chunk(gatherer->worker, gatherer->reader, chunk, gather_batch, gatherer,
+    return worker_visit_chunk(gatherer->worker, gatherer->reader, chunk,
+                              gatherer->gather->infers ? gather_stalls : gather_samples, gatherer,
                               &filtered, error);
 }
 
@@ -265,6 +347,7 @@ static bool start_gatherers(struct gather *gather, struct error *error)
         gatherer->gather = gather;
         gatherer->worker = &collection->workers[i];
         gatherer->number = (uint32_t)i;
+        gatherer->tallies = ROW_SET_OF(struct tally, samples);
         gatherer->settings = has_stacks ? ROW_SET_OF(struct seen_setting, name)
                                         : ROW_SET_OF(struct seen_setting, callers);
         inferrer_init(&gatherer->inferrer, gatherer->worker);
@@ -287,7 +370,7 @@ bool gather_touches(struct collection *collection, struct gathered *gathered, st
                            error) &&
            start_gatherers(&gather, error) &&
            parallel_run(collection->worker_count, chunk_count, gather_chunk, &gather, error) &&
-           unite_settings(&gather, error);
+           store_tallies(&gather, error) && unite_settings(&gather, error);
 }
 
 void gathered_release(struct gathered *gathered)

@@ -72,6 +72,12 @@ static inline bool instance_wants(const struct instance *instance, enum table_id
     return profile_has(instance->worker->profile, instance_table(instance, single));
 }
 
+static inline bool instance_is_shared(const struct instance *instance)
+{
+    return instance->judgement == JUDGED_FALSE || instance->judgement == JUDGED_TRUE ||
+           instance->judgement == JUDGED_MIXED;
+}
+
 /* For static data: where the instance starts in the image of `data`. */
 static inline uint64_t instance_image_address(const struct instance *instance)
 {

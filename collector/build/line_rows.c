@@ -5,28 +5,30 @@
 /* How many sites of an instance keep their code address in a merged profile. */
 enum {
     NAMED_WHEN_SHARED = 128,
-    NAMED_WHEN_UNCLEAR = 12,
-    NAMED_WHEN_ALONE = 3,
+    NAMED_WHEN_BUSY = 16,
+    NAMED_WHEN_UNCLEAR = 4,
+    NAMED_WHEN_ALONE = 2,
+    /* A line is busy if this many of its samples, and one in this many, are contended. */
+    BUSY_SAMPLES = 16,
 };
-
-static size_t named_site_limit(enum judgement judgement)
-{
-    switch (judgement) {
-    case JUDGED_FALSE:
-    case JUDGED_TRUE:
-    case JUDGED_MIXED:
-        return NAMED_WHEN_SHARED;
-    case JUDGED_SINGLE_THREAD:
-    case JUDGED_TOO_FEW:
-        return NAMED_WHEN_ALONE;
-    default:
-        return NAMED_WHEN_UNCLEAR;
-    }
-}
 
 static uint64_t contention_of(const struct extent *extent)
 {
     return extent->counts.contended + extent->stalls;
+}
+
+/* Most contended lines are private data that one stray load found in another cache. */
+static size_t named_site_limit(const struct instance *instance)
+{
+    uint64_t contended = contention_of(instance->extent);
+
+    if (instance_is_shared(instance)) {
+        return NAMED_WHEN_SHARED;
+    }
+    if (contended >= BUSY_SAMPLES && contended >= instance->extent->counts.records / BUSY_SAMPLES) {
+        return NAMED_WHEN_BUSY;
+    }
+    return instance->thread_count > 1 ? NAMED_WHEN_UNCLEAR : NAMED_WHEN_ALONE;
 }
 
 static void find_sites(struct instance *instance)
@@ -54,7 +56,7 @@ static bool examine(struct instance *instance, struct line_writer *writer, struc
     if (!instance_locate(instance, error) || !instance_judge(instance, &writer->touchers, error)) {
         return false;
     }
-    instance->named_count = min_u64(instance->site_count, named_site_limit(instance->judgement));
+    instance->named_count = min_u64(instance->site_count, named_site_limit(instance));
     return instance_identify(instance, line, error);
 }
 

@@ -2,8 +2,7 @@
 #include "collector/build/instance.h"
 
 enum {
-    PAIRED_WHEN_SHARED = 32,
-    PAIRED_OTHERWISE = 3
+    PAIRED_LIMIT = 32
 };
 
 struct function_use {
@@ -17,7 +16,7 @@ struct pairing {
     const struct instance *instance;
     struct row_set functions; /* in the order of their first site, which no worker's ids affect */
     size_t limit;
-    const struct function_use *writers[PAIRED_WHEN_SHARED];
+    const struct function_use *writers[PAIRED_LIMIT];
     size_t writer_count;
     uint64_t stores;
     row_id others;
@@ -109,13 +108,12 @@ static bool add_reader(struct pairing *pairing, const struct function_use *reade
 
 bool instance_add_pairs(struct instance *instance, struct error *error)
 {
-    bool is_shared = instance->judgement == JUDGED_FALSE || instance->judgement == JUDGED_TRUE ||
-                     instance->judgement == JUDGED_MIXED;
+
     CLEANUP(pairing_release)
     struct pairing pairing = {
         .instance = instance,
         .functions = ROW_SET_OF(struct function_use, loads),
-        .limit = is_shared ? PAIRED_WHEN_SHARED : PAIRED_OTHERWISE,
+        .limit = min_u64(instance->named_count, PAIRED_LIMIT),
     };
 
     if (!add_up_functions(&pairing, error)) {

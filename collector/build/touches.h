@@ -13,7 +13,10 @@ struct touch {
     uint64_t time_ns;
     uint64_t address;
     uint64_t physical_address;
-    uint64_t period;
+    union {
+        uint64_t period;
+        uint64_t samples; /* below the cut-off, a touch stands for all of its line and data_src */
+    };
     uint64_t data_src;
     uint64_t ip;
     uint32_t weight;  /* of an inferred access, which has none, its width */

@@ -5,7 +5,8 @@
 #include "common/util/row_sort.h"
 
 enum {
-    CPU_WORD_LIMIT = 64
+    CPU_WORD_LIMIT = 64,
+    PREFETCH_DISTANCE = 16
 };
 
 void usage_init(struct usage *usage, struct worker *worker, const struct gathered *gathered)
@@ -142,9 +143,7 @@ static bool add_measured(struct usage *usage, const struct touch *touch, bool by
     if (counts->contended && !add_contention(usage, touch)) {
         return false;
     }
-    if (usage->block->below_cutoff) {
-        return true;
-    }
+
     struct use *use = find_use(usage, touch, by_physical);
     if (use) {
         use->reads += counts->loads;
@@ -152,6 +151,14 @@ static bool add_measured(struct usage *usage, const struct touch *touch, bool by
         access_counts_add_sample(&use->counts, counts, touch->weight);
     }
     return use != NULL;
+}
+
+static void add_tally(struct usage *usage, const struct touch *touch)
+{
+    const struct c2c_counts *counts =
+        &source_class_of(&usage->classes, touch->data_src, true)->counts;
+
+    c2c_counts_add(&usage->extents[half_of(usage, touch)].counts, counts, touch->samples);
 }
 
 static bool add_inferred(struct usage *usage, const struct touch *touch)
@@ -243,6 +250,8 @@ bool usage_load(struct usage *usage, uint64_t block_number, const struct touch *
 
     for (size_t i = 0; loaded && i < count; i++) {
         const struct touch *touch = touches[i];
+
+        __builtin_prefetch(touches[min_u64(i + PREFETCH_DISTANCE, count - 1)]);
         struct extent *half = &usage->extents[half_of(usage, touch)];
         struct extent *whole = &usage->extents[WHOLE_BLOCK];
 
@@ -251,14 +260,17 @@ bool usage_load(struct usage *usage, uint64_t block_number, const struct touch *
             whole->first = is_earlier(touch, whole->first) ? touch : whole->first;
         }
         has_physical |= touch->physical_address != 0;
-        loaded = usage_is_inferred(usage) ? add_inferred(usage, touch)
-                                          : add_measured(usage, touch, by_physical);
+        if (usage->block->below_cutoff) {
+            add_tally(usage, touch);
+        } else {
+            loaded = usage_is_inferred(usage) ? add_inferred(usage, touch)
+                                              : add_measured(usage, touch, by_physical);
+        }
     }
     sum_whole_block(usage);
 
-    bool wants_physical =
-        has_physical && !usage->block->below_cutoff &&
-        (profile_has(profile, TABLE_INSTANCES) || profile_has(profile, TABLE_DOUBLE_INSTANCES));
+    bool wants_physical = has_physical && (profile_has(profile, TABLE_INSTANCES) ||
+                                           profile_has(profile, TABLE_DOUBLE_INSTANCES));
     return (loaded && (!wants_physical || count_physical_changes(usage, touches, count)) &&
             row_set_sort(&usage->uses, 0, usage->uses.count, NULL) && list_sites(usage)) ||
            failure_memory(error);
