@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -42,8 +43,17 @@ static int run(int argc, char **argv)
     return command_dispatch(&hitmap, argc, argv);
 }
 
+/* Each recording fills and frees tables of a few megabytes: reuse that memory, not fault it in. */
+static void keep_freed_memory(void)
+{
+    (void)mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    (void)mallopt(M_TRIM_THRESHOLD, 32 << 20);
+}
+
 int main(int argc, char **argv)
 {
+    keep_freed_memory();
+
     int status = run(argc > 0 ? argc - 1 : 0, argv + 1);
 
     if (fflush(stdout) != 0) {

@@ -148,7 +148,8 @@ static bool describe_site(struct worker *worker, struct code *code, struct site_
     if (!location->object) {
         return true;
     }
-    struct build_id_text build_id = build_id_format(&location->object->build_id);
+    struct build_id_text build_id =
+        build_id_format(resolver_build_id(worker->collection->resolver, location->object));
     return profile_add_text(worker->profile, build_id.text, &site->build_id, error);
 }
 
@@ -191,7 +192,8 @@ static bool add_binary(struct worker *worker, const struct mapped_object *object
                        struct binary_row *row, struct error *error)
 {
     struct profile *profile = worker->profile;
-    struct build_id_text build_id = build_id_format(&object->build_id);
+    struct build_id_text build_id =
+        build_id_format(resolver_build_id(worker->collection->resolver, object));
     const char *problem = resolver_problem(worker->collection->resolver, object);
 
     row->recording = THIS_RECORDING;

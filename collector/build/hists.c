@@ -4,7 +4,11 @@
 #include "collector/build/stacks.h"
 
 enum {
-    PAGE_UNIT_BYTES = 4096
+    PAGE_UNIT_BYTES = 4096,
+    /* A heap is cached under a few keys, and each variable under a key of its own. */
+    LARGE_REGION_BYTES = 64 << 10,
+    LARGE_REGION_SHIFT = 24,
+    SMALL_REGION_SHIFT = 3,
 };
 
 /* Ids are below 2^32, so two share a word. */
@@ -16,15 +20,17 @@ struct shortcut {
     row_id hist;
 };
 
-void hist_builder_init(struct hist_builder *builder, struct worker *worker)
+bool hist_builder_init(struct hist_builder *builder, struct worker *worker)
 {
     builder->worker = worker;
     builder->shortcuts = ROW_SET_OF(struct shortcut, hist);
+    return cache_init(&builder->regions, sizeof(struct data_region));
 }
 
 void hist_builder_release(struct hist_builder *builder)
 {
     row_set_release(&builder->shortcuts);
+    free(builder->regions.slots);
 }
 
 static bool load_region(struct worker *worker, const struct sample *sample, space_id space,
@@ -47,35 +53,56 @@ static bool load_region(struct worker *worker, const struct sample *sample, spac
                             error);
 }
 
+static uint64_t region_key(space_id space, uint64_t address, unsigned shift)
+{
+    return space * 0x632be5ab ^ address >> shift;
+}
+
+static inline const struct data_region *cached_region(const struct hist_builder *builder,
+                                                      space_id space, const struct mapping *mapping,
+                                                      uint64_t address, unsigned shift)
+{
+    const struct data_region *region =
+        cache_slot(&builder->regions, region_key(space, address, shift), sizeof(*region));
+    bool holds = region->mapping == mapping && region->space == space &&
+                 address - region->start < region->size;
+
+    return holds ? region : NULL;
+}
+
 static const struct data_region *find_region(struct hist_builder *builder,
                                              const struct sample *sample, space_id space,
                                              const struct mapping *mapping, struct error *error)
 {
     static const struct data_region nowhere;
     uint64_t address = sample->data_address;
-    struct data_region *region = &builder->uncached;
+    const struct data_region *found = NULL;
 
-    if (sample->mode == PERF_RECORD_MISC_KERNEL) {
-        space = KERNEL_SPACE;
-    } else if (sample->mode != PERF_RECORD_MISC_USER) {
+    if (address == 0 ||
+        (sample->mode != PERF_RECORD_MISC_USER && sample->mode != PERF_RECORD_MISC_KERNEL)) {
         return &nowhere;
     }
-    if (address == 0) {
-        return &nowhere;
+    space = sample->mode == PERF_RECORD_MISC_KERNEL ? KERNEL_SPACE : space;
+    if (mapping) {
+        found = cached_region(builder, space, mapping, address, LARGE_REGION_SHIFT);
+        found = found ? found : cached_region(builder, space, mapping, address, SMALL_REGION_SHIFT);
+    }
+    if (found) {
+        return found;
+    }
+    struct data_region *loaded = &builder->loaded;
+    if (!load_region(builder->worker, sample, space, mapping, loaded, error)) {
+        return NULL;
     }
     /* With no map to say for how long an answer holds, it cannot be cached. */
     if (mapping) {
-        /* Small maps hold many symbols, which get a slot a line; a large one is mostly alike. */
-        unsigned shift = mapping->end - mapping->start > 1 << 19 ? 24 : 6;
-        uint64_t mixed = (address >> shift ^ space) * 0x9e3779b97f4a7c15;
+        unsigned shift =
+            loaded->size >= LARGE_REGION_BYTES ? LARGE_REGION_SHIFT : SMALL_REGION_SHIFT;
 
-        region = &builder->regions[(mixed >> 40) % REGION_CACHE_SLOTS];
-        if (region->mapping == mapping && region->space == space &&
-            address - region->start < region->size) {
-            return region;
-        }
+        *(struct data_region *)cache_miss(&builder->regions, region_key(space, address, shift),
+                                          sizeof(*loaded)) = *loaded;
     }
-    return load_region(builder->worker, sample, space, mapping, region, error) ? region : NULL;
+    return loaded;
 }
 
 static void key_data_address(const struct worker *worker, const struct sample *sample,

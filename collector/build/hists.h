@@ -4,10 +4,6 @@
 
 #include "collector/build/code.h"
 
-enum {
-    REGION_CACHE_SLOTS = 256
-};
-
 /* What a range of data addresses in one map resolved to. */
 struct data_region {
     const struct mapping *mapping;
@@ -23,11 +19,12 @@ struct data_region {
 struct hist_builder {
     struct worker *worker;
     struct row_set shortcuts; /* from the few words of a plain key to its row */
-    struct data_region regions[REGION_CACHE_SLOTS];
-    struct data_region uncached;
+    struct cache regions;     /* struct data_region */
+    struct data_region loaded;
 };
 
-void hist_builder_init(struct hist_builder *builder, struct worker *worker);
+/* False when memory runs out. */
+MUST_CHECK bool hist_builder_init(struct hist_builder *builder, struct worker *worker);
 void hist_builder_release(struct hist_builder *builder);
 
 /* For each sample, `codes` has its index in the worker's, and `data` its data's map or NULL. */

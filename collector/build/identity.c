@@ -80,7 +80,8 @@ static bool identify_static(const struct instance *instance, struct line_row *li
             return identify_by_symbols(instance, symbols, count, line, error);
         }
     }
-    struct build_id_text build_id = build_id_format(&start.object->build_id);
+    struct build_id_text build_id =
+        build_id_format(resolver_build_id(instance->worker->collection->resolver, start.object));
     line->index = location_stable_address(instance->worker->collection->machine, &start);
     return name_line(instance, LINE_STATIC, start.object, build_id.text, line, error);
 }
@@ -170,7 +171,8 @@ static bool identify_by_code(const struct instance *instance, struct line_row *l
         chosen.object->kind == OBJECT_ANONYMOUS) {
         return name_line(instance, LINE_CODE, NULL, NULL, line, error);
     }
-    struct build_id_text build_id = build_id_format(&chosen.object->build_id);
+    struct build_id_text build_id =
+        build_id_format(resolver_build_id(instance->worker->collection->resolver, chosen.object));
     line->index = location_stable_address(instance->worker->collection->machine, &chosen);
     return name_line(instance, LINE_CODE, chosen.object, build_id.text, line, error);
 }

@@ -59,11 +59,10 @@ static bool scanner_init(struct scanner *scanner, struct worker *worker, struct 
     scanner->infers = collection_infers(collection);
     block_finder_init(&scanner->blocks);
     inferrer_init(&scanner->inferrer, worker);
-    hist_builder_init(&scanner->hists, worker);
 
     /* The spare entries keep two workers' totals off one cache line. */
     scanner->events = array_new(collection->info->event_count + 4, sizeof(*scanner->events));
-    if (!scanner->events) {
+    if (!scanner->events || !hist_builder_init(&scanner->hists, worker)) {
         return failure_memory(error);
     }
     bool wants_stacks = scanner->wants_hists && worker->profile->has.dimensions & DIMENSION_STACK;

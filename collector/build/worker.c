@@ -11,7 +11,9 @@ bool worker_init(struct worker *worker, struct collection *collection, struct er
     worker->codes = ROW_SET_OF(struct code, samples);
     worker->profile = profile_new(collection->options->needs);
     worker->events = array_new(collection->info->event_count, sizeof(*worker->events));
-    if (!worker->profile || !worker->events) {
+    if (!worker->profile || !worker->events ||
+        !cache_init(&worker->threads, sizeof(struct cached_thread)) ||
+        !cache_init(&worker->mappings, sizeof(struct mapping_set))) {
         return failure_memory(error);
     }
     return recording_rows_add_keys(collection->info, worker->profile, worker->events, error);
@@ -21,6 +23,8 @@ void worker_release(struct worker *worker)
 {
     profile_free(TAKE(worker->profile));
     free(TAKE(worker->events));
+    free(TAKE(worker->threads.slots));
+    free(TAKE(worker->mappings.slots));
     row_set_release(&worker->codes);
 }
 
@@ -35,7 +39,7 @@ bool worker_add_thread_name(struct worker *worker, const char *comm, int32_t tid
     return profile_add_text(worker->profile, comm ? comm : placeholder, id, error);
 }
 
-const struct cached_mapping *worker_load_mapping(struct worker *worker, struct cached_mapping *set,
+const struct cached_mapping *worker_load_mapping(struct worker *worker, uint64_t key,
                                                  space_id space, uint64_t address, uint64_t time_ns)
 {
     const struct mapping *mapping =
@@ -44,7 +48,8 @@ const struct cached_mapping *worker_load_mapping(struct worker *worker, struct c
     if (!mapping) {
         return &worker->unmapped;
     }
-    struct cached_mapping *entry = &set[worker->evictions++ % MAPPING_CACHE_WAYS];
+    struct mapping_set *set = cache_miss(&worker->mappings, key, sizeof(*set));
+    struct cached_mapping *entry = &set->ways[worker->evictions++ % MAPPING_CACHE_WAYS];
     *entry = (struct cached_mapping){
         .space = space,
         .start = mapping->start,

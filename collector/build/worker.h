@@ -5,11 +5,10 @@
 #include <linux/perf_event.h>
 #include <stdalign.h>
 
+#include "collector/build/cache.h"
 #include "collector/build/collection.h"
 
 enum {
-    THREAD_CACHE_SLOTS = 512,
-    MAPPING_CACHE_SETS = 128,
     MAPPING_CACHE_WAYS = 4
 };
 
@@ -28,13 +27,17 @@ struct cached_mapping {
     uint64_t to_relative; /* added to an address, gives the map-relative one */
 };
 
+struct mapping_set {
+    struct cached_mapping ways[MAPPING_CACHE_WAYS];
+};
+
 struct worker {
     alignas(64) struct collection *collection; /* no false sharing between workers, of all places */
     struct profile *profile;                   /* owned */
     row_id *events;                            /* owned: the row of each event of the recording */
     struct row_set codes;                      /* struct code */
-    struct cached_thread threads[THREAD_CACHE_SLOTS];
-    struct cached_mapping mappings[MAPPING_CACHE_SETS][MAPPING_CACHE_WAYS];
+    struct cache threads;                      /* struct cached_thread */
+    struct cache mappings;                     /* struct mapping_set */
     struct cached_mapping unmapped;
     unsigned evictions;
 };
@@ -48,10 +51,12 @@ void worker_release(struct worker *worker);
 static inline struct cached_thread *worker_thread(struct worker *worker,
                                                   const struct sample *sample)
 {
-    struct cached_thread *thread = &worker->threads[(uint32_t)sample->tid % THREAD_CACHE_SLOTS];
+    struct cached_thread *thread =
+        cache_slot(&worker->threads, (uint32_t)sample->tid, sizeof(*thread));
 
     if (thread->tid != sample->tid || thread->pid != sample->pid ||
         sample->time_ns < thread->state.from_ns || sample->time_ns >= thread->state.until_ns) {
+        thread = cache_miss(&worker->threads, (uint32_t)sample->tid, sizeof(*thread));
         *thread = (struct cached_thread){
             .pid = sample->pid,
             .tid = sample->tid,
@@ -66,7 +71,7 @@ static inline struct cached_thread *worker_thread(struct worker *worker,
 MUST_CHECK bool worker_add_thread_name(struct worker *worker, const char *comm, int32_t tid,
                                        string_id *id, struct error *error);
 
-const struct cached_mapping *worker_load_mapping(struct worker *worker, struct cached_mapping *set,
+const struct cached_mapping *worker_load_mapping(struct worker *worker, uint64_t key,
                                                  space_id space, uint64_t address,
                                                  uint64_t time_ns);
 
@@ -74,8 +79,9 @@ const struct cached_mapping *worker_load_mapping(struct worker *worker, struct c
 static inline const struct cached_mapping *worker_mapping(struct worker *worker, space_id space,
                                                           uint64_t address, uint64_t time_ns)
 {
-    uint64_t mixed = (space ^ address >> 30) * 0x9e3779b97f4a7c15;
-    struct cached_mapping *set = worker->mappings[(mixed >> 40) % MAPPING_CACHE_SETS];
+    uint64_t key = space * 0x632be5ab ^ address >> 30;
+    const struct cached_mapping *set =
+        cache_slot(&worker->mappings, key, sizeof(struct mapping_set));
     unsigned matches = 0;
 
     /* Which way matches is unpredictable, so find it without branching. */
@@ -91,7 +97,7 @@ static inline const struct cached_mapping *worker_mapping(struct worker *worker,
             return found;
         }
     }
-    return worker_load_mapping(worker, set, space, address, time_ns);
+    return worker_load_mapping(worker, key, space, address, time_ns);
 }
 
 /* As in perf, the mode alone says where an address is looked up; guests have no maps. */

@@ -6,7 +6,7 @@ static const char magic[PROFILE_MAGIC_BYTES] = {'\x89', 'H', 'I', 'T', 'M', 'A',
 
 enum {
     FAST_LEVEL = 1,
-    THOROUGH_LEVEL = 5,
+    THOROUGH_LEVEL = 9,
     CHUNK_HEAD_BYTES = 12,
     /* A shorter stretch does not earn back the entropy tables of a block of its own. */
     SHORTEST_BLOCK_BYTES = 512,

@@ -11,6 +11,8 @@ enum {
 struct guesses {
     uint64_t sum_of[WIDEST_ROW_WORDS];     /* the word is usually the sum of these */
     uint64_t only_where[WIDEST_ROW_WORDS]; /* it is zero wherever this one is */
+    uint64_t times[WIDEST_ROW_WORDS];      /* the sum is to be multiplied by this word */
+    uint64_t over[WIDEST_ROW_WORDS];       /* and divided by this one */
 };
 
 #define WORD(type, field) (offsetof(struct type, field) / sizeof(uint64_t))
@@ -64,6 +66,12 @@ static void guess(enum table_id table, struct guesses *guesses)
     case TABLE_SITES:
         guesses->sum_of[WORD(site_row, address)] = BIT(site_row, symbol_offset);
         break;
+    case TABLE_HISTS:
+        guesses->sum_of[WORD(hist_row, period_weight)] =
+            BIT(hist_row, weight) | BIT(hist_row, weightless);
+        guesses->times[WORD(hist_row, period_weight)] = WORD(hist_row, period);
+        guesses->over[WORD(hist_row, period_weight)] = WORD(hist_row, samples);
+        break;
     case TABLE_LINES:
     case TABLE_DOUBLE_LINES:
         guess_c2c_counts(guesses, WORD(line_row, counts));
@@ -87,14 +95,14 @@ static void guess(enum table_id table, struct guesses *guesses)
     }
 }
 
-static uint64_t sum_of_words(const uint64_t *row, uint64_t words)
+static uint64_t predict(const Hitmap__Column *column, const uint64_t *row)
 {
     uint64_t sum = 0;
 
-    for (; words; words &= words - 1) {
+    for (uint64_t words = column->plus; words; words &= words - 1) {
         sum += row[__builtin_ctzll(words)];
     }
-    return sum;
+    return column->has_times ? sum * row[column->times] / max_u64(row[column->over], 1) : sum;
 }
 
 static uint64_t zigzag(uint64_t difference)
@@ -198,6 +206,9 @@ static void list_columns(struct column_set *set, const struct guesses *guesses,
             column->index = word;
             column->plus = guesses->sum_of[word] & present;
             column->has_plus = column->plus != 0;
+            column->times = (uint32_t)guesses->times[word];
+            column->over = (uint32_t)guesses->over[word];
+            column->has_times = column->has_over = column->over != 0;
             set->pointers[set->count++] = column;
         }
     }
@@ -223,7 +234,9 @@ bool columns_from_rows(struct column_set *set, enum table_id table, const uint64
         for (size_t c = 0; c < set->count; c++) {
             const Hitmap__Column *column = &set->columns[c];
 
-            set->values[c * row_count + i] = row[column->index] - sum_of_words(row, column->plus);
+            set->values[c * row_count + i] = column->plus
+                                                 ? zigzag(row[column->index] - predict(column, row))
+                                                 : row[column->index];
         }
     }
     for (size_t c = 0; c < set->count; c++) {
@@ -297,6 +310,7 @@ bool columns_to_rows(const Hitmap__Rows *message, uint64_t *rows, size_t row_wor
         const Hitmap__Column *column = message->columns[c];
 
         if (column->index >= row_words || column->only_where >= row_words ||
+            column->times >= row_words || column->over >= row_words ||
             bit_length(column->plus) > row_words ||
             !(column->has_only_where ? spread_by_guide : spread)(column, rows, message->count,
                                                                  row_words)) {
@@ -309,7 +323,7 @@ bool columns_to_rows(const Hitmap__Rows *message, uint64_t *rows, size_t row_wor
         for (size_t i = 0; column->plus && i < message->count; i++) {
             uint64_t *row = rows + i * row_words;
 
-            row[column->index] += sum_of_words(row, column->plus);
+            row[column->index] = unzigzag(row[column->index]) + predict(column, row);
         }
     }
     return true;

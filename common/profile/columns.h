@@ -1,7 +1,7 @@
 /*
  * Between a chunk of rows and its columns of packed integers.
  *
- * A column may be stored less the sum of other columns, as differences from row to row, and
+ * A column may be stored less a prediction from other columns, as differences from row to row, and
  * without its zeros. The encoder chooses, and the message says which it did.
  */
 #ifndef COMMON_PROFILE_COLUMNS_H
