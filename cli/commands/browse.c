@@ -61,7 +61,7 @@ static const struct hists_options memory_options = {
     .memory = true,
     .sort = "mem,sym,dso",
     .hierarchy = true,
-    .show_percentiles = true,
+    .fields = "+p50,p99",
     .call_graph = "none",
 };
 

@@ -140,6 +140,26 @@ void pane_turn_page(struct pane *pane, ptrdiff_t pages)
     pane_move(pane, lines);
 }
 
+static bool starts_table(const struct outline_line *line)
+{
+    return line->row && line->parent == NO_LINE && line->row == line->table->rows;
+}
+
+void pane_go_to_table(struct pane *pane, bool backward)
+{
+    ptrdiff_t step = backward ? -1 : 1;
+
+    /* Going back past line 0 wraps to an index that has no line. */
+    for (size_t i = pane->cursor + (size_t)step; line_at(pane, i); i += (size_t)step) {
+        if (starts_table(line_at(pane, i))) {
+            pane->cursor = i;
+            pane->top = i - min_u64(i, pane->height / 3);
+            keep_cursor_in_sight(pane);
+            return;
+        }
+    }
+}
+
 const struct outline_line *pane_line_at(const struct pane *pane, size_t row)
 {
     if (row < pinned_rows(pane)) {

@@ -25,6 +25,7 @@ void pane_resize(struct pane *pane, size_t width, size_t height);
 void pane_move(struct pane *pane, ptrdiff_t lines);
 void pane_turn_page(struct pane *pane, ptrdiff_t pages);
 void pane_go_home(struct pane *pane);
+void pane_go_to_table(struct pane *pane, bool backward); /* the first row of the next one */
 void pane_scroll_sideways(struct pane *pane, ptrdiff_t columns);
 
 /* The line to draw on that row of the pane, or NULL. A table's header stays in sight. */

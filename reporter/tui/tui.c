@@ -37,6 +37,7 @@ static const struct {
     {"Up, Down, j, k", "move"},
     {"PgUp, PgDn, Space", "move by a page"},
     {"Home, End, g, G", "go to the first row or the last line"},
+    {"[, ]", "go to the table of the previous or next event"},
     {"Left, Right", "scroll sideways"},
     {"e, +", "fold or unfold this row"},
     {"E, C", "unfold all, fold all"},
@@ -223,6 +224,10 @@ static bool change_pane(struct pane *pane, int key)
     case PRESSED_END:
     case 'G':
         pane_move(pane, (ptrdiff_t)pane->outline.lines.count);
+        return true;
+    case '[':
+    case ']':
+        pane_go_to_table(pane, key == '[');
         return true;
     case PRESSED_LEFT:
     case PRESSED_RIGHT:
