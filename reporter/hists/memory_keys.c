@@ -94,8 +94,7 @@ static void data_address_words(const struct subject *subject, uint64_t *words)
     words[0] = subject->in_fleet && hist->data_symbol ? 0 : signed_word(hist->data_address);
     if (hist->data_symbol) {
         words[1] = hist->data_symbol;
-        /* A process's own memory is one place, whether its map is called [heap] or //anon. */
-        words[2] = hist->data_space ? 0 : hist->data_object;
+        words[2] = hist->data_object;
         words[3] = hist->data_symbol_offset;
     }
 }
@@ -153,7 +152,8 @@ static void cache_line_words(const struct subject *subject, uint64_t *words)
 
     words[0] = subject->function->mode;
     words[1] = !(hist->data_flags & DATA_MAPPED);
-    words[2] = hist->data_object;
+    /* A process's own memory is one place, whether its map is called [heap] or //anon. */
+    words[2] = hist->data_space ? 0 : hist->data_object;
     words[3] = signed_word(hist->data_space);
     words[4] = hist->data_line;
 }
