@@ -154,7 +154,7 @@ static void cache_line_words(const struct subject *subject, uint64_t *words)
     words[1] = !(hist->data_flags & DATA_MAPPED);
     /* A process's own memory is one place, whether its map is called [heap] or //anon. */
     words[2] = hist->data_space ? 0 : hist->data_object;
-    words[3] = signed_word(hist->data_space);
+    words[3] = signed_word(hist->data_address ? hist->data_space : 0);
     words[4] = hist->data_line;
 }
 

@@ -31,13 +31,22 @@ uint128 hist_cost(const struct hists_options *options, const struct hist_row *hi
 bool hists_have_memory_data(const struct profile *profile)
 {
     const struct event_row *events = profile_rows(profile, TABLE_EVENTS);
+    bool asked = false;
+    bool timed = false;
 
     for (size_t i = 0; i < profile_count(profile, TABLE_EVENTS); i++) {
-        if (events[i].sample_type & PERF_SAMPLE_DATA_SRC) {
+        /* A timer can be asked for data sources, but gives only empty ones. */
+        bool has_sources =
+            (events[i].sample_type & PERF_SAMPLE_DATA_SRC) && events[i].sampler != SAMPLER_TIMER;
+
+        if (has_sources && events[i].samples > 0) {
             return true;
         }
+        asked |= has_sources;
+        timed |= events[i].sampler == SAMPLER_TIMER;
     }
-    return false;
+    /* Beside a timer, an event with no samples is perf's dummy. */
+    return asked && !timed;
 }
 
 static bool understand_options(struct report_context *context, const struct hists_options *options,
@@ -129,6 +138,24 @@ static bool check_stacks(struct report_context *context, bool with_stacks, struc
     return true;
 }
 
+static bool check_memory_data(const struct profile *profile, struct error *error)
+{
+    const struct event_row *events = profile_rows(profile, TABLE_EVENTS);
+
+    if (profile_count(profile, TABLE_EVENTS) == 0 || hists_have_memory_data(profile)) {
+        return true;
+    }
+    for (size_t i = 0; i < profile_count(profile, TABLE_EVENTS); i++) {
+        if (events[i].sampler == SAMPLER_TIMER) {
+            return failure(error,
+                           "timer samples carry no memory data: 'hitmap report' shows where they "
+                           "fell, and 'hitmap hunt' infers sharing from those of 'hitmap record'");
+        }
+    }
+    return failure(error, "no event has memory data: record with 'hitmap record' or 'perf mem "
+                          "record', or use 'hitmap report'");
+}
+
 bool report_context_open(struct report_context *context, const struct profile *profile,
                          const struct hists_options *options, struct error *error)
 {
@@ -137,10 +164,8 @@ bool report_context_open(struct report_context *context, const struct profile *p
 
     context->profile = profile;
     context->stacks_dropped = recorded && !with_stacks;
-    if (options->memory && profile_count(profile, TABLE_EVENTS) > 0 &&
-        !hists_have_memory_data(profile)) {
-        return failure(error, "no event has memory data: record with 'hitmap record' or "
-                              "'perf mem record', or use 'hitmap report'");
+    if (options->memory && !check_memory_data(profile, error)) {
+        return false;
     }
     return understand_options(context, options, with_stacks, error) &&
            check_stacks(context, with_stacks, error) && check_keys(context, error) &&

@@ -114,6 +114,7 @@ void pane_resize(struct pane *pane, size_t width, size_t height)
     pane->height = max_u64(height, 1);
     if (rewrap) {
         rebuild_at(pane, landmark(pane));
+        pane_scroll_sideways(pane, 0);
     }
     keep_cursor_in_sight(pane);
 }

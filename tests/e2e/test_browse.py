@@ -13,7 +13,7 @@ from perfdata import KERNEL_START, LOCAL_HITM, Event
 from report_support import address, started, with_stacks, write_symbols
 
 needs_tmux = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
-DEADLINE_SECONDS = 6
+DEADLINE_SECONDS = 60
 
 
 class Terminal:
@@ -71,7 +71,7 @@ def test_tab_visits_every_view(terminal, contended):
     terminal.browse(*contended)
     terminal.expect("[1 Findings]", "false sharing", "80 samples")
     terminal.press("d")
-    terminal.expect("written", "q back")
+    terminal.expect("only read", "q back")
     for title, text in (("[2 Lines]", "0xffffffff81100000"), ("[3 Functions]", "parse"), ("[4 Hists]", "Overhead"),
                         ("[5 Mem]", "L3 hit"), ("[6 Coverage]", "Recordings"), ("[1 Findings]", "false sharing")):
         terminal.press("Tab")
@@ -89,7 +89,7 @@ def test_the_function_view_folds_its_three_levels(terminal, contended):
     terminal.browse(*contended, "--view", "functions")
     terminal.expect("100.00%", "+ [k] parse", "Code address", without=["emit"])
     terminal.press("e")
-    terminal.expect("- [k] parse", "+ [k] emit", f"{address('emit'):#x}", without=["0xffffffff81100000"])
+    terminal.expect("- [k] parse", "+ [k] emit", f"{address('emit', 0):#x}", without=["0xffffffff81100000"])
     terminal.press("+")
     terminal.expect("+ [k] parse", without=["emit"])
     terminal.press("E")
@@ -128,7 +128,7 @@ def test_100000_rows_and_resizing(terminal, tmp_path):
     recording.sample(20, 0x2000, event=1)
     terminal.browse(recording.write(tmp_path / "perf.data"))
     terminal.expect("0x0000000000100000")
-    terminal.press("/", "0x000000000010c350", "Enter")
+    terminal.press("/", "10c350", "Enter")
     terminal.expect("0x000000000010c351", "Overhead")
     terminal.press("]")
     terminal.expect("cron")

@@ -10,7 +10,7 @@ import termios
 import pytest
 
 from harness import HITMAP, hitmap, hitmap_json
-from perfdata import KERNEL_START, Event, data_src, memory_events
+from perfdata import KERNEL_START, MEMORY, Event, data_src, memory_events
 from report_support import STACKS, address, grouped, started, with_memory, with_stacks, write_symbols
 
 
@@ -245,6 +245,9 @@ def test_sums_pass_64_bits(source):
 
 def test_no_memory_data_is_not_an_empty_report(source):
     assert "no event has memory data" in hitmap("mem", *source(grouped()), status=1).stderr
+    timer = started(Event("cpu-clock", MEMORY, type=1), Event("dummy", MEMORY, type=1, config=9))
+    timer.sample(10, address("lex"))
+    assert "timer samples" in hitmap("mem", *source(timer), status=1).stderr
 
 
 def test_stats_and_header(source):

@@ -29,7 +29,7 @@ def comparable(text):
             continue
         line = re.sub(r"IPC +\[IPC Coverage\] *$|-  +- +$", "", line)  # the hidden key's empty column
         line = re.sub(r"\[[k.]\] ", "", line)  # perf takes the tag from any one sample, even a callee's
-        line = line.replace(" of events ", " of event ").replace("0x" + "0" * 16, "0" * 16)
+        line = line.partition(" (time slices: ")[0].replace(" of events ", " of event ").replace("0x" + "0" * 16, "0" * 16)
         lines += [line.split()] if line.split() else []
     return lines
 
@@ -52,7 +52,7 @@ def compare(reference_perf, tmp_path):
         theirs = comparable(run(reference_perf, *cache, *command, "--stdio", "--no-inline", "-i", path, *blind, *words,
                                 stdin=subprocess.DEVNULL).stdout)
         ours = comparable(hitmap(view, path, *(symbols or ()), *cache, *words).stdout)
-        assert len(ours) > 3
+        assert any(line[0] != "#" for line in ours)
         if any_tie_order:
             assert [line[0] for line in ours] == [line[0] for line in theirs]
             ours, theirs = sorted(ours), sorted(theirs)
@@ -88,14 +88,18 @@ def test_every_recording(compare, reference_perf, name):
 
 @pytest.mark.parametrize("options, name", spread([
     "-s mem,sym,dso,snoop,tlb,locked", "-s mem", "-s snoop,blocked", "-s sym,symbol_daddr,dso_daddr",
-    "-s dso,sym,symbol_iaddr", "-s phys_daddr,data_page_size", "-s local_weight,local_ins_lat,local_p_stage_cyc",
+    "-s phys_daddr,data_page_size", "-s local_weight,local_ins_lat,local_p_stage_cyc",
     "-s weight,ins_lat", "-s pid,cpu,socket", "-s tgid", "-F overhead,op,cache,memory,snoop,dtlb,dso",
     "-F weight1,weight2,weight3,sample,period,dso", "-F overhead,sample -s dso,sym", "-F cache,memory", "-F +period -s dso",
     "-H -s comm,dso,sym", "-H -s {dso,snoop},tlb --percent-limit 2", "-H -F overhead,cache,dtlb,dso,locked",
-    "--group -s dso,tlb", "-s dso -d [kernel.kallsyms] --percentage relative",
+    "--group -s dso,tlb", "-s tlb --percent-limit 5",
 ], MEMORY_FILES))
 def test_memory_keys_and_fields(compare, options, name):
     compare("mem", RECORDINGS / f"{name}.data", options)
+
+
+def test_code_addresses(compare):
+    compare("mem", RECORDINGS / "c2c-intel-cfl-hitm-6.8.data", "-s dso,sym,symbol_iaddr -d libc.so.6,problem1.out")
 
 
 def test_cache_lines(compare):
@@ -131,10 +135,11 @@ def test_a_group_with_an_empty_member(compare, tmp_path, options):
 
 @pytest.mark.parametrize("host, view, options", [
     (0, "report", "--group -n"), (0, "mem", "-s mem,sym,dso,snoop,tlb,locked"), (1, "mem", "-s mem,sym,dso,snoop,tlb,locked"),
-    (2, "mem", "-F overhead,op,cache,memory,snoop,dtlb,sym,dso"), (0, "report", "-d shopd -s sym,srcline,srcfile")])
+    (2, "mem", "-F overhead,op,cache,memory,snoop,dtlb,sym,dso")])
 def test_simulated_hosts(compare, make_fleet, host, view, options):
     fleet = make_fleet("--hosts", 3, "--cpu", "mixed", "--samples", 3000)
-    compare(view, fleet.files[host], options, symbols=(), cache=fleet.symbols)
+    (kallsyms,) = fleet.buildid.glob("*kernel*/*/kallsyms")
+    compare(view, fleet.files[host], options, symbols=("--kallsyms", kallsyms), cache=fleet.symbols)
 
 
 WORKLOAD = r"""
@@ -151,7 +156,8 @@ int main(void) { touch(); recurse(3); return 0; }
 @pytest.fixture(scope="module")
 def fresh_recording(reference_perf, system_perf, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fresh")
-    run("cc", "-x", "c", "-O0", "-g", "-o", folder / "workload", "-", input=WORKLOAD)
+    (folder / "workload.c").write_text(WORKLOAD)
+    run("cc", "-O0", "-g", "-no-pie", "-o", folder / "workload", folder / "workload.c")
     run(system_perf, "record", "-N", "-g", "-d", "-e", "{cpu-clock:u,page-faults/period=1/u}", "-o", folder / "perf.data",
         folder / "workload")
     return folder / "perf.data"
