@@ -151,7 +151,7 @@ bool change_gate_prepare(struct gate *gate, struct error *error)
 bool gate_require_evidence(const struct gate *gate, const struct findings *findings,
                            struct gaps *gaps, struct error *error)
 {
-    if (!gate->failing || findings->coverage.blind_hosts < findings->coverage.hosts.count) {
+    if (!gate->failing || !coverage_is_blind(&findings->coverage)) {
         return true;
     }
     return gaps_add(gaps, error, "--fail-on cannot be decided without usable memory samples");

@@ -204,7 +204,7 @@ static enum change_reason why_unknown(const struct differ *differ, const struct 
     const struct coverage *coverage = &differ->changes->sides[blind]->coverage;
     struct readings all = {.dispersion = 1};
 
-    if (coverage->blind_hosts == coverage->hosts.count) {
+    if (coverage_is_blind(coverage)) {
         return REASON_NOTHING_RECORDED;
     }
     if (coverage->recorded_ns == 0 ||

@@ -85,7 +85,7 @@ const char *changes_headline(struct document *document, const struct changes *ch
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct coverage *coverage = &changes->sides[side]->coverage;
 
-        if (coverage->blind_hosts == coverage->hosts.count) {
+        if (coverage_is_blind(coverage)) {
             return side == SIDE_OLD
                        ? "Nothing can be compared: the old side has no usable memory samples."
                        : "Nothing can be compared: the new side has no usable memory samples.";

@@ -124,13 +124,27 @@ static bool overlaps_any(const struct canvas *canvas, const struct picture_span 
     return false;
 }
 
-static void draw_bystander(struct canvas *canvas, const struct member_row *member)
+/* A member at the very start may have begun in an earlier line, and ends where the next begins. */
+static uint64_t room_at_start(const struct member_row *members, size_t count)
+{
+    uint64_t room = UINT64_MAX;
+
+    for (size_t i = 0; i < count; i++) {
+        if (members[i].line_offset > 0) {
+            room = min_u64(room, members[i].line_offset);
+        }
+    }
+    return room;
+}
+
+static void draw_bystander(struct canvas *canvas, const struct member_row *member, uint64_t room)
 {
     const struct profile *profile = canvas->profile;
     const char *holder = member->holder ? profile_text(profile, member->holder) : NULL;
     bool is_neighbour = holder && strcmp(holder, canvas->finding->object) != 0;
     struct picture_span span = {
-        .bytes = member->bytes,
+        .bytes =
+            member->line_offset || canvas->anchor ? member->bytes : min_u64(member->bytes, room),
         .name = member_label(canvas->document, canvas->finding, holder,
                              profile_text(profile, member->field), is_neighbour),
         .type = member->field_type ? profile_text(profile, member->field_type) : NULL,
@@ -180,8 +194,9 @@ const struct line_picture *byte_map_of(struct document *document, const struct f
     for (size_t i = 0; i < fields.count; i++) {
         draw_field(&canvas, &fields.items[i]);
     }
+    uint64_t room = room_at_start(members, member_count);
     for (size_t i = 0; i < member_count; i++) {
-        draw_bystander(&canvas, &members[i]);
+        draw_bystander(&canvas, &members[i], room);
     }
     array_sort(canvas.spans, canvas.span_count, sizeof(*canvas.spans), compare_spans);
     *picture = (struct line_picture){

@@ -81,6 +81,12 @@ MUST_CHECK bool coverage_measure(const struct profile *profile, struct coverage 
                                  struct error *error);
 void coverage_release(struct coverage *coverage);
 
+/* Whether no recording at all could have shown contention. */
+static inline bool coverage_is_blind(const struct coverage *coverage)
+{
+    return coverage->blind_hosts == coverage->hosts.count;
+}
+
 /* The program with this short name, or NULL if no usable recording has a sample in it. */
 const struct program *coverage_program(const struct coverage *coverage, const char *name);
 

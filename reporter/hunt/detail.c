@@ -291,6 +291,10 @@ static void add_line_story(const struct teller *teller, const struct finding_lin
     if (picture) {
         add_picture(document, teller->group, STYLE(.title = title), picture);
     }
+    if (line_is_crowded(row)) {
+        add_paragraph(document, teller->group, STYLE(.flags = SECTION_COMPACT),
+                      "One object is drawn. Others of its type lie in the same line.");
+    }
     if (presumed) {
         add_paragraph(document, teller->group, STYLE(.flags = SECTION_COMPACT, .tone = TONE_FAINT),
                       "Accesses of unknown width are drawn up to the next word.");

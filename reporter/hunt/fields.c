@@ -24,23 +24,70 @@ struct placed_access {
         row_id callers;
     } code;
     const struct access_row *row;
+    const struct member_row *member;
+    uint64_t line_offset;
+    uint64_t bytes;
 };
 
 typedef ARRAY_OF(struct placed_access) placed_list;
 
-static struct placed_access place_access(const struct profile *profile, const struct line_row *line,
+/* Of overlapping members, such as a union's, the one that the access was named after. */
+static const struct member_row *find_member(const struct findings *findings,
+                                            const struct access_row *access)
+{
+    const struct member_row *found = NULL;
+    size_t count;
+    const struct member_row *members =
+        findings_rows_of(findings, TABLE_MEMBERS, access->line, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct member_row *member = &members[i];
+
+        if (member->holder == access->holder && access->offset >= member->offset &&
+            access->offset - member->offset < max_u64(member->bytes, 1) &&
+            (!found || member->field == access->field)) {
+            found = member;
+        }
+    }
+    return found;
+}
+
+/* A mutex is accessed at several offsets, and is still one field. */
+static bool is_taken_whole(const struct profile *profile, const struct member_row *member,
+                           const struct access_row *access)
+{
+    return member && member->field_type && member->field == access->field &&
+           member->bytes > sizeof(uint64_t) &&
+           !strchr(profile_text(profile, member->field_type), '[');
+}
+
+static struct placed_access place_access(const struct findings *findings,
+                                         const struct line_row *line,
                                          const struct access_row *access)
 {
+    const struct profile *profile = findings->profile;
     const struct site_row *site = profile_row(profile, TABLE_SITES, access->site);
     const struct function_row *function = profile_row(profile, TABLE_FUNCTIONS, site->function);
     bool is_in_file = line->kind == LINE_SHARED_FILE && !access->holder;
-
-    return (struct placed_access){
+    struct placed_access placed = {
         .field = {access->holder, access->offset + (is_in_file ? line->index : 0), access->field},
         .code = {function->name, function->object, function->name ? 0 : site->address, site->source,
                  access->callers},
         .row = access,
+        .member = find_member(findings, access),
+        .line_offset = access->line_offset,
+        .bytes = access->width_bytes,
     };
+
+    if (is_taken_whole(profile, placed.member, access)) {
+        uint64_t within = access->offset - placed.member->offset;
+        uint64_t in_earlier_line = within - min_u64(within, access->line_offset);
+
+        placed.field.offset = placed.member->offset;
+        placed.line_offset -= within - in_earlier_line;
+        placed.bytes = placed.member->bytes - (line->kind == LINE_SYMBOLS ? in_earlier_line : 0);
+    }
+    return placed;
 }
 
 static int compare_fields(const struct placed_access *a, const struct placed_access *b)
@@ -142,27 +189,6 @@ static void gather_code(struct document *document, const struct profile *profile
     field->code = code;
 }
 
-/* Of overlapping members, such as a union's, the one that the access was named after. */
-static const struct member_row *find_member(const struct findings *findings,
-                                            const struct access_row *access)
-{
-    const struct member_row *found = NULL;
-    size_t count;
-    const struct member_row *members =
-        findings_rows_of(findings, TABLE_MEMBERS, access->line, &count);
-
-    for (size_t i = 0; i < count; i++) {
-        const struct member_row *member = &members[i];
-
-        if (member->holder == access->holder && access->offset >= member->offset &&
-            access->offset - member->offset < max_u64(member->bytes, 1) &&
-            (!found || member->field == access->field)) {
-            found = member;
-        }
-    }
-    return found;
-}
-
 const char *member_label(struct document *document, const struct finding *finding,
                          const char *holder, const char *path, bool with_holder)
 {
@@ -198,13 +224,13 @@ static void gather_field(const struct findings *findings, const struct placed_ac
     field->holder = optional_text(findings->profile, run->field.holder);
     field->offset = run->field.offset;
     field->line_offset = UINT64_MAX;
-    field->member = find_member(findings, run->row);
+    field->member = run->member;
     for (size_t i = 0; i < count; i++) {
         const struct access_row *access = run[i].row;
 
         count_access(&field->counts, access);
-        field->line_offset = min_u64(field->line_offset, access->line_offset);
-        field->bytes = max_u64(field->bytes, access->width_bytes);
+        field->line_offset = min_u64(field->line_offset, run[i].line_offset);
+        field->bytes = max_u64(field->bytes, run[i].bytes);
         field->most_threads = max_u64(field->most_threads, access->most_threads);
         if (field->naming == NAMING_NONE && access->naming < NAMING_COUNT) {
             field->naming = (enum naming)access->naming;
@@ -222,7 +248,7 @@ static bool place_accesses(const struct findings *findings, const struct finding
             findings_rows_of(findings, TABLE_ACCESSES, lines[i].line, &count);
 
         for (size_t j = 0; j < count; j++) {
-            if (!ARRAY_PUSH(placed, place_access(findings->profile, line, &rows[j]))) {
+            if (!ARRAY_PUSH(placed, place_access(findings, line, &rows[j]))) {
                 return false;
             }
         }

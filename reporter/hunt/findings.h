@@ -88,6 +88,12 @@ static inline bool finding_is_sharing(const struct finding *finding)
     return finding->conclusion.verdict <= VERDICT_MIXED;
 }
 
+/* Whether the line mostly holds several objects of its type, side by side. */
+static inline bool line_is_crowded(const struct line_row *line)
+{
+    return line->kind == LINE_TYPE && line->crowded_instances > line->instances / 2;
+}
+
 /* How many hosts could have shown it. */
 size_t finding_hosts_seen(const struct findings *findings, const struct finding *finding);
 

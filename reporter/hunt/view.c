@@ -117,7 +117,7 @@ static void append_verdict_counts(struct document *document, const size_t counts
 
 static const char *describe_absence(struct document *document, const struct coverage *coverage)
 {
-    if (coverage->blind_hosts == coverage->hosts.count) {
+    if (coverage_is_blind(coverage)) {
         return "Nothing is known about sharing: no recording has usable memory samples. Record "
                "with hitmap record, which picks a method that the machine has.";
     }

@@ -82,7 +82,7 @@ static bool compare_with(struct night *night, const char *day, const struct find
            (note_missing_hosts(night, day, &earlier->coverage) || failure_memory(error));
 }
 
-/* The first readable night is kept for the diff; the others are dropped at once. */
+/* The first night that saw anything is kept for the diff, so that an outage hides no change. */
 static bool visit_night(struct night *night, struct archive *archive, const char *day,
                         struct error *error)
 {
@@ -98,7 +98,7 @@ static bool visit_night(struct night *night, struct archive *archive, const char
                    : gaps_add(night->gaps, error, "the night of %s is left out: %s", day,
                               cause.message);
     }
-    if (night->previous_day) {
+    if (night->previous_day || coverage_is_blind(&findings.coverage)) {
         return compare_with(night, day, &findings, &changes, error);
     }
     night->previous_day = day;

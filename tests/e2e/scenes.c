@@ -41,7 +41,15 @@ struct tally {
     uint64_t spare;
 };
 
+struct straddle {
+    uint64_t before[6];
+    pthread_mutex_t guard;
+    uint64_t after;
+    uint64_t last;
+};
+
 struct stats stats LINE;
+struct straddle straddle LINE;
 struct config config LINE;
 struct queue queue LINE;
 uint64_t total LINE;

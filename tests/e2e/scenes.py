@@ -1,4 +1,5 @@
 """Simulated recordings of scenes.c with chosen sharing in them, for hunt, diff and nightly."""
+import platform
 import random
 import re
 from pathlib import Path
@@ -27,6 +28,7 @@ class Program:
         self.build_id = re.search(r"Build ID: (\w+)", headers)[1]
         self.segments = [(int(offset, 16), int(address, 16), int(size, 16), flags) for offset, address, size, flags
                          in re.findall(r"LOAD\s+(0x\w+) (0x\w+) 0x\w+ 0x\w+ (0x\w+) (.{3})", headers)]
+        self.mutex_bytes = 48 if platform.machine() == "aarch64" else 40
         self.sent_offset = 64 if "-DPADDED" in flags else 8
 
 

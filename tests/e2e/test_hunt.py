@@ -96,7 +96,7 @@ def test_advice_fits_the_verdict_and_the_layout(shop, tmp_path):
         scene.use(thread, "slots", 8 * thread, 30, 30)
         scene.use(thread, HEAP + 4096, 16 * thread, 30, 30, "count")
     for thread in range(2):
-        scene.use(thread, "queue", 8 * thread, 60, 60).use(thread, "queue", 16, 60, 60)
+        scene.use(thread, "queue", 8 * thread, 60, 60).use(thread, "queue", 16, 30, 30).use(thread, "queue", 24, 30, 30)
     found = hunt(scene.write(tmp_path))
     expected = {
         "config": ("false-sharing", ["limit, only read; version, written by write_word", "alignas(64) on version"]),
@@ -109,6 +109,8 @@ def test_advice_fits_the_verdict_and_the_layout(shop, tmp_path):
     assert {name: finding["verdict"] for name, finding in found.items()} == {n: e[0] for n, e in expected.items()}
     for name, (_, phrases) in expected.items():
         assert [phrase for phrase in phrases if phrase not in advice(found[name])] == [], advice(found[name])
+    assert [(field["name"], field["bytes"] > 8) for field in found["queue"]["fields"]] == [
+        ("pushed", False), ("popped", False), ("guard", True)]
     assert "alignas" not in advice(found["total"])
 
 
@@ -127,6 +129,16 @@ def test_heap_objects_are_one_finding_wherever_they_lie_in_their_lines(shop, tmp
     assert [(field["name"], field["offset"]) for field in finding["fields"]] == [("bytes_read", 8), ("bytes_written", 32)]
     places = {span["name"]: span["offset"] for span in finding["lines"][0]["layout"]}
     assert places["bytes_written"] - places["bytes_read"] == 24 and places["bytes_read"] - places["id"] == 8
+
+
+@pytest.mark.parametrize("guard_is_used", [False, True])
+def test_a_member_that_began_in_the_line_before_is_cut_to_fit(shop, tmp_path, guard_is_used):
+    after = 48 + shop.mutex_bytes
+    scene = Scene(shop).use(0, "straddle", after, 50, 50).use(1, "straddle", after + 8, 50, 50)
+    scene.use(2, "straddle", 72, loads=50 * guard_is_used)
+    layout = hunt(scene.write(tmp_path))["straddle"]["lines"][0]["layout"]
+    assert [(span["name"], span["offset"], span["bytes"]) for span in layout][:3] == [
+        ("guard", 0, after - 64), ("after", after - 64, 8), ("last", after - 56, 8)]
 
 
 def test_without_dwarf_it_falls_back_and_says_what_is_missing(tmp_path):

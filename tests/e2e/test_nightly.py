@@ -97,6 +97,13 @@ def test_hosts_that_went_missing(reports, out, shop, tmp_path):
     assert "Nothing can be compared" in summary and "Missing hosts: web-0, web-1" in summary
 
 
+def test_an_outage_hides_no_change(out, shop, tmp_path):
+    hitmap("nightly", blind_recording(tmp_path, "web-0", day=7), "--out", out)
+    regressed = Scene(shop, "web-0", day=8).stats().total().write(tmp_path)
+    assert f"Since {DAYS[6]}:\n- new: stats" in hitmap("nightly", regressed, "--out", out, "--fail-on", "new", status=4).stdout
+    assert "████···?█" in (out / "2026-01-09/report.txt").read_text()
+
+
 def test_running_again_changes_nothing(reports, out, week):
     for day in 6, FIX:
         hitmap("nightly", week / DAYS[day], "--out", out)
