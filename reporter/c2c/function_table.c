@@ -2,9 +2,17 @@
 
 #include <inttypes.h>
 
-#include "reporter/c2c/functions.h"
 #include "reporter/c2c/names.h"
 #include "reporter/c2c/pareto_table.h"
+#include "reporter/c2c/writers.h"
+
+/* A tree with more rows on level 3 is abridged for people: nobody would read it, or wait for it. */
+enum {
+    MOST_ROWS_IN_TERMINAL = 100000,
+    MOST_ROWS_IN_PAGE = 3000,
+    ABRIDGED_WRITERS = 8,
+    ABRIDGED_LINES = 4,
+};
 
 /* The levels share their visible columns, by position, and differ in their keys. */
 enum {
@@ -46,12 +54,17 @@ struct builder {
     struct line_label other_lines;
     struct column_set pareto_columns;
     struct pareto pareto;
+    struct readers readers;
+    struct writers writers;
+    bool abridged;
 };
 
 static void builder_release(struct builder *builder)
 {
     free(builder->labels);
     pareto_release(&builder->pareto);
+    readers_release(&builder->readers);
+    writers_release(&builder->writers);
 }
 
 static struct table_shape shape_of(const struct builder *builder, enum level level)
@@ -107,13 +120,39 @@ static bool label_line(struct builder *builder, size_t index, struct error *erro
     return true;
 }
 
+/* How many of `count` children to show. A row that sums up one other would save nothing. */
+static size_t children_to_show(const struct builder *builder, size_t count, size_t if_abridged)
+{
+    return builder->abridged && count > if_abridged + 1 ? if_abridged : count;
+}
+
+static void add_remainder(struct document *document, struct table *table, size_t count,
+                          const char *noun, uint64_t stores)
+{
+    if (count == 0) {
+        return;
+    }
+    const struct value cells[CELL_COUNT] = {
+        [CELL_STORES] = value_count(stores),
+        [CELL_NAME] = value_text(document_printf(document, "(%zu more %s)", count, noun)),
+    };
+    struct table_row *row = add_row(document, table, cells);
+
+    if (row) {
+        row->tone = TONE_FAINT;
+    }
+}
+
 static bool add_lines(struct builder *builder, struct table_row *parent,
-                      const struct writing_function *writer, struct error *error)
+                      struct writing_function *writer, struct error *error)
 {
     struct table *table =
         add_child_table(builder->document, parent, "lines", 0, builder->shapes[LEVEL_LINES]);
+    size_t shown = children_to_show(builder, writer->line_count, ABRIDGED_LINES);
+    uint64_t stores_left = writer->stores;
 
-    for (size_t i = 0; i < writer->line_count; i++) {
+    writer_sort_lines(writer, builder->ranking);
+    for (size_t i = 0; i < shown; i++) {
         const struct written_line *line = &writer->lines[i];
         const struct line_label *label =
             line->index != NO_LINE ? &builder->labels[line->index] : &builder->other_lines;
@@ -133,19 +172,23 @@ static bool add_lines(struct builder *builder, struct table_row *parent,
         }
         row->link = label->link;
         row->detail = label->detail;
+        stores_left -= line->stores;
     }
+    add_remainder(builder->document, table, writer->line_count - shown, "lines", stores_left);
     return true;
 }
 
 static struct table_row *add_function(const struct builder *builder, struct table *table,
-                                      enum level level, row_id function, struct value *cells)
+                                      enum level level, const struct party *party,
+                                      struct value *cells)
 {
     const struct profile *profile = builder->ranking->profile;
-
-    cells[CELL_NAME] = function_symbol(builder->document, profile, function);
-    cells[CELL_DSO] = function_object(profile, function);
-    struct table_row *row = add_row(builder->document, table, cells);
     uint64_t depth = builder->ranking->options->depth;
+
+    cells[CELL_CODE_ADDRESS] = value_address(party->code_address);
+    cells[CELL_NAME] = function_symbol(builder->document, profile, party->function);
+    cells[CELL_DSO] = function_object(profile, party->function);
+    struct table_row *row = add_row(builder->document, table, cells);
 
     if (row && depth != 0 && level >= depth) {
         row->flags |= ROW_FOLDED;
@@ -153,78 +196,110 @@ static struct table_row *add_function(const struct builder *builder, struct tabl
     return row;
 }
 
-static bool add_reader(struct builder *builder, struct table *readers,
-                       const struct reading_function *reader, double percent, struct error *error)
+static bool add_writers(struct builder *builder, struct table_row *parent,
+                        const struct reading_function *reader, struct error *error)
 {
-    struct value reader_cells[CELL_COUNT] = {
-        [CELL_CYCLES_PERCENT] = value_percent(percent, 2),
-        [CELL_STORES] = value_count(reader->stores),
-        [CELL_CODE_ADDRESS] = value_address(reader->code_address),
-        [CELL_NUMBER] = value_count(reader->cycles),
-    };
-    struct table_row *parent =
-        add_function(builder, readers, LEVEL_READERS, reader->function, reader_cells);
-    struct table *writers =
+    struct table *table =
         add_child_table(builder->document, parent, "writers", 0, builder->shapes[LEVEL_WRITERS]);
+    uint64_t stores_left = reader->stores;
 
-    for (size_t i = 0; i < reader->writer_count; i++) {
-        const struct writing_function *writer = &reader->writers[i];
-        struct value cells[CELL_COUNT] = {
-            [CELL_STORES] = value_count(writer->stores),
-            [CELL_CODE_ADDRESS] = value_address(writer->code_address),
-        };
-        struct table_row *row =
-            add_function(builder, writers, LEVEL_WRITERS, writer->function, cells);
+    if (!writers_fill(&builder->writers, &builder->readers, reader, error)) {
+        return false;
+    }
+    size_t count = builder->writers.listed.count;
+    size_t shown = children_to_show(builder, count, ABRIDGED_WRITERS);
+
+    for (size_t i = 0; i < shown; i++) {
+        struct writing_function *writer = &builder->writers.listed.items[i];
+        struct value cells[CELL_COUNT] = {[CELL_STORES] = value_count(writer->stores)};
+        struct table_row *row = add_function(builder, table, LEVEL_WRITERS, writer->party, cells);
 
         if (!add_lines(builder, row, writer, error)) {
             return false;
         }
+        stores_left -= writer->stores;
     }
+    add_remainder(builder->document, table, count - shown, "functions", stores_left);
     return true;
 }
 
-static size_t readers_to_list(const struct c2c_options *options, const struct function_tree *tree)
+static double cycles_percent(const struct readers *readers, size_t index)
 {
-    size_t most =
-        options->top != 0 ? min_u64(options->top, tree->reader_count) : tree->reader_count;
+    return percent_of(readers->listed.items[index].party->cycles, readers->cycles);
+}
+
+static bool add_reader(struct builder *builder, struct table *table, size_t index,
+                       struct error *error)
+{
+    const struct reading_function *reader = &builder->readers.listed.items[index];
+    struct value cells[CELL_COUNT] = {
+        [CELL_CYCLES_PERCENT] = value_percent(cycles_percent(&builder->readers, index), 2),
+        [CELL_STORES] = value_count(reader->stores),
+        [CELL_NUMBER] = value_count(reader->party->cycles),
+    };
+    struct table_row *row = add_function(builder, table, LEVEL_READERS, reader->party, cells);
+
+    return add_writers(builder, row, reader, error);
+}
+
+static size_t readers_to_show(const struct readers *readers)
+{
+    const struct c2c_options *options = readers->ranking->options;
+    size_t most = min_u64(options->top != 0 ? options->top : SIZE_MAX, readers->listed.count);
     size_t count = 0;
 
-    while (count < most &&
-           percent_of(tree->readers[count].cycles, tree->cycles) >= options->percent_limit) {
+    while (count < most && cycles_percent(readers, count) >= options->percent_limit) {
         count++;
     }
     return count;
 }
 
-static void note_omissions(struct footer *footer, const struct ranking *ranking,
-                           const struct function_tree *tree, size_t listed)
+static bool needs_abridging(const struct readers *readers, size_t shown)
 {
-    uint64_t on_shown_lines = add_saturating(tree->cycles, tree->unpaired_cycles);
+    uint64_t rows = 0;
 
-    if (listed < tree->reader_count) {
-        footer_note(footer, "Reading functions listed: %zu of %zu.", listed, tree->reader_count);
+    if (formats_wanted(readers->ranking, FOR_PROGRAMS)) {
+        return false;
     }
-    if (tree->reader_count == 0 && ranking->lines.count > 0) {
+    for (size_t i = 0; i < shown; i++) {
+        rows += readers->listed.items[i].write_count;
+    }
+    return rows > (formats_wanted(readers->ranking, FORMAT_HTML) ? MOST_ROWS_IN_PAGE
+                                                                 : MOST_ROWS_IN_TERMINAL);
+}
+
+static void note_omissions(struct footer *footer, const struct builder *builder, size_t shown)
+{
+    const struct readers *readers = &builder->readers;
+    uint64_t on_shown_lines = add_saturating(readers->cycles, readers->unpaired_cycles);
+
+    if (shown < readers->listed.count) {
+        footer_note(footer, "Reading functions listed: %zu of %zu.", shown, readers->listed.count);
+    }
+    if (builder->abridged) {
+        footer_note(footer, "The tree is large, so lesser writers and lines are summed up. "
+                            "JSON and CSV have them all, and so may a smaller --top.");
+    }
+    if (readers->listed.count == 0 && builder->ranking->lines.count > 0) {
         footer_note(footer, "No contended line has both a reader and a writer with a symbol. "
                             "The line view shows accesses without one.");
-    } else if (tree->unpaired_cycles > 0) {
+    } else if (readers->unpaired_cycles > 0) {
         footer_note(footer,
                     "Readers with no sampled writer are left out, as in perf: %.2f%% of the "
                     "readers' cycles.",
-                    percent_of(tree->unpaired_cycles, on_shown_lines));
+                    percent_of(readers->unpaired_cycles, on_shown_lines));
     }
-    if (tree->unplaced_cycles > 0) {
+    if (readers->unplaced_cycles > 0) {
         footer_note(footer,
                     "The lesser readers of crowded lines would add %.2f%% to the cycles. "
                     "See --show-all.",
-                    percent_of(tree->unplaced_cycles, on_shown_lines));
+                    percent_of(readers->unplaced_cycles, on_shown_lines));
     }
 }
 
 bool add_function_table(struct document *document, struct section *parent,
                         const struct ranking *ranking, struct footer *footer, struct error *error)
 {
-    CLEANUP(function_tree_release) struct function_tree tree = {0};
     CLEANUP(builder_release)
     struct builder builder = {
         .document = document,
@@ -235,10 +310,10 @@ bool add_function_table(struct document *document, struct section *parent,
         .pareto_columns = pareto_columns_choose(document, ranking),
     };
 
-    if (!builder.labels) {
+    if (!builder.labels || document->failed) {
         return failure_memory(error);
     }
-    if (!function_tree_make(ranking, &tree, error)) {
+    if (!readers_find(ranking, &builder.readers, error)) {
         return false;
     }
     for (enum level level = LEVEL_READERS; level <= LEVEL_LINES; level++) {
@@ -246,20 +321,18 @@ bool add_function_table(struct document *document, struct section *parent,
     }
     const char *title =
         document_printf(document, "Shared Data Functions Table (%zu entries, sorted on Cycles %%)",
-                        tree.reader_count);
-    struct table *readers = add_table(
+                        builder.readers.listed.count);
+    struct table *table = add_table(
         document, parent, STYLE(.title = title, .key = "functions", .anchor = "function-table"),
         builder.shapes[LEVEL_READERS]);
-    size_t listed = readers_to_list(ranking->options, &tree);
+    size_t shown = readers_to_show(&builder.readers);
 
-    for (size_t i = 0; i < listed; i++) {
-        const struct reading_function *reader = &tree.readers[i];
-
-        if (!add_reader(&builder, readers, reader, percent_of(reader->cycles, tree.cycles),
-                        error)) {
+    builder.abridged = needs_abridging(&builder.readers, shown);
+    for (size_t i = 0; i < shown; i++) {
+        if (!add_reader(&builder, table, i, error)) {
             return false;
         }
     }
-    note_omissions(footer, ranking, &tree, listed);
+    note_omissions(footer, &builder, shown);
     return true;
 }

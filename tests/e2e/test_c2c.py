@@ -249,3 +249,19 @@ def test_a_simulated_fleet_equals_what_was_planted(make_fleet):
         lines = [line for line in report["lines"] if line["object"] == name]
         assert sum(line["contended_loads"] for line in lines) == fleet.truth["planted"][name]["contended_loads"]
     assert [line["hosts"] for line in report["lines"] if line["object"] == "traffic"] == [3]
+
+
+def test_a_huge_function_tree_is_abridged_for_people_and_still_adds_up(program, tmp_path):
+    recording = program.start(Recording(), PID)
+    for line in range(850):  # 11 readers x 11 writers on each: over 100,000 rows
+        for name in FUNCTIONS:
+            recording.load(PID, program[name], HEAP + 64 * line, LOCAL_HITM)
+            recording.store(PID, program[name], HEAP + 64 * line)
+    path = recording.write(tmp_path / "perf.data")
+    text = hitmap("c2c", "--functions", path).stdout
+    rows = [" ".join(line.split()) for line in text.splitlines()]
+    assert len(rows) < 1000 and "The tree is large" in text
+    assert rows.count(f"{3 * 850} (3 more functions)") == 11
+    assert rows.count("846 (846 more lines)") == 11 * 8
+    (reader,) = hitmap_json("c2c", "--functions", "--top", 1, path)["functions"]
+    assert [len(writer["lines"]) for writer in reader["writers"]] == [850] * 11
