@@ -49,7 +49,8 @@ struct value line_object(struct document *document, const struct ranking *rankin
         return with_line_number(document, accessed_symbols(document, ranking, line, name),
                                 row->index);
     case LINE_STATIC:
-        return value_text(document_printf(document, "%s+0x%" PRIx64, object, row->index));
+        return value_text(
+            document_printf(document, "static data at %s+0x%" PRIx64, object, row->index));
     case LINE_SHARED_FILE:
         return document_shown(document, value_text(name),
                               document_printf(document, "%s+0x%" PRIx64, name, row->index));
@@ -59,7 +60,7 @@ struct value line_object(struct document *document, const struct ranking *rankin
         return value_text(document_printf(document, "memory used by %s", name));
     case LINE_CODE:
         return value_text(
-            document_printf(document, "memory used by %s+0x%" PRIx64, object, row->index));
+            document_printf(document, "memory used at %s+0x%" PRIx64, object, row->index));
     default:
         return value_unknown();
     }

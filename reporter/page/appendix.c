@@ -4,7 +4,8 @@
 #include "reporter/hists/hists.h"
 
 enum {
-    ROWS_PER_PART = 50
+    ROWS_PER_TREE = 50,
+    ROWS_PER_EVENT = 20,
 };
 
 static struct c2c_options c2c_options_for(enum c2c_part part, bool double_lines)
@@ -12,7 +13,7 @@ static struct c2c_options c2c_options_for(enum c2c_part part, bool double_lines)
     return (struct c2c_options){
         .part = part,
         .depth = 1,
-        .top = ROWS_PER_PART,
+        .top = ROWS_PER_TREE,
         .formats = FORMAT_HTML,
         .double_lines = double_lines,
         .no_summary = true,
@@ -81,9 +82,9 @@ static bool add_memory_part(struct document *document, struct section *parent,
     const struct hists_options options = {
         .format = FORMAT_HTML,
         .memory = true,
-        .fields = "overhead,sample,sym,dso,cache,memory,snoop",
+        .fields = "overhead,sym,dso,cache,snoop,memory",
         .call_graph = "none",
-        .top = ROWS_PER_PART,
+        .top = ROWS_PER_EVENT,
     };
     struct section *part =
         add_part(document, parent, "Memory", "memory",
@@ -101,7 +102,7 @@ static bool add_events_part(struct document *document, struct section *parent,
         .force_group = true,
         .no_children = true,
         .call_graph = "none",
-        .top = ROWS_PER_PART,
+        .top = ROWS_PER_EVENT,
     };
     struct section *part =
         add_part(document, parent, "Events", "events",

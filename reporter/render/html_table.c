@@ -146,7 +146,7 @@ static void write_column_headers(struct html_writer *writer, const struct table 
         }
         html_text(writer, title);
         if (names_events && column->event) {
-            html_markup(writer, " <small>");
+            html_markup(writer, "<small>");
             html_text(writer, column->event);
             html_markup(writer, "</small>");
         }
@@ -195,9 +195,12 @@ static bool has_detail(const struct table_row *row)
     return row->detail && shown_in(row->detail->style.only, FORMAT_HTML);
 }
 
-/* A row whose only content is its detail starts folded. */
+/* A detail starts folded, and so do children enough to push the row's siblings out of sight. */
 static bool starts_folded(const struct table_row *row)
 {
+    if (row->children && row->children->row_count > ROWS_AT_FIRST) {
+        return true;
+    }
     return (row->flags & ROW_FOLDED) || !row_has_children(row, FORMAT_HTML);
 }
 
