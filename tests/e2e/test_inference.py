@@ -1,0 +1,187 @@
+"""Findings from simulated timer recordings, in which every sample's time, CPU and registers are set."""
+import platform
+import random
+import re
+
+import pytest
+
+from harness import hitmap, hitmap_json, run
+from naming_programs import inspect, require_program
+from perfdata import KERNEL, PLAIN, Event, Field, Recording
+
+PERIOD = 250_000
+CODE, HEAP = 0x550000000000, 0x560000000000
+PID = 10
+
+SOURCE = """
+struct pair { long left; long right; };
+void bump_left(struct pair *p) { __atomic_fetch_add(&p->left, 1, __ATOMIC_RELAXED); }
+void bump_right(struct pair *p) { __atomic_fetch_add(&p->right, 1, __ATOMIC_RELAXED); }
+int read_left(volatile struct pair *p, long *out) { return (*out = p->left) > 5; }
+int read_right(volatile struct pair *p, long *out) { return (*out = p->right) > 5; }
+"""
+# The compiler, and the number that perf gives the register of the first argument.
+MACHINES = {"x86_64": (["gcc"], 5), "aarch64": (["aarch64-linux-gnu-gcc", "-march=armv8.1-a"], 0)}
+
+
+class Program:
+    def __init__(self, folder, arch):
+        compiler, self.argument_register = MACHINES[arch]
+        self.folder, self.arch, self.path = folder, arch, folder / "libpair.so"
+        (folder / "pair.c").write_text(SOURCE)
+        run(require_program(compiler[0]), *compiler[1:], "-g", "-O2", "-shared", "-nostdlib", "-Wl,--build-id",
+            folder / "pair.c", "-o", self.path)
+        self.build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", self.path).stdout)[1]
+        self.stalled = {}
+        for address, function, obstacle, *_ in inspect("stalls", self.path):
+            if obstacle == "timer: usable":
+                self.stalled.setdefault(function, CODE + int(address, 16))
+
+    def recording(self, with_cpu=True, with_registers=True, host="one"):
+        fields = (PLAIN if with_cpu else PLAIN & ~Field.CPU) | (Field.REGS_USER if with_registers else 0)
+        timer = Event("cpu-clock:u", fields, type=1, period=PERIOD, user_registers=0xFF if with_registers else 0)
+        recording = Recording(timer, arch=self.arch, host=host, cpu_description="simulated")
+        recording.comm(PID, "app")
+        recording.mmap(PID, CODE, 0x20000, str(self.path), build_id=self.build_id)
+        recording.mmap(PID, HEAP, 1 << 30, "[heap]", prot="rw")
+        return recording
+
+    def stall(self, recording, function, thread, tick, pointer=HEAP, cpu=None, **more):
+        """Each thread's timer has a phase of its own."""
+        if self.arch == "aarch64" and function == "bump_right":
+            pointer += 8  # ldadd takes no offset, so it was added to the register before
+        registers = [pointer if number == self.argument_register else 0 for number in range(8)]
+        recording.sample(PID, self.stalled[function], tid=PID + thread, cpu=thread if cpu is None else cpu,
+                         time=2 * 10**9 + tick * PERIOD + thread * 1000, registers=registers, **more)
+
+    def side_by_side(self, *functions, ticks=100, **options):
+        recording = self.recording(**options)
+        for tick in range(ticks):
+            for thread, function in enumerate(functions):
+                self.stall(recording, function, thread, tick)
+        return recording
+
+    def write(self, recording, name="perf.data"):
+        return recording.write(self.folder / name)
+
+    def verdicts(self, recording):
+        return [found["verdict"] for found in hitmap_json("hunt", self.write(recording))["findings"]]
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    if platform.machine() != "x86_64":
+        pytest.skip("needs the x86-64 compiler")
+    return Program(tmp_path_factory.mktemp("x86"), "x86_64")
+
+
+@pytest.mark.parametrize("arch", MACHINES)
+@pytest.mark.parametrize("with_cpu", [True, False])
+def test_false_sharing_is_named_and_costed(tmp_path, arch, with_cpu):
+    program = Program(tmp_path, arch)
+    recording = program.side_by_side("bump_left", "bump_right", with_cpu=with_cpu)
+    for tick in range(200):
+        program.stall(recording, "bump_left", 2, tick, pointer=HEAP + 4096)
+    (found,) = hitmap_json("hunt", program.write(recording))["findings"]
+    assert (found["object"], found["verdict"], found["evidence"]) == ("struct pair", "false-sharing", "inferred")
+    assert [(field["name"], field["writers"]) for field in found["fields"]] == \
+        [("left", ["bump_left"]), ("right", ["bump_right"])]
+    assert (found["share"], found["contended_loads"]) == (0.5, 0)
+
+
+@pytest.mark.parametrize("functions, verdicts", [
+    (("bump_left", "read_right"), ["false-sharing"]),
+    (("bump_left", "bump_left"), ["true-sharing"]),
+    (("bump_left", "read_left"), ["true-sharing"]),
+    (("bump_left", "bump_left", "bump_right"), ["mixed"]),
+    (("read_left", "read_right"), []),
+    (("bump_left",), []),
+])
+def test_verdicts(program, functions, verdicts):
+    assert program.verdicts(program.side_by_side(*functions)) == verdicts
+
+
+def test_a_few_meetings_are_no_finding(program):
+    assert program.verdicts(program.side_by_side("bump_left", "bump_right", ticks=5)) == []
+
+
+def test_a_glance_at_the_other_counter_is_still_false_sharing(program):
+    recording = program.side_by_side("bump_left", "bump_right", ticks=200)
+    program.stall(recording, "read_left", 1, 50)
+    assert program.verdicts(recording) == ["false-sharing"]
+
+
+@pytest.mark.parametrize("with_cpu", [True, False])
+def test_time_slices_of_one_cpu_are_no_contention(program, with_cpu):
+    recording = program.recording(with_cpu=with_cpu)
+    for tick in range(600):
+        thread = tick // 2 % 2
+        program.stall(recording, ("bump_left", "bump_right")[thread], thread, tick, cpu=0)
+    assert program.verdicts(recording) == []
+
+
+def test_only_the_episode_of_contention_is_costed(program):
+    recording = program.side_by_side("bump_left", "bump_right")
+    for tick in range(1000, 1600):
+        program.stall(recording, "bump_left", 0, tick)
+    assert hitmap_json("hunt", program.write(recording))["findings"][0]["share"] == 0.25
+
+
+@pytest.mark.parametrize("option", [[], ["--double-cl"]])
+def test_neighbouring_lines_are_no_contention(program, option):
+    recording = program.recording()
+    for tick in range(100):
+        program.stall(recording, "bump_left", 0, tick)
+        program.stall(recording, "bump_left", 1, tick, pointer=HEAP + 64)
+    assert hitmap_json("hunt", program.write(recording), *option)["findings"] == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_table_that_all_threads_use_is_never_false_sharing(program, seed):
+    numbers = random.Random(seed)
+    recording = program.recording()
+    for tick in range(1500):
+        for thread in range(2):
+            program.stall(recording, "bump_left", thread, tick, pointer=HEAP + 8 * numbers.randrange(64 << seed))
+    assert program.verdicts(recording) in ([], ["true-sharing"], ["unclear"])
+
+
+def test_unusable_samples_are_counted_by_reason(program):
+    recording = program.side_by_side("bump_left", "bump_right")
+    program.stall(recording, "bump_left", 0, 200, pointer=8, count=2)
+    program.stall(recording, "bump_left", 0, 201, mode=KERNEL, count=3)
+    recording.sample(PID, program.stalled["bump_left"], count=4)
+    recording.sample(PID, program.stalled["bump_left"] - 1, registers=[HEAP] * 8, count=5)
+    recording.sample(PID, 0x1000, registers=[HEAP] * 8, count=6)
+    text = " ".join(hitmap("hunt", program.write(recording)).stdout.split())
+    assert "220: 200 usable" in text
+    for reason in ("not in the process (2)", "in the kernel (3)", "no user registers (4)",
+                   "not at a known instruction (5)", "cannot be decoded (6)"):
+        assert reason in text
+
+
+def test_without_registers_the_host_is_blind_not_clean(program):
+    path = program.write(program.side_by_side("bump_left", "bump_right", with_registers=False))
+    text = " ".join(hitmap("hunt", path, status=None).stdout.split())
+    assert "1 with no usable memory samples" in text
+
+
+def test_stalls_are_never_counted_as_hitm(program):
+    path = program.write(program.side_by_side("bump_left", "bump_right"))
+    assert hitmap_json("c2c", path)["lines"] == []
+    for command in ("c2c", "mem"):
+        done = hitmap(command, path, status=None)
+        assert "timer" in (done.stdout + done.stderr).lower()
+
+
+def test_hosts_merge_and_threads_do_not_matter(program):
+    numbers = random.Random(1)
+    large = program.side_by_side("bump_left", "bump_right", ticks=6000)
+    for tick in range(9000):
+        program.stall(large, "bump_left", tick % 2, tick, pointer=HEAP + 64 * numbers.randrange(1 << 12))
+    paths = [program.write(large), program.write(program.side_by_side("bump_left", "bump_right", host="two"), "two")]
+    reports = [hitmap_json("hunt", paths[0], "-j", threads) for threads in (1, 3)]
+    assert reports[0] == reports[1]
+    hitmap("merge", *paths, "-o", program.folder / "fleet.hitmap")
+    (found,) = hitmap_json("hunt", program.folder / "fleet.hitmap")["findings"]
+    assert (found["verdict"], found["hosts"]) == ("false-sharing", 2)
