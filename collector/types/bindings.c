@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "collector/types/expression.h"
 #include "collector/types/layout.h"
 #include "common/util/text.h"
 
@@ -66,13 +67,37 @@ static void read_frame_base(struct reading *reading, Dwarf_Die *function)
     }
 }
 
+static void add_binding(struct reading *reading, const struct binding *binding)
+{
+    if (binding->type && binding->base != NO_REGISTER &&
+        reading->bindings->all.count < BINDING_LIMIT) {
+        reading->info->failed |= !ARRAY_PUSH(&reading->bindings->all, *binding);
+    }
+}
+
+/* No register holds the pointer, but one may hold the array that it points into. */
+static void bind_array(struct reading *reading, struct binding binding, const struct piece *piece)
+{
+    binding.type = layout_pointer_target(binding.type, piece->first);
+    if (binding.type) {
+        binding.base =
+            expression_array_register(piece->operations, piece->count - 1, binding.type->bytes);
+        add_binding(reading, &binding);
+    }
+}
+
 /* `binding` comes with its scope, its range, and the variable's own type. */
 static void bind_piece(struct reading *reading, struct binding binding, const struct piece *piece)
 {
-    bool is_value = piece->count == 2 && piece->operations[1].atom == DW_OP_stack_value;
+    bool is_value =
+        piece->count > 1 && piece->operations[piece->count - 1].atom == DW_OP_stack_value;
     uint64_t addend = 0;
 
-    if (piece->count != 1 && !is_value) {
+    if (piece->end <= piece->first || (piece->count != 1 && !is_value)) {
+        return;
+    }
+    if (piece->count > 2) {
+        bind_array(reading, binding, piece);
         return;
     }
     binding.base = register_named(piece->operations);
@@ -91,10 +116,7 @@ static void bind_piece(struct reading *reading, struct binding binding, const st
         binding.first_byte = piece->first;
         binding.end_byte = piece->end;
     }
-    if (binding.type && binding.base != NO_REGISTER && piece->end > piece->first &&
-        reading->bindings->all.count < BINDING_LIMIT) {
-        reading->info->failed |= !ARRAY_PUSH(&reading->bindings->all, binding);
-    }
+    add_binding(reading, &binding);
 }
 
 /* An optimizer may spread a struct over several registers and stack slots. */
@@ -223,7 +245,7 @@ static void bind_result(struct reading *reading, Dwarf_Die *die, const struct fu
     if (binding.type && binding.type->kind == TYPE_RECORD &&
         binding.type->bytes > LARGEST_RESULT_IN_REGISTERS &&
         !is_clone(reading->info, function->entry)) {
-        reading->info->failed |= !ARRAY_PUSH(&reading->bindings->all, binding);
+        add_binding(reading, &binding);
     }
 }
 

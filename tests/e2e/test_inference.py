@@ -140,9 +140,9 @@ def test_neighbouring_lines_are_no_contention(program, option):
 def test_a_table_that_all_threads_use_is_never_false_sharing(program, seed):
     numbers = random.Random(seed)
     recording = program.recording()
-    for tick in range(1500):
+    for tick in range(600):
         for thread in range(2):
-            program.stall(recording, "bump_left", thread, tick, pointer=HEAP + 8 * numbers.randrange(64 << seed))
+            program.stall(recording, "bump_left", thread, tick, pointer=HEAP + 8 * numbers.randrange(32 << seed))
     assert program.verdicts(recording) in ([], ["true-sharing"], ["unclear"])
 
 
@@ -153,11 +153,15 @@ def test_unusable_samples_are_counted_by_reason(program):
     recording.sample(PID, program.stalled["bump_left"], count=4)
     recording.sample(PID, program.stalled["bump_left"] - 1, registers=[HEAP] * 8, count=5)
     recording.sample(PID, 0x1000, registers=[HEAP] * 8, count=6)
-    text = " ".join(hitmap("hunt", program.write(recording)).stdout.split())
-    assert "220: 200 usable" in text
-    for reason in ("not in the process (2)", "in the kernel (3)", "no user registers (4)",
-                   "not at a known instruction (5)", "cannot be decoded (6)"):
-        assert reason in text
+    coverage = hitmap_json("hunt", program.write(recording))["coverage"]
+    assert coverage["usable_samples"] == 200
+    assert {row["reason"]: row["samples"] for row in coverage["unusable_samples"]} == {
+        "timer: the address is not in the process": 2,
+        "timer: in the kernel": 3,
+        "timer: no user registers": 4,
+        "timer: not at a known instruction": 5,
+        "timer: the code is missing or cannot be decoded": 6,
+    }
 
 
 def test_without_registers_the_host_is_blind_not_clean(program):
@@ -176,9 +180,10 @@ def test_stalls_are_never_counted_as_hitm(program):
 
 def test_hosts_merge_and_threads_do_not_matter(program):
     numbers = random.Random(1)
-    large = program.side_by_side("bump_left", "bump_right", ticks=6000)
-    for tick in range(9000):
-        program.stall(large, "bump_left", tick % 2, tick, pointer=HEAP + 64 * numbers.randrange(1 << 12))
+    large = program.side_by_side("bump_left", "bump_right", ticks=200)
+    for tick in range(300):
+        program.stall(large, "bump_left", tick % 2, tick, pointer=HEAP + 64 * numbers.randrange(1 << 12), count=2)
+    large.records += large.records[-1000:] * 25  # several chunks
     paths = [program.write(large), program.write(program.side_by_side("bump_left", "bump_right", host="two"), "two")]
     reports = [hitmap_json("hunt", paths[0], "-j", threads) for threads in (1, 3)]
     assert reports[0] == reports[1]

@@ -102,6 +102,13 @@ CASE void named_heap_array(struct session *s, int i)
     s->slots[i].misses++;
 }
 
+CASE void named_computed_pointer(void *slots, long i)
+{
+    slot_t *slot = (slot_t *)slots + i;
+
+    slot->hits += slot->evictions;
+}
+
 CASE void named_member_array(struct session *s, long i)
 {
     s->late[i] = s->early[i];
@@ -354,6 +361,7 @@ static void run_named(struct session *s, slot_t *slots, struct message *message)
     named_global_pointer();
     named_void_argument(s);
     named_heap_array(s, unknown_number(2));
+    named_computed_pointer(slots, unknown_number(3));
     named_member_array(s, unknown_number(6));
     named_array_of_structs(s, unknown_number(3));
     named_grid(s, unknown_number(2), unknown_number(1));
