@@ -8,6 +8,32 @@ enum {
     TEMPORARY_BYTES = 128,
 };
 
+static struct value recognize(const struct tracer *tracer, struct value value)
+{
+    for (size_t i = 0; value_is_unknown(&value) && i < RECOGNITION_LIMIT; i++) {
+        const struct recognition *known = &tracer->recognized[i];
+
+        if (known->unknown == value.unknown) {
+            struct value pointer = known->pointer;
+
+            pointer.offset += value.offset;
+            return pointer;
+        }
+    }
+    return value;
+}
+
+/* Copies of the unknown are the same pointer, and so is the same sum when it is computed again. */
+static void note_recognition(struct tracer *tracer, struct value before, struct value declared)
+{
+    declared.offset -= before.offset;
+    tracer->recognized[tracer->recognition_count++ % RECOGNITION_LIMIT] =
+        (struct recognition){before.unknown, declared};
+    for (size_t i = 0; i < REGISTER_COUNT; i++) {
+        tracer->state.registers[i] = recognize(tracer, tracer->state.registers[i]);
+    }
+}
+
 static struct value read_register(struct tracer *tracer, uint8_t number)
 {
     return number == NO_REGISTER ? value_constant(0) : tracer->state.registers[number];
@@ -24,22 +50,7 @@ static struct value evaluate(struct tracer *tracer, const struct sum *sum)
         return total;
     }
     struct value index = value_extend(read_register(tracer, sum->index), sum->extension, unknowns);
-    return value_add(total, value_scale(index, sum->scale, unknowns), unknowns);
-}
-
-/* A copy of what was unknown, made earlier in the block, is the same pointer. */
-static void share_with_copies(struct tracer *tracer, struct value before, struct value declared)
-{
-    for (size_t i = 0; value_is_unknown(&before) && i < REGISTER_COUNT; i++) {
-        struct value *other = &tracer->state.registers[i];
-
-        if (value_is_unknown(other) && other->unknown == before.unknown) {
-            uint64_t apart = other->offset - before.offset;
-
-            *other = declared;
-            other->offset += apart;
-        }
-    }
+    return recognize(tracer, value_add(total, value_scale(index, sum->scale, unknowns), unknowns));
 }
 
 static void apply_variables(struct tracer *tracer, register_set changed)
@@ -67,7 +78,9 @@ static void apply_variables(struct tracer *tracer, register_set changed)
             struct value before = *value;
 
             *value = refine_pointer(tracer, before, declared);
-            share_with_copies(tracer, before, declared);
+            if (value_is_unknown(&before)) {
+                note_recognition(tracer, before, declared);
+            }
         }
     }
 }

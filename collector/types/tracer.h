@@ -16,7 +16,8 @@
 #include "collector/types/value.h"
 
 enum {
-    SLOT_LIMIT = 16
+    SLOT_LIMIT = 16,
+    RECOGNITION_LIMIT = 8,
 };
 
 /* A word in the frame whose content is known. */
@@ -34,11 +35,19 @@ struct machine_state {
     bool frame_escaped; /* other code may hold a pointer into the frame */
 };
 
+/* A variable was seen to hold what until then was only an unknown number. */
+struct recognition {
+    uint64_t unknown;
+    struct value pointer; /* that the unknown itself is */
+};
+
 struct tracer {
     struct dwarf_index *info;
     const struct function *function;
     struct bindings bindings;
     struct unknowns unknowns;
+    struct recognition recognized[RECOGNITION_LIMIT]; /* the latest */
+    size_t recognition_count;
     /* Where it is now. */
     struct machine_state state;
     const struct instruction *instruction;

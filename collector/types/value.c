@@ -1,5 +1,7 @@
 #include "collector/types/value.h"
 
+#include <xxhash.h>
+
 enum {
     /* Offsets that were seen further apart than this have nothing to do with each other. */
     SPREAD_LIMIT = 1 << 28
@@ -49,6 +51,14 @@ static struct value with_spread(struct value value, int64_t low, int64_t high,
     return value;
 }
 
+/* Gives a sum of two unknowns the same number whenever it is computed again. */
+static uint64_t fingerprint(const struct value *value)
+{
+    const uint64_t words[] = {value->unknown, value->factor};
+
+    return XXH3_64bits(words, sizeof(words));
+}
+
 struct value value_add(struct value a, struct value b, struct unknowns *unknowns)
 {
     if (a.base && b.base) {
@@ -64,7 +74,7 @@ struct value value_add(struct value a, struct value b, struct unknowns *unknowns
         sum.unknown = a.factor ? a.unknown : b.unknown;
     } else {
         sum.factor = common_divisor(a.factor, b.factor);
-        sum.unknown = ++unknowns->count;
+        sum.unknown = fingerprint(&a) + fingerprint(&b);
         /* The coarser of two indexes may choose among arrays, and must not pass for one in them. */
         coarse_step = min_u64(max_u64(magnitude(a.factor), magnitude(b.factor)), SPREAD_LIMIT);
         coarse_step = coarse_step == sum.factor ? 0 : coarse_step;

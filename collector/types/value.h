@@ -22,7 +22,7 @@ struct value {
     uint64_t factor;              /* signed */
     int32_t low;                  /* these two and `unbounded` are as in struct variation */
     int32_t high;
-    uint32_t unknown; /* means nothing outside one block */
+    uint64_t unknown; /* means nothing outside one block */
     uint32_t frame;   /* of BASE_FRAME: 0, or which instruction moved the stack pointer */
     uint8_t base;
     bool unbounded;
@@ -31,7 +31,7 @@ struct value {
 
 /* Numbers the unknowns. */
 struct unknowns {
-    uint32_t count;
+    uint64_t count;
 };
 
 struct value value_unknown(struct unknowns *unknowns);
