@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from harness import run
+from harness import hitmap_json, run
 from naming_programs import build, is_right, names_in, parts, perf_names, require_program, truth_of
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs single-step x86-64")
@@ -20,7 +20,7 @@ QUICK = [
     ("g++", "-O2 -gdwarf-4 -fdebug-types-section"),
     ("clang++", "-O0 -gdwarf-5"),
 ]
-ALL = QUICK + [
+ALL = QUICK + [("gcc", "-O2 -flto -fcf-protection"), ("g++", "-O2 -flto"), ("gcc", "-O2 -static -march=native")] + [
     (compiler, f"{level} -gdwarf-{version} {split}".strip())
     for compiler in ("gcc", "clang", "g++", "clang++")
     for level in ("-O0", "-O1", "-O2", "-O3", "-Os")
@@ -67,6 +67,18 @@ def test_whatever_perf_names_rightly_is_named(tmp_path, reference_perf, compiler
     assert [names[a] for a in right if not names[a].field and "trap_" not in names[a].function] == []
     assert right or BUILDS is ALL, "perf named nothing, so nothing was compared"
     print("FIGURES", len(truth), sum(bool(names[a].field) for a in truth), len(right), len(theirs) - len(right))
+
+
+def test_report_by_type_on_a_real_recording(tmp_path, system_perf):
+    binary = build(tmp_path, "gcc", "-O2")
+    run(system_perf, "record", "-N", "-e", "page-faults:u", "-c", 1, "-d", "-o", tmp_path / "perf.data", binary)
+    rows = hitmap_json("report", tmp_path / "perf.data", "-s", "sym,type,typeoff")["tables"][0]["rows"]
+    found = {(row["sym"], row["type"], row["typeoff"], row["samples"][0]) for row in rows}
+    assert found >= {
+        ("named_nested", "struct session", "struct session +0x20 (tx.errors)", 1),
+        ("named_chain", "struct session", "struct session +0x28 (peer)", 2),
+        ("named_walk", "slot_t", "slot_t +0x8 (misses)", 3),
+    }
 
 
 def test_debug_file_beside_a_stripped_binary(tmp_path):
