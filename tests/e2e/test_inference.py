@@ -166,8 +166,8 @@ def test_unusable_samples_are_counted_by_reason(program):
 
 def test_without_registers_the_host_is_blind_not_clean(program):
     path = program.write(program.side_by_side("bump_left", "bump_right", with_registers=False))
-    text = " ".join(hitmap("hunt", path, status=None).stdout.split())
-    assert "1 with no usable memory samples" in text
+    coverage = hitmap_json("hunt", path)["coverage"]
+    assert (coverage["inferred_hosts"], len(coverage["blind_hosts"])) == (0, 1)
 
 
 def test_stalls_are_never_counted_as_hitm(program):
