@@ -126,6 +126,7 @@ static bool describe_events(struct recording *recording)
         described[i] = (struct recording_event){
             .name = event->name,
             .type = event->type,
+            .precise_ip = event_precise_ip(event),
             .config = event->config,
             .sample_type = event->sample_type,
             .user_register_mask = event->user_register_mask,

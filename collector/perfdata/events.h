@@ -74,6 +74,11 @@ static inline bool event_has_flag(const struct event *event, enum attr_flag flag
     return event->flags >> flag & 1;
 }
 
+static inline uint8_t event_precise_ip(const struct event *event)
+{
+    return event->flags >> ATTR_PRECISE_IP & 3;
+}
+
 /* NO_EVENT if nobody owns it. Id 0 marks what perf synthesized, and means the first event. */
 static inline uint32_t event_of_id(const struct event_table *table, uint64_t id)
 {

@@ -63,7 +63,7 @@ static void append_modifiers(const struct event *event, struct buffer *name)
         buffer_printf(name, "%s%s%s", no_kernel ? "" : "k", no_user ? "" : "u",
                       no_hypervisor ? "" : "h");
     }
-    buffer_append_repeated(name, 'p', event->flags >> ATTR_PRECISE_IP & 3);
+    buffer_append_repeated(name, 'p', event_precise_ip(event));
     if (no_host != no_guest) {
         buffer_append_text(name, no_guest ? "H" : "G");
     }

@@ -16,7 +16,8 @@ struct recording;
 
 struct recording_event {
     const char *name;
-    uint32_t type; /* these four are from its perf_event_attr */
+    uint32_t type; /* these five are from its perf_event_attr */
+    uint8_t precise_ip;
     uint64_t config;
     uint64_t sample_type;
     uint64_t user_register_mask;
