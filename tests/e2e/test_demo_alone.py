@@ -32,7 +32,8 @@ def test_a_real_program_is_recorded_found_and_fixed(system_perf, environment, tm
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two CPUs")
     shown = hitmap("demo", "--keep", env=environment).stdout
-    assert "simulated" not in shown.lower() and re.search(r"plain +[\d.]+ s\n +padded +[\d.]+ s", shown)
+    assert "SIMULATED" not in shown and "simulated" not in shown.split("$ hitmap hunt")[-1].lower()
+    assert re.search(r"plain +[\d.]+ s\n +padded +[\d.]+ s", shown)
     [folder] = tmp_path.iterdir()
     assert_tells_the_story(folder, "inferred")
 

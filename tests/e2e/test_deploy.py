@@ -123,13 +123,13 @@ class Machine:
         if settings["Type"] == "oneshot":
             run(*argv, env=self.environment)
             return
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-            manager.bind(str(self.root / instance.rjust(2, "n")))
-            manager.settimeout(60)
-            process = subprocess.Popen(argv, env={**self.environment, "NOTIFY_SOCKET": manager.getsockname()})
-            self.running.callback(self.stop, process)
-            while b"READY=1" not in manager.recv(4096):
-                pass
+        manager = self.running.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+        address = f"hitmap-test-{os.getpid()}-{unit}"
+        manager.bind("\0" + address)
+        manager.settimeout(60)
+        self.running.callback(self.stop, subprocess.Popen(argv, env={**self.environment, "NOTIFY_SOCKET": "@" + address}))
+        while b"READY=1" not in manager.recv(4096):
+            pass
 
     @staticmethod
     def stop(process):
