@@ -1,6 +1,8 @@
 #include "collector/symbols/debug_info.h"
 
 #include <dwarf.h>
+#include <fcntl.h>
+#include <libgen.h>
 
 #include "collector/symbols/untrusted_file.h"
 
@@ -24,6 +26,46 @@ static Dwarf *begin(struct debug_info *info, const struct elf_file *file)
     return dwarf;
 }
 
+static const char *text_attribute(Dwarf_Die *unit, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(dwarf_attr(unit, name, &attribute));
+}
+
+static bool is_special_file(int folder, const char *name)
+{
+    struct stat status;
+
+    return fstatat(folder, name, &status, 0) == 0 && !S_ISREG(status.st_mode);
+}
+
+/* libdw opens whatever a split unit names as its .dwo file, and would wait for ever on a FIFO. */
+static bool names_special_file(Dwarf *dwarf, const char *path)
+{
+    char *real = path ? realpath(path, NULL) : NULL;
+    AUTO_CLOSE int beside = real ? open(dirname(real), O_PATH | O_CLOEXEC) : -1;
+    Dwarf_Die unit;
+    uint8_t type;
+
+    free(real);
+    for (Dwarf_CU *next = NULL;
+         dwarf_get_units(dwarf, next, &next, NULL, &type, &unit, NULL) == 0;) {
+        if (type != DW_UT_skeleton) {
+            continue;
+        }
+        const char *folder = text_attribute(&unit, DW_AT_comp_dir);
+        const char *name = text_attribute(&unit, DW_AT_dwo_name);
+        AUTO_CLOSE int compiled_in = folder ? openat(beside, folder, O_PATH | O_CLOEXEC) : -1;
+
+        name = name ? name : text_attribute(&unit, DW_AT_GNU_dwo_name);
+        if (name && (is_special_file(beside, name) || is_special_file(compiled_in, name))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 Dwarf *debug_info_open(struct debug_info *info, const struct elf_set *files)
 {
     if (info->tried || !files->dwarf) {
@@ -39,6 +81,9 @@ Dwarf *debug_info_open(struct debug_info *info, const struct elf_set *files)
     info->dwarf = begin(info, files->dwarf);
     if (info->dwarf && info->shared) {
         dwarf_setalt(info->dwarf, info->shared);
+    }
+    if (info->dwarf && names_special_file(info->dwarf, files->dwarf->path)) {
+        (void)dwarf_end(TAKE(info->dwarf));
     }
     return info->dwarf;
 }

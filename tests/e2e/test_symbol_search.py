@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from binaries import PID, cache_entry, compile_to, names, place, resolve
-from harness import ROOT, run, tool
+from harness import ROOT, hitmap, run, tool
 from perfdata import Recording
 
 SOURCE = ROOT / "tests/programs/symbols/places.c"
@@ -205,6 +205,16 @@ def test_only_regular_files_are_opened(program, tmp_path):
         for path in tmp_path / "fifo", tmp_path / "socket", tmp_path, "/dev/null", "/" + "long/" * 1000:
             [row] = resolve(program.recorded(path=path), tmp_path, timeout=30)
             assert (row["code"]["symbol"], row["code"]["problem"]) == (None, "not found")
+
+
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+def test_a_split_debug_file_that_is_a_fifo_is_not_opened(tmp_path, version):
+    binary = compile_to(tmp_path / "places", SOURCE, version, "-gsplit-dwarf")
+    [split] = tmp_path.glob("*.dwo")
+    split.unlink()
+    os.mkfifo(split)
+    recorded = binary.recorded().write(tmp_path / "perf.data")
+    assert "private_function" in hitmap("mem", recorded, "-s", "sym,type", timeout=30).stdout
 
 
 def test_damaged_binaries_never_crash(program, tmp_path):
