@@ -115,6 +115,8 @@ static void place_field(struct planner *planner, struct field *field)
         field->first_word = plan->level_words[field->level];
         plan->level_words[field->level] += field->key->word_count;
         planner->level_open = planner->in_braces;
+    }
+    if (!field->measure) {
         return;
     }
     if (field->measure->breakdown) {

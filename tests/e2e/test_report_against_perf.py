@@ -69,10 +69,20 @@ def readable_by_perf():
                 if row["reference_perf_reads_ok"].startswith(("yes", "partly")) and int(row["samples"])]
 
 
+NOT_COMPARABLE = {
+    ("-s pid,cpu,socket", "mem-intel-weight-struct-5.17"): "perf prints every socket as unknown",
+    ("--group --group-sort-idx 1", "pipe-group-6.8"): "perf refuses the option on a pipe",
+    ("--group --group-sort-idx 1", "hybrid-dummy-5.15"): "only the leader has samples, so perf's rows are in no order",
+    ("--group -H", "pipe-group-6.8"): "perf adds Children to a pipe that has no stacks",
+    ("-s comm -d [kernel.kallsyms]", "pipe-group-6.8"): "it has no kernel samples",
+    ("-d [kernel.kallsyms] --percentage relative", "pipe-group-6.8"): "it has no kernel samples",
+}
+
+
 def spread(option_sets, files):
     """Deals the files out to the sets of options."""
     if THOROUGH:
-        return [(options, file) for options in option_sets for file in files]
+        return [(options, file) for options in option_sets for file in files if (options, file) not in NOT_COMPARABLE]
     return [(options, files[i % 2]) for i, options in enumerate(option_sets)]
 
 
@@ -164,6 +174,6 @@ def fresh_recording(reference_perf, system_perf, tmp_path_factory):
 
 
 @pytest.mark.parametrize("options", ["-n --no-children -g none -d workload", "-g none -U -s sym --no-group -d workload,none",
-                                     "--no-children -g none -s dso,pid", "--no-children -g none -d workload -s srcline"])
+                                     "--no-children -g none -s dso,pid", "--no-children -g none -S leaf,recurse -s srcline"])
 def test_a_fresh_recording(compare, fresh_recording, options):
     compare("report", fresh_recording, options, symbols=())
