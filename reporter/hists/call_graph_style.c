@@ -35,15 +35,15 @@ static bool take_number(const char *word, size_t length, size_t *numbers,
     return *numbers <= 2;
 }
 
-bool call_graph_style_parse(const struct hists_options *options, bool children,
-                            struct call_graph_style *style, struct error *error)
+bool call_graph_style_parse(const struct hists_options *options, struct call_graph_style *style,
+                            struct error *error)
 {
     size_t numbers = 0;
 
     *style = (struct call_graph_style){
         .kind = GRAPH_TREE,
         .threshold = options->percent_limit > 0 ? options->percent_limit : 0.5,
-        .callers_first = children || options->inverted,
+        .callers_first = !options->no_children || options->inverted,
     };
     for (const char *word = options->call_graph; word;) {
         size_t length = strcspn(word, ",");

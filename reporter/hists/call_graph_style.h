@@ -26,7 +26,7 @@ struct call_graph_style {
     bool callers_first;   /* from the outermost frame inward */
 };
 
-MUST_CHECK bool call_graph_style_parse(const struct hists_options *options, bool children,
+MUST_CHECK bool call_graph_style_parse(const struct hists_options *options,
                                        struct call_graph_style *style, struct error *error);
 
 #endif

@@ -56,7 +56,7 @@ static bool understand_options(struct report_context *context, const struct hist
     context->format = options->format ? options->format : FORMAT_TEXT;
     return report_plan_make(options, with_stacks, &context->plan, error) &&
            hist_filter_parse(&options->filters, &context->filter, error) &&
-           call_graph_style_parse(options, context->plan.children, &context->graph, error);
+           call_graph_style_parse(options, &context->graph, error);
 }
 
 bool hists_needs(const struct hists_options *options, struct profile_needs *needs,

@@ -44,8 +44,8 @@ def grouped(recorded_group=True, leader_samples=True, **machine):
 STACKS = {"main parse lex": 11, "main parse": 5, "main emit walk walk walk": 3, "main emit lex": 1}
 
 
-def with_stacks():
-    recording = started(Event("cycles", PLAIN | Field.CALLCHAIN))
+def with_stacks(fields=PLAIN):
+    recording = started(Event("cycles", fields | Field.CALLCHAIN))
     for chain, count in STACKS.items():
         frames = [address(name) for name in reversed(chain.split())]
         recording.sample(10, frames[0], stack=[CONTEXT_KERNEL, *frames], count=count)

@@ -11,6 +11,7 @@ import subprocess
 import pytest
 
 from harness import SHARED, hitmap, run
+from perfdata import MEMORY
 from report_support import grouped, with_stacks, write_symbols
 
 THOROUGH = bool(os.environ.get("HITMAP_TEST_THOROUGH"))
@@ -136,6 +137,16 @@ def test_filters(compare, options):
                                      "-s sym -c app -g none", "--percent-limit 18"])
 def test_call_graphs(compare, tmp_path, options):
     compare("report", with_stacks().write(tmp_path / "perf.data"), options, write_symbols(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["lbr-callstack-5.4", "raw-callchain-lbr-3.4", "c2c-intel-cfl-callchain-throttle-6.8"])
+def test_children_in_real_stacks(compare, name):
+    compare("report", RECORDINGS / f"{name}.data", "-s dso -g none")
+
+
+def test_memory_samples_with_stacks(compare, tmp_path):
+    recording = with_stacks(MEMORY)
+    compare("mem", recording.write(tmp_path / "perf.data"), "-s sym", write_symbols(tmp_path))
 
 
 @pytest.mark.parametrize("options", ["", "--no-skip-empty", "--group-sort-idx 2", "--group-sort-idx 1", "-S lex", "-H"])
