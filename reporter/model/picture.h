@@ -14,6 +14,7 @@ struct picture_span {
     uint64_t writes;
     struct value readers; /* lists of function names, or absent */
     struct value writers;
+    uint64_t threads; /* the most in one instance; 0 if unknown */
 };
 
 /* Text draws the bytes alone, with names where they fit: put a table of the fields after it. */

@@ -248,6 +248,7 @@ static void write_picture(struct json_scope *scope, const char *key,
         write_value(&item, "type", value_text(span->type));
         write_value(&item, "reads", value_count(span->reads));
         write_value(&item, "writes", value_count(span->writes));
+        write_value(&item, "threads", span->threads ? value_count(span->threads) : value_unknown());
         write_value(&item, "readers", span->readers);
         write_value(&item, "writers", span->writers);
         close_scope(&item, "}");

@@ -146,7 +146,7 @@ def test_children_in_real_stacks(compare, name):
 
 def test_memory_samples_with_stacks(compare, tmp_path):
     recording = with_stacks(MEMORY)
-    compare("mem", recording.write(tmp_path / "perf.data"), "-s sym", write_symbols(tmp_path))
+    compare("mem", recording.write(tmp_path / "perf.data"), "-s dso,sym", write_symbols(tmp_path))
 
 
 @pytest.mark.parametrize("options", ["", "--no-skip-empty", "--group-sort-idx 2", "--group-sort-idx 1", "-S lex", "-H"])
