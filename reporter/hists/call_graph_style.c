@@ -38,10 +38,12 @@ static bool take_number(const char *word, size_t length, size_t *numbers,
 bool call_graph_style_parse(const struct hists_options *options, struct call_graph_style *style,
                             struct error *error)
 {
+    /* Chains would dwarf the rows, so programs get them only when they ask. */
+    bool wanted = !(options->format & FOR_PROGRAMS) || options->call_graph || options->inverted;
     size_t numbers = 0;
 
     *style = (struct call_graph_style){
-        .kind = GRAPH_TREE,
+        .kind = wanted ? GRAPH_TREE : GRAPH_NONE,
         .threshold = options->percent_limit > 0 ? options->percent_limit : 0.5,
         .callers_first = !options->no_children || options->inverted,
     };
@@ -65,5 +67,6 @@ bool call_graph_style_parse(const struct hists_options *options, struct call_gra
         }
         word = word[length] ? word + length + 1 : NULL;
     }
+    style->rows_by_depth = style->kind != GRAPH_NONE || !wanted;
     return true;
 }

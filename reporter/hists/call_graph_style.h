@@ -23,6 +23,7 @@ struct call_graph_style {
     enum graph_value value;
     double threshold;     /* percent */
     uint64_t print_limit; /* chains or branches under one row; 0: all */
+    bool rows_by_depth;   /* at equal Children; perf cannot do this under -g none */
     bool callers_first;   /* from the outermost frame inward */
 };
 

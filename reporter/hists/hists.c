@@ -131,27 +131,28 @@ static bool has_user_stack_dumps(const struct profile *profile)
 static void add_notes(struct document *document, struct section *parent,
                       const struct report_context *context)
 {
-    const struct section_style style = {.flags = SECTION_COMMENT | SECTION_COMPACT,
-                                        .only = FOR_PEOPLE};
+    const struct section_style style = {.flags = SECTION_COMMENT | SECTION_COMPACT};
+    struct section *notes =
+        add_list(document, parent, STYLE(.key = "remarks", .flags = SECTION_COMPACT));
     const struct hists_options *options = context->options;
     uint64_t flags = recording_flags_of(context->profile);
 
     if (context->stacks_dropped && !options->no_children && !options->memory && !options->fields) {
-        add_paragraph(document, parent, style,
+        add_paragraph(document, notes, style,
                       "Note: no Children or callers, as call stacks were not kept (--keep %s)",
                       dimension_name(DIMENSION_STACK));
     }
     if ((context->plan.children || context->graph.kind != GRAPH_NONE) &&
         has_user_stack_dumps(context->profile)) {
-        add_paragraph(document, parent, style,
+        add_paragraph(document, notes, style,
                       "Note: DWARF stacks are not unwound, so callers in user space are missing");
     }
     if ((flags & RECORDING_BRANCH_STACKS) && !(flags & RECORDING_CALL_STACKS)) {
-        add_paragraph(document, parent, style,
+        add_paragraph(document, notes, style,
                       "Note: rows are samples, not branches, as with perf's --no-branch-stack");
     }
     if (context->events.groups.count == 0) {
-        add_paragraph(document, parent, style, "There are no samples to report.");
+        add_paragraph(document, notes, style, "There are no samples to report.");
     }
 }
 

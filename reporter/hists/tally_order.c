@@ -36,7 +36,7 @@ static int compare_sums(const struct ordering *ordering, size_t a, size_t b, enu
          order == 0 && member < tally->group->member_count; member++) {
         order = compare_member(ordering, a, b, member, sum);
     }
-    if (order == 0 && sum == SUM_CHILDREN && tally->context->graph.kind != GRAPH_NONE) {
+    if (order == 0 && sum == SUM_CHILDREN && tally->context->graph.rows_by_depth) {
         /* Callers above their callees. */
         order = compare_u64(entries[a].deepest_chain, entries[b].deepest_chain);
         return tally->context->graph.callers_first ? -order : order;

@@ -142,11 +142,18 @@ def test_children_count_a_recursive_function_once(source):
 
 def test_callers_branch_where_they_differ(source):
     arguments = (*source(with_stacks()), "--no-children", "-S", "lex")
-    (trunk,) = tables("report", *arguments)[0]["rows"][0]["call_graph"]
+    (trunk,) = tables("report", *arguments, "-g", "graph")[0]["rows"][0]["call_graph"]
     assert trunk["frames"] == ["lex"]
     assert [(branch["frames"], branch["percent"]) for branch in trunk["branches"]] == [
         (["parse", "main"], 55), (["emit", "main"], 5)]
     assert "11 main;parse;lex" in hitmap("report", *arguments, "-g", "folded,caller,count").stdout
+
+
+def test_stacks_that_were_not_kept_are_missed_aloud(source, tmp_path):
+    arguments = source(with_stacks())
+    hitmap("collect", *arguments, "-o", tmp_path / "plain")
+    assert "--keep stack" in hitmap_json("report", tmp_path / "plain")["remarks"][0]
+    assert tables("report", tmp_path / "plain") == tables("report", *arguments, "--no-children")
 
 
 def test_folded_stacks(source):
