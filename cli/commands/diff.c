@@ -178,7 +178,7 @@ static int run_diff(int argc, char **argv)
 
 const struct command diff_command = {
     .name = "diff",
-    .summary = "Say which findings appeared, grew, shrank or went away",
+    .summary = "say which findings appeared, grew, shrank or went away",
     .usage = "[OPTION]... (OLD NEW | --cluster FILE --baseline FROM..TO)",
     .description =
         "Matches the findings of two sets of recordings by id, and compares their cost per "

@@ -125,7 +125,7 @@ static int run_hunt(int argc, char **argv)
 
 const struct command hunt_command = {
     .name = "hunt",
-    .summary = "Rank what is falsely shared, and say how to fix it",
+    .summary = "rank what is falsely shared, and say how to fix it",
     .usage = "[OPTION]... [SOURCE]...",
     .description =
         "Lists one finding for each cause of cache-line contention, across all hosts: its name,\n"

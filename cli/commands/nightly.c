@@ -101,6 +101,7 @@ static bool gather(struct nightly *nightly, struct error *error)
         .diff_options = nightly->gate.diff,
     };
     if (!archive_open(nightly->out, &nightly->archive, error) ||
+        !night_may_replace(&nightly->night, &nightly->archive, error) ||
         !night_look_back(&nightly->night, &nightly->archive, error)) {
         return false;
     }
@@ -226,7 +227,7 @@ static int run_nightly(int argc, char **argv)
 
 const struct command nightly_command = {
     .name = "nightly",
-    .summary = "Write a day's report, with its changes and trends, into a folder",
+    .summary = "write a day's report, with its changes and trends, into a folder",
     .usage = "[OPTION]... (SOURCE... | --cluster FILE) --out DIR",
     .description =
         "Writes DIR/YYYY-MM-DD/ with the day's findings as HTML, JSON and text, its merged "

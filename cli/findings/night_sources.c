@@ -81,7 +81,7 @@ static bool load_last_whole_day(const struct source_options *options, uint64_t *
     }
     earlier.selection.until_ns = yesterday_ns;
     if (!sources_load(&earlier, &only_recordings, &listing, error)) {
-        return failure_within(error, "the cluster has no whole day to report on (try --day today)");
+        return false;
     }
     uint64_t last_ns = period_of(listing.profile).last_ns;
     if (!last_ns) {

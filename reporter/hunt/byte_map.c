@@ -102,6 +102,7 @@ static void draw_field(struct canvas *canvas, const struct field_use *field)
             member && member->field_type ? profile_text(canvas->profile, member->field_type) : NULL,
         .reads = field->counts.reads,
         .writes = field->counts.writes,
+        .threads = field->most_threads,
         .readers = field_functions(canvas->document, field, false),
         .writers = field_functions(canvas->document, field, true),
     };

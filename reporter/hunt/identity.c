@@ -6,8 +6,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "common/util/array.h"
-
 enum {
     /* A neighbour with less than one part in this many of a line's reads, of its writes and of its
      * contention is sampled on some nights and not on others, so it stays out of the name. */
@@ -93,80 +91,16 @@ static void name_accessed_symbols(const struct profile *profile, const struct li
     }
 }
 
-/* A function by its name, or an instruction by its address. */
-struct code_load {
-    uint64_t code;
-    /* Values */
-    uint64_t contention;
-};
-
-static bool weigh_code(const struct profile *profile, const struct line_row *line,
-                       struct line_accesses accesses, struct row_set *loads)
-{
-    for (size_t i = 0; i < accesses.count; i++) {
-        const struct site_row *site = profile_row(profile, TABLE_SITES, accesses.rows[i].site);
-        const struct function_row *function = profile_row(profile, TABLE_FUNCTIONS, site->function);
-        struct code_load key = {line->kind == LINE_FUNCTION ? function->name : site->address, 0};
-        bool same_build = line->kind == LINE_FUNCTION || site->build_id == line->name;
-
-        if (key.code && function->object == line->object && same_build) {
-            struct code_load *load = row_set_upsert(loads, &key);
-
-            if (!load) {
-                return false;
-            }
-            load->contention =
-                add_saturating(load->contention, access_contention(&accesses.rows[i]));
-        }
-    }
-    return true;
-}
-
-/*
- * The collector names untyped memory after its most contended code. Where two functions fight over
- * a line, which of them that is, is a coin toss on each host. So take the first, by name or by
- * address, of those that are at least half as contended as the busiest.
- */
-static bool choose_code(const struct profile *profile, const struct line_row *line,
-                        struct line_accesses accesses, uint64_t *code, struct error *error)
-{
-    CLEANUP(row_set_release) struct row_set loads = ROW_SET_OF(struct code_load, contention);
-    uint64_t busiest = 0;
-
-    *code = line->kind == LINE_FUNCTION ? line->name : line->index;
-    if (verdict_conclude(&line->judged).verdict > VERDICT_MIXED) {
-        return true;
-    }
-    if (!weigh_code(profile, line, accesses, &loads)) {
-        return failure_memory(error);
-    }
-    const struct code_load *all = (const struct code_load *)loads.words;
-    for (size_t i = 0; i < loads.count; i++) {
-        busiest = max_u64(busiest, all[i].contention);
-    }
-    for (size_t i = 0; i < loads.count; i++) {
-        if (all[i].contention > 0 && all[i].contention >= busiest / 2) {
-            *code = min_u64(*code, all[i].code);
-        }
-    }
-    return true;
-}
-
 static void append_place(struct buffer *object, const char *binary, uint64_t address)
 {
     buffer_printf(object, "%s%s0x%" PRIx64, binary, *binary ? "+" : "", address);
 }
 
-static bool name_object(const struct profile *profile, const struct line_row *line,
-                        struct line_accesses accesses, struct buffer *object, struct error *error)
+static void name_object(const struct profile *profile, const struct line_row *line,
+                        struct line_accesses accesses, struct buffer *object)
 {
     const char *binary = profile_text(profile, line->object);
-    uint64_t code = 0;
 
-    if ((line->kind == LINE_FUNCTION || line->kind == LINE_CODE) &&
-        !choose_code(profile, line, accesses, &code, error)) {
-        return false;
-    }
     switch (line->kind) {
     case LINE_SYMBOLS:
         name_accessed_symbols(profile, line, accesses, object);
@@ -177,17 +111,16 @@ static bool name_object(const struct profile *profile, const struct line_row *li
         break;
     case LINE_FUNCTION:
         buffer_append_text(object, "memory used by ");
-        append_symbol(object, profile_text(profile, code));
+        append_symbol(object, profile_text(profile, line->name));
         break;
     case LINE_CODE:
         buffer_append_text(object, "memory used at ");
-        append_place(object, binary, code);
+        append_place(object, binary, line->index);
         break;
     default:
         buffer_append_text(object, profile_text(profile, line->name));
         break;
     }
-    return buffer_check(object, error);
 }
 
 /* Users keep ids in suppressions files: what goes into this hash must never change. */
@@ -217,11 +150,9 @@ bool identify_line(const struct profile *profile, enum line_span span, row_id li
     accesses.rows =
         profile_rows_of(profile, table_for_span(TABLE_ACCESSES, span), line, &accesses.count);
     buffer_truncate(object, 0);
-    if (!name_object(profile, row, accesses, object, error)) {
-        return false;
-    }
+    name_object(profile, row, accesses, object);
     *key = hash_identity(profile, row, object);
-    return true;
+    return buffer_check(object, error);
 }
 
 struct finding_id_text finding_id_format(uint64_t key)
