@@ -10,7 +10,8 @@ FUNCTIONS = [f"step_{letter}" for letter in "hcajebgdif"] + ["a_function_whose_n
 SOURCE = "\n".join([
     "struct counters { long hits, misses, spare[6]; } counters __attribute__((aligned(128)));",
     "long table[32] __attribute__((aligned(128)));",
-    *(f"void {name}(void) {{ counters.hits += {number}; table[{number}]++; }}" for number, name in enumerate(FUNCTIONS)),
+    *(f"void {name}(void) {{ counters.hits += {number}; table[{number}]++; }}"
+      for number, name in enumerate(FUNCTIONS)),
     "int main(void) { return 0; }\n",
 ])
 HEAP, RING = 0x10000000, 0x7F0000000000
@@ -45,7 +46,8 @@ def build_program(folder):
     headers = run("readelf", "-lnW", path).stdout
     segments = [(int(offset, 16), int(address, 16), int(size, 16), flags.replace("E", "x").replace(" ", "").lower())
                 for offset, address, size, flags in re.findall(r"LOAD +(\S+) (\S+) \S+ \S+ (\S+) (...)", headers)]
-    symbols = {name: int(address, 16) for address, name in re.findall(r"^(\w+) \w (\S+)$", run("nm", path).stdout, re.M)}
+    listing = run("nm", path).stdout
+    symbols = {name: int(address, 16) for address, name in re.findall(r"^(\w+) \w (\S+)$", listing, re.M)}
     return Program(str(path), re.search(r"Build ID: (\w+)", headers)[1], symbols, segments)
 
 

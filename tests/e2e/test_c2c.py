@@ -244,7 +244,8 @@ def test_a_real_recording_that_perf_rejects():
 def test_a_simulated_fleet_equals_what_was_planted(make_fleet):
     fleet = make_fleet("--hosts", 3, "--cpu", "mixed", "--samples", 20000)
     report = hitmap_json("c2c", fleet.hosts, *fleet.symbols)
-    assert pick(report["trace"], "records contended_loads stores") == pick(fleet.truth, "samples contended_loads stores")
+    totals = pick(report["trace"], "records contended_loads stores")
+    assert totals == pick(fleet.truth, "samples contended_loads stores")
     for name in ("traffic", "errors + retries", "order_lock", "struct session", "/dev/shm/ring"):
         lines = [line for line in report["lines"] if line["object"] == name]
         assert sum(line["contended_loads"] for line in lines) == fleet.truth["planted"][name]["contended_loads"]

@@ -176,7 +176,8 @@ def test_function_view_of_a_simulated_host(reference_perf, make_fleet, tmp_path)
     fleet = make_fleet("--hosts", 3, "--cpu", "mixed", "--samples", 20000)
     perfs = function_rows(perfs_function_view(reference_perf, tmp_path, fleet.files[0], [], fleet.symbols, False))
     functions = hitmap_json("c2c", "--functions", fleet.files[0], *fleet.symbols)["functions"]
-    ours = [(str(row["stores"]), row["sym"]) for row in functions if row["sym"].endswith("_get") and row["dso"] == "shopd"]
+    ours = [(str(row["stores"]), row["sym"]) for row in functions
+            if row["sym"].endswith("_get") and row["dso"] == "shopd"]
     names = {name for _, name in ours}
     assert len(ours) > 8
     assert ours == [(stores, name) for percent, stores, name in perfs if percent and name in names]

@@ -94,7 +94,8 @@ def test_fields_are_drawn_at_their_offsets(browser, pages):
     browser.open(pages["hunt"])
     places = browser.run("const strip = document.querySelector('.strip ol'), line = strip.getBoundingClientRect();"
                          "return [...strip.querySelectorAll('.written')].map((field) => field.getBoundingClientRect())"
-                         ".map((box) => [box.left, box.right].map((x) => Math.round(64 * (x - line.left) / line.width)))")
+                         ".map((box) => [box.left, box.right]"
+                         ".map((x) => Math.round(64 * (x - line.left) / line.width)))")
     assert places == [[0, 8], [8, 16]]
 
 
