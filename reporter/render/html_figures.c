@@ -52,6 +52,10 @@ static void write_tooltip(struct html_writer *writer, const struct picture_span 
         buffer_printf(writer->out, ", %" PRIu64 " byte%s", span->bytes,
                       span->bytes == 1 ? "" : "s");
     }
+    if (span->threads > 0) {
+        buffer_printf(writer->out, "&#10;%" PRIu64 " thread%s", span->threads,
+                      span->threads == 1 ? "" : "s");
+    }
     write_tooltip_use(writer, "read", span->reads, span->readers);
     write_tooltip_use(writer, "write", span->writes, span->writers);
     html_markup(writer, "\"");
@@ -99,6 +103,10 @@ static void write_span(struct html_writer *writer, const struct picture_span *sp
     html_markup(writer, "><span class=\"name\">");
     html_text(writer, span_name(span));
     html_markup(writer, "</span>");
+    if (has_room && span->threads > 0) {
+        buffer_printf(writer->out, "<span class=\"threads\">%" PRIu64 " thread%s</span>",
+                      span->threads, span->threads == 1 ? "" : "s");
+    }
     write_use(writer, "R", span->reads, span->readers, has_room);
     write_use(writer, "W", span->writes, span->writers, has_room);
     html_markup(writer, "</li>\n");

@@ -84,6 +84,7 @@ def test_hunts_page_has_everything_in_order(browser, pages):
     card = "#findings .card:first-of-type"
     assert "counters" in browser.visible(f"{card} h3")[0]
     assert browser.visible(f"{card} li.written .name") == ["hits", "misses"]
+    assert browser.visible(f"{card} li.written .threads") == ["1 thread", "1 thread"]
     assert browser.visible(f"{card} li.written .by") == ["step_a", "step_a", "step_b", "step_b"]
     assert sum(map(int, browser.visible(f"{card} .histogram b"))) == 240
     assert "Advice" in browser.visible(f"{card} h4") and "web-1" in browser.visible(f"{card} td")

@@ -52,7 +52,7 @@ static void text_stays_text_wherever_it_goes(void **unused)
     CLEANUP(buffer_release) struct buffer out = {0};
     const struct section_style style = {.title = HOSTILE, .anchor = HOSTILE};
     const struct value names = document_text_list(&document, (const char *[]){HOSTILE}, 1);
-    const struct picture_span span = {0, 8, HOSTILE, HOSTILE, 1, 1, names, names};
+    const struct picture_span span = {0, 8, HOSTILE, HOSTILE, 1, 1, names, names, .threads = 2};
     const struct line_picture picture = {64, 64, &span, 1};
     const struct histogram histogram = {HOSTILE, &(struct histogram_bar){1, 2, 3}, 1};
 
