@@ -4,7 +4,7 @@ import pytest
 from browser import ENTER, ESCAPE, TAB, Browser
 from c2c_support import HEAP, RING, build_program
 from harness import hitmap, hitmap_json
-from perfdata import LOCAL_HITM, Recording
+from perfdata import LOCAL_HITM, Event, Recording
 
 HOSTILE = "</script><img src=x onerror=alert(1)>\"'&lt;"
 HEAP_LINES = 130
@@ -89,6 +89,14 @@ def test_hunts_page_has_everything_in_order(browser, pages):
     assert sum(map(int, browser.visible(f"{card} .histogram b"))) == 240
     assert "Advice" in browser.visible(f"{card} h4") and "web-1" in browser.visible(f"{card} td")
     assert browser.visible("#memory td.bar") and browser.visible("#events td")
+
+
+def test_chapters_with_no_data_are_left_out(browser, tmp_path):
+    recording = Recording(Event("cycles"))
+    recording.sample(10, 0x400000, count=3)
+    hitmap("hunt", recording.write(tmp_path / "perf.data"), "-o", tmp_path / "page.html")
+    browser.open(tmp_path / "page.html")
+    assert browser.visible("h2") == ["Coverage", "Findings", "Events"]
 
 
 def test_fields_are_drawn_at_their_offsets(browser, pages):
