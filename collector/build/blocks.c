@@ -121,7 +121,7 @@ static bool is_below_cutoff(const uint64_t *measures, const uint64_t *totals)
     return true;
 }
 
-bool block_finder_list(const struct block_finder *finder, bool mark_below_cutoff,
+bool block_finder_list(const struct block_finder *finder, bool only_above_cutoff,
                        struct row_set *blocks, struct error *error)
 {
     const struct found_block *found = (const struct found_block *)finder->found.words;
@@ -141,9 +141,10 @@ bool block_finder_list(const struct block_finder *finder, bool mark_below_cutoff
             totals[measure] += found[i].measures[measure];
         }
     }
-    for (size_t i = 0; mark_below_cutoff && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         list[i].below_cutoff =
             !(list[i].key.address & BLOCK_INFERRED) && is_below_cutoff(list[i].measures, totals);
+        list[i].only_counted = only_above_cutoff && list[i].below_cutoff;
     }
     return row_set_sort(blocks, 0, count, NULL) || failure_memory(error);
 }

@@ -39,7 +39,8 @@ struct block {
     uint64_t order[BLOCK_ORDER_WORDS]; /* perf's tie-break; with `key`, the key of the final list */
     struct block_key key;
     uint64_t measures[MEASURE_COUNT];
-    uint64_t below_cutoff;
+    uint64_t below_cutoff; /* perf would show it only with --show-all */
+    uint64_t only_counted; /* so it is not examined; see only_lines_above_cutoff */
 };
 
 static inline bool is_kernel_address(uint64_t address)
@@ -101,7 +102,7 @@ MUST_CHECK bool block_finder_absorb(struct block_finder *finder, struct block_fi
                                     struct error *error);
 
 /* Makes the final list, as rows of struct block in perf's order. */
-MUST_CHECK bool block_finder_list(const struct block_finder *finder, bool mark_below_cutoff,
+MUST_CHECK bool block_finder_list(const struct block_finder *finder, bool only_above_cutoff,
                                   struct row_set *blocks, struct error *error);
 
 #endif

@@ -188,6 +188,14 @@ bool code_add_object_site(struct worker *worker, const struct code *code, row_id
            profile_add_row(worker->profile, TABLE_SITES, &row, site, error);
 }
 
+bool code_add_other_functions(struct worker *worker, row_id *function, struct error *error)
+{
+    struct function_row row = {0};
+
+    return profile_add_text(worker->profile, OTHER_FUNCTIONS, &row.name, error) &&
+           profile_add_row(worker->profile, TABLE_FUNCTIONS, &row, function, error);
+}
+
 static bool add_binary(struct worker *worker, const struct mapped_object *object,
                        struct binary_row *row, struct error *error)
 {

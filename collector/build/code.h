@@ -44,6 +44,10 @@ MUST_CHECK bool code_need_runtime_site(struct worker *worker, struct code *code,
 MUST_CHECK bool code_add_object_site(struct worker *worker, const struct code *code, row_id *site,
                                      struct error *error);
 
+/* The function named OTHER_FUNCTIONS. */
+MUST_CHECK bool code_add_other_functions(struct worker *worker, row_id *function,
+                                         struct error *error);
+
 /* Adds the worker's binaries, with the samples that the scan counted in them. */
 MUST_CHECK bool code_add_binaries(struct worker *worker, struct error *error);
 

@@ -84,6 +84,12 @@ static bool unite_profiles(struct collection *collection, struct profile **profi
 {
     struct worker *first = &collection->workers[0];
 
+    /* The rows are about to be in memory twice, and only the first profile's index is needed. */
+    for (size_t i = 1; i < collection->worker_count; i++) {
+        for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+            row_set_drop_index(&collection->workers[i].profile->tables[table]);
+        }
+    }
     for (size_t i = 1; i < collection->worker_count; i++) {
         if (!profile_merge_part(first->profile, collection->workers[i].profile, error)) {
             return false;

@@ -13,7 +13,7 @@ enum {
 struct numbered_block {
     struct block_key key;
     uint32_t number;
-    uint32_t below_cutoff;
+    uint32_t only_counted;
 };
 
 /* The samples of one kind on one line below the cut-off, which are only ever counted. */
@@ -41,6 +41,7 @@ struct gatherer {
     struct inferrer inferrer;
     uint32_t number;
     uint32_t chunk;
+    uint64_t touch_count;
 };
 
 struct gather {
@@ -88,7 +89,7 @@ static bool index_blocks(struct gather *gather, struct error *error)
             return failure_memory(error);
         }
         numbered->number = (uint32_t)i;
-        numbered->below_cutoff = block->below_cutoff != 0;
+        numbered->only_counted = block->only_counted != 0;
         gather->sieve[bit / 64] |= UINT64_C(1) << bit % 64;
     }
     return gather->sieve || failure_memory(error);
@@ -144,6 +145,7 @@ static bool add_touch(struct gatherer *gatherer, const struct sample *sample,
         .setting = (uint32_t)(index * collection->worker_count + gatherer->number),
         .chunk = gatherer->chunk,
     };
+    gatherer->touch_count++;
     return touch_store_add(gatherer->gather->gathered->store, gatherer->number, &touch, error);
 }
 
@@ -222,7 +224,7 @@ static bool gather_samples(void *context, const struct sample_batch *batch, stru
         const struct sample *sample = samples[i];
         const struct numbered_block *block = row_set_find(&gatherer->gather->numbers, &keys[i]);
 
-        if (block && block->below_cutoff) {
+        if (block && block->only_counted) {
             tallies[tally_count++] = (struct tally){
                 .block_and_line =
                     (uint64_t)block->number << 32 | (sample->data_address & line_bytes),
@@ -307,6 +309,7 @@ static bool unite_settings(struct gather *gather, struct error *error)
     size_t slot_count = 0;
 
     for (size_t i = 0; i < worker_count; i++) {
+        gathered->touch_count += gather->gatherers[i].touch_count;
         slot_count = max_u64(slot_count, gather->gatherers[i].settings.count * worker_count);
     }
     gathered->actors = ROW_SET_OF(struct actor, name);

@@ -28,6 +28,7 @@ struct setting {
 struct gathered {
     struct touch_store *store;
     size_t partition_count;
+    uint64_t touch_count;
     struct row_set actors;    /* sorted, so their indexes do not depend on the workers */
     struct setting *settings; /* by touch.setting */
 };

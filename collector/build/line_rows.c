@@ -123,7 +123,7 @@ static bool add_instance(const struct instance *instance, struct error *error)
         .counts = extent->counts,
     };
 
-    if (!usage->block->below_cutoff) {
+    if (!usage->block->only_counted) {
         struct code *code =
             code_at(instance->worker, usage_mode(usage), usage_actor_of_touch(usage, first)->space,
                     first->ip, first->time_ns, error);
@@ -171,7 +171,7 @@ static bool add_part(struct line_writer *writer, struct usage *usage, uint64_t p
         .names = &writer->scratch,
     };
     struct line_row line = {.kind = LINE_CODE};
-    bool detailed = !usage->block->below_cutoff;
+    bool detailed = !usage->block->only_counted;
 
     return (!detailed || examine(&instance, writer, &line, error)) &&
            add_line(&instance, &line, error) && add_costs(&instance, writer->host, error) &&
@@ -182,7 +182,7 @@ static bool add_part(struct line_writer *writer, struct usage *usage, uint64_t p
 bool line_writer_add_block(struct line_writer *writer, struct usage *usage, struct error *error)
 {
     bool wants_pareto = profile_has(usage->worker->profile, TABLE_INSTANCE_ACCESSES) &&
-                        !usage->block->below_cutoff && !usage_is_inferred(usage);
+                        !usage->block->only_counted && !usage_is_inferred(usage);
 
     arena_release(&writer->scratch);
     for (uint64_t part = 0; part <= WHOLE_BLOCK; part++) {

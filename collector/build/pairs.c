@@ -71,12 +71,8 @@ static bool add_pair(const struct pairing *pairing, const struct pair_row *row, 
 
 static bool add_other_writers(struct pairing *pairing, struct pair_row *row, struct error *error)
 {
-    struct profile *profile = pairing->instance->worker->profile;
-    struct function_row others = {0};
-
     if (!pairing->others &&
-        (!profile_add_text(profile, OTHER_FUNCTIONS, &others.name, error) ||
-         !profile_add_row(profile, TABLE_FUNCTIONS, &others, &pairing->others, error))) {
+        !code_add_other_functions(pairing->instance->worker, &pairing->others, error)) {
         return false;
     }
     row->writer = pairing->others;

@@ -1,7 +1,18 @@
 #include "collector/build/pareto.h"
 
+/*
+ * Beyond this many samples on contended lines, lines below the cut-off keep only their busiest
+ * sites. Otherwise a profile, and the memory to make it, would grow with the samples.
+ */
+enum {
+    FULL_DETAIL_TOUCHES = 1000000,
+    ABRIDGED_ACCESSES = 12
+};
+
 struct pareto {
     struct usage *usage;
+    bool abridged;
+    row_id others_site;
     struct row_set places; /* the block's physical addresses, in order of first use */
     /* Most uses are like the one before. */
     uint64_t actor_plus_one;
@@ -58,6 +69,21 @@ static bool find_place(struct pareto *pareto, const struct use *use, struct erro
     return true;
 }
 
+static bool find_others_site(struct pareto *pareto, struct instance_access_row *row,
+                             struct error *error)
+{
+    struct profile *profile = pareto->usage->worker->profile;
+    struct site_row site = {0};
+
+    if (!pareto->others_site &&
+        (!code_add_other_functions(pareto->usage->worker, &site.function, error) ||
+         !profile_add_row(profile, TABLE_SITES, &site, &pareto->others_site, error))) {
+        return false;
+    }
+    row->site = pareto->others_site;
+    return true;
+}
+
 static bool find_site(struct pareto *pareto, const struct site_use *site,
                       struct instance_access_row *row, struct error *error)
 {
@@ -96,7 +122,8 @@ static bool add_site(struct pareto *pareto, const struct site_use *site, bool mi
         .minor = minor,
     };
 
-    if (!find_site(pareto, site, &row, error)) {
+    if (minor && pareto->abridged ? !find_others_site(pareto, &row, error)
+                                  : !find_site(pareto, site, &row, error)) {
         return false;
     }
     for (size_t i = 0; i < site->use_count; i++) {
@@ -122,9 +149,16 @@ static bool add_site(struct pareto *pareto, const struct site_use *site, bool mi
 
 bool pareto_add_block(struct usage *usage, struct arena *scratch, struct error *error)
 {
-    CLEANUP(pareto_release) struct pareto pareto = {.usage = usage, .places = row_set_empty(1, 1)};
+    CLEANUP(pareto_release)
+    struct pareto pareto = {
+        .usage = usage,
+        .abridged =
+            usage->block->below_cutoff && usage->gathered->touch_count > FULL_DETAIL_TOUCHES,
+        .places = row_set_empty(1, 1),
+    };
     const struct site_use *sites = usage->sites.items;
     size_t count = usage->sites.count;
+    size_t row_limit = pareto.abridged ? ABRIDGED_ACCESSES : KEPT_ACCESSES_PER_BLOCK;
     const struct sort_key *ranked = usage_rank_sites(usage, sites, count);
     bool *major = arena_alloc(scratch, count, sizeof(*major));
 
@@ -132,7 +166,7 @@ bool pareto_add_block(struct usage *usage, struct arena *scratch, struct error *
         return failure_memory(error);
     }
     /* A site is kept whole or not at all, so that the figures shown for it are right. */
-    for (size_t rank = 0, rows = 0; rank < count && rows < KEPT_ACCESSES_PER_BLOCK; rank++) {
+    for (size_t rank = 0, rows = 0; rank < count && rows < row_limit; rank++) {
         const struct site_use *site = &sites[ranked[rank].index];
 
         major[ranked[rank].index] = site->shown;

@@ -8,7 +8,7 @@
 enum {
     PAGE_TOUCHES = 256,
     PAGE_BYTES = PAGE_TOUCHES * sizeof(struct touch),
-    MEMORY_BUDGET_BYTES = 96 << 20,
+    MEMORY_BUDGET_BYTES = 64 << 20,
 };
 
 struct page {

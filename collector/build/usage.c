@@ -260,7 +260,7 @@ bool usage_load(struct usage *usage, uint64_t block_number, const struct touch *
             whole->first = is_earlier(touch, whole->first) ? touch : whole->first;
         }
         has_physical |= touch->physical_address != 0;
-        if (usage->block->below_cutoff) {
+        if (usage->block->only_counted) {
             add_tally(usage, touch);
         } else {
             loaded = usage_is_inferred(usage) ? add_inferred(usage, touch)

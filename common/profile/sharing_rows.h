@@ -157,7 +157,9 @@ struct instance_row {
 /*
  * Enough to make perf's Pareto under any --coalesce. Where an instruction neither stored to an
  * offset nor met contention there, perf never shows it alone, so those loads are added up under a
- * site that names only their object: it has no address, and its function has no name.
+ * site that names only their object: it has no address, and its function has no name. In a very
+ * large recording, the minor accesses of lines below the cut-off are added up under
+ * OTHER_FUNCTIONS.
  */
 struct instance_access_row {
     row_id recording;
