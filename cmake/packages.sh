@@ -9,7 +9,7 @@ build_packages=(
 
 test_packages=(
     libcmocka-dev python3-pytest git tmux zstd xz-utils bzip2 g++ clang lld dwz
-    chromium chromium-driver parallel systemd dpkg-dev file man-db
+    chromium chromium-driver iproute2 parallel systemd dpkg-dev file man-db
 )
 if [[ $(uname -m) == x86_64 ]]; then
     test_packages+=(gcc-aarch64-linux-gnu)

@@ -103,6 +103,19 @@ static bool unite_profiles(struct collection *collection, struct profile **profi
     return true;
 }
 
+/* With a single "p", PEBS reports the instruction after the one that it sampled. */
+static bool ip_skids(const struct recording_info *info)
+{
+    for (size_t i = 0; i < info->event_count; i++) {
+        const struct recording_event *event = &info->events[i];
+
+        if (event->sampler == SAMPLER_PEBS && event->precise_ip == 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool collect_recording(struct collector *collector, const struct recording *recording,
                        const struct collect_options *options, struct profile **profile,
                        struct error *error)
@@ -114,6 +127,7 @@ bool collect_recording(struct collector *collector, const struct recording *reco
         .machine = recording_machine(recording),
         .options = options,
         .types = collector->types,
+        .ip_skids = ip_skids(recording_info(recording)),
     };
 
     return filter_compile(&options->filter, recording, &collection.filter, error) &&

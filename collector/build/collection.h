@@ -38,6 +38,7 @@ struct collection {
     struct worker *workers; /* owned */
     size_t worker_count;
 
+    bool ip_skids; /* a sample's instruction is a neighbour of the access, and says nothing of it */
     bool wants_span[SPAN_COUNT];
     struct row_set blocks; /* struct block: the contended ones, once the scan is over */
 

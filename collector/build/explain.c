@@ -4,6 +4,11 @@
 #include "collector/build/line_rows.h"
 #include "common/util/parallel.h"
 
+/* The memory that a few hot lines needed is not held on to for the rest. */
+enum {
+    LARGE_PARTITION_TOUCHES = 200000
+};
+
 struct explainer {
     struct usage usage;
     struct line_writer writer;
@@ -19,15 +24,23 @@ struct explanation {
     struct explainer *explainers;
 };
 
+/* Frees what grows with a partition. The explainer can be used again. */
+static void explainer_shrink(struct explainer *explainer)
+{
+    usage_release(&explainer->usage);
+    touch_partition_release(&explainer->partition);
+    free(explainer->by_block.items);
+    explainer->by_block.items = NULL;
+    explainer->by_block.capacity = 0;
+}
+
 static void explanation_release(struct explanation *explanation)
 {
     for (size_t i = 0; explanation->explainers && i < explanation->collection->worker_count; i++) {
         struct explainer *explainer = &explanation->explainers[i];
 
-        usage_release(&explainer->usage);
+        explainer_shrink(explainer);
         line_writer_release(&explainer->writer);
-        touch_partition_release(&explainer->partition);
-        free(explainer->by_block.items);
         free(explainer->ends);
     }
     free(explanation->explainers);
@@ -97,6 +110,9 @@ static bool explain_partition(void *context, size_t worker, size_t number, struc
             !explain_block(explainer, block, explainer->by_block.items + start, count, error)) {
             return false;
         }
+    }
+    if (start > LARGE_PARTITION_TOUCHES) {
+        explainer_shrink(explainer);
     }
     size_t chunks = recording_chunk_count(explanation->collection->recording);
     collection_advance(explanation->collection, chunks / explanation->gathered->partition_count);

@@ -189,4 +189,5 @@ void touch_partition_release(struct touch_partition *partition)
 {
     free(partition->touches.items);
     free(partition->loaded.items);
+    *partition = (struct touch_partition){0};
 }

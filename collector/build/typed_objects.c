@@ -99,6 +99,9 @@ static bool widen_members(struct instance *instance, struct error *error)
 
 bool instance_find_objects(struct instance *instance, struct error *error)
 {
+    if (instance->worker->collection->ip_skids) {
+        return true;
+    }
     for (size_t rank = 0; rank < instance->named_count; rank++) {
         if (instance->object_count < TYPED_OBJECT_LIMIT &&
             !add_object_of_site(instance, instance_ranked_site(instance, rank), error)) {

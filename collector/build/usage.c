@@ -21,8 +21,10 @@ void usage_release(struct usage *usage)
 {
     row_set_release(&usage->uses);
     row_set_release(&usage->contention);
-    free(usage->sites.items);
-    free(usage->order.items);
+    free(TAKE(usage->sites.items));
+    free(TAKE(usage->order.items));
+    usage->sites.capacity = 0;
+    usage->order.capacity = 0;
 }
 
 static uint64_t line_bytes(const struct usage *usage)
@@ -286,7 +288,7 @@ bool usage_operand(struct usage *usage, const struct use *use, struct memory_ope
                    struct error *error)
 {
     *operand = (struct memory_operand){.width_bytes = (uint32_t)use->width_bytes};
-    if (usage_is_inferred(usage)) {
+    if (usage_is_inferred(usage) || usage->worker->collection->ip_skids) {
         return true;
     }
     const struct code *code = usage_code(usage, use, error);

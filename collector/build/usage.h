@@ -79,7 +79,7 @@ struct usage {
 };
 
 void usage_init(struct usage *usage, struct worker *worker, const struct gathered *gathered);
-void usage_release(struct usage *usage);
+void usage_release(struct usage *usage); /* it can then be loaded again */
 
 /* Replaces the contents. A block below the cut-off gets only the counts of its extents. */
 MUST_CHECK bool usage_load(struct usage *usage, uint64_t block_number,

@@ -70,6 +70,15 @@ static void prune_accesses(struct row_set *set, const struct row_set *kept_block
     row_set_drop_index(set);
 }
 
+/* A function that only dropped rows refer to goes too, so no least start would be the same in every
+ * grouping. */
+static void forget_symbol_starts(struct row_set *functions)
+{
+    for (size_t i = 0; i < functions->count; i++) {
+        ((struct function_row *)row_set_at(functions, i))->start = 0;
+    }
+}
+
 bool profile_prune_instances(struct profile *profile, struct error *error)
 {
     CLEANUP(row_set_release) struct row_set kept_blocks = row_set_empty(2, 2);
@@ -82,5 +91,6 @@ bool profile_prune_instances(struct profile *profile, struct error *error)
         return failure_memory(error);
     }
     prune_accesses(&profile->tables[TABLE_INSTANCE_ACCESSES], &kept_blocks);
+    forget_symbol_starts(&profile->tables[TABLE_FUNCTIONS]);
     return true;
 }

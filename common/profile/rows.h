@@ -174,7 +174,7 @@ struct function_row {
     uint64_t mode;    /* PERF_RECORD_MISC_KERNEL, PERF_RECORD_MISC_USER, ... */
     string_id path;
     /* Values */
-    uint64_t start; /* least: the symbol's address */
+    uint64_t start; /* the symbol's address; 0 in a profile of several recordings */
 };
 
 /* One instruction. */

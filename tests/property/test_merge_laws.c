@@ -11,9 +11,9 @@ enum {
 
 static const struct profile_needs everything = {ALL_TABLES, DIMENSION_ALL};
 
-static struct profile *merged(struct profile *const *parts, size_t count)
+static struct profile *merged_keeping(uint64_t tables, struct profile *const *parts, size_t count)
 {
-    struct profile *sum = profile_new(everything);
+    struct profile *sum = profile_new((struct profile_needs){tables, DIMENSION_ALL});
 
     require(sum);
     for (size_t i = 0; i < count; i++) {
@@ -23,16 +23,22 @@ static struct profile *merged(struct profile *const *parts, size_t count)
     return sum;
 }
 
+static struct profile *merged(struct profile *const *parts, size_t count)
+{
+    return merged_keeping(ALL_TABLES, parts, count);
+}
+
 /* Merges as a random tree, storing and reloading each inner node. */
-static struct profile *merged_as_tree(uint64_t *state, struct profile *const *parts, size_t count)
+static struct profile *merged_as_tree(uint64_t *state, uint64_t tables,
+                                      struct profile *const *parts, size_t count)
 {
     if (count == 1) {
         return merged(parts, 1);
     }
     size_t split = 1 + random_below(state, count - 1);
-    struct profile *halves[] = {merged_as_tree(state, parts, split),
-                                merged_as_tree(state, parts + split, count - split)};
-    struct profile *sum = merged(halves, 2);
+    struct profile *halves[] = {merged_as_tree(state, tables, parts, split),
+                                merged_as_tree(state, tables, parts + split, count - split)};
+    struct profile *sum = merged_keeping(tables, halves, 2);
     struct profile *reloaded;
     struct buffer bytes = {0};
 
@@ -70,7 +76,10 @@ static void any_order_and_grouping_gives_the_same_bytes(void **unused)
         struct profile *parts[PARTS];
 
         make_parts(&state, parts);
-        struct profile *flat = merged(parts, PARTS);
+        /* With few tables, more of the dictionaries' rows are dropped on the way. */
+        uint64_t tables = seed % 2 ? ALL_TABLES : random_next(&state) & ALL_TABLES;
+        tables &= seed % 4 ? ALL_TABLES : TABLE_BIT(TABLE_INSTANCES);
+        struct profile *flat = merged_keeping(tables, parts, PARTS);
         for (size_t i = PARTS - 1; i > 0; i--) {
             size_t other = random_below(&state, i + 1);
             struct profile *moved = parts[i];
@@ -78,7 +87,7 @@ static void any_order_and_grouping_gives_the_same_bytes(void **unused)
             parts[i] = parts[other];
             parts[other] = moved;
         }
-        struct profile *tree = merged_as_tree(&state, parts, PARTS);
+        struct profile *tree = merged_as_tree(&state, tables, parts, PARTS);
         assert_same_profile(flat, tree);
         profile_free(flat);
         profile_free(tree);
