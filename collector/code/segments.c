@@ -138,16 +138,28 @@ static uint64_t read_relative(struct cursor *cursor, uint64_t base)
     return base + (uint64_t)(int64_t)(int32_t)cursor_u32(cursor);
 }
 
+/* Its range starts a byte before its code, which may be in the middle of an instruction. */
+static bool is_signal_frame(const struct segments *segments, uint64_t common_entry)
+{
+    struct cursor entry = segments_bytes_at(segments, common_entry);
+    size_t length;
+
+    cursor_skip(&entry, 9); /* its length, id and version */
+    const char *augmentation = cursor_until(&entry, '\0', &length);
+    return memchr(augmentation, 'S', length) != NULL;
+}
+
 /* Reads a frame description in the one encoding that compilers use for these machines. */
 static bool read_frame_range(const struct segments *segments, uint64_t address, uint64_t start,
                              struct code_range *range)
 {
     struct cursor frame = segments_bytes_at(segments, address);
 
-    cursor_skip(&frame, 8); /* its length, and the way to its common entry */
+    cursor_skip(&frame, 4); /* its length */
+    uint64_t common_entry = address + 4 - cursor_u32(&frame);
     range->start = read_relative(&frame, address + 8);
     range->end = add_saturating(range->start, cursor_u32(&frame));
-    return !frame.overrun && range->start == start;
+    return !frame.overrun && range->start == start && !is_signal_frame(segments, common_entry);
 }
 
 bool segments_function_at(const struct segments *segments, uint64_t address,

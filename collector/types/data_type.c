@@ -178,6 +178,7 @@ static void summarize_members(struct data_type *type, member_list *members)
             member->bytes = member->type->bytes;
         }
         type->flexible = member->bytes == UNBOUNDED;
+        type->has_array |= member->type->has_array;
         type->height = (uint32_t)max_u64(type->height, member->type->height + 1);
         if (member->offset >= overlapping_until) {
             overlapping_weight = 0;
@@ -229,6 +230,7 @@ static const struct data_type *array_of(struct dwarf_index *info, const struct d
     struct data_type array = {
         .kind = TYPE_ARRAY,
         .flexible = length == 0,
+        .has_array = true,
         .height = element->height + 1,
         .weight = element->weight,
         .element = element,

@@ -36,6 +36,7 @@ struct data_type {
     bool opaque;   /* shown whole, though it has members */
     bool flexible; /* is or ends in an array of no length, and so goes on past `bytes` */
     bool unnamed;
+    bool has_array;  /* is one, or holds one at any depth */
     uint32_t height; /* of the tree of what it holds */
     uint64_t weight; /* how many types a walk may meet at any one offset, at most */
     const char *name;

@@ -81,7 +81,7 @@ static bool stays_in_array(const struct data_type *array, uint64_t offset,
     bool nearer_to_start = 2 * element_start < array->bytes;
 
     return variation->stride < array->bytes && offset + (uint64_t)variation->high < array->bytes &&
-           (nearer_to_start || !variation->unbounded);
+           (nearer_to_start || !variation->unbounded || variation->nothing_follows);
 }
 
 bool layout_settle_index(const struct data_type *type, uint64_t *offset, struct variation variation)
@@ -94,6 +94,8 @@ bool layout_settle_index(const struct data_type *type, uint64_t *offset, struct 
             return false;
         }
         *offset %= element_bytes;
+        /* The next element may start with an array of its own. */
+        variation.nothing_follows = false;
         variation.low %= (int64_t)element_bytes;
         variation.high %= (int64_t)element_bytes;
         return indexes_this || layout_settle_index(type->element, offset, variation);
@@ -102,8 +104,13 @@ bool layout_settle_index(const struct data_type *type, uint64_t *offset, struct 
         const struct member *member = &type->members[i];
         uint64_t inner = *offset - member->offset;
 
-        if (member_covers(member, *offset) &&
-            layout_settle_index(member->type, &inner, variation)) {
+        if (!member_covers(member, *offset)) {
+            continue;
+        }
+        for (size_t later = i + 1; later < type->member_count; later++) {
+            variation.nothing_follows &= !type->members[later].type->has_array;
+        }
+        if (layout_settle_index(member->type, &inner, variation)) {
             *offset = member->offset + inner;
             return true;
         }

@@ -9,7 +9,8 @@ struct variation {
     uint64_t stride; /* it is a multiple of this; 0 if nothing varies */
     int64_t low;     /* the offset was also seen this much lower, and higher */
     int64_t high;
-    bool unbounded; /* it includes a number of which nothing is known, so may never be 0 */
+    bool unbounded;       /* it includes a number of which nothing is known, so may never be 0 */
+    bool nothing_follows; /* no array after the type could be meant: it is an object on its own */
 };
 
 /* Whether an `inner` starts at the offset: as the type itself, a member or an element. */

@@ -59,6 +59,7 @@ static struct typed_place place_in_object(const struct value *value)
         .type = type_completed(value->type), .offset = value->offset, .naming = NAMING_FOLLOWED};
     struct variation variation = value_variation(value);
 
+    variation.nothing_follows = true;
     if (place.type && place.type->bytes && !place.type->flexible) {
         int64_t bytes = (int64_t)place.type->bytes;
 

@@ -27,6 +27,7 @@ ALL = QUICK + [("gcc", "-O2 -flto -fcf-protection"), ("g++", "-O2 -flto"), ("gcc
     for version in (4, 5)
     for split in ("", "-gsplit-dwarf")
 ]
+ALL = list(dict.fromkeys(ALL))
 BUILDS = ALL if os.environ.get("HITMAP_NAMING_ALL") else QUICK
 
 
@@ -66,7 +67,7 @@ def test_whatever_perf_names_rightly_is_named(tmp_path, reference_perf, compiler
     # In a trap, perf is right by luck: it ignores the index, or believes one of two casts.
     assert [names[a] for a in right if not names[a].field and "trap_" not in names[a].function] == []
     assert right or BUILDS is ALL, "perf named nothing, so nothing was compared"
-    print("FIGURES", len(truth), sum(bool(names[a].field) for a in truth), len(right), len(theirs) - len(right))
+    print(f"{compiler} {flags}: {len(truth)} accesses, {sum(bool(names[a].field) for a in truth)} named, {len(right)} by perf")
 
 
 def test_report_by_type_on_a_real_recording(tmp_path, system_perf):

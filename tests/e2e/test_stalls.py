@@ -125,5 +125,18 @@ def test_x86_64(tmp_path):
     check_cases(tmp_path, ["gcc"], X86)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the x86-64 assembler")
+def test_bounds_come_from_unwind_tables_but_not_from_a_signal_frame(tmp_path):
+    (tmp_path / "labels.s").write_text("""
+        .cfi_startproc; je 1f; inner: incl (%rdi); 1: ret; .cfi_endproc
+        .byte 0x0f, 0x1f, 0x40; .cfi_startproc; .cfi_signal_frame; .byte 0
+        restore: incl (%rdi); ret; .cfi_endproc
+    """)
+    run("gcc", "-shared", "-nostdlib", tmp_path / "labels.s", "-o", tmp_path / "labels.so")
+    last_obstacles = {function: obstacle for _, function, obstacle, *_ in inspect("stalls", tmp_path / "labels.so")}
+    assert last_obstacles["inner"] == "timer: at a branch target"
+    assert "timer: usable" in [row[2] for row in inspect("stalls", tmp_path / "labels.so") if row[1] == "restore"]
+
+
 def test_arm64(tmp_path):
     check_cases(tmp_path, [require_program("aarch64-linux-gnu-gcc"), "-march=armv8.3-a"], ARM64)

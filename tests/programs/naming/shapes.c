@@ -42,6 +42,7 @@ struct session {
     _Atomic long references;
     struct link queue;
     double load;
+    int ring[8];
 };
 
 struct message {
@@ -122,6 +123,11 @@ CASE void named_array_of_structs(struct session *s, unsigned i)
 CASE void named_grid(struct session *s, int row, int column)
 {
     s->grid[row][column]++;
+}
+
+CASE void named_far_into_last_array(struct session *s, long i)
+{
+    s->ring[i + 6] = 3;
 }
 
 CASE long named_walk(const slot_t *slots, long count)
@@ -351,6 +357,7 @@ static void describe_session(struct session *s)
     LEAF(s->references);
     LEAF(s->queue.next);
     LEAF(s->load);
+    LEAF(s->ring);
 }
 
 static void run_named(struct session *s, slot_t *slots, struct message *message)
@@ -365,6 +372,7 @@ static void run_named(struct session *s, slot_t *slots, struct message *message)
     named_member_array(s, unknown_number(6));
     named_array_of_structs(s, unknown_number(3));
     named_grid(s, unknown_number(2), unknown_number(1));
+    named_far_into_last_array(s, unknown_number(1));
     unknown_number(named_walk(slots, unknown_number(3)));
     unknown_number(named_counted_loop(s, unknown_number(7)));
     unknown_number(named_list(s, unknown_number(3)));
