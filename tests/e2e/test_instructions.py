@@ -77,8 +77,9 @@ def x86_agrees(one, text):
 def test_x86_64():
     compared = pairs("gcc", "objdump", "-Mintel")
     assert [(text, vars(one)) for one, text in compared if not x86_agrees(one, text)][:10] == []
-    operands = [one.addressing for one, _ in compared if one.addressing]
-    assert operands.count(OPAQUE) < len(operands) / 10
+    # Only vector instructions, those with two operands in memory, and 32-bit addresses may be given up.
+    excused = re.compile(r"^(v|k|push|pop|(rep\w* )?(movs|cmps) )|\[(e|r\d+d)")
+    assert [text for one, text in compared if one.addressing == OPAQUE and not excused.search(text)][:10] == []
 
 
 def arm64_register(name):
