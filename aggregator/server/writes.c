@@ -7,14 +7,13 @@
 #include "aggregator/store/sightings.h"
 #include "common/util/timestamp.h"
 
-/* Decodes every row now, so that nothing is acknowledged that a query could not read. */
 bool prepare_upload(struct worker *worker, struct job *job, struct error *error)
 {
     const Wire__Upload *upload = job->request;
     uint64_t retain_ns = worker->state->options.retain_ns;
 
-    if (!identity_read(upload->profile.data, upload->profile.len, SCRUTINY_ALL_ROWS, &job->identity,
-                       error)) {
+    if (!identity_read(upload->profile.data, upload->profile.len, SCRUTINY_ON_ARRIVAL,
+                       &job->identity, error)) {
         error->kind = error->kind == ERROR_NO_MEMORY ? ERROR_NO_MEMORY : ERROR_USAGE;
         return false;
     }

@@ -62,8 +62,8 @@ bool sum_add(struct sum *sum, struct store *store, enum stored_in place, uint64_
         return statement_check(&query, error) || is_damaged;
     }
     struct blob blob = column_blob(&query, 0);
-    if (!profile_decode(blob.bytes, blob.size, sum->needs, MERGE_MEMORY_LIMIT_BYTES, &part,
-                        error)) {
+    uint64_t limit = place == IN_LEDGER ? UPLOAD_MEMORY_LIMIT_BYTES : MERGE_MEMORY_LIMIT_BYTES;
+    if (!profile_decode(blob.bytes, blob.size, sum->needs, limit, &part, error)) {
         return error->kind != ERROR_NO_MEMORY;
     }
     *added = true;

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/profile/chunks.h"
 #include "common/profile/codec.h"
+#include "common/profile/schema.h"
 #include "common/util/cursor.h"
 
 enum {
@@ -65,19 +67,41 @@ static bool describe(const struct profile *profile, struct identity *identity, s
            pack_labels(profile, &identity->labels, error);
 }
 
+/* Whether its chunks' headers alone show that it is far below the limit on memory. */
+static bool is_of_usual_size(const void *bytes, size_t size)
+{
+    CLEANUP(chunk_reader_release) struct chunk_reader reader = {0};
+    struct error ignored;
+    uint64_t most_bytes = 0;
+    bool reads = chunk_reader_start(&reader, bytes, size, &ignored);
+
+    while (reads && (reads = chunk_next(&reader, &ignored)) && reader.kind != CHUNK_END) {
+        most_bytes += reader.unpacked_bytes + sizeof(uint64_t) * WIDEST_ROW_WORDS * CHUNK_ROW_LIMIT;
+    }
+    return reads && most_bytes <= UPLOAD_MEMORY_LIMIT_BYTES / 2;
+}
+
+static uint64_t tables_to_read(const void *bytes, size_t size, enum scrutiny scrutiny)
+{
+    if (scrutiny == SCRUTINY_CHECKSUMS) {
+        return tables_with_prerequisites(0);
+    }
+    if (scrutiny == SCRUTINY_ON_ARRIVAL && is_of_usual_size(bytes, size)) {
+        return ALL_TABLES & ~(TABLE_BIT(TABLE_HISTS) | TABLE_BIT(TABLE_HIST_LATENCIES));
+    }
+    return ALL_TABLES;
+}
+
 bool identity_read(const void *bytes, size_t size, enum scrutiny scrutiny,
                    struct identity *identity, struct error *error)
 {
     AUTO_PROFILE struct profile *profile = NULL;
-    struct profile_needs needs = {
-        .tables = scrutiny == SCRUTINY_ALL_ROWS ? ALL_TABLES : tables_with_prerequisites(0),
-        .dimensions = DIMENSION_ALL,
-    };
 
     if (size > UPLOAD_LIMIT_BYTES) {
         return failure(error, "its profile is over the limit of %" PRIu64 " MiB",
                        UPLOAD_LIMIT_BYTES / MIB);
     }
+    struct profile_needs needs = {tables_to_read(bytes, size, scrutiny), DIMENSION_ALL};
     if (!profile_decode(bytes, size, needs, UPLOAD_MEMORY_LIMIT_BYTES, &profile, error)) {
         return false;
     }

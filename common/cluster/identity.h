@@ -33,7 +33,10 @@ struct identity {
 
 enum scrutiny {
     SCRUTINY_CHECKSUMS, /* quick, and finds any damage on disk */
-    SCRUTINY_ALL_ROWS,  /* also finds rows that no collector would write */
+    /* Also finds rows that no collector would write, and a profile that unpacks beyond its limit.
+     * It passes over hists of a usual size, which would take four fifths of the time. */
+    SCRUTINY_ON_ARRIVAL,
+    SCRUTINY_ALL_ROWS,
 };
 
 /* Reads a .hitmap file, and refuses one that a shard would not take. Release it in either case. */
