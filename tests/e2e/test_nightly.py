@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from cluster import Cluster
 from event_data import CYCLES, INSTRUCTIONS, metric, write_counts, write_model
 from harness import HITMAP, hitmap, hitmap_json
 from scenes import Scene, blind_recording, by_object, padded_shop, shop  # noqa: F401
@@ -110,6 +111,15 @@ def test_running_again_changes_nothing(reports, out, week):
     assert contents(out) == contents(reports)
 
 
+def test_a_partial_night_does_not_replace_a_fuller_one(reports, out, week, tmp_path):
+    (tmp_path / "broken.data").write_bytes(b"PERFILE2")
+    one_host = min((week / DAYS[6]).iterdir())
+    assert "fuller" in hitmap("nightly", one_host, tmp_path / "broken.data", "--out", out, status=1).stderr
+    assert contents(out) == contents(reports)
+    hitmap("nightly", one_host, "--out", out)
+    assert report(out, 6)["recordings"] == 1
+
+
 def test_killed_and_concurrent_runs_leave_whole_nights(reports, out, week):
     command = [HITMAP, "nightly", week / DAYS[6], "--out", out]
     for _ in range(4):
@@ -166,6 +176,25 @@ def test_which_day_is_taken(week, shop, tmp_path):
     assert day_of(week) == (DAYS[6], 2)
     assert day_of(week, "--day", DAYS[ABSENCE]) == (DAYS[ABSENCE], 1)
     assert day_of(Scene(shop, day=None).write(tmp_path / "undated"), "--day", "2030-05-06") == ("2030-05-06", 1)
+
+
+def test_a_cluster_gives_its_last_whole_day(week, shop, tmp_path):
+    out = tmp_path / "out"
+    with Cluster(tmp_path) as cluster:
+        nightly = ("nightly", "--cluster", cluster.reporter, "--out", out)
+        assert "has no recording of" in hitmap(*nightly, status=1).stderr
+        cluster.send([week / DAYS[FIX - 1], week / DAYS[FIX]])
+        hitmap(*nightly, "--day", DAYS[FIX - 1])
+        stale = hitmap(*nightly, status=3).stdout
+        assert stale.startswith(f"hitmap {DAYS[FIX]}: 1 gone.") and "Incomplete: the cluster has no recording" in stale
+        changes = by_object(cluster.json("diff", "--baseline", f"{DAYS[0]}..{DAYS[FIX]}")["changes"])
+        assert (changes["stats"]["change"], changes["total"]["change"]) == ("gone", "same")
+
+        for when in "yesterday", "today":
+            cluster.send([Scene(shop, when, day=None).total().write(tmp_path / when)], "--recorded-at", when)
+        assert "1 recording (simulated data) from 1 host" in hitmap(*nightly).stdout
+        latest = json.loads((out / nights(out)[-1] / "report.json").read_text())
+        assert latest["findings"][0]["worst_hosts"][0]["host"] == "yesterday"
 
 
 def test_metrics_join_the_night_and_cannot_cost_it(week, tmp_path):
