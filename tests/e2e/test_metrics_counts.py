@@ -58,7 +58,8 @@ FORMS = {
     "quoted": re.sub(r"[^;\n]+", r'"\g<0>"', CLEAN).replace(";", ","),
     "quoted intervals": re.sub(r"[^;\n]+", r'"\g<0>"', INTERVALS),
     "whole numbers with a point": re.sub(r"\b(?<!\.)(\d{4,});", r"\1.0;", CLEAN),
-    "stray output": 'WARNING: 3, 4; x\n{"level": "info"}\n' + CLEAN.replace("1000;;", "done 12 items in 5 50.00\n1000;;"),
+    "stray output": 'WARNING: 3, 4; x\n{"level": "info"}\n' +
+                    CLEAN.replace("1000;;", "done 12 items in 5 50.00\n1000;;"),
     "intervals": INTERVALS,
     "summary": INTERVALS + halves("   summary;") + halves("   summary;"),
     "summary with no column": INTERVALS + halves(""),
@@ -68,7 +69,8 @@ FORMS = {
         f"2.0;<not counted>;{unit};{name};0;100.00;;\n" for name, unit, *_ in HALVES),
     "per CPU": halves("CPU0;", 2 * 10**9) + halves("CPU1;"),
     "per socket": PER_SOCKET,
-    "per core": halves("S0-D0-C0;2;", 2 * 10**9) + halves("S0-D0-C1;2;") + "S0-D0-C2;0;<not counted>;;ANY.E1;0;100.00;;\n",
+    "per core": halves("S0-D0-C0;2;", 2 * 10**9) + halves("S0-D0-C1;2;") +
+                "S0-D0-C2;0;<not counted>;;ANY.E1;0;100.00;;\n",
     "per thread": halves("a b-12;", 2 * 10**9) + halves("c-13;") + "d-14;<not counted>;;ANY.E1;0;100.00;;\n",
     "per cgroup": halves("", 2 * 10**9, "a;") + halves("", None, "a-b/c;"),
     "repeats": re.sub(r"^([^;\n]+;[^;]*;[^;]+;)", r"\g<1>0.12%;", CLEAN, flags=re.M),
@@ -185,6 +187,7 @@ def test_some_boxes_do_not_pass_for_all(tmp_path, facts, boxes):
 def test_what_perf_really_writes(tmp_path, system_perf, options):
     folder = write_model(tmp_path / "events", [metric("faults", ["page-faults"])])
     run(system_perf, "stat", *options, "-o", tmp_path / "counts", "-e", "page-faults,task-clock", "sleep", "0.07")
-    counts = re.findall(r'(\d+)[,;]{2}page-faults|"(\d+)\.0+", "unit" : "", "event" : "page', (tmp_path / "counts").read_text())
+    counts = re.findall(r'(\d+)[,;]{2}page-faults|"(\d+)\.0+", "unit" : "", "event" : "page',
+                        (tmp_path / "counts").read_text())
     total = sum(int(in_csv or in_json) for in_csv, in_json in counts)
     assert total > 0 and pooled(tmp_path / "counts", folder) == {"faults": total}

@@ -96,7 +96,8 @@ def test_encodings(plan):
 
 
 @pytest.mark.parametrize("first, second, expected", [
-    ("filter1=0x40431", "filter1=0x40432", 2), ("filter1=0x40431", "filter1=0x40431:c1", 1), ("opc=0x182", "opc=0x180", 2)])
+    ("filter1=0x40431", "filter1=0x40432", 2), ("filter1=0x40431", "filter1=0x40431:c1", 1),
+    ("opc=0x182", "opc=0x180", 2)])
 def test_a_box_has_one_filter(plan, first, second, expected):
     planned = plan([f"UNC_CHA_CLOCKTICKS:{first}", f"UNC_CHA_CLOCKTICKS:{second}", "UNC_CHA_OCCUPANCY.E0"])
     assert len(groups(planned, "uncore_cha")) == expected
@@ -133,7 +134,8 @@ def test_names_groups_and_levels_choose_metrics(tmp_path):
     for wanted, expected in {"TopdownL1": ["Root"], "topdownl2": ["Root", "Child"], "snoop": ["Child"],
                              "tma_child,Root": ["Root", "Child"], "contention": ["False_Sharing"],
                              "tma_child_group": ["False_Sharing"]}.items():
-        listed = hitmap_json("metrics", "list", "--event-dir", folder, "--cpu-model", "genuineintel-6-f0-2", "-M", wanted)
+        listed = hitmap_json("metrics", "list", "--event-dir", folder, "--cpu-model", "genuineintel-6-f0-2", "-M",
+                             wanted)
         assert [row["name"] for row in listed["metrics"]] == expected
 
 
@@ -196,7 +198,8 @@ def test_perf_list_data_does_not_guess(listed):
 
 
 def test_intel_cores_are_not_planned_without_their_constraints(tmp_path):
-    listing = write_perf_list(tmp_path / "xeon.json", {"inst_retired.any": "cpu/event=0xc0/"}, {"m": "inst_retired.any"})
+    listing = write_perf_list(tmp_path / "xeon.json", {"inst_retired.any": "cpu/event=0xc0/"},
+                              {"m": "inst_retired.any"})
     assert "perfmon" in hitmap("metrics", "plan", "--event-dir", listing, "--counters", "8", "-M", "m", status=1).stderr
 
 

@@ -49,7 +49,8 @@ def test_the_whole_machine_is_counted_for_a_while(tmp_path, system_perf, softwar
     clock, duration = (float(re.search(rf"([\d.]+);\w*;{name}", counts)[1]) for name in ("task-clock", "duration_time"))
     assert duration >= 2e8
     assert report["metrics"][0]["pooled"] == pytest.approx(clock * 1e6 / duration / os.cpu_count())
-    assert "status 3" in hitmap("metrics", "record", *software, "--", "sh", "-c", "sleep .1; exit 3", cwd=tmp_path).stderr
+    assert "status 3" in hitmap("metrics", "record", *software, "--", "sh", "-c", "sleep .1; exit 3",
+                                cwd=tmp_path).stderr
 
 
 def test_a_signal_keeps_the_counts(tmp_path, system_perf, software):
@@ -90,16 +91,19 @@ def test_the_machine_decides_the_plan_and_the_facts(tmp_path):
         files[f"devices/system/cpu/cpu{cpu}/topology/thread_siblings_list"] = f"{cpu % 4},{cpu % 4 + 4}"
         files[f"devices/system/cpu/cpu{cpu}/topology/core_siblings_list"] = ("0-1,4-5", "2-3,6-7")[cpu % 4 // 2]
     for box in range(3):
-        files |= {f"bus/event_source/devices/uncore_cha_{box}/{name}": text for name, text in [("type", 9), ("cpumask", "0,2")]}
+        files[f"bus/event_source/devices/uncore_cha_{box}/type"] = 9
+        files[f"bus/event_source/devices/uncore_cha_{box}/cpumask"] = "0,2"
     sysfs = write_tree(tmp_path / "sys", files)
     perf = write_tree(tmp_path, {"perf": '#!/bin/sh\necho "$@" > "$0.arguments"\n'
                                          'echo "1200;;UNC_CHA_CLOCKTICKS:TOY.g3;1;50.00;;" >> "/dev/fd/$5"'}) / "perf"
     perf.chmod(0o755)
     folder = write_model(tmp_path / "events", [
-        metric("box", ["UNC_CHA_CLOCKTICKS:one_unit"]), metric("topdown", TOPDOWN), metric("imc", ["UNC_M_CAS_COUNT.RD"]),
+        metric("box", ["UNC_CHA_CLOCKTICKS:one_unit"]), metric("topdown", TOPDOWN),
+        metric("imc", ["UNC_M_CAS_COUNT.RD"]),
         metric("full", [CYCLES, "ANY.E0", "ANY.E1", "ANY.E2", "ANY.E3"])])
 
-    done = hitmap("metrics", "record", "--event-dir", folder, "--cpu-model", "TOY", "-M", "all", "--perf", perf, cwd=tmp_path,
+    done = hitmap("metrics", "record", "--event-dir", folder, "--cpu-model", "TOY", "-M", "all", "--perf", perf,
+                  cwd=tmp_path,
                   env={**os.environ, "SYSFS_PATH": str(sysfs), "PROCFS_PATH": str(sysfs / "proc")})
     assert "topdown is left out" in done.stderr and "imc is left out" in done.stderr
     assert (tmp_path / "perf.arguments").read_text().count("-e {cpu/") == 2
@@ -115,7 +119,8 @@ def test_perf_takes_an_intel_plan_as_it_is_and_has_the_same_encodings(tmp_path, 
     files = {"software/type": 1, "cpu/events/slots": "event=0,umask=4",
              **{f"cpu/format/{name}": "config1:0-63" for name in ("offcore_rsp", "frontend", "ldlat")}}
     # No kernel has PMUs of these numbers, so perf parses each event and then finds it unsupported.
-    for number, pmu in enumerate(["cpu", *(f"uncore_{unit}_0" for unit in ("cha", "imc", "iio", "upi", "pcu", "m2m", "irp"))]):
+    units = ("cha", "imc", "iio", "upi", "pcu", "m2m", "irp")
+    for number, pmu in enumerate(["cpu", *(f"uncore_{unit}_0" for unit in units)]):
         files[f"{pmu}/type"] = 90000 + number
         files |= {f"{pmu}/format/{name}": f"config:{bits}" for name, bits in (uncore if number else core).items()}
         files |= {f"{pmu}/cpumask": 0} if number else {}
@@ -133,8 +138,9 @@ def test_perf_takes_an_intel_plan_as_it_is_and_has_the_same_encodings(tmp_path, 
         return {name: int(value, 0) for name, value in re.findall(r"(\w+)=(\d\w*)", encoding)
                 if name != "period" and int(value, 0)}
 
+    entries = json.loads(run(reference_perf, "list", "-j", "pmu", env=environment).stdout)
     listed = {entry["EventName"].strip("/").split("/")[-1].upper(): terms(entry["Encoding"])
-              for entry in json.loads(run(reference_perf, "list", "-j", "pmu", env=environment).stdout) if "Encoding" in entry}
+              for entry in entries if "Encoding" in entry}
     ours = {name.rsplit(":", 1)[0].upper(): terms(event) for name, event in planned.items()}
     common = ours.keys() & listed.keys()
     assert len(common) > 200 and {name: ours[name] for name in common} == {name: listed[name] for name in common}

@@ -18,7 +18,8 @@ PERFMON = SHARED / "metrics/perfmon"
 def event_dir(tmp_path):
     threshold = {"Formula": "a > 20 & b > 50", "ThresholdMetrics": [{"Alias": "a", "Value": "metric_Memory"},
                                                                     {"Alias": "b", "Value": "metric_Backend"}]}
-    write_model(tmp_path / "events", [metric("cpi", [CYCLES, INSTRUCTIONS], "10 * a / b")], "OTHER", "GenuineIntel-6-F1")
+    write_model(tmp_path / "events", [metric("cpi", [CYCLES, INSTRUCTIONS], "10 * a / b")], "OTHER",
+                "GenuineIntel-6-F1")
     return write_model(tmp_path / "events", [
         metric("cpi", [CYCLES, INSTRUCTIONS], "a / b"),
         metric("bandwidth", ["UNC_M_CAS_COUNT.RD"], "a / DURATIONTIMEINSECONDS"),
@@ -39,7 +40,8 @@ def rows(*arguments, **options):
 
 
 def test_the_pooled_value_comes_from_sums(hosts, event_dir):
-    for host, cycles, instructions, reads, seconds in ("a", 100, 100, 10, 1), ("b", 2700, 900, 90, 3), ("c", 50, 0, 0, 1):
+    measured = [("a", 100, 100, 10, 1), ("b", 2700, 900, 90, 3), ("c", 50, 0, 0, 1)]
+    for host, cycles, instructions, reads, seconds in measured:
         write_counts(hosts / f"{host}.csv", {CYCLES: cycles, INSTRUCTIONS: instructions, "UNC_M_CAS_COUNT.RD": reads},
                      seconds, cpu_model="TOY")
     write_counts(hosts / "d.csv", {CYCLES: 10**6, INSTRUCTIONS: "<not counted>"}, cpu_model="TOY")
@@ -92,7 +94,8 @@ def test_constants_are_never_guessed_or_pooled_across_a_difference(hosts, event_
 def fleet(hosts):
     for n in range(9):
         odd = n == 4
-        write_counts(hosts / f"{n}.csv", {CYCLES: 1000, "ANY.E0": 900 if odd else 300 + n, "ANY.E1": 700 if odd else 250},
+        write_counts(hosts / f"{n}.csv",
+                     {CYCLES: 1000, "ANY.E0": 900 if odd else 300 + n, "ANY.E1": 700 if odd else 250},
                      host="<b>odd\x1b" if odd else f"web{n}", cpu_model="TOY")
     return hosts
 
@@ -139,7 +142,8 @@ def test_perf_list_formulas_see_raw_counts_and_seconds(tmp_path):
     counts = write_counts(tmp_path / "host.csv", {"ops": 300, "cpu/event=0x76/": 100, "ops:cmask-2:zen.g1": 150}, 2,
                           CPU_COUNT=4, cpu_id="0x00000000411fd490")
     with counts.open("a") as more:
-        more.write(stat_line("task-clock", "4000.00", unit="msec") + stat_line("power/energy-pkg/", "50.00", unit="Joules"))
+        more.write(stat_line("task-clock", "4000.00", unit="msec"))
+        more.write(stat_line("power/energy-pkg/", "50.00", unit="Joules"))
     report = rows(counts, "--event-dir", listing)
     assert {name: row["pooled"] for name, row in report.items()} == pytest.approx(
         {"slots": 600, "retiring": 50, "fast": 25, "busy": 0.5, "watts": 25, "guarded": 101})
