@@ -107,6 +107,7 @@ static bool check_counts(const struct buffer *text, int perf_status, size_t *cou
                            error)) {
         return perf_status != 0 && error->kind != ERROR_NO_MEMORY && refuse_run(perf_status, error);
     }
+    const struct recording_row *recording = profile_row(profile, TABLE_RECORDINGS, 1);
     const struct count_row *rows = profile_rows(profile, TABLE_COUNTS);
     *count = profile_count(profile, TABLE_COUNTS);
     for (size_t i = 0; i < *count; i++) {
@@ -126,6 +127,10 @@ static bool check_counts(const struct buffer *text, int perf_status, size_t *cou
             "%zu of %zu events were not counted, such as %s; the run may be too short for "
             "every group to get a turn, or the machine may have fewer counters (--counters)",
             missing, *count, first_missing);
+    }
+    if (recording->duration_ns == 0) {
+        command_warn(
+            "this perf gives no duration for a command alone, so rates will have no value");
     }
     if (perf_status) {
         command_warn("the command exited with status %d", perf_status);

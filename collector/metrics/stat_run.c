@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "collector/metrics/stat_text.h"
@@ -9,10 +10,11 @@
 #include "collector/record/perf_command.h"
 #include "common/util/file.h"
 
-#define LONG_INTERVAL_MS "10000"
-
 enum {
-    SHORTEST_TIMEOUT_MS = 100 /* perf warns below this */
+    SHORTEST_TIMEOUT_MS = 100, /* perf warns below this */
+    POLL_MS = 10,
+    GRACE_MS = 500,
+    CHILD_LIST_LIMIT = 4096,
 };
 
 struct arguments {
@@ -43,10 +45,6 @@ static bool build_arguments(const struct plan *plan, const struct stat_run_optio
                  add_pair(words, "--log-fd", arguments->descriptor) &&
                  (!options->all_cpus || ARRAY_PUSH(words, "-a")) &&
                  (!options->duration_ns || add_pair(words, "--timeout", arguments->timeout_ms));
-    /* For one command, perf 7.3 gives a duration_time of 0; an interval's time stamp is right. */
-    if (!options->all_cpus && !options->duration_ns) {
-        built = built && add_pair(words, "-I", LONG_INTERVAL_MS);
-    }
     /* perf would fuse two groups with slots that shared one -e. */
     for (size_t i = 0; built && i < plan->groups.count; i++) {
         built = add_pair(words, "-e", plan->groups.items[i].perf_event);
@@ -56,6 +54,44 @@ static bool build_arguments(const struct plan *plan, const struct stat_run_optio
         built = ARRAY_PUSH(words, options->command.items[i]);
     }
     return built && ARRAY_PUSH(words, NULL);
+}
+
+static void terminate_command(pid_t perf)
+{
+    CLEANUP(buffer_release) struct buffer children = {0};
+    struct error ignored;
+    char path[64];
+
+    (void)snprintf(path, sizeof(path), "/proc/%d/task/%d/children", perf, perf);
+    if (file_read(path, CHILD_LIST_LIMIT, &children, &ignored)) {
+        long command = strtol(buffer_text(&children), NULL, 10);
+
+        if (command > 0) {
+            (void)kill((pid_t)command, SIGTERM);
+        }
+    }
+}
+
+/*
+ * Returns whether it was stopped. perf stat prints nothing until its command has ended. A Ctrl-C
+ * has reached the command too, so that gets a moment to end by itself.
+ */
+static bool wait_for_perf(struct child *perf, int stop_descriptor)
+{
+    while (!is_readable_within(stop_descriptor, POLL_MS)) {
+        if (child_has_ended(perf)) {
+            return false;
+        }
+    }
+    (void)kill(perf->pid, SIGINT);
+    for (int waited_ms = 0; waited_ms < GRACE_MS && !child_has_ended(perf); waited_ms += POLL_MS) {
+        (void)is_readable_within(-1, POLL_MS);
+    }
+    if (!child_has_ended(perf)) {
+        terminate_command(perf->pid);
+    }
+    (void)child_wait(perf, -1);
+    return true;
 }
 
 bool stat_run(const struct plan *plan, const struct stat_run_options *options, int stop_descriptor,
@@ -77,7 +113,7 @@ bool stat_run(const struct plan *plan, const struct stat_run_options *options, i
     if (!started) {
         return false;
     }
-    bool was_stopped = child_wait(&perf, stop_descriptor);
+    bool was_stopped = wait_for_perf(&perf, stop_descriptor);
     *exit_status = was_stopped ? 0 : perf.status;
     return (lseek(scratch, 0, SEEK_SET) == 0 || failure_errno(error, "cannot read the counts")) &&
            file_read_descriptor(scratch, "perf's output", STAT_TEXT_SIZE_LIMIT, output, error);

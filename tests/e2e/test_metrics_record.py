@@ -34,11 +34,15 @@ def values(*arguments):
 
 @pytest.mark.parametrize("perf", ["system_perf", "reference_perf"])
 def test_a_command_is_counted(request, tmp_path, system_perf, software, perf):
-    hitmap("metrics", "record", *software, "--perf", request.getfixturevalue(perf), "--no-all-cpus", "--", *TOUCH_PAGES,
-           cwd=tmp_path)
+    done = hitmap("metrics", "record", *software, "--perf", request.getfixturevalue(perf), "--no-all-cpus", "--",
+                  *TOUCH_PAGES, cwd=tmp_path)
     assert f"# hitmap: host={socket.gethostname()}\n" in (tmp_path / "counts.csv").read_text()
     measured = values(tmp_path / "counts.csv", *software[:2])
-    assert PAGES < measured["faults"] < 2 * PAGES and 0 < measured["busy"] <= 1
+    assert PAGES < measured["faults"] < 2 * PAGES
+    if re.search(r"^0;\w*;duration_time", (tmp_path / "counts.csv").read_text(), re.M):
+        assert "no duration" in done.stderr and "busy" not in measured
+    else:
+        assert 0 < measured["busy"] <= 1
 
 
 def test_the_whole_machine_is_counted_for_a_while(tmp_path, system_perf, software):
@@ -54,7 +58,7 @@ def test_the_whole_machine_is_counted_for_a_while(tmp_path, system_perf, softwar
 
 
 def test_a_signal_keeps_the_counts(tmp_path, system_perf, software):
-    command = ("metrics", "record", *software, "--no-all-cpus", "--", "sh", "-c", "echo $$ > started; exec sleep 60")
+    command = ("metrics", "record", *software, "--no-all-cpus", "--", "sh", "-c", "touch started; exec sleep 40")
     with subprocess.Popen([HITMAP, *command], cwd=tmp_path, stderr=subprocess.DEVNULL) as recorder:
         deadline = time.monotonic() + 30
         while not (tmp_path / "started").exists() and time.monotonic() < deadline:
