@@ -15,6 +15,7 @@ enum {
 
 struct recording {
     struct buffer file;
+    uint64_t dimensions;
     uint64_t serial; /* 0 while it is not in the store */
 };
 
@@ -29,7 +30,7 @@ struct world {
 static void store_recording(struct world *world, size_t index)
 {
     struct recording *recording = &world->recordings[index];
-    struct identity identity = {.id = {index, 0}};
+    struct identity identity = {.id = {index, 0}, .dimensions = recording->dimensions};
     struct arrival arrival = {
         .identity = &identity,
         .profile = {recording->file.bytes, recording->file.size},
@@ -133,6 +134,7 @@ static void live_through(uint64_t seed, const char *folder)
         AUTO_PROFILE struct profile *profile =
             random_profile(&world.random, keeps_cpu ? DIMENSION_CPU : 0);
 
+        world.recordings[i].dimensions = profile->has.dimensions;
         encode_or_stop(profile, &world.recordings[i].file);
         store_recording(&world, i);
     }
