@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from cluster import Cluster
 from harness import HITMAP, hitmap, run
 from perfdata import KERNEL_START, LOCAL_HITM, Event
 from report_support import address, started, with_stacks, write_symbols
@@ -167,3 +168,13 @@ def test_a_partial_result_says_so(terminal, contended, tmp_path):
 
 def test_it_refuses_a_pipe(contended):
     assert "needs a terminal" in hitmap("browse", *contended, status=2).stderr
+
+
+@needs_tmux
+def test_it_browses_a_cluster(terminal, contended, tmp_path):
+    with Cluster(tmp_path) as cluster:
+        cluster.send(contended)
+        terminal.browse("--cluster", cluster.reporter)
+        terminal.expect("[1 Findings]", "false sharing")
+    terminal.press("3")
+    terminal.expect("+ [k] parse")
