@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fleet import measure_cluster
-from measure import MIB, Command, Cost, median_cost, print_heading, print_row, verdict
+from measure import MIB, Command, Cost, bring_into_page_cache, median_cost, print_heading, print_row, verdict
 from workload import Shape, Workloads, output_of
 
 C2C = ("c2c", "--no-source")
@@ -39,6 +39,14 @@ class Bench:
     def scaled(self, size: int) -> int:
         return max(2, round(size * self.scale))
 
+    def recordings(self, shape: Shape) -> Path:
+        folder = self.workloads.recordings(shape)
+        bring_into_page_cache(folder.iterdir())
+        return folder
+
+    def recording(self, shape: Shape) -> Path:
+        return min(self.recordings(shape).iterdir())
+
     def hitmap(self, view: tuple[str, ...], source: object) -> Command:
         return [self.build / "hitmap", *view, "--buildid-dir", self.workloads.cache, source]
 
@@ -53,14 +61,14 @@ class Bench:
 
     def check_agreement(self) -> None:
         """Speed counts only for the same answer."""
-        recording = self.workloads.recording(replace(self.fleet, hosts=1))
+        recording = self.recording(replace(self.fleet, hosts=1))
         totals = [re.findall(r"^ *(Total records|Load \w+ HITM|Store Operations) *: *(\d+)", output_of(*command), re.M)
                   for command in (self.hitmap(C2C, recording), self.perf(C2C, recording))]
         if len(totals[0]) != 4 or totals[0] != totals[1]:
             raise SystemExit(f"hitmap and perf disagree: {totals}")
 
     def beside_perf(self) -> None:
-        recording, fleet = self.workloads.recording(self.one_host), self.workloads.recordings(self.fleet)
+        recording, fleet = self.recording(self.one_host), self.recordings(self.fleet)
         self.check_agreement()
         print_heading(f"Beside perf: {self.one_host.samples:,} samples, {recording.stat().st_size / 1e6:.0f} MB",
                       "work", "perf", "hitmap", "faster by", "target", "memory")
@@ -81,7 +89,7 @@ class Bench:
     def collecting(self) -> None:
         print_heading("Collecting a profile", "samples", "recording", "`collect`", "profile", "target")
         for shape in (replace(self.fleet, hosts=1), self.one_host):
-            recording, profile = self.workloads.recording(shape), self.work / "collected.hitmap"
+            recording, profile = self.recording(shape), self.work / "collected.hitmap"
             cost = self.time(self.hitmap(("collect", "-o", str(profile)), recording))
             reported = json.loads(output_of(self.build / "hitmap", "hunt", "--format", "json", profile))["samples"]
             if reported != shape.samples:
@@ -92,10 +100,11 @@ class Bench:
 
     def memory(self) -> None:
         shape = replace(self.one_host, samples=10 * self.one_host.samples)
-        recording = self.workloads.recording(shape)
+        recording = self.recording(shape)
         packed = self.work / f"{recording.parent.name}.zst"
         if not packed.exists():
             output_of("zstd", "-1", "-q", "-T0", recording, "-o", packed)
+        bring_into_page_cache([packed])
         print_heading(f"Memory at {shape.samples:,} samples", "work", "from", "hitmap", "target")
         cases = [(view, "a file", self.hitmap(view, recording)) for view in VIEWS]
         cases += [(C2C, "a pipe", ["sh", "-c", 'cat "$0" | "$@"', recording, *self.hitmap(C2C, "-")]),
@@ -106,7 +115,7 @@ class Bench:
 
     def compare_sizes(self, what: str, view: tuple[str, ...], size: int, limit: int,
                       shape_of: Callable[[int], Shape]) -> None:
-        small, large = (median_cost([self.hitmap(view, self.workloads.recordings(shape_of(n)))], min(self.runs, 3))
+        small, large = (median_cost([self.hitmap(view, self.recordings(shape_of(n)))], min(self.runs, 3))
                         for n in (size, 10 * size))
         growth = large.seconds / small.seconds
         print_row(f"{what}: {size:,} to {10 * size:,}", label(view), small, large, f"{growth:.1f}x",
@@ -130,7 +139,7 @@ class Bench:
                            lambda n: Shape(samples=4 * n, library_functions=n, sampled_library_code=n))
 
     def cluster(self) -> None:
-        measure_cluster(self.build, self.work, self.workloads.recordings(self.fleet), self.workloads.cache,
+        measure_cluster(self.build, self.work, self.recordings(self.fleet), self.workloads.cache,
                         self.scaled(10_000), self.runs)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from measure import MIB, Cost, cost_of, median_cost, print_heading, print_row, verdict
+from measure import MIB, Cost, bring_into_page_cache, cost_of, median_cost, print_heading, print_row, verdict
 from workload import output_of
 
 COLLECTORS = 8
@@ -89,6 +89,7 @@ def make_profiles(build: Path, folder: Path, recordings: Path, cache: Path, coun
 
 def measure_intake(hitmap: Path, folder: Path, profiles: list[Path]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
+    bring_into_page_cache(profiles)
     cluster = Cluster(hitmap, folder, 1)
     with cluster.running():
         start = time.perf_counter()

@@ -4,9 +4,10 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 Command = Sequence[object]
 MIB = 1 << 20
@@ -19,6 +20,13 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.peak_bytes // MIB} MiB"
+
+
+def bring_into_page_cache(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with path.open("rb") as file:
+            while file.read(MIB):
+                pass
 
 
 def peak_of(command: Command) -> int:
