@@ -18,16 +18,9 @@ enum {
     SYSFS_FILE_LIMIT = 1 << 16
 };
 
-static const char *mount_point(const char *variable, const char *usual)
-{
-    const char *path = getenv(variable);
-
-    return path && path[0] ? path : usual;
-}
-
 static const char *sysfs(void)
 {
-    return mount_point("SYSFS_PATH", "/sys");
+    return file_folder_from_environment("SYSFS_PATH", "/sys");
 }
 
 static void find_paths(glob_t *found, const char *format, ...) PRINTF_LIKE(2);
@@ -68,7 +61,7 @@ bool this_machine_has_nmi_watchdog(void)
     uint64_t enabled;
 
     (void)snprintf(path, sizeof(path), "%s/sys/kernel/nmi_watchdog",
-                   mount_point("PROCFS_PATH", "/proc"));
+                   file_folder_from_environment("PROCFS_PATH", "/proc"));
     return read_number(path, &enabled) && enabled;
 }
 

@@ -20,19 +20,12 @@ struct path {
     char text[PATH_MAX];
 };
 
-static const char *mount_point(const char *variable, const char *usual)
-{
-    const char *path = getenv(variable);
-
-    return path && path[0] ? path : usual;
-}
-
 static struct path pmu_path(const char *pmu, const char *leaf)
 {
     struct path path;
 
     (void)snprintf(path.text, sizeof(path.text), "%s/bus/event_source/devices/%s/%s",
-                   mount_point("SYSFS_PATH", "/sys"), pmu, leaf);
+                   file_folder_from_environment("SYSFS_PATH", "/sys"), pmu, leaf);
     return path;
 }
 
@@ -40,8 +33,8 @@ static struct path proc_path(const char *leaf)
 {
     struct path path;
 
-    (void)snprintf(path.text, sizeof(path.text), "%s/%s", mount_point("PROCFS_PATH", "/proc"),
-                   leaf);
+    (void)snprintf(path.text, sizeof(path.text), "%s/%s",
+                   file_folder_from_environment("PROCFS_PATH", "/proc"), leaf);
     return path;
 }
 

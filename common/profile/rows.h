@@ -177,6 +177,9 @@ struct function_row {
     uint64_t start; /* the symbol's address; 0 in a profile of several recordings */
 };
 
+/* The letter in perf's "[k]" or "[.]" before a symbol. */
+char mode_tag(const struct function_row *function);
+
 /* One instruction. */
 struct site_row {
     row_id function;

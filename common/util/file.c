@@ -186,11 +186,16 @@ bool file_remove_tree(const char *path, struct error *error)
            errno == ENOENT || failure_errno(error, "%s: cannot remove", path);
 }
 
+const char *file_folder_from_environment(const char *variable, const char *usual)
+{
+    const char *folder = getenv(variable);
+
+    return folder && *folder ? folder : usual;
+}
+
 const char *file_temporary_folder(void)
 {
-    const char *folder = getenv("TMPDIR");
-
-    return folder && *folder ? folder : "/tmp";
+    return file_folder_from_environment("TMPDIR", "/tmp");
 }
 
 bool file_open_scratch(int *descriptor, struct error *error)

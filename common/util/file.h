@@ -33,6 +33,9 @@ MUST_CHECK bool file_make_folders(const char *path, mode_t mode, struct error *e
 /* Like rm -r; follows no links. */
 MUST_CHECK bool file_remove_tree(const char *path, struct error *error);
 
+/* The folder that a variable such as perf's SYSFS_PATH names; `usual` if it is unset or empty. */
+const char *file_folder_from_environment(const char *variable, const char *usual);
+
 /* $TMPDIR, or else /tmp. */
 const char *file_temporary_folder(void);
 

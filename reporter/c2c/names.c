@@ -82,22 +82,6 @@ uint64_t line_host_count(const struct ranking *ranking, const struct ranked_line
     return hosts;
 }
 
-static char mode_tag(uint64_t mode)
-{
-    switch (mode) {
-    case PERF_RECORD_MISC_KERNEL:
-        return 'k';
-    case PERF_RECORD_MISC_USER:
-        return '.';
-    case PERF_RECORD_MISC_GUEST_KERNEL:
-        return 'g';
-    case PERF_RECORD_MISC_GUEST_USER:
-        return 'u';
-    default:
-        return 'H';
-    }
-}
-
 static const char *name_or_address(struct document *document, const struct profile *profile,
                                    const struct function_row *function)
 {
@@ -120,7 +104,7 @@ struct value function_symbol(struct document *document, const struct profile *pr
         return value_text(name); /* OTHER_FUNCTIONS */
     }
     return document_shown(document, value_text(name),
-                          document_printf(document, "[%c] %s", mode_tag(row->mode), name));
+                          document_printf(document, "[%c] %s", mode_tag(row), name));
 }
 
 struct value function_object(const struct profile *profile, row_id function)

@@ -5,22 +5,6 @@
 
 #include "reporter/hists/sort_key.h"
 
-char mode_tag(const struct function_row *function)
-{
-    switch (function->mode) {
-    case PERF_RECORD_MISC_KERNEL:
-        return 'k';
-    case PERF_RECORD_MISC_USER:
-        return '.';
-    case PERF_RECORD_MISC_GUEST_KERNEL:
-        return 'g';
-    case PERF_RECORD_MISC_GUEST_USER:
-        return 'u';
-    default:
-        return 'H';
-    }
-}
-
 struct value tagged_label(struct document *document, char tag, const char *name)
 {
     return document_shown(document, value_text(name),

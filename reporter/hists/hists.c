@@ -75,7 +75,7 @@ static void add_totals_for_programs(struct document *document, struct section *p
                                     const struct tally *tally)
 {
     size_t count = tally->group->member_count;
-    struct value *lists = document_alloc(document, 3 * count, sizeof(*lists));
+    struct value *lists = document_alloc(document, 4 * count, sizeof(*lists));
     struct section *facts = add_facts(document, parent, STYLE(.only = FORMAT_JSON));
 
     if (!lists) {
@@ -83,16 +83,19 @@ static void add_totals_for_programs(struct document *document, struct section *p
     }
     struct value *names = lists;
     struct value *samples = lists + count;
-    struct value *costs = lists + 2 * count;
+    struct value *periods = lists + 2 * count;
+    struct value *costs = lists + 3 * count;
 
     for (size_t i = 0; i < count; i++) {
         names[i] = value_text(event_name(tally->context->profile, tally->group->members[i]));
         samples[i] = value_count(tally->totals[i].samples);
+        periods[i] = value_of_sum(tally->totals[i].period);
         costs[i] = value_of_sum(tally->totals[i].cost);
     }
     add_fact(document, facts, NULL, "events", document_list(document, names, count));
     add_fact(document, facts, NULL, "samples", document_list(document, samples, count));
-    add_fact(document, facts, NULL, "period", document_list(document, costs, count));
+    add_fact(document, facts, NULL, "period", document_list(document, periods, count));
+    add_fact(document, facts, NULL, "total_cost", document_list(document, costs, count));
     add_fact(document, add_facts(document, parent, STYLE(.only = FORMAT_CSV)), NULL, "events",
              document_list(document, names, count));
 }

@@ -16,6 +16,7 @@ enum list_kind {
 struct planner {
     struct report_plan *plan;
     bool hierarchy;
+    bool period_is_cost; /* perf mem's Period column holds the summed weights */
     bool in_braces;
     bool level_open; /* the braces already have a key, so the next one joins its level */
     struct error *error;
@@ -178,7 +179,14 @@ static bool add_names(struct planner *planner, const char *list, enum list_kind 
         if (!word) {
             return failure_memory(planner->error);
         }
-        if (!identify(word, kind, &field, planner->error) || !add_column(planner, field, &index)) {
+        if (!identify(word, kind, &field, planner->error)) {
+            return false;
+        }
+        if (planner->period_is_cost && field.measure && field.measure->sum == SUM_PERIOD) {
+            field.measure = find_measure("total_cost", true);
+            field.name = field.measure->json_key;
+        }
+        if (!add_column(planner, field, &index)) {
             return false;
         }
         if (kind == SORT_LIST) {
@@ -241,7 +249,11 @@ static bool add_program_columns(struct planner *planner)
     struct report_plan *plan = planner->plan;
     size_t asked = plan->field_count;
 
-    if (!add_names(planner, "overhead,sample,period", FIELD_LIST)) {
+    const char *names =
+        planner->period_is_cost ? "overhead,sample,period,total_cost" : "overhead,sample,period";
+
+    planner->period_is_cost = false;
+    if (!add_names(planner, names, FIELD_LIST)) {
         return false;
     }
     for (size_t i = asked; i < plan->field_count; i++) {
@@ -269,7 +281,12 @@ static bool rename_clashing_keys(struct report_plan *plan, struct error *error)
 bool report_plan_make(const struct hists_options *options, bool with_stacks,
                       struct report_plan *plan, struct error *error)
 {
-    struct planner planner = {.plan = plan, .hierarchy = options->hierarchy, .error = error};
+    struct planner planner = {
+        .plan = plan,
+        .hierarchy = options->hierarchy,
+        .period_is_cost = options->memory,
+        .error = error,
+    };
     bool children =
         with_stacks && !options->no_children && (!options->memory || options->force_children);
     const char *fields = options->fields ? options->fields : "";

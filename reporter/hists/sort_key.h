@@ -57,9 +57,6 @@ static inline uint64_t signed_word(uint64_t number)
     return number ^ (UINT64_C(1) << 63);
 }
 
-/* The k of [k], for the mode in which a function ran. */
-char mode_tag(const struct function_row *function);
-
 /* The name alone for programs; for people, after its tag. */
 struct value tagged_label(struct document *document, char tag, const char *name);
 

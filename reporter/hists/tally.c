@@ -95,6 +95,7 @@ static void add_own_sums(const struct tally *tally, const struct arrival *arriva
     sums[SUM_KERNEL] += function->mode == PERF_RECORD_MISC_KERNEL ? arrival->cost : 0;
     sums[SUM_USER] += function->mode == PERF_RECORD_MISC_USER ? arrival->cost : 0;
     sums[SUM_SAMPLES] += hist->samples;
+    sums[SUM_PERIOD] += hist->period;
     sums[SUM_WEIGHT] += hist->weight[0];
     sums[SUM_INSTRUCTION_LATENCY] += hist->weight[1];
     sums[SUM_RETIRE_LATENCY] += hist->weight[2];
@@ -202,6 +203,7 @@ static void add_to_totals(struct tally *tally, const struct arrival *arrival)
     struct member_totals *totals = &tally->totals[arrival->member];
 
     totals->cost += arrival->cost;
+    totals->period += arrival->as_entry.hist->period;
     totals->samples = add_saturating(totals->samples, hist->samples);
     for (size_t i = 0; plan->bucket_count > 0 && i < plan->field_count; i++) {
         if (is_breakdown(&plan->fields[i])) {

@@ -38,6 +38,7 @@ struct tally_level {
 
 struct member_totals {
     uint128 cost;
+    uint128 period;
     uint64_t samples;
 };
 

@@ -1,5 +1,6 @@
 """What the collector keeps of a recording, and what it will not claim. The recordings are constructed."""
 import dataclasses
+import re
 
 import pytest
 
@@ -51,3 +52,14 @@ def test_thousands_of_processes_keep_their_own_names_and_maps(tmp_path):
     [table] = hitmap_json("mem", "-s", "comm,dso,dso_daddr", recording.write(tmp_path / "perf.data"))["tables"]
     assert {(row["comm"], row["dso"], row["dso_daddr"]): row["samples"][0] for row in table["rows"]} == {
         (f"job{n}", f"tool{n}", f"data{n}"): 3 * sum(pid % 7 == n for pid in pids) for n in range(7)}
+
+
+def test_an_access_keeps_its_nearest_callers(shop, tmp_path):  # noqa: F811
+    scene = Scene(shop, events=perfdata.memory_events(perfdata.MEMORY | perfdata.Field.CALLCHAIN)).stats()
+    callers = ["read_word", "write_word"]
+    for _, ip, details in scene.samples:
+        details["stack"] = [perfdata.CONTEXT_USER, ip, *(shop.symbols[name] for name in callers)]
+    [finding] = hitmap_json("hunt", scene.write(tmp_path))["findings"]
+    stacks = [code["callers"] for field in finding["fields"] for code in field["code"]]
+    assert len(stacks) == 4 and all(stack == stacks[0] for stack in stacks)
+    assert re.findall(r"(?:read|write)_word", str(stacks[0])) == callers

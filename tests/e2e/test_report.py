@@ -198,7 +198,8 @@ def test_memory_samples_cost_their_weight(source):
     loads, stores = tables("mem", *arguments)
     assert columns(loads, "mem", "sym", "snoop", "samples", "overhead") == [
         ("L3 hit", "lex", "HitM", [4], [40]), ("L1 hit", "parse", "None", [60], [30]), ("RAM hit", "parse", "Miss", [1], [30])]
-    assert columns(stores, "sym", "period") == [("emit", [8])]
+    assert columns(stores, "sym", "samples", "total_cost") == [("emit", [8], [8])]
+    assert stores["rows"][0]["period"] == stores["period"] == tables("report", *arguments)[1]["period"] != [8]
     (loads,) = tables("mem", *arguments, "-t", "load", "-s", "sym", "--period-weighted")
     assert columns(loads, "sym", "overhead") == [("lex", [80]), ("parse", [20])]
 
@@ -247,7 +248,7 @@ def test_sums_pass_64_bits(source):
     recording.load(10, address("lex"), KERNEL_START, weight=2**20, period=2**50, count=3)
     recording.load(10, address("parse"), KERNEL_START, weight=2**20, period=2**50)
     (table,) = tables("mem", *source(recording), "--period-weighted")
-    assert columns(table, "overhead") == [([75],), ([25],)] and table["period"] == [pytest.approx(2**72)]
+    assert columns(table, "overhead") == [([75],), ([25],)] and table["total_cost"] == [pytest.approx(2**72)]
 
 
 def test_no_memory_data_is_not_an_empty_report(source):
