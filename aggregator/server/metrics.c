@@ -184,12 +184,13 @@ static bool resolve(const char *address, struct addrinfo **found, struct error *
         return failure_usage(error, "--metrics takes HOST:PORT, not '%s'", address);
     }
     size_t brackets = address[0] == '[' && colon > address + 1 ? 1 : 0;
-    AUTO_FREE char *host = strndup(address + brackets, (size_t)(colon - address) - 2 * brackets);
+    char *host = strndup(address + brackets, (size_t)(colon - address) - 2 * brackets);
     if (!host) {
         return failure_memory(error);
     }
     bool is_any = !host[0] || strcmp(host, "*") == 0;
     int result = getaddrinfo(is_any ? NULL : host, colon + 1, &hints, found);
+    free(host);
     return result == 0 || failure(error, "--metrics %s: %s", address, gai_strerror(result));
 }
 

@@ -47,7 +47,7 @@ struct exchange {
 bool client_open(const struct cluster_config *config, uint64_t timeout_ns, int stop_descriptor,
                  struct client **client, struct error *error)
 {
-    AUTO_FREE struct client *opened = calloc(1, sizeof(*opened));
+    struct client *opened = calloc(1, sizeof(*opened));
 
     if (!opened) {
         return failure_memory(error);
@@ -57,9 +57,11 @@ bool client_open(const struct cluster_config *config, uint64_t timeout_ns, int s
     opened->stop_descriptor = stop_descriptor;
     opened->context = zmq_ctx_new();
     if (!opened->context) {
-        return failure_errno(error, "cannot start libzmq");
+        error_set_errno(error, "cannot start libzmq");
+        free(opened);
+        return false;
     }
-    *client = TAKE(opened);
+    *client = opened;
     return true;
 }
 

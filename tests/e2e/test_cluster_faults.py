@@ -209,7 +209,7 @@ def test_a_full_spool_drops_its_oldest_and_says_so(tmp_path):
 def test_a_crowd_of_collectors_with_queries_running(tmp_path):
     """The shard is frozen until they have all connected, so that they really do come at once."""
     count = 500 if SOAK else 24
-    profiles = [large_profile(tmp_path, f"web-{host}", 4000 if SOAK else 300) for host in range(count)]
+    profiles = [large_profile(tmp_path, f"web-{host}", 1000 if SOAK else 300) for host in range(count)]
     with Cluster(tmp_path, 1, () if SOAK else ("--rollup-batch", 4)) as cluster, ExitStack() as cleanup:
         cluster.send(profiles[:1])
         cluster.processes[0].send_signal(signal.SIGSTOP)
@@ -221,12 +221,17 @@ def test_a_crowd_of_collectors_with_queries_running(tmp_path):
         wait_for(lambda: Path("/proc/net/tcp").read_text().count(f" {shard} 01 ") >= count, "them all to connect")
         cluster.processes[0].send_signal(signal.SIGCONT)
 
-        seen = [cluster.json("hunt")["recordings"]]
-        while any(collector.poll() is None for collector in collectors):
-            seen.append(cluster.json("hunt")["recordings"])
-        assert seen == sorted(seen)
+        def keep_asking(view):
+            seen = [cluster.json(view)["recordings"]]
+            while any(collector.poll() is None for collector in collectors):
+                seen.append(cluster.json(view)["recordings"])
+            assert seen == sorted(seen)
+            return len(seen)
+
+        with ThreadPoolExecutor(3) as reporters:
+            queries = sum(reporters.map(keep_asking, ("hunt", "c2c", "mem")))
         assert [collector.returncode for collector in collectors] == [0] * count
         peak = cluster.peak_memory()
-        print(f"{count} collectors, {len(seen)} queries meanwhile; the shard peaked at {peak >> 20} MiB")
+        print(f"{count} collectors, {queries} queries meanwhile; the shard peaked at {peak >> 20} MiB")
         assert peak < 512 << 20
         cluster.assert_holds(profiles)

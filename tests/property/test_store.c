@@ -64,8 +64,8 @@ static void change_something(struct world *world)
         store_recording(world, index);
         break;
     default:
-        assert_succeeds(rollup_seal_due(&world->store, random_below(&world->random, 2), &policy,
-                                        &sealed, &error));
+        assert_succeeds(rollup_seal_due(&world->store, index % 2 ? ROLLUP_SHARING : ROLLUP_FULL,
+                                        &policy, &sealed, &error));
     }
 }
 
