@@ -60,6 +60,7 @@ static bool file_arrival(struct worker *worker, struct job *job, const struct ar
         job->is_duplicate = receipt.filing == FILING_DUPLICATE;
         reply.duplicate = job->is_duplicate;
         reply.filed_ns = receipt.filed_ns;
+        reply.arrived_ns = arrival->arrived_ns;
         return (job->is_duplicate || check_room(worker, arrival->profile.size, error)) &&
                wire_pack(&reply.base, &job->reply, error);
     }
@@ -156,7 +157,12 @@ bool run_witness(struct worker *worker, struct job *job, struct error *error)
 bool run_supersede(struct worker *worker, struct job *job, struct error *error)
 {
     const Wire__Supersede *request = job->request;
+    const struct holding elsewhere = {
+        .id = {request->id_high, request->id_low},
+        .digest = {request->digest_high, request->digest_low},
+        .arrived_ns = request->arrived_ns,
+        .replaces = true,
+    };
 
-    return ledger_supersede(&worker->store, (struct fingerprint){request->id_high, request->id_low},
-                            (struct fingerprint){request->digest_high, request->digest_low}, error);
+    return ledger_supersede(&worker->store, &elsewhere, error);
 }

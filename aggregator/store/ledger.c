@@ -127,16 +127,18 @@ bool ledger_add(struct store *store, const struct arrival *arrival, struct recei
            insert_recording(store, arrival, error);
 }
 
-bool ledger_supersede(struct store *store, struct fingerprint id, struct fingerprint digest_to_keep,
-                      struct error *error)
+/* By precedence, or two replacements that cross on different shards would delete each other. */
+bool ledger_supersede(struct store *store, const struct holding *elsewhere, struct error *error)
 {
-    AUTO_STATEMENT struct statement delete =
-        statement_prepare(store, "DELETE FROM recordings WHERE id_high = ? AND id_low = ?"
-                                 " AND NOT (digest_high = ? AND digest_low = ?)");
+    struct holding held;
+    uint64_t filed_ns;
 
-    bind_fingerprint(&delete, id);
-    bind_fingerprint(&delete, digest_to_keep);
-    return statement_run(&delete, error);
+    if (!find_held(store, elsewhere->id, &held, &filed_ns, error)) {
+        return false;
+    }
+    bool loses = held.serial && fingerprint_compare(held.digest, elsewhere->digest) != 0 &&
+                 holding_precedence(elsewhere, &held) < 0;
+    return !loses || delete_recording(store, held.serial, error);
 }
 
 bool ledger_set_draining(struct store *store, bool draining, struct error *error)

@@ -34,8 +34,8 @@ struct receipt {
 /* These three are parts of the caller's write transaction. */
 MUST_CHECK bool ledger_add(struct store *store, const struct arrival *arrival,
                            struct receipt *receipt, struct error *error);
-MUST_CHECK bool ledger_supersede(struct store *store, struct fingerprint id,
-                                 struct fingerprint digest_to_keep, struct error *error);
+MUST_CHECK bool ledger_supersede(struct store *store, const struct holding *elsewhere,
+                                 struct error *error);
 MUST_CHECK bool ledger_set_draining(struct store *store, bool draining, struct error *error);
 
 /* Borrowed for the length of a visit. */

@@ -158,6 +158,9 @@ static void do_round(struct agent *agent)
         agent->summary->tally.undelivered++;
         return;
     }
+    if (result.leftover.message[0]) {
+        tell(agent, BAD_NEWS, "%s", result.leftover.message);
+    }
     /* A perf that was stopped as it started says nothing about the host. */
     if (result.problem.message[0] && is_stopped(agent)) {
         return;

@@ -97,9 +97,9 @@ bool round_run(const struct round_options *options, struct round_result *result,
     struct error problem;
     bool sampled = record_and_collect(options, result, &profile, &problem);
 
-    /* If this fails, so does the next round, which then reports it. */
-    bool removed = file_remove_tree(options->scratch_folder, error);
-    (void)removed;
+    if (!file_remove_tree(options->scratch_folder, error)) {
+        result->leftover = *error;
+    }
     if (!sampled) {
         result->problem = problem;
         if (!describe_inability(options, problem.message, &profile, error)) {

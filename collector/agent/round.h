@@ -20,8 +20,9 @@ struct round_options {
 struct round_result {
     struct buffer profile; /* a .hitmap file; owned */
     uint64_t samples;
-    const char *method;   /* static */
-    struct error problem; /* why the profile only says that the host cannot sample; else empty */
+    const char *method;    /* static */
+    struct error problem;  /* why the profile only says that the host cannot sample; else empty */
+    struct error leftover; /* why the raw recording is still there; else empty */
     char passed_over[sizeof(((struct record_plan *)0)->passed_over)];
 };
 

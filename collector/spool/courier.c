@@ -153,11 +153,13 @@ static enum outcome upload(struct courier *courier, struct parcel *parcel, struc
 }
 
 /* The version that it replaces may be anywhere: under another host name, or from before a drain. */
-static void supersede_elsewhere(struct courier *courier, const struct parcel *parcel)
+static void supersede_elsewhere(struct courier *courier, const struct parcel *parcel,
+                                uint64_t arrived_ns)
 {
     Wire__Supersede request = WIRE__SUPERSEDE__INIT;
     struct call call = {OPERATION_SUPERSEDE, &request.base, NULL, 0};
 
+    request.arrived_ns = arrived_ns;
     request.id_high = parcel->identity.id.high;
     request.id_low = parcel->identity.id.low;
     request.digest_high = parcel->identity.digest.high;
@@ -182,7 +184,7 @@ static void settle_delivered(struct courier *courier, const struct parcel *parce
 
     *(receipt->duplicate ? &courier->tally.duplicates : &courier->tally.stored) += 1;
     if (parcel->replace) {
-        supersede_elsewhere(courier, parcel);
+        supersede_elsewhere(courier, parcel, receipt->arrived_ns);
     }
     if (parcel->path.size > 0 && !spool_remove(buffer_text(&parcel->path), &error)) {
         note_loose_end(courier, &error);

@@ -8,6 +8,7 @@ import pytest
 
 from cluster import DAY, FIRST_DAY, Cluster, wait_for, write_fleet, write_recording
 from harness import hitmap, hitmap_json
+from raw_client import DONE, SUPERSEDE, RawClient, call_frame, field
 
 VIEWS = [("hunt",), ("hunt", "--double-cl"), ("c2c",), ("c2c", "--functions"), ("mem",), ("report",)]
 
@@ -56,7 +57,7 @@ def test_every_view_and_selection_equals_the_local_one(tmp_path):
         cluster.assert_holds(morning[:2] + evening[:2], "--since", "2026-01-02", "--host", "web-[01]")
         single = ("--host", "web-1", "--since", "2026-01-02T12:00")
         assert cluster.json("c2c", *single) == hitmap_json("c2c", evening[1])
-        assert "no recording" in hitmap("hunt", "--cluster", cluster.reporter, "--host", "none", status=1).stderr
+        assert "Nothing is known" in hitmap("hunt", "--cluster", cluster.reporter, "--host", "none").stdout
 
 
 def test_a_profile_of_many_chunks_keeps_its_dimensions(tmp_path):
@@ -88,6 +89,18 @@ def test_other_content_under_one_id_needs_replace(tmp_path):
         cluster.assert_holds([renamed, *recordings[1:]])
 
 
+def test_replacements_that_cross_do_not_delete_each_other(tmp_path):
+    with Cluster(tmp_path) as cluster, RawClient(cluster.collector) as client:
+        earlier = time.time_ns()
+        cluster.send([write_recording(tmp_path, "a")], "--replace")
+        [listed] = cluster.status("--host", "a")["recording_list"]
+        words = [int(listed["id"][:16], 16), int(listed["id"][16:], 16), 0, 0]
+        rival = b"".join(bytes([number << 3 | 1]) + word.to_bytes(8, "little") for number, word in enumerate(words, 1))
+        for arrived, left in ((earlier, 1), (time.time_ns(), 0)):
+            assert client.ask(call_frame(SUPERSEDE, rival + field(5, arrived)))[0] == DONE
+            assert cluster.counts() == [left]
+
+
 def test_a_conflict_between_shards_is_reported_and_counts_once(tmp_path):
     recording = write_recording(tmp_path, "left")
     with Cluster(tmp_path, 2) as cluster:
@@ -112,10 +125,11 @@ def test_a_shard_that_is_down_gives_3_and_names_its_hosts(tmp_path, failure):
             status = cluster.status(status=3)
             assert [shard["state"] for shard in status["shards"]] == ["up", "up", "down"]
             assert [entry["host"] for entry in status["host_list"] if entry["state"] == "shard down"] == lost
+            assert lost[0] in hitmap("hunt", "--cluster", cluster.reporter, "--host", lost[0], status=3).stderr
             report = cluster.json("hunt", status=3)
         else:
             cluster.processes[2].send_signal(signal.SIGSTOP)
-            report = cluster.json("hunt", "--timeout", 1.5, status=3)
+            report = cluster.json("hunt", "--timeout", 2.5, status=3)
             cluster.processes[2].send_signal(signal.SIGCONT)
         assert report["missing"][0].endswith("missing hosts: " + ", ".join(lost))
         rest = [path for path in recordings if path.name.split(".")[0] not in lost]
