@@ -2,17 +2,17 @@
 # The Debian packages that hitmap needs, and how they get installed. Sourced by ./run and .ci/run.
 
 build_packages=(
-    gcc libc6-dev cmake ninja-build pkg-config protobuf-c-compiler linux-perf
+    gcc libc6-dev make cmake ninja-build pkg-config protobuf-c-compiler linux-perf
     libcapstone-dev libdebuginfod-dev libdw-dev libelf-dev libiberty-dev libjansson-dev liblzma-dev
     libncurses-dev libprotobuf-c-dev libsqlite3-dev libxxhash-dev libzmq3-dev libzstd-dev zlib1g-dev
 )
 
 test_packages=(
     libcmocka-dev python3-pytest git tmux zstd xz-utils bzip2 g++ clang lld dwz
-    chromium chromium-driver iproute2 parallel systemd dpkg-dev file man-db
+    chromium chromium-driver fonts-dejavu-core iproute2 parallel systemd dpkg-dev file man-db
 )
 if [[ $(uname -m) == x86_64 ]]; then
-    test_packages+=(gcc-aarch64-linux-gnu)
+    test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
 
 lint_packages=(clang-format clang-tidy shellcheck mypy)
