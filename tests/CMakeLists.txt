@@ -70,3 +70,8 @@ add_executable(every_object ${PROJECT_SOURCE_DIR}/cli/main.c)
 target_link_libraries(every_object PRIVATE cli $<TARGET_OBJECTS:cli> $<TARGET_OBJECTS:collector>
     $<TARGET_OBJECTS:aggregator> $<TARGET_OBJECTS:reporter> $<TARGET_OBJECTS:common>)
 set_target_properties(every_object PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# The longest start first, so that no CPU idles at the end of a first run.
+set_tests_properties(e2e_test_cluster e2e_test_cluster_faults e2e_test_deploy e2e_test_html
+    e2e_test_naming e2e_test_reader_vs_perf e2e_test_report_against_perf e2e_test_c2c_against_perf
+    PROPERTIES COST 10)

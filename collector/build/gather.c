@@ -6,6 +6,7 @@
 
 enum {
     PARTITION_LIMIT = 509,
+    CACHED_BLOCKS = 8192, /* more than this do not stay in the cache */
     /* A bit set in front of the blocks turns most other samples away without a lookup. */
     SIEVE_BITS_PER_BLOCK = 32,
 };
@@ -219,6 +220,11 @@ static bool gather_samples(void *context, const struct sample_batch *batch, stru
     struct tally tallies[ROW_SET_BATCH];
     size_t tally_count = 0;
     size_t count = sift(gatherer, batch, samples, keys);
+
+    if (count && gatherer->gather->numbers.count > CACHED_BLOCKS) {
+        row_set_prefetch(&gatherer->gather->numbers, keys, sizeof(keys[0]) / sizeof(uint64_t),
+                         count);
+    }
 
     for (size_t i = 0; i < count; i++) {
         const struct sample *sample = samples[i];

@@ -133,8 +133,14 @@ static bool add_instance(const struct instance *instance, struct error *error)
         }
         row.first_site = code->runtime_site;
     }
-    return profile_add_row(instance->worker->profile, instance_table(instance, TABLE_INSTANCES),
-                           &row, NULL, error);
+    /* Each instance comes by once, so there is nothing to look up. */
+    struct instance_row *added = row_set_append(
+        &instance->worker->profile->tables[instance_table(instance, TABLE_INSTANCES)], 1);
+    if (!added) {
+        return failure_memory(error);
+    }
+    *added = row;
+    return true;
 }
 
 static bool add_details(struct instance *instance, struct error *error)

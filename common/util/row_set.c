@@ -171,11 +171,11 @@ static ALWAYS_INLINE uint32_t guess_row(const struct row_set *set, uint32_t hash
     return guess <= set->count ? guess : 0;
 }
 
-static ALWAYS_INLINE bool upsert_batch(struct row_set *set, const uint64_t *keys, size_t key_words,
-                                       size_t stride_words, size_t count, uint32_t *indexes)
+/* Gives each key's hash and guessed row, and starts to fetch that row. */
+static ALWAYS_INLINE void guess_batch(const struct row_set *set, const uint64_t *keys,
+                                      size_t key_words, size_t stride_words, size_t count,
+                                      uint32_t *hashes, uint32_t *indexes)
 {
-    uint32_t hashes[ROW_SET_BATCH];
-
     for (size_t i = 0; i < count; i++) {
         hashes[i] = hash_key(keys + i * stride_words, key_words);
         __builtin_prefetch(&set->slots[hashes[i] & (set->slot_count - 1)]);
@@ -189,6 +189,26 @@ static ALWAYS_INLINE bool upsert_batch(struct row_set *set, const uint64_t *keys
             __builtin_prefetch(row + min_u64(set->row_words - 1, key_words + 2));
         }
     }
+}
+
+void row_set_prefetch(const struct row_set *set, const void *keys, size_t stride_words,
+                      size_t count)
+{
+    uint32_t hashes[ROW_SET_BATCH];
+    uint32_t indexes[ROW_SET_BATCH];
+
+    if (set->indexed) {
+        guess_batch(set, keys, set->key_words, stride_words, min_u64(count, ROW_SET_BATCH), hashes,
+                    indexes);
+    }
+}
+
+static ALWAYS_INLINE bool upsert_batch(struct row_set *set, const uint64_t *keys, size_t key_words,
+                                       size_t stride_words, size_t count, uint32_t *indexes)
+{
+    uint32_t hashes[ROW_SET_BATCH];
+
+    guess_batch(set, keys, key_words, stride_words, count, hashes, indexes);
     for (size_t i = 0; i < count; i++) {
         const uint64_t *key = keys + i * stride_words;
 

@@ -65,6 +65,10 @@ MUST_CHECK bool row_set_upsert_batch(struct row_set *set, const void *keys, size
 /* The row with this key, or NULL. Sees only rows that are indexed; safe from many threads. */
 void *row_set_find(const struct row_set *set, const void *key);
 
+/* Fetches what finding these keys will read, so that the misses overlap. Changes nothing. */
+void row_set_prefetch(const struct row_set *set, const void *keys, size_t stride_words,
+                      size_t count);
+
 /* Adds `count` zeroed rows, whose keys the caller must make unique. NULL as for upsert. */
 void *row_set_append(struct row_set *set, size_t count);
 
