@@ -1,0 +1,47 @@
+"""What format 1 stored still opens whole: a shard's store, a spool and a nightly folder.
+
+Each holds write_fleet(folder, 2). The archive is never made again: a new format gets one of its own.
+"""
+import json
+import tarfile
+
+import pytest
+
+from cluster import DAY, FIRST_DAY, Cluster, write_fleet
+from harness import ROOT, hitmap, hitmap_json
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with tarfile.open(ROOT / "tests/fixtures/format-1.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+def totals(report):
+    return report["recordings"], report["hosts"], report["samples"], report["trace"]["lcl_hitm"]
+
+
+def test_a_store_is_served_and_takes_more(stored):
+    with Cluster(stored) as cluster:
+        assert totals(cluster.json("c2c")) == (2, 2, 96, 72)
+        assert totals(cluster.json("c2c", "--host", "web-1")) == (1, 1, 48, 36)
+        cluster.send(write_fleet(stored / "next", 1, start=FIRST_DAY + DAY))
+        assert totals(cluster.json("c2c")) == (3, 2, 144, 108)
+
+
+def test_a_spool_is_delivered(stored):
+    (stored / "new").mkdir()
+    with Cluster(stored / "new") as cluster:
+        cluster.send([], "--spool", stored / "spool")
+        assert totals(cluster.json("c2c")) == (2, 2, 96, 72)
+    assert not list((stored / "spool").rglob("*.hitmap"))
+
+
+def test_a_night_is_read_and_compared_with_the_next(stored):
+    nights = stored / "nights"
+    assert totals(hitmap_json("c2c", nights / "2026-01-01")) == (2, 2, 96, 72)
+    hitmap("nightly", *write_fleet(stored / "next", 2, start=FIRST_DAY + DAY), "--out", nights)
+    assert "2026-01-01" in (nights / "index.html").read_text()
+    changes = json.loads((nights / "2026-01-02/report.json").read_text())["changes"]
+    assert changes and {change["change"] for change in changes} == {"same"}
