@@ -2,14 +2,13 @@
 import platform
 import random
 import re
-from pathlib import Path
 
 import pytest
 
 import perfdata
-from harness import run
+from harness import ROOT, run
 
-SOURCE = Path(__file__).with_name("scenes.c")
+SOURCE = ROOT / "tests/programs/scenes.c"
 HEAP = 0x10000000
 PAGE = 4096
 PID = 100
