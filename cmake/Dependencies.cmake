@@ -4,6 +4,9 @@ find_package(Threads REQUIRED)
 
 foreach(module capstone jansson libdebuginfod libdw libelf liblzma libprotobuf-c libxxhash libzmq
                libzstd ncursesw sqlite3 zlib)
+    # CMake orders -isystem flags differently once they come from its cache. Asking twice makes the
+    # first configuration like the later ones, which would otherwise rebuild everything.
+    pkg_check_modules(${module} REQUIRED ${module})
     pkg_check_modules(${module} REQUIRED IMPORTED_TARGET ${module})
 endforeach()
 
