@@ -1,4 +1,5 @@
 """hitmap browse, driven through tmux."""
+import contextlib
 import os
 import shlex
 import shutil
@@ -44,6 +45,14 @@ class Terminal:
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 
+    def stop_browsing(self):
+        """Ends browse before its terminal goes: a hang-up during LeakSanitizer's exit check leaves it spinning."""
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError, ValueError):
+            pid = int((self.folder / "pid").read_text())
+            if os.path.samefile(f"/proc/{pid}/cwd", self.folder):
+                os.kill(pid, signal.SIGTERM)
+                self.expect("status")
+
     def expect_restored(self, status=0):
         self.expect(f"restored, status {status}")
         assert self.tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{keypad_flag}").split() == ["0", "1", "0"]
@@ -53,6 +62,7 @@ class Terminal:
 def terminal(tmp_path):
     opened = Terminal(tmp_path)
     yield opened
+    opened.stop_browsing()
     opened.tmux("kill-server", status=None)
 
 
