@@ -25,6 +25,7 @@ add_subdirectory(common)
 add_subdirectory(collector)
 add_subdirectory(aggregator)
 add_subdirectory(reporter)
+add_subdirectory(demo)
 add_subdirectory(cli)
 include(deploy/Packaging.cmake OPTIONAL)
 

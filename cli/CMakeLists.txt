@@ -6,13 +6,7 @@ foreach(command ${commands})
 endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/command_list.h CONTENT "${command_list}")
 
-hitmap_component(cli USES common collector aggregator reporter
-                 EXCLUDE "/cli/main\\.c$" "/cli/demo/workload/")
-
-include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
-add_subdirectory(demo/workload)
-hitmap_embed(cli demo_shop_plain demo_shop_plain)
-hitmap_embed(cli demo_shop_padded demo_shop_padded)
+hitmap_component(cli USES common collector aggregator reporter demo EXCLUDE "/cli/main\\.c$")
 
 add_executable(hitmap main.c)
 target_compile_options(hitmap PRIVATE ${HITMAP_WARNINGS})

@@ -88,7 +88,7 @@ static bool store_value(const struct match *match, const char *value, struct err
     case OPTION_TIME:
         return timestamp_parse(value, timestamp_now(), match->field, error);
     case OPTION_DURATION:
-        return duration_parse(value, match->field, error);
+        return timestamp_parse_duration(value, match->field, error);
     default:
         return true;
     }

@@ -20,7 +20,7 @@ enum option_kind {
     OPTION_NUMBER,   /* uint64_t */
     OPTION_REAL,     /* double, finite and not negative */
     OPTION_TIME,     /* uint64_t nanoseconds since 1970; see timestamp_parse */
-    OPTION_DURATION, /* uint64_t nanoseconds; see duration_parse */
+    OPTION_DURATION, /* uint64_t nanoseconds; see timestamp_parse_duration */
     OPTION_IGNORED,  /* accepted because perf has it; takes a value if it names one */
 };
 

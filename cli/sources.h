@@ -3,7 +3,7 @@
 #define CLI_SOURCES_H
 
 #include "cli/options.h"
-#include "collector/build/collect.h"
+#include "collector/collect/collect.h"
 #include "common/profile/gaps.h"
 #include "common/profile/selection.h"
 

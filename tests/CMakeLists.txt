@@ -68,7 +68,8 @@ endforeach()
 # every object makes that an error.
 add_executable(every_object ${PROJECT_SOURCE_DIR}/cli/main.c)
 target_link_libraries(every_object PRIVATE cli $<TARGET_OBJECTS:cli> $<TARGET_OBJECTS:collector>
-    $<TARGET_OBJECTS:aggregator> $<TARGET_OBJECTS:reporter> $<TARGET_OBJECTS:common>)
+    $<TARGET_OBJECTS:aggregator> $<TARGET_OBJECTS:reporter> $<TARGET_OBJECTS:demo>
+    $<TARGET_OBJECTS:common>)
 set_target_properties(every_object PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # The longest start first, so that no CPU idles at the end of a first run.

@@ -1,7 +1,7 @@
 /* What only an admin key may call. */
 #include "aggregator/server/operations.h"
 #include "aggregator/store/ledger.h"
-#include "aggregator/store/sightings.h"
+#include "aggregator/store/locations.h"
 #include "common/util/string_pool.h"
 #include "common/util/text.h"
 
@@ -30,23 +30,23 @@ static bool is_named(const Wire__Forget *request, struct fingerprint id)
     return request->n_ids == 0;
 }
 
-static bool note_doomed(void *context, const struct ledger_entry *entry, struct error *error)
+static bool note_to_forget(void *context, const struct ledger_entry *entry, struct error *error)
 {
     struct forgetting *forgetting = context;
     string_id host;
 
-    if (!is_named(forgetting->request, entry->holding.id)) {
+    if (!is_named(forgetting->request, entry->copy.id)) {
         return true;
     }
     forgetting->has_nameless_host |= !entry->host[0];
-    return (ARRAY_PUSH(&forgetting->serials, entry->holding.serial) &&
+    return (ARRAY_PUSH(&forgetting->serials, entry->copy.serial) &&
             string_pool_add(&forgetting->hosts, entry->host, &host)) ||
            failure_memory(error);
 }
 
-static bool delete_doomed(struct worker *worker, const struct job *job,
-                          const struct forgetting *forgetting, const struct selection *selection,
-                          struct error *error)
+static bool delete_noted(struct lane_worker *worker, const struct job *job,
+                         const struct forgetting *forgetting, const struct selection *selection,
+                         struct error *error)
 {
     bool deleted = ledger_delete(&worker->store, &forgetting->serials, error);
 
@@ -56,17 +56,17 @@ static bool delete_doomed(struct worker *worker, const struct job *job,
     }
     state_log(worker->state, LOG_NOTICE, "forgot %zu recordings for %s", forgetting->serials.count,
               job->caller);
-    return forgetting->request->n_ids > 0 || sightings_forget(&worker->store, selection, error);
+    return forgetting->request->n_ids > 0 || locations_forget(&worker->store, selection, error);
 }
 
-bool run_forget(struct worker *worker, struct job *job, struct error *error)
+bool operation_forget(struct lane_worker *worker, struct job *job, struct error *error)
 {
     const Wire__Forget *request = job->request;
     CLEANUP(forgetting_release) struct forgetting forgetting = {.request = request};
     Wire__Forgotten reply = WIRE__FORGOTTEN__INIT;
     struct selection selection;
 
-    if (!read_selection(request->selection, &selection, error)) {
+    if (!operation_read_selection(request->selection, &selection, error)) {
         return false;
     }
     if (request->n_ids > HOST_PATTERN_LIMIT ||
@@ -74,8 +74,8 @@ bool run_forget(struct worker *worker, struct job *job, struct error *error)
         return failure_usage(error, "name a selection, or at most %d recordings, to forget",
                              HOST_PATTERN_LIMIT);
     }
-    if (!ledger_scan(&worker->store, &selection, note_doomed, &forgetting, error) ||
-        (!request->dry_run && !delete_doomed(worker, job, &forgetting, &selection, error))) {
+    if (!ledger_scan(&worker->store, &selection, note_to_forget, &forgetting, error) ||
+        (!request->dry_run && !delete_noted(worker, job, &forgetting, &selection, error))) {
         return false;
     }
     reply.recordings = forgetting.serials.count;
@@ -84,7 +84,7 @@ bool run_forget(struct worker *worker, struct job *job, struct error *error)
 }
 
 /* Uploads read the flag in their own transactions, so none is stored after this commits. */
-bool run_drain(struct worker *worker, struct job *job, struct error *error)
+bool operation_drain(struct lane_worker *worker, struct job *job, struct error *error)
 {
     const Wire__Drain *request = job->request;
     struct store *store = &worker->store;
@@ -99,7 +99,7 @@ bool run_drain(struct worker *worker, struct job *job, struct error *error)
     return true;
 }
 
-bool run_fetch(struct worker *worker, struct job *job, struct error *error)
+bool operation_fetch(struct lane_worker *worker, struct job *job, struct error *error)
 {
     const Wire__Fetch *request = job->request;
 

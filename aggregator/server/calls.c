@@ -174,7 +174,7 @@ static bool send_reply(struct calls *calls, const struct peer *peer, uint64_t nu
                           .call = number,
                           .outcome = outcome,
                           .size = body->size,
-                          .digest = body_digest(body)};
+                          .digest = wire_body_digest(body)};
 
     frame_carry_chunk(&frame, body, 0);
     return send_frame(calls, peer, frame);
@@ -216,7 +216,7 @@ static void advance(struct calls *calls, struct open_call *call)
         if (!send_frame(calls, &call->peer, pull)) {
             close_call(calls, call);
         }
-    } else if (body_digest(body) != call->digest) {
+    } else if (wire_body_digest(body) != call->digest) {
         break_off(calls, call, "its body does not match its digest");
     } else {
         call->stage = STAGE_RUNNING;
@@ -310,7 +310,7 @@ static void begin_call(struct calls *calls, const struct peer *peer, const struc
     TAILQ_INSERT_TAIL(&calls->lanes[spec->lane].waiting, call, link);
     calls->lanes[spec->lane].waiting_count++;
     if (frame->size <= INLINE_BODY_BYTES &&
-        !body_add_chunk(&call->job.body, call->size, frame, &error)) {
+        !wire_body_add_chunk(&call->job.body, call->size, frame, &error)) {
         break_off(calls, call, error.message);
     }
 }
@@ -340,7 +340,7 @@ static void continue_call(struct calls *calls, struct open_call *call, const str
         serve_pull(calls, call, frame->offset);
     } else if (frame->kind != FRAME_CHUNK || call->stage != STAGE_RECEIVING) {
         break_off(calls, call, "a frame out of turn");
-    } else if (!body_add_chunk(&call->job.body, call->size, frame, &error)) {
+    } else if (!wire_body_add_chunk(&call->job.body, call->size, frame, &error)) {
         break_off(calls, call, error.message);
     } else {
         advance(calls, call);

@@ -17,7 +17,7 @@ static void fail_job(struct job *job, const struct error *error)
                 error->message);
 }
 
-static void prepare_job(struct worker *worker, struct job *job)
+static void prepare_job(struct lane_worker *worker, struct job *job)
 {
     const struct operation_spec *spec = job->spec;
     struct error error;
@@ -36,7 +36,7 @@ static void prepare_job(struct worker *worker, struct job *job)
     }
 }
 
-static bool run_in_transaction(struct worker *worker, struct job *first, struct error *error)
+static bool run_in_transaction(struct lane_worker *worker, struct job *first, struct error *error)
 {
     bool ran = true;
 
@@ -53,7 +53,7 @@ static bool run_in_transaction(struct worker *worker, struct job *first, struct 
  * An outcome reached inside a transaction may rest on another job's uncommitted row, so a failure
  * makes them all passing. Those that were reached before it stand.
  */
-static void run_together(struct worker *worker, struct job *first)
+static void run_together(struct lane_worker *worker, struct job *first)
 {
     struct error error;
 
@@ -68,7 +68,7 @@ static void run_together(struct worker *worker, struct job *first)
     }
 }
 
-void jobs_run(struct worker *worker, struct job *first)
+void jobs_run(struct lane_worker *worker, struct job *first)
 {
     bool share_transaction = first->spec->lane == LANE_UPLOADS;
     struct error error;
@@ -103,5 +103,5 @@ void job_release(struct job *job)
     buffer_release(&job->body);
     buffer_release(&job->reply);
     arena_release(&job->arena);
-    identity_release(&job->identity);
+    upload_info_release(&job->info);
 }

@@ -4,8 +4,8 @@
 
 #include "aggregator/server/state.h"
 #include "aggregator/store/store.h"
-#include "common/cluster/identity.h"
 #include "common/cluster/keys.h"
+#include "common/cluster/upload_info.h"
 #include "common/cluster/wire.h"
 
 /* Each has its own threads and its own limits. */
@@ -30,8 +30,8 @@ struct job {
 
     /* The worker's, until the job is handed back. */
     struct arena arena;
-    void *request;            /* in the arena */
-    struct identity identity; /* of an upload */
+    void *request;           /* in the arena */
+    struct upload_info info; /* of an upload */
     bool is_prepared;
     bool is_duplicate;
     enum outcome outcome;
@@ -39,7 +39,7 @@ struct job {
     struct job *next; /* in a queue */
 };
 
-struct worker {
+struct lane_worker {
     struct shard_state *state;
     struct store store;
 };
@@ -48,7 +48,7 @@ struct worker {
  * A step that fails with ERROR_USAGE refuses the call for good; any other failure is passing. In
  * the lane of uploads, a failure of `run` undoes the whole transaction: see job_decline.
  */
-typedef bool job_step(struct worker *worker, struct job *job, struct error *error);
+typedef bool job_step(struct lane_worker *worker, struct job *job, struct error *error);
 
 struct operation_spec {
     const char *name;
@@ -58,7 +58,8 @@ struct operation_spec {
     const ProtobufCMessageDescriptor *request_type; /* NULL if it has no body */
     job_step *prepare;                              /* before any transaction; may be NULL */
     job_step *run;
-    void (*report)(struct worker *worker, const struct job *job); /* when all is over; or NULL */
+    void (*report)(struct lane_worker *worker,
+                   const struct job *job); /* when all is over; or NULL */
 };
 
 /* NULL if there is no such operation. */
@@ -68,7 +69,7 @@ const struct operation_spec *operation_spec_of(uint32_t operation);
 void job_decline(struct job *job, enum outcome outcome, const char *format, ...) PRINTF_LIKE(3);
 
 /* Carries out jobs of one lane, which are linked by `next`, and gives each its outcome. */
-void jobs_run(struct worker *worker, struct job *first);
+void jobs_run(struct lane_worker *worker, struct job *first);
 
 /* Frees what it owns, but not the job. */
 void job_release(struct job *job);

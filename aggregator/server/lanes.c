@@ -25,7 +25,7 @@ struct lane {
 struct lane_thread {
     struct lanes *lanes;
     enum lane_id lane;
-    struct worker worker;
+    struct lane_worker worker;
     pthread_t thread;
     bool is_running;
 };

@@ -9,33 +9,33 @@ enum {
 
 #define UPLOAD_BODY_BYTES (UPLOAD_LIMIT_BYTES + 1024)
 #define SELECTION_BODY_BYTES (4 * MIB)
-#define SIGHTINGS_BODY_BYTES (8 * MIB)
+#define LOCATIONS_BODY_BYTES (8 * MIB)
 #define SERIALS_BODY_BYTES (48 * MIB)
 
 /* clang-format off */
 static const struct operation_spec specs[] = {
-    [OPERATION_PING] = {"ping", EVERYONE, LANE_LOOKUPS, 0, NULL, NULL, run_ping, NULL},
+    [OPERATION_PING] = {"ping", EVERYONE, LANE_LOOKUPS, 0, NULL, NULL, operation_ping, NULL},
     [OPERATION_UPLOAD] = {"upload", WRITERS, LANE_UPLOADS, UPLOAD_BODY_BYTES,
-                          &wire__upload__descriptor, prepare_upload, run_upload, report_upload},
-    [OPERATION_WITNESS] = {"witness", WRITERS, LANE_UPLOADS, SIGHTINGS_BODY_BYTES,
-                           &wire__sightings__descriptor, prepare_witness, run_witness, NULL},
+                          &wire__upload__descriptor, operation_prepare_upload, operation_upload, operation_report_upload},
+    [OPERATION_NOTE_LOCATIONS] = {"witness", WRITERS, LANE_UPLOADS, LOCATIONS_BODY_BYTES,
+                           &wire__host_locations__descriptor, operation_prepare_locations, operation_note_locations, NULL},
     [OPERATION_SUPERSEDE] = {"supersede", WRITERS, LANE_UPLOADS, INLINE_BODY_BYTES,
-                             &wire__supersede__descriptor, NULL, run_supersede, NULL},
+                             &wire__supersede__descriptor, NULL, operation_supersede, NULL},
     [OPERATION_LIST] = {"list", READERS, LANE_LOOKUPS, SELECTION_BODY_BYTES,
-                        &wire__selection__descriptor, NULL, run_list, NULL},
+                        &wire__selection__descriptor, NULL, operation_list, NULL},
     [OPERATION_MERGE] = {"merge", READERS, LANE_MERGES, SERIALS_BODY_BYTES,
-                         &wire__merge__descriptor, NULL, run_merge, NULL},
-    [OPERATION_ROSTER] = {"roster", READERS, LANE_LOOKUPS, SELECTION_BODY_BYTES,
-                          &wire__roster__descriptor, NULL, run_roster, NULL},
-    [OPERATION_STATUS] = {"status", READERS, LANE_LOOKUPS, 0, NULL, NULL, run_status, NULL},
+                         &wire__merge__descriptor, NULL, operation_merge, NULL},
+    [OPERATION_LIST_LOCATIONS] = {"roster", READERS, LANE_LOOKUPS, SELECTION_BODY_BYTES,
+                          &wire__location_query__descriptor, NULL, operation_list_locations, NULL},
+    [OPERATION_STATUS] = {"status", READERS, LANE_LOOKUPS, 0, NULL, NULL, operation_status, NULL},
     [OPERATION_FORGET] = {"forget", ADMINS, LANE_ADMIN, SELECTION_BODY_BYTES,
-                          &wire__forget__descriptor, NULL, run_forget, NULL},
+                          &wire__forget__descriptor, NULL, operation_forget, NULL},
     [OPERATION_DRAIN] = {"drain", ADMINS, LANE_ADMIN, INLINE_BODY_BYTES,
-                         &wire__drain__descriptor, NULL, run_drain, NULL},
+                         &wire__drain__descriptor, NULL, operation_drain, NULL},
     [OPERATION_FETCH] = {"fetch", ADMINS, LANE_ADMIN, INLINE_BODY_BYTES,
-                         &wire__fetch__descriptor, NULL, run_fetch, NULL},
+                         &wire__fetch__descriptor, NULL, operation_fetch, NULL},
     [OPERATION_ADOPT] = {"adopt", ADMINS, LANE_UPLOADS, UPLOAD_BODY_BYTES,
-                         &wire__upload__descriptor, prepare_upload, run_adopt, report_upload},
+                         &wire__upload__descriptor, operation_prepare_upload, operation_adopt, operation_report_upload},
 };
 /* clang-format on */
 
@@ -44,8 +44,8 @@ const struct operation_spec *operation_spec_of(uint32_t operation)
     return operation < LENGTH_OF(specs) && specs[operation].name ? &specs[operation] : NULL;
 }
 
-bool read_selection(const Wire__Selection *message, struct selection *selection,
-                    struct error *error)
+bool operation_read_selection(const Wire__Selection *message, struct selection *selection,
+                              struct error *error)
 {
     if (wire_to_selection(message, selection, error)) {
         return true;

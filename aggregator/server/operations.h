@@ -5,19 +5,20 @@
 #include "aggregator/server/job.h"
 
 /* writes.c */
-job_step prepare_upload, run_upload, run_adopt;
-void report_upload(struct worker *worker, const struct job *job);
-job_step prepare_witness, run_witness;
-job_step run_supersede;
+job_step operation_prepare_upload, operation_upload, operation_adopt;
+void operation_report_upload(struct lane_worker *worker, const struct job *job);
+job_step operation_prepare_locations, operation_note_locations;
+job_step operation_supersede;
 
 /* reads.c */
-job_step run_ping, run_list, run_merge, run_roster, run_status;
+job_step operation_ping, operation_list, operation_merge, operation_list_locations,
+    operation_status;
 
 /* admin.c */
-job_step run_forget, run_drain, run_fetch;
+job_step operation_forget, operation_drain, operation_fetch;
 
 /* As wire_to_selection, but a bad selection refuses the call. */
-MUST_CHECK bool read_selection(const Wire__Selection *message, struct selection *selection,
-                               struct error *error);
+MUST_CHECK bool operation_read_selection(const Wire__Selection *message,
+                                         struct selection *selection, struct error *error);
 
 #endif

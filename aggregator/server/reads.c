@@ -4,15 +4,15 @@
 #include "aggregator/server/operations.h"
 #include "aggregator/store/answer.h"
 #include "aggregator/store/ledger.h"
-#include "aggregator/store/sightings.h"
+#include "aggregator/store/locations.h"
 #include "common/util/timestamp.h"
 
 struct listing {
-    struct buffer holdings;
+    struct buffer copies;
     size_t count;
 };
 
-bool run_ping(struct worker *worker, struct job *job, struct error *error)
+bool operation_ping(struct lane_worker *worker, struct job *job, struct error *error)
 {
     (void)worker;
     buffer_append_text(&job->reply, role_name(job->role));
@@ -27,29 +27,29 @@ static bool add_to_listing(void *context, const struct ledger_entry *entry, stru
         return failure_usage(error, "the selection is over the limit of %d recordings on a shard",
                              LISTING_LIMIT);
     }
-    holding_pack(&entry->holding, &listing->holdings);
-    return buffer_check(&listing->holdings, error);
+    stored_copy_pack(&entry->copy, &listing->copies);
+    return buffer_check(&listing->copies, error);
 }
 
-bool run_list(struct worker *worker, struct job *job, struct error *error)
+bool operation_list(struct lane_worker *worker, struct job *job, struct error *error)
 {
     struct membership membership = state_membership(worker->state);
     Wire__Listing reply = WIRE__LISTING__INIT;
     struct listing listing = {0};
     struct selection selection;
-    bool listed = read_selection(job->request, &selection, error) &&
+    bool listed = operation_read_selection(job->request, &selection, error) &&
                   ledger_scan(&worker->store, &selection, add_to_listing, &listing, error);
 
-    reply.holdings = wire_bytes(listing.holdings.bytes, listing.holdings.size);
+    reply.copies = wire_bytes(listing.copies.bytes, listing.copies.size);
     reply.generation = membership.generation;
     reply.shards = membership.shards;
     reply.n_shards = membership.count;
     listed = listed && wire_pack(&reply.base, &job->reply, error);
-    buffer_release(&listing.holdings);
+    buffer_release(&listing.copies);
     return listed;
 }
 
-static void account_for_merge(struct worker *worker, const struct job *job,
+static void account_for_merge(struct lane_worker *worker, const struct job *job,
                               const struct answer *answer, uint64_t elapsed_ms)
 {
     meter_add(worker->state, METER_QUERIES, 1);
@@ -64,7 +64,7 @@ static void account_for_merge(struct worker *worker, const struct job *job,
     }
 }
 
-bool run_merge(struct worker *worker, struct job *job, struct error *error)
+bool operation_merge(struct lane_worker *worker, struct job *job, struct error *error)
 {
     const Wire__Merge *request = job->request;
     CLEANUP(answer_release) struct answer answer = {0};
@@ -95,48 +95,48 @@ bool run_merge(struct worker *worker, struct job *job, struct error *error)
     return wire_pack(&reply.base, &job->reply, error);
 }
 
-static bool pack_roster(const sighting_list *found, struct job *job, struct error *error)
+static bool pack_locations(const host_location_list *found, struct job *job, struct error *error)
 {
-    Wire__Sightings reply = WIRE__SIGHTINGS__INIT;
-    Wire__Sighting *entries = arena_alloc(&job->arena, found->count, sizeof(*entries));
+    Wire__HostLocations reply = WIRE__HOST_LOCATIONS__INIT;
+    Wire__HostLocation *entries = arena_alloc(&job->arena, found->count, sizeof(*entries));
 
-    reply.sightings = arena_alloc(&job->arena, found->count, sizeof(Wire__Sighting *));
-    if (!entries || !reply.sightings) {
+    reply.locations = arena_alloc(&job->arena, found->count, sizeof(Wire__HostLocation *));
+    if (!entries || !reply.locations) {
         return failure_memory(error);
     }
     for (size_t i = 0; i < found->count; i++) {
-        wire__sighting__init(&entries[i]);
+        wire__host_location__init(&entries[i]);
         entries[i].host = wire_text(found->items[i].host);
         entries[i].shard = found->items[i].shard;
         entries[i].filed_ns = found->items[i].filed_ns;
         entries[i].labels = wire_bytes(NULL, 0);
-        reply.sightings[reply.n_sightings++] = &entries[i];
+        reply.locations[reply.n_locations++] = &entries[i];
     }
     return wire_pack(&reply.base, &job->reply, error);
 }
 
-bool run_roster(struct worker *worker, struct job *job, struct error *error)
+bool operation_list_locations(struct lane_worker *worker, struct job *job, struct error *error)
 {
-    const Wire__Roster *request = job->request;
-    AUTO_ARRAY sighting_list found = {0};
+    const Wire__LocationQuery *request = job->request;
+    AUTO_ARRAY host_location_list found = {0};
     struct selection selection;
 
     if (request->n_shards > SHARD_LIMIT) {
         return failure_usage(error, "over the limit of %d shards", SHARD_LIMIT);
     }
-    if (!read_selection(request->selection, &selection, error)) {
+    if (!operation_read_selection(request->selection, &selection, error)) {
         return false;
     }
     for (size_t i = 0; i < request->n_shards; i++) {
-        if (!sightings_find(&worker->store, request->shards[i], &selection, &job->arena, &found,
+        if (!locations_find(&worker->store, request->shards[i], &selection, &job->arena, &found,
                             error)) {
             return false;
         }
     }
-    return pack_roster(&found, job, error);
+    return pack_locations(&found, job, error);
 }
 
-static bool describe_hosts(struct worker *worker, struct job *job, Wire__Status *reply,
+static bool describe_hosts(struct lane_worker *worker, struct job *job, Wire__Status *reply,
                            struct error *error)
 {
     AUTO_ARRAY host_summary_list hosts = {0};
@@ -160,7 +160,7 @@ static bool describe_hosts(struct worker *worker, struct job *job, Wire__Status 
     return true;
 }
 
-bool run_status(struct worker *worker, struct job *job, struct error *error)
+bool operation_status(struct lane_worker *worker, struct job *job, struct error *error)
 {
     Wire__Status reply = WIRE__STATUS__INIT;
     struct error problem = state_write_failure(worker->state);

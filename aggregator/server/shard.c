@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <zmq.h>
 
+#include "aggregator/server/access_control.h"
 #include "aggregator/server/calls.h"
 #include "aggregator/server/connections.h"
-#include "aggregator/server/gate.h"
 #include "aggregator/server/lanes.h"
-#include "aggregator/server/metrics.h"
+#include "aggregator/server/prometheus.h"
 #include "aggregator/server/upkeep.h"
 #include "common/util/timestamp.h"
 
@@ -36,13 +36,13 @@ struct shard {
     struct shard_state state;
     int folder_lock;
     void *context;
-    struct gate gate;
+    struct access_control access;
     struct monitored_socket router;
     struct connections connections;
     struct calls *calls;
     struct lanes *lanes;
     struct upkeep *upkeep;
-    struct metrics_server *metrics;
+    struct prometheus_server *metrics;
     uint64_t next_tick_ns;
 };
 
@@ -65,7 +65,7 @@ static bool choose_endpoint(const struct shard *shard, struct endpoint *endpoint
 {
     const char *asked = shard->state.options.listen;
 
-    *endpoint = shard->gate.config.listen;
+    *endpoint = shard->access.config.listen;
     if (asked && !endpoint_parse(asked, ENDPOINT_TO_LISTEN, endpoint, error)) {
         error->kind = ERROR_USAGE;
         return failure_within(error, "--listen");
@@ -81,18 +81,18 @@ static bool open_router(struct shard *shard, const struct endpoint *endpoint, st
         return false;
     }
     void *socket = shard->router.socket;
-    return socket_set_limits(socket, error) &&
-           socket_set_number(socket, ZMQ_ROUTER_MANDATORY, 1, error) &&
-           socket_set_number(socket, ZMQ_LINGER, FAREWELL_MS, error) &&
-           socket_set_number(socket, ZMQ_BACKLOG, LISTEN_BACKLOG, error) &&
-           socket_set_number(socket, ZMQ_TCP_KEEPALIVE, 1, error) &&
-           socket_set_number(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_IDLE_SECONDS, error) &&
-           socket_set_number(socket, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_INTERVAL_SECONDS, error) &&
-           socket_set_number(socket, ZMQ_IPV6, endpoint_is_ipv6(endpoint), error) &&
-           socket_set_number(socket, ZMQ_CURVE_SERVER, 1, error) &&
-           socket_set_text(socket, ZMQ_CURVE_SECRETKEY, shard->gate.config.own.secret_key.text,
-                           error) &&
-           socket_set_text(socket, ZMQ_ZAP_DOMAIN, GATE_DOMAIN, error) &&
+    return monitor_set_limits(socket, error) &&
+           monitor_set_number(socket, ZMQ_ROUTER_MANDATORY, 1, error) &&
+           monitor_set_number(socket, ZMQ_LINGER, FAREWELL_MS, error) &&
+           monitor_set_number(socket, ZMQ_BACKLOG, LISTEN_BACKLOG, error) &&
+           monitor_set_number(socket, ZMQ_TCP_KEEPALIVE, 1, error) &&
+           monitor_set_number(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_IDLE_SECONDS, error) &&
+           monitor_set_number(socket, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_INTERVAL_SECONDS, error) &&
+           monitor_set_number(socket, ZMQ_IPV6, endpoint_is_ipv6(endpoint), error) &&
+           monitor_set_number(socket, ZMQ_CURVE_SERVER, 1, error) &&
+           monitor_set_text(socket, ZMQ_CURVE_SECRETKEY, shard->access.config.own.secret_key.text,
+                            error) &&
+           monitor_set_text(socket, ZMQ_ZAP_DOMAIN, ACCESS_CONTROL_DOMAIN, error) &&
            (zmq_bind(socket, endpoint->text) == 0 ||
             failure(error, "cannot listen on %s: %s%s", endpoint->text, zmq_strerror(errno),
                     errno == EADDRNOTAVAIL || errno == ENODEV ? "; see --listen" : ""));
@@ -112,17 +112,16 @@ static bool start_parts(struct shard *shard, struct error *error)
     if (!shard->calls) {
         return failure_memory(error);
     }
-    if (!gate_open(&shard->gate, state, shard->context, error) ||
+    if (!access_control_open(&shard->access, state, shard->context, error) ||
         !choose_endpoint(shard, &endpoint, error) ||
         !store_claim_folder(options->folder, &shard->folder_lock, error) ||
         !upkeep_start(state, &shard->upkeep, error) || !lanes_start(state, &shard->lanes, error) ||
-        (options->metrics &&
-         !metrics_server_start(state, options->metrics, &shard->metrics, error)) ||
+        (options->metrics && !prometheus_start(state, options->metrics, &shard->metrics, error)) ||
         !open_router(shard, &endpoint, error)) {
         return false;
     }
     state_log(state, LOG_NOTICE, "shard %u is listening on %s, with %" PRIu64 " recordings in %s",
-              shard->gate.config.self->number, endpoint.text, meter_read(state, METER_RECORDINGS),
+              shard->access.config.self->number, endpoint.text, meter_read(state, METER_RECORDINGS),
               options->folder);
     return true;
 }
@@ -152,7 +151,7 @@ static void identify(const struct shard *shard, const zmq_msg_t *message, struct
 
     /* libzmq keeps the ZAP handler's User-Id over any that a client puts in its handshake. */
     (void)snprintf(peer->key.text, sizeof(peer->key.text), "%s", user_id ? user_id : "");
-    struct grant grant = gate_look_up(&shard->gate, &peer->key);
+    struct grant grant = access_control_look_up(&shard->access, &peer->key);
     peer->role = grant.role;
     (void)snprintf(peer->description, sizeof(peer->description), "%.100s at %.80s", grant.name,
                    address ? address : "a local socket");
@@ -174,7 +173,7 @@ static bool receive_message(struct shard *shard)
     (void)zmq_msg_init(&message);
     if (zmq_msg_recv(&message, socket, ZMQ_DONTWAIT) >= 0) {
         /* A message of several frames is passed on as an empty one, which is malformed. */
-        size_t size = socket_discard_rest(socket) ? 0 : zmq_msg_size(&message);
+        size_t size = monitor_discard_rest(socket) ? 0 : zmq_msg_size(&message);
 
         identify(shard, &message, &peer);
         connections_note_message(&shard->connections, zmq_msg_get(&message, ZMQ_SRCFD), now_ns);
@@ -195,14 +194,14 @@ static void take_turn(struct shard *shard, const zmq_pollitem_t *items)
     if (now_ns >= shard->next_tick_ns) {
         shard->next_tick_ns = now_ns + TICK_MS * NS_PER_MS;
         connections_sweep(&shard->connections, now_ns);
-        gate_refresh(&shard->gate, false);
+        access_control_refresh(&shard->access, false);
         calls_tick(shard->calls, now_ns);
     }
     if (items[WATCH_FINISHED].revents) {
         calls_finish(shard->calls, lanes_collect(shard->lanes), now_ns);
     }
     if (items[WATCH_GATE].revents) {
-        gate_answer(&shard->gate);
+        access_control_answer(&shard->access);
     }
     for (size_t i = 0; i < MESSAGES_PER_TURN && receive_message(shard); i++) {
     }
@@ -212,7 +211,7 @@ bool shard_serve(struct shard *shard, int wake_descriptor, struct error *error)
 {
     zmq_pollitem_t items[WATCH_COUNT] = {
         [WATCH_EVENTS] = {.socket = shard->router.events, .events = ZMQ_POLLIN},
-        [WATCH_GATE] = {.socket = shard->gate.requests, .events = ZMQ_POLLIN},
+        [WATCH_GATE] = {.socket = shard->access.requests, .events = ZMQ_POLLIN},
         [WATCH_MESSAGES] = {.socket = shard->router.socket, .events = ZMQ_POLLIN},
         [WATCH_FINISHED] = {.fd = lanes_descriptor(shard->lanes), .events = ZMQ_POLLIN},
         [WATCH_WAKE] = {.fd = wake_descriptor, .events = ZMQ_POLLIN},
@@ -231,7 +230,7 @@ bool shard_serve(struct shard *shard, int wake_descriptor, struct error *error)
 
 void shard_reload(struct shard *shard)
 {
-    gate_refresh(&shard->gate, true);
+    access_control_refresh(&shard->access, true);
 }
 
 void shard_stop(struct shard *shard)
@@ -246,11 +245,11 @@ void shard_stop(struct shard *shard)
         calls_finish(shard->calls, lanes_collect(shard->lanes), timestamp_monotonic());
     }
     monitored_socket_close(&shard->router);
-    metrics_server_stop(shard->metrics);
+    prometheus_stop(shard->metrics);
     upkeep_stop(shard->upkeep);
     lanes_free(shard->lanes);
     calls_free(shard->calls);
-    gate_close(&shard->gate);
+    access_control_close(&shard->access);
     if (shard->context) {
         (void)TEMP_FAILURE_RETRY(zmq_ctx_term(shard->context));
     }

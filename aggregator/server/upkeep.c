@@ -5,8 +5,8 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "aggregator/store/locations.h"
 #include "aggregator/store/rollup.h"
-#include "aggregator/store/sightings.h"
 #include "common/util/timestamp.h"
 
 #define MINUTE_NS (60 * NS_PER_SECOND)
@@ -23,7 +23,7 @@ enum {
 };
 
 /* A task that is repeated when the ledger has changed, and now and then in any case. */
-struct chore {
+struct periodic_task {
     uint64_t changes; /* as of its last run that left nothing to do */
     uint64_t done_ns;
 };
@@ -38,21 +38,21 @@ struct upkeep {
     uint64_t changed_ns;
     uint64_t next_expiry_ns;
     uint64_t next_measure_ns;
-    struct chore sealing[ROLLUP_KIND_COUNT];
-    struct chore measuring;
+    struct periodic_task sealing[ROLLUP_KIND_COUNT];
+    struct periodic_task measuring;
     uint64_t summarized_ns;
     uint64_t summarized[METER_COUNT];
 };
 
-static bool is_due(const struct upkeep *upkeep, const struct chore *chore)
+static bool is_due(const struct upkeep *upkeep, const struct periodic_task *task)
 {
-    return chore->done_ns == 0 || chore->changes != upkeep->changes ||
-           timestamp_monotonic() - chore->done_ns > MINUTE_NS;
+    return task->done_ns == 0 || task->changes != upkeep->changes ||
+           timestamp_monotonic() - task->done_ns > MINUTE_NS;
 }
 
-static void mark_done(const struct upkeep *upkeep, struct chore *chore)
+static void mark_done(const struct upkeep *upkeep, struct periodic_task *task)
 {
-    *chore = (struct chore){upkeep->changes, timestamp_monotonic()};
+    *task = (struct periodic_task){upkeep->changes, timestamp_monotonic()};
 }
 
 static bool expire(struct upkeep *upkeep, struct error *error)
@@ -79,10 +79,10 @@ static bool expire(struct upkeep *upkeep, struct error *error)
     }
     upkeep->next_expiry_ns = timestamp_monotonic() +
                              min_u64(retain_ns / EXPIRIES_PER_RETENTION, LONGEST_EXPIRY_PAUSE_NS);
-    return sightings_forget(&upkeep->store, &expired, error);
+    return locations_forget(&upkeep->store, &expired, error);
 }
 
-/* Works for about a second, so that the other chores get their turn. */
+/* Works for about a second, so that the other tasks get their turn. */
 static bool seal(struct upkeep *upkeep, enum rollup_kind kind, bool *is_behind, struct error *error)
 {
     struct shard_state *state = upkeep->state;
@@ -169,7 +169,7 @@ static void summarize(struct upkeep *upkeep)
 }
 
 /* Full roll-ups cost more than the uploads themselves, so a burst of those goes first. */
-static bool do_heavy_chores(struct upkeep *upkeep, bool *is_behind, struct error *error)
+static bool do_heavy_tasks(struct upkeep *upkeep, bool *is_behind, struct error *error)
 {
     uint64_t now_ns = timestamp_monotonic();
     bool is_lull = now_ns - upkeep->changed_ns >= LULL_NS;
@@ -194,7 +194,7 @@ static bool take_turn(struct upkeep *upkeep, bool *is_behind, struct error *erro
     summarize(upkeep);
     return measure(upkeep, error) && expire(upkeep, error) &&
            seal(upkeep, ROLLUP_SHARING, is_behind, error) &&
-           (*is_behind || do_heavy_chores(upkeep, is_behind, error));
+           (*is_behind || do_heavy_tasks(upkeep, is_behind, error));
 }
 
 static void *keep_up(void *argument)

@@ -4,20 +4,20 @@
 
 #include "aggregator/server/operations.h"
 #include "aggregator/store/ledger.h"
-#include "aggregator/store/sightings.h"
+#include "aggregator/store/locations.h"
 #include "common/util/timestamp.h"
 
-bool prepare_upload(struct worker *worker, struct job *job, struct error *error)
+bool operation_prepare_upload(struct lane_worker *worker, struct job *job, struct error *error)
 {
     const Wire__Upload *upload = job->request;
     uint64_t retain_ns = worker->state->options.retain_ns;
 
-    if (!identity_read(upload->profile.data, upload->profile.len, SCRUTINY_ON_ARRIVAL,
-                       &job->identity, error)) {
+    if (!upload_info_read(upload->profile.data, upload->profile.len, UPLOAD_CHECK_ON_ARRIVAL,
+                          &job->info, error)) {
         error->kind = error->kind == ERROR_NO_MEMORY ? ERROR_NO_MEMORY : ERROR_USAGE;
         return false;
     }
-    uint64_t start_ns = job->identity.start_ns;
+    uint64_t start_ns = job->info.start_ns;
     if (retain_ns && start_ns && add_saturating(start_ns, retain_ns) < timestamp_now()) {
         return failure_usage(error, "it was recorded at %s, which is before what the shard retains",
                              timestamp_format(start_ns).text);
@@ -26,7 +26,7 @@ bool prepare_upload(struct worker *worker, struct job *job, struct error *error)
 }
 
 /* The log holds a second copy until it is checkpointed. */
-static bool check_room(struct worker *worker, uint64_t bytes, struct error *error)
+static bool check_room(struct lane_worker *worker, uint64_t bytes, struct error *error)
 {
     struct store_space space;
 
@@ -38,7 +38,7 @@ static bool check_room(struct worker *worker, uint64_t bytes, struct error *erro
                    worker->state->options.folder, space.free_bytes / 1024);
 }
 
-static bool file_arrival(struct worker *worker, struct job *job, const struct arrival *arrival,
+static bool file_arrival(struct lane_worker *worker, struct job *job, const struct arrival *arrival,
                          struct error *error)
 {
     Wire__Receipt reply = WIRE__RECEIPT__INIT;
@@ -51,7 +51,7 @@ static bool file_arrival(struct worker *worker, struct job *job, const struct ar
     case FILING_CONFLICT:
         job_decline(job, OUTCOME_REFUSED,
                     "has recording %s with other content; --replace puts this one in its place",
-                    fingerprint_format(job->identity.id).text);
+                    fingerprint_format(job->info.id).text);
         return true;
     case FILING_DRAINING:
         job_decline(job, OUTCOME_DRAINING, "is being drained, and takes no new recordings");
@@ -71,21 +71,21 @@ static struct arrival arrival_of(const struct job *job)
     const Wire__Upload *upload = job->request;
 
     return (struct arrival){
-        .identity = &job->identity,
+        .info = &job->info,
         .profile = {upload->profile.data, upload->profile.len},
         .arrived_ns = timestamp_now(),
         .replaces = upload->replace,
     };
 }
 
-bool run_upload(struct worker *worker, struct job *job, struct error *error)
+bool operation_upload(struct lane_worker *worker, struct job *job, struct error *error)
 {
     struct arrival arrival = arrival_of(job);
 
     return file_arrival(worker, job, &arrival, error);
 }
 
-bool run_adopt(struct worker *worker, struct job *job, struct error *error)
+bool operation_adopt(struct lane_worker *worker, struct job *job, struct error *error)
 {
     const Wire__Upload *upload = job->request;
     struct arrival arrival = arrival_of(job);
@@ -97,7 +97,7 @@ bool run_adopt(struct worker *worker, struct job *job, struct error *error)
     return file_arrival(worker, job, &arrival, error);
 }
 
-void report_upload(struct worker *worker, const struct job *job)
+void operation_report_upload(struct lane_worker *worker, const struct job *job)
 {
     struct shard_state *state = worker->state;
     const Wire__Upload *upload = job->request;
@@ -116,48 +116,47 @@ void report_upload(struct worker *worker, const struct job *job)
         state_set_write_failure(state, NULL);
     }
     state_log(state, LOG_DETAIL, "%s recording %s of %s (%zu bytes) from %s",
-              job->is_duplicate ? "already had" : "stored",
-              fingerprint_format(job->identity.id).text, job->identity.host, upload->profile.len,
-              job->caller);
+              job->is_duplicate ? "already had" : "stored", fingerprint_format(job->info.id).text,
+              job->info.host, upload->profile.len, job->caller);
 }
 
-bool prepare_witness(struct worker *worker, struct job *job, struct error *error)
+bool operation_prepare_locations(struct lane_worker *worker, struct job *job, struct error *error)
 {
-    const Wire__Sightings *request = job->request;
+    const Wire__HostLocations *request = job->request;
 
     (void)worker;
-    if (request->n_sightings > SIGHTING_LIMIT) {
-        return failure_usage(error, "over the limit of %d sightings in a call", SIGHTING_LIMIT);
+    if (request->n_locations > LOCATION_LIMIT) {
+        return failure_usage(error, "over the limit of %d sightings in a call", LOCATION_LIMIT);
     }
-    for (size_t i = 0; i < request->n_sightings; i++) {
-        if (strlen(request->sightings[i]->host) > HOST_NAME_LIMIT_BYTES ||
-            request->sightings[i]->labels.len > LABELS_LIMIT_BYTES) {
+    for (size_t i = 0; i < request->n_locations; i++) {
+        if (strlen(request->locations[i]->host) > HOST_NAME_LIMIT_BYTES ||
+            request->locations[i]->labels.len > LABELS_LIMIT_BYTES) {
             return failure_usage(error, "a host's name or labels are over their limit");
         }
     }
     return true;
 }
 
-bool run_witness(struct worker *worker, struct job *job, struct error *error)
+bool operation_note_locations(struct lane_worker *worker, struct job *job, struct error *error)
 {
-    const Wire__Sightings *request = job->request;
+    const Wire__HostLocations *request = job->request;
 
-    for (size_t i = 0; i < request->n_sightings; i++) {
-        const Wire__Sighting *told = request->sightings[i];
-        struct sighting sighting = {
+    for (size_t i = 0; i < request->n_locations; i++) {
+        const Wire__HostLocation *told = request->locations[i];
+        struct host_location location = {
             told->shard, told->host, {told->labels.data, told->labels.len}, told->filed_ns};
 
-        if (!sightings_add(&worker->store, &sighting, error)) {
+        if (!locations_add(&worker->store, &location, error)) {
             return false;
         }
     }
     return true;
 }
 
-bool run_supersede(struct worker *worker, struct job *job, struct error *error)
+bool operation_supersede(struct lane_worker *worker, struct job *job, struct error *error)
 {
     const Wire__Supersede *request = job->request;
-    const struct holding elsewhere = {
+    const struct stored_copy elsewhere = {
         .id = {request->id_high, request->id_low},
         .digest = {request->digest_high, request->digest_low},
         .arrived_ns = request->arrived_ns,

@@ -17,7 +17,7 @@ struct work {
     const struct question *question;
     struct answer *answer;
     ARRAY_OF(struct wanted) wanted;
-    struct sum sum;
+    struct stored_sum sum;
     size_t gone;
     size_t damaged;
 };
@@ -40,7 +40,7 @@ static int compare_wanted(const void *left, const void *right)
 static bool look_up_wanted(struct work *work, struct error *error)
 {
     const struct question *question = work->question;
-    uint64_t tables = tables_with_prerequisites(question->needs.tables);
+    uint64_t tables = profile_tables_with_prerequisites(question->needs.tables);
     bool sharing_will_do = (tables & ~rollup_contents(ROLLUP_SHARING).tables) == 0;
     uint64_t dimensions = tables & TABLE_BIT(TABLE_HISTS) ? question->needs.dimensions : 0;
     AUTO_STATEMENT struct statement query =
@@ -48,14 +48,14 @@ static bool look_up_wanted(struct work *work, struct error *error)
                                        " dimensions FROM recordings WHERE serial = ?");
 
     for (size_t i = 0; i < question->serial_count && !query.failed; i++) {
-        bind_number(&query, question->serials[i]);
+        statement_bind_number(&query, question->serials[i]);
         if (!statement_next(&query)) {
             work->gone++;
         } else {
-            struct wanted wanted = {column_number(&query, sharing_will_do ? 0 : 1),
+            struct wanted wanted = {statement_number(&query, sharing_will_do ? 0 : 1),
                                     question->serials[i]};
 
-            dimensions &= column_number(&query, 2) | DIMENSION_HOST;
+            dimensions &= statement_number(&query, 2) | DIMENSION_HOST;
             if (!ARRAY_PUSH(&work->wanted, wanted)) {
                 return failure_memory(error);
             }
@@ -106,8 +106,8 @@ static bool try_rollup(struct work *work, uint64_t rollup, size_t wanted_members
     AUTO_STATEMENT struct statement query =
         statement_prepare(work->store, "SELECT recordings FROM rollups WHERE rollup = ?");
 
-    bind_number(&query, rollup);
-    if (!statement_next(&query) || column_number(&query, 0) != wanted_members) {
+    statement_bind_number(&query, rollup);
+    if (!statement_next(&query) || statement_number(&query, 0) != wanted_members) {
         return true;
     }
     return check_not_cancelled(work, error) &&

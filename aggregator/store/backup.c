@@ -20,7 +20,7 @@ static bool write_copy(struct store *source, const char *path, int descriptor, s
 {
     AUTO_STATEMENT struct statement vacuum = statement_prepare(source, "VACUUM INTO ?");
 
-    bind_text(&vacuum, path);
+    statement_bind_text(&vacuum, path);
     return statement_run(&vacuum, error) &&
            (fsync(descriptor) == 0 || failure_errno(error, "cannot sync"));
 }

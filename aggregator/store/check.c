@@ -9,8 +9,8 @@ bool store_check_pages(struct store *store, struct error *error)
 {
     AUTO_STATEMENT struct statement check = statement_prepare(store, "PRAGMA integrity_check(1)");
 
-    if (statement_next(&check) && strcmp(column_text(&check, 0), "ok") != 0) {
-        const char *fault = column_text(&check, 0);
+    if (statement_next(&check) && strcmp(statement_text(&check, 0), "ok") != 0) {
+        const char *fault = statement_text(&check, 0);
         const char *last_line = strrchr(fault, '\n');
 
         return failure(error, "%s: the database is damaged: %s", buffer_text(&store->path),
@@ -22,7 +22,7 @@ bool store_check_pages(struct store *store, struct error *error)
 static bool read_numbers(struct statement *query, serial_list *numbers, struct error *error)
 {
     while (statement_next(query)) {
-        if (!ARRAY_PUSH(numbers, column_number(query, 0))) {
+        if (!ARRAY_PUSH(numbers, statement_number(query, 0))) {
             return failure_memory(error);
         }
     }
@@ -37,26 +37,26 @@ static bool blob_equals(struct blob blob, const struct buffer *buffer)
 /* One that was deleted meanwhile passes. */
 static bool verify_recording(struct store *store, uint64_t serial, struct error *error)
 {
-    AUTO_IDENTITY struct identity identity = {0};
+    AUTO_UPLOAD_INFO struct upload_info info = {0};
     AUTO_STATEMENT struct statement row = statement_prepare(
         store, "SELECT id_high, id_low, digest_high, digest_low, host, labels, filed_ns, profile"
                " FROM recordings LEFT JOIN profiles USING (serial) WHERE serial = ?");
 
-    bind_number(&row, serial);
+    statement_bind_number(&row, serial);
     if (!statement_next(&row)) {
         return statement_check(&row, error);
     }
-    struct blob profile = column_blob(&row, 7);
-    if (!identity_read(profile.bytes, profile.size, SCRUTINY_ALL_ROWS, &identity, error)) {
+    struct blob profile = statement_blob(&row, 7);
+    if (!upload_info_read(profile.bytes, profile.size, UPLOAD_CHECK_ALL_ROWS, &info, error)) {
         return false;
     }
-    struct fingerprint id = {column_number(&row, 0), column_number(&row, 1)};
-    struct fingerprint digest = {column_number(&row, 2), column_number(&row, 3)};
-    bool agrees = fingerprint_compare(id, identity.id) == 0 &&
-                  fingerprint_compare(digest, identity.digest) == 0 &&
-                  strcmp(column_text(&row, 4), identity.host) == 0 &&
-                  blob_equals(column_blob(&row, 5), &identity.labels) &&
-                  (identity.start_ns == 0 || identity.start_ns == column_number(&row, 6));
+    struct fingerprint id = {statement_number(&row, 0), statement_number(&row, 1)};
+    struct fingerprint digest = {statement_number(&row, 2), statement_number(&row, 3)};
+    bool agrees = fingerprint_compare(id, info.id) == 0 &&
+                  fingerprint_compare(digest, info.digest) == 0 &&
+                  strcmp(statement_text(&row, 4), info.host) == 0 &&
+                  blob_equals(statement_blob(&row, 5), &info.labels) &&
+                  (info.start_ns == 0 || info.start_ns == statement_number(&row, 6));
     return agrees || failure(error, "its profile does not match its entry in the ledger");
 }
 
@@ -91,7 +91,7 @@ static bool check_ledger(struct store *store, struct check_result *result, struc
 static bool encode_merge(struct store *store, enum rollup_kind kind, enum stored_in place,
                          const serial_list *numbers, struct buffer *out, struct error *error)
 {
-    AUTO_SUM struct sum sum = {.needs = rollup_contents(kind)};
+    AUTO_SUM struct stored_sum sum = {.needs = rollup_contents(kind)};
     bool added = true;
 
     for (size_t i = 0; added && i < numbers->count; i++) {
@@ -113,12 +113,13 @@ static bool verify_rollup(struct store *store, uint64_t rollup, bool *is_wrong, 
     AUTO_STATEMENT struct statement query = statement_prepare(
         store, "SELECT serial FROM recordings WHERE sharing_rollup = ?1 OR full_rollup = ?1");
 
-    bind_number(&row, rollup);
-    bind_number(&query, rollup);
+    statement_bind_number(&row, rollup);
+    statement_bind_number(&query, rollup);
     if (!statement_next(&row)) {
         return statement_check(&row, error);
     }
-    enum rollup_kind kind = column_number(&row, 0) == ROLLUP_SHARING ? ROLLUP_SHARING : ROLLUP_FULL;
+    enum rollup_kind kind =
+        statement_number(&row, 0) == ROLLUP_SHARING ? ROLLUP_SHARING : ROLLUP_FULL;
     if (!read_numbers(&query, &members, error) ||
         !encode_merge(store, kind, IN_ROLLUPS, &(serial_list){&rollup, 1, 1}, &stored, error) ||
         !encode_merge(store, kind, IN_LEDGER, &members, &expected, error)) {
@@ -126,7 +127,7 @@ static bool verify_rollup(struct store *store, uint64_t rollup, bool *is_wrong, 
     }
     /* One whose member is damaged is the last good copy of it, and is kept if it decodes. */
     *is_wrong =
-        stored.size == 0 || column_number(&row, 1) != members.count ||
+        stored.size == 0 || statement_number(&row, 1) != members.count ||
         (expected.size > 0 && !blob_equals((struct blob){stored.bytes, stored.size}, &expected));
     return true;
 }
@@ -136,7 +137,7 @@ static bool drop_rollup(struct store *store, uint64_t rollup, struct error *erro
     AUTO_STATEMENT struct statement delete =
         statement_prepare(store, "DELETE FROM rollups WHERE rollup = ?");
 
-    bind_number(&delete, rollup);
+    statement_bind_number(&delete, rollup);
     return store_begin_writing(store, error) &&
            store_end(store, statement_run(&delete, error), error);
 }
@@ -168,7 +169,7 @@ static bool check_rollups(struct store *store, bool drop_all, struct check_resul
 
 static bool rebuild_rollups(struct store *store, struct check_result *result, struct error *error)
 {
-    static const char free_strays[] =
+    static const char clear_dangling_rollups[] =
         "UPDATE recordings SET sharing_rollup = 0"
         " WHERE sharing_rollup != 0 AND sharing_rollup NOT IN (SELECT rollup FROM rollups);"
         "UPDATE recordings SET full_rollup = 0"
@@ -177,7 +178,7 @@ static bool rebuild_rollups(struct store *store, struct check_result *result, st
         .batch = DEFAULT_ROLLUP_BATCH, .quiet_before_ns = UINT64_MAX, .deadline_ns = UINT64_MAX};
 
     return store_begin_writing(store, error) &&
-           store_end(store, store_execute(store, free_strays, error), error) &&
+           store_end(store, store_execute(store, clear_dangling_rollups, error), error) &&
            rollup_seal_due(store, ROLLUP_SHARING, &everything, &result->sealed_rollups, error) &&
            rollup_seal_due(store, ROLLUP_FULL, &everything, &result->sealed_rollups, error);
 }

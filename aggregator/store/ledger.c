@@ -2,34 +2,34 @@
 
 #include "common/util/timestamp.h"
 
-#define HOLDING_COLUMNS "id_high, id_low, digest_high, digest_low, serial, arrived_ns, replaces"
+#define COPY_COLUMNS "id_high, id_low, digest_high, digest_low, serial, arrived_ns, replaces"
 
 enum {
-    AFTER_HOLDING = 7,
+    AFTER_COPY = 7,
     DELETED_PER_TRANSACTION = 64,
     EXPIRED_PER_CALL = 1024
 };
 
-static struct holding read_holding(const struct statement *row)
+static struct stored_copy read_copy(const struct statement *row)
 {
-    return (struct holding){
-        .id = {column_number(row, 0), column_number(row, 1)},
-        .digest = {column_number(row, 2), column_number(row, 3)},
-        .serial = column_number(row, 4),
-        .arrived_ns = column_number(row, 5),
-        .replaces = column_number(row, 6) != 0,
+    return (struct stored_copy){
+        .id = {statement_number(row, 0), statement_number(row, 1)},
+        .digest = {statement_number(row, 2), statement_number(row, 3)},
+        .serial = statement_number(row, 4),
+        .arrived_ns = statement_number(row, 5),
+        .replaces = statement_number(row, 6) != 0,
     };
 }
 
 static void bind_fingerprint(struct statement *statement, struct fingerprint fingerprint)
 {
-    bind_number(statement, fingerprint.high);
-    bind_number(statement, fingerprint.low);
+    statement_bind_number(statement, fingerprint.high);
+    statement_bind_number(statement, fingerprint.low);
 }
 
 uint64_t arrival_filed_ns(const struct arrival *arrival)
 {
-    return arrival->identity->start_ns ? arrival->identity->start_ns : arrival->arrived_ns;
+    return arrival->info->start_ns ? arrival->info->start_ns : arrival->arrived_ns;
 }
 
 static bool delete_recording(struct store *store, uint64_t serial, struct error *error)
@@ -37,14 +37,14 @@ static bool delete_recording(struct store *store, uint64_t serial, struct error 
     AUTO_STATEMENT struct statement delete =
         statement_prepare(store, "DELETE FROM recordings WHERE serial = ?");
 
-    bind_number(&delete, serial);
+    statement_bind_number(&delete, serial);
     return statement_run(&delete, error);
 }
 
 static bool insert_recording(struct store *store, const struct arrival *arrival,
                              struct error *error)
 {
-    const struct identity *identity = arrival->identity;
+    const struct upload_info *info = arrival->info;
     AUTO_STATEMENT struct statement row = statement_prepare(
         store, "INSERT INTO recordings (id_high, id_low, digest_high, digest_low, arrived_ns,"
                " replaces, filed_ns, day, host, labels, dimensions, problem)"
@@ -52,47 +52,47 @@ static bool insert_recording(struct store *store, const struct arrival *arrival,
     AUTO_STATEMENT struct statement profile =
         statement_prepare(store, "INSERT INTO profiles VALUES (last_insert_rowid(), ?)");
 
-    bind_fingerprint(&row, identity->id);
-    bind_fingerprint(&row, identity->digest);
-    bind_number(&row, arrival->arrived_ns);
-    bind_number(&row, arrival->replaces);
-    bind_number(&row, arrival_filed_ns(arrival));
-    bind_number(&row, arrival_filed_ns(arrival) / NS_PER_DAY);
-    bind_text(&row, identity->host);
-    bind_blob(&row, identity->labels.bytes, identity->labels.size);
-    bind_number(&row, identity->dimensions);
-    bind_text(&row, buffer_text(&identity->problem));
-    bind_blob(&profile, arrival->profile.bytes, arrival->profile.size);
+    bind_fingerprint(&row, info->id);
+    bind_fingerprint(&row, info->digest);
+    statement_bind_number(&row, arrival->arrived_ns);
+    statement_bind_number(&row, arrival->replaces);
+    statement_bind_number(&row, arrival_filed_ns(arrival));
+    statement_bind_number(&row, arrival_filed_ns(arrival) / NS_PER_DAY);
+    statement_bind_text(&row, info->host);
+    statement_bind_blob(&row, info->labels.bytes, info->labels.size);
+    statement_bind_number(&row, info->dimensions);
+    statement_bind_text(&row, buffer_text(&info->problem));
+    statement_bind_blob(&profile, arrival->profile.bytes, arrival->profile.size);
     return statement_run(&row, error) && statement_run(&profile, error);
 }
 
 /* `held` has serial 0 if the shard does not have the recording. */
-static bool find_held(struct store *store, struct fingerprint id, struct holding *held,
+static bool find_held(struct store *store, struct fingerprint id, struct stored_copy *held,
                       uint64_t *filed_ns, struct error *error)
 {
     AUTO_STATEMENT struct statement query =
-        statement_prepare(store, "SELECT " HOLDING_COLUMNS
+        statement_prepare(store, "SELECT " COPY_COLUMNS
                                  ", filed_ns FROM recordings WHERE id_high = ? AND id_low = ?");
 
-    *held = (struct holding){0};
+    *held = (struct stored_copy){0};
     bind_fingerprint(&query, id);
     if (statement_next(&query)) {
-        *held = read_holding(&query);
-        *filed_ns = column_number(&query, AFTER_HOLDING);
+        *held = read_copy(&query);
+        *filed_ns = statement_number(&query, AFTER_COPY);
     }
     return statement_check(&query, error);
 }
 
-static enum filing judge_against_held(const struct arrival *arrival, const struct holding *held)
+static enum filing judge_against_held(const struct arrival *arrival, const struct stored_copy *held)
 {
-    struct holding offered = {
-        .digest = arrival->identity->digest,
+    struct stored_copy offered = {
+        .digest = arrival->info->digest,
         .arrived_ns = arrival->arrived_ns,
         .replaces = arrival->replaces,
     };
 
     if (arrival->adopted) {
-        return holding_precedence(&offered, held) < 0 ? FILING_STORED : FILING_DUPLICATE;
+        return stored_copy_precedence(&offered, held) < 0 ? FILING_STORED : FILING_DUPLICATE;
     }
     /* With an equal digest too: that is how a copy that the disk damaged is mended. */
     if (arrival->replaces) {
@@ -105,11 +105,11 @@ static enum filing judge_against_held(const struct arrival *arrival, const struc
 bool ledger_add(struct store *store, const struct arrival *arrival, struct receipt *receipt,
                 struct error *error)
 {
-    struct holding held;
+    struct stored_copy held;
     uint64_t draining;
 
     *receipt = (struct receipt){.filing = FILING_STORED};
-    if (!find_held(store, arrival->identity->id, &held, &receipt->filed_ns, error) ||
+    if (!find_held(store, arrival->info->id, &held, &receipt->filed_ns, error) ||
         !store_number(store, "SELECT draining FROM state", &draining, error)) {
         return false;
     }
@@ -128,16 +128,16 @@ bool ledger_add(struct store *store, const struct arrival *arrival, struct recei
 }
 
 /* By precedence, or two replacements that cross on different shards would delete each other. */
-bool ledger_supersede(struct store *store, const struct holding *elsewhere, struct error *error)
+bool ledger_supersede(struct store *store, const struct stored_copy *elsewhere, struct error *error)
 {
-    struct holding held;
+    struct stored_copy held;
     uint64_t filed_ns;
 
     if (!find_held(store, elsewhere->id, &held, &filed_ns, error)) {
         return false;
     }
     bool loses = held.serial && fingerprint_compare(held.digest, elsewhere->digest) != 0 &&
-                 holding_precedence(elsewhere, &held) < 0;
+                 stored_copy_precedence(elsewhere, &held) < 0;
     return !loses || delete_recording(store, held.serial, error);
 }
 
@@ -146,7 +146,7 @@ bool ledger_set_draining(struct store *store, bool draining, struct error *error
     AUTO_STATEMENT struct statement update =
         statement_prepare(store, "UPDATE state SET draining = ?");
 
-    bind_number(&update, draining);
+    statement_bind_number(&update, draining);
     return statement_run(&update, error);
 }
 
@@ -154,17 +154,18 @@ bool ledger_scan(struct store *store, const struct selection *selection, ledger_
                  void *context, struct error *error)
 {
     AUTO_STATEMENT struct statement query =
-        statement_prepare(store, "SELECT " HOLDING_COLUMNS ", host, labels FROM recordings"
+        statement_prepare(store, "SELECT " COPY_COLUMNS ", host, labels FROM recordings"
                                  " WHERE filed_ns BETWEEN ? AND ? ORDER BY filed_ns");
 
-    bind_number(&query, min_u64(selection->since_ns, INT64_MAX));
-    bind_number(&query, min_u64(selection->until_ns - 1, INT64_MAX)); /* 0 wraps to no bound */
+    statement_bind_number(&query, min_u64(selection->since_ns, INT64_MAX));
+    statement_bind_number(&query,
+                          min_u64(selection->until_ns - 1, INT64_MAX)); /* 0 wraps to no bound */
     while (statement_next(&query)) {
-        struct ledger_entry entry = {read_holding(&query), column_text(&query, AFTER_HOLDING)};
-        struct blob labels = column_blob(&query, AFTER_HOLDING + 1);
+        struct ledger_entry entry = {read_copy(&query), statement_text(&query, AFTER_COPY)};
+        struct blob labels = statement_blob(&query, AFTER_COPY + 1);
 
         if (selection_takes_host(selection, entry.host) &&
-            packed_labels_selected(selection, labels.bytes, labels.size) &&
+            upload_info_labels_selected(selection, labels.bytes, labels.size) &&
             !visit(context, &entry, error)) {
             return false;
         }
@@ -177,9 +178,9 @@ bool ledger_fetch(struct store *store, uint64_t serial, struct buffer *profile, 
     AUTO_STATEMENT struct statement query =
         statement_prepare(store, "SELECT profile FROM profiles WHERE serial = ?");
 
-    bind_number(&query, serial);
+    statement_bind_number(&query, serial);
     if (statement_next(&query)) {
-        struct blob blob = column_blob(&query, 0);
+        struct blob blob = statement_blob(&query, 0);
 
         buffer_append(profile, blob.bytes, blob.size);
     }
@@ -211,10 +212,10 @@ bool ledger_expire(struct store *store, uint64_t before_ns, uint64_t *deleted, s
     AUTO_STATEMENT struct statement query =
         statement_prepare(store, "SELECT serial FROM recordings WHERE filed_ns < ? LIMIT ?");
 
-    bind_number(&query, before_ns);
-    bind_number(&query, EXPIRED_PER_CALL);
+    statement_bind_number(&query, before_ns);
+    statement_bind_number(&query, EXPIRED_PER_CALL);
     while (statement_next(&query)) {
-        if (!ARRAY_PUSH(&serials, column_number(&query, 0))) {
+        if (!ARRAY_PUSH(&serials, statement_number(&query, 0))) {
             return failure_memory(error);
         }
     }
@@ -227,13 +228,14 @@ void ledger_name_in_error(struct store *store, uint64_t serial, struct error *er
     AUTO_STATEMENT struct statement query =
         statement_prepare(store, "SELECT id_high, id_low, host FROM recordings WHERE serial = ?");
 
-    bind_number(&query, serial);
+    statement_bind_number(&query, serial);
     if (!statement_next(&query)) {
         error_prefix(error, "a recording");
         return;
     }
-    struct fingerprint id = {column_number(&query, 0), column_number(&query, 1)};
-    error_prefix(error, "recording %s of %s", fingerprint_format(id).text, column_text(&query, 2));
+    struct fingerprint id = {statement_number(&query, 0), statement_number(&query, 1)};
+    error_prefix(error, "recording %s of %s", fingerprint_format(id).text,
+                 statement_text(&query, 2));
 }
 
 bool ledger_count(struct store *store, struct ledger_totals *totals, struct error *error)
@@ -246,11 +248,11 @@ bool ledger_count(struct store *store, struct ledger_totals *totals, struct erro
 
     *totals = (struct ledger_totals){0};
     if (statement_next(&query)) {
-        totals->recordings = column_number(&query, 0);
-        totals->rollups = column_number(&query, 1);
-        totals->awaiting_rollup = column_number(&query, 2);
-        totals->damaged = column_number(&query, 3);
-        totals->draining = column_number(&query, 4) != 0;
+        totals->recordings = statement_number(&query, 0);
+        totals->rollups = statement_number(&query, 1);
+        totals->awaiting_rollup = statement_number(&query, 2);
+        totals->damaged = statement_number(&query, 3);
+        totals->draining = statement_number(&query, 4) != 0;
     }
     return statement_check(&query, error);
 }
@@ -265,10 +267,10 @@ bool ledger_hosts(struct store *store, struct arena *arena, host_summary_list *h
 
     while (statement_next(&query)) {
         struct host_summary host = {
-            .name = arena_strdup(arena, column_text(&query, 0)),
-            .recordings = column_number(&query, 1),
-            .latest_ns = column_number(&query, 2),
-            .problem = arena_strdup(arena, column_text(&query, 3)),
+            .name = arena_strdup(arena, statement_text(&query, 0)),
+            .recordings = statement_number(&query, 1),
+            .latest_ns = statement_number(&query, 2),
+            .problem = arena_strdup(arena, statement_text(&query, 3)),
         };
 
         if (!host.name || !host.problem || !ARRAY_PUSH(hosts, host)) {

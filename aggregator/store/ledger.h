@@ -3,13 +3,13 @@
 #define AGGREGATOR_STORE_LEDGER_H
 
 #include "aggregator/store/store.h"
-#include "common/cluster/holding.h"
+#include "common/cluster/stored_copy.h"
 
 typedef ARRAY_OF(uint64_t) serial_list;
 
 /* All borrowed. */
 struct arrival {
-    const struct identity *identity;
+    const struct upload_info *info;
     struct blob profile;
     uint64_t arrived_ns;
     bool replaces;
@@ -34,13 +34,13 @@ struct receipt {
 /* These three are parts of the caller's write transaction. */
 MUST_CHECK bool ledger_add(struct store *store, const struct arrival *arrival,
                            struct receipt *receipt, struct error *error);
-MUST_CHECK bool ledger_supersede(struct store *store, const struct holding *elsewhere,
+MUST_CHECK bool ledger_supersede(struct store *store, const struct stored_copy *elsewhere,
                                  struct error *error);
 MUST_CHECK bool ledger_set_draining(struct store *store, bool draining, struct error *error);
 
 /* Borrowed for the length of a visit. */
 struct ledger_entry {
-    struct holding holding;
+    struct stored_copy copy;
     const char *host;
 };
 

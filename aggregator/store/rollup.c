@@ -26,7 +26,7 @@ struct sealer {
 };
 
 struct batch {
-    struct sum sum;
+    struct stored_sum sum;
     serial_list members;
     serial_list damaged;
 };
@@ -40,7 +40,7 @@ struct profile_needs rollup_contents(enum rollup_kind kind)
                              TABLE_BIT(TABLE_MEMBERS) | TABLE_BIT(TABLE_PAIRS);
 
     return (struct profile_needs){
-        .tables = kind == ROLLUP_SHARING ? tables_with_prerequisites(sharing) : ALL_TABLES};
+        .tables = kind == ROLLUP_SHARING ? profile_tables_with_prerequisites(sharing) : ALL_TABLES};
 }
 
 const char *rollup_column(enum rollup_kind kind)
@@ -92,10 +92,10 @@ static bool find_due_groups(struct sealer *sealer, struct error *error)
 
     while (statement_next(&query)) {
         struct group group = {
-            .day = column_number(&query, 0),
-            .labels = column_blob(&query, 1),
-            .waiting = column_number(&query, 2),
-            .is_quiet = column_number(&query, 3) < sealer->policy->quiet_before_ns,
+            .day = statement_number(&query, 0),
+            .labels = statement_blob(&query, 1),
+            .waiting = statement_number(&query, 2),
+            .is_quiet = statement_number(&query, 3) < sealer->policy->quiet_before_ns,
         };
 
         if (!is_due(sealer, &group)) {
@@ -116,11 +116,11 @@ static bool find_waiting(const struct sealer *sealer, const struct group *group,
         prepare_for_kind(sealer, "SELECT serial FROM recordings WHERE",
                          "= 0 AND day = ? AND labels = ? ORDER BY arrived_ns LIMIT ?");
 
-    bind_number(&query, group->day);
-    bind_blob(&query, group->labels.bytes, group->labels.size);
-    bind_number(&query, sealer->policy->batch * BATCHES_AT_ONCE);
+    statement_bind_number(&query, group->day);
+    statement_bind_blob(&query, group->labels.bytes, group->labels.size);
+    statement_bind_number(&query, sealer->policy->batch * BATCHES_AT_ONCE);
     while (statement_next(&query)) {
-        if (!ARRAY_PUSH(serials, column_number(&query, 0))) {
+        if (!ARRAY_PUSH(serials, statement_number(&query, 0))) {
             return failure_memory(error);
         }
     }
@@ -164,8 +164,8 @@ static bool mark(const struct sealer *sealer, const serial_list *serials, uint64
 
     *marked = 0;
     for (size_t i = 0; i < serials->count; i++) {
-        bind_number(&update, rollup);
-        bind_number(&update, serials->items[i]);
+        statement_bind_number(&update, rollup);
+        statement_bind_number(&update, serials->items[i]);
         if (!statement_run(&update, error)) {
             return false;
         }
@@ -183,9 +183,9 @@ static bool insert_rollup(const struct sealer *sealer, const struct batch *batch
         statement_prepare(sealer->store, "DELETE FROM rollups WHERE rollup = ?");
     size_t marked;
 
-    bind_number(&insert, sealer->kind);
-    bind_number(&insert, batch->members.count);
-    bind_blob(&insert, profile->bytes, profile->size);
+    statement_bind_number(&insert, sealer->kind);
+    statement_bind_number(&insert, batch->members.count);
+    statement_bind_blob(&insert, profile->bytes, profile->size);
     if (!statement_run(&insert, error)) {
         return false;
     }
@@ -195,7 +195,7 @@ static bool insert_rollup(const struct sealer *sealer, const struct batch *batch
     }
     /* A member may have been replaced or forgotten while the batch was merged. */
     *kept = marked == batch->members.count;
-    bind_number(&withdraw, rollup);
+    statement_bind_number(&withdraw, rollup);
     return *kept || statement_run(&withdraw, error);
 }
 

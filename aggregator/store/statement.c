@@ -33,7 +33,7 @@ void statement_release(struct statement *statement)
     statement->handle = NULL;
 }
 
-void bind_number(struct statement *statement, uint64_t number)
+void statement_bind_number(struct statement *statement, uint64_t number)
 {
     if (!statement->failed) {
         note_result(statement, sqlite3_bind_int64(statement->handle, ++statement->bound,
@@ -41,7 +41,7 @@ void bind_number(struct statement *statement, uint64_t number)
     }
 }
 
-void bind_text(struct statement *statement, const char *text)
+void statement_bind_text(struct statement *statement, const char *text)
 {
     if (!statement->failed) {
         note_result(statement, sqlite3_bind_text(statement->handle, ++statement->bound, text, -1,
@@ -49,7 +49,7 @@ void bind_text(struct statement *statement, const char *text)
     }
 }
 
-void bind_blob(struct statement *statement, const void *bytes, size_t size)
+void statement_bind_blob(struct statement *statement, const void *bytes, size_t size)
 {
     /* A null pointer would bind SQL's NULL rather than an empty blob. */
     if (!statement->failed) {
@@ -88,19 +88,19 @@ bool statement_run(struct statement *statement, struct error *error)
     return statement_check(statement, error);
 }
 
-uint64_t column_number(const struct statement *statement, int column)
+uint64_t statement_number(const struct statement *statement, int column)
 {
     return (uint64_t)sqlite3_column_int64(statement->handle, column);
 }
 
-const char *column_text(const struct statement *statement, int column)
+const char *statement_text(const struct statement *statement, int column)
 {
     const unsigned char *text = sqlite3_column_text(statement->handle, column);
 
     return text ? (const char *)text : "";
 }
 
-struct blob column_blob(const struct statement *statement, int column)
+struct blob statement_blob(const struct statement *statement, int column)
 {
     const void *bytes = sqlite3_column_blob(statement->handle, column);
 

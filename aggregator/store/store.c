@@ -103,7 +103,7 @@ bool store_number(struct store *store, const char *sql, uint64_t *number, struct
 {
     AUTO_STATEMENT struct statement query = statement_prepare(store, sql);
 
-    *number = statement_next(&query) ? column_number(&query, 0) : 0;
+    *number = statement_next(&query) ? statement_number(&query, 0) : 0;
     return statement_check(&query, error);
 }
 

@@ -78,9 +78,9 @@ void statement_release(struct statement *statement);
 #define AUTO_STATEMENT CLEANUP(statement_release)
 
 /* Text and blobs are borrowed until the statement is reset. */
-void bind_number(struct statement *statement, uint64_t number);
-void bind_text(struct statement *statement, const char *text);
-void bind_blob(struct statement *statement, const void *bytes, size_t size);
+void statement_bind_number(struct statement *statement, uint64_t number);
+void statement_bind_text(struct statement *statement, const char *text);
+void statement_bind_blob(struct statement *statement, const void *bytes, size_t size);
 
 /* Moves to the next row. False at the end, or after a failure. */
 bool statement_next(struct statement *statement);
@@ -99,8 +99,8 @@ struct blob {
 };
 
 /* Borrowed until the next step, and never NULL. */
-uint64_t column_number(const struct statement *statement, int column);
-const char *column_text(const struct statement *statement, int column);
-struct blob column_blob(const struct statement *statement, int column);
+uint64_t statement_number(const struct statement *statement, int column);
+const char *statement_text(const struct statement *statement, int column);
+struct blob statement_blob(const struct statement *statement, int column);
 
 #endif

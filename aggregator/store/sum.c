@@ -6,7 +6,7 @@
 
 #define FIRST_COMPACTION_BYTES (64 * MIB)
 
-uint64_t sum_bytes(const struct sum *sum)
+uint64_t sum_bytes(const struct stored_sum *sum)
 {
     uint64_t words = 0;
 
@@ -17,7 +17,7 @@ uint64_t sum_bytes(const struct sum *sum)
 }
 
 /* Surplus instances pile up until a profile is finished, so finish it whenever it has doubled. */
-static bool keep_compact(struct sum *sum, struct error *error)
+static bool keep_compact(struct stored_sum *sum, struct error *error)
 {
     if (sum_bytes(sum) < max_u64(2 * sum->compacted_bytes, FIRST_COMPACTION_BYTES)) {
         return true;
@@ -33,7 +33,7 @@ static bool keep_compact(struct sum *sum, struct error *error)
                          MERGE_MEMORY_LIMIT_BYTES / MIB);
 }
 
-static bool merge_part(struct sum *sum, struct profile **part, struct error *error)
+static bool merge_part(struct stored_sum *sum, struct profile **part, struct error *error)
 {
     if (sum->needs.dimensions & DIMENSION_HOST) {
         profile_assume_host(*part);
@@ -45,7 +45,7 @@ static bool merge_part(struct sum *sum, struct profile **part, struct error *err
     return profile_merge(sum->profile, *part, error) && keep_compact(sum, error);
 }
 
-bool sum_add(struct sum *sum, struct store *store, enum stored_in place, uint64_t number,
+bool sum_add(struct stored_sum *sum, struct store *store, enum stored_in place, uint64_t number,
              bool *added, struct error *error)
 {
     AUTO_PROFILE struct profile *part = NULL;
@@ -54,14 +54,14 @@ bool sum_add(struct sum *sum, struct store *store, enum stored_in place, uint64_
                                   : "SELECT profile FROM rollups WHERE rollup = ?");
 
     *added = false;
-    bind_number(&query, number);
+    statement_bind_number(&query, number);
     if (!statement_next(&query)) {
         bool is_damaged = sqlite3_errcode(store->database) == SQLITE_CORRUPT;
 
         error_set(error, ERROR_FAILED, "its profile is not in the store");
         return statement_check(&query, error) || is_damaged;
     }
-    struct blob blob = column_blob(&query, 0);
+    struct blob blob = statement_blob(&query, 0);
     uint64_t limit = place == IN_LEDGER ? UPLOAD_MEMORY_LIMIT_BYTES : MERGE_MEMORY_LIMIT_BYTES;
     if (!profile_decode(blob.bytes, blob.size, sum->needs, limit, &part, error)) {
         return error->kind != ERROR_NO_MEMORY;
@@ -70,7 +70,7 @@ bool sum_add(struct sum *sum, struct store *store, enum stored_in place, uint64_
     return merge_part(sum, &part, error);
 }
 
-bool sum_encode(struct sum *sum, struct buffer *out, struct error *error)
+bool sum_encode(struct stored_sum *sum, struct buffer *out, struct error *error)
 {
     if (!sum->profile) {
         sum->profile = profile_new(sum->needs);
@@ -82,7 +82,7 @@ bool sum_encode(struct sum *sum, struct buffer *out, struct error *error)
            profile_encode(sum->profile, COMPRESS_FAST, out, error);
 }
 
-void sum_release(struct sum *sum)
+void sum_release(struct stored_sum *sum)
 {
     profile_free(TAKE(sum->profile));
 }

@@ -6,7 +6,7 @@
 #include "common/profile/codec.h"
 
 /* Starts zeroed but for `needs`. */
-struct sum {
+struct stored_sum {
     struct profile_needs needs;
     struct profile *profile; /* owned; NULL until something is added */
     uint64_t compacted_bytes;
@@ -21,16 +21,16 @@ enum stored_in {
  * Adds the profile with this serial, or this roll-up. If it is absent or does not decode, `added`
  * is false, the error says why, and the sum can go on. After a false result it cannot.
  */
-MUST_CHECK bool sum_add(struct sum *sum, struct store *store, enum stored_in place, uint64_t number,
-                        bool *added, struct error *error);
+MUST_CHECK bool sum_add(struct stored_sum *sum, struct store *store, enum stored_in place,
+                        uint64_t number, bool *added, struct error *error);
 
 /* The memory that its rows take. */
-uint64_t sum_bytes(const struct sum *sum);
+uint64_t sum_bytes(const struct stored_sum *sum);
 
 /* Appends the finished profile's file. Equal members give equal bytes. */
-MUST_CHECK bool sum_encode(struct sum *sum, struct buffer *out, struct error *error);
+MUST_CHECK bool sum_encode(struct stored_sum *sum, struct buffer *out, struct error *error);
 
-void sum_release(struct sum *sum);
+void sum_release(struct stored_sum *sum);
 #define AUTO_SUM CLEANUP(sum_release)
 
 #endif

@@ -5,13 +5,14 @@
 
 #include "cli/cluster/session.h"
 #include "common/profile/codec.h"
+#include "common/util/text.h"
 
 struct delivery {
     const struct delivery_options *options;
     bool quiet;
     struct cluster_config config;
     pthread_mutex_t lock; /* for the rest */
-    struct courier *courier;
+    struct sender *sender;
     uint64_t unencoded;
 };
 
@@ -40,10 +41,10 @@ static void print_warning(void *context, const char *line)
     command_warn("%s", line);
 }
 
-struct courier_options delivery_courier_options(const struct delivery_options *options,
-                                                const struct cluster_config *config)
+struct sender_options delivery_sender_options(const struct delivery_options *options,
+                                              const struct cluster_config *config)
 {
-    return (struct courier_options){
+    return (struct sender_options){
         .config = config,
         .spool = options->spool,
         .spool_limit_bytes = min_u64(options->spool_limit_mib, UINT64_MAX / MIB) * MIB,
@@ -53,7 +54,7 @@ struct courier_options delivery_courier_options(const struct delivery_options *o
     };
 }
 
-int delivery_status(const struct courier_tally *tally)
+int delivery_status(const struct sender_tally *tally)
 {
     bool has_failure = tally->refused || tally->undelivered || tally->denied;
     bool has_success = tally->stored || tally->duplicates || (tally->waiting && !tally->denied);
@@ -76,9 +77,9 @@ bool delivery_open(const struct delivery_options *options, bool quiet, struct de
     }
     *opened =
         (struct delivery){.options = options, .quiet = quiet, .lock = PTHREAD_MUTEX_INITIALIZER};
-    struct courier_options courier_options = delivery_courier_options(options, &opened->config);
+    struct sender_options sender_options = delivery_sender_options(options, &opened->config);
     if (!cluster_config_load(options->cluster, &opened->config, error) ||
-        !courier_open(&courier_options, &opened->courier, error)) {
+        !sender_open(&sender_options, &opened->sender, error)) {
         config_release(&opened->config);
         return false;
     }
@@ -90,7 +91,7 @@ void delivery_add_encoded(struct delivery *delivery, const void *bytes, size_t s
                           const char *name)
 {
     (void)pthread_mutex_lock(&delivery->lock);
-    courier_send(delivery->courier, bytes, size, delivery->options->replace, name);
+    sender_send(delivery->sender, bytes, size, delivery->options->replace, name);
     (void)pthread_mutex_unlock(&delivery->lock);
 }
 
@@ -111,15 +112,15 @@ void delivery_add(struct delivery *delivery, const struct profile *profile, cons
 
 int delivery_finish(struct delivery *delivery)
 {
-    courier_flush(delivery->courier);
+    sender_flush(delivery->sender);
 
-    struct courier_tally tally = courier_close(delivery->courier);
+    struct sender_tally tally = sender_close(delivery->sender);
     tally.undelivered += delivery->unencoded;
     if (!delivery->quiet && tally.duplicates > 0) {
         command_warn("delivered %" PRIu64 " new profile%s; the cluster had %" PRIu64 " already",
-                     tally.stored, plural_ending(tally.stored), tally.duplicates);
+                     tally.stored, text_plural(tally.stored), tally.duplicates);
     } else if (!delivery->quiet && tally.stored > 0) {
-        command_warn("delivered %" PRIu64 " profile%s", tally.stored, plural_ending(tally.stored));
+        command_warn("delivered %" PRIu64 " profile%s", tally.stored, text_plural(tally.stored));
     }
     config_release(&delivery->config);
     free(delivery);

@@ -3,7 +3,7 @@
 #define CLI_CLUSTER_DELIVERY_H
 
 #include "cli/options.h"
-#include "collector/spool/courier.h"
+#include "collector/spool/sender.h"
 #include "common/profile/profile.h"
 
 /* Starts zeroed. The strings are borrowed. */
@@ -19,11 +19,11 @@ struct delivery_options {
 struct option_group delivery_option_group(struct delivery_options *options);
 
 /* For a courier that borrows both arguments, and prints its warnings. */
-struct courier_options delivery_courier_options(const struct delivery_options *options,
-                                                const struct cluster_config *config);
+struct sender_options delivery_sender_options(const struct delivery_options *options,
+                                              const struct cluster_config *config);
 
 /* The exit status that a courier's work amounts to. */
-int delivery_status(const struct courier_tally *tally);
+int delivery_status(const struct sender_tally *tally);
 
 struct delivery;
 

@@ -1,10 +1,11 @@
-#include "common/cluster/drain.h"
+#include "aggregator/admin/drain.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "cli/cluster/session.h"
 #include "cli/cluster/subcommands.h"
+#include "common/util/text.h"
 
 struct drain_options {
     struct session_options session;
@@ -24,7 +25,7 @@ static bool drain(const struct drain_options *options, const char *which,
     const struct shard_address *shard;
 
     if (!cluster_session_open(&options->session, &session, error) ||
-        !parse_shard_argument(&session.config, which, &shard, error)) {
+        !session_parse_shard(&session.config, which, &shard, error)) {
         return false;
     }
     if (!options->undo && session.config.shards.count == 1) {
@@ -42,7 +43,7 @@ static bool drain(const struct drain_options *options, const char *which,
             error, "shard %u is draining, but the copying stopped; run this again", shard->number);
     }
     (void)printf("Shard %u is draining. Copied %" PRIu64 " recording%s to the other shards.\n",
-                 shard->number, result->copied, plural_ending(result->copied));
+                 shard->number, result->copied, text_plural(result->copied));
     if (result->left_behind.lines.count == 0) {
         (void)printf("They have all it holds: 'hitmap cluster remove-shard' can take it out.\n");
     }

@@ -4,6 +4,7 @@
 
 #include "cli/cluster/session.h"
 #include "cli/cluster/subcommands.h"
+#include "common/util/text.h"
 
 enum {
     SHORTEST_ID_DIGITS = 8,
@@ -70,8 +71,8 @@ static int report(const struct survey *survey, bool dry_run)
             total += forgotten->recordings;
             (void)printf("Shard %u %s %" PRIu64 " recording%s of %" PRIu64 " host%s.\n",
                          member->shard->number, verb, forgotten->recordings,
-                         plural_ending(forgotten->recordings), forgotten->hosts,
-                         plural_ending(forgotten->hosts));
+                         text_plural(forgotten->recordings), forgotten->hosts,
+                         text_plural(forgotten->hosts));
         }
     }
     if (total == 0) {

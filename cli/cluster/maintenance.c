@@ -6,6 +6,7 @@
 #include "aggregator/store/check.h"
 #include "cli/cluster/session.h"
 #include "cli/cluster/subcommands.h"
+#include "common/util/text.h"
 
 struct maintenance_options {
     const char *folder;
@@ -55,7 +56,7 @@ static int run_backup(int argc, char **argv)
     if (!store_backup(options.folder, options.output, &recordings, &error)) {
         return command_fail(&error);
     }
-    (void)printf("Backed up %" PRIu64 " recording%s.\n", recordings, plural_ending(recordings));
+    (void)printf("Backed up %" PRIu64 " recording%s.\n", recordings, text_plural(recordings));
     return EXIT_DONE;
 }
 
@@ -77,7 +78,7 @@ static int run_restore(int argc, char **argv)
     if (!store_restore(arguments.items[0], options.folder, &recordings, &error)) {
         return command_fail(&error);
     }
-    (void)printf("Restored %" PRIu64 " recording%s.\n", recordings, plural_ending(recordings));
+    (void)printf("Restored %" PRIu64 " recording%s.\n", recordings, text_plural(recordings));
     return EXIT_DONE;
 }
 

@@ -47,8 +47,8 @@ void cluster_session_close(struct cluster_session *session)
     config_release(&session->config);
 }
 
-bool parse_shard_argument(const struct cluster_config *config, const char *text,
-                          const struct shard_address **shard, struct error *error)
+bool session_parse_shard(const struct cluster_config *config, const char *text,
+                         const struct shard_address **shard, struct error *error)
 {
     const char *digits = text + (text_starts_with(text, "shard-") ? strlen("shard-") : 0);
     uint64_t number;

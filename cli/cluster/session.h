@@ -31,13 +31,7 @@ void cluster_session_close(struct cluster_session *session);
 #define AUTO_SESSION CLEANUP(cluster_session_close)
 
 /* Accepts "3" and "shard-3". The shard is borrowed from the config. */
-MUST_CHECK bool parse_shard_argument(const struct cluster_config *config, const char *text,
-                                     const struct shard_address **shard, struct error *error);
-
-/* "s", unless there is one. */
-static inline const char *plural_ending(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
+MUST_CHECK bool session_parse_shard(const struct cluster_config *config, const char *text,
+                                    const struct shard_address **shard, struct error *error);
 
 #endif

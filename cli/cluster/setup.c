@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "aggregator/admin/config_folder.h"
+#include "aggregator/admin/drain.h"
 #include "cli/cluster/session.h"
 #include "cli/cluster/subcommands.h"
-#include "common/cluster/drain.h"
-#include "common/cluster/folder.h"
 
 struct setup {
     string_list arguments; /* the folder first */
@@ -79,7 +79,7 @@ static bool init(const struct setup *setup, struct buffer *report, struct error 
     }
     buffer_append_text(report, "Hosts send with collector.conf, reports read with reporter.conf,\n"
                                "and admin.conf can also forget and drain.\n");
-    return folder_create(folder, &endpoints, error);
+    return config_folder_create(folder, &endpoints, error);
 }
 
 static bool add_shard(const struct setup *setup, struct buffer *report, struct error *error)
@@ -87,7 +87,7 @@ static bool add_shard(const struct setup *setup, struct buffer *report, struct e
     const char *folder = setup->arguments.items[0];
     uint32_t number;
 
-    if (!folder_add_shard(folder, setup->arguments.items[1], &number, error)) {
+    if (!config_folder_add_shard(folder, setup->arguments.items[1], &number, error)) {
         return false;
     }
     buffer_printf(report,
@@ -105,10 +105,10 @@ static bool remove_shard(const struct setup *setup, struct buffer *report, struc
     AUTO_SESSION struct cluster_session session = {0};
     const struct shard_address *shard;
 
-    if (!folder_find_admin(folder, &admin, error) ||
+    if (!config_folder_find_admin(folder, &admin, error) ||
         !cluster_session_open(&(struct session_options){buffer_text(&admin), setup->timeout_ns},
                               &session, error) ||
-        !parse_shard_argument(&session.config, setup->arguments.items[1], &shard, error)) {
+        !session_parse_shard(&session.config, setup->arguments.items[1], &shard, error)) {
         return false;
     }
     if (session.config.shards.count == 1) {
@@ -121,7 +121,7 @@ static bool remove_shard(const struct setup *setup, struct buffer *report, struc
     buffer_printf(report,
                   "Removed shard %u from every config in %s. Hand them out, and then stop it.\n",
                   shard->number, folder);
-    return folder_remove_shard(folder, shard->number, error);
+    return config_folder_remove_shard(folder, shard->number, error);
 }
 
 static bool add_key(const struct setup *setup, struct buffer *report, struct error *error)
@@ -135,14 +135,14 @@ static bool add_key(const struct setup *setup, struct buffer *report, struct err
     }
     buffer_printf(report, "Wrote %s/%s.conf. It works once the shards have their new configs.\n",
                   folder, name);
-    return folder_add_key(folder, name, role, error);
+    return config_folder_add_key(folder, name, role, error);
 }
 
 static bool revoke_key(const struct setup *setup, struct buffer *report, struct error *error)
 {
     buffer_printf(report, "Revoked %s. It stops working once the shards have their new configs.\n",
                   setup->arguments.items[1]);
-    return folder_revoke_key(setup->arguments.items[0], setup->arguments.items[1], error);
+    return config_folder_revoke_key(setup->arguments.items[0], setup->arguments.items[1], error);
 }
 
 static int run_init(int argc, char **argv)

@@ -121,7 +121,7 @@ static void add_shard_row(struct document *document, struct table *table,
         status ? value_text(status->version) : unknown,
         text_if_any(member->down ? member->error.message : problem),
     };
-    struct table_row *row = add_row(document, table, cells);
+    struct table_row *row = document_add_row(document, table, cells);
 
     if (row && (member->down || (problem && problem[0]))) {
         row->tone = member->down ? TONE_BAD : TONE_WARNING;
@@ -130,8 +130,8 @@ static void add_shard_row(struct document *document, struct table *table,
 
 static void add_shards(struct document *document, const struct survey *survey)
 {
-    struct table *table =
-        add_table(document, &document->root, STYLE(.key = "shards"), SHAPE(shard_columns, 0));
+    struct table *table = document_add_table(document, &document->root, STYLE(.key = "shards"),
+                                             SHAPE(shard_columns, 0));
 
     for (size_t i = 0; i < survey->count; i++) {
         const struct survey_member *member = &survey->members[i];
@@ -141,8 +141,8 @@ static void add_shards(struct document *document, const struct survey *survey)
             add_shard_row(document, table, member);
         }
         if (status && status->problem[0]) {
-            add_paragraph(document, &document->root, STYLE(.tone = TONE_WARNING), "Shard %u: %s",
-                          member->shard->number, status->problem);
+            document_add_paragraph(document, &document->root, STYLE(.tone = TONE_WARNING),
+                                   "Shard %u: %s", member->shard->number, status->problem);
         }
     }
 }
@@ -228,7 +228,7 @@ static void add_host_row(struct document *document, struct table *table,
         value_text(trouble ? trouble : "ok"),
         text_if_any(host->problem),
     };
-    struct table_row *row = add_row(document, table, cells);
+    struct table_row *row = document_add_row(document, table, cells);
 
     if (row && !trouble && !status->lists_all_hosts) {
         row->only = FORMAT_JSON;
@@ -245,15 +245,16 @@ static void add_hosts(struct document *document, const struct cluster_status *st
         troubled += host_trouble(status, &hosts->items[i]) ? 1 : 0;
         quiet += !hosts->items[i].is_missing && hosts->items[i].latest_ns < status->quiet_before_ns;
     }
-    add_paragraph(document, &document->root, NO_STYLE,
-                  "%zu host%s; %zu gone quiet, with no recording since %s.", hosts->count,
-                  hosts->count == 1 ? "" : "s", quiet,
-                  timestamp_format(status->quiet_before_ns).text);
+    document_add_paragraph(document, &document->root, NO_STYLE,
+                           "%zu host%s; %zu gone quiet, with no recording since %s.", hosts->count,
+                           hosts->count == 1 ? "" : "s", quiet,
+                           timestamp_format(status->quiet_before_ns).text);
 
     bool is_for_people = troubled > 0 || (status->lists_all_hosts && hosts->count > 0);
     struct section_style style = {.key = "host_list",
                                   .only = FORMAT_JSON | (is_for_people ? FOR_PEOPLE : 0)};
-    struct table *table = add_table(document, &document->root, style, SHAPE(host_columns, 0));
+    struct table *table =
+        document_add_table(document, &document->root, style, SHAPE(host_columns, 0));
     for (size_t i = 0; i < hosts->count; i++) {
         add_host_row(document, table, status, &hosts->items[i]);
     }
@@ -262,7 +263,7 @@ static void add_hosts(struct document *document, const struct cluster_status *st
 static void add_recordings(struct document *document, const struct profile *profile)
 {
     const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
-    struct table *table = add_table(
+    struct table *table = document_add_table(
         document, &document->root, STYLE(.key = "recording_list", .only = FOR_PEOPLE | FORMAT_JSON),
         SHAPE(recording_columns, 0));
 
@@ -276,13 +277,14 @@ static void add_recordings(struct document *document, const struct profile *prof
             value_count(recording->samples),
         };
 
-        (void)add_row(document, table, cells);
+        (void)document_add_row(document, table, cells);
     }
 }
 
 void add_cluster_status(struct document *document, const struct cluster_status *status)
 {
-    struct section *envelope = add_facts(document, &document->root, STYLE(.only = FORMAT_JSON));
+    struct section *envelope =
+        document_add_facts(document, &document->root, STYLE(.only = FORMAT_JSON));
     const string_list *gaps = &status->gaps->lines;
     AUTO_ARRAY host_list hosts = {0};
     uint64_t recordings = 0;
@@ -296,19 +298,19 @@ void add_cluster_status(struct document *document, const struct cluster_status *
         has_details |= reply != NULL;
         recordings += reply ? reply->recordings : 0;
     }
-    add_fact(document, envelope, NULL, "schema", value_count(1));
-    add_fact(document, envelope, NULL, "recordings",
-             has_details ? value_count(recordings) : value_unknown());
-    add_fact(document, envelope, NULL, "hosts",
-             has_details ? value_count(hosts.count) : value_unknown());
-    add_fact(document, envelope, NULL, "missing",
-             document_text_list(document, gaps->items, gaps->count));
+    document_add_fact(document, envelope, NULL, "schema", value_count(1));
+    document_add_fact(document, envelope, NULL, "recordings",
+                      has_details ? value_count(recordings) : value_unknown());
+    document_add_fact(document, envelope, NULL, "hosts",
+                      has_details ? value_count(hosts.count) : value_unknown());
+    document_add_fact(document, envelope, NULL, "missing",
+                      document_text_list(document, gaps->items, gaps->count));
     add_shards(document, status->survey);
     if (has_details) {
         add_hosts(document, status, &hosts);
     } else if (gaps->count == 0) {
-        add_paragraph(document, &document->root, NO_STYLE,
-                      "This key may not read, so it is told only who answers.");
+        document_add_paragraph(document, &document->root, NO_STYLE,
+                               "This key may not read, so it is told only who answers.");
     }
     if (status->recordings) {
         add_recordings(document, status->recordings);

@@ -6,7 +6,8 @@
 #include "cli/cluster/service.h"
 #include "cli/cluster/session.h"
 #include "cli/sources/save.h"
-#include "cli/stop_signals.h"
+#include "common/profile/label.h"
+#include "common/util/stop_signals.h"
 
 #define DEFAULT_INTERVAL_NS (3600 * NS_PER_SECOND)
 #define DEFAULT_DURATION_NS (10 * NS_PER_SECOND)
@@ -93,14 +94,7 @@ static bool validate(const struct agent_arguments *arguments, struct error *erro
     if (stamp->host && (!stamp->host[0] || strlen(stamp->host) > HOST_NAME_LIMIT_BYTES)) {
         return failure_usage(error, "--set-host takes 1 to %d bytes", HOST_NAME_LIMIT_BYTES);
     }
-    for (size_t i = 0; i < stamp->labels.count; i++) {
-        const char *label = stamp->labels.items[i];
-
-        if (label[0] == '=' || !strchr(label, '=')) {
-            return failure_usage(error, "--set-label takes NAME=VALUE, not '%s'", label);
-        }
-    }
-    return true;
+    return labels_validate(&stamp->labels, "--set-label", error);
 }
 
 static bool complete_options(struct agent_arguments *arguments, struct error *error)
@@ -141,10 +135,10 @@ static int run_agent(struct agent_arguments *arguments)
         !stop_signals_catch(&stop, &error)) {
         return command_fail(&error);
     }
-    agent->courier = delivery_courier_options(&arguments->delivery, &config);
-    agent->courier.warn = log_warning;
-    agent->courier.warn_context = arguments;
-    agent->courier.stop_descriptor = stop;
+    agent->sender = delivery_sender_options(&arguments->delivery, &config);
+    agent->sender.warn = log_warning;
+    agent->sender.warn_context = arguments;
+    agent->sender.stop_descriptor = stop;
     agent->round.stop_descriptor = stop;
     service_ignore_write_signals();
     if (!agent_run(agent, &summary, &error)) {

@@ -4,7 +4,7 @@
 
 #include "cli/findings/gate.h"
 #include "cli/sources.h"
-#include "cli/stop_signals.h"
+#include "common/util/stop_signals.h"
 #include "reporter/c2c/c2c.h"
 #include "reporter/hists/hists.h"
 #include "reporter/hunt/view.h"
@@ -69,8 +69,8 @@ static bool build_findings(void *context, struct document *document, struct erro
 {
     const struct browse *browse = context;
 
-    add_findings(document, &document->root, &browse->findings,
-                 &(struct hunt_options){.format = FORMAT_TUI});
+    hunt_add_findings(document, &document->root, &browse->findings,
+                      &(struct hunt_options){.format = FORMAT_TUI});
     return document_check(document, error);
 }
 
@@ -88,7 +88,7 @@ static bool build_lines(void *context, struct document *document, struct error *
     const struct browse *browse = context;
     struct c2c_options options = c2c_part_of(browse, C2C_LINES);
 
-    return add_c2c_report(document, &document->root, browse->loaded.profile, &options, error);
+    return c2c_add_report(document, &document->root, browse->loaded.profile, &options, error);
 }
 
 static bool build_functions(void *context, struct document *document, struct error *error)
@@ -96,14 +96,14 @@ static bool build_functions(void *context, struct document *document, struct err
     const struct browse *browse = context;
     struct c2c_options options = c2c_part_of(browse, C2C_FUNCTIONS);
 
-    return add_c2c_report(document, &document->root, browse->loaded.profile, &options, error);
+    return c2c_add_report(document, &document->root, browse->loaded.profile, &options, error);
 }
 
 static bool build_hists(void *context, struct document *document, struct error *error)
 {
     const struct browse *browse = context;
 
-    return add_hists_report(document, &document->root, browse->loaded.profile, &browse->hists,
+    return hists_add_report(document, &document->root, browse->loaded.profile, &browse->hists,
                             error);
 }
 
@@ -111,7 +111,7 @@ static bool build_memory(void *context, struct document *document, struct error 
 {
     const struct browse *browse = context;
 
-    return add_hists_report(document, &document->root, browse->loaded.profile, &memory_options,
+    return hists_add_report(document, &document->root, browse->loaded.profile, &memory_options,
                             error);
 }
 
@@ -119,7 +119,7 @@ static bool build_coverage(void *context, struct document *document, struct erro
 {
     const struct browse *browse = context;
 
-    add_hunt_coverage(document, &document->root, &browse->findings, &browse->loaded.gaps);
+    hunt_add_coverage(document, &document->root, &browse->findings, &browse->loaded.gaps);
     return document_check(document, error);
 }
 

@@ -123,9 +123,9 @@ static bool report(struct c2c_arguments *arguments, const struct source_options 
         return false;
     }
     *status = loaded_sources_status(&loaded);
-    add_envelope(&document, loaded.profile, &loaded.gaps);
-    add_coverage_notes(&document, &document.root, loaded.profile, &loaded.gaps);
-    return add_c2c_report(&document, &document.root, loaded.profile, view, error) &&
+    coverage_add_envelope(&document, loaded.profile, &loaded.gaps);
+    coverage_add_notes(&document, &document.root, loaded.profile, &loaded.gaps);
+    return c2c_add_report(&document, &document.root, loaded.profile, view, error) &&
            output_document(output, &document, error);
 }
 

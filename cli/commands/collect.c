@@ -5,6 +5,7 @@
 #include "cli/sources/job.h"
 #include "cli/sources/save.h"
 #include "cli/sources/warnings.h"
+#include "common/profile/label.h"
 
 struct collect_arguments {
     const char *output;
@@ -49,14 +50,7 @@ static bool validate(const struct collect_arguments *arguments, struct error *er
     if (stamp->host && !stamp->host[0]) {
         return failure_usage(error, "--set-host needs a name");
     }
-    for (size_t i = 0; i < stamp->labels.count; i++) {
-        const char *label = stamp->labels.items[i];
-
-        if (label[0] == '=' || !strchr(label, '=')) {
-            return failure_usage(error, "--set-label takes NAME=VALUE, not '%s'", label);
-        }
-    }
-    return true;
+    return labels_validate(&stamp->labels, "--set-label", error);
 }
 
 struct sending {

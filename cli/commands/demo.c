@@ -1,11 +1,11 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "cli/demo/stage.h"
-#include "cli/demo/stand_in.h"
 #include "cli/options.h"
 #include "collector/record/record.h"
 #include "common/util/timestamp.h"
+#include "demo/sandbox.h"
+#include "demo/simulated_shop.h"
 
 extern const struct command demo_command;
 
@@ -28,7 +28,7 @@ static const struct option_spec specs[] = {
 };
 
 struct demo {
-    struct stage stage;
+    struct sandbox sandbox;
     struct workload_cpus cpus;
     bool runs_program;
     bool records_program;
@@ -53,7 +53,7 @@ static void choose_how_to_record(struct demo *demo, const struct demo_options *o
         obstacle = "--simulate was given";
     } else if (!workload_choose_cpus(&demo->cpus)) {
         obstacle = "sharing needs a second CPU, and only one is available";
-    } else if (!program_exists(trial[0])) {
+    } else if (!child_program_exists(trial[0])) {
         obstacle = "programs may not run from the temporary folder; TMPDIR can name another";
     } else {
         demo->runs_program = true;
@@ -62,9 +62,9 @@ static void choose_how_to_record(struct demo *demo, const struct demo_options *o
     demo->request.command = (string_list){0};
     demo->records_program = !obstacle;
     if (obstacle) {
-        stage_say("\nThe recordings below are SIMULATED: their samples are drawn at random, not "
-                  "measured.\nThe reason: %s.\n",
-                  obstacle);
+        sandbox_say("\nThe recordings below are SIMULATED: their samples are drawn at random, not "
+                    "measured.\nThe reason: %s.\n",
+                    obstacle);
     }
 }
 
@@ -79,7 +79,7 @@ static bool record_program(struct demo *demo, enum workload_build build, const c
     request.command = (string_list){.items = command, .count = LENGTH_OF(command)};
     request.output = path;
     plan.request = &request;
-    if (!record_run(&plan, demo->stage.stop_descriptor, &outcome, error)) {
+    if (!record_run(&plan, demo->sandbox.stop_descriptor, &outcome, error)) {
         return false;
     }
     if (outcome.was_stopped) {
@@ -102,16 +102,16 @@ static bool record_host(struct demo *demo, enum workload_build build, int number
     (void)snprintf(path, sizeof(path), "%s/%s.data", name, host);
     (void)snprintf(label, sizeof(label), "build=%s", name);
     if (is_shown && demo->records_program) {
-        stage_say("$ hitmap record --method timer -o %s -- %s %s %s\n", path, workload_path(build),
-                  demo->cpus.first, demo->cpus.second);
+        sandbox_say("$ hitmap record --method timer -o %s -- %s %s %s\n", path,
+                    workload_path(build), demo->cpus.first, demo->cpus.second);
     }
     uint64_t seed = (uint64_t)number + (uint64_t)build * HOST_COUNT;
     return (demo->records_program ? record_program(demo, build, path, error)
-                                  : stand_in_write(build, host, seed, path, error)) &&
-           stage_run(&demo->stage, is_shown ? STAGE_NAME_IT : STAGE_SILENT,
-                     COMMAND_LINE("hitmap", "collect", path, "--cluster", "collector.conf",
-                                  "--set-host", host, "--set-label", label),
-                     error);
+                                  : simulated_shop_write(build, host, seed, path, error)) &&
+           sandbox_run(&demo->sandbox, is_shown ? SANDBOX_ECHO_COMMAND : SANDBOX_ECHO_NOTHING,
+                       COMMAND_LINE("hitmap", "collect", path, "--cluster", "collector.conf",
+                                    "--set-host", host, "--set-label", label),
+                       error);
 }
 
 /* Ends with BUILD.hitmap, which holds what the shards made of all the hosts. */
@@ -125,13 +125,13 @@ static bool record_fleet(struct demo *demo, enum workload_build build, struct er
             return false;
         }
     }
-    stage_say("  ...and the same for web-2 to web-%d.\n", HOST_COUNT);
+    sandbox_say("  ...and the same for web-2 to web-%d.\n", HOST_COUNT);
     (void)snprintf(label, sizeof(label), "build=%s", workload_name(build));
     (void)snprintf(merged, sizeof(merged), "%s.hitmap", workload_name(build));
-    return stage_run(&demo->stage, STAGE_NAME_IT,
-                     COMMAND_LINE("hitmap", "merge", "--cluster", "reporter.conf", "--label", label,
-                                  "-o", merged),
-                     error);
+    return sandbox_run(&demo->sandbox, SANDBOX_ECHO_COMMAND,
+                       COMMAND_LINE("hitmap", "merge", "--cluster", "reporter.conf", "--label",
+                                    label, "-o", merged),
+                       error);
 }
 
 struct run_time {
@@ -166,9 +166,9 @@ static bool measure_median_run(struct demo *demo, enum workload_build build,
     for (size_t i = 0; i < TIMED_RUN_COUNT; i++) {
         struct run_time before = read_clocks();
 
-        if (!stage_run(&demo->stage, STAGE_SILENT,
-                       COMMAND_LINE(workload_path(build), demo->cpus.first, demo->cpus.second),
-                       error)) {
+        if (!sandbox_run(&demo->sandbox, SANDBOX_ECHO_NOTHING,
+                         COMMAND_LINE(workload_path(build), demo->cpus.first, demo->cpus.second),
+                         error)) {
             return false;
         }
         runs[i] = read_clocks();
@@ -187,80 +187,81 @@ static bool show_run_times(struct demo *demo, struct error *error)
     struct run_time padded;
 
     if (!demo->runs_program) {
-        stage_say("\nThe program was not run, so there are no run times to compare.\n");
+        sandbox_say("\nThe program was not run, so there are no run times to compare.\n");
         return true;
     }
     if (!measure_median_run(demo, WORKLOAD_PLAIN, &plain, error) ||
         !measure_median_run(demo, WORKLOAD_PADDED, &padded, error)) {
         return false;
     }
-    stage_say("\nRun times measured on this machine, without perf (median of %d):\n"
-              "  plain   %.2f s\n"
-              "  padded  %.2f s   (%.1f times the speed)\n",
-              TIMED_RUN_COUNT, plain.wall_seconds, padded.wall_seconds,
-              plain.wall_seconds / padded.wall_seconds);
+    sandbox_say("\nRun times measured on this machine, without perf (median of %d):\n"
+                "  plain   %.2f s\n"
+                "  padded  %.2f s   (%.1f times the speed)\n",
+                TIMED_RUN_COUNT, plain.wall_seconds, padded.wall_seconds,
+                plain.wall_seconds / padded.wall_seconds);
     if (plain.cpu_seconds < least_busy_cpus * plain.wall_seconds) {
-        stage_say("The machine is busy and the threads often did not run side by side, so these "
-                  "times say little.\n");
+        sandbox_say("The machine is busy and the threads often did not run side by side, so these "
+                    "times say little.\n");
     }
     return true;
 }
 
 static bool hunt(struct demo *demo, const char *label, struct error *error)
 {
-    return stage_run(&demo->stage, STAGE_SHOW_IT_ALL,
-                     COMMAND_LINE("hitmap", "hunt", "--cluster", "reporter.conf", "--label", label),
-                     error);
+    return sandbox_run(
+        &demo->sandbox, SANDBOX_ECHO_ALL,
+        COMMAND_LINE("hitmap", "hunt", "--cluster", "reporter.conf", "--label", label), error);
 }
 
 static bool find_the_sharing(struct demo *demo, struct error *error)
 {
-    stage_say("\n== 1. Start %d aggregator shards on loopback\n\n", STAGE_SHARD_COUNT);
-    if (!stage_start_shards(&demo->stage, error)) {
+    sandbox_say("\n== 1. Start %d aggregator shards on loopback\n\n", SANDBOX_SHARD_COUNT);
+    if (!sandbox_start_shards(&demo->sandbox, error)) {
         return false;
     }
-    stage_say("\n== 2. %s the program as %d hosts, and send each to its shard\n\n",
-              demo->records_program ? "Record" : "Simulate", HOST_COUNT);
+    sandbox_say("\n== 2. %s the program as %d hosts, and send each to its shard\n\n",
+                demo->records_program ? "Record" : "Simulate", HOST_COUNT);
     if (!record_fleet(demo, WORKLOAD_PLAIN, error)) {
         return false;
     }
-    stage_say("\n== 3. Read the merged report, and hunt\n");
-    return stage_run(&demo->stage, STAGE_SHOW_IT_ALL,
-                     COMMAND_LINE("hitmap", "report", "--cluster", "reporter.conf", "--group",
-                                  "--percent-limit", "1"),
-                     error) &&
+    sandbox_say("\n== 3. Read the merged report, and hunt\n");
+    return sandbox_run(&demo->sandbox, SANDBOX_ECHO_ALL,
+                       COMMAND_LINE("hitmap", "report", "--cluster", "reporter.conf", "--group",
+                                    "--percent-limit", "1"),
+                       error) &&
            hunt(demo, "build=plain", error);
 }
 
 static bool confirm_the_fix(struct demo *demo, struct error *error)
 {
-    stage_say("\n== 4. Give each field a line of its own, and %s that build\n\n",
-              demo->records_program ? "record" : "simulate");
+    sandbox_say("\n== 4. Give each field a line of its own, and %s that build\n\n",
+                demo->records_program ? "record" : "simulate");
     if (!record_fleet(demo, WORKLOAD_PADDED, error) ||
-        !stage_run(&demo->stage, STAGE_SHOW_IT_ALL,
-                   COMMAND_LINE("hitmap", "diff", "plain.hitmap", "padded.hitmap"), error) ||
+        !sandbox_run(&demo->sandbox, SANDBOX_ECHO_ALL,
+                     COMMAND_LINE("hitmap", "diff", "plain.hitmap", "padded.hitmap"), error) ||
         !show_run_times(demo, error)) {
         return false;
     }
-    stage_say("\n== 5. Hunt again\n");
+    sandbox_say("\n== 5. Hunt again\n");
     return hunt(demo, "build=padded", error);
 }
 
 static bool perform(struct demo *demo, const struct demo_options *options, struct error *error)
 {
-    if (!stage_open(&demo->stage, options->keep, error) || !workload_unpack(error)) {
+    if (!sandbox_open(&demo->sandbox, options->keep, error) || !workload_unpack(error)) {
         return false;
     }
     if (setenv("HITMAP_PAGER", "cat", 1) != 0) {
         return failure_memory(error);
     }
-    stage_say("A small program, shop, has two threads. Each counts packets in its own field of one "
-              "struct.\nThis machine plays the whole fleet that runs it.\n");
+    sandbox_say(
+        "A small program, shop, has two threads. Each counts packets in its own field of one "
+        "struct.\nThis machine plays the whole fleet that runs it.\n");
     choose_how_to_record(demo, options);
     if (!find_the_sharing(demo, error) || !confirm_the_fix(demo, error)) {
         return false;
     }
-    stage_say("\nNow try your own program: hitmap record -- COMMAND, then hitmap hunt\n");
+    sandbox_say("\nNow try your own program: hitmap record -- COMMAND, then hitmap hunt\n");
     return true;
 }
 
@@ -276,7 +277,9 @@ static int run(int argc, char **argv)
         return status;
     }
     status = perform(&demo, &options, &error) ? EXIT_DONE : command_fail(&error);
-    stage_close(&demo.stage);
+    if (!sandbox_close(&demo.sandbox, &error)) {
+        command_warn("%s", error.message);
+    }
     return status;
 }
 

@@ -131,9 +131,9 @@ static bool report(const struct diff *diff, struct error *error)
 {
     AUTO_DOCUMENT struct document document = {.title = "hitmap diff"};
 
-    add_envelope(&document, diff->loaded[SIDE_NEW].profile, &diff->gaps);
-    add_diff_coverage(&document, &document.root, &diff->changes, &diff->gaps);
-    add_changes(&document, &document.root, &diff->changes, &diff->view);
+    coverage_add_envelope(&document, diff->loaded[SIDE_NEW].profile, &diff->gaps);
+    diff_add_coverage(&document, &document.root, &diff->changes, &diff->gaps);
+    diff_add_changes(&document, &document.root, &diff->changes, &diff->view);
     return output_document(&diff->output, &document, error);
 }
 

@@ -80,14 +80,14 @@ static bool report(const struct hunt *hunt, struct error *error)
     if (hunt->explain && !findings_choose(&hunt->findings, hunt->explain, &chosen, error)) {
         return false;
     }
-    add_envelope(&document, hunt->loaded.profile, &hunt->loaded.gaps);
-    add_hunt_coverage(&document, &document.root, &hunt->findings, &hunt->loaded.gaps);
+    coverage_add_envelope(&document, hunt->loaded.profile, &hunt->loaded.gaps);
+    hunt_add_coverage(&document, &document.root, &hunt->findings, &hunt->loaded.gaps);
     if (chosen) {
-        add_explanation(&document, &document.root, &hunt->findings, chosen, hunt->view.format);
+        hunt_add_explanation(&document, &document.root, &hunt->findings, chosen, hunt->view.format);
     } else {
-        add_findings(&document, &document.root, &hunt->findings, &hunt->view);
+        hunt_add_findings(&document, &document.root, &hunt->findings, &hunt->view);
     }
-    if (has_appendix(hunt) && !add_appendix(&document, &document.root, hunt->loaded.profile,
+    if (has_appendix(hunt) && !appendix_add(&document, &document.root, hunt->loaded.profile,
                                             hunt->gate.double_lines, error)) {
         return false;
     }

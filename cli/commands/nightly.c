@@ -116,14 +116,14 @@ static bool render_night(const struct nightly *nightly, enum format format, stru
 {
     AUTO_DOCUMENT struct document document = {0};
 
-    add_night(&document, &nightly->night, format);
+    nightly_add_view(&document, &nightly->night, format);
     if (nightly->metrics.event_dir) {
-        struct section *group =
-            add_group(&document, &document.root, STYLE(.title = "Metrics", .anchor = "metrics"));
+        struct section *group = document_add_group(&document, &document.root,
+                                                   STYLE(.title = "Metrics", .anchor = "metrics"));
 
-        add_metrics_view(&document, group, &nightly->metrics_results, false);
+        metrics_add_view(&document, group, &nightly->metrics_results, false);
     }
-    if (format == FORMAT_HTML && !add_appendix(&document, &document.root, nightly->loaded.profile,
+    if (format == FORMAT_HTML && !appendix_add(&document, &document.root, nightly->loaded.profile,
                                                nightly->gate.double_lines, error)) {
         return false;
     }
@@ -146,7 +146,7 @@ static bool write_index(struct archive *archive, struct error *error)
     CLEANUP(buffer_release) struct buffer page = {0};
     const char *path = archive_path(archive, NULL, ARCHIVE_INDEX_FILE);
 
-    add_archive_index(&document, archive);
+    summary_add_index(&document, archive);
     if (!path || document.failed) {
         return failure_memory(error);
     }

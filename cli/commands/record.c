@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "cli/options.h"
-#include "cli/stop_signals.h"
 #include "collector/record/perf_command.h"
 #include "collector/record/record.h"
+#include "common/util/stop_signals.h"
 
 extern const struct command record_command;
 

@@ -168,9 +168,10 @@ static bool write_export(const struct hists_request *request, const struct profi
     }
     if (!request->sources.reading.quiet && folded && context.events.members.count > 1) {
         command_warn("folded stacks hold one event: this is '%s'; choose another with --event",
-                     event_name(profile, context.events.members.items[0]));
+                     event_groups_event_name(profile, context.events.members.items[0]));
     }
-    if (!request->sources.reading.quiet && (recording_flags_of(profile) & RECORDING_SIMULATED)) {
+    if (!request->sources.reading.quiet &&
+        (report_context_recording_flags(profile) & RECORDING_SIMULATED)) {
         command_warn("this export holds simulated data");
     }
     return (folded ? export_folded : export_pprof)(&context, &bytes, error) &&
@@ -184,15 +185,15 @@ static bool write_report(const struct hists_request *request, const struct loade
                                                                             : "hitmap report"};
     struct section *root = &document.root;
 
-    add_envelope(&document, loaded->profile, &loaded->gaps);
-    add_coverage_notes(&document, root, loaded->profile, &loaded->gaps);
+    coverage_add_envelope(&document, loaded->profile, &loaded->gaps);
+    coverage_add_notes(&document, root, loaded->profile, &loaded->gaps);
     if (request->header || request->header_only) {
-        add_recording_headers(&document, root, loaded->profile);
+        stats_add_headers(&document, root, loaded->profile);
     }
     if (request->stats) {
-        add_record_stats(&document, root, loaded->profile, request->view.keep_empty);
+        stats_add_records(&document, root, loaded->profile, request->view.keep_empty);
     } else if (!request->header_only &&
-               !add_hists_report(&document, root, loaded->profile, &request->view, error)) {
+               !hists_add_report(&document, root, loaded->profile, &request->view, error)) {
         return false;
     }
     return output_document(&request->output, &document, error);

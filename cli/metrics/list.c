@@ -13,21 +13,23 @@ static const struct table_column columns[] = {
 
 static void add_metric_list(struct document *document, const struct planning *planning)
 {
-    struct section *facts = add_facts(document, &document->root, STYLE(.only = FORMAT_JSON));
+    struct section *facts =
+        document_add_facts(document, &document->root, STYLE(.only = FORMAT_JSON));
     struct table *table =
-        add_table(document, &document->root, STYLE(.key = "metrics"), SHAPE(columns, 0));
+        document_add_table(document, &document->root, STYLE(.key = "metrics"), SHAPE(columns, 0));
 
-    add_fact(document, facts, NULL, "schema", value_count(1));
-    add_fact(document, facts, NULL, "model", value_text(planning->catalog->model));
+    document_add_fact(document, facts, NULL, "schema", value_count(1));
+    document_add_fact(document, facts, NULL, "model", value_text(planning->catalog->model));
     for (size_t i = 0; i < planning->catalog->metrics.count; i++) {
         const struct metric *metric = &planning->catalog->metrics.items[i];
 
         if (planning->choices[i] != METRIC_NOT_CHOSEN) {
-            add_row(document, table,
-                    (struct value[]){value_text(metric->name),
-                                     metric->level ? value_count(metric->level) : value_absent(),
-                                     value_text(metric->unit), value_text(metric->groups),
-                                     value_text(metric->description), value_text(metric->problem)});
+            document_add_row(
+                document, table,
+                (struct value[]){value_text(metric->name),
+                                 metric->level ? value_count(metric->level) : value_absent(),
+                                 value_text(metric->unit), value_text(metric->groups),
+                                 value_text(metric->description), value_text(metric->problem)});
         }
     }
 }
@@ -38,7 +40,7 @@ static int run(int argc, char **argv)
     CLEANUP(planning_release) struct planning planning = {0};
     AUTO_DOCUMENT struct document document = {.title = "hitmap metrics list"};
     struct output_options output = {0};
-    const struct option_group groups[] = {catalog_option_group(&options),
+    const struct option_group groups[] = {planning_catalog_option_group(&options),
                                           output_option_group(&output)};
     struct error error;
     int status;

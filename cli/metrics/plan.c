@@ -48,8 +48,8 @@ static struct value running_share(const struct planned_group *group)
     return value_share(1, (double)group->turns, 1);
 }
 
-static void add_group_row(struct document *document, struct table *table, const struct plan *plan,
-                          size_t index)
+static void add_group_row(struct document *document, struct table *table,
+                          const struct counter_plan *plan, size_t index)
 {
     const struct planned_group *group = &plan->groups.items[index];
     size_t count = group->event_count;
@@ -62,30 +62,32 @@ static void add_group_row(struct document *document, struct table *table, const 
         counters[i] = counter_of(document, group, i);
         names[i] = value_text(group->events[i].name);
     }
-    add_row(document, table,
-            (struct value[]){value_count(index + 1), value_text(group->pmu),
-                             document_list(document, spellings, count),
-                             document_list(document, counters, count),
-                             document_list(document, names, count), running_share(group)});
+    document_add_row(document, table,
+                     (struct value[]){value_count(index + 1), value_text(group->pmu),
+                                      document_list(document, spellings, count),
+                                      document_list(document, counters, count),
+                                      document_list(document, names, count), running_share(group)});
 }
 
 /* Each group has its own -e, as perf would fuse two with slots that shared one. */
-static const char *add_command(struct document *document, const struct plan *plan)
+static const char *add_command(struct document *document, const struct counter_plan *plan)
 {
     CLEANUP(buffer_release) struct buffer one_line = {0};
-    struct section *lines = add_verbatim(document, &document->root, STYLE(.only = FOR_PEOPLE));
+    struct section *lines =
+        document_add_verbatim(document, &document->root, STYLE(.only = FOR_PEOPLE));
 
-    add_line(document, lines, COMMAND_START " \\");
+    document_add_line(document, lines, COMMAND_START " \\");
     buffer_append_text(&one_line, COMMAND_START);
     for (size_t i = 0; i < plan->groups.count; i++) {
         size_t start = one_line.size;
 
         buffer_append_text(&one_line, " ");
-        append_command_line(&one_line,
-                            (const char *[]){"-e", plan->groups.items[i].perf_event, NULL});
-        add_line(document, lines, " %s \\", one_line.failed ? "" : buffer_text(&one_line) + start);
+        child_append_command_line(&one_line,
+                                  (const char *[]){"-e", plan->groups.items[i].perf_event, NULL});
+        document_add_line(document, lines, " %s \\",
+                          one_line.failed ? "" : buffer_text(&one_line) + start);
     }
-    add_line(document, lines, "  " COMMAND_END);
+    document_add_line(document, lines, "  " COMMAND_END);
     buffer_append_text(&one_line, " " COMMAND_END);
     return document_copy(document, &one_line);
 }
@@ -93,13 +95,13 @@ static const char *add_command(struct document *document, const struct plan *pla
 static void add_for_json(struct document *document, const struct planning *planning,
                          const char *command)
 {
-    const struct plan *plan = &planning->plan;
+    const struct counter_plan *plan = &planning->plan;
     struct section *root = &document->root;
-    struct section *facts = add_facts(document, root, STYLE(.only = FORMAT_JSON));
-    struct table *groups = add_table(document, root, STYLE(.key = "groups", .only = FORMAT_JSON),
-                                     SHAPE(group_columns, 0));
-    struct table *metrics = add_table(document, root, STYLE(.key = "metrics", .only = FORMAT_JSON),
-                                      SHAPE(metric_columns, 0));
+    struct section *facts = document_add_facts(document, root, STYLE(.only = FORMAT_JSON));
+    struct table *groups = document_add_table(
+        document, root, STYLE(.key = "groups", .only = FORMAT_JSON), SHAPE(group_columns, 0));
+    struct table *metrics = document_add_table(
+        document, root, STYLE(.key = "metrics", .only = FORMAT_JSON), SHAPE(metric_columns, 0));
     AUTO_FREE const char **perf_events = array_new(plan->groups.count, sizeof(*perf_events));
 
     if (!perf_events) {
@@ -113,21 +115,24 @@ static void add_for_json(struct document *document, const struct planning *plann
     for (size_t i = 0; i < plan->metrics.count; i++) {
         const struct planned_metric *metric = &plan->metrics.items[i];
 
-        add_row(document, metrics,
-                (struct value[]){value_text(planning->catalog->metrics.items[metric->metric].name),
-                                 value_bool(metric->is_split), value_text(metric->problem)});
+        document_add_row(
+            document, metrics,
+            (struct value[]){value_text(planning->catalog->metrics.items[metric->metric].name),
+                             value_bool(metric->is_split), value_text(metric->problem)});
     }
-    add_fact(document, facts, NULL, "schema", value_count(1));
-    add_fact(document, facts, NULL, "recordings", value_count(0));
-    add_fact(document, facts, NULL, "hosts", value_count(0));
-    add_fact(document, facts, NULL, "samples", value_count(0));
-    add_fact(document, facts, NULL, "missing", document_list(document, NULL, 0));
-    add_fact(document, facts, NULL, "model", value_text(planning->catalog->model));
-    add_fact(document, facts, NULL, "nmi_watchdog", value_bool(planning->settings.nmi_watchdog));
-    add_fact(document, facts, NULL, "split_metrics", value_bool(planning->settings.split_metrics));
-    add_fact(document, facts, NULL, "command", value_text(command));
-    add_fact(document, facts, NULL, "perf_events",
-             document_text_list(document, perf_events, plan->groups.count));
+    document_add_fact(document, facts, NULL, "schema", value_count(1));
+    document_add_fact(document, facts, NULL, "recordings", value_count(0));
+    document_add_fact(document, facts, NULL, "hosts", value_count(0));
+    document_add_fact(document, facts, NULL, "samples", value_count(0));
+    document_add_fact(document, facts, NULL, "missing", document_list(document, NULL, 0));
+    document_add_fact(document, facts, NULL, "model", value_text(planning->catalog->model));
+    document_add_fact(document, facts, NULL, "nmi_watchdog",
+                      value_bool(planning->settings.nmi_watchdog));
+    document_add_fact(document, facts, NULL, "split_metrics",
+                      value_bool(planning->settings.split_metrics));
+    document_add_fact(document, facts, NULL, "command", value_text(command));
+    document_add_fact(document, facts, NULL, "perf_events",
+                      document_text_list(document, perf_events, plan->groups.count));
 }
 
 /* People see a group's own columns once. */
@@ -138,9 +143,9 @@ static struct value once(struct document *document, struct value value, size_t p
 
 static void add_event_table(struct document *document, const struct planning *planning)
 {
-    struct table *table =
-        add_table(document, &document->root,
-                  STYLE(.key = "events", .only = FOR_PEOPLE | FORMAT_CSV), SHAPE(event_columns, 0));
+    struct table *table = document_add_table(
+        document, &document->root, STYLE(.key = "events", .only = FOR_PEOPLE | FORMAT_CSV),
+        SHAPE(event_columns, 0));
 
     for (size_t i = 0; i < planning->plan.groups.count; i++) {
         const struct planned_group *group = &planning->plan.groups.items[i];
@@ -148,13 +153,14 @@ static void add_event_table(struct document *document, const struct planning *pl
         for (size_t j = 0; j < group->event_count; j++) {
             const struct planned_event *event = &group->events[j];
 
-            add_row(document, table,
-                    (struct value[]){
-                        once(document, value_count(i + 1), j),
-                        once(document, value_text(group->pmu), j),
-                        once(document, running_share(group), j), counter_of(document, group, j),
-                        value_text(planning->catalog->events.items[event->event].label),
-                        value_text(event->name), value_text(event->spelling)});
+            document_add_row(
+                document, table,
+                (struct value[]){once(document, value_count(i + 1), j),
+                                 once(document, value_text(group->pmu), j),
+                                 once(document, running_share(group), j),
+                                 counter_of(document, group, j),
+                                 value_text(planning->catalog->events.items[event->event].label),
+                                 value_text(event->name), value_text(event->spelling)});
         }
     }
 }
@@ -162,7 +168,7 @@ static void add_event_table(struct document *document, const struct planning *pl
 static void add_summary(struct document *document, const struct planning *planning)
 {
     CLEANUP(buffer_release) struct buffer groups = {0};
-    const struct plan *plan = &planning->plan;
+    const struct counter_plan *plan = &planning->plan;
     size_t counted = 0;
 
     for (size_t i = 0; i < plan->metrics.count; i++) {
@@ -174,10 +180,11 @@ static void add_summary(struct document *document, const struct planning *planni
         buffer_printf(&groups, "%s%zu on %s", i ? ", " : "", group->turns, group->pmu);
         i += group->turns;
     }
-    add_paragraph(document, &document->root, STYLE(.flags = SECTION_COMMENT, .only = FOR_PEOPLE),
-                  "%s, %zu metric%s, NMI watchdog %s. Groups: %s.", planning->catalog->model,
-                  counted, counted == 1 ? "" : "s", planning->settings.nmi_watchdog ? "on" : "off",
-                  groups.size ? document_copy(document, &groups) : "none");
+    document_add_paragraph(
+        document, &document->root, STYLE(.flags = SECTION_COMMENT, .only = FOR_PEOPLE),
+        "%s, %zu metric%s, NMI watchdog %s. Groups: %s.", planning->catalog->model, counted,
+        counted == 1 ? "" : "s", planning->settings.nmi_watchdog ? "on" : "off",
+        groups.size ? document_copy(document, &groups) : "none");
 }
 
 static void add_metric_notes(struct document *document, const struct planning *planning)
@@ -193,10 +200,11 @@ static void add_metric_notes(struct document *document, const struct planning *p
         }
     }
     if (split.size) {
-        add_paragraph(document, &document->root, STYLE(.only = FOR_PEOPLE),
-                      "Split over several groups%s: %s.",
-                      planning->settings.split_metrics ? "" : ", as no group can hold them",
-                      document_copy(document, &split));
+        document_add_paragraph(document, &document->root, STYLE(.only = FOR_PEOPLE),
+                               "Split over several groups%s: %s.",
+                               planning->settings.split_metrics ? ""
+                                                                : ", as no group can hold them",
+                               document_copy(document, &split));
     }
 }
 
@@ -206,7 +214,7 @@ static int run(int argc, char **argv)
     CLEANUP(planning_release) struct planning planning = {0};
     AUTO_DOCUMENT struct document document = {.title = "hitmap metrics plan"};
     struct output_options output = {0};
-    const struct option_group groups[] = {catalog_option_group(&options),
+    const struct option_group groups[] = {planning_catalog_option_group(&options),
                                           planning_option_group(&options),
                                           output_option_group(&output)};
     struct error error;

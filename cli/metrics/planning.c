@@ -41,7 +41,7 @@ static const struct option_spec planning_specs[] = {
     {0},
 };
 
-struct option_group catalog_option_group(struct planning_options *options)
+struct option_group planning_catalog_option_group(struct planning_options *options)
 {
     return (struct option_group){"Metrics", catalog_specs, options};
 }
@@ -156,7 +156,7 @@ bool planning_plan(const struct planning_options *options, bool runs_here,
     if (runs_here && !this_machine_add_absent_pmus(planning->catalog, &planning->limits, error)) {
         return false;
     }
-    planning->settings = (struct plan_options){
+    planning->settings = (struct counter_plan_options){
         .nmi_watchdog = options->nmi_watchdog == CHOICE_DEFAULT
                             ? this_machine_has_nmi_watchdog()
                             : options->nmi_watchdog == CHOICE_YES,
@@ -166,8 +166,8 @@ bool planning_plan(const struct planning_options *options, bool runs_here,
         .limits = planning->limits.items,
         .limit_count = planning->limits.count,
     };
-    return plan_make(planning->catalog, planning->choices, &planning->settings, &planning->plan,
-                     error);
+    return counter_plan_make(planning->catalog, planning->choices, &planning->settings,
+                             &planning->plan, error);
 }
 
 void planning_warn_of_left_out(const struct planning *planning)
@@ -190,7 +190,7 @@ void planning_warn_of_left_out(const struct planning *planning)
 
 void planning_release(struct planning *planning)
 {
-    plan_release(&planning->plan);
+    counter_plan_release(&planning->plan);
     catalog_free(planning->catalog);
     free(planning->choices);
     free(planning->limits.items);

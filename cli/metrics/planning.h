@@ -19,7 +19,7 @@ struct planning_options {
 };
 
 /* --event-dir, --cpu-model and -M; and the rest. */
-struct option_group catalog_option_group(struct planning_options *options);
+struct option_group planning_catalog_option_group(struct planning_options *options);
 struct option_group planning_option_group(struct planning_options *options);
 void planning_options_release(struct planning_options *options);
 
@@ -27,9 +27,9 @@ void planning_options_release(struct planning_options *options);
 struct planning {
     struct catalog *catalog;
     enum metric_choice *choices;
-    struct plan_options settings;
+    struct counter_plan_options settings;
     counter_limits limits;
-    struct plan plan;
+    struct counter_plan plan;
     struct arena text;
 };
 

@@ -7,12 +7,12 @@
 #include "cli/metrics/planning.h"
 #include "cli/metrics/subcommands.h"
 #include "cli/output.h"
-#include "cli/stop_signals.h"
 #include "collector/metrics/stat_names.h"
 #include "collector/metrics/stat_run.h"
 #include "collector/metrics/stat_text.h"
 #include "collector/record/child.h"
 #include "common/metrics/constants.h"
+#include "common/util/stop_signals.h"
 #include "common/util/timestamp.h"
 
 #define DEFAULT_DURATION_NS (10 * NS_PER_SECOND)
@@ -56,7 +56,7 @@ static bool check_options(struct record_options *options, struct error *error)
     if (options->run.command.count == 0 && !options->run.all_cpus) {
         return failure_usage(error, "--no-all-cpus needs a command to count");
     }
-    if (options->run.command.count > 0 && !program_exists(options->run.command.items[0])) {
+    if (options->run.command.count > 0 && !child_program_exists(options->run.command.items[0])) {
         return failure(error, "%s: no such program, or it may not be run",
                        options->run.command.items[0]);
     }
@@ -146,7 +146,7 @@ static int run(int argc, char **argv)
                                      .output = {.path = DEFAULT_COUNTS_FILE}};
     CLEANUP(planning_release) struct planning planning = {0};
     CLEANUP(buffer_release) struct buffer text = {0};
-    const struct option_group groups[] = {catalog_option_group(&plan_options),
+    const struct option_group groups[] = {planning_catalog_option_group(&plan_options),
                                           {"Recording", record_specs, &options},
                                           planning_option_group(&plan_options)};
     AUTO_CLOSE int stop = -1;

@@ -90,9 +90,9 @@ static int run(int argc, char **argv)
         !evaluate(&options, &loaded, &results, &error)) {
         return command_fail(&error);
     }
-    add_envelope(&document, loaded.profile, &loaded.gaps);
-    add_coverage_notes(&document, &document.root, loaded.profile, &loaded.gaps);
-    add_metrics_view(&document, &document.root, &results, options.per_host);
+    coverage_add_envelope(&document, loaded.profile, &loaded.gaps);
+    coverage_add_notes(&document, &document.root, loaded.profile, &loaded.gaps);
+    metrics_add_view(&document, &document.root, &results, options.per_host);
     return output_document(&options.output, &document, &error) ? loaded_sources_status(&loaded)
                                                                : command_fail(&error);
 }

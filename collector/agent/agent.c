@@ -54,14 +54,14 @@ PRINTF_LIKE(3) static void tell(const struct agent *agent, enum news news, const
     va_start(arguments, format);
     buffer_vprintf(&line, format, arguments);
     va_end(arguments);
-    (news == GOOD_NEWS ? options->inform : options->courier.warn)(options->courier.warn_context,
-                                                                  buffer_text(&line));
+    (news == GOOD_NEWS ? options->inform : options->sender.warn)(options->sender.warn_context,
+                                                                 buffer_text(&line));
 }
 
 /* Two agents on one spool would delete each other's recordings. */
 static bool claim_spool(struct agent *agent, struct error *error)
 {
-    const char *spool = agent->options->courier.spool;
+    const char *spool = agent->options->sender.spool;
     const char *lock_path = arena_printf(&agent->paths, "%s/.agent.lock", spool);
 
     agent->round.scratch_folder = arena_printf(&agent->paths, "%s/.recording", spool);
@@ -90,7 +90,7 @@ static void lower_priority(void)
 /* So that a new shard or a new key takes effect with no restart. */
 static const struct cluster_config *current_config(struct agent *agent)
 {
-    const struct cluster_config *first = agent->options->courier.config;
+    const struct cluster_config *first = agent->options->sender.config;
     struct cluster_config fresh;
     struct error error;
 
@@ -103,7 +103,7 @@ static const struct cluster_config *current_config(struct agent *agent)
     return agent->reloaded.path ? &agent->reloaded : first;
 }
 
-static void add_tally(struct courier_tally *total, const struct courier_tally *more)
+static void add_tally(struct sender_tally *total, const struct sender_tally *more)
 {
     total->stored += more->stored;
     total->duplicates += more->duplicates;
@@ -119,22 +119,22 @@ static void add_tally(struct courier_tally *total, const struct courier_tally *m
 /* Sends the profile, if there is one, and whatever waits. */
 static void send_profiles(struct agent *agent, const struct buffer *profile)
 {
-    struct courier_options options = agent->options->courier;
-    struct courier *courier;
+    struct sender_options options = agent->options->sender;
+    struct sender *sender;
     struct error error;
 
     options.config = current_config(agent);
-    if (!courier_open(&options, &courier, &error)) {
+    if (!sender_open(&options, &sender, &error)) {
         tell(agent, BAD_NEWS, "cannot send: %s", error.message);
         agent->summary->tally.undelivered += profile ? 1 : 0;
         return;
     }
     if (profile) {
-        courier_send(courier, profile->bytes, profile->size, false, "this round's profile");
+        sender_send(sender, profile->bytes, profile->size, false, "this round's profile");
     }
-    courier_flush(courier);
+    sender_flush(sender);
 
-    struct courier_tally tally = courier_close(courier);
+    struct sender_tally tally = sender_close(sender);
     uint64_t delivered = tally.stored + tally.duplicates;
     if (delivered > 0) {
         tell(agent, GOOD_NEWS, "delivered %" PRIu64 " profile%s", delivered,
@@ -145,7 +145,7 @@ static void send_profiles(struct agent *agent, const struct buffer *profile)
 
 static bool is_stopped(const struct agent *agent)
 {
-    return is_readable_within(agent->round.stop_descriptor, 0);
+    return child_wait_readable(agent->round.stop_descriptor, 0);
 }
 
 static void do_round(struct agent *agent)
@@ -186,7 +186,7 @@ static void wait_until(struct agent *agent, uint64_t time_ns)
          now_ns = timestamp_monotonic()) {
         uint64_t pause_ns = min_u64(backoff_next(&backoff), time_ns - now_ns);
 
-        if (is_readable_within(agent->round.stop_descriptor, (int)(pause_ns / NS_PER_MS) + 1)) {
+        if (child_wait_readable(agent->round.stop_descriptor, (int)(pause_ns / NS_PER_MS) + 1)) {
             return;
         }
         if (agent->summary->tally.waiting > 0 && timestamp_monotonic() < time_ns) {
@@ -209,7 +209,7 @@ bool agent_run(const struct agent_options *options, struct agent_summary *summar
     CLEANUP(agent_release)
     struct agent agent = {
         .options = options, .summary = summary, .round = options->round, .lock = -1};
-    uint64_t offset_ns = options->starts_now ? 0 : jitter_below(options->interval_ns);
+    uint64_t offset_ns = options->starts_now ? 0 : backoff_jitter(options->interval_ns);
     uint64_t turn_ns = add_saturating(timestamp_monotonic(), offset_ns);
 
     *summary = (struct agent_summary){0};
@@ -217,7 +217,7 @@ bool agent_run(const struct agent_options *options, struct agent_summary *summar
         return false;
     }
     lower_priority();
-    options->on_ready(options->courier.warn_context);
+    options->on_ready(options->sender.warn_context);
     tell(&agent, GOOD_NEWS, "recording every %g s, first at %s",
          (double)options->interval_ns / NS_PER_SECOND,
          timestamp_format(add_saturating(timestamp_now(), offset_ns)).text);

@@ -6,12 +6,12 @@
 #define COLLECTOR_AGENT_AGENT_H
 
 #include "collector/agent/round.h"
-#include "collector/spool/courier.h"
+#include "collector/spool/sender.h"
 
 /* All borrowed. */
 struct agent_options {
-    struct round_options round;     /* but for its scratch folder, which is in the spool */
-    struct courier_options courier; /* needs a spool; its config's file is read anew each time */
+    struct round_options round;   /* but for its scratch folder, which is in the spool */
+    struct sender_options sender; /* needs a spool; its config's file is read anew each time */
     uint64_t interval_ns;
     uint64_t rounds; /* 0: until it is stopped */
     bool starts_now; /* rather than at a random point of the first interval */
@@ -21,8 +21,8 @@ struct agent_options {
 
 struct agent_summary {
     bool was_stopped;
-    bool could_not_sample;      /* in some round */
-    struct courier_tally tally; /* over all rounds; `waiting` and `denied` are as at the end */
+    bool could_not_sample;     /* in some round */
+    struct sender_tally tally; /* over all rounds; `waiting` and `denied` are as at the end */
 };
 
 /* Lowers the calling thread's CPU and I/O priority, which its threads and children inherit. */

@@ -2,7 +2,7 @@
 #ifndef COLLECTOR_AGENT_ROUND_H
 #define COLLECTOR_AGENT_ROUND_H
 
-#include "collector/build/collect.h"
+#include "collector/collect/collect.h"
 #include "collector/record/record.h"
 
 /* All borrowed. */

@@ -129,7 +129,7 @@ static bool find_function(struct code_cache *cache, struct image *image,
                           const struct code_range *ranges, size_t range_count,
                           const struct function **function, struct error *error)
 {
-    const struct architecture *architecture = architecture_of(image_elf_machine(image));
+    const struct architecture *architecture = decoder_architecture_of(image_elf_machine(image));
     const struct segments *segments;
 
     if (!architecture || !range_count) {

@@ -28,7 +28,7 @@ static const struct architecture architectures[] = {
     },
 };
 
-const struct architecture *architecture_of(uint16_t elf_machine)
+const struct architecture *decoder_architecture_of(uint16_t elf_machine)
 {
     for (size_t i = 0; i < LENGTH_OF(architectures); i++) {
         if (architectures[i].elf_machine == elf_machine) {
@@ -73,7 +73,7 @@ void decoder_close(struct decoder *decoder)
     *decoder = (struct decoder){0};
 }
 
-bool mnemonic_in(const char *name, const char *words)
+bool decode_mnemonic_in(const char *name, const char *words)
 {
     while (*words) {
         size_t same = 0;
@@ -106,9 +106,9 @@ static bool decode_with_capstone(struct decoder *decoder, struct cursor code,
     if (decoder->architecture->elf_machine == EM_X86_64) {
         const char *name = cs_insn_name(decoder->handle, decoder->scratch->id);
 
-        translate_x86(decoder->scratch, name ? name : "", instruction);
+        decode_x86(decoder->scratch, name ? name : "", instruction);
     } else {
-        translate_arm64(decoder->scratch, instruction);
+        decode_arm64(decoder->scratch, instruction);
     }
     return true;
 }
@@ -121,13 +121,14 @@ bool decoder_next(struct decoder *decoder, struct cursor *code, uint64_t address
 
     *instruction = (struct instruction){
         .address = address,
-        .value = sum_of(NO_REGISTER, 0),
-        .memory.address = sum_of(NO_REGISTER, 0),
+        .value = register_sum_of(NO_REGISTER, 0),
+        .memory.address = register_sum_of(NO_REGISTER, 0),
         .data = {NO_REGISTER, NO_REGISTER},
     };
-    bool known = is_x86 ? supplement_x86(*code, instruction) : supplement_arm64(*code, instruction);
+    bool known = is_x86 ? decode_x86_unsupported(*code, instruction)
+                        : decode_arm64_unsupported(*code, instruction);
     if (!known && !decode_with_capstone(decoder, *code, instruction)) {
-        instruction->size = is_x86 ? measure_x86_vector(*code) : ARM64_INSTRUCTION_BYTES;
+        instruction->size = is_x86 ? decode_x86_vector_length(*code) : ARM64_INSTRUCTION_BYTES;
         instruction->written = ~register_bit(architecture->stack_pointer);
         instruction->memory.addressing = ADDRESSING_OPAQUE;
     }

@@ -16,7 +16,7 @@ struct decoder {
 };
 
 /* NULL for a machine that we cannot decode. */
-const struct architecture *architecture_of(uint16_t elf_machine);
+const struct architecture *decoder_architecture_of(uint16_t elf_machine);
 
 MUST_CHECK bool decoder_open(struct decoder *decoder, const struct architecture *architecture,
                              struct error *error);
@@ -27,17 +27,17 @@ bool decoder_next(struct decoder *decoder, struct cursor *code, uint64_t address
                   struct instruction *instruction);
 
 /* These fill in a blank instruction from what Capstone decoded. */
-void translate_x86(const cs_insn *decoded, const char *name, struct instruction *instruction);
-void translate_arm64(const cs_insn *decoded, struct instruction *instruction);
+void decode_x86(const cs_insn *decoded, const char *name, struct instruction *instruction);
+void decode_arm64(const cs_insn *decoded, struct instruction *instruction);
 
 /* These take what Capstone 4 does not know, or gets wrong. False leaves it to Capstone. */
-bool supplement_x86(struct cursor code, struct instruction *instruction);
-bool supplement_arm64(struct cursor code, struct instruction *instruction);
+bool decode_x86_unsupported(struct cursor code, struct instruction *instruction);
+bool decode_arm64_unsupported(struct cursor code, struct instruction *instruction);
 
 /* The last resort for x86: the length of a VEX-encoded instruction, or 0. */
-uint8_t measure_x86_vector(struct cursor code);
+uint8_t decode_x86_vector_length(struct cursor code);
 
 /* Whether the name is one of the space-separated words. A word that ends in * is a prefix. */
-bool mnemonic_in(const char *name, const char *words);
+bool decode_mnemonic_in(const char *name, const char *words);
 
 #endif

@@ -42,7 +42,7 @@ static bool is_general(const cs_arm64_op *operand)
 }
 
 /* Makes the register the sum's index, as the operand shifts and extends it. */
-static bool set_index(const cs_arm64_op *operand, arm64_reg name, struct sum *sum)
+static bool set_index(const cs_arm64_op *operand, arm64_reg name, struct register_sum *sum)
 {
     sum->index = register_number(name);
     sum->scale = UINT64_C(1) << (operand->shift.type ? operand->shift.value & 63 : 0);
@@ -103,13 +103,13 @@ static void translate_transfer(const cs_insn *decoded, size_t position, struct i
     const char *name = decoded->mnemonic;
     const cs_arm64_op *address = &arm->operands[position];
     struct memory_access *memory = &out->memory;
-    bool has_status = mnemonic_in(name, "stx* stlx*");
+    bool has_status = decode_mnemonic_in(name, "stx* stlx*");
     size_t first = has_status ? 1 : 0;
 
     memory->addressing = ADDRESSING_PLAIN;
     memory->reads = name[0] == 'l';
     memory->writes = !memory->reads;
-    memory->atomic = has_status || mnemonic_in(name, "ldx* ldax*");
+    memory->atomic = has_status || decode_mnemonic_in(name, "ldx* ldax*");
     out->written = has_status ? register_bit(operand_register(arm, 0)) : 0;
     for (size_t i = first; i < position; i++) {
         memory->width_bytes += (uint16_t)transfer_bytes(name, &arm->operands[i]);
@@ -126,7 +126,8 @@ static void translate_transfer(const cs_insn *decoded, size_t position, struct i
         memory->address.in_image = true;
         return;
     }
-    memory->address = sum_of(register_number(address->mem.base), (uint64_t)address->mem.disp);
+    memory->address =
+        register_sum_of(register_number(address->mem.base), (uint64_t)address->mem.disp);
     if (address->mem.index && !set_index(address, address->mem.index, &memory->address)) {
         memory->addressing = ADDRESSING_OPAQUE;
     }
@@ -139,11 +140,12 @@ static void translate_transfer(const cs_insn *decoded, size_t position, struct i
     }
 }
 
-static enum operation translate_addition(const cs_arm64 *arm, bool subtracts, struct sum *value)
+static enum instruction_operation translate_addition(const cs_arm64 *arm, bool subtracts,
+                                                     struct register_sum *value)
 {
     const cs_arm64_op *addend = &arm->operands[2];
 
-    *value = sum_of(operand_register(arm, 1), 0);
+    *value = register_sum_of(operand_register(arm, 1), 0);
     if (addend->type == ARM64_OP_IMM) {
         uint64_t constant = (uint64_t)addend->imm << (addend->shift.value & 63);
 
@@ -158,7 +160,8 @@ static enum operation translate_addition(const cs_arm64 *arm, bool subtracts, st
 }
 
 /* Shifts and extensions. Inserting fewer than 32 bits also masks, which a sum cannot say. */
-static enum operation translate_shift(const cs_arm64 *arm, const char *name, struct sum *value)
+static enum instruction_operation translate_shift(const cs_arm64 *arm, const char *name,
+                                                  struct register_sum *value)
 {
     bool by_constant = arm->op_count > 2 && arm->operands[2].type == ARM64_OP_IMM;
 
@@ -176,49 +179,51 @@ static enum operation translate_shift(const cs_arm64 *arm, const char *name, str
     return OPERATION_SUM;
 }
 
-static enum operation translate_move(const cs_arm64 *arm, const char *name, struct sum *value)
+static enum instruction_operation translate_move(const cs_arm64 *arm, const char *name,
+                                                 struct register_sum *value)
 {
     const cs_arm64_op *source = &arm->operands[1];
 
     if (source->type != ARM64_OP_IMM) {
-        *value = sum_of(operand_register(arm, 1), 0);
+        *value = register_sum_of(operand_register(arm, 1), 0);
         return is_general(source) ? OPERATION_SUM : OPERATION_OTHER;
     }
     uint64_t constant = (uint64_t)source->imm << (source->shift.value & 63);
-    *value = sum_of(NO_REGISTER, strcmp(name, "movn") ? constant : ~constant);
+    *value = register_sum_of(NO_REGISTER, strcmp(name, "movn") ? constant : ~constant);
     value->in_image = name[0] == 'a';
     return OPERATION_SUM;
 }
 
-static enum operation translate_operation(const cs_insn *decoded, struct instruction *out)
+static enum instruction_operation translate_operation(const cs_insn *decoded,
+                                                      struct instruction *out)
 {
     const cs_arm64 *arm = &decoded->detail->arm64;
     const char *name = decoded->mnemonic;
-    struct sum *value = &out->value;
+    struct register_sum *value = &out->value;
 
-    if (arm->op_count == 3 && mnemonic_in(name, "add adds sub subs")) {
+    if (arm->op_count == 3 && decode_mnemonic_in(name, "add adds sub subs")) {
         return translate_addition(arm, name[0] == 's', value);
     }
-    if (mnemonic_in(name, "mov movz movn adr adrp")) {
+    if (decode_mnemonic_in(name, "mov movz movn adr adrp")) {
         return translate_move(arm, name, value);
     }
-    if (mnemonic_in(name, "lsl sxtw uxtw sbfiz ubfiz")) {
+    if (decode_mnemonic_in(name, "lsl sxtw uxtw sbfiz ubfiz")) {
         return translate_shift(arm, name, value);
     }
-    if (mnemonic_in(name, "mul smull umull madd smaddl umaddl")) {
-        *value = sum_of(operand_register(arm, 3), 0);
+    if (decode_mnemonic_in(name, "mul smull umull madd smaddl umaddl")) {
+        *value = register_sum_of(operand_register(arm, 3), 0);
         value->index = operand_register(arm, 1);
         value->scale = 1;
         out->data[1] = operand_register(arm, 2);
         return OPERATION_PRODUCT;
     }
-    if (mnemonic_in(name, "and ands") && arm->operands[2].type == ARM64_OP_IMM) {
-        *value = sum_of(operand_register(arm, 1), (uint64_t)arm->operands[2].imm);
+    if (decode_mnemonic_in(name, "and ands") && arm->operands[2].type == ARM64_OP_IMM) {
+        *value = register_sum_of(operand_register(arm, 1), (uint64_t)arm->operands[2].imm);
         return OPERATION_MASK;
     }
     if (!strcmp(name, "orr") && arm->operands[2].type == ARM64_OP_IMM &&
         operand_register(arm, 1) == NO_REGISTER) {
-        *value = sum_of(NO_REGISTER, (uint64_t)arm->operands[2].imm);
+        *value = register_sum_of(NO_REGISTER, (uint64_t)arm->operands[2].imm);
         return OPERATION_SUM;
     }
     if (!strcmp(name, "csel")) {
@@ -231,19 +236,19 @@ static enum operation translate_operation(const cs_insn *decoded, struct instruc
 
 static enum flow flow_of(const char *name)
 {
-    if (mnemonic_in(name, "b.* cbz cbnz tbz tbnz")) {
+    if (decode_mnemonic_in(name, "b.* cbz cbnz tbz tbnz")) {
         return FLOW_BRANCH;
     }
-    if (mnemonic_in(name, "bl blr")) {
+    if (decode_mnemonic_in(name, "bl blr")) {
         return FLOW_CALL;
     }
-    if (mnemonic_in(name, "b br")) {
+    if (decode_mnemonic_in(name, "b br")) {
         return name[1] ? FLOW_INDIRECT_JUMP : FLOW_JUMP;
     }
-    return mnemonic_in(name, "ret eret brk hlt") ? FLOW_STOP : FLOW_NEXT;
+    return decode_mnemonic_in(name, "ret eret brk hlt") ? FLOW_STOP : FLOW_NEXT;
 }
 
-void translate_arm64(const cs_insn *decoded, struct instruction *instruction)
+void decode_arm64(const cs_insn *decoded, struct instruction *instruction)
 {
     const cs_arm64 *arm = &decoded->detail->arm64;
     const char *name = decoded->mnemonic;
@@ -257,14 +262,14 @@ void translate_arm64(const cs_insn *decoded, struct instruction *instruction)
         if (position < arm->op_count && instruction->flow != FLOW_STOP) {
             instruction->target = (uint64_t)arm->operands[arm->op_count - 1].imm;
         }
-    } else if (position > 0 && position < arm->op_count && mnemonic_in(name, "ld* st*")) {
+    } else if (position > 0 && position < arm->op_count && decode_mnemonic_in(name, "ld* st*")) {
         translate_transfer(decoded, position, instruction);
-    } else if (mnemonic_in(name, "nop")) {
+    } else if (decode_mnemonic_in(name, "nop")) {
         instruction->operation = OPERATION_PADDING;
-    } else if (mnemonic_in(name, "svc hvc smc")) {
+    } else if (decode_mnemonic_in(name, "svc hvc smc")) {
         instruction->written = register_bit(0) | register_bit(1);
     } else if (operand_register(arm, 0) != NO_REGISTER &&
-               !mnemonic_in(name, "cmp cmn tst ccmp ccmn msr prf* dc ic at tlbi")) {
+               !decode_mnemonic_in(name, "cmp cmn tst ccmp ccmn msr prf* dc ic at tlbi")) {
         instruction->data[0] = operand_register(arm, 0);
         instruction->written = register_bit(instruction->data[0]);
         instruction->narrow = is_narrow(arm->operands[0].reg);
@@ -294,7 +299,7 @@ static bool supplement_atomic(uint32_t word, struct instruction *out)
     out->written = register_bit(out->data[0]) * (is_cas_pair ? 3 : 1);
     out->memory = (struct memory_access){
         .addressing = ADDRESSING_PLAIN,
-        .address = sum_of(word >> 5 & 31, 0),
+        .address = register_sum_of(word >> 5 & 31, 0),
         .width_bytes = (uint16_t)((is_cas_pair ? 8 : 1) << (word >> 30)),
         .reads = true,
         .writes = !is_load,
@@ -318,7 +323,7 @@ static bool supplement_branch(uint32_t word, struct instruction *out)
     return true;
 }
 
-bool supplement_arm64(struct cursor code, struct instruction *instruction)
+bool decode_arm64_unsupported(struct cursor code, struct instruction *instruction)
 {
     uint32_t word = cursor_u32(&code);
 

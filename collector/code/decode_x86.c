@@ -67,9 +67,10 @@ static uint8_t operand_register(const cs_x86 *x86, size_t position)
 }
 
 /* False for a vector index, or for addresses cut to 32 bits. */
-static bool translate_address(const cs_insn *decoded, const x86_op_mem *operand, struct sum *sum)
+static bool translate_address(const cs_insn *decoded, const x86_op_mem *operand,
+                              struct register_sum *sum)
 {
-    *sum = (struct sum){
+    *sum = (struct register_sum){
         .base = register_number(operand->base),
         .index = register_number(operand->index),
         .scale = (uint64_t)operand->scale,
@@ -85,7 +86,8 @@ static bool translate_address(const cs_insn *decoded, const x86_op_mem *operand,
 
 static bool first_is_source(const cs_x86 *x86, const char *name)
 {
-    return mnemonic_in(name, only_reads_first) || (x86->op_count == 1 && !strcmp(name, "imul"));
+    return decode_mnemonic_in(name, only_reads_first) ||
+           (x86->op_count == 1 && !strcmp(name, "imul"));
 }
 
 static void translate_memory(const cs_insn *decoded, const char *name, struct memory_access *memory)
@@ -95,7 +97,7 @@ static void translate_memory(const cs_insn *decoded, const char *name, struct me
     for (size_t i = 0; i < x86->op_count; i++) {
         const cs_x86_op *operand = &x86->operands[i];
 
-        if (operand->type != X86_OP_MEM || mnemonic_in(name, never_touches_memory)) {
+        if (operand->type != X86_OP_MEM || decode_mnemonic_in(name, never_touches_memory)) {
             continue;
         }
         if (memory->addressing || !translate_address(decoded, &operand->mem, &memory->address)) {
@@ -106,13 +108,13 @@ static void translate_memory(const cs_insn *decoded, const char *name, struct me
                              : operand->mem.segment == X86_REG_GS ? ADDRESSING_PER_CPU
                                                                   : ADDRESSING_PLAIN;
         memory->width_bytes = operand->size;
-        if (mnemonic_in(name, "comis* vcomis*")) {
+        if (decode_mnemonic_in(name, "comis* vcomis*")) {
             memory->width_bytes = name[strlen(name) - 1] == 's' ? 4 : 8;
         }
         bool exchanges = decoded->id == X86_INS_XCHG;
         memory->atomic = exchanges || x86->prefix[0] == X86_PREFIX_LOCK;
         memory->writes = exchanges || (i == 0 && !first_is_source(x86, name));
-        memory->reads = i > 0 || !mnemonic_in(name, only_writes_first);
+        memory->reads = i > 0 || !decode_mnemonic_in(name, only_writes_first);
     }
 }
 
@@ -166,9 +168,9 @@ static void translate_flow(const cs_insn *decoded, const char *name, struct inst
         out->written = 0;
     } else if (decoded->id == X86_INS_JMP) {
         out->flow = direct ? FLOW_JUMP : FLOW_INDIRECT_JUMP;
-    } else if (direct && mnemonic_in(name, "j* loop* xbegin")) {
+    } else if (direct && decode_mnemonic_in(name, "j* loop* xbegin")) {
         out->flow = FLOW_BRANCH;
-    } else if (mnemonic_in(name, "ret* iret* sysret* ud2 int3 ljmp")) {
+    } else if (decode_mnemonic_in(name, "ret* iret* sysret* ud2 int3 ljmp")) {
         out->flow = FLOW_STOP;
     }
     if (direct && out->flow != FLOW_NEXT && out->flow != FLOW_STOP) {
@@ -185,14 +187,14 @@ static void translate_stack_operation(const cs_insn *decoded, struct instruction
         /* Two accesses, of which only the stack pointer's move is worth keeping. */
         out->memory = (struct memory_access){.addressing = ADDRESSING_OPAQUE};
         out->operation = data == RSP && !pushes ? OPERATION_OTHER : OPERATION_SUM;
-        out->value = sum_of(RSP, (uint64_t)(pushes ? -WORD_BYTES : WORD_BYTES));
+        out->value = register_sum_of(RSP, (uint64_t)(pushes ? -WORD_BYTES : WORD_BYTES));
         out->data[0] = RSP;
         out->written = register_bit(RSP);
         return;
     }
     out->memory = (struct memory_access){
         .addressing = ADDRESSING_PLAIN,
-        .address = sum_of(RSP, (uint64_t)(pushes ? -WORD_BYTES : 0)),
+        .address = register_sum_of(RSP, (uint64_t)(pushes ? -WORD_BYTES : 0)),
         .step = (uint64_t)(pushes ? -WORD_BYTES : WORD_BYTES),
         .width_bytes = WORD_BYTES,
         .reads = !pushes,
@@ -203,13 +205,14 @@ static void translate_stack_operation(const cs_insn *decoded, struct instruction
     out->written = pushes ? 0 : register_bit(data);
 }
 
-static struct sum scaled(uint8_t base, uint8_t index, uint64_t scale)
+static struct register_sum scaled(uint8_t base, uint8_t index, uint64_t scale)
 {
-    return (struct sum){.base = base, .index = index, .scale = scale};
+    return (struct register_sum){.base = base, .index = index, .scale = scale};
 }
 
 /* For an instruction whose last operand is a constant. */
-static enum operation with_constant(const cs_insn *decoded, uint8_t result, struct sum *value)
+static enum instruction_operation with_constant(const cs_insn *decoded, uint8_t result,
+                                                struct register_sum *value)
 {
     const cs_x86 *x86 = &decoded->detail->x86;
     uint64_t constant = (uint64_t)x86->operands[x86->op_count - 1].imm;
@@ -220,11 +223,11 @@ static enum operation with_constant(const cs_insn *decoded, uint8_t result, stru
     switch (decoded->id) {
     case X86_INS_MOV:
     case X86_INS_MOVABS:
-        *value = sum_of(NO_REGISTER, constant);
+        *value = register_sum_of(NO_REGISTER, constant);
         return OPERATION_SUM;
     case X86_INS_ADD:
     case X86_INS_SUB:
-        *value = sum_of(result, decoded->id == X86_INS_ADD ? constant : -constant);
+        *value = register_sum_of(result, decoded->id == X86_INS_ADD ? constant : -constant);
         return OPERATION_SUM;
     case X86_INS_SHL:
     case X86_INS_SAL:
@@ -235,21 +238,21 @@ static enum operation with_constant(const cs_insn *decoded, uint8_t result, stru
         *value = scaled(NO_REGISTER, operand_register(x86, 1), constant);
         return value->index == NO_REGISTER ? OPERATION_PRODUCT : OPERATION_SUM;
     case X86_INS_AND:
-        *value = sum_of(result, constant);
+        *value = register_sum_of(result, constant);
         return OPERATION_MASK;
     default:
         return OPERATION_OTHER;
     }
 }
 
-static enum operation with_register(const cs_insn *decoded, const char *name, uint8_t source,
-                                    struct instruction *out)
+static enum instruction_operation with_register(const cs_insn *decoded, const char *name,
+                                                uint8_t source, struct instruction *out)
 {
     uint8_t result = out->data[0];
 
     switch (decoded->id) {
     case X86_INS_MOV:
-        out->value = sum_of(source, 0);
+        out->value = register_sum_of(source, 0);
         return OPERATION_SUM;
     case X86_INS_MOVSXD:
         out->value = scaled(NO_REGISTER, source, 1);
@@ -267,11 +270,11 @@ static enum operation with_register(const cs_insn *decoded, const char *name, ui
         return OPERATION_PRODUCT;
     default:
         out->value = scaled(result, source, 0);
-        return mnemonic_in(name, "cmov*") ? OPERATION_SELECT : OPERATION_OTHER;
+        return decode_mnemonic_in(name, "cmov*") ? OPERATION_SELECT : OPERATION_OTHER;
     }
 }
 
-static enum operation with_memory(const cs_insn *decoded, struct instruction *out)
+static enum instruction_operation with_memory(const cs_insn *decoded, struct instruction *out)
 {
     if (decoded->id == X86_INS_LEA) {
         return translate_address(decoded, &decoded->detail->x86.operands[1].mem, &out->value)
@@ -287,7 +290,7 @@ static enum operation with_memory(const cs_insn *decoded, struct instruction *ou
     return decoded->id == X86_INS_ADD ? OPERATION_ADD_LOADED : OPERATION_OTHER;
 }
 
-static enum operation with_one_operand(const cs_insn *decoded, struct instruction *out)
+static enum instruction_operation with_one_operand(const cs_insn *decoded, struct instruction *out)
 {
     uint8_t result = out->data[0];
 
@@ -296,14 +299,14 @@ static enum operation with_one_operand(const cs_insn *decoded, struct instructio
         return OPERATION_SUM;
     }
     if (decoded->id == X86_INS_INC || decoded->id == X86_INS_DEC) {
-        out->value = sum_of(result, decoded->id == X86_INS_INC ? 1 : UINT64_MAX);
+        out->value = register_sum_of(result, decoded->id == X86_INS_INC ? 1 : UINT64_MAX);
         return OPERATION_SUM;
     }
     return OPERATION_OTHER;
 }
 
-static enum operation translate_operation(const cs_insn *decoded, const char *name,
-                                          struct instruction *out)
+static enum instruction_operation translate_operation(const cs_insn *decoded, const char *name,
+                                                      struct instruction *out)
 {
     const cs_x86 *x86 = &decoded->detail->x86;
     uint8_t source = operand_register(x86, 1);
@@ -342,7 +345,7 @@ static enum operation translate_operation(const cs_insn *decoded, const char *na
     return source == NO_REGISTER ? OPERATION_OTHER : with_register(decoded, name, source, out);
 }
 
-void translate_x86(const cs_insn *decoded, const char *name, struct instruction *instruction)
+void decode_x86(const cs_insn *decoded, const char *name, struct instruction *instruction)
 {
     translate_memory(decoded, name, &instruction->memory);
     if (decoded->id == X86_INS_PUSH || decoded->id == X86_INS_POP) {

@@ -40,7 +40,7 @@ static void skip_operands(struct cursor *code)
     }
 }
 
-uint8_t measure_x86_vector(struct cursor code)
+uint8_t decode_x86_vector_length(struct cursor code)
 {
     size_t start = code.position;
     uint8_t prefix = cursor_u8(&code);
@@ -86,7 +86,7 @@ static uint8_t measure_system_instruction(struct cursor code)
     return is_rdssp || is_incssp || is_pkru ? (uint8_t)(code.position - start) : 0;
 }
 
-bool supplement_x86(struct cursor code, struct instruction *instruction)
+bool decode_x86_unsupported(struct cursor code, struct instruction *instruction)
 {
     instruction->size = measure_system_instruction(code);
     if (instruction->size) {

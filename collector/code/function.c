@@ -86,7 +86,7 @@ static void mark_tables(const struct function *function, const struct segments *
 {
     for (size_t i = 0; i < function->instructions.count; i++) {
         const struct instruction *instruction = &function->instructions.items[i];
-        const struct sum *operand = &instruction->memory.address;
+        const struct register_sum *operand = &instruction->memory.address;
 
         if (instruction->operation == OPERATION_SUM && instruction->value.in_image) {
             mark_table(function, segments, instruction->value.displacement, true, marks);

@@ -42,7 +42,7 @@ enum extension {
 };
 
 /* base + extended(index) x scale + displacement, modulo 2^64. */
-struct sum {
+struct register_sum {
     uint64_t displacement;
     uint64_t scale;
     uint8_t base; /* either may be NO_REGISTER */
@@ -51,9 +51,9 @@ struct sum {
     bool in_image; /* the displacement is an address in the image, which moves when it is loaded */
 };
 
-static inline struct sum sum_of(uint8_t base, uint64_t displacement)
+static inline struct register_sum register_sum_of(uint8_t base, uint64_t displacement)
 {
-    return (struct sum){.base = base, .index = NO_REGISTER, .displacement = displacement};
+    return (struct register_sum){.base = base, .index = NO_REGISTER, .displacement = displacement};
 }
 
 enum flow {
@@ -65,7 +65,7 @@ enum flow {
     FLOW_STOP, /* a return or a trap */
 };
 
-enum operation {
+enum instruction_operation {
     OPERATION_OTHER,
     OPERATION_SUM,        /* data[0] = value */
     OPERATION_PRODUCT,    /* data[0] = value, with its index also multiplied by data[1] */
@@ -87,8 +87,8 @@ enum addressing {
 };
 
 struct memory_access {
-    struct sum address; /* from the registers as they were before the instruction */
-    uint64_t step;      /* then added to the base register: a push, a pop or a write-back */
+    struct register_sum address; /* from the registers as they were before the instruction */
+    uint64_t step; /* then added to the base register: a push, a pop or a write-back */
     uint16_t width_bytes;
     uint8_t addressing;
     bool reads;
@@ -99,7 +99,7 @@ struct memory_access {
 struct instruction {
     uint64_t address;
     uint64_t target;
-    struct sum value;
+    struct register_sum value;
     struct memory_access memory;
     register_set written; /* but for the base register's step, and what a callee does */
     uint8_t size;

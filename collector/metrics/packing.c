@@ -47,7 +47,7 @@ static int compare_indexes(const void *a, const void *b)
     return compare_u64(*(const size_t *)a, *(const size_t *)b);
 }
 
-void index_list_sort_unique(index_list *list)
+void packing_sort_indexes(index_list *list)
 {
     size_t kept = 0;
 

@@ -28,7 +28,7 @@ struct packing_problem {
     ARRAY_OF(index_list) items;
 };
 
-void index_list_sort_unique(index_list *list);
+void packing_sort_indexes(index_list *list);
 
 /* Whether an empty bin can take these distinct atoms. */
 bool packing_fits(const struct packing_problem *problem, const index_list *atoms);

@@ -46,10 +46,10 @@ enum stat_line_kind stat_line_parse_json(const char *object, struct stat_reading
 /* What the two share. */
 
 /* Digits with a decimal point or comma, times 10^decimals. The whole part must fit 64 bits. */
-MUST_CHECK bool stat_parse_decimal(const char *text, unsigned decimals, uint128 *value);
+MUST_CHECK bool stat_line_parse_decimal(const char *text, unsigned decimals, uint128 *value);
 
 /* A count, <not counted> or <not supported>. */
-MUST_CHECK bool stat_parse_value(const char *text, struct stat_reading *reading,
-                                 struct error *error);
+MUST_CHECK bool stat_line_parse_value(const char *text, struct stat_reading *reading,
+                                      struct error *error);
 
 #endif

@@ -28,7 +28,7 @@ struct fields {
 
 static const char *const perf_units[] = {"", "msec", "ns", "MiB", "Joules", "Bytes"};
 
-bool stat_parse_decimal(const char *text, unsigned decimals, uint128 *value)
+bool stat_line_parse_decimal(const char *text, unsigned decimals, uint128 *value)
 {
     struct cursor cursor = cursor_over(text, strlen(text));
     int character = cursor_u8(&cursor);
@@ -59,7 +59,7 @@ bool stat_parse_decimal(const char *text, unsigned decimals, uint128 *value)
     return character == '\0';
 }
 
-bool stat_parse_value(const char *text, struct stat_reading *reading, struct error *error)
+bool stat_line_parse_value(const char *text, struct stat_reading *reading, struct error *error)
 {
     size_t whole_digits = strcspn(text, ".,");
 
@@ -68,7 +68,7 @@ bool stat_parse_value(const char *text, struct stat_reading *reading, struct err
     if (!reading->is_counted) {
         return true;
     }
-    if (!stat_parse_decimal(text, STAT_VALUE_DECIMALS, &reading->millionths)) {
+    if (!stat_line_parse_decimal(text, STAT_VALUE_DECIMALS, &reading->millionths)) {
         return failure(error, "the count '%s' is not a plain number, as perf writes them", text);
     }
     /* perf writes two decimals or six. */
@@ -204,7 +204,7 @@ static bool parse_whole_number(const char *text, uint64_t *number)
     const char *rest = text + strspn(text, "0123456789");
     uint128 value;
 
-    if ((rest[0] && strcmp(rest, ".0") != 0) || !stat_parse_decimal(text, 0, &value)) {
+    if ((rest[0] && strcmp(rest, ".0") != 0) || !stat_line_parse_decimal(text, 0, &value)) {
         return false;
     }
     *number = (uint64_t)value;
@@ -223,12 +223,12 @@ static bool parse_times(struct fields *fields, size_t next, struct stat_reading 
     }
     next += is_variance(field(fields, next));
     if (!parse_whole_number(field(fields, next), &reading->running_ns) ||
-        !stat_parse_decimal(field(fields, next + 1), STAT_VALUE_DECIMALS, &percent)) {
+        !stat_line_parse_decimal(field(fields, next + 1), STAT_VALUE_DECIMALS, &percent)) {
         return false;
     }
     if (fields->separator == ',' && !strpbrk(field(fields, next + 1), ".,") &&
         is_digits(field(fields, next + 2), 2) &&
-        stat_parse_decimal(field(fields, next + 2), STAT_VALUE_DECIMALS - 2, &fraction)) {
+        stat_line_parse_decimal(field(fields, next + 2), STAT_VALUE_DECIMALS - 2, &fraction)) {
         fields->has_split_decimals = percent + fraction <= STAT_ALWAYS_RUNNING;
         percent += fields->has_split_decimals ? fraction : 0;
     }
@@ -298,7 +298,7 @@ static bool parse_up_to_value(const struct fields *fields, size_t last,
 
     /* The time has a decimal point in every locale. */
     if (last > 0 && (strchr(first, '.') || !fields->has_split_decimals) &&
-        stat_parse_decimal(first, STAT_TIME_DECIMALS, &time_ns) && time_ns <= UINT64_MAX) {
+        stat_line_parse_decimal(first, STAT_TIME_DECIMALS, &time_ns) && time_ns <= UINT64_MAX) {
         reading->is_timed = true;
         reading->time_ns = (uint64_t)time_ns;
     }
@@ -309,13 +309,13 @@ static bool parse_up_to_value(const struct fields *fields, size_t last,
     if (next + 1 == last && fields->has_split_decimals && is_digits(field(fields, last), 2)) {
         (void)snprintf(joined, sizeof(joined), "%.100s.%.2s", field(fields, next),
                        field(fields, last));
-        return stat_parse_value(joined, reading, error);
+        return stat_line_parse_value(joined, reading, error);
     }
     if (next != last) {
         return failure(error, "the count has %zu fields before it that perf does not write",
                        last - next);
     }
-    return stat_parse_value(field(fields, last), reading, error);
+    return stat_line_parse_value(field(fields, last), reading, error);
 }
 
 /* As when a workload's output with no newline runs into a line. */

@@ -44,7 +44,7 @@ static void repair(char *text)
 static bool copy_text(char *out, size_t size, const json_t *object, const char *key,
                       struct error *error)
 {
-    const char *text = json_member_text(object, key);
+    const char *text = json_file_member_text(object, key);
 
     if (strlen(text) >= size) {
         return failure(error, "\"%s\" is longer than %zu bytes", key, size - 1);
@@ -66,7 +66,7 @@ static bool read_number(const json_t *object, const char *key, unsigned decimals
     } else if (!copy_text(text, sizeof(text), object, key, error)) {
         return false;
     }
-    if (!stat_parse_decimal(text, decimals, &number) || number > UINT64_MAX) {
+    if (!stat_line_parse_decimal(text, decimals, &number) || number > UINT64_MAX) {
         return failure(error, "\"%s\" is missing, or is not a number of 0 or more", key);
     }
     *value = (uint64_t)number;
@@ -80,9 +80,9 @@ static bool read_value(const json_t *object, struct stat_reading *reading, struc
 
     if (json_is_number(member)) {
         (void)snprintf(text, sizeof(text), "%f", json_number_value(member));
-        return stat_parse_value(text, reading, error);
+        return stat_line_parse_value(text, reading, error);
     }
-    return stat_parse_value(json_member_text(object, "counter-value"), reading, error);
+    return stat_line_parse_value(json_file_member_text(object, "counter-value"), reading, error);
 }
 
 static bool read_place(const json_t *object, struct stat_reading *reading, struct error *error)

@@ -36,7 +36,7 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-bool stat_cgroups_check_apart(string_list *cgroups, struct error *error)
+bool stat_name_check_cgroups_apart(string_list *cgroups, struct error *error)
 {
     string_list_sort_unique(cgroups);
     for (size_t i = 0; i < cgroups->count && cgroups->count > 1; i++) {

@@ -13,6 +13,6 @@ void stat_name_take_box(char *name, char box[STAT_NAME_LIMIT]);
 bool stat_name_is_tool(const char *name);
 
 /* Refuses cgroups of which one lies within another. Sorts the list. */
-MUST_CHECK bool stat_cgroups_check_apart(string_list *cgroups, struct error *error);
+MUST_CHECK bool stat_name_check_cgroups_apart(string_list *cgroups, struct error *error);
 
 #endif

@@ -28,7 +28,7 @@ static bool add_pair(string_list *words, const char *first, const char *second)
     return ARRAY_PUSH(words, first) && ARRAY_PUSH(words, second);
 }
 
-static bool build_arguments(const struct plan *plan, const struct stat_run_options *options,
+static bool build_arguments(const struct counter_plan *plan, const struct stat_run_options *options,
                             int descriptor, struct arguments *arguments)
 {
     string_list *words = &arguments->words;
@@ -78,14 +78,14 @@ static void terminate_command(pid_t perf)
  */
 static bool wait_for_perf(struct child *perf, int stop_descriptor)
 {
-    while (!is_readable_within(stop_descriptor, POLL_MS)) {
+    while (!child_wait_readable(stop_descriptor, POLL_MS)) {
         if (child_has_ended(perf)) {
             return false;
         }
     }
     (void)kill(perf->pid, SIGINT);
     for (int waited_ms = 0; waited_ms < GRACE_MS && !child_has_ended(perf); waited_ms += POLL_MS) {
-        (void)is_readable_within(-1, POLL_MS);
+        (void)child_wait_readable(-1, POLL_MS);
     }
     if (!child_has_ended(perf)) {
         terminate_command(perf->pid);
@@ -94,8 +94,8 @@ static bool wait_for_perf(struct child *perf, int stop_descriptor)
     return true;
 }
 
-bool stat_run(const struct plan *plan, const struct stat_run_options *options, int stop_descriptor,
-              struct buffer *output, int *exit_status, struct error *error)
+bool stat_run(const struct counter_plan *plan, const struct stat_run_options *options,
+              int stop_descriptor, struct buffer *output, int *exit_status, struct error *error)
 {
     AUTO_CLOSE int scratch = -1;
     CLEANUP(child_release) struct child perf = {0};

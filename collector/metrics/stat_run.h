@@ -2,7 +2,7 @@
 #ifndef COLLECTOR_METRICS_STAT_RUN_H
 #define COLLECTOR_METRICS_STAT_RUN_H
 
-#include "collector/metrics/plan.h"
+#include "collector/metrics/counter_plan.h"
 
 /* All borrowed. */
 struct stat_run_options {
@@ -17,7 +17,7 @@ struct stat_run_options {
  * Counting ends early, and the counts are kept, once `stop_descriptor` is readable; it may be -1.
  * `exit_status` is perf's, which is the command's if it got that far, or 0 if it was stopped.
  */
-MUST_CHECK bool stat_run(const struct plan *plan, const struct stat_run_options *options,
+MUST_CHECK bool stat_run(const struct counter_plan *plan, const struct stat_run_options *options,
                          int stop_descriptor, struct buffer *output, int *exit_status,
                          struct error *error);
 

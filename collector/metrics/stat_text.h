@@ -5,7 +5,7 @@
 #ifndef COLLECTOR_METRICS_STAT_TEXT_H
 #define COLLECTOR_METRICS_STAT_TEXT_H
 
-#include "collector/build/collect.h"
+#include "collector/collect/collect.h"
 
 enum {
     STAT_TEXT_SNIFF_BYTES = 256 << 10, /* a workload's own output may come before the counts */

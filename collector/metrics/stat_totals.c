@@ -417,7 +417,7 @@ bool stat_totals_end_pass(struct stat_totals *totals, struct error *error)
                            string_pool_text(&totals->names, column->event));
         }
     }
-    return stat_cgroups_check_apart(&totals->cgroups, error);
+    return stat_name_check_cgroups_apart(&totals->cgroups, error);
 }
 
 struct stat_summary stat_totals_summary(const struct stat_totals *totals)

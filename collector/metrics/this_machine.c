@@ -205,7 +205,8 @@ static bool add_topology(struct host_facts *facts, struct error *error)
            set_count(facts, FACT_CHAS_PER_SOCKET, chas / sockets, error);
 }
 
-static bool add_pmu_facts(const struct plan *plan, struct host_facts *facts, struct error *error)
+static bool add_pmu_facts(const struct counter_plan *plan, struct host_facts *facts,
+                          struct error *error)
 {
     CLEANUP(globfree) glob_t found;
     uint64_t slots;
@@ -224,7 +225,8 @@ static bool add_pmu_facts(const struct plan *plan, struct host_facts *facts, str
            set_count(facts, FACT_SLOTS, slots, error);
 }
 
-bool this_machine_add_facts(const struct plan *plan, struct host_facts *facts, struct error *error)
+bool this_machine_add_facts(const struct counter_plan *plan, struct host_facts *facts,
+                            struct error *error)
 {
     struct cpu_id cpu = cpu_id_of_this_machine();
     struct utsname system;

@@ -5,8 +5,8 @@
 #ifndef COLLECTOR_METRICS_THIS_MACHINE_H
 #define COLLECTOR_METRICS_THIS_MACHINE_H
 
+#include "collector/metrics/counter_plan.h"
 #include "collector/metrics/host_facts.h"
-#include "collector/metrics/plan.h"
 
 typedef ARRAY_OF(struct counter_limit) counter_limits;
 
@@ -20,7 +20,7 @@ MUST_CHECK bool this_machine_add_absent_pmus(const struct catalog *catalog, coun
 
 /* Adds its name, CPU and topology, and the boxes of the plan's PMUs. What is unknown is left out.
  */
-MUST_CHECK bool this_machine_add_facts(const struct plan *plan, struct host_facts *facts,
+MUST_CHECK bool this_machine_add_facts(const struct counter_plan *plan, struct host_facts *facts,
                                        struct error *error);
 
 #endif

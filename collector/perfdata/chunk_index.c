@@ -4,7 +4,8 @@
 #include "collector/perfdata/sample_decoder.h"
 
 /* The chunk that a sample at this place belongs to, or NULL when memory runs out. */
-static struct chunk *chunk_for(struct chunk_index *index, struct extent place, uint64_t position)
+static struct chunk *chunk_for(struct chunk_index *index, struct file_extent place,
+                               uint64_t position)
 {
     struct recording *recording = index->recording;
     struct chunk fresh = {
@@ -19,7 +20,7 @@ static struct chunk *chunk_for(struct chunk_index *index, struct extent place, u
         uint64_t distance = place.offset - last->extent.offset;
 
         /* Without times, a sample's position must follow from its offset in the chunk. */
-        if (last->extent.part == place.part && distance < CHUNK_BYTES &&
+        if (last->extent.part == place.part && distance < RECORDING_CHUNK_BYTES &&
             position - last->position == distance) {
             return last;
         }
@@ -58,7 +59,7 @@ static enum sample_check check_varying(struct chunk_index *index, const struct e
     struct sample sample;
     struct sample_lists lists;
 
-    if (!sample_decode(event, body, &sample, &lists)) {
+    if (!sample_decoder_run(event, body, &sample, &lists)) {
         return SAMPLE_TOO_SHORT;
     }
     if (event_reads_counters(event) && !note_counters(index, event, sample.tid, lists.counters)) {
@@ -85,14 +86,14 @@ static ALWAYS_INLINE enum sample_check check_sample(struct chunk_index *index, s
 }
 
 enum sample_check chunk_index_take_samples(struct chunk_index *index, struct cursor *records,
-                                           struct extent place, uint64_t position)
+                                           struct file_extent place, uint64_t position)
 {
     struct chunk *chunk = chunk_for(index, place, position);
 
     if (!chunk) {
         return SAMPLE_OUT_OF_MEMORY;
     }
-    size_t room = CHUNK_BYTES - (place.offset - chunk->extent.offset);
+    size_t room = RECORDING_CHUNK_BYTES - (place.offset - chunk->extent.offset);
     struct cursor rest = *records;
     struct cursor run = cursor_slice(&rest, cursor_left(&rest));
     enum sample_check check = SAMPLES_TAKEN;

@@ -5,7 +5,7 @@
 #include "collector/perfdata/contents.h"
 
 enum {
-    CHUNK_BYTES = 1 << 20
+    RECORDING_CHUNK_BYTES = 1 << 20
 };
 
 struct chunk_index {
@@ -26,7 +26,7 @@ enum sample_check {
  * that is too short for its fields. `place` and `position` are those of the first.
  */
 enum sample_check chunk_index_take_samples(struct chunk_index *index, struct cursor *records,
-                                           struct extent place, uint64_t position);
+                                           struct file_extent place, uint64_t position);
 
 /* What follows cannot join the last chunk: it has other events, or data that is no record. */
 static inline void chunk_index_cut(struct chunk_index *index)

@@ -64,7 +64,7 @@ bool part_reader_select(struct part_reader *reader, const struct recording *reco
 }
 
 bool part_reader_read(struct part_reader *reader, const struct recording *recording,
-                      struct extent extent, void *bytes, struct error *error)
+                      struct file_extent extent, void *bytes, struct error *error)
 {
     const struct input *input;
 

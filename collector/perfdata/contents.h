@@ -23,7 +23,7 @@ enum {
     PART_FIRST_IN_FOLDER,
 };
 
-struct extent {
+struct file_extent {
     uint32_t part;
     uint64_t offset;
     uint64_t size;
@@ -31,7 +31,7 @@ struct extent {
 
 /* Whole records, back to back, of which the first and the last are samples. */
 struct chunk {
-    struct extent extent;
+    struct file_extent extent;
     uint64_t position;    /* of its first record; see struct moment */
     uint32_t event_count; /* as declared so far, since a pipe may add events later */
     bool is_decoded;      /* it holds no records but struct samples, made from Arm SPE data */
@@ -100,7 +100,7 @@ MUST_CHECK bool part_reader_select(struct part_reader *reader, const struct reco
                                    uint32_t part, const struct input **input, struct error *error);
 
 MUST_CHECK bool part_reader_read(struct part_reader *reader, const struct recording *recording,
-                                 struct extent extent, void *bytes, struct error *error);
+                                 struct file_extent extent, void *bytes, struct error *error);
 
 void part_reader_close(struct part_reader *reader);
 

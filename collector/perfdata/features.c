@@ -243,7 +243,7 @@ bool feature_is_used(uint64_t feature)
 }
 
 bool feature_read(struct recording *recording, uint64_t feature, struct cursor payload,
-                  struct extent place, struct error *error)
+                  struct file_extent place, struct error *error)
 {
     if (!feature_is_used(feature) || cursor_left(&payload) == 0) {
         return true;

@@ -8,7 +8,7 @@ bool feature_is_used(uint64_t feature);
 
 /* An empty or unknown feature is passed over; a malformed one is noted as damage at `place`. */
 MUST_CHECK bool feature_read(struct recording *recording, uint64_t feature, struct cursor payload,
-                             struct extent place, struct error *error);
+                             struct file_extent place, struct error *error);
 
 /*
  * One entry of the table of build-ids, after its record header; a pipe has them as records. Sets

@@ -13,8 +13,8 @@ enum {
 
 struct file_header {
     uint64_t attr_entry_bytes;
-    struct extent attrs;
-    struct extent records;
+    struct file_extent attrs;
+    struct file_extent records;
     uint64_t features[FEATURE_WORDS];
 };
 
@@ -29,21 +29,22 @@ bool header_has_magic(const uint8_t first[MAGIC_BYTES])
            has_magic(first, "PERFFILE");
 }
 
-static struct extent take_section(struct cursor *cursor)
+static struct file_extent take_section(struct cursor *cursor)
 {
-    struct extent section = {.part = PART_MAIN, .offset = cursor_u64(cursor)};
+    struct file_extent section = {.part = PART_MAIN, .offset = cursor_u64(cursor)};
 
     section.size = cursor_u64(cursor);
     return section;
 }
 
-static bool lies_in_file(const struct recording *recording, struct extent section)
+static bool lies_in_file(const struct recording *recording, struct file_extent section)
 {
     return add_saturating(section.offset, section.size) <= recording->main.size;
 }
 
-static bool load_section(const struct recording *recording, struct extent section, const char *what,
-                         struct buffer *bytes, struct cursor *cursor, struct error *error)
+static bool load_section(const struct recording *recording, struct file_extent section,
+                         const char *what, struct buffer *bytes, struct cursor *cursor,
+                         struct error *error)
 {
     if (section.size > 0 && !lies_in_file(recording, section)) {
         return failure(error, "offset %" PRIu64 ": the file ends before the end of %s",
@@ -123,7 +124,7 @@ static bool read_attr(struct recording *recording, struct cursor entry, uint64_t
     CLEANUP(buffer_release) struct buffer bytes = {0};
     struct event_table *table = &recording->events;
     struct event event = event_parse_attr(&entry);
-    struct extent ids_section = take_section(&entry);
+    struct file_extent ids_section = take_section(&entry);
     const char *conflict = event_table_conflict(table, &event);
     struct cursor ids;
 
@@ -166,7 +167,7 @@ static bool read_attrs(struct recording *recording, const struct file_header *he
     return true;
 }
 
-static bool read_feature(struct recording *recording, unsigned feature, struct extent section,
+static bool read_feature(struct recording *recording, unsigned feature, struct file_extent section,
                          struct error *error)
 {
     CLEANUP(buffer_release) struct buffer bytes = {0};
@@ -186,7 +187,7 @@ static bool read_features(struct recording *recording, const struct file_header 
                           struct error *error)
 {
     CLEANUP(buffer_release) struct buffer bytes = {0};
-    struct extent index = {.offset = header->records.offset + header->records.size};
+    struct file_extent index = {.offset = header->records.offset + header->records.size};
     struct cursor sections;
 
     for (size_t i = 0; i < FEATURE_WORDS; i++) {
@@ -210,13 +211,13 @@ static bool read_features(struct recording *recording, const struct file_header 
     return true;
 }
 
-static struct extent rest_of_file(const struct recording *recording, uint64_t offset)
+static struct file_extent rest_of_file(const struct recording *recording, uint64_t offset)
 {
     offset = min_u64(offset, recording->main.size);
-    return (struct extent){.offset = offset, .size = recording->main.size - offset};
+    return (struct file_extent){.offset = offset, .size = recording->main.size - offset};
 }
 
-bool header_read(struct recording *recording, struct extent *records, struct error *error)
+bool header_read(struct recording *recording, struct file_extent *records, struct error *error)
 {
     struct file_header header = {0};
 

@@ -7,7 +7,7 @@
 bool header_has_magic(const uint8_t first[MAGIC_BYTES]);
 
 /* Reads them from the main part, and says where in it the records lie. */
-MUST_CHECK bool header_read(struct recording *recording, struct extent *records,
+MUST_CHECK bool header_read(struct recording *recording, struct file_extent *records,
                             struct error *error);
 
 #endif

@@ -109,7 +109,7 @@ void recording_close(struct recording *recording)
 static bool read_contents(struct recording *recording, struct error *error)
 {
     CLEANUP(trace_data_release) struct trace_data trace = {0};
-    struct extent records;
+    struct file_extent records;
 
     if (!header_read(recording, &records, error) ||
         !scan_recording(recording, records, &trace, error)) {

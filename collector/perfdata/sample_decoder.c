@@ -67,8 +67,8 @@ static void take_lists(const struct event *event, struct cursor *body, struct sa
     }
 }
 
-bool sample_decode(const struct event *event, struct cursor body, struct sample *sample,
-                   struct sample_lists *lists)
+bool sample_decoder_run(const struct event *event, struct cursor body, struct sample *sample,
+                        struct sample_lists *lists)
 {
     struct sample_runs runs = {.big_endian = body.big_endian};
 

@@ -88,7 +88,7 @@ static ALWAYS_INLINE bool sample_decode_fixed(const struct event *event, struct 
 }
 
 /* For any event. False if the record is too short. */
-bool sample_decode(const struct event *event, struct cursor body, struct sample *sample,
-                   struct sample_lists *lists);
+bool sample_decoder_run(const struct event *event, struct cursor body, struct sample *sample,
+                        struct sample_lists *lists);
 
 #endif

@@ -95,7 +95,7 @@ static bool fail_as_changed(const struct sample_reader *reader, struct error *er
 /* Reads the next part of the chunk, at most `limit` bytes, from where the window's cursor is. */
 static bool read_on(struct sample_reader *reader, void *bytes, size_t limit, struct error *error)
 {
-    struct extent extent = reader->chunk.extent;
+    struct file_extent extent = reader->chunk.extent;
 
     reader->window_offset += reader->window.position;
     extent.offset += reader->window_offset;
@@ -140,7 +140,8 @@ static bool push_deferred_calls(struct sample_reader *reader, uint64_t cookie, i
     if (!chain) {
         return true;
     }
-    struct extent extent = {(uint32_t)chain->part, chain->offset, chain->depth * sizeof(uint64_t)};
+    struct file_extent extent = {(uint32_t)chain->part, chain->offset,
+                                 chain->depth * sizeof(uint64_t)};
     push_word(reader, PERF_CONTEXT_USER);
     uint64_t *room = &reader->words[reader->word_count];
     if (!part_reader_read(&reader->parts, recording, extent, room, error)) {
@@ -288,7 +289,7 @@ static bool add_any_sample(struct sample_reader *reader, uint16_t misc, struct c
         return true;
     }
     const struct event *event = &table->events.items[owner];
-    if (!sample_decode(event, body, &sample, &lists)) {
+    if (!sample_decoder_run(event, body, &sample, &lists)) {
         return fail_as_changed(reader, error);
     }
     complete_sample(reader, &sample, owner, misc, reader->window.position);

@@ -39,18 +39,18 @@ struct scan {
     struct stream file;
     struct stream expanded;
     struct expander expander;
-    struct extent carrier; /* the compressed record that was met last */
-    bool stopped;          /* the rest of this file holds no records */
+    struct file_extent carrier; /* the compressed record that was met last */
+    bool stopped;               /* the rest of this file holds no records */
 };
 
 static bool walk(struct scan *scan, struct stream *stream, struct error *error);
 
-static struct extent reported_place(const struct scan *scan, struct extent place)
+static struct file_extent reported_place(const struct scan *scan, struct file_extent place)
 {
     return place.part == PART_SCRATCH ? scan->carrier : place;
 }
 
-static void stop(struct scan *scan, struct extent place, const char *cause)
+static void stop(struct scan *scan, struct file_extent place, const char *cause)
 {
     place = reported_place(scan, place);
     recording_note_damage(scan->recording, place.part, place.offset, "%s", cause);
@@ -146,7 +146,7 @@ static void skip_payload(struct scan *scan, struct stream *stream, struct cursor
     }
 }
 
-static bool take_samples(struct scan *scan, struct cursor *records, struct extent place,
+static bool take_samples(struct scan *scan, struct cursor *records, struct file_extent place,
                          struct error *error)
 {
     size_t start = records->position;
@@ -206,7 +206,7 @@ static bool take_next(struct scan *scan, struct stream *stream, struct cursor *r
 {
     struct cursor rest = *records;
     struct record_header header = record_take_header(&rest);
-    struct extent place = {stream->part, stream->offset + records->position, header.size};
+    struct file_extent place = {stream->part, stream->offset + records->position, header.size};
 
     if (rest.overrun) {
         return true;
@@ -283,14 +283,14 @@ static bool read_range(struct scan *scan, const struct input *input, uint64_t of
 
 static void check_end(struct scan *scan, const struct stream *stream)
 {
-    struct extent place = {.part = stream->part, .offset = stream->offset};
+    struct file_extent place = {.part = stream->part, .offset = stream->offset};
 
     if (!scan->stopped && (stream->held > 0 || stream->payload_left > 0)) {
         stop(scan, place, "the last record is cut short");
     }
 }
 
-static bool scan_file(struct scan *scan, const struct input *input, struct extent records,
+static bool scan_file(struct scan *scan, const struct input *input, struct file_extent records,
                       struct error *error)
 {
     uint64_t end = records.offset + records.size;
@@ -313,7 +313,7 @@ static bool scan_file(struct scan *scan, const struct input *input, struct exten
     return read_range(scan, input, end, input->size, false, error);
 }
 
-static bool scan_parts(struct scan *scan, struct extent records, struct error *error)
+static bool scan_parts(struct scan *scan, struct file_extent records, struct error *error)
 {
     CLEANUP(part_reader_close) struct part_reader reader = NO_PART_READER;
     struct recording *recording = scan->recording;
@@ -327,7 +327,8 @@ static bool scan_parts(struct scan *scan, struct extent records, struct error *e
         const struct input *input;
 
         if (!part_reader_select(&reader, recording, part, &input, error) ||
-            !scan_file(scan, input, (struct extent){.part = part, .size = input->size}, error)) {
+            !scan_file(scan, input, (struct file_extent){.part = part, .size = input->size},
+                       error)) {
             return false;
         }
     }
@@ -347,8 +348,8 @@ static void scan_release(struct scan *scan)
     expander_release(&scan->expander);
 }
 
-bool scan_recording(struct recording *recording, struct extent records, struct trace_data *trace,
-                    struct error *error)
+bool scan_recording(struct recording *recording, struct file_extent records,
+                    struct trace_data *trace, struct error *error)
 {
     struct scan scan = {
         .recording = recording,

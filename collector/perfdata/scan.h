@@ -9,7 +9,7 @@
 #include "collector/perfdata/trace_data.h"
 
 /* `records` is where they lie in the main part; the parts of a directory hold nothing else. */
-MUST_CHECK bool scan_recording(struct recording *recording, struct extent records,
+MUST_CHECK bool scan_recording(struct recording *recording, struct file_extent records,
                                struct trace_data *trace, struct error *error);
 
 #endif

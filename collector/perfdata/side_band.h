@@ -9,8 +9,8 @@ struct record {
     uint32_t type;
     uint16_t misc;
     struct cursor body;
-    struct extent place;    /* where its bytes lie, header included */
-    struct extent reported; /* the same, or its carrier's place if it was compressed */
+    struct file_extent place;    /* where its bytes lie, header included */
+    struct file_extent reported; /* the same, or its carrier's place if it was compressed */
     uint64_t position;
 };
 

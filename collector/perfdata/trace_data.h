@@ -18,7 +18,7 @@ enum trace_kind {
 
 /* The payload of one AUXTRACE record. Those of one queue, in file order, make one stream. */
 struct trace_buffer {
-    struct extent payload;
+    struct file_extent payload;
     struct moment moment; /* its time is that of the latest side-band record before it */
     uint32_t queue;
     int32_t tid;

@@ -28,7 +28,7 @@ static bool is_program(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-bool program_exists(const char *name)
+bool child_program_exists(const char *name)
 {
     const char *folders = getenv("PATH");
 
@@ -80,7 +80,7 @@ bool child_start(struct child *child, const char *const *argv, enum child_output
     pid_t parent = getpid();
 
     *child = (struct child){0};
-    if (!program_exists(argv[0])) {
+    if (!child_program_exists(argv[0])) {
         return failure(error, "%s: no such program, or it may not be run", argv[0]);
     }
     if (output == CHILD_CAPTURED) {
@@ -124,7 +124,7 @@ bool child_has_ended(struct child *child)
     return reap(child, WNOHANG);
 }
 
-bool is_readable_within(int descriptor, int milliseconds)
+bool child_wait_readable(int descriptor, int milliseconds)
 {
     struct pollfd watched = {.fd = descriptor, .events = POLLIN};
 
@@ -134,13 +134,13 @@ bool is_readable_within(int descriptor, int milliseconds)
 bool child_wait(struct child *child, int stop_descriptor)
 {
     while (stop_descriptor >= 0 && !child_has_ended(child)) {
-        if (is_readable_within(stop_descriptor, POLL_MS)) {
+        if (child_wait_readable(stop_descriptor, POLL_MS)) {
             (void)kill(child->pid, SIGINT);
             break;
         }
     }
     (void)reap(child, 0);
-    return is_readable_within(stop_descriptor, 0);
+    return child_wait_readable(stop_descriptor, 0);
 }
 
 void child_read_output(const struct child *child, struct buffer *text)
@@ -166,7 +166,7 @@ void child_release(struct child *child)
         if (waited_ms >= GRACE_MS) {
             (void)kill(child->pid, SIGKILL);
         }
-        (void)is_readable_within(-1, POLL_MS);
+        (void)child_wait_readable(-1, POLL_MS);
     }
     if (child->is_captured) {
         (void)close(child->capture);
@@ -194,7 +194,7 @@ static void append_word(struct buffer *text, const char *word)
     buffer_append_text(text, "'");
 }
 
-void append_command_line(struct buffer *text, const char *const *argv)
+void child_append_command_line(struct buffer *text, const char *const *argv)
 {
     for (size_t i = 0; argv[i]; i++) {
         buffer_append_text(text, i > 0 ? " " : "");

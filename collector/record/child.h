@@ -21,7 +21,7 @@ enum child_output {
 };
 
 /* Whether execvp would find something to run under this name. */
-bool program_exists(const char *name);
+bool child_program_exists(const char *name);
 
 /* `argv` ends with NULL. The child starts with no signal blocked. */
 MUST_CHECK bool child_start(struct child *child, const char *const *argv, enum child_output output,
@@ -43,9 +43,9 @@ void child_read_output(const struct child *child, struct buffer *text);
 void child_release(struct child *child);
 
 /* Waits up to this long for the descriptor, which may be -1, to become readable. */
-bool is_readable_within(int descriptor, int milliseconds);
+bool child_wait_readable(int descriptor, int milliseconds);
 
 /* Appends the words as a shell would need them typed. */
-void append_command_line(struct buffer *text, const char *const *argv);
+void child_append_command_line(struct buffer *text, const char *const *argv);
 
 #endif

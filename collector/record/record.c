@@ -119,7 +119,7 @@ static bool try_once(const struct record_plan *plan, struct error *error)
     (void)child_wait(&perf, -1);
     if (perf.status != 0) {
         child_read_output(&perf, &output);
-        explain_refusal(plan, buffer_text(&output), perf.status, error);
+        refusal_explain(plan, buffer_text(&output), perf.status, error);
     }
     return perf.status == 0;
 }
@@ -141,13 +141,13 @@ static bool check_targets(const struct record_request *request, struct error *er
 {
     const char *perf = record_request_perf(request);
 
-    if (!program_exists(perf)) {
+    if (!child_program_exists(perf)) {
         return failure(error,
                        "cannot find %s, which does the recording: install it (on Debian, apt "
                        "install linux-perf), or name it in HITMAP_PERF",
                        perf);
     }
-    if (request->command.count > 0 && !program_exists(request->command.items[0])) {
+    if (request->command.count > 0 && !child_program_exists(request->command.items[0])) {
         return failure(error, "%s: no such program, or it may not be run",
                        request->command.items[0]);
     }
@@ -195,7 +195,7 @@ void record_plan_append_command(const struct record_plan *plan, struct buffer *t
     struct error ignored;
 
     if (perf_command_build(&command, plan, PERF_TO_RECORD, &ignored)) {
-        append_command_line(text, command.words.items);
+        child_append_command_line(text, command.words.items);
     } else {
         text->failed = true;
     }
@@ -250,6 +250,6 @@ bool record_run(const struct record_plan *plan, int stop_descriptor, struct reco
         return failure(error, "%s: stopped before anything was recorded", path);
     }
     child_read_output(&perf, &output);
-    explain_refusal(plan, buffer_text(&output), perf.status, error);
+    refusal_explain(plan, buffer_text(&output), perf.status, error);
     return failure_within(error, "%s", path);
 }

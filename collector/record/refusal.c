@@ -61,7 +61,7 @@ static void quote(const char *output, int status, struct error *error)
               length > 0 ? ": " : "", (int)length, line);
 }
 
-void explain_refusal(const struct record_plan *plan, const char *perf_output, int status,
+void refusal_explain(const struct record_plan *plan, const char *perf_output, int status,
                      struct error *error)
 {
     if (strstr(perf_output, "error mapping pages")) {

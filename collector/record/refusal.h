@@ -4,7 +4,7 @@
 
 #include "collector/record/record.h"
 
-void explain_refusal(const struct record_plan *plan, const char *perf_output, int status,
+void refusal_explain(const struct record_plan *plan, const char *perf_output, int status,
                      struct error *error);
 
 #endif

@@ -121,7 +121,7 @@ bool spool_list(struct spool *spool, struct spool_files *waiting, struct error *
 }
 
 /* Lists every file in the order of dropping, and brings the totals up to date. */
-static bool take_stock(struct spool *spool, struct spool_files *files, struct error *error)
+static bool list_contents(struct spool *spool, struct spool_files *files, struct error *error)
 {
     static const char *const subfolders[] = {SPOOL_DAMAGED, SPOOL_REFUSED};
 
@@ -169,21 +169,21 @@ bool spool_open(struct spool *spool, const char *folder, uint64_t limit_bytes, s
         return false;
     }
     remove_orphans(spool);
-    return take_stock(spool, &files, error);
+    return list_contents(spool, &files, error);
 }
 
-bool spool_name(const struct spool *spool, const struct identity *identity, struct pin pin,
+bool spool_name(const struct spool *spool, const struct upload_info *info, struct pin pin,
                 struct buffer *path, struct error *error)
 {
     const char *safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-";
 
     buffer_truncate(path, 0);
     buffer_printf(path, "%s/", spool->folder);
-    for (size_t i = 0; i < HOST_BYTES_IN_NAME && identity->host[i]; i++) {
-        buffer_append(path, strchr(safe, identity->host[i]) ? &identity->host[i] : "_", 1);
+    for (size_t i = 0; i < HOST_BYTES_IN_NAME && info->host[i]; i++) {
+        buffer_append(path, strchr(safe, info->host[i]) ? &info->host[i] : "_", 1);
     }
-    buffer_printf(path, "_%s_%.16s" PIN_MARK "%u%s", fingerprint_format(identity->id).text,
-                  fingerprint_format(identity->digest).text, pin.shard,
+    buffer_printf(path, "_%s_%.16s" PIN_MARK "%u%s", fingerprint_format(info->id).text,
+                  fingerprint_format(info->digest).text, pin.shard,
                   pin.replace ? REPLACE_ENDING : PLAIN_ENDING);
     return buffer_check(path, error);
 }
@@ -211,7 +211,7 @@ bool spool_trim(struct spool *spool, struct spool_files *dropped, struct error *
 {
     AUTO_SPOOL_FILES struct spool_files files = {0};
 
-    if (is_over_limit(spool) && !take_stock(spool, &files, error)) {
+    if (is_over_limit(spool) && !list_contents(spool, &files, error)) {
         return false;
     }
     for (size_t i = 0; i < files.list.count && is_over_limit(spool); i++) {

@@ -8,7 +8,7 @@
 #ifndef COLLECTOR_SPOOL_SPOOL_H
 #define COLLECTOR_SPOOL_SPOOL_H
 
-#include "common/cluster/identity.h"
+#include "common/cluster/upload_info.h"
 
 #define DEFAULT_SPOOL_LIMIT_BYTES (1024 * MIB)
 #define SPOOL_DAMAGED "damaged" /* subfolders for what is set aside */
@@ -58,7 +58,7 @@ MUST_CHECK bool spool_open(struct spool *spool, const char *folder, uint64_t lim
 MUST_CHECK bool spool_list(struct spool *spool, struct spool_files *waiting, struct error *error);
 
 /* Replaces `path` with the place of that profile under that pin. */
-MUST_CHECK bool spool_name(const struct spool *spool, const struct identity *identity,
+MUST_CHECK bool spool_name(const struct spool *spool, const struct upload_info *info,
                            struct pin pin, struct buffer *path, struct error *error);
 
 /* Writes a file that spool_name has named, durably. */

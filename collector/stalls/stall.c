@@ -85,8 +85,8 @@ static bool add_term(const struct run *run, uint8_t number, uint64_t excess, uin
     return true;
 }
 
-static bool add_sum(const struct run *run, const struct instruction *at, const struct sum *sum,
-                    uint64_t scale);
+static bool add_sum(const struct run *run, const struct instruction *at,
+                    const struct register_sum *sum, uint64_t scale);
 
 static bool is_copy(const struct instruction *instruction)
 {
@@ -129,8 +129,8 @@ static bool add_register(const struct run *run, const struct instruction *at, ui
     return false;
 }
 
-static bool add_sum(const struct run *run, const struct instruction *at, const struct sum *sum,
-                    uint64_t scale)
+static bool add_sum(const struct run *run, const struct instruction *at,
+                    const struct register_sum *sum, uint64_t scale)
 {
     struct stall_recipe *recipe = run->recipe;
 
@@ -143,7 +143,7 @@ static bool add_sum(const struct run *run, const struct instruction *at, const s
            add_register(run, at, sum->index, scale * sum->scale, sum->extension);
 }
 
-static bool same_address(const struct sum *a, const struct sum *b)
+static bool same_address(const struct register_sum *a, const struct register_sum *b)
 {
     return a->base == b->base && a->index == b->index && a->displacement == b->displacement &&
            a->in_image == b->in_image &&
@@ -153,7 +153,7 @@ static bool same_address(const struct sum *a, const struct sum *b)
 /* In x++ the load waits for the line and the store does not, yet the thread is a writer. */
 static bool is_stored_back(const struct instruction *load, const struct instruction *block_end)
 {
-    const struct sum *address = &load->memory.address;
+    const struct register_sum *address = &load->memory.address;
     register_set needed = register_bit(address->base) | register_bit(address->index);
 
     for (const struct instruction *next = load + 1; next < block_end && next - load <= REACH;

@@ -15,7 +15,7 @@ static Dwarf *begin(struct debug_info *info, const struct elf_file *file)
     struct stat status;
     AUTO_CLOSE int descriptor = file->path ? untrusted_file_open(file->path, &status) : -1;
 
-    if (descriptor >= 0 && is_same_file(&status, &file->status)) {
+    if (descriptor >= 0 && elf_file_is_same(&status, &file->status)) {
         info->reopened = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     }
     if (!info->reopened) {

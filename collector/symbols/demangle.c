@@ -23,7 +23,7 @@ struct output {
     jmp_buf too_long;
 };
 
-bool is_mangled(const char *name)
+bool demangle_is_needed(const char *name)
 {
     return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
@@ -76,7 +76,7 @@ static bool demangle_ocaml(const char *name, struct buffer *text)
 
 static bool demangle_stem(const char *stem, struct buffer *text)
 {
-    if (!is_mangled(stem)) {
+    if (!demangle_is_needed(stem)) {
         return demangle_ocaml(stem, text);
     }
     /* Rust's older scheme is also valid C++, so it goes first. */
@@ -89,7 +89,7 @@ char *demangle(const char *name)
     CLEANUP(buffer_release) struct buffer stem = {0};
     CLEANUP(buffer_release) struct buffer text = {0};
 
-    if (!is_mangled(name) && !text_starts_with(name, "caml")) {
+    if (!demangle_is_needed(name) && !text_starts_with(name, "caml")) {
         return NULL;
     }
     const char *suffix = strchrnul(name, '@');

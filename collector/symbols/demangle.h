@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* Whether the name has the prefix of a C++ or Rust one. */
-bool is_mangled(const char *name);
+bool demangle_is_needed(const char *name);
 
 /*
  * Rust without its hash, C++ with its parameters, or OCaml. A suffix such as @plt is kept. The

@@ -7,7 +7,7 @@
 
 #include "collector/symbols/untrusted_file.h"
 
-struct build_id build_id_from(const void *bytes, size_t size)
+struct build_id elf_file_make_build_id(const void *bytes, size_t size)
 {
     struct build_id id = {.size = (uint8_t)min_u64(size, BUILD_ID_BYTES)};
 
@@ -17,16 +17,16 @@ struct build_id build_id_from(const void *bytes, size_t size)
     return id;
 }
 
-bool build_id_matches(const struct build_id *a, const struct build_id *b)
+bool elf_file_build_id_matches(const struct build_id *a, const struct build_id *b)
 {
-    struct build_id padded_a = build_id_from(a->bytes, a->size);
-    struct build_id padded_b = build_id_from(b->bytes, b->size);
+    struct build_id padded_a = elf_file_make_build_id(a->bytes, a->size);
+    struct build_id padded_b = elf_file_make_build_id(b->bytes, b->size);
 
     return a->size > 0 && b->size > 0 &&
            memcmp(padded_a.bytes, padded_b.bytes, BUILD_ID_BYTES) == 0;
 }
 
-bool is_same_file(const struct stat *a, const struct stat *b)
+bool elf_file_is_same(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
@@ -120,7 +120,7 @@ static bool survey(struct elf_file *file)
         return false;
     }
     ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
-    file->build_id = build_id_from(id, id_size > 0 ? (size_t)id_size : 0);
+    file->build_id = elf_file_make_build_id(id, id_size > 0 ? (size_t)id_size : 0);
     /* With no section table at all it is not a debug file, which is nothing but sections. */
     file->has_code = !elf_nextscn(file->elf, NULL);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
@@ -150,7 +150,8 @@ static bool open_compressed(const char *path, struct elf_file **file, struct err
     CLEANUP(buffer_release) struct buffer packed = {0};
     CLEANUP(buffer_release) struct buffer contents = {0};
 
-    if (untrusted_file_read(path, &packed) && decompress(packed.bytes, packed.size, &contents)) {
+    if (untrusted_file_read(path, &packed) &&
+        untrusted_file_decompress(packed.bytes, packed.size, &contents)) {
         return elf_file_adopt(&contents, file, error);
     }
     return buffer_check(&packed, error) && buffer_check(&contents, error);
@@ -177,7 +178,7 @@ bool elf_file_open(const char *path, enum elf_packing packing, struct elf_file *
         pread(descriptor, magic, sizeof(magic), 0) != sizeof(magic)) {
         return true;
     }
-    if (packing == ELF_MAY_BE_COMPRESSED && is_compressed(magic, sizeof(magic))) {
+    if (packing == ELF_MAY_BE_COMPRESSED && untrusted_file_is_compressed(magic, sizeof(magic))) {
         return open_compressed(path, file, error);
     }
     if (memcmp(magic, ELFMAG, SELFMAG) != 0) {

@@ -43,7 +43,7 @@ MUST_CHECK bool elf_file_adopt(struct buffer *contents, struct elf_file **file,
 void elf_file_close(struct elf_file *file); /* accepts NULL */
 
 /* Whether two statuses are of one file, unchanged. */
-bool is_same_file(const struct stat *a, const struct stat *b);
+bool elf_file_is_same(const struct stat *a, const struct stat *b);
 
 /* The first section of this name, with its header, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
@@ -64,9 +64,9 @@ const char *elf_file_link(const struct elf_file *file, const char *section, stru
 uint32_t elf_file_crc(const struct elf_file *file);
 
 /* Keeps the first BUILD_ID_BYTES, as perf does. */
-struct build_id build_id_from(const void *bytes, size_t size);
+struct build_id elf_file_make_build_id(const void *bytes, size_t size);
 
 /* Whether both are known and equal. Older perf pads a short id with zeros. */
-bool build_id_matches(const struct build_id *a, const struct build_id *b);
+bool elf_file_build_id_matches(const struct build_id *a, const struct build_id *b);
 
 #endif

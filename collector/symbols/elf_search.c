@@ -95,7 +95,7 @@ static bool is_mapped_file(const struct wanted_binary *wanted, const struct elf_
 static bool belongs(const struct search *search, const struct elf_file *file, enum proof proof)
 {
     if (search->id.size > 0) {
-        return build_id_matches(&search->id, &file->build_id);
+        return elf_file_build_id_matches(&search->id, &file->build_id);
     }
     switch (proof) {
     case PROOF_NAMED:
@@ -359,7 +359,7 @@ static void try_embedded_symbols(struct search *search)
         return;
     }
     struct cursor packed = elf_file_bytes(set->runtime, &header);
-    if (decompress(packed.bytes, packed.size, &contents) || contents.failed) {
+    if (untrusted_file_decompress(packed.bytes, packed.size, &contents) || contents.failed) {
         search->failed = !elf_file_adopt(&contents, &file, search->error);
     }
     if (file) {
@@ -398,7 +398,7 @@ static void find_shared_dwarf(struct search *search)
         return;
     }
     size_t id_size = cursor_left(&rest);
-    search->id = build_id_from(cursor_bytes(&rest, id_size), id_size);
+    search->id = elf_file_make_build_id(cursor_bytes(&rest, id_size), id_size);
     search->wants_shared_dwarf = true;
     try_caches(search);
     if (symfs) {

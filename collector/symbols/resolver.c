@@ -2,13 +2,13 @@
 
 #include <stdatomic.h>
 
-#include "collector/symbols/binding.h"
+#include "collector/symbols/binder.h"
 #include "common/util/text.h"
 
 /* Written once, under the lock, before `is_bound`. */
 struct bound_object {
     atomic_bool is_bound;
-    struct binding binding;
+    struct symbol_binding binding;
     const struct listed_module *listed; /* for a module: its entry in kallsyms, if there is one */
     uint64_t listed_start;              /* of the map for which that holds */
 };
@@ -56,7 +56,7 @@ static const struct kernel_list *kernel_list(struct resolver *resolver, struct e
     struct kernel_list list;
 
     if (!resolver->has_kernel_list) {
-        if (!bind_kernel_list(&resolver->binder, &list, error)) {
+        if (!binder_bind_kernel_list(&resolver->binder, &list, error)) {
             return NULL;
         }
         (void)pthread_mutex_lock(&resolver->lock);
@@ -75,12 +75,12 @@ static const struct bound_object *bound(struct resolver *resolver, const struct 
 {
     struct bound_object *object = &resolver->objects[mapping->object->index];
     const struct listed_module *listed = NULL;
-    struct binding binding;
+    struct symbol_binding binding;
 
     if (object->is_bound) {
         return object;
     }
-    if (!bind_object(&resolver->binder, mapping->object, &binding, error)) {
+    if (!binder_bind_object(&resolver->binder, mapping->object, &binding, error)) {
         return NULL;
     }
     if (mapping->object->kind == OBJECT_MODULE) {
@@ -89,7 +89,7 @@ static const struct bound_object *bound(struct resolver *resolver, const struct 
         if (!list) {
             return NULL;
         }
-        listed = bind_listed_module(list, mapping);
+        listed = binder_bind_listed_module(list, mapping);
     }
     (void)pthread_mutex_lock(&resolver->lock);
     if (!object->is_bound) {
@@ -215,7 +215,7 @@ static bool holds(const struct image *image, uint64_t address)
 }
 
 /* As in perf, the kernel reaches as far as its symbols do, whatever the recorded map says. */
-static void find_in_kernel(const struct binding *kernel, const struct mapped_object *object,
+static void find_in_kernel(const struct symbol_binding *kernel, const struct mapped_object *object,
                            uint64_t address, struct location *location)
 {
     struct probe probe = {location, address, address - kernel->slide};

@@ -242,8 +242,9 @@ static bool load_text(const struct symbol_options *options, enum symbol_source s
         return buffer_check(&contents, error);
     }
     struct cursor text = cursor_over(contents.bytes, contents.size);
-    return source == SYMBOLS_KALLSYMS ? kallsyms_parse(text, elf_machine, &symbols->kallsyms, error)
-                                      : jit_map_parse(text, elf_machine, &symbols->image, error);
+    return source == SYMBOLS_KALLSYMS
+               ? kallsyms_parse(text, elf_machine, &symbols->kallsyms, error)
+               : symbol_list_parse_jit_map(text, elf_machine, &symbols->image, error);
 }
 
 bool symbol_cache_read(struct symbol_cache *cache, enum symbol_source source, const char *name,

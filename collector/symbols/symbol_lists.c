@@ -70,8 +70,8 @@ static bool add_jit_symbol(struct cursor line, struct image *image, symbol_candi
     return symbol->raw_name && (length == 0 || ARRAY_PUSH(candidates, candidate));
 }
 
-bool jit_map_parse(struct cursor text, uint16_t elf_machine, struct image **image,
-                   struct error *error)
+bool symbol_list_parse_jit_map(struct cursor text, uint16_t elf_machine, struct image **image,
+                               struct error *error)
 {
     AUTO_ARRAY symbol_candidates candidates = {0};
     CLEANUP(image_free_at) struct image *built = image_new(elf_machine);

@@ -35,7 +35,7 @@ static inline uint64_t listed_module_address(const struct listed_module *module,
 }
 
 /* Lines are "START SIZE name", in hex with or without 0x. The caller owns the image. */
-MUST_CHECK bool jit_map_parse(struct cursor text, uint16_t elf_machine, struct image **image,
-                              struct error *error);
+MUST_CHECK bool symbol_list_parse_jit_map(struct cursor text, uint16_t elf_machine,
+                                          struct image **image, struct error *error);
 
 #endif

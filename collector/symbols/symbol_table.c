@@ -35,13 +35,13 @@ static bool sort_by_start(symbol_candidates *candidates, struct error *error)
     if (is_sorted(candidates)) {
         return true;
     }
-    AUTO_FREE struct sort_key *keys = array_new(count, 2 * sizeof(*keys));
+    AUTO_FREE struct indexed_key *keys = array_new(count, 2 * sizeof(*keys));
     struct symbol_candidate *sorted = keys ? array_new(count, sizeof(*sorted)) : NULL;
     if (!sorted) {
         return failure_memory(error);
     }
     for (size_t i = 0; i < count; i++) {
-        keys[i] = (struct sort_key){candidates->items[i].symbol.start, i};
+        keys[i] = (struct indexed_key){candidates->items[i].symbol.start, i};
     }
     key_sort(keys, keys + count, count);
     for (size_t i = 0; i < count; i++) {
@@ -186,7 +186,8 @@ static bool number_namesakes(struct symbol_table *table, struct error *error)
         if (!name) {
             return failure_memory(error);
         }
-        symbol->ordinal = (uint32_t)(name->count++ + (is_mangled(symbol->raw_name) ? hash : 0));
+        symbol->ordinal =
+            (uint32_t)(name->count++ + (demangle_is_needed(symbol->raw_name) ? hash : 0));
     }
     return true;
 }

@@ -26,7 +26,7 @@ static struct build_id read_notes(const char *path)
 
         if (name && bytes && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
             memcmp(name, ELF_NOTE_GNU, name_size) == 0) {
-            return build_id_from(bytes, size);
+            return elf_file_make_build_id(bytes, size);
         }
     }
     return (struct build_id){0};

@@ -111,12 +111,12 @@ static const struct compression *compression_of(const void *bytes, size_t size)
     return NULL;
 }
 
-bool is_compressed(const void *bytes, size_t size)
+bool untrusted_file_is_compressed(const void *bytes, size_t size)
 {
     return compression_of(bytes, size) != NULL;
 }
 
-bool decompress(const void *bytes, size_t size, struct buffer *contents)
+bool untrusted_file_decompress(const void *bytes, size_t size, struct buffer *contents)
 {
     const struct compression *compression = compression_of(bytes, size);
 

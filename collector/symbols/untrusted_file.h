@@ -17,9 +17,9 @@ int untrusted_file_open(const char *path, struct stat *status);
 bool untrusted_file_read(const char *path, struct buffer *contents);
 
 /* Whether the bytes start as gzip, xz or zstd data does. */
-bool is_compressed(const void *bytes, size_t size);
+bool untrusted_file_is_compressed(const void *bytes, size_t size);
 
 /* Appends what they expand to. False as for untrusted_file_read. */
-bool decompress(const void *bytes, size_t size, struct buffer *contents);
+bool untrusted_file_decompress(const void *bytes, size_t size, struct buffer *contents);
 
 #endif

@@ -17,7 +17,7 @@ struct type_entry {
     const struct data_type *type; /* NULL too while it is being read, which ends a cycle */
 };
 
-typedef ARRAY_OF(struct member) member_list;
+typedef ARRAY_OF(struct type_member) member_list;
 
 static const struct data_type *read_type(struct dwarf_index *info, Dwarf_Die *die, size_t depth);
 
@@ -103,7 +103,7 @@ static bool read_member_offset(Dwarf_Die *die, uint64_t *offset)
     return true;
 }
 
-static void place_bit_field(Dwarf_Die *die, uint64_t bits, struct member *member)
+static void place_bit_field(Dwarf_Die *die, uint64_t bits, struct type_member *member)
 {
     uint64_t first_bit = member->offset * 8;
     uint64_t number;
@@ -126,7 +126,7 @@ static void place_bit_field(Dwarf_Die *die, uint64_t bits, struct member *member
 }
 
 static bool read_member(struct dwarf_index *info, Dwarf_Die *die, size_t depth,
-                        struct member *member)
+                        struct type_member *member)
 {
     int tag = dwarf_tag(die);
     uint64_t bits;
@@ -135,7 +135,7 @@ static bool read_member(struct dwarf_index *info, Dwarf_Die *die, size_t depth,
         dwarf_hasattr(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_external)) {
         return false;
     }
-    *member = (struct member){.name = dwarf_diename(die), .die = *die};
+    *member = (struct type_member){.name = dwarf_diename(die), .die = *die};
     member->type = read_held_type(info, die, depth + 1);
     if (!member->type || !read_member_offset(die, &member->offset)) {
         return false;
@@ -153,8 +153,8 @@ static bool read_member(struct dwarf_index *info, Dwarf_Die *die, size_t depth,
 
 static int compare_members(const void *left, const void *right)
 {
-    const struct member *a = left;
-    const struct member *b = right;
+    const struct type_member *a = left;
+    const struct type_member *b = right;
 
     if (a->offset != b->offset) {
         return compare_u64(a->offset, b->offset);
@@ -172,7 +172,7 @@ static void summarize_members(struct data_type *type, member_list *members)
     uint64_t overlapping_weight = 0;
 
     for (size_t i = 0; i < members->count; i++) {
-        struct member *member = &members->items[i];
+        struct type_member *member = &members->items[i];
 
         if (member->type->flexible && i + 1 < members->count) {
             member->bytes = member->type->bytes;
@@ -193,7 +193,7 @@ static const struct data_type *read_record(struct dwarf_index *info, struct data
                                            size_t depth)
 {
     AUTO_ARRAY member_list members = {0};
-    struct member member;
+    struct type_member member;
     Dwarf_Die child;
 
     FOR_EACH_CHILD(&child, &type->die)
@@ -212,7 +212,7 @@ static const struct data_type *read_record(struct dwarf_index *info, struct data
         type->opaque = true;
         type->weight = 0;
     } else if (members.count) {
-        struct member *kept =
+        struct type_member *kept =
             dwarf_index_need(info, arena_alloc(&info->arena, members.count, sizeof(*kept)));
 
         if (!kept) {
@@ -262,7 +262,7 @@ static const struct data_type *read_array(struct dwarf_index *info, Dwarf_Die *d
         if (count == DIMENSION_LIMIT) {
             return NULL;
         }
-        lengths[count++] = subrange_length(&child);
+        lengths[count++] = type_name_subrange_length(&child);
     }
     while (type && count) {
         type = array_of(info, type, lengths[--count]);
@@ -274,7 +274,7 @@ static const char *read_name(struct dwarf_index *info, Dwarf_Die *die)
 {
     struct buffer name CLEANUP(buffer_release) = {0};
 
-    append_type_name(info, die, &name);
+    type_name_append(info, die, &name);
     return dwarf_index_need(info,
                             name.failed ? NULL : arena_strdup(&info->arena, buffer_text(&name)));
 }

@@ -18,7 +18,7 @@ enum type_kind {
     TYPE_DECLARED, /* a record that this unit does not describe; it has no size */
 };
 
-struct member {
+struct type_member {
     const char *name; /* NULL for a base class or an unnamed record, which add nothing to a path */
     const struct data_type *type;
     uint64_t offset;
@@ -41,8 +41,8 @@ struct data_type {
     uint64_t weight; /* how many types a walk may meet at any one offset, at most */
     const char *name;
     uint64_t bytes;
-    const struct data_type *element; /* of an array; its size is never 0 */
-    const struct member *members;    /* by offset */
+    const struct data_type *element;   /* of an array; its size is never 0 */
+    const struct type_member *members; /* by offset */
     size_t member_count;
     Dwarf_Die die;
     struct dwarf_index *owner;
@@ -53,7 +53,7 @@ static inline uint64_t type_extent(const struct data_type *type)
     return type->flexible ? UNBOUNDED : type->bytes;
 }
 
-static inline bool member_covers(const struct member *member, uint64_t offset)
+static inline bool member_covers(const struct type_member *member, uint64_t offset)
 {
     return offset - member->offset < member->bytes;
 }

@@ -27,7 +27,7 @@ struct listing {
 
 /* The nearest member on the way to a leaf, and the named record that declares it. */
 struct origin {
-    const struct member *member;
+    const struct type_member *member;
     const struct data_type *parent;
 };
 
@@ -42,7 +42,7 @@ static const char *copy(struct listing *listing, const char *text)
 static void add_leaf(struct listing *listing, const struct data_type *type, uint64_t offset,
                      struct origin origin)
 {
-    struct field field = {
+    struct type_field field = {
         .path = copy(listing, buffer_text(&listing->path)),
         .type_name = copy(listing, type->name),
         .parent = copy(listing, origin.member ? origin.parent->name : ""),
@@ -97,7 +97,7 @@ static void list_members(struct listing *listing, const struct data_type *record
     const struct data_type *parent = record->unnamed && origin.parent ? origin.parent : record;
 
     for (size_t i = 0; i < record->member_count; i++) {
-        const struct member *member = &record->members[i];
+        const struct type_member *member = &record->members[i];
         uint64_t start = offset + member->offset;
         bool only_wraps = !member->name && member->type->kind == TYPE_ARRAY;
 
@@ -134,17 +134,17 @@ static void list_type(struct listing *listing, const struct data_type *type, uin
     }
 }
 
-static int compare_fields(const struct field *a, const struct field *b)
+static int compare_fields(const struct type_field *a, const struct type_field *b)
 {
     return a->offset != b->offset ? compare_u64(a->offset, b->offset)
                                   : compare_u64(a->bit_offset, b->bit_offset);
 }
 
 /* Only unions disturb the order, and their members must stay as they were declared. */
-static void sort_stably(struct field *fields, size_t count)
+static void sort_stably(struct type_field *fields, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        struct field moved = fields[i];
+        struct type_field moved = fields[i];
         size_t j = i;
 
         for (; j > 0 && compare_fields(&fields[j - 1], &moved) > 0; j--) {
@@ -186,7 +186,7 @@ bool types_fields_in(const struct data_type *type, uint64_t start, uint64_t end,
     return done;
 }
 
-static bool fits_exactly(const struct field *field, uint64_t offset, uint64_t bytes)
+static bool fits_exactly(const struct type_field *field, uint64_t offset, uint64_t bytes)
 {
     return field->offset == offset && field->bytes == bytes && !field->bits;
 }
@@ -197,7 +197,7 @@ static size_t put_exact_fits_first(field_list *fields, uint64_t offset, uint64_t
     size_t placed = 0;
 
     for (size_t i = 0; i < fields->count; i++) {
-        struct field field = fields->items[i];
+        struct type_field field = fields->items[i];
 
         if (fits_exactly(&field, offset, bytes)) {
             memmove(&fields->items[placed + 1], &fields->items[placed],
@@ -239,7 +239,7 @@ static void join_paths(const field_list *fields, struct buffer *name)
     size_t named = 0;
 
     for (size_t i = 0; i < fields->count && named <= NAMED_FIELD_LIMIT; i++) {
-        const struct field *field = &fields->items[i];
+        const struct type_field *field = &fields->items[i];
 
         if (repeats_earlier(fields, i)) {
             continue;

@@ -10,7 +10,7 @@ bool layout_holds(const struct data_type *type, uint64_t offset, const struct da
                layout_holds(type->element, offset % type->element->bytes, inner);
     }
     for (size_t i = 0; i < type->member_count; i++) {
-        const struct member *member = &type->members[i];
+        const struct type_member *member = &type->members[i];
 
         if (member_covers(member, offset) &&
             layout_holds(member->type, offset - member->offset, inner)) {
@@ -34,7 +34,7 @@ static bool find_pointers(const struct data_type *type, uint64_t offset,
         return find_pointers(type->element, offset % type->element->bytes, pointer);
     }
     for (size_t i = 0; i < type->member_count; i++) {
-        const struct member *member = &type->members[i];
+        const struct type_member *member = &type->members[i];
 
         if (member_covers(member, offset) &&
             !find_pointers(member->type, offset - member->offset, pointer)) {
@@ -57,7 +57,7 @@ bool layout_has_leaf(const struct data_type *type, uint64_t offset, uint64_t byt
         return layout_has_leaf(type->element, offset % type->element->bytes, bytes);
     }
     for (size_t i = 0; i < type->member_count; i++) {
-        const struct member *member = &type->members[i];
+        const struct type_member *member = &type->members[i];
 
         if (member_covers(member, offset) &&
             (member->bits || layout_has_leaf(member->type, offset - member->offset, bytes))) {
@@ -101,7 +101,7 @@ bool layout_settle_index(const struct data_type *type, uint64_t *offset, struct 
         return indexes_this || layout_settle_index(type->element, offset, variation);
     }
     for (size_t i = 0; i < type->member_count; i++) {
-        const struct member *member = &type->members[i];
+        const struct type_member *member = &type->members[i];
         uint64_t inner = *offset - member->offset;
 
         if (!member_covers(member, *offset)) {

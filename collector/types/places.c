@@ -53,11 +53,11 @@ static struct typed_place apply_variation(struct typed_place place, struct varia
  * A pointer may be to the first of many objects. But what lies past the first may as well be the
  * payload behind a header, or the rest of a derived class, so it takes evidence of an array.
  */
-static struct typed_place place_in_object(const struct value *value)
+static struct typed_place place_in_object(const struct traced_value *value)
 {
     struct typed_place place = {
         .type = type_completed(value->type), .offset = value->offset, .naming = NAMING_FOLLOWED};
-    struct variation variation = value_variation(value);
+    struct variation variation = traced_value_variation(value);
 
     variation.nothing_follows = true;
     if (place.type && place.type->bytes && !place.type->flexible) {
@@ -152,17 +152,17 @@ static struct typed_place winner(const struct contest *contest)
 
 /* `offset` is into the variable, and may lie outside the piece that is bound. */
 static struct typed_place place_in_variable(const struct binding *binding, uint64_t offset,
-                                            const struct value *address, enum naming naming)
+                                            const struct traced_value *address, enum naming naming)
 {
     struct typed_place place = {.type = binding->type, .offset = offset, .naming = naming};
 
     if (offset < binding->first_byte || offset >= binding->end_byte) {
         return (struct typed_place){0};
     }
-    return apply_variation(place, value_variation(address));
+    return apply_variation(place, traced_value_variation(address));
 }
 
-static void claim_frame(const struct tracer *tracer, const struct value *address,
+static void claim_frame(const struct tracer *tracer, const struct traced_value *address,
                         struct contest *contest)
 {
     for (size_t i = 0; i < tracer->nearby_count; i++) {
@@ -173,9 +173,10 @@ static void claim_frame(const struct tracer *tracer, const struct value *address
         if (!binding_is_memory(binding) || !binding_is_live(binding, when)) {
             continue;
         }
-        struct value base = binding->base == FRAME_ADDRESS ? (struct value){.base = BASE_FRAME}
-                                                           : tracer->state.registers[binding->base];
-        if (value_is_slot(&base) && base.frame == address->frame) {
+        struct traced_value base = binding->base == FRAME_ADDRESS
+                                       ? (struct traced_value){.base = BASE_FRAME}
+                                       : tracer->state.registers[binding->base];
+        if (traced_value_is_slot(&base) && base.frame == address->frame) {
             uint64_t offset = address->offset - base.offset + binding->offset;
 
             enter_claim(contest, place_in_variable(binding, offset, address, NAMING_STACK),
@@ -184,7 +185,7 @@ static void claim_frame(const struct tracer *tracer, const struct value *address
     }
 }
 
-bool is_variable_home(const struct tracer *tracer, const struct value *address)
+bool place_is_variable_home(const struct tracer *tracer, const struct traced_value *address)
 {
     struct contest contest = {.code_address = tracer->instruction->address};
 
@@ -192,14 +193,14 @@ bool is_variable_home(const struct tracer *tracer, const struct value *address)
     return contest.best.binding && contest.best.binding->is_home;
 }
 
-static bool is_static(const struct tracer *tracer, const struct value *value)
+static bool is_static(const struct tracer *tracer, const struct traced_value *value)
 {
     return value->base == BASE_IMAGE ||
            (value->base == BASE_NONE && tracer->function->fixed_address &&
             value->offset >= LOWEST_FIXED_ADDRESS);
 }
 
-static void claim_traced(const struct tracer *tracer, const struct value *address,
+static void claim_traced(const struct tracer *tracer, const struct traced_value *address,
                          struct contest *contest)
 {
     if (address->base == BASE_FRAME) {
@@ -209,12 +210,12 @@ static void claim_traced(const struct tracer *tracer, const struct value *addres
     } else if (is_static(tracer, address)) {
         struct typed_place place = place_of_static(tracer->info, address->offset, NULL);
 
-        enter_claim(contest, apply_variation(place, value_variation(address)), NULL);
+        enter_claim(contest, apply_variation(place, traced_value_variation(address)), NULL);
     }
 }
 
 /* The claims of the variables in one of the operand's registers; `rest` is added to it. */
-static void claim_register(struct tracer *tracer, uint8_t number, struct value rest,
+static void claim_register(struct tracer *tracer, uint8_t number, struct traced_value rest,
                            struct contest *contest)
 {
     for (size_t i = 0; i < tracer->nearby_count; i++) {
@@ -223,8 +224,8 @@ static void claim_register(struct tracer *tracer, uint8_t number, struct value r
         if (binding->base != number || !binding_is_live(binding, contest->code_address)) {
             continue;
         }
-        struct value address =
-            value_add(value_object(binding->type, binding->offset), rest, &tracer->unknowns);
+        struct traced_value address = traced_value_add(
+            traced_value_object(binding->type, binding->offset), rest, &tracer->unknowns);
         if (address.base != BASE_OBJECT) {
             continue;
         }
@@ -241,14 +242,14 @@ static void claim_register(struct tracer *tracer, uint8_t number, struct value r
     }
 }
 
-struct typed_place place_of_operand(struct tracer *tracer, struct value address,
+struct typed_place place_of_operand(struct tracer *tracer, struct traced_value address,
                                     uint64_t extra_bytes)
 {
     const struct memory_access *memory = &tracer->instruction->memory;
-    const struct sum *sum = &memory->address;
-    const struct value *registers = tracer->state.registers;
+    const struct register_sum *sum = &memory->address;
+    const struct traced_value *registers = tracer->state.registers;
     struct unknowns *unknowns = &tracer->unknowns;
-    struct value displacement = value_constant(sum->displacement + extra_bytes);
+    struct traced_value displacement = traced_value_constant(sum->displacement + extra_bytes);
     struct contest contest = {
         .code_address = tracer->instruction->address,
         .width_bytes = memory->width_bytes,
@@ -261,22 +262,23 @@ struct typed_place place_of_operand(struct tracer *tracer, struct value address,
         return winner(&contest);
     }
     if (sum->base != NO_REGISTER) {
-        struct value index = value_constant(0);
+        struct traced_value index = traced_value_constant(0);
 
         if (sum->index != NO_REGISTER) {
-            index = value_extend(registers[sum->index], sum->extension, unknowns);
-            index = value_scale(index, sum->scale, unknowns);
+            index = traced_value_extend(registers[sum->index], sum->extension, unknowns);
+            index = traced_value_scale(index, sum->scale, unknowns);
         }
-        claim_register(tracer, sum->base, value_add(index, displacement, unknowns), &contest);
+        claim_register(tracer, sum->base, traced_value_add(index, displacement, unknowns),
+                       &contest);
     }
     if (sum->base != NO_REGISTER && sum->index != NO_REGISTER && sum->scale == 1) {
-        claim_register(tracer, sum->index, value_add(registers[sum->base], displacement, unknowns),
-                       &contest);
+        claim_register(tracer, sum->index,
+                       traced_value_add(registers[sum->base], displacement, unknowns), &contest);
     }
     return winner(&contest);
 }
 
-bool declared_pointer(struct tracer *tracer, uint8_t number, struct value *value)
+bool place_declared_pointer(struct tracer *tracer, uint8_t number, struct traced_value *value)
 {
     struct contest contest = {.code_address = tracer->instruction->address};
 
@@ -292,14 +294,15 @@ bool declared_pointer(struct tracer *tracer, uint8_t number, struct value *value
     }
     struct typed_place place = winner(&contest);
     if (contest.tied && tracer->state.registers[number].base == BASE_OBJECT) {
-        tracer->state.registers[number] = value_unknown(&tracer->unknowns);
+        tracer->state.registers[number] = traced_value_unknown(&tracer->unknowns);
     }
-    *value = value_object(place.type, place.offset);
+    *value = traced_value_object(place.type, place.offset);
     return place.type != NULL;
 }
 
 /* Whether `outer` is known to point where `inner` says, but within something at least as large. */
-static bool explains(const struct tracer *tracer, struct value outer, const struct value *inner)
+static bool explains(const struct tracer *tracer, struct traced_value outer,
+                     const struct traced_value *inner)
 {
     struct contest contest = {.code_address = tracer->instruction->address};
 
@@ -317,14 +320,15 @@ static bool explains(const struct tracer *tracer, struct value outer, const stru
                                   : is_record(place.type);
 }
 
-struct value refine_pointer(struct tracer *tracer, struct value known, struct value declared)
+struct traced_value place_refine_pointer(struct tracer *tracer, struct traced_value known,
+                                         struct traced_value declared)
 {
     uint64_t bytes = declared.type->bytes;
 
     if (known.base == BASE_OBJECT && type_equals(known.type, declared.type)) {
         int64_t apart = (int64_t)(known.offset - declared.offset);
-        bool whole_objects =
-            bytes && apart % (int64_t)bytes == 0 && value_variation(&known).stride % bytes == 0;
+        bool whole_objects = bytes && apart % (int64_t)bytes == 0 &&
+                             traced_value_variation(&known).stride % bytes == 0;
 
         declared.in_array = whole_objects && (apart || known.in_array);
         return declared;
@@ -332,9 +336,10 @@ struct value refine_pointer(struct tracer *tracer, struct value known, struct va
     return explains(tracer, known, &declared) ? known : declared;
 }
 
-struct value join_pointers(struct tracer *tracer, struct value first, struct value second)
+struct traced_value place_join_pointers(struct tracer *tracer, struct traced_value first,
+                                        struct traced_value second)
 {
-    struct value joined = value_join(first, second, &tracer->unknowns);
+    struct traced_value joined = traced_value_join(first, second, &tracer->unknowns);
 
     if (joined.base || !first.base || !second.base) {
         return joined;

@@ -8,13 +8,13 @@ enum {
     TEMPORARY_BYTES = 128,
 };
 
-static struct value recognize(const struct tracer *tracer, struct value value)
+static struct traced_value recognize(const struct tracer *tracer, struct traced_value value)
 {
-    for (size_t i = 0; value_is_unknown(&value) && i < RECOGNITION_LIMIT; i++) {
+    for (size_t i = 0; traced_value_is_unknown(&value) && i < RECOGNITION_LIMIT; i++) {
         const struct recognition *known = &tracer->recognized[i];
 
         if (known->unknown == value.unknown) {
-            struct value pointer = known->pointer;
+            struct traced_value pointer = known->pointer;
 
             pointer.offset += value.offset;
             return pointer;
@@ -24,7 +24,8 @@ static struct value recognize(const struct tracer *tracer, struct value value)
 }
 
 /* Copies of the unknown are the same pointer, and so is the same sum when it is computed again. */
-static void note_recognition(struct tracer *tracer, struct value before, struct value declared)
+static void note_recognition(struct tracer *tracer, struct traced_value before,
+                             struct traced_value declared)
 {
     declared.offset -= before.offset;
     tracer->recognized[tracer->recognition_count++ % RECOGNITION_LIMIT] =
@@ -34,23 +35,25 @@ static void note_recognition(struct tracer *tracer, struct value before, struct 
     }
 }
 
-static struct value read_register(struct tracer *tracer, uint8_t number)
+static struct traced_value read_register(struct tracer *tracer, uint8_t number)
 {
-    return number == NO_REGISTER ? value_constant(0) : tracer->state.registers[number];
+    return number == NO_REGISTER ? traced_value_constant(0) : tracer->state.registers[number];
 }
 
-static struct value evaluate(struct tracer *tracer, const struct sum *sum)
+static struct traced_value evaluate(struct tracer *tracer, const struct register_sum *sum)
 {
     struct unknowns *unknowns = &tracer->unknowns;
-    struct value total = {.base = sum->in_image ? BASE_IMAGE : BASE_NONE,
-                          .offset = sum->displacement};
+    struct traced_value total = {.base = sum->in_image ? BASE_IMAGE : BASE_NONE,
+                                 .offset = sum->displacement};
 
-    total = value_add(read_register(tracer, sum->base), total, unknowns);
+    total = traced_value_add(read_register(tracer, sum->base), total, unknowns);
     if (sum->index == NO_REGISTER) {
         return total;
     }
-    struct value index = value_extend(read_register(tracer, sum->index), sum->extension, unknowns);
-    return recognize(tracer, value_add(total, value_scale(index, sum->scale, unknowns), unknowns));
+    struct traced_value index =
+        traced_value_extend(read_register(tracer, sum->index), sum->extension, unknowns);
+    return recognize(
+        tracer, traced_value_add(total, traced_value_scale(index, sum->scale, unknowns), unknowns));
 }
 
 static void apply_variables(struct tracer *tracer, register_set changed)
@@ -69,16 +72,16 @@ static void apply_variables(struct tracer *tracer, register_set changed)
     }
     wanted &= ~register_bit(architecture->stack_pointer);
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        struct value *value = &tracer->state.registers[number];
-        struct value declared;
+        struct traced_value *value = &tracer->state.registers[number];
+        struct traced_value declared;
 
         if (wanted & register_bit(number) &&
-            !(number == architecture->frame_pointer && value_is_slot(value)) &&
-            declared_pointer(tracer, (uint8_t)number, &declared)) {
-            struct value before = *value;
+            !(number == architecture->frame_pointer && traced_value_is_slot(value)) &&
+            place_declared_pointer(tracer, (uint8_t)number, &declared)) {
+            struct traced_value before = *value;
 
-            *value = refine_pointer(tracer, before, declared);
-            if (value_is_unknown(&before)) {
+            *value = place_refine_pointer(tracer, before, declared);
+            if (traced_value_is_unknown(&before)) {
                 note_recognition(tracer, before, declared);
             }
         }
@@ -92,7 +95,7 @@ static void remove_slot(struct machine_state *state, size_t index)
             (state->slot_count - index) * sizeof(struct slot));
 }
 
-static void forget_slots_at(struct machine_state *state, const struct value *address,
+static void forget_slots_at(struct machine_state *state, const struct traced_value *address,
                             uint64_t bytes)
 {
     for (size_t i = state->slot_count; i-- > 0;) {
@@ -131,12 +134,12 @@ static void lend_frame(struct tracer *tracer)
     }
 }
 
-static void store_word(struct tracer *tracer, struct value address, size_t word)
+static void store_word(struct tracer *tracer, struct traced_value address, size_t word)
 {
     struct machine_state *state = &tracer->state;
     uint8_t source = tracer->instruction->data[word];
 
-    if (source == NO_REGISTER || value_is_unknown(&state->registers[source])) {
+    if (source == NO_REGISTER || traced_value_is_unknown(&state->registers[source])) {
         return;
     }
     struct slot slot = {
@@ -144,22 +147,22 @@ static void store_word(struct tracer *tracer, struct value address, size_t word)
         .frame = address.frame,
         .value = state->registers[source],
     };
-    if (!value_is_slot(&address)) {
+    if (!traced_value_is_slot(&address)) {
         state->frame_escaped |= slot.value.base == BASE_FRAME;
         return;
     }
-    slot.is_variable = is_variable_home(tracer, &address);
+    slot.is_variable = place_is_variable_home(tracer, &address);
     if (state->slot_count == SLOT_LIMIT) {
         remove_slot(state, 0);
     }
     state->slots[state->slot_count++] = slot;
 }
 
-static void write_memory(struct tracer *tracer, struct value address)
+static void write_memory(struct tracer *tracer, struct traced_value address)
 {
     const struct instruction *instruction = tracer->instruction;
 
-    if (value_is_slot(&address)) {
+    if (traced_value_is_slot(&address)) {
         forget_slots_at(&tracer->state, &address, instruction->memory.width_bytes);
     } else if (address.base == BASE_FRAME || tracer->state.frame_escaped) {
         forget_variables(&tracer->state);
@@ -170,10 +173,11 @@ static void write_memory(struct tracer *tracer, struct value address)
     }
 }
 
-static struct value load_word(struct tracer *tracer, struct value address, size_t word)
+static struct traced_value load_word(struct tracer *tracer, struct traced_value address,
+                                     size_t word)
 {
     const struct machine_state *state = &tracer->state;
-    struct value loaded = value_unknown(&tracer->unknowns);
+    struct traced_value loaded = traced_value_unknown(&tracer->unknowns);
     uint64_t offset = address.offset + word * WORD_BYTES;
     uint64_t target;
 
@@ -182,9 +186,9 @@ static struct value load_word(struct tracer *tracer, struct value address, size_
     }
     if (address.base == BASE_IMAGE && !address.factor &&
         code_slot_target(tracer->info->code, tracer->info->image, offset, &target)) {
-        return (struct value){.base = BASE_IMAGE, .offset = target};
+        return (struct traced_value){.base = BASE_IMAGE, .offset = target};
     }
-    for (size_t i = 0; value_is_slot(&address) && i < state->slot_count; i++) {
+    for (size_t i = 0; traced_value_is_slot(&address) && i < state->slot_count; i++) {
         if (state->slots[i].frame == address.frame && state->slots[i].offset == offset) {
             loaded = state->slots[i].value;
         }
@@ -192,28 +196,29 @@ static struct value load_word(struct tracer *tracer, struct value address, size_
     struct typed_place place = place_of_operand(tracer, address, word * WORD_BYTES);
     const struct data_type *type =
         place.type ? layout_pointer_target(place.type, place.offset) : NULL;
-    return type ? refine_pointer(tracer, loaded, value_object(type, 0)) : loaded;
+    return type ? place_refine_pointer(tracer, loaded, traced_value_object(type, 0)) : loaded;
 }
 
-static struct value multiply(struct tracer *tracer)
+static struct traced_value multiply(struct tracer *tracer)
 {
     const struct instruction *instruction = tracer->instruction;
     struct unknowns *unknowns = &tracer->unknowns;
-    struct value product = value_unknown(unknowns);
+    struct traced_value product = traced_value_unknown(unknowns);
 
     if (instruction->value.index != NO_REGISTER && instruction->data[1] != NO_REGISTER) {
-        product = value_multiply(read_register(tracer, instruction->value.index),
-                                 read_register(tracer, instruction->data[1]), unknowns);
+        product = traced_value_multiply(read_register(tracer, instruction->value.index),
+                                        read_register(tracer, instruction->data[1]), unknowns);
     }
-    product = value_scale(product, instruction->value.scale, unknowns);
-    return value_add(read_register(tracer, instruction->value.base), product, unknowns);
+    product = traced_value_scale(product, instruction->value.scale, unknowns);
+    return traced_value_add(read_register(tracer, instruction->value.base), product, unknowns);
 }
 
 /* Returns how many of the instruction's data registers get a result. */
-static size_t compute(struct tracer *tracer, struct value address, struct value results[2])
+static size_t compute(struct tracer *tracer, struct traced_value address,
+                      struct traced_value results[2])
 {
     const struct instruction *instruction = tracer->instruction;
-    const struct sum *operands = &instruction->value;
+    const struct register_sum *operands = &instruction->value;
 
     switch (instruction->operation) {
     case OPERATION_SUM:
@@ -223,16 +228,16 @@ static size_t compute(struct tracer *tracer, struct value address, struct value 
         results[0] = multiply(tracer);
         return 1;
     case OPERATION_MASK:
-        results[0] = value_mask(read_register(tracer, operands->base), operands->displacement,
-                                &tracer->unknowns);
+        results[0] = traced_value_mask(read_register(tracer, operands->base),
+                                       operands->displacement, &tracer->unknowns);
         return 1;
     case OPERATION_SELECT:
-        results[0] = join_pointers(tracer, read_register(tracer, operands->base),
-                                   read_register(tracer, operands->index));
+        results[0] = place_join_pointers(tracer, read_register(tracer, operands->base),
+                                         read_register(tracer, operands->index));
         return 1;
     case OPERATION_ADD_LOADED:
-        results[0] = value_add(read_register(tracer, instruction->data[0]),
-                               load_word(tracer, address, 0), &tracer->unknowns);
+        results[0] = traced_value_add(read_register(tracer, instruction->data[0]),
+                                      load_word(tracer, address, 0), &tracer->unknowns);
         return 1;
     case OPERATION_LOAD:
         results[0] = load_word(tracer, address, 0);
@@ -250,7 +255,7 @@ static void forget_registers(struct tracer *tracer, register_set registers)
 {
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (registers & register_bit(number)) {
-            tracer->state.registers[number] = value_unknown(&tracer->unknowns);
+            tracer->state.registers[number] = traced_value_unknown(&tracer->unknowns);
         }
     }
 }
@@ -271,17 +276,17 @@ static register_set make_call(struct tracer *tracer)
     }
     forget_registers(tracer, lost);
     if (result) {
-        tracer->state.registers[architecture->result] = value_object(result, 0);
+        tracer->state.registers[architecture->result] = traced_value_object(result, 0);
     }
     return lost;
 }
 
-static register_set write_registers(struct tracer *tracer, struct value address)
+static register_set write_registers(struct tracer *tracer, struct traced_value address)
 {
     const struct instruction *instruction = tracer->instruction;
     const struct memory_access *memory = &instruction->memory;
-    struct value *registers = tracer->state.registers;
-    struct value results[2];
+    struct traced_value *registers = tracer->state.registers;
+    struct traced_value results[2];
     size_t result_count = compute(tracer, address, results);
     register_set changed = instruction->written;
 
@@ -292,15 +297,15 @@ static register_set write_registers(struct tracer *tracer, struct value address)
     forget_registers(tracer, instruction->written);
     for (size_t i = 0; i < result_count; i++) {
         if (instruction->data[i] != NO_REGISTER) {
-            registers[instruction->data[i]] =
-                value_extend(results[i], instruction->narrow ? EXTEND_UNSIGNED_32 : EXTEND_NONE,
-                             &tracer->unknowns);
+            registers[instruction->data[i]] = traced_value_extend(
+                results[i], instruction->narrow ? EXTEND_UNSIGNED_32 : EXTEND_NONE,
+                &tracer->unknowns);
         }
     }
     /* After alignment or alloca, the stack pointer is a base of its own. */
     uint8_t stack_pointer = tracer->function->architecture->stack_pointer;
-    if (changed & register_bit(stack_pointer) && !value_is_slot(&registers[stack_pointer])) {
-        registers[stack_pointer] = (struct value){
+    if (changed & register_bit(stack_pointer) && !traced_value_is_slot(&registers[stack_pointer])) {
+        registers[stack_pointer] = (struct traced_value){
             .base = BASE_FRAME,
             .frame = (uint32_t)(instruction - tracer->function->instructions.items) + 1,
         };
@@ -312,7 +317,7 @@ void tracer_step(struct tracer *tracer, register_set *changed, struct typed_plac
 {
     const struct instruction *instruction = tracer->instruction;
     const struct memory_access *memory = &instruction->memory;
-    struct value address = value_constant(0);
+    struct traced_value address = traced_value_constant(0);
 
     apply_variables(tracer, *changed);
     /* The kernel's per-CPU variables are described at their offsets from %gs. */

@@ -22,7 +22,7 @@ struct function_trace {
     struct tracer tracer;
     struct block_trace *blocks;
     struct arena states;
-    struct value body_frame; /* the frame pointer at a call, which is past the prologue */
+    struct traced_value body_frame; /* the frame pointer at a call, which is past the prologue */
 };
 
 static const struct instruction *first_of(const struct function *function, size_t block)
@@ -76,7 +76,7 @@ static void forget_all(struct tracer *tracer)
     tracer->state.slot_count = 0;
     tracer->state.frame_escaped = true;
     for (size_t i = 0; i < REGISTER_COUNT; i++) {
-        tracer->state.registers[i] = value_unknown(&tracer->unknowns);
+        tracer->state.registers[i] = traced_value_unknown(&tracer->unknowns);
     }
 }
 
@@ -113,17 +113,17 @@ static void run_block(struct function_trace *trace, size_t index, struct typed_p
     }
 }
 
-static bool merge_value(struct tracer *tracer, struct value *value, const struct value *arriving,
-                        bool impatient)
+static bool merge_value(struct tracer *tracer, struct traced_value *value,
+                        const struct traced_value *arriving, bool impatient)
 {
-    if (value_equals(value, arriving)) {
+    if (traced_value_equals(value, arriving)) {
         return false;
     }
-    struct value joined = join_pointers(tracer, *value, *arriving);
-    if (value_equals(value, &joined)) {
+    struct traced_value joined = place_join_pointers(tracer, *value, *arriving);
+    if (traced_value_equals(value, &joined)) {
         return false;
     }
-    *value = impatient ? value_unknown(&tracer->unknowns) : joined;
+    *value = impatient ? traced_value_unknown(&tracer->unknowns) : joined;
     return true;
 }
 
@@ -197,7 +197,7 @@ static bool find_block_entries(struct function_trace *trace)
 
     forget_all(tracer);
     tracer->state.frame_escaped = false;
-    tracer->state.registers[function->architecture->stack_pointer] = (struct value){
+    tracer->state.registers[function->architecture->stack_pointer] = (struct traced_value){
         .base = BASE_FRAME, .offset = -(uint64_t)function->architecture->return_address_bytes};
     flow_into(trace, block_at_or_before(function, function->entry));
     for (size_t round = 0; progressed && round < ROUND_LIMIT; round++) {
@@ -232,7 +232,7 @@ static void name_places(struct function_trace *trace, struct typed_place *places
         } else {
             /* No edge leads to an exception handler, but it runs in the frame of the body. */
             forget_all(tracer);
-            if (settled && value_is_slot(&trace->body_frame)) {
+            if (settled && traced_value_is_slot(&trace->body_frame)) {
                 tracer->state.registers[architecture->frame_pointer] = trace->body_frame;
             }
         }

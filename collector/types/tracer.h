@@ -13,7 +13,7 @@
 #define COLLECTOR_TYPES_TRACER_H
 
 #include "collector/types/bindings.h"
-#include "collector/types/value.h"
+#include "collector/types/traced_value.h"
 
 enum {
     SLOT_LIMIT = 16,
@@ -25,11 +25,11 @@ struct slot {
     uint64_t offset;
     uint32_t frame;
     bool is_variable; /* and so may be written through a pointer */
-    struct value value;
+    struct traced_value value;
 };
 
 struct machine_state {
-    struct value registers[REGISTER_COUNT];
+    struct traced_value registers[REGISTER_COUNT];
     struct slot slots[SLOT_LIMIT]; /* the oldest first */
     size_t slot_count;
     bool frame_escaped; /* other code may hold a pointer into the frame */
@@ -38,7 +38,7 @@ struct machine_state {
 /* A variable was seen to hold what until then was only an unknown number. */
 struct recognition {
     uint64_t unknown;
-    struct value pointer; /* that the unknown itself is */
+    struct traced_value pointer; /* that the unknown itself is */
 };
 
 struct tracer {
@@ -59,20 +59,22 @@ struct tracer {
 struct typed_place place_of_static(struct dwarf_index *info, uint64_t address, Dwarf_Die *variable);
 
 /* What the current instruction's operand points into, `extra_bytes` further on. */
-struct typed_place place_of_operand(struct tracer *tracer, struct value address,
+struct typed_place place_of_operand(struct tracer *tracer, struct traced_value address,
                                     uint64_t extra_bytes);
 
 /* Whether a place in the frame is a variable's own, as opposed to a temporary or a spill. */
-bool is_variable_home(const struct tracer *tracer, const struct value *address);
+bool place_is_variable_home(const struct tracer *tracer, const struct traced_value *address);
 
 /* The pointer that the live variables say a register holds. False if none does, or they clash. */
-bool declared_pointer(struct tracer *tracer, uint8_t number, struct value *value);
+bool place_declared_pointer(struct tracer *tracer, uint8_t number, struct traced_value *value);
 
 /* Takes a declared type for a value, unless it is already known to point into something larger. */
-struct value refine_pointer(struct tracer *tracer, struct value known, struct value declared);
+struct traced_value place_refine_pointer(struct tracer *tracer, struct traced_value known,
+                                         struct traced_value declared);
 
-/* As value_join, but &list->head and node->next also agree, on a node. */
-struct value join_pointers(struct tracer *tracer, struct value first, struct value second);
+/* As traced_value_join, but &list->head and node->next also agree, on a node. */
+struct traced_value place_join_pointers(struct tracer *tracer, struct traced_value first,
+                                        struct traced_value second);
 
 /* Runs the current instruction. `changed` is the registers that need a new look at the variables;
  * it is set for the next instruction. `place` may be NULL. */

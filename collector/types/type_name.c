@@ -37,7 +37,7 @@ bool type_name_is_opaque(const char *name)
     return false;
 }
 
-uint64_t subrange_length(Dwarf_Die *subrange)
+uint64_t type_name_subrange_length(Dwarf_Die *subrange)
 {
     uint64_t length;
 
@@ -47,7 +47,7 @@ uint64_t subrange_length(Dwarf_Die *subrange)
     return die_number(subrange, DW_AT_upper_bound, &length) ? length + 1 : 0;
 }
 
-void append_qualified_name(struct dwarf_index *info, Dwarf_Die *die, struct buffer *out)
+void type_name_append_qualified(struct dwarf_index *info, Dwarf_Die *die, struct buffer *out)
 {
     Dwarf_Die chain[NESTING_LIMIT];
     size_t count = 1;
@@ -80,7 +80,7 @@ static void append_class_name(struct dwarf_index *info, Dwarf_Die *type, struct 
                             : tag == DW_TAG_class_type ? "class "
                                                        : "struct ");
     if (dwarf_diename(type)) {
-        append_qualified_name(info, type, out);
+        type_name_append_qualified(info, type, out);
         return;
     }
     FOR_EACH_CHILD(&member, type)
@@ -137,8 +137,8 @@ static void append_dimensions(Dwarf_Die *array, struct buffer *out)
 
     FOR_EACH_CHILD(&subrange, array)
     {
-        if (subrange_length(&subrange)) {
-            buffer_printf(out, "[%" PRIu64 "]", subrange_length(&subrange));
+        if (type_name_subrange_length(&subrange)) {
+            buffer_printf(out, "[%" PRIu64 "]", type_name_subrange_length(&subrange));
         } else {
             buffer_append_text(out, "[]");
         }
@@ -172,7 +172,7 @@ static void append_name(struct dwarf_index *info, Dwarf_Die *type, size_t depth,
     }
 }
 
-void append_type_name(struct dwarf_index *info, Dwarf_Die *type, struct buffer *out)
+void type_name_append(struct dwarf_index *info, Dwarf_Die *type, struct buffer *out)
 {
     append_name(info, type, 0, out);
 }

@@ -61,7 +61,7 @@ uint64_t data_type_bytes(const struct data_type *type);
 bool data_type_is_aggregate(const struct data_type *type);
 
 /* A leaf of a type: a scalar, a bit field, or a member better left whole, such as a mutex. */
-struct field {
+struct type_field {
     const char *path;      /* "rx.bytes", "[3].hits", "slots[2]"; "" if the type is the leaf */
     const char *type_name; /* the field's own */
     const char *parent;    /* the type that declares it; "" if none */
@@ -73,7 +73,7 @@ struct field {
     uint32_t bits; /* 0 unless it is a bit field */
 };
 
-typedef ARRAY_OF(struct field) field_list;
+typedef ARRAY_OF(struct type_field) field_list;
 
 /*
  * Appends the leaves that overlap bytes [start, end) of the type, by offset. Members of a union

@@ -135,7 +135,7 @@ static bool name_id(struct dwarf_index *info, Dwarf_Die *die, string_id *id)
 {
     struct buffer name CLEANUP(buffer_release) = {0};
 
-    append_qualified_name(info, die, &name);
+    type_name_append_qualified(info, die, &name);
     info->failed |=
         name.failed || !string_pool_add(&info->definition_names, buffer_text(&name), id);
     return !info->failed;

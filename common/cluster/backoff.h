@@ -8,7 +8,7 @@
 #include "common/util/timestamp.h"
 
 /* From 0 to bound - 1; 0 if the bound is. */
-static inline uint64_t jitter_below(uint64_t bound)
+static inline uint64_t backoff_jitter(uint64_t bound)
 {
     uint64_t bits;
 
@@ -29,7 +29,7 @@ static inline uint64_t backoff_next(struct backoff *backoff)
     uint64_t step_ns = min_u64(backoff->step_ns, backoff->longest_ns);
 
     backoff->step_ns = add_saturating(step_ns, step_ns);
-    return step_ns - jitter_below(step_ns / 2);
+    return step_ns - backoff_jitter(step_ns / 2);
 }
 
 #endif

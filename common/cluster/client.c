@@ -107,13 +107,13 @@ static bool connect_link(const struct client *client, const struct shard_address
     }
     void *socket = link->pair.socket;
     /* With reconnection switched off, a name that does not resolve would raise no event. */
-    return socket_set_limits(socket, error) &&
-           socket_set_number(socket, ZMQ_RECONNECT_IVL, NEVER_RECONNECT_MS, error) &&
-           socket_set_number(socket, ZMQ_HANDSHAKE_IVL, 0, error) &&
-           socket_set_number(socket, ZMQ_IPV6, endpoint_is_ipv6(&shard->endpoint), error) &&
-           socket_set_text(socket, ZMQ_CURVE_SERVERKEY, shard->public_key.text, error) &&
-           socket_set_text(socket, ZMQ_CURVE_PUBLICKEY, own->public_key.text, error) &&
-           socket_set_text(socket, ZMQ_CURVE_SECRETKEY, own->secret_key.text, error) &&
+    return monitor_set_limits(socket, error) &&
+           monitor_set_number(socket, ZMQ_RECONNECT_IVL, NEVER_RECONNECT_MS, error) &&
+           monitor_set_number(socket, ZMQ_HANDSHAKE_IVL, 0, error) &&
+           monitor_set_number(socket, ZMQ_IPV6, endpoint_is_ipv6(&shard->endpoint), error) &&
+           monitor_set_text(socket, ZMQ_CURVE_SERVERKEY, shard->public_key.text, error) &&
+           monitor_set_text(socket, ZMQ_CURVE_PUBLICKEY, own->public_key.text, error) &&
+           monitor_set_text(socket, ZMQ_CURVE_SECRETKEY, own->secret_key.text, error) &&
            (zmq_connect(socket, shard->endpoint.text) == 0 ||
             failure(error, "cannot connect: %s", zmq_strerror(errno)));
 }
@@ -220,7 +220,7 @@ static bool decode_message(struct exchange *exchange, struct frame *frame, struc
                        : frame_decode(zmq_msg_data(&message), zmq_msg_size(&message),
                                       &exchange->received, frame, error);
     (void)zmq_msg_close(&message);
-    (void)socket_discard_rest(socket);
+    (void)monitor_discard_rest(socket);
     return decoded;
 }
 
@@ -249,7 +249,7 @@ static bool make_request(struct exchange *exchange, enum operation operation,
         .operation = operation,
         .patience_ms = (uint32_t)(exchange->timeout_ns / NS_PER_MS),
         .size = body->size,
-        .digest = body_digest(body),
+        .digest = wire_body_digest(body),
     };
 
     if (body->size <= INLINE_BODY_BYTES) {
@@ -278,9 +278,9 @@ static bool pull_reply(struct exchange *exchange, struct frame frame, struct buf
         return failure(error, "its reply is over the limit of %" PRIu64 " MiB",
                        REPLY_LIMIT_BYTES / MIB);
     }
-    while (body_add_chunk(body, size, &frame, error)) {
+    while (wire_body_add_chunk(body, size, &frame, error)) {
         if (body->size == size) {
-            return body_digest(body) == digest || failure(error, "its reply arrived damaged");
+            return wire_body_digest(body) == digest || failure(error, "its reply arrived damaged");
         }
         if (!send_frame(exchange, (struct frame){.kind = FRAME_PULL, .offset = body->size},
                         error) ||

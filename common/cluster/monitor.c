@@ -21,29 +21,29 @@ static bool refuse_option(int option, struct error *error)
     return failure(error, "libzmq refuses socket option %d: %s", option, zmq_strerror(errno));
 }
 
-bool socket_set_number(void *socket, int option, int value, struct error *error)
+bool monitor_set_number(void *socket, int option, int value, struct error *error)
 {
     return zmq_setsockopt(socket, option, &value, sizeof(value)) == 0 ||
            refuse_option(option, error);
 }
 
-bool socket_set_text(void *socket, int option, const char *text, struct error *error)
+bool monitor_set_text(void *socket, int option, const char *text, struct error *error)
 {
     return zmq_setsockopt(socket, option, text, strlen(text)) == 0 || refuse_option(option, error);
 }
 
-bool socket_set_limits(void *socket, struct error *error)
+bool monitor_set_limits(void *socket, struct error *error)
 {
     int64_t frame_limit = FRAME_LIMIT_BYTES;
 
     if (zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &frame_limit, sizeof(frame_limit)) != 0) {
         return refuse_option(ZMQ_MAXMSGSIZE, error);
     }
-    return socket_set_number(socket, ZMQ_RCVHWM, QUEUED_FRAMES_IN, error) &&
-           socket_set_number(socket, ZMQ_SNDHWM, QUEUED_FRAMES_OUT, error);
+    return monitor_set_number(socket, ZMQ_RCVHWM, QUEUED_FRAMES_IN, error) &&
+           monitor_set_number(socket, ZMQ_SNDHWM, QUEUED_FRAMES_OUT, error);
 }
 
-bool socket_discard_rest(void *socket)
+bool monitor_discard_rest(void *socket)
 {
     bool discarded = false;
     int more;
@@ -71,9 +71,9 @@ bool monitored_socket_open(struct monitored_socket *pair, void *context, int typ
         return failure(error, "cannot open a socket: %s", zmq_strerror(errno));
     }
     /* With a high-water mark, libzmq's I/O thread would block on events that are not yet read. */
-    if (!socket_set_number(pair->socket, ZMQ_LINGER, 0, error) ||
-        !socket_set_number(pair->events, ZMQ_LINGER, 0, error) ||
-        !socket_set_number(pair->events, ZMQ_RCVHWM, 0, error)) {
+    if (!monitor_set_number(pair->socket, ZMQ_LINGER, 0, error) ||
+        !monitor_set_number(pair->events, ZMQ_LINGER, 0, error) ||
+        !monitor_set_number(pair->events, ZMQ_RCVHWM, 0, error)) {
         return false;
     }
     return (zmq_socket_monitor(pair->socket, address, wanted_events) == 0 &&
@@ -102,7 +102,7 @@ bool monitored_socket_next_event(const struct monitored_socket *pair, struct soc
     if (zmq_recv(pair->events, bytes, sizeof(bytes), ZMQ_DONTWAIT) < 0) {
         return false;
     }
-    (void)socket_discard_rest(pair->events);
+    (void)monitor_discard_rest(pair->events);
     cursor.big_endian = __BYTE_ORDER == __BIG_ENDIAN;
     event->kind = cursor_u16(&cursor);
     event->value = cursor_u32(&cursor);

@@ -25,13 +25,13 @@ void monitored_socket_close(struct monitored_socket *pair);
 /* False if none is waiting. */
 bool monitored_socket_next_event(const struct monitored_socket *pair, struct socket_event *event);
 
-MUST_CHECK bool socket_set_number(void *socket, int option, int value, struct error *error);
-MUST_CHECK bool socket_set_text(void *socket, int option, const char *text, struct error *error);
+MUST_CHECK bool monitor_set_number(void *socket, int option, int value, struct error *error);
+MUST_CHECK bool monitor_set_text(void *socket, int option, const char *text, struct error *error);
 
 /* Bounds a frame's size and the frames that queue up for each peer. */
-MUST_CHECK bool socket_set_limits(void *socket, struct error *error);
+MUST_CHECK bool monitor_set_limits(void *socket, struct error *error);
 
 /* Discards what is left of a message of several frames. Returns whether there was any. */
-bool socket_discard_rest(void *socket);
+bool monitor_discard_rest(void *socket);
 
 #endif

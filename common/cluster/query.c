@@ -49,8 +49,8 @@ static bool note_unknown_shards(const struct survey *survey, struct gaps *gaps, 
     return true;
 }
 
-static bool note_conflict(const struct survey *survey, const struct holding *owner,
-                          const struct holding *copy, struct gaps *gaps, struct error *error)
+static bool note_conflict(const struct survey *survey, const struct stored_copy *owner,
+                          const struct stored_copy *copy, struct gaps *gaps, struct error *error)
 {
     if (owner->replaces || fingerprint_compare(owner->digest, copy->digest) == 0) {
         return true;
@@ -65,16 +65,16 @@ static bool note_conflict(const struct survey *survey, const struct holding *own
 static bool assign_owners(struct survey *survey, const struct query *query, struct round *round,
                           struct error *error)
 {
-    AUTO_ARRAY holding_list holdings = {0};
-    const struct holding *owner = NULL;
+    AUTO_ARRAY stored_copy_list copies = {0};
+    const struct stored_copy *owner = NULL;
     size_t recordings = 0;
 
-    if (!survey_list(survey, query->selection, &holdings, error) ||
+    if (!survey_list(survey, query->selection, &copies, error) ||
         !note_unknown_shards(survey, &round->gaps, error)) {
         return false;
     }
-    for (size_t i = 0; i < holdings.count; i++) {
-        const struct holding *copy = &holdings.items[i];
+    for (size_t i = 0; i < copies.count; i++) {
+        const struct stored_copy *copy = &copies.items[i];
 
         if (owner && fingerprint_compare(owner->id, copy->id) == 0) {
             if (!note_conflict(survey, owner, copy, &round->gaps, error)) {

@@ -85,13 +85,13 @@ bool survey_require_any(const struct survey *survey, struct error *error)
     return false;
 }
 
-bool survey_list(struct survey *survey, const struct selection *selection, holding_list *holdings,
+bool survey_list(struct survey *survey, const struct selection *selection, stored_copy_list *copies,
                  struct error *error)
 {
     Wire__Selection request = wire_from_selection(selection);
     struct call call = {OPERATION_LIST, &request.base, &wire__listing__descriptor, 0};
 
-    holdings->count = 0;
+    copies->count = 0;
     if (!survey_ask(survey, &call, error)) {
         return false;
     }
@@ -102,12 +102,12 @@ bool survey_list(struct survey *survey, const struct selection *selection, holdi
             *error = survey->members[i].error;
             return false;
         }
-        if (listing && !holdings_unpack(listing->holdings.data, listing->holdings.len, (uint32_t)i,
-                                        holdings, error)) {
+        if (listing && !stored_copies_unpack(listing->copies.data, listing->copies.len, (uint32_t)i,
+                                             copies, error)) {
             return false;
         }
     }
-    holdings_sort(holdings);
+    stored_copies_sort(copies);
     return true;
 }
 
@@ -125,13 +125,13 @@ static int compare_hosts_latest_first(const void *left, const void *right)
     return order ? order : compare_u64(b->latest_ns, a->latest_ns);
 }
 
-static bool add_sightings(const Wire__Sightings *roster, struct missing_hosts *hosts,
+static bool add_locations(const Wire__HostLocations *found, struct missing_hosts *hosts,
                           struct error *error)
 {
-    for (size_t i = 0; i < roster->n_sightings; i++) {
-        const Wire__Sighting *sighting = roster->sightings[i];
-        struct missing_host host = {arena_strdup(&hosts->names, sighting->host), sighting->shard,
-                                    sighting->filed_ns};
+    for (size_t i = 0; i < found->n_locations; i++) {
+        const Wire__HostLocation *location = found->locations[i];
+        struct missing_host host = {arena_strdup(&hosts->names, location->host), location->shard,
+                                    location->filed_ns};
 
         if (!host.name || !ARRAY_PUSH(&hosts->list, host)) {
             return failure_memory(error);
@@ -157,33 +157,34 @@ static void drop_repeats(struct missing_hosts *hosts)
 bool survey_missing_hosts(struct survey *survey, const struct selection *selection,
                           struct missing_hosts *hosts, struct error *error)
 {
-    AUTO_SURVEY struct survey witnesses = {0}; /* its own, so that the caller's replies stay */
+    AUTO_SURVEY struct survey locations = {0}; /* its own, so that the caller's replies stay */
     uint32_t numbers[SHARD_LIMIT];
     Wire__Selection wanted = wire_from_selection(selection);
-    Wire__Roster request = WIRE__ROSTER__INIT;
+    Wire__LocationQuery request = WIRE__LOCATION_QUERY__INIT;
 
     if (survey_down_count(survey) == 0) {
         return true;
     }
-    if (!survey_begin(&witnesses, survey->client, error)) {
+    if (!survey_begin(&locations, survey->client, error)) {
         return false;
     }
     request.selection = &wanted;
     request.shards = numbers;
     for (size_t i = 0; i < survey->count; i++) {
-        witnesses.members[i].down = survey->members[i].down;
+        locations.members[i].down = survey->members[i].down;
         if (survey->members[i].down) {
             numbers[request.n_shards++] = survey->members[i].shard->number;
         }
     }
-    struct call call = {OPERATION_ROSTER, &request.base, &wire__sightings__descriptor, 0};
-    if (!survey_ask(&witnesses, &call, error)) {
+    struct call call = {OPERATION_LIST_LOCATIONS, &request.base, &wire__host_locations__descriptor,
+                        0};
+    if (!survey_ask(&locations, &call, error)) {
         return false;
     }
-    for (size_t i = 0; i < witnesses.count; i++) {
-        const Wire__Sightings *roster = witnesses.members[i].reply.message;
+    for (size_t i = 0; i < locations.count; i++) {
+        const Wire__HostLocations *found = locations.members[i].reply.message;
 
-        if (roster && !add_sightings(roster, hosts, error)) {
+        if (found && !add_locations(found, hosts, error)) {
             return false;
         }
     }

@@ -3,7 +3,7 @@
 #define COMMON_CLUSTER_SURVEY_H
 
 #include "common/cluster/client.h"
-#include "common/cluster/holding.h"
+#include "common/cluster/stored_copy.h"
 #include "common/profile/gaps.h"
 
 struct survey_member {
@@ -40,7 +40,7 @@ MUST_CHECK bool survey_require_any(const struct survey *survey, struct error *er
 
 /* Lists the selected recordings, sorted as by holdings_sort. The replies are Wire__Listing. */
 MUST_CHECK bool survey_list(struct survey *survey, const struct selection *selection,
-                            holding_list *holdings, struct error *error);
+                            stored_copy_list *copies, struct error *error);
 
 struct missing_host {
     const char *name;

@@ -126,13 +126,13 @@ void frame_carry_chunk(struct frame *frame, const struct buffer *body, uint64_t 
     frame->data = frame->data_size ? body->bytes + offset : NULL;
 }
 
-uint64_t body_digest(const struct buffer *body)
+uint64_t wire_body_digest(const struct buffer *body)
 {
     return XXH3_64bits(buffer_text(body), body->size);
 }
 
-bool body_add_chunk(struct buffer *body, uint64_t size, const struct frame *frame,
-                    struct error *error)
+bool wire_body_add_chunk(struct buffer *body, uint64_t size, const struct frame *frame,
+                         struct error *error)
 {
     /* Whole chunks only, so that a trickle cannot keep a transfer alive. */
     uint64_t expected = min_u64(size - body->size, CHUNK_BYTES);

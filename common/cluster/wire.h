@@ -22,11 +22,11 @@ enum frame_kind {
 enum operation {
     OPERATION_PING = 1,
     OPERATION_UPLOAD,
-    OPERATION_WITNESS,
+    OPERATION_NOTE_LOCATIONS,
     OPERATION_SUPERSEDE,
     OPERATION_LIST,
     OPERATION_MERGE,
-    OPERATION_ROSTER,
+    OPERATION_LIST_LOCATIONS,
     OPERATION_STATUS,
     OPERATION_FORGET,
     OPERATION_DRAIN,
@@ -69,11 +69,11 @@ MUST_CHECK bool frame_decode(const void *bytes, size_t size, struct arena *arena
 /* Points the frame at the chunk of `body` that starts at `offset`, which is within it. */
 void frame_carry_chunk(struct frame *frame, const struct buffer *body, uint64_t offset);
 
-uint64_t body_digest(const struct buffer *body);
+uint64_t wire_body_digest(const struct buffer *body);
 
 /* Appends the frame's data to a body that will have `size` bytes, if it is the next chunk. */
-MUST_CHECK bool body_add_chunk(struct buffer *body, uint64_t size, const struct frame *frame,
-                               struct error *error);
+MUST_CHECK bool wire_body_add_chunk(struct buffer *body, uint64_t size, const struct frame *frame,
+                                    struct error *error);
 
 /* Appends a message to `out`. */
 MUST_CHECK bool wire_pack(const ProtobufCMessage *message, struct buffer *out, struct error *error);

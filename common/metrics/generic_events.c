@@ -129,7 +129,7 @@ bool generic_event_find(const struct catalog *catalog, const char *name, struct 
     return false;
 }
 
-bool pmu_has_counters(const char *pmu)
+bool generic_event_pmu_has_counters(const char *pmu)
 {
     for (size_t i = 0; i < LENGTH_OF(pmus_without_counters); i++) {
         if (fnmatch(pmus_without_counters[i], pmu, 0) == 0) {

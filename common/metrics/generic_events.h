@@ -8,6 +8,6 @@
 bool generic_event_find(const struct catalog *catalog, const char *name, struct named_event *event);
 
 /* False for software events, MSRs and the like, of which any number can count at once. */
-bool pmu_has_counters(const char *pmu);
+bool generic_event_pmu_has_counters(const char *pmu);
 
 #endif

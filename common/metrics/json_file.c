@@ -19,14 +19,14 @@ bool json_file_load(const char *path, json_t **root, struct error *error)
     return *root || failure(error, "%s: line %d: %s", path, problem.line, problem.text);
 }
 
-const char *json_member_text(const json_t *object, const char *key)
+const char *json_file_member_text(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
 
     return text ? text : "";
 }
 
-const char *json_member_copy(const json_t *object, const char *key, struct arena *arena)
+const char *json_file_member_copy(const json_t *object, const char *key, struct arena *arena)
 {
-    return arena_strdup(arena, json_member_text(object, key));
+    return arena_strdup(arena, json_file_member_text(object, key));
 }

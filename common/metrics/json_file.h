@@ -14,9 +14,9 @@ enum {
 MUST_CHECK bool json_file_load(const char *path, json_t **root, struct error *error);
 
 /* The member's text, borrowed; empty if it is absent or not a string. */
-const char *json_member_text(const json_t *object, const char *key);
+const char *json_file_member_text(const json_t *object, const char *key);
 
 /* The same, copied into the arena. NULL when memory runs out. */
-const char *json_member_copy(const json_t *object, const char *key, struct arena *arena);
+const char *json_file_member_copy(const json_t *object, const char *key, struct arena *arena);
 
 #endif

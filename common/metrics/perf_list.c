@@ -58,9 +58,9 @@ static struct event_terms parse_terms(char *list)
 
 static bool add_event(struct catalog *catalog, const json_t *entry, struct error *error)
 {
-    char *name = arena_strdup(&catalog->text, json_member_text(entry, "EventName"));
-    char *encoding = arena_strdup(&catalog->text, json_member_text(entry, "Encoding"));
-    char *pmu = arena_strdup(&catalog->text, json_member_text(entry, "Unit"));
+    char *name = arena_strdup(&catalog->text, json_file_member_text(entry, "EventName"));
+    char *encoding = arena_strdup(&catalog->text, json_file_member_text(entry, "Encoding"));
+    char *pmu = arena_strdup(&catalog->text, json_file_member_text(entry, "Unit"));
     struct named_event event;
 
     if (!name || !encoding || !pmu) {
@@ -74,12 +74,12 @@ static bool add_event(struct catalog *catalog, const json_t *entry, struct error
     /* A generic event must be one event under all of its names. */
     if (!generic_event_find(catalog, name, &event) ||
         (pmu[0] && !is_core_pmu(pmu) && strcmp(pmu, event.pmu) != 0)) {
-        if (!pmu[0] && strcmp(json_member_text(entry, "EventType"), "Tracepoint event") != 0) {
+        if (!pmu[0] && strcmp(json_file_member_text(entry, "EventType"), "Tracepoint event") != 0) {
             return true; /* a description of syntax, not an event */
         }
         event = (struct named_event){.pmu = is_core_pmu(pmu) ? catalog->core_pmu : pmu};
         event.pmu = pmu[0] ? event.pmu : "tracepoint";
-        event.demands.counters = pmu_has_counters(event.pmu) ? GENERAL_COUNTERS : 0;
+        event.demands.counters = generic_event_pmu_has_counters(event.pmu) ? GENERAL_COUNTERS : 0;
         event.symbol = is_core_pmu(pmu) || strchr(name, ':')
                            ? name
                            : arena_printf(&catalog->text, "%s/%s", pmu, name);
@@ -118,8 +118,8 @@ static size_t find_metric(const struct catalog *catalog, const char *name, size_
 static bool add_metric(struct loader *loader, const json_t *entry, struct error *error)
 {
     struct catalog *catalog = loader->catalog;
-    const char *name = json_member_text(entry, "MetricName");
-    const char *scale_unit = json_member_text(entry, "ScaleUnit");
+    const char *name = json_file_member_text(entry, "MetricName");
+    const char *scale_unit = json_file_member_text(entry, "ScaleUnit");
     size_t known = find_metric(catalog, name, strlen(name));
     char *unit;
 
@@ -127,16 +127,16 @@ static bool add_metric(struct loader *loader, const json_t *entry, struct error 
         struct metric *metric = &catalog->metrics.items[known];
 
         metric->groups = arena_printf(&catalog->text, "%s;%s", metric->groups,
-                                      json_member_text(entry, "MetricGroup"));
+                                      json_file_member_text(entry, "MetricGroup"));
         return metric->groups || failure_memory(error);
     }
     double scale = strtod(scale_unit, &unit);
     struct metric metric = {
         .name = arena_strdup(&catalog->text, name),
-        .description = json_member_copy(entry, "BriefDescription", &catalog->text),
+        .description = json_file_member_copy(entry, "BriefDescription", &catalog->text),
         .unit = arena_strdup(&catalog->text, unit),
         .scale = unit == scale_unit || !isfinite(scale) ? 1 : scale,
-        .groups = json_member_copy(entry, "MetricGroup", &catalog->text),
+        .groups = json_file_member_copy(entry, "MetricGroup", &catalog->text),
         .parent = NO_METRIC,
     };
     return (metric.name && metric.description && metric.unit && metric.groups &&
@@ -197,7 +197,7 @@ static bool bind_name(void *context, enum name_use use, const char *name,
 
     /* A metric may be named after an event, which is then what the name means. */
     if (other != NO_METRIC && !catalog_find_named_event(catalog, NULL, name)) {
-        binding->formula = json_member_text(loader->entries.items[other], "MetricExpr");
+        binding->formula = json_file_member_text(loader->entries.items[other], "MetricExpr");
         return true;
     }
     if (use == NAME_LITERAL) {
@@ -244,7 +244,8 @@ static bool read_formulas(struct loader *loader, const json_t *entry, struct err
     bool names_a_count = false;
     bool reads_a_count = false;
 
-    if (!formula_parse(json_member_text(entry, "MetricExpr"), &scope, &metric->formula, error)) {
+    if (!formula_parse(json_file_member_text(entry, "MetricExpr"), &scope, &metric->formula,
+                       error)) {
         return false;
     }
     formula_mark_reachable(&metric->formula, known_in_advance, loader, reachable);
@@ -261,8 +262,8 @@ static bool read_formulas(struct loader *loader, const json_t *entry, struct err
     }
     /* The value is right with or without a threshold, so one that cannot be read is left out. */
     scope.bind = bind_threshold_name;
-    return formula_parse(json_member_text(entry, "MetricThreshold"), &scope, &metric->threshold,
-                         error) ||
+    return formula_parse(json_file_member_text(entry, "MetricThreshold"), &scope,
+                         &metric->threshold, error) ||
            error->kind != ERROR_NO_MEMORY;
 }
 
@@ -316,10 +317,10 @@ static bool load_entries(struct loader *loader, const json_t *root, struct error
     for (size_t i = 0; i < json_array_size(root); i++) {
         const json_t *entry = json_array_get(root, i);
 
-        if (json_member_text(entry, "MetricName")[0] && !add_metric(loader, entry, error)) {
+        if (json_file_member_text(entry, "MetricName")[0] && !add_metric(loader, entry, error)) {
             return false;
         }
-        if (json_member_text(entry, "EventName")[0] && !add_event(catalog, entry, error)) {
+        if (json_file_member_text(entry, "EventName")[0] && !add_event(catalog, entry, error)) {
             return false;
         }
     }

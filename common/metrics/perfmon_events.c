@@ -43,7 +43,7 @@ static const char *const topdown_fields[] = {
 static bool read_number(const json_t *entry, const char *key, uint64_t *value, struct error *error)
 {
     const json_t *field = json_object_get(entry, key);
-    const char *text = json_member_text(entry, key);
+    const char *text = json_file_member_text(entry, key);
 
     *value = (uint64_t)json_integer_value(field);
     return !text[0] || strcasecmp(text, "null") == 0 || strcasecmp(text, "na") == 0 ||
@@ -121,12 +121,12 @@ static bool read_fixed_counter(const char *where, struct named_event *event, str
 static bool read_core_event(const json_t *entry, bool smt_off, struct named_event *event,
                             struct error *error)
 {
-    const char *registers = json_member_text(entry, "MSRIndex");
-    const char *where = json_member_text(entry, smt_off ? "CounterHTOff" : "Counter");
+    const char *registers = json_file_member_text(entry, "MSRIndex");
+    const char *where = json_file_member_text(entry, smt_off ? "CounterHTOff" : "Counter");
     uint64_t value;
 
-    where = where[0] ? where : json_member_text(entry, "Counter");
-    event->demands.taken_alone = strcmp(json_member_text(entry, "TakenAlone"), "1") == 0;
+    where = where[0] ? where : json_file_member_text(entry, "Counter");
+    event->demands.taken_alone = strcmp(json_file_member_text(entry, "TakenAlone"), "1") == 0;
     if (!read_number(entry, "MSRIndex", &event->demands.extra_register, error) ||
         !read_number(entry, "MSRValue", &value, error)) {
         return false;
@@ -156,9 +156,9 @@ static char *lower_case(char *text)
 static bool read_uncore_event(struct catalog *catalog, const json_t *entry,
                               struct named_event *event, struct error *error)
 {
-    const char *unit = json_member_text(entry, "Unit");
-    const char *where = json_member_text(entry, "Counter");
-    bool is_free_running = strcmp(json_member_text(entry, "CounterType"), "FREERUN") == 0;
+    const char *unit = json_file_member_text(entry, "Unit");
+    const char *where = json_file_member_text(entry, "Counter");
+    bool is_free_running = strcmp(json_file_member_text(entry, "CounterType"), "FREERUN") == 0;
     uint64_t filter;
 
     unit = lower_case(arena_strndup(&catalog->text, unit, strcspn(unit, " ")));
@@ -184,7 +184,7 @@ static bool read_uncore_event(struct catalog *catalog, const json_t *entry,
         event->demands.counters = COUNTER_BIT(COUNTER_FIXED);
         return set_term(event, "event", UNCORE_FIXED_CODE, error);
     }
-    if (strcasestr(json_member_text(entry, "Filter"), "filter1")) {
+    if (strcasestr(json_file_member_text(entry, "Filter"), "filter1")) {
         event->demands.extra_register = UNCORE_FILTER_REGISTER;
         event->demands.register_count = 1;
     }
@@ -197,10 +197,10 @@ static bool add_event(struct catalog *catalog, const json_t *entry, bool smt_off
                       struct error *error)
 {
     struct named_event event = {
-        .name = json_member_copy(entry, "EventName", &catalog->text),
+        .name = json_file_member_copy(entry, "EventName", &catalog->text),
         .pmu = catalog->core_pmu,
     };
-    bool is_core = !json_member_text(entry, "Unit")[0];
+    bool is_core = !json_file_member_text(entry, "Unit")[0];
 
     if (!event.name) {
         return failure_memory(error);

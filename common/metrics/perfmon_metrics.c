@@ -32,8 +32,8 @@ struct loader {
 static const char *find_alias(const json_t *list, const char *alias, const char *key)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
-        if (strcmp(json_member_text(json_array_get(list, i), "Alias"), alias) == 0) {
-            return json_member_text(json_array_get(list, i), key);
+        if (strcmp(json_file_member_text(json_array_get(list, i), "Alias"), alias) == 0) {
+            return json_file_member_text(json_array_get(list, i), key);
         }
     }
     return NULL;
@@ -56,7 +56,7 @@ static struct operand constant_operand(const struct loader *loader, const char *
     } else if (strcmp(name, "system.sockets[0].cpus.count * system.socket_count") == 0) {
         operand.name = FACT_CPU_COUNT;
     } else if (strcasecmp(name, FACT_TSC_HZ) == 0 &&
-               strcmp(json_member_text(loader->entry, "Category"), "TMA") == 0) {
+               strcmp(json_file_member_text(loader->entry, "Category"), "TMA") == 0) {
         operand.kind = OPERAND_TSC_TICKS; /* these formulas divide it by the duration */
     }
     return operand;
@@ -121,7 +121,7 @@ static bool bind_alias(void *context, enum name_use use, const char *alias,
 static size_t find_entry(const json_t *entries, const char *key, const char *value)
 {
     for (size_t i = 0; i < json_array_size(entries) && value[0]; i++) {
-        if (strcmp(json_member_text(json_array_get(entries, i), key), value) == 0) {
+        if (strcmp(json_file_member_text(json_array_get(entries, i), key), value) == 0) {
             return i;
         }
     }
@@ -149,34 +149,35 @@ static bool read_formulas(struct loader *loader, struct error *error)
 
     /* Every listed event is counted, even one that the formula does not mention. */
     for (size_t i = 0; i < json_array_size(events); i++) {
-        const char *name = json_member_text(json_array_get(events, i), "Name");
+        const char *name = json_file_member_text(json_array_get(events, i), "Name");
 
         if (!add_event_operand(loader, name, false, &index, error)) {
             return false;
         }
     }
-    if (!formula_parse(json_member_text(loader->entry, "Formula"), &scope, &loader->metric->formula,
-                       error)) {
+    if (!formula_parse(json_file_member_text(loader->entry, "Formula"), &scope,
+                       &loader->metric->formula, error)) {
         return false;
     }
     /* The value is right with or without a threshold, so one that cannot be read is left out. */
     scope.bind = bind_threshold_alias;
-    return formula_parse(json_member_text(threshold, "Formula"), &scope, &loader->metric->threshold,
-                         error) ||
+    return formula_parse(json_file_member_text(threshold, "Formula"), &scope,
+                         &loader->metric->threshold, error) ||
            error->kind != ERROR_NO_MEMORY;
 }
 
 static bool add_metric(struct loader *loader, struct error *error)
 {
     struct catalog *catalog = loader->catalog;
-    const char *parent = json_member_text(loader->entry, "ParentCategory");
-    bool is_percent = strcmp(json_member_text(loader->entry, "UnitOfMeasure"), "percent") == 0;
+    const char *parent = json_file_member_text(loader->entry, "ParentCategory");
+    bool is_percent = strcmp(json_file_member_text(loader->entry, "UnitOfMeasure"), "percent") == 0;
     struct metric metric = {
-        .name = json_member_copy(loader->entry, "MetricName", &catalog->text),
-        .description = json_member_copy(loader->entry, "BriefDescription", &catalog->text),
-        .unit = is_percent ? "%" : json_member_copy(loader->entry, "UnitOfMeasure", &catalog->text),
+        .name = json_file_member_copy(loader->entry, "MetricName", &catalog->text),
+        .description = json_file_member_copy(loader->entry, "BriefDescription", &catalog->text),
+        .unit = is_percent ? "%"
+                           : json_file_member_copy(loader->entry, "UnitOfMeasure", &catalog->text),
         .scale = 1,
-        .groups = json_member_copy(loader->entry, "MetricGroup", &catalog->text),
+        .groups = json_file_member_copy(loader->entry, "MetricGroup", &catalog->text),
         .parent = find_entry(loader->entries, "MetricName", parent),
     };
 
@@ -194,9 +195,9 @@ static bool add_metric(struct loader *loader, struct error *error)
 /* Level is 1 for every metric outside the tree too, so a root must show itself in another way. */
 static bool is_childless_root(const json_t *entry)
 {
-    return strcmp(json_member_text(entry, "Category"), "TMA") == 0 &&
-           strncasecmp(json_member_text(entry, "MetricName"), "Info_", strlen("Info_")) != 0 &&
-           strstr(json_member_text(entry, "MetricGroup"), "TmaL1");
+    return strcmp(json_file_member_text(entry, "Category"), "TMA") == 0 &&
+           strncasecmp(json_file_member_text(entry, "MetricName"), "Info_", strlen("Info_")) != 0 &&
+           strstr(json_file_member_text(entry, "MetricGroup"), "TmaL1");
 }
 
 static size_t stated_level(const json_t *entries, size_t index)

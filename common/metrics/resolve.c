@@ -285,7 +285,8 @@ static bool find_base(const struct catalog *catalog, const struct request *reque
 
     if (!request->name) {
         *base = (struct named_event){.name = pmu, .pmu = pmu};
-        base->demands.counters = pmu_has_counters(request->pmu) ? GENERAL_COUNTERS : 0;
+        base->demands.counters =
+            generic_event_pmu_has_counters(request->pmu) ? GENERAL_COUNTERS : 0;
         return request->term_count > 0 && is_pmu(catalog, request->pmu);
     }
     const struct named_event *listed = catalog_find_named_event(catalog, pmu, request->name);

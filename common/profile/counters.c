@@ -80,7 +80,7 @@ static void count_store(const struct source *source, struct c2c_counts *counts)
     counts->store_no_level = at_level(source, PERF_MEM_LVL_NA);
 }
 
-struct c2c_counts c2c_classify(uint64_t data_src, bool has_address)
+struct c2c_counts c2c_counts_classify(uint64_t data_src, bool has_address)
 {
     uint64_t operation = bits(data_src, PERF_MEM_OP_SHIFT, 5);
     uint64_t level = bits(data_src, PERF_MEM_LVL_SHIFT, 14);
@@ -134,20 +134,20 @@ void c2c_counts_add(struct c2c_counts *sum, const struct c2c_counts *more, uint6
     add_words(sum, more, sizeof(*sum), times);
 }
 
-uint64_t c2c_llc_misses(const struct c2c_counts *counts)
+uint64_t c2c_counts_llc_misses(const struct c2c_counts *counts)
 {
     return counts->local_dram + counts->remote_dram + counts->remote_hitm + counts->remote_hit;
 }
 
-uint64_t c2c_total_loads(const struct c2c_counts *counts)
+uint64_t c2c_counts_total_loads(const struct c2c_counts *counts)
 {
-    return c2c_llc_misses(counts) + counts->fill_buffer + counts->l1 + counts->l2 + counts->llc +
-           counts->local_hitm;
+    return c2c_counts_llc_misses(counts) + counts->fill_buffer + counts->l1 + counts->l2 +
+           counts->llc + counts->local_hitm;
 }
 
-uint64_t c2c_total_records(const struct c2c_counts *counts)
+uint64_t c2c_counts_total_records(const struct c2c_counts *counts)
 {
-    return c2c_total_loads(counts) + counts->store_l1_hit + counts->store_l1_miss +
+    return c2c_counts_total_loads(counts) + counts->store_l1_hit + counts->store_l1_miss +
            counts->store_no_level;
 }
 
@@ -187,7 +187,7 @@ void access_counts_add_sample(struct access_counts *sum, const struct c2c_counts
     sum->store_l1_hit += sample->store_l1_hit;
     sum->store_l1_miss += sample->store_l1_miss;
     sum->store_no_level += sample->store_no_level;
-    sum->total_records += c2c_total_records(sample);
+    sum->total_records += c2c_counts_total_records(sample);
 }
 
 static uint64_t sum_of(const uint64_t *values, size_t count)
@@ -200,17 +200,17 @@ static uint64_t sum_of(const uint64_t *values, size_t count)
     return sum;
 }
 
-uint64_t access_contended_loads(const struct access_counts *counts)
+uint64_t access_counts_contended(const struct access_counts *counts)
 {
     return sum_of(counts->loads, LATENCY_OTHER_LOAD);
 }
 
-uint64_t access_loads(const struct access_counts *counts)
+uint64_t access_counts_loads(const struct access_counts *counts)
 {
     return sum_of(counts->loads, LATENCY_CLASS_COUNT);
 }
 
-uint64_t access_load_weight(const struct access_counts *counts)
+uint64_t access_counts_load_weight(const struct access_counts *counts)
 {
     return sum_of(counts->weight, LATENCY_CLASS_COUNT);
 }

@@ -62,18 +62,19 @@ struct access_counts {
     uint64_t store_l1_hit;
     uint64_t store_l1_miss;
     uint64_t store_no_level;
-    uint64_t total_records; /* as c2c_total_records */
+    uint64_t total_records; /* as c2c_counts_total_records */
 };
 
 /* The counters of one sample, but for `no_map`, which data_src cannot tell. */
-struct c2c_counts c2c_classify(uint64_t data_src, bool has_address);
+struct c2c_counts c2c_counts_classify(uint64_t data_src, bool has_address);
 
 /* Adds `more`, `times` over. */
 void c2c_counts_add(struct c2c_counts *sum, const struct c2c_counts *more, uint64_t times);
 
-uint64_t c2c_llc_misses(const struct c2c_counts *counts);
-uint64_t c2c_total_loads(const struct c2c_counts *counts);   /* perf's Total Loads column */
-uint64_t c2c_total_records(const struct c2c_counts *counts); /* perf's Total records column */
+uint64_t c2c_counts_llc_misses(const struct c2c_counts *counts);
+uint64_t c2c_counts_total_loads(const struct c2c_counts *counts); /* perf's Total Loads column */
+uint64_t
+c2c_counts_total_records(const struct c2c_counts *counts); /* perf's Total records column */
 
 void access_counts_add(struct access_counts *sum, const struct access_counts *more);
 
@@ -81,9 +82,9 @@ void access_counts_add(struct access_counts *sum, const struct access_counts *mo
 void access_counts_add_sample(struct access_counts *sum, const struct c2c_counts *sample,
                               uint64_t weight);
 
-uint64_t access_contended_loads(const struct access_counts *counts);
-uint64_t access_loads(const struct access_counts *counts);
-uint64_t access_load_weight(const struct access_counts *counts);
+uint64_t access_counts_contended(const struct access_counts *counts);
+uint64_t access_counts_loads(const struct access_counts *counts);
+uint64_t access_counts_load_weight(const struct access_counts *counts);
 
 /*
  * Latency histograms have fixed buckets: one per value below 16, then eight per doubling, so a

@@ -96,7 +96,7 @@ static bool read_header(struct decoder *decoder, uint64_t wanted_tables, struct 
         return false;
     }
     const Hitmap__Header *header = (const Hitmap__Header *)decoder->message;
-    if (header->tables != tables_with_prerequisites(header->tables) ||
+    if (header->tables != profile_tables_with_prerequisites(header->tables) ||
         header->dimensions > DIMENSION_ALL) {
         return failure(error, "the header names an impossible set of tables or dimensions");
     }
@@ -105,7 +105,8 @@ static bool read_header(struct decoder *decoder, uint64_t wanted_tables, struct 
     if (!decoder->profile) {
         return failure_memory(error);
     }
-    decoder->profile->has.tables = header->tables & tables_with_prerequisites(wanted_tables);
+    decoder->profile->has.tables =
+        header->tables & profile_tables_with_prerequisites(wanted_tables);
     return true;
 }
 

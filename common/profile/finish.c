@@ -5,7 +5,7 @@
 #include "common/profile/profile.h"
 #include "common/profile/schema.h"
 #include "common/util/array.h"
-#include "common/util/row_sort.h"
+#include "common/util/row_set_sort.h"
 
 /* Indexed by old id. Marking makes an entry non-zero; renumbering then puts the new id there. */
 struct renumbering {

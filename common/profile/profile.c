@@ -6,7 +6,7 @@
 #include "common/profile/schema.h"
 #include "common/util/buffer.h"
 
-uint64_t tables_with_prerequisites(uint64_t tables)
+uint64_t profile_tables_with_prerequisites(uint64_t tables)
 {
     tables &= ALL_TABLES;
     tables |= TABLE_BIT(TABLE_RECORDINGS) | TABLE_BIT(TABLE_LABELS) | TABLE_BIT(TABLE_EVENTS);
@@ -33,7 +33,7 @@ struct profile *profile_new(struct profile_needs needs)
     if (!profile) {
         return NULL;
     }
-    profile->has.tables = tables_with_prerequisites(needs.tables);
+    profile->has.tables = profile_tables_with_prerequisites(needs.tables);
     profile->has.dimensions = needs.dimensions & DIMENSION_ALL;
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         const struct schema *schema = schema_of(table);

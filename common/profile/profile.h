@@ -74,7 +74,7 @@ struct profile_needs {
 };
 
 /* Adds the tables that these refer to, and the recordings, labels and events, which all need. */
-uint64_t tables_with_prerequisites(uint64_t tables);
+uint64_t profile_tables_with_prerequisites(uint64_t tables);
 
 struct profile {
     struct string_pool strings;

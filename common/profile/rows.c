@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-char mode_tag(const struct function_row *function)
+char function_row_mode_tag(const struct function_row *function)
 {
     switch (function->mode) {
     case PERF_RECORD_MISC_KERNEL:

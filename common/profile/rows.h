@@ -178,7 +178,7 @@ struct function_row {
 };
 
 /* The letter in perf's "[k]" or "[.]" before a symbol. */
-char mode_tag(const struct function_row *function);
+char function_row_mode_tag(const struct function_row *function);
 
 /* One instruction. */
 struct site_row {

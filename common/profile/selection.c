@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "common/profile/label.h"
+
 /* The labels of one recording: either as K=V strings, or as rows of a profile. */
 struct label_set {
     const char *const *texts;
@@ -13,12 +15,8 @@ struct label_set {
 
 bool selection_validate(const struct selection *selection, struct error *error)
 {
-    for (size_t i = 0; i < selection->labels.count; i++) {
-        const char *label = selection->labels.items[i];
-
-        if (label[0] == '=' || !strchr(label, '=')) {
-            return failure_usage(error, "--label takes NAME=VALUE, not '%s'", label);
-        }
+    if (!labels_validate(&selection->labels, "--label", error)) {
+        return false;
     }
     if (selection->until_ns && selection->since_ns >= selection->until_ns) {
         return failure_usage(error, "--since must be earlier than --until");
@@ -53,7 +51,7 @@ bool selection_takes_host(const struct selection *selection, const char *host)
 
 static bool has_label(const struct label_set *set, const char *wanted)
 {
-    size_t name_length = strcspn(wanted, "=");
+    size_t name_length = label_name_length(wanted);
 
     for (size_t i = 0; set->texts && i < set->count; i++) {
         if (strcmp(set->texts[i], wanted) == 0) {
@@ -77,11 +75,10 @@ static bool takes_label_set(const struct selection *selection, const struct labe
     const string_list *wanted = &selection->labels;
 
     for (size_t i = 0; i < wanted->count; i++) {
-        size_t prefix_length = strcspn(wanted->items[i], "=") + 1;
         bool matched = false;
 
         for (size_t j = 0; j < wanted->count && !matched; j++) {
-            matched = strncmp(wanted->items[i], wanted->items[j], prefix_length) == 0 &&
+            matched = labels_have_same_name(wanted->items[i], wanted->items[j]) &&
                       has_label(set, wanted->items[j]);
         }
         if (!matched) {

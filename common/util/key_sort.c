@@ -8,10 +8,10 @@ enum {
     INSERTION_LIMIT = 48
 };
 
-static void insertion_sort(struct sort_key *keys, size_t count)
+static void insertion_sort(struct indexed_key *keys, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        struct sort_key moving = keys[i];
+        struct indexed_key moving = keys[i];
         size_t at = i;
 
         for (; at > 0 && keys[at - 1].key > moving.key; at--) {
@@ -21,7 +21,7 @@ static void insertion_sort(struct sort_key *keys, size_t count)
     }
 }
 
-static void sort_by_digit(const struct sort_key *from, struct sort_key *to, size_t count,
+static void sort_by_digit(const struct indexed_key *from, struct indexed_key *to, size_t count,
                           unsigned shift)
 {
     size_t next[DIGIT_VALUES] = {0};
@@ -41,7 +41,7 @@ static void sort_by_digit(const struct sort_key *from, struct sort_key *to, size
     }
 }
 
-void key_sort(struct sort_key *keys, struct sort_key *scratch, size_t count)
+void key_sort(struct indexed_key *keys, struct indexed_key *scratch, size_t count)
 {
     if (count <= INSERTION_LIMIT) {
         insertion_sort(keys, count);
@@ -54,11 +54,11 @@ void key_sort(struct sort_key *keys, struct sort_key *scratch, size_t count)
         sorted &= keys[i - 1].key <= keys[i].key;
     }
 
-    struct sort_key *from = keys;
-    struct sort_key *to = scratch;
+    struct indexed_key *from = keys;
+    struct indexed_key *to = scratch;
     while (!sorted && varying) {
         unsigned shift = (unsigned)__builtin_ctzll(varying);
-        struct sort_key *spent = from;
+        struct indexed_key *spent = from;
 
         sort_by_digit(from, to, count, shift);
         varying &= ~((uint64_t)(DIGIT_VALUES - 1) << shift);

@@ -4,12 +4,12 @@
 
 #include "common/util/basics.h"
 
-struct sort_key {
+struct indexed_key {
     uint64_t key;
     size_t index;
 };
 
 /* `scratch` has room for as many entries as `keys`. */
-void key_sort(struct sort_key *keys, struct sort_key *scratch, size_t count);
+void key_sort(struct indexed_key *keys, struct indexed_key *scratch, size_t count);
 
 #endif

@@ -14,6 +14,11 @@ const char *text_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+const char *text_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 bool text_parse_u64(const char *text, uint64_t *value)
 {
     *value = 0;

@@ -9,6 +9,9 @@ bool text_starts_with(const char *text, const char *prefix);
 /* What follows the last slash; borrowed from `path`. */
 const char *text_base_name(const char *path);
 
+/* The ending of a regular plural: "s", unless there is one. */
+const char *text_plural(uint64_t count);
+
 /* Whole decimal digits only: no sign, space or suffix. */
 MUST_CHECK bool text_parse_u64(const char *text, uint64_t *value);
 

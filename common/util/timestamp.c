@@ -24,7 +24,7 @@ uint64_t timestamp_monotonic(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
-bool duration_parse(const char *text, uint64_t *duration_ns, struct error *error)
+bool timestamp_parse_duration(const char *text, uint64_t *duration_ns, struct error *error)
 {
     static const struct {
         const char *name;
@@ -112,7 +112,7 @@ bool timestamp_parse(const char *text, uint64_t now_ns, uint64_t *time_ns, struc
         return seconds_to_ns((int64_t)number, time_ns) ||
                failure_usage(error, "'%s' is too large for a time in Unix seconds", text);
     }
-    if (duration_parse(text, &number, error)) {
+    if (timestamp_parse_duration(text, &number, error)) {
         *time_ns = now_ns - min_u64(now_ns, number);
         return true;
     }

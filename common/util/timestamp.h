@@ -25,7 +25,8 @@ MUST_CHECK bool timestamp_parse(const char *text, uint64_t now_ns, uint64_t *tim
                                 struct error *error);
 
 /* A number with a unit of ms, s, m, h, d or w. A bare number is seconds. */
-MUST_CHECK bool duration_parse(const char *text, uint64_t *duration_ns, struct error *error);
+MUST_CHECK bool timestamp_parse_duration(const char *text, uint64_t *duration_ns,
+                                         struct error *error);
 
 struct timestamp_text timestamp_format(uint64_t time_ns);     /* 2026-01-31T08:00:00Z */
 struct timestamp_text timestamp_format_day(uint64_t time_ns); /* 2026-01-31 */

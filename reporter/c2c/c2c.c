@@ -5,7 +5,7 @@
 #include "reporter/c2c/line_table.h"
 #include "reporter/c2c/summary.h"
 
-bool add_c2c_report(struct document *document, struct section *parent,
+bool c2c_add_report(struct document *document, struct section *parent,
                     const struct profile *profile, const struct c2c_options *options,
                     struct error *error)
 {
@@ -17,18 +17,18 @@ bool add_c2c_report(struct document *document, struct section *parent,
     }
     size_t listed = ranking.lines.count;
     if (options->part == C2C_FUNCTIONS) {
-        if (!add_function_table(document, parent, &ranking, &footer, error)) {
+        if (!function_table_add(document, parent, &ranking, &footer, error)) {
             return false;
         }
     } else if (!options->no_summary) {
-        add_summary(document, parent, &ranking);
+        c2c_add_summary(document, parent, &ranking);
     }
     if (options->part == C2C_LINES) {
         listed = options->top != 0 ? min_u64(options->top, listed) : listed;
-        if (!add_line_tables(document, parent, &ranking, listed, error)) {
+        if (!line_tables_add(document, parent, &ranking, listed, error)) {
             return false;
         }
     }
-    add_footer(&footer, parent, &ranking, listed);
+    footer_add(&footer, parent, &ranking, listed);
     return document_check(document, error);
 }

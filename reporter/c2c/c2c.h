@@ -10,7 +10,7 @@
  * c2c_tables_if_single if it holds one recording), and outlives the document. Each part brings a
  * footer with its own JSON keys, so give each of several parts a keyed group.
  */
-MUST_CHECK bool add_c2c_report(struct document *document, struct section *parent,
+MUST_CHECK bool c2c_add_report(struct document *document, struct section *parent,
                                const struct profile *profile, const struct c2c_options *options,
                                struct error *error);
 

@@ -42,7 +42,7 @@ static unsigned traits_of(const struct ranking *ranking)
 static bool will_be_seen(const struct ranking *ranking, const struct table_column *column)
 {
     for (unsigned format = FORMAT_TEXT; format <= FORMAT_TUI; format <<= 1) {
-        if (formats_wanted(ranking, format) && column_shown_in(column, format)) {
+        if (formats_wanted(ranking, format) && table_column_shown_in(column, format)) {
             return true;
         }
     }
@@ -60,17 +60,17 @@ static struct table_column adapt(const struct c2c_options *options, struct table
     return column;
 }
 
-struct column_set columns_choose(struct document *document, const struct ranking *ranking,
-                                 const struct column_descriptor *descriptors, size_t count)
+struct c2c_columns columns_choose(struct document *document, const struct ranking *ranking,
+                                  const struct column_descriptor *descriptors, size_t count)
 {
     unsigned traits = traits_of(ranking);
-    struct column_set set = {
+    struct c2c_columns set = {
         .columns = document_alloc(document, count, sizeof(*set.columns)),
         .descriptors = document_alloc(document, count, sizeof(*set.descriptors)),
     };
 
     if (!set.columns || !set.descriptors) {
-        return (struct column_set){0};
+        return (struct c2c_columns){0};
     }
     for (size_t i = 0; i < count; i++) {
         const struct column_descriptor *descriptor = &descriptors[i];
@@ -83,10 +83,10 @@ struct column_set columns_choose(struct document *document, const struct ranking
     return set;
 }
 
-struct table_row *columns_add_row(const struct column_set *set, struct table *table,
+struct table_row *columns_add_row(const struct c2c_columns *set, struct table *table,
                                   struct cell_source source)
 {
-    struct table_row *row = add_row(source.document, table, NULL);
+    struct table_row *row = document_add_row(source.document, table, NULL);
 
     for (size_t i = 0; row && i < set->count; i++) {
         source.argument = set->descriptors[i].argument;
@@ -95,10 +95,10 @@ struct table_row *columns_add_row(const struct column_set *set, struct table *ta
     return row;
 }
 
-struct table_row *columns_add_banner(const struct column_set *set, struct table *table,
+struct table_row *columns_add_banner(const struct c2c_columns *set, struct table *table,
                                      struct cell_source source)
 {
-    struct table_row *row = add_row(source.document, table, NULL);
+    struct table_row *row = document_add_row(source.document, table, NULL);
 
     if (!row) {
         return NULL;
@@ -113,32 +113,34 @@ struct table_row *columns_add_banner(const struct column_set *set, struct table 
     return row;
 }
 
-struct value cell_index(const struct cell_source *source)
+struct value c2c_cell_index(const struct cell_source *source)
 {
     return value_count(source->index);
 }
 
-struct value cell_line_counter(const struct cell_source *source)
+struct value c2c_cell_line_counter(const struct cell_source *source)
 {
     return value_count(counter_at(source->line->counts, source->argument));
 }
 
-struct value cell_line_local(const struct cell_source *source)
+struct value c2c_cell_line_local(const struct cell_source *source)
 {
-    return value_count(line_loads(source->ranking->mode->family, source->line->counts).local);
+    return value_count(
+        display_line_loads(source->ranking->mode->family, source->line->counts).local);
 }
 
-struct value cell_line_remote(const struct cell_source *source)
+struct value c2c_cell_line_remote(const struct cell_source *source)
 {
-    return value_count(line_loads(source->ranking->mode->family, source->line->counts).remote);
+    return value_count(
+        display_line_loads(source->ranking->mode->family, source->line->counts).remote);
 }
 
-struct value cell_line_address(const struct cell_source *source)
+struct value c2c_cell_line_address(const struct cell_source *source)
 {
     return value_address(source->line->address);
 }
 
-struct value cell_line_object(const struct cell_source *source)
+struct value c2c_cell_line_object(const struct cell_source *source)
 {
-    return line_object(source->document, source->ranking, source->line->line);
+    return c2c_line_object(source->document, source->ranking, source->line->line);
 }

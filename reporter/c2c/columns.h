@@ -48,23 +48,23 @@ struct column_descriptor {
 };
 
 /* The document owns the arrays. Both are NULL if memory ran out. */
-struct column_set {
+struct c2c_columns {
     struct table_column *columns;
     struct column_descriptor *descriptors;
     size_t count;
 };
 
-struct column_set columns_choose(struct document *document, const struct ranking *ranking,
-                                 const struct column_descriptor *descriptors, size_t count);
+struct c2c_columns columns_choose(struct document *document, const struct ranking *ranking,
+                                  const struct column_descriptor *descriptors, size_t count);
 
-static inline struct table_shape columns_shape(const struct column_set *set, unsigned flags)
+static inline struct table_shape columns_shape(const struct c2c_columns *set, unsigned flags)
 {
     return (struct table_shape){set->columns, set->count, flags};
 }
 
-struct table_row *columns_add_row(const struct column_set *set, struct table *table,
+struct table_row *columns_add_row(const struct c2c_columns *set, struct table *table,
                                   struct cell_source source);
-struct table_row *columns_add_banner(const struct column_set *set, struct table *table,
+struct table_row *columns_add_banner(const struct c2c_columns *set, struct table *table,
                                      struct cell_source source);
 
 /* Whether any of these formats will be rendered. */
@@ -74,12 +74,12 @@ static inline bool formats_wanted(const struct ranking *ranking, unsigned format
 }
 
 /* Cells that both tables have. The counter is at the offset that `argument` gives. */
-struct value cell_index(const struct cell_source *source);
-struct value cell_line_counter(const struct cell_source *source);
-struct value cell_line_local(const struct cell_source *source);
-struct value cell_line_remote(const struct cell_source *source);
-struct value cell_line_address(const struct cell_source *source);
-struct value cell_line_object(const struct cell_source *source);
+struct value c2c_cell_index(const struct cell_source *source);
+struct value c2c_cell_line_counter(const struct cell_source *source);
+struct value c2c_cell_line_local(const struct cell_source *source);
+struct value c2c_cell_line_remote(const struct cell_source *source);
+struct value c2c_cell_line_address(const struct cell_source *source);
+struct value c2c_cell_line_object(const struct cell_source *source);
 
 #define LINE_COUNTER(name) offsetof(struct c2c_counts, name)
 #define ROW_COUNTER(name) offsetof(struct access_counts, name)

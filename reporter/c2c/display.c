@@ -44,7 +44,7 @@ enum c2c_display display_choose(const struct profile *profile, const struct c2c_
     return has_peer ? DISPLAY_PEER : DISPLAY_TOTAL_HITM;
 }
 
-struct load_split line_loads(enum load_family family, const struct c2c_counts *counts)
+struct load_split display_line_loads(enum load_family family, const struct c2c_counts *counts)
 {
     if (family == FAMILY_HITM) {
         return (struct load_split){counts->local_hitm, counts->remote_hitm};
@@ -56,7 +56,7 @@ struct load_split line_loads(enum load_family family, const struct c2c_counts *c
     return (struct load_split){counts->contended - remote, remote};
 }
 
-struct load_split row_loads(enum load_family family, const struct access_counts *counts)
+struct load_split display_row_loads(enum load_family family, const struct access_counts *counts)
 {
     const uint64_t *loads = counts->loads;
 
@@ -79,12 +79,12 @@ static uint64_t metric_of(const struct display_mode *mode, struct load_split loa
                           mode->counts_remote ? loads.remote : 0);
 }
 
-uint64_t line_metric(const struct display_mode *mode, const struct c2c_counts *counts)
+uint64_t display_line_metric(const struct display_mode *mode, const struct c2c_counts *counts)
 {
-    return metric_of(mode, line_loads(mode->family, counts));
+    return metric_of(mode, display_line_loads(mode->family, counts));
 }
 
-uint64_t row_metric(const struct display_mode *mode, const struct access_counts *counts)
+uint64_t display_row_metric(const struct display_mode *mode, const struct access_counts *counts)
 {
-    return metric_of(mode, row_loads(mode->family, counts));
+    return metric_of(mode, display_row_loads(mode->family, counts));
 }

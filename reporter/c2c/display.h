@@ -29,12 +29,12 @@ const struct display_mode *display_mode_of(enum c2c_display display);
 /* Settles DISPLAY_AUTOMATIC; `totals` is over all samples. */
 enum c2c_display display_choose(const struct profile *profile, const struct c2c_counts *totals);
 
-struct load_split line_loads(enum load_family family, const struct c2c_counts *counts);
-struct load_split row_loads(enum load_family family, const struct access_counts *counts);
+struct load_split display_line_loads(enum load_family family, const struct c2c_counts *counts);
+struct load_split display_row_loads(enum load_family family, const struct access_counts *counts);
 
 /* The count by which the mode ranks. */
-uint64_t line_metric(const struct display_mode *mode, const struct c2c_counts *counts);
-uint64_t row_metric(const struct display_mode *mode, const struct access_counts *counts);
+uint64_t display_line_metric(const struct display_mode *mode, const struct c2c_counts *counts);
+uint64_t display_row_metric(const struct display_mode *mode, const struct access_counts *counts);
 
 /* 0 where the whole is 0. */
 static inline double percent_of(uint64_t part, uint64_t whole)

@@ -106,17 +106,17 @@ static void add_cutoff_figures(struct document *document, struct section *parent
 {
     const struct omission *below = &ranking->below_cutoff;
     struct section *facts =
-        add_facts(document, parent, STYLE(.key = "below_cutoff", .only = FORMAT_JSON));
+        document_add_facts(document, parent, STYLE(.key = "below_cutoff", .only = FORMAT_JSON));
 
-    add_fact(document, facts, NULL, "cutoff_percent",
-             value_percent(c2c_line_cutoff(ranking->options), 2));
-    add_fact(document, facts, NULL, "lines", value_count(below->lines));
-    add_fact(document, facts, NULL, "loads", value_count(below->metric));
-    add_fact(document, facts, NULL, "percent",
-             value_percent(percent_of(below->metric, ranking->total_metric), 2));
+    document_add_fact(document, facts, NULL, "cutoff_percent",
+                      value_percent(c2c_line_cutoff(ranking->options), 2));
+    document_add_fact(document, facts, NULL, "lines", value_count(below->lines));
+    document_add_fact(document, facts, NULL, "loads", value_count(below->metric));
+    document_add_fact(document, facts, NULL, "percent",
+                      value_percent(percent_of(below->metric, ranking->total_metric), 2));
 }
 
-void add_footer(struct footer *footer, struct section *parent, const struct ranking *ranking,
+void footer_add(struct footer *footer, struct section *parent, const struct ranking *ranking,
                 size_t listed)
 {
     struct document *document = footer->document;
@@ -132,9 +132,9 @@ void add_footer(struct footer *footer, struct section *parent, const struct rank
     for (size_t i = 0; i < footer->count; i++) {
         unsigned flags = SECTION_COMMENT | (i > 0 ? SECTION_COMPACT : 0);
 
-        add_paragraph(document, parent, STYLE(.flags = flags, .only = FOR_PEOPLE), "%s",
-                      footer->notes[i]);
+        document_add_paragraph(document, parent, STYLE(.flags = flags, .only = FOR_PEOPLE), "%s",
+                               footer->notes[i]);
     }
-    add_fact(document, add_facts(document, parent, STYLE(.only = FORMAT_JSON)), NULL, "remarks",
-             document_text_list(document, footer->notes, footer->count));
+    document_add_fact(document, document_add_facts(document, parent, STYLE(.only = FORMAT_JSON)),
+                      NULL, "remarks", document_text_list(document, footer->notes, footer->count));
 }

@@ -19,7 +19,7 @@ struct footer {
 void footer_note(struct footer *footer, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds the notes so far, and those on the ranking, of whose lines the report used `listed`. */
-void add_footer(struct footer *footer, struct section *parent, const struct ranking *ranking,
+void footer_add(struct footer *footer, struct section *parent, const struct ranking *ranking,
                 size_t listed);
 
 #endif

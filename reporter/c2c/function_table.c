@@ -52,7 +52,7 @@ struct builder {
     struct table_shape shapes[LEVEL_LINES + 1];
     struct line_label *labels; /* by index in the ranking */
     struct line_label other_lines;
-    struct column_set pareto_columns;
+    struct c2c_columns pareto_columns;
     struct pareto pareto;
     struct readers readers;
     struct writers writers;
@@ -99,11 +99,11 @@ static bool label_line(struct builder *builder, size_t index, struct error *erro
     const struct ranked_line *line = &ranking->lines.items[index];
     struct line_label *label = &builder->labels[index];
 
-    label->object = line_object(document, ranking, line->line);
+    label->object = c2c_line_object(document, ranking, line->line);
     label->name = value_address(line->address);
-    label->link = document_printf(document, "#%s", line_anchor(document, index));
+    label->link = document_printf(document, "#%s", c2c_line_anchor(document, index));
     if (ranking->is_fleet) {
-        uint64_t hosts = line_host_count(ranking, line);
+        uint64_t hosts = c2c_line_host_count(ranking, line);
         const char *text =
             document_printf(document, "%s, on %" PRIu64 " host%s", text_for_people(label->object),
                             hosts, hosts == 1 ? "" : "s");
@@ -114,8 +114,9 @@ static bool label_line(struct builder *builder, size_t index, struct error *erro
         if (!pareto_fill(&builder->pareto, ranking, line, error)) {
             return false;
         }
-        label->detail = pareto_detail(&builder->pareto_columns, &builder->pareto,
-                                      (struct cell_source){document, ranking, index, .line = line});
+        label->detail =
+            pareto_table_detail(&builder->pareto_columns, &builder->pareto,
+                                (struct cell_source){document, ranking, index, .line = line});
     }
     return true;
 }
@@ -136,7 +137,7 @@ static void add_remainder(struct document *document, struct table *table, size_t
         [CELL_STORES] = value_count(stores),
         [CELL_NAME] = value_text(document_printf(document, "(%zu more %s)", count, noun)),
     };
-    struct table_row *row = add_row(document, table, cells);
+    struct table_row *row = document_add_row(document, table, cells);
 
     if (row) {
         row->tone = TONE_FAINT;
@@ -146,8 +147,8 @@ static void add_remainder(struct document *document, struct table *table, size_t
 static bool add_lines(struct builder *builder, struct table_row *parent,
                       struct writing_function *writer, struct error *error)
 {
-    struct table *table =
-        add_child_table(builder->document, parent, "lines", 0, builder->shapes[LEVEL_LINES]);
+    struct table *table = document_add_child_table(builder->document, parent, "lines", 0,
+                                                   builder->shapes[LEVEL_LINES]);
     size_t shown = children_to_show(builder, writer->line_count, ABRIDGED_LINES);
     uint64_t stores_left = writer->stores;
 
@@ -166,7 +167,7 @@ static bool add_lines(struct builder *builder, struct table_row *parent,
             [CELL_NUMBER] = line->index != NO_LINE ? value_count(line->index) : value_unknown(),
             [CELL_OBJECT] = label->object,
         };
-        struct table_row *row = add_row(builder->document, table, cells);
+        struct table_row *row = document_add_row(builder->document, table, cells);
         if (!row) {
             return failure_memory(error);
         }
@@ -186,9 +187,9 @@ static struct table_row *add_function(const struct builder *builder, struct tabl
     uint64_t depth = builder->ranking->options->depth;
 
     cells[CELL_CODE_ADDRESS] = value_address(party->code_address);
-    cells[CELL_NAME] = function_symbol(builder->document, profile, party->function);
-    cells[CELL_DSO] = function_object(profile, party->function);
-    struct table_row *row = add_row(builder->document, table, cells);
+    cells[CELL_NAME] = c2c_function_symbol(builder->document, profile, party->function);
+    cells[CELL_DSO] = c2c_function_object(profile, party->function);
+    struct table_row *row = document_add_row(builder->document, table, cells);
 
     if (row && depth != 0 && level >= depth) {
         row->flags |= ROW_FOLDED;
@@ -199,8 +200,8 @@ static struct table_row *add_function(const struct builder *builder, struct tabl
 static bool add_writers(struct builder *builder, struct table_row *parent,
                         const struct reading_function *reader, struct error *error)
 {
-    struct table *table =
-        add_child_table(builder->document, parent, "writers", 0, builder->shapes[LEVEL_WRITERS]);
+    struct table *table = document_add_child_table(builder->document, parent, "writers", 0,
+                                                   builder->shapes[LEVEL_WRITERS]);
     uint64_t stores_left = reader->stores;
 
     if (!writers_fill(&builder->writers, &builder->readers, reader, error)) {
@@ -297,7 +298,7 @@ static void note_omissions(struct footer *footer, const struct builder *builder,
     }
 }
 
-bool add_function_table(struct document *document, struct section *parent,
+bool function_table_add(struct document *document, struct section *parent,
                         const struct ranking *ranking, struct footer *footer, struct error *error)
 {
     CLEANUP(builder_release)
@@ -307,7 +308,7 @@ bool add_function_table(struct document *document, struct section *parent,
         .labels = array_new(ranking->lines.count, sizeof(*builder.labels)),
         .other_lines.name = document_shown(document, value_unknown(), "(other lines)"),
         .other_lines.object = value_unknown(),
-        .pareto_columns = pareto_columns_choose(document, ranking),
+        .pareto_columns = pareto_table_choose_columns(document, ranking),
     };
 
     if (!builder.labels || document->failed) {
@@ -322,7 +323,7 @@ bool add_function_table(struct document *document, struct section *parent,
     const char *title =
         document_printf(document, "Shared Data Functions Table (%zu entries, sorted on Cycles %%)",
                         builder.readers.listed.count);
-    struct table *table = add_table(
+    struct table *table = document_add_table(
         document, parent, STYLE(.title = title, .key = "functions", .anchor = "function-table"),
         builder.shapes[LEVEL_READERS]);
     size_t shown = readers_to_show(&builder.readers);

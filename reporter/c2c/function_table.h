@@ -5,7 +5,7 @@
 #include "reporter/c2c/footer.h"
 
 /* Notes in the footer which readers it leaves out. */
-MUST_CHECK bool add_function_table(struct document *document, struct section *parent,
+MUST_CHECK bool function_table_add(struct document *document, struct section *parent,
                                    const struct ranking *ranking, struct footer *footer,
                                    struct error *error);
 

@@ -44,7 +44,7 @@ static struct value cell_host(const struct cell_source *source)
 
 static struct value cell_hosts(const struct cell_source *source)
 {
-    return value_count(line_host_count(source->ranking, source->line));
+    return value_count(c2c_line_host_count(source->ranking, source->line));
 }
 
 static struct value cell_instances(const struct cell_source *source)
@@ -54,7 +54,7 @@ static struct value cell_instances(const struct cell_source *source)
 
 static struct value cell_memory_nodes(const struct cell_source *source)
 {
-    return node_ranges(source->document, source->line->instance->memory_nodes);
+    return c2c_node_ranges(source->document, source->line->instance->memory_nodes);
 }
 
 static struct value cell_physical_changes(const struct cell_source *source)
@@ -69,19 +69,20 @@ static struct value cell_percent(const struct cell_source *source)
 
 static struct value cell_family_total(const struct cell_source *source)
 {
-    struct load_split loads = line_loads(source->ranking->mode->family, source->line->counts);
+    struct load_split loads =
+        display_line_loads(source->ranking->mode->family, source->line->counts);
 
     return value_count(add_saturating(loads.local, loads.remote));
 }
 
 static struct value cell_total_records(const struct cell_source *source)
 {
-    return value_count(c2c_total_records(source->line->counts));
+    return value_count(c2c_counts_total_records(source->line->counts));
 }
 
 static struct value cell_total_loads(const struct cell_source *source)
 {
-    return value_count(c2c_total_loads(source->line->counts));
+    return value_count(c2c_counts_total_loads(source->line->counts));
 }
 
 #define PERCENT(top_word, title, when)                                                   \
@@ -93,27 +94,27 @@ static struct value cell_total_loads(const struct cell_source *source)
     {                                                                       \
         {title, .group = (heading), .min_width = 7}, cell, .traits = (when) \
     }
-#define COUNTER(heading, title, key, counter, width)                               \
-    {                                                                              \
-        {title, key, .group = (heading), .min_width = (width)}, cell_line_counter, \
-            .argument = LINE_COUNTER(counter)                                      \
+#define COUNTER(heading, title, key, counter, width)                                   \
+    {                                                                                  \
+        {title, key, .group = (heading), .min_width = (width)}, c2c_cell_line_counter, \
+            .argument = LINE_COUNTER(counter)                                          \
     }
 #define HIDDEN_COUNTER(key, counter) COUNTER(NULL, NULL, key, counter, 0)
 
 static const struct column_descriptor line_columns[] = {
-    {{"Index", "index", .min_width = 5}, .cell = cell_index},
+    {{"Index", "index", .min_width = 5}, .cell = c2c_cell_index},
     {{"Host", "host", .flags = COLUMN_LEFT}, cell_host, .traits = IF_FLEET | IF_INSTANCES},
     {{"Object", "object", COLUMN_LEFT, .group = "Cacheline", .max_width = 48},
-     cell_line_object,
+     c2c_cell_line_object,
      .traits = IF_FLEET},
     {{"Address", "address", .group = "Cacheline", .min_width = 18},
-     cell_line_address,
+     c2c_cell_line_address,
      .traits = IF_INSTANCES},
-    {{NULL, .key = "address"}, cell_line_address, .traits = IF_SUMMED},
+    {{NULL, .key = "address"}, c2c_cell_line_address, .traits = IF_SUMMED},
     /* perf has no such column, and text keeps to its layout. */
     {{"Object", "object", COLUMN_LEFT, ~(unsigned)FORMAT_TEXT, .group = "Cacheline",
       .max_width = 48},
-     cell_line_object,
+     c2c_cell_line_object,
      .traits = IF_SINGLE},
     {{NULL, .key = "object_line"}, .cell = cell_object_line},
     {{"Shared Object", "dso", COLUMN_LEFT, .group = "Cacheline"}, cell_dso, .traits = IF_SUMMED},
@@ -131,14 +132,14 @@ static const struct column_descriptor line_columns[] = {
     PERCENT("Peer", "Snoop", IF_PEER),
     PERCENT("Hitm +", "Peer", IF_CONTENDED),
     SPLIT("Load Hitm", "Total", cell_family_total, IF_HITM),
-    SPLIT("Load Hitm", "LclHitm", cell_line_local, IF_HITM),
-    SPLIT("Load Hitm", "RmtHitm", cell_line_remote, IF_HITM),
+    SPLIT("Load Hitm", "LclHitm", c2c_cell_line_local, IF_HITM),
+    SPLIT("Load Hitm", "RmtHitm", c2c_cell_line_remote, IF_HITM),
     SPLIT("Load Peer", "Total", cell_family_total, IF_PEER),
-    SPLIT("Load Peer", "Local", cell_line_local, IF_PEER),
-    SPLIT("Load Peer", "Remote", cell_line_remote, IF_PEER),
+    SPLIT("Load Peer", "Local", c2c_cell_line_local, IF_PEER),
+    SPLIT("Load Peer", "Remote", c2c_cell_line_remote, IF_PEER),
     SPLIT("Load Hitm + Peer", "Total", cell_family_total, IF_CONTENDED),
-    SPLIT("Load Hitm + Peer", "Local", cell_line_local, IF_CONTENDED),
-    SPLIT("Load Hitm + Peer", "Remote", cell_line_remote, IF_CONTENDED),
+    SPLIT("Load Hitm + Peer", "Local", c2c_cell_line_local, IF_CONTENDED),
+    SPLIT("Load Hitm + Peer", "Remote", c2c_cell_line_remote, IF_CONTENDED),
     HIDDEN_COUNTER("contended_loads", contended),
     HIDDEN_COUNTER("lcl_peer", local_peer),
     HIDDEN_COUNTER("rmt_peer", remote_peer),
@@ -146,7 +147,7 @@ static const struct column_descriptor line_columns[] = {
     {{"records", "records", .top = "Total", .min_width = 7}, .cell = cell_total_records},
     {{"Loads", "loads", .top = "Total", .min_width = 7}, .cell = cell_total_loads},
     {{"Stores", "stores", .top = "Total", .min_width = 7},
-     cell_line_counter,
+     c2c_cell_line_counter,
      .argument = LINE_COUNTER(stores)},
     COUNTER("Stores", "L1Hit", "st_l1hit", store_l1_hit, 7),
     COUNTER("Stores", "L1Miss", "st_l1miss", store_l1_miss, 7),
@@ -162,18 +163,19 @@ static const struct column_descriptor line_columns[] = {
     COUNTER("Load Dram", "Rmt", "rmt_dram", remote_dram, 8),
 };
 
-bool add_line_tables(struct document *document, struct section *parent,
+bool line_tables_add(struct document *document, struct section *parent,
                      const struct ranking *ranking, size_t count, struct error *error)
 {
     CLEANUP(pareto_release) struct pareto pareto = {0};
-    struct column_set columns =
+    struct c2c_columns columns =
         columns_choose(document, ranking, line_columns, LENGTH_OF(line_columns));
-    struct column_set pareto_columns = pareto_columns_choose(document, ranking);
-    struct table *lines = add_table(document, parent,
-                                    STYLE(.title = "Shared Data Cache Line Table", .key = "lines",
-                                          .flags = SECTION_BANNER, .anchor = "line-table"),
-                                    columns_shape(&columns, TABLE_PERF_HEADER));
-    struct table *text_pareto = add_pareto_table(document, parent, &pareto_columns, FORMAT_TEXT);
+    struct c2c_columns pareto_columns = pareto_table_choose_columns(document, ranking);
+    struct table *lines =
+        document_add_table(document, parent,
+                           STYLE(.title = "Shared Data Cache Line Table", .key = "lines",
+                                 .flags = SECTION_BANNER, .anchor = "line-table"),
+                           columns_shape(&columns, TABLE_PERF_HEADER));
+    struct table *text_pareto = pareto_table_add(document, parent, &pareto_columns, FORMAT_TEXT);
 
     for (size_t i = 0; i < count; i++) {
         struct cell_source source = {document, ranking, i, .line = &ranking->lines.items[i]};
@@ -186,16 +188,16 @@ bool add_line_tables(struct document *document, struct section *parent,
             return false;
         }
         if (formats_wanted(ranking, FORMAT_TEXT)) {
-            add_pareto_of_line(text_pareto, &pareto_columns, &pareto, source);
+            pareto_table_add_line(text_pareto, &pareto_columns, &pareto, source);
         }
         if (formats_wanted(ranking, FOR_PROGRAMS | FORMAT_HTML)) {
-            add_accesses_under(row, &pareto_columns, &pareto, source);
+            pareto_table_add_under(row, &pareto_columns, &pareto, source);
         }
         if (formats_wanted(ranking, FORMAT_HTML)) {
-            row->anchor = line_anchor(document, i);
+            row->anchor = c2c_line_anchor(document, i);
         }
         if (formats_wanted(ranking, FORMAT_TUI)) {
-            row->detail = pareto_detail(&pareto_columns, &pareto, source);
+            row->detail = pareto_table_detail(&pareto_columns, &pareto, source);
         }
     }
     return true;

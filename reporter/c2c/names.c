@@ -34,7 +34,7 @@ static struct value with_line_number(struct document *document, const char *name
                           document_printf(document, "%s (line %" PRIu64 ")", name, index));
 }
 
-struct value line_object(struct document *document, const struct ranking *ranking, row_id line)
+struct value c2c_line_object(struct document *document, const struct ranking *ranking, row_id line)
 {
     const struct profile *profile = ranking->profile;
     const struct line_row *row = profile_row(profile, ranking_table(ranking, TABLE_LINES), line);
@@ -66,7 +66,7 @@ struct value line_object(struct document *document, const struct ranking *rankin
     }
 }
 
-uint64_t line_host_count(const struct ranking *ranking, const struct ranked_line *line)
+uint64_t c2c_line_host_count(const struct ranking *ranking, const struct ranked_line *line)
 {
     if (line->instance) {
         return 1;
@@ -91,8 +91,8 @@ static const char *name_or_address(struct document *document, const struct profi
     return document_printf(document, "%#.16" PRIx64, function->address);
 }
 
-struct value function_symbol(struct document *document, const struct profile *profile,
-                             row_id function)
+struct value c2c_function_symbol(struct document *document, const struct profile *profile,
+                                 row_id function)
 {
     const struct function_row *row = profile_row(profile, TABLE_FUNCTIONS, function);
 
@@ -104,17 +104,17 @@ struct value function_symbol(struct document *document, const struct profile *pr
         return value_text(name); /* OTHER_FUNCTIONS */
     }
     return document_shown(document, value_text(name),
-                          document_printf(document, "[%c] %s", mode_tag(row), name));
+                          document_printf(document, "[%c] %s", function_row_mode_tag(row), name));
 }
 
-struct value function_object(const struct profile *profile, row_id function)
+struct value c2c_function_object(const struct profile *profile, row_id function)
 {
     const struct function_row *row = profile_row(profile, TABLE_FUNCTIONS, function);
 
     return value_text(row->object != 0 ? profile_text(profile, row->object) : "[unknown]");
 }
 
-struct value site_source(struct document *document, const struct profile *profile, row_id site)
+struct value c2c_site_source(struct document *document, const struct profile *profile, row_id site)
 {
     const struct site_row *row = profile_row(profile, TABLE_SITES, site);
     const struct function_row *function = profile_row(profile, TABLE_FUNCTIONS, row->function);
@@ -133,7 +133,8 @@ struct value site_source(struct document *document, const struct profile *profil
     return document_shown(document, value_unknown(), stand_in);
 }
 
-struct value caller_chain(struct document *document, const struct profile *profile, row_id frame)
+struct value c2c_caller_chain(struct document *document, const struct profile *profile,
+                              row_id frame)
 {
     enum {
         MOST_CALLERS = 32
@@ -154,7 +155,7 @@ struct value caller_chain(struct document *document, const struct profile *profi
                           document_copy(document, &chain));
 }
 
-struct value node_ranges(struct document *document, uint64_t nodes)
+struct value c2c_node_ranges(struct document *document, uint64_t nodes)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
     struct range_list list = {.out = &text};
@@ -167,7 +168,7 @@ struct value node_ranges(struct document *document, uint64_t nodes)
     return value_text(document_copy(document, &text));
 }
 
-const char *line_anchor(struct document *document, size_t index)
+const char *c2c_line_anchor(struct document *document, size_t index)
 {
     return document_printf(document, "line-%zu", index);
 }

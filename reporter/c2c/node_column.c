@@ -38,7 +38,7 @@ static void write_shares(struct buffer *out, const struct cell_source *source,
     const struct access_counts *counts = &source->row->counts;
 
     buffer_printf(out, "%2" PRIu64 "{%2" PRIu64, use->node, use->cpu_count);
-    write_share(out, use->metric, row_metric(source->ranking->mode, counts));
+    write_share(out, use->metric, display_row_metric(source->ranking->mode, counts));
     write_share(out, use->stores, counts->stores);
     buffer_append_text(out, "}");
 }
@@ -50,22 +50,22 @@ static void write_cpus(struct buffer *out, const struct cell_source *source,
     buffer_printf(out, "%2" PRIu64 "{%s}", use->node, use->cpu_list);
 }
 
-struct value cell_node_numbers(const struct cell_source *source)
+struct value c2c_cell_node_numbers(const struct cell_source *source)
 {
     return join_nodes(source, write_number);
 }
 
-struct value cell_node_shares(const struct cell_source *source)
+struct value c2c_cell_node_shares(const struct cell_source *source)
 {
     return join_nodes(source, write_shares);
 }
 
-struct value cell_node_cpus(const struct cell_source *source)
+struct value c2c_cell_node_cpus(const struct cell_source *source)
 {
     return join_nodes(source, write_cpus);
 }
 
-struct value cell_node_objects(const struct cell_source *source)
+struct value c2c_cell_node_objects(const struct cell_source *source)
 {
     struct document *document = source->document;
     size_t count = source->row->node_count;

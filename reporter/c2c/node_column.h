@@ -4,9 +4,9 @@
 
 #include "reporter/c2c/columns.h"
 
-struct value cell_node_numbers(const struct cell_source *source); /* "0 1" */
-struct value cell_node_shares(const struct cell_source *source);  /* "0{ 2  75.0%    n/a}" */
-struct value cell_node_cpus(const struct cell_source *source);    /* "0{0-3} 1{8}" */
-struct value cell_node_objects(const struct cell_source *source);
+struct value c2c_cell_node_numbers(const struct cell_source *source); /* "0 1" */
+struct value c2c_cell_node_shares(const struct cell_source *source);  /* "0{ 2  75.0%    n/a}" */
+struct value c2c_cell_node_cpus(const struct cell_source *source);    /* "0{0-3} 1{8}" */
+struct value c2c_cell_node_objects(const struct cell_source *source);
 
 #endif

@@ -46,10 +46,10 @@ static int compare_parts(const void *left, const void *right)
 
 static uint64_t samples_in(const struct access_counts *counts)
 {
-    return add_saturating(access_loads(counts), counts->stores);
+    return add_saturating(access_counts_loads(counts), counts->stores);
 }
 
-uint64_t site_code_address(const struct ranking *ranking, const struct site_row *site)
+uint64_t pareto_code_address(const struct ranking *ranking, const struct site_row *site)
 {
     return ranking->lists_instances ? site->runtime_address : site->address;
 }
@@ -255,7 +255,7 @@ static size_t sum_node(const struct display_mode *mode, const struct part *parts
             bits = 0;
         }
         bits |= access->cpus;
-        use->metric = add_saturating(use->metric, row_metric(mode, &access->counts));
+        use->metric = add_saturating(use->metric, display_row_metric(mode, &access->counts));
         use->stores = add_saturating(use->stores, access->counts.stores);
     }
     range_list_add_bits(&cpus, first_cpu, bits);
@@ -311,11 +311,11 @@ static void describe_fleet_row(struct parts run, struct pareto_row *row)
 static void set_sort_key(const struct display_mode *mode, const struct part *part,
                          struct pareto_row *row)
 {
-    struct load_split loads = row_loads(mode->family, &row->counts);
+    struct load_split loads = display_row_loads(mode->family, &row->counts);
     uint64_t uncounted = (mode->counts_local ? 0 : loads.local) + /* one of them at most */
                          (mode->counts_remote ? 0 : loads.remote);
 
-    row->sort_key[0] = ~row_metric(mode, &row->counts);
+    row->sort_key[0] = ~display_row_metric(mode, &row->counts);
     row->sort_key[1] = ~uncounted;
     memcpy(&row->sort_key[2], &part->key[PLACE_WORDS], COALESCE_KEY_COUNT * sizeof(uint64_t));
 }
@@ -331,7 +331,7 @@ static bool add_row(struct pareto *pareto, const struct ranking *ranking, struct
             busiest = part;
         }
     }
-    if (row.counts.stores == 0 && row_metric(ranking->mode, &row.counts) == 0) {
+    if (row.counts.stores == 0 && display_row_metric(ranking->mode, &row.counts) == 0) {
         return true;
     }
     row.site = busiest->site;

@@ -54,6 +54,6 @@ MUST_CHECK bool pareto_fill(struct pareto *pareto, const struct ranking *ranking
 void pareto_release(struct pareto *pareto);
 
 /* The run-time address in an instance. Addresses do not cross hosts, so else the file's. */
-uint64_t site_code_address(const struct ranking *ranking, const struct site_row *site);
+uint64_t pareto_code_address(const struct ranking *ranking, const struct site_row *site);
 
 #endif

@@ -39,15 +39,15 @@ static struct value cell_row_counter(const struct cell_source *source)
 
 static struct value cell_loads(const struct cell_source *source)
 {
-    return value_count(access_loads(&source->row->counts));
+    return value_count(access_counts_loads(&source->row->counts));
 }
 
 static struct value cell_remote_share(const struct cell_source *source)
 {
     enum load_family family = source->ranking->mode->family;
 
-    return value_percent(percent_of(row_loads(family, &source->row->counts).remote,
-                                    line_loads(family, source->line->counts).remote),
+    return value_percent(percent_of(display_row_loads(family, &source->row->counts).remote,
+                                    display_line_loads(family, source->line->counts).remote),
                          2);
 }
 
@@ -55,8 +55,8 @@ static struct value cell_local_share(const struct cell_source *source)
 {
     enum load_family family = source->ranking->mode->family;
 
-    return value_percent(percent_of(row_loads(family, &source->row->counts).local,
-                                    line_loads(family, source->line->counts).local),
+    return value_percent(percent_of(display_row_loads(family, &source->row->counts).local,
+                                    display_line_loads(family, source->line->counts).local),
                          2);
 }
 
@@ -115,7 +115,7 @@ static struct value cell_field(const struct cell_source *source)
 
 static struct value cell_memory_nodes(const struct cell_source *source)
 {
-    return node_ranges(source->document, source->row->memory_nodes);
+    return c2c_node_ranges(source->document, source->row->memory_nodes);
 }
 
 static struct value cell_physical_places(const struct cell_source *source)
@@ -147,7 +147,7 @@ static struct value cell_code_address(const struct cell_source *source)
     if (source->row->site == 0) {
         return value_unknown();
     }
-    return value_address(site_code_address(source->ranking, site_of(source)));
+    return value_address(pareto_code_address(source->ranking, site_of(source)));
 }
 
 /* The mean weight over the latency classes whose bits `argument` has; 0 if empty, as in perf. */
@@ -178,7 +178,8 @@ static struct value cell_thread_count(const struct cell_source *source)
 
 static struct value cell_symbol(const struct cell_source *source)
 {
-    return function_symbol(source->document, source->ranking->profile, site_of(source)->function);
+    return c2c_function_symbol(source->document, source->ranking->profile,
+                               site_of(source)->function);
 }
 
 static struct value cell_dso(const struct cell_source *source)
@@ -186,23 +187,23 @@ static struct value cell_dso(const struct cell_source *source)
     if (source->row->site == 0) {
         return value_unknown();
     }
-    return function_object(source->ranking->profile, site_of(source)->function);
+    return c2c_function_object(source->ranking->profile, site_of(source)->function);
 }
 
 static struct value cell_source_line(const struct cell_source *source)
 {
-    return site_source(source->document, source->ranking->profile, source->row->site);
+    return c2c_site_source(source->document, source->ranking->profile, source->row->site);
 }
 
 #define LOAD_SHARE(heading, title, side, key, when)                                         \
     {                                                                                       \
         {title, key, COLUMN_HEAT, .group = (heading), .min_width = 7}, cell_##side##_share, \
-            .traits = (when), .banner = cell_line_##side                                    \
+            .traits = (when), .banner = c2c_cell_line_##side                                \
     }
 #define STORE_SHARE(title, key, cell, counter)                                  \
     {                                                                           \
         {title, key, COLUMN_HEAT, .group = "Store Refs", .min_width = 7}, cell, \
-            LINE_COUNTER(counter), .banner = cell_line_counter                  \
+            LINE_COUNTER(counter), .banner = c2c_cell_line_counter              \
     }
 #define CYCLES(title, key, classes, when)                                                         \
     {                                                                                             \
@@ -222,7 +223,9 @@ enum {
 };
 
 static const struct column_descriptor pareto_columns[] = {
-    {{"Num", .only = FORMAT_TEXT | FORMAT_TUI, .min_width = 5}, cell_blank, .banner = cell_index},
+    {{"Num", .only = FORMAT_TEXT | FORMAT_TUI, .min_width = 5},
+     cell_blank,
+     .banner = c2c_cell_index},
     LOAD_SHARE("HITM", "RmtHitm", remote, "rmt_percent", IF_HITM),
     LOAD_SHARE("HITM", "LclHitm", local, "lcl_percent", IF_HITM),
     LOAD_SHARE("Peer Snoop", "Rmt", remote, "rmt_percent", IF_PEER),
@@ -236,14 +239,14 @@ static const struct column_descriptor pareto_columns[] = {
     {{"Offset", "offset", .group = "Data address", .min_width = 18},
      cell_offset,
      .traits = IF_INSTANCES,
-     .banner = cell_line_address},
+     .banner = c2c_cell_line_address},
     {{"Node", "node", .group = "Data address"}, cell_memory_nodes, .traits = IF_INSTANCES},
     {{"PA cnt", "pa_cnt", .group = "Data address"}, cell_physical_places, .traits = IF_INSTANCES},
     {{"Offset", "offset", .group = "Data address"}, cell_offset, .traits = IF_SUMMED},
     {{"Field", "field", COLUMN_LEFT, .group = "Data address", .max_width = 48},
      cell_field,
      .traits = IF_SUMMED,
-     .banner = cell_line_object},
+     .banner = c2c_cell_line_object},
     {{NULL, .key = "holder"}, cell_holder, .traits = IF_SUMMED},
     {{NULL, .key = "holder_offset"}, cell_holder_offset, .traits = IF_SUMMED},
     {{"Pid", "pid", .min_width = 7}, cell_pid, .traits = IF_PID},
@@ -280,22 +283,23 @@ static const struct column_descriptor pareto_columns[] = {
     {{"Symbol", "sym", COLUMN_LEFT, .max_width = SYMBOL_COLUMNS}, cell_symbol, .traits = IF_IADDR},
     {{"Object", "dso", COLUMN_LEFT, .top = "Shared"}, cell_dso, .traits = IF_DSO},
     {{"Source:Line", "srcline", .flags = COLUMN_LEFT}, cell_source_line, .traits = IF_SOURCE},
-    {{"Node", .flags = COLUMN_LEFT}, cell_node_numbers, .traits = IF_NODES},
+    {{"Node", .flags = COLUMN_LEFT}, c2c_cell_node_numbers, .traits = IF_NODES},
     {{"Node{cpus %hitms %stores}", .flags = COLUMN_LEFT},
-     cell_node_shares,
+     c2c_cell_node_shares,
      .traits = IF_NODE_SHARES | IF_HITM},
     {{"Node{cpus %peers %stores}", .flags = COLUMN_LEFT},
-     cell_node_shares,
+     c2c_cell_node_shares,
      .traits = IF_NODE_SHARES | IF_PEER},
     {{"Node{cpus %loads %stores}", .flags = COLUMN_LEFT},
-     cell_node_shares,
+     c2c_cell_node_shares,
      .traits = IF_NODE_SHARES | IF_CONTENDED},
-    {{"Node{cpu list}", .flags = COLUMN_LEFT}, cell_node_cpus, .traits = IF_NODE_CPUS},
-    {{NULL, "cpu_nodes", .only = FORMAT_JSON}, cell_node_objects, .traits = IF_INSTANCES},
-    {{NULL, "cpu_nodes", .only = FORMAT_CSV}, cell_node_cpus, .traits = IF_INSTANCES},
+    {{"Node{cpu list}", .flags = COLUMN_LEFT}, c2c_cell_node_cpus, .traits = IF_NODE_CPUS},
+    {{NULL, "cpu_nodes", .only = FORMAT_JSON}, c2c_cell_node_objects, .traits = IF_INSTANCES},
+    {{NULL, "cpu_nodes", .only = FORMAT_CSV}, c2c_cell_node_cpus, .traits = IF_INSTANCES},
 };
 
-struct column_set pareto_columns_choose(struct document *document, const struct ranking *ranking)
+struct c2c_columns pareto_table_choose_columns(struct document *document,
+                                               const struct ranking *ranking)
 {
     return columns_choose(document, ranking, pareto_columns, LENGTH_OF(pareto_columns));
 }
@@ -309,18 +313,18 @@ static void add_callers(struct table_row *parent, const struct cell_source *sour
     };
     struct document *document = source->document;
     const struct pareto_row *row = source->row;
-    uint64_t samples = add_saturating(access_loads(&row->counts), row->counts.stores);
-    struct table *table = add_child_table(document, parent, "callers", FOR_PEOPLE | FORMAT_JSON,
-                                          SHAPE(columns, TABLE_NO_HEADER));
+    uint64_t samples = add_saturating(access_counts_loads(&row->counts), row->counts.stores);
+    struct table *table = document_add_child_table(
+        document, parent, "callers", FOR_PEOPLE | FORMAT_JSON, SHAPE(columns, TABLE_NO_HEADER));
 
     for (size_t i = 0; i < row->caller_count; i++) {
         const struct caller_use *use = &row->callers[i];
         const struct value cells[] = {
             value_percent(percent_of(use->samples, samples), 2),
             value_count(use->samples),
-            caller_chain(document, source->ranking->profile, use->callers),
+            c2c_caller_chain(document, source->ranking->profile, use->callers),
         };
-        struct table_row *added = add_row(document, table, cells);
+        struct table_row *added = document_add_row(document, table, cells);
 
         if (added) {
             added->tone = TONE_FAINT;
@@ -329,7 +333,7 @@ static void add_callers(struct table_row *parent, const struct cell_source *sour
     }
 }
 
-static void add_rows(struct table *table, const struct column_set *columns,
+static void add_rows(struct table *table, const struct c2c_columns *columns,
                      const struct pareto *pareto, struct cell_source source)
 {
     for (size_t i = 0; i < pareto->rows.count; i++) {
@@ -342,44 +346,45 @@ static void add_rows(struct table *table, const struct column_set *columns,
     }
 }
 
-struct table *add_pareto_table(struct document *document, struct section *parent,
-                               const struct column_set *columns, unsigned only)
+struct table *pareto_table_add(struct document *document, struct section *parent,
+                               const struct c2c_columns *columns, unsigned only)
 {
-    return add_table(document, parent,
-                     STYLE(.title = "Shared Cache Line Distribution Pareto",
-                           .flags = SECTION_BANNER, .only = only),
-                     columns_shape(columns, TABLE_PERF_HEADER));
+    return document_add_table(document, parent,
+                              STYLE(.title = "Shared Cache Line Distribution Pareto",
+                                    .flags = SECTION_BANNER, .only = only),
+                              columns_shape(columns, TABLE_PERF_HEADER));
 }
 
-void add_pareto_of_line(struct table *table, const struct column_set *columns,
-                        const struct pareto *pareto, struct cell_source source)
+void pareto_table_add_line(struct table *table, const struct c2c_columns *columns,
+                           const struct pareto *pareto, struct cell_source source)
 {
     struct table_row *banner = columns_add_banner(columns, table, source);
 
-    add_rows(
-        add_child_table(source.document, banner, NULL, 0, columns_shape(columns, TABLE_ALIGNED)),
-        columns, pareto, source);
-}
-
-void add_accesses_under(struct table_row *line_row, const struct column_set *columns,
-                        const struct pareto *pareto, struct cell_source source)
-{
-    line_row->flags |= ROW_FOLDED;
-    add_rows(add_child_table(source.document, line_row, "accesses", FOR_PROGRAMS | FORMAT_HTML,
-                             columns_shape(columns, 0)),
+    add_rows(document_add_child_table(source.document, banner, NULL, 0,
+                                      columns_shape(columns, TABLE_ALIGNED)),
              columns, pareto, source);
 }
 
-const struct section *pareto_detail(const struct column_set *columns, const struct pareto *pareto,
-                                    struct cell_source source)
+void pareto_table_add_under(struct table_row *line_row, const struct c2c_columns *columns,
+                            const struct pareto *pareto, struct cell_source source)
+{
+    line_row->flags |= ROW_FOLDED;
+    add_rows(document_add_child_table(source.document, line_row, "accesses",
+                                      FOR_PROGRAMS | FORMAT_HTML, columns_shape(columns, 0)),
+             columns, pareto, source);
+}
+
+const struct section *pareto_table_detail(const struct c2c_columns *columns,
+                                          const struct pareto *pareto, struct cell_source source)
 {
     struct document *document = source.document;
     const char *title = document_printf(document, "Cacheline %zu: %s", source.index,
-                                        text_for_people(cell_line_object(&source)));
-    struct section *detail = detached_group(document, STYLE(.title = title, .only = FORMAT_TUI));
+                                        text_for_people(c2c_cell_line_object(&source)));
+    struct section *detail =
+        document_detached_group(document, STYLE(.title = title, .only = FORMAT_TUI));
     struct table *table =
-        add_table(document, detail, NO_STYLE, columns_shape(columns, TABLE_PERF_HEADER));
+        document_add_table(document, detail, NO_STYLE, columns_shape(columns, TABLE_PERF_HEADER));
 
-    add_pareto_of_line(table, columns, pareto, source);
+    pareto_table_add_line(table, columns, pareto, source);
     return detail;
 }

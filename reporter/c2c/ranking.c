@@ -29,7 +29,7 @@ static bool passes_cutoff(const struct ranking *ranking, const struct c2c_counts
 {
     double cutoff = c2c_line_cutoff(ranking->options);
 
-    return percent_of(line_metric(ranking->mode, counts), ranking->total_metric) >= cutoff;
+    return percent_of(display_line_metric(ranking->mode, counts), ranking->total_metric) >= cutoff;
 }
 
 /* Counts a contended line into the totals, and returns whether it is shown. */
@@ -43,7 +43,7 @@ static bool admit(struct ranking *ranking, const struct c2c_counts *counts, uint
     }
     ranking->below_cutoff.lines++;
     ranking->below_cutoff.metric =
-        add_saturating(ranking->below_cutoff.metric, line_metric(ranking->mode, counts));
+        add_saturating(ranking->below_cutoff.metric, display_line_metric(ranking->mode, counts));
     return false;
 }
 
@@ -54,7 +54,7 @@ static bool show_instance(struct ranking *ranking, const struct instance_row *in
         .instance = instance,
         .counts = &instance->counts,
         .address = instance->address,
-        .metric = line_metric(ranking->mode, &instance->counts),
+        .metric = display_line_metric(ranking->mode, &instance->counts),
     };
 
     return ARRAY_PUSH(&ranking->lines, line);
@@ -87,7 +87,7 @@ static bool rank_fleet_lines(struct ranking *ranking)
             .line = i + 1,
             .counts = &row->counts,
             .address = row->address,
-            .metric = line_metric(ranking->mode, &row->counts),
+            .metric = display_line_metric(ranking->mode, &row->counts),
         };
 
         if (row->counts.contended > 0 && admit(ranking, &row->counts, row->instances) &&
@@ -126,7 +126,8 @@ static bool expand_instances(struct ranking *ranking)
             return false;
         }
         missing->lines -= min_u64(missing->lines, 1);
-        missing->metric -= min_u64(missing->metric, line_metric(ranking->mode, &instance->counts));
+        missing->metric -=
+            min_u64(missing->metric, display_line_metric(ranking->mode, &instance->counts));
     }
     return true;
 }
@@ -166,7 +167,7 @@ bool ranking_make(const struct profile *profile, const struct c2c_options *optio
                            ? options->display
                            : display_choose(profile, &ranking->all_samples);
     ranking->mode = display_mode_of(ranking->display);
-    ranking->total_metric = line_metric(ranking->mode, &ranking->all_samples);
+    ranking->total_metric = display_line_metric(ranking->mode, &ranking->all_samples);
 
     bool ranked = ranking->is_fleet ? rank_fleet_lines(ranking) : rank_one_recording(ranking);
     if (!ranked || (ranking->is_fleet && options->instances && !expand_instances(ranking))) {

@@ -59,10 +59,10 @@ static bool tally_row(struct readers *readers, const struct pareto_row *row, str
     if (!party) {
         return false;
     }
-    if (access_loads(&row->counts) > 0) {
+    if (access_counts_loads(&row->counts) > 0) {
         uint64_t number = row_set_index_of(&readers->parties, party);
 
-        party->cycles = add_saturating(party->cycles, access_load_weight(&row->counts));
+        party->cycles = add_saturating(party->cycles, access_counts_load_weight(&row->counts));
         if (!row_set_upsert(line_readers, &number)) {
             return false;
         }

@@ -9,19 +9,19 @@ struct figure {
 static void add_block(struct document *document, struct section *parent, const char *title,
                       const char *key, const struct figure *figures, size_t count)
 {
-    struct section *facts =
-        add_facts(document, parent, STYLE(.title = title, .key = key, .flags = SECTION_BANNER));
+    struct section *facts = document_add_facts(
+        document, parent, STYLE(.title = title, .key = key, .flags = SECTION_BANNER));
 
     for (size_t i = 0; i < count; i++) {
         if (figures[i].value.kind != VALUE_ABSENT) {
-            add_fact(document, facts, figures[i].label, figures[i].key, figures[i].value);
+            document_add_fact(document, facts, figures[i].label, figures[i].key, figures[i].value);
         }
     }
 }
 
 static struct value miss_share(const struct c2c_counts *counts, uint64_t misses)
 {
-    return value_percent(percent_of(misses, c2c_llc_misses(counts)), 1);
+    return value_percent(percent_of(misses, c2c_counts_llc_misses(counts)), 1);
 }
 
 static void add_trace_block(struct document *document, struct section *parent,
@@ -46,7 +46,7 @@ static void add_trace_block(struct document *document, struct section *parent,
         {"Load Remote DRAM", "rmt_dram", value_count(all->remote_dram)},
         {"Load MESI State Exclusive", "ld_excl", value_count(all->exclusive)},
         {"Load MESI State Shared", "ld_shared", value_count(all->shared)},
-        {"Load LLC Misses", "llc_miss", value_count(c2c_llc_misses(all))},
+        {"Load LLC Misses", "llc_miss", value_count(c2c_counts_llc_misses(all))},
         {"Load access blocked by data", "blk_data", value_count(all->blocked_by_data)},
         {"Load access blocked by address", "blk_addr", value_count(all->blocked_by_address)},
         {"Load HIT Local Peer", "lcl_peer", value_count(all->local_peer)},
@@ -130,15 +130,15 @@ static void add_event_names(struct document *document, struct section *facts,
     array_sort(events, count, sizeof(*events), compare_events);
     for (size_t i = 0; i < count; i++) {
         names[i] = profile_text(profile, events[i].name);
-        add_fact(document, facts, i == 0 ? "Events" : "", NULL, value_text(names[i]));
+        document_add_fact(document, facts, i == 0 ? "Events" : "", NULL, value_text(names[i]));
     }
-    add_fact(document, facts, NULL, "events", document_text_list(document, names, count));
+    document_add_fact(document, facts, NULL, "events", document_text_list(document, names, count));
 }
 
 static void add_details_block(struct document *document, struct section *parent,
                               const struct ranking *ranking)
 {
-    struct section *facts = add_facts(
+    struct section *facts = document_add_facts(
         document, parent, STYLE(.title = "c2c details", .key = "details", .flags = SECTION_BANNER));
     const char *grouping = "offset";
 
@@ -147,12 +147,15 @@ static void add_details_block(struct document *document, struct section *parent,
                                    coalesce_key_name(ranking->coalescing.keys[i]));
     }
     add_event_names(document, facts, ranking);
-    add_fact(document, facts, "Cachelines sort on", NULL, value_text(ranking->mode->title));
-    add_fact(document, facts, NULL, "display", value_text(c2c_display_name(ranking->display)));
-    add_fact(document, facts, "Cacheline data grouping", "grouping", value_text(grouping));
+    document_add_fact(document, facts, "Cachelines sort on", NULL,
+                      value_text(ranking->mode->title));
+    document_add_fact(document, facts, NULL, "display",
+                      value_text(c2c_display_name(ranking->display)));
+    document_add_fact(document, facts, "Cacheline data grouping", "grouping", value_text(grouping));
 }
 
-void add_summary(struct document *document, struct section *parent, const struct ranking *ranking)
+void c2c_add_summary(struct document *document, struct section *parent,
+                     const struct ranking *ranking)
 {
     add_trace_block(document, parent, &ranking->all_samples);
     add_shared_block(document, parent, ranking);

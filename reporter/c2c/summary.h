@@ -5,6 +5,7 @@
 #include "reporter/c2c/ranking.h"
 #include "reporter/model/document.h"
 
-void add_summary(struct document *document, struct section *parent, const struct ranking *ranking);
+void c2c_add_summary(struct document *document, struct section *parent,
+                     const struct ranking *ranking);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "reporter/diff/exposure.h"
+#include "reporter/diff/observed_time.h"
 #include "reporter/hunt/spread.h"
 
 /* Periods vary too, and a profile keeps no record of how much. */
@@ -16,8 +16,8 @@
 #define RESIDUE 0.1
 
 /* The contention in one program that has no counterpart on the other side, added up. */
-struct strays {
-    uint64_t lens;
+struct unpaired {
+    uint64_t condition;
     uint64_t side;
     /* Values */
     uint64_t samples[SAMPLER_COUNT];
@@ -26,8 +26,8 @@ struct strays {
 
 struct differ {
     struct changes *changes;
-    struct exposure exposure;
-    struct row_set strays;
+    struct observed_time observed;
+    struct row_set unpaired;
 };
 
 static enum side other_side(enum side side)
@@ -51,22 +51,23 @@ static bool add_strays(struct differ *differ, enum side side, const struct findi
                        bool has_twin)
 {
     const struct findings *findings = differ->changes->sides[side];
-    struct lenses lenses = lenses_of(findings, finding);
-    uint64_t key[] = {lenses.program, side};
-    struct strays *strays = row_set_upsert(&differ->strays, key);
+    struct visibility_conditions conditions = observed_time_conditions(findings, finding);
+    uint64_t key[] = {conditions.program, side};
+    struct unpaired *unpaired = row_set_upsert(&differ->unpaired, key);
 
-    for (size_t i = 0; strays && i < finding->cost_count; i++) {
+    for (size_t i = 0; unpaired && i < finding->cost_count; i++) {
         const struct host_cost *cost = &finding->costs[i];
         uint64_t host = findings->coverage.hosts.items[cost->host].key;
 
-        if (has_twin && exposure_is_paired(&differ->exposure, lenses.exact, host, cost->sampler)) {
+        if (has_twin &&
+            observed_time_is_paired(&differ->observed, conditions.exact, host, cost->sampler)) {
             continue;
         }
-        strays->samples[cost->sampler] =
-            add_saturating(strays->samples[cost->sampler], cost->contention);
-        wide_add(&strays->cost[cost->sampler], (uint128)fmin(cost->cost, 0x1p127));
+        unpaired->samples[cost->sampler] =
+            add_saturating(unpaired->samples[cost->sampler], cost->contention);
+        wide_add(&unpaired->cost[cost->sampler], (uint128)fmin(cost->cost, 0x1p127));
     }
-    return strays != NULL;
+    return unpaired != NULL;
 }
 
 static bool match_findings(struct differ *differ)
@@ -115,10 +116,10 @@ static double dispersion_of(const struct changes *changes, const struct change *
 }
 
 /* Returns the part of the cost that was taken, on the side where that is least. */
-static double take_readings(const struct differ *differ, const struct change *change, uint64_t lens,
-                            bool paired, struct readings *readings)
+static double take_readings(const struct differ *differ, const struct change *change,
+                            uint64_t condition, bool paired, struct readings *readings)
 {
-    const struct lens_time *time = exposure_of(&differ->exposure, lens);
+    const struct time_under_condition *time = observed_time_of(&differ->observed, condition);
     double least_part = 1;
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
@@ -131,14 +132,15 @@ static double take_readings(const struct differ *differ, const struct change *ch
 
             readings->of[side][sampler] = (struct reading){
                 .seconds = (double)ns / (double)NS_PER_SECOND,
-                .mean_period = differ->exposure.mean_period[side][sampler],
+                .mean_period = differ->observed.mean_period[side][sampler],
             };
         }
         for (size_t i = 0; finding && i < finding->cost_count; i++) {
             const struct host_cost *cost = &finding->costs[i];
             uint64_t host = findings->coverage.hosts.items[cost->host].key;
 
-            if (!paired || exposure_is_paired(&differ->exposure, lens, host, cost->sampler)) {
+            if (!paired ||
+                observed_time_is_paired(&differ->observed, condition, host, cost->sampler)) {
                 readings->of[side][cost->sampler].samples += (double)cost->contention;
                 readings->of[side][cost->sampler].cost += cost->cost;
                 share += cost->cost * findings->share_per_cost[cost->sampler];
@@ -171,7 +173,7 @@ static void keep_rates(struct change *change, const struct readings *all)
  * new all the same: it would have shown on the old ones too.
  */
 static bool may_ignore_hosts(const struct differ *differ, const struct change *change,
-                             const struct lens_time *time)
+                             const struct time_under_condition *time)
 {
     if (differ->changes->options.any_host || is_on_both_sides(change)) {
         return true;
@@ -181,19 +183,19 @@ static bool may_ignore_hosts(const struct differ *differ, const struct change *c
 }
 
 /* Sets the change's readings to the fairest that compare. False if there are none. */
-static bool choose_readings(const struct differ *differ, struct change *change, uint64_t lens,
+static bool choose_readings(const struct differ *differ, struct change *change, uint64_t condition,
                             struct readings *readings)
 {
     change->paired = !differ->changes->options.any_host;
     if (change->paired) {
-        change->paired_part = take_readings(differ, change, lens, true, readings);
+        change->paired_part = take_readings(differ, change, condition, true, readings);
         if (noise_compare(readings, 1).samples > 0) {
             return true;
         }
     }
     change->paired = false;
-    change->paired_part = take_readings(differ, change, lens, false, readings);
-    return may_ignore_hosts(differ, change, exposure_of(&differ->exposure, lens)) &&
+    change->paired_part = take_readings(differ, change, condition, false, readings);
+    return may_ignore_hosts(differ, change, observed_time_of(&differ->observed, condition)) &&
            noise_compare(readings, 1).samples > 0;
 }
 
@@ -211,7 +213,7 @@ static enum change_reason why_unknown(const struct differ *differ, const struct 
         differ->changes->sides[other_side(blind)]->coverage.recorded_ns == 0) {
         return REASON_NO_DURATION;
     }
-    if (exposure_of(&differ->exposure, program_lens)->hosts[blind] == 0) {
+    if (observed_time_of(&differ->observed, program_lens)->hosts[blind] == 0) {
         return REASON_PROGRAM_NOT_RECORDED;
     }
     (void)take_readings(differ, change, program_lens, false, &all);
@@ -222,16 +224,17 @@ static enum change_reason why_unknown(const struct differ *differ, const struct 
  * The other side recorded the program, but could not have given the finding this id. It may be any
  * of the strays there, so it is known to be absent only if all of them together are far smaller.
  */
-static void compare_with_strays(const struct differ *differ, struct change *change, uint64_t lens,
-                                struct readings *readings)
+static void compare_with_strays(const struct differ *differ, struct change *change,
+                                uint64_t condition, struct readings *readings)
 {
     enum side blind = other_side(leading_side(change));
-    const struct strays *strays = row_set_find(&differ->strays, (uint64_t[]){lens, blind});
+    const struct unpaired *unpaired =
+        row_set_find(&differ->unpaired, (uint64_t[]){condition, blind});
 
-    for (size_t sampler = 0; strays && sampler < SAMPLER_COUNT; sampler++) {
+    for (size_t sampler = 0; unpaired && sampler < SAMPLER_COUNT; sampler++) {
         if (readings->of[other_side(blind)][sampler].samples > 0) {
-            readings->of[blind][sampler].samples = (double)strays->samples[sampler];
-            readings->of[blind][sampler].cost = (double)wide_value(strays->cost[sampler]);
+            readings->of[blind][sampler].samples = (double)unpaired->samples[sampler];
+            readings->of[blind][sampler].cost = (double)wide_value(unpaired->cost[sampler]);
         }
     }
     struct comparison bound = noise_compare(readings, 1);
@@ -245,23 +248,25 @@ static void compare(const struct differ *differ, struct change *change)
 {
     const struct changes *changes = differ->changes;
     enum side lead = leading_side(change);
-    struct lenses lenses = lenses_of(changes->sides[lead], change->of[lead]);
-    const struct lens_time *time = exposure_of(&differ->exposure, lenses.exact);
+    struct visibility_conditions conditions =
+        observed_time_conditions(changes->sides[lead], change->of[lead]);
+    const struct time_under_condition *time = observed_time_of(&differ->observed, conditions.exact);
     bool both_have_lens = time->hosts[SIDE_OLD] && time->hosts[SIDE_NEW];
-    uint64_t lens = !both_have_lens && is_on_both_sides(change) ? lenses.program : lenses.exact;
+    uint64_t condition =
+        !both_have_lens && is_on_both_sides(change) ? conditions.program : conditions.exact;
     struct readings readings = {.dispersion = dispersion_of(changes, change)};
 
-    (void)take_readings(differ, change, lens, false, &readings);
+    (void)take_readings(differ, change, condition, false, &readings);
     keep_rates(change, &readings);
-    if (choose_readings(differ, change, lens, &readings)) {
+    if (choose_readings(differ, change, condition, &readings)) {
         double margin = 1 + changes->options.minimum_change_percent / 100;
 
         change->comparison = noise_compare(&readings, is_on_both_sides(change) ? margin : 1);
     } else if (!is_on_both_sides(change) &&
-               choose_readings(differ, change, lenses.program, &readings)) {
-        compare_with_strays(differ, change, lenses.program, &readings);
+               choose_readings(differ, change, conditions.program, &readings)) {
+        compare_with_strays(differ, change, conditions.program, &readings);
     } else {
-        change->reason = why_unknown(differ, change, lenses.program);
+        change->reason = why_unknown(differ, change, conditions.program);
     }
 }
 
@@ -352,18 +357,18 @@ static void judge_all(const struct differ *differ)
 bool changes_build(const struct findings *old, const struct findings *new,
                    const struct diff_options *options, struct changes *changes, struct error *error)
 {
-    struct differ differ = {.changes = changes, .strays = ROW_SET_OF(struct strays, samples)};
+    struct differ differ = {.changes = changes, .unpaired = ROW_SET_OF(struct unpaired, samples)};
 
     *changes = (struct changes){.sides = {old, new}, .options = *options};
-    bool built = exposure_measure(changes->sides, &differ.exposure, error) &&
+    bool built = observed_time_measure(changes->sides, &differ.observed, error) &&
                  (match_findings(&differ) || failure_memory(error));
     if (built) {
         judge_all(&differ);
     } else {
         changes_release(changes);
     }
-    exposure_release(&differ.exposure);
-    row_set_release(&differ.strays);
+    observed_time_release(&differ.observed);
+    row_set_release(&differ.unpaired);
     return built;
 }
 

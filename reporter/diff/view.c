@@ -78,7 +78,7 @@ static size_t count_notable_unknowns(const struct changes *changes)
     return count;
 }
 
-const char *changes_headline(struct document *document, const struct changes *changes)
+const char *diff_headline(struct document *document, const struct changes *changes)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
 
@@ -94,7 +94,7 @@ const char *changes_headline(struct document *document, const struct changes *ch
     for (enum change_kind kind = 0; is_change(kind); kind++) {
         if (changes->counts[kind]) {
             buffer_printf(&text, "%s%s %s", text.size ? ", " : "",
-                          counted(document, changes->counts[kind], ""), change_name(kind));
+                          wording_counted(document, changes->counts[kind], ""), change_name(kind));
         }
     }
     if (text.size == 0) {
@@ -104,13 +104,13 @@ const char *changes_headline(struct document *document, const struct changes *ch
     }
     size_t unknown = count_notable_unknowns(changes);
     if (unknown) {
-        buffer_printf(&text, "; %s unknown", counted(document, unknown, ""));
+        buffer_printf(&text, "; %s unknown", wording_counted(document, unknown, ""));
     }
     buffer_append_text(&text, ".");
     return document_copy(document, &text);
 }
 
-const char *change_ratio_words(struct document *document, const struct change *change)
+const char *diff_ratio_words(struct document *document, const struct change *change)
 {
     double ratio = change->comparison.ratio;
 
@@ -169,7 +169,8 @@ static void fill_side(struct document *document, const struct change *change, en
         double rate = change->cost_per_second[side][sampler];
 
         if (!isnan(rate)) {
-            rates[rate_count++] = (struct member){sampler_name(sampler), value_real(rate, 0)};
+            rates[rate_count++] =
+                (struct member){finding_sampler_name(sampler), value_real(rate, 0)};
         }
     }
     cells[0] = value_text(finding ? verdict_name(finding->conclusion.verdict) : NULL);
@@ -190,7 +191,7 @@ static void add_record(struct document *document, struct table *table, const str
         value_text(finding->object),
         value_text(change_name(change->kind)),
         value_text(verdict_name(finding->conclusion.verdict)),
-        value_text(evidence_name(finding->evidence)),
+        value_text(finding_evidence_name(finding->evidence)),
         known ? value_real(change->comparison.ratio, 2) : value_unknown(),
         value_text(reason_words(change)),
         value_text(known ? hosts : NULL),
@@ -198,7 +199,7 @@ static void add_record(struct document *document, struct table *table, const str
 
     fill_side(document, change, SIDE_OLD, &cells[FIRST_SIDE_CELL]);
     fill_side(document, change, SIDE_NEW, &cells[FIRST_SIDE_CELL + CELLS_PER_SIDE]);
-    add_row(document, table, cells);
+    document_add_row(document, table, cells);
 }
 
 static const struct table_column list_columns[] = {
@@ -223,7 +224,8 @@ static struct value share_cell(struct document *document, const struct change *c
     if (!change->of[side] && change->kind == CHANGE_UNKNOWN) {
         return value_unknown();
     }
-    return document_shown(document, value_percent(100 * share, 1), percent_words(document, share));
+    return document_shown(document, value_percent(100 * share, 1),
+                          wording_percent(document, share));
 }
 
 static struct value samples_cell(const struct change *change, enum side side)
@@ -239,11 +241,11 @@ static const char *describe_verdicts(struct document *document, const struct cha
     const struct finding *old = change->of[SIDE_OLD];
     const struct finding *finding = change_finding(change);
     const char *before = old && old->conclusion.verdict != finding->conclusion.verdict
-                             ? verdict_words(old->conclusion.verdict)
+                             ? wording_verdict(old->conclusion.verdict)
                              : NULL;
 
     return document_printf(document, "%s%s%s%s", before ? before : "", before ? ", now " : "",
-                           verdict_words(finding->conclusion.verdict),
+                           wording_verdict(finding->conclusion.verdict),
                            finding->evidence == EVIDENCE_INFERRED ? " (inferred)" : "");
 }
 
@@ -254,7 +256,7 @@ static const char *describe_note(struct document *document, const struct change 
     }
     if (is_change(change->kind) && change->paired_part > 0 && change->paired_part < 0.9) {
         return document_printf(document, "compared on hosts with %s of its cost",
-                               percent_words(document, change->paired_part));
+                               wording_percent(document, change->paired_part));
     }
     return "";
 }
@@ -268,21 +270,21 @@ static struct table_row *add_list_row(struct document *document, struct table *t
     };
     const struct finding *finding = change_finding(change);
     struct table_row *row =
-        add_row(document, table,
-                (struct value[]){
-                    value_text(change_name(change->kind)),
-                    document_shown(document, value_real(change->comparison.ratio, 2),
-                                   change_ratio_words(document, change)),
-                    value_text(finding->object),
-                    value_text(finding->dso),
-                    value_text(describe_verdicts(document, change)),
-                    share_cell(document, change, SIDE_OLD),
-                    share_cell(document, change, SIDE_NEW),
-                    samples_cell(change, SIDE_OLD),
-                    samples_cell(change, SIDE_NEW),
-                    value_text(finding->id.text),
-                    value_text(describe_note(document, change)),
-                });
+        document_add_row(document, table,
+                         (struct value[]){
+                             value_text(change_name(change->kind)),
+                             document_shown(document, value_real(change->comparison.ratio, 2),
+                                            diff_ratio_words(document, change)),
+                             value_text(finding->object),
+                             value_text(finding->dso),
+                             value_text(describe_verdicts(document, change)),
+                             share_cell(document, change, SIDE_OLD),
+                             share_cell(document, change, SIDE_NEW),
+                             samples_cell(change, SIDE_OLD),
+                             samples_cell(change, SIDE_NEW),
+                             value_text(finding->id.text),
+                             value_text(describe_note(document, change)),
+                         });
 
     if (row) {
         row->tone = tones[change->kind];
@@ -316,12 +318,12 @@ static void add_story(struct document *document, struct section *parent,
     const struct finding *finding = change->of[SIDE_NEW];
     const char *title = document_printf(
         document, "%s: %s, %s", change->kind == CHANGE_NEW ? "New" : "Worse",
-        finding_title(document, finding), verdict_words(finding->conclusion.verdict));
-    struct section *story = add_group(document, parent,
-                                      STYLE(.title = title, .flags = SECTION_INDENTED,
-                                            .tone = TONE_BAD, .anchor = finding->id.text));
+        wording_title(document, finding), wording_verdict(finding->conclusion.verdict));
+    struct section *story = document_add_group(document, parent,
+                                               STYLE(.title = title, .flags = SECTION_INDENTED,
+                                                     .tone = TONE_BAD, .anchor = finding->id.text));
 
-    add_finding_detail(document, story, changes->sides[SIDE_NEW], finding, DETAIL_BRIEF);
+    detail_add(document, story, changes->sides[SIDE_NEW], finding, DETAIL_BRIEF);
 }
 
 static void add_remainder(struct document *document, struct section *group,
@@ -334,17 +336,17 @@ static void add_remainder(struct document *document, struct section *group,
         suppressed -= changes->counts[kind];
         if (changes->counts[kind] > listed[kind]) {
             buffer_printf(&text, "%s%s %s", text.size ? ", " : "",
-                          counted(document, changes->counts[kind] - listed[kind], ""),
+                          wording_counted(document, changes->counts[kind] - listed[kind], ""),
                           change_name(kind));
         }
     }
     if (suppressed) {
         buffer_printf(&text, "%s%s suppressed", text.size ? ", " : "",
-                      counted(document, suppressed, ""));
+                      wording_counted(document, suppressed, ""));
     }
     if (text.size) {
-        add_paragraph(document, group, STYLE(.tone = TONE_FAINT), "Not listed: %s.",
-                      document_copy(document, &text));
+        document_add_paragraph(document, group, STYLE(.tone = TONE_FAINT), "Not listed: %s.",
+                               document_copy(document, &text));
     }
 }
 
@@ -352,15 +354,15 @@ static void add_list_for_readers(struct document *document, struct section *pare
                                  const struct changes *changes,
                                  const struct diff_view_options *options)
 {
-    struct section *group = add_report_part(
+    struct section *group = hunt_add_part(
         document, parent,
         STYLE(.title = options->title ? options->title : "Changes", .anchor = "changes"));
     size_t listed[CHANGE_KIND_COUNT] = {0};
     struct table *table = NULL;
     size_t explained = 0;
 
-    add_paragraph(document, group, STYLE(.flags = SECTION_COMPACT), "%s",
-                  changes_headline(document, changes));
+    document_add_paragraph(document, group, STYLE(.flags = SECTION_COMPACT), "%s",
+                           diff_headline(document, changes));
     for (size_t i = 0, rows = 0; i < changes->list.count && (!options->top || rows < options->top);
          i++) {
         const struct change *change = &changes->list.items[i];
@@ -369,7 +371,8 @@ static void add_list_for_readers(struct document *document, struct section *pare
         if (!is_wanted(options, change) || !is_for_readers(options, change, listed)) {
             continue;
         }
-        table = table ? table : add_table(document, group, NO_STYLE, SHAPE(list_columns, 0));
+        table =
+            table ? table : document_add_table(document, group, NO_STYLE, SHAPE(list_columns, 0));
         listed[change->kind]++;
         rows++;
 
@@ -386,18 +389,18 @@ static void add_list_for_readers(struct document *document, struct section *pare
     add_remainder(document, group, changes, listed);
 }
 
-void add_changes(struct document *document, struct section *parent, const struct changes *changes,
-                 const struct diff_view_options *options)
+void diff_add_changes(struct document *document, struct section *parent,
+                      const struct changes *changes, const struct diff_view_options *options)
 {
     if (!(options->format & FOR_PROGRAMS)) {
         add_list_for_readers(document, parent, changes, options);
         return;
     }
-    add_paragraph(document, parent, STYLE(.key = "changes_summary", .only = FORMAT_JSON), "%s",
-                  changes_headline(document, changes));
+    document_add_paragraph(document, parent, STYLE(.key = "changes_summary", .only = FORMAT_JSON),
+                           "%s", diff_headline(document, changes));
 
     struct table *table =
-        add_table(document, parent, STYLE(.key = "changes"), SHAPE(record_columns, 0));
+        document_add_table(document, parent, STYLE(.key = "changes"), SHAPE(record_columns, 0));
     for (size_t i = 0, rows = 0; i < changes->list.count && (!options->top || rows < options->top);
          i++) {
         if (is_wanted(options, &changes->list.items[i])) {
@@ -407,7 +410,7 @@ void add_changes(struct document *document, struct section *parent, const struct
     }
 }
 
-void add_diff_coverage(struct document *document, struct section *parent,
+void diff_add_coverage(struct document *document, struct section *parent,
                        const struct changes *changes, const struct gaps *gaps)
 {
     static const struct table_column columns[] = {
@@ -421,16 +424,16 @@ void add_diff_coverage(struct document *document, struct section *parent,
         {.title = "No symbol", .key = "unsymbolized_percent"},
         {.title = "Simulated", .key = "simulated"},
     };
-    struct section *group = add_group(
+    struct section *group = document_add_group(
         document, parent,
         STYLE(.title = "Coverage", .flags = SECTION_INDENTED, .only = FOR_PEOPLE | FORMAT_JSON));
-    struct table *table = add_table(
+    struct table *table = document_add_table(
         document, group, STYLE(.key = "sides", .flags = SECTION_COMPACT), SHAPE(columns, 0));
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct coverage *coverage = &changes->sides[side]->coverage;
 
-        add_row(
+        document_add_row(
             document, table,
             (struct value[]){
                 value_text(side == SIDE_OLD ? "old" : "new"),
@@ -446,7 +449,8 @@ void add_diff_coverage(struct document *document, struct section *parent,
             });
     }
     for (size_t i = 0; i < gaps->lines.count; i++) {
-        add_paragraph(document, group, STYLE(.flags = SECTION_BULLET, .tone = TONE_WARNING),
-                      "Missing on the %s", gaps->lines.items[i]);
+        document_add_paragraph(document, group,
+                               STYLE(.flags = SECTION_BULLET, .tone = TONE_WARNING),
+                               "Missing on the %s", gaps->lines.items[i]);
     }
 }

@@ -19,16 +19,16 @@ struct diff_view_options {
 };
 
 /* What each side recorded, and the gaps of both. */
-void add_diff_coverage(struct document *document, struct section *parent,
+void diff_add_coverage(struct document *document, struct section *parent,
                        const struct changes *changes, const struct gaps *gaps);
 
-void add_changes(struct document *document, struct section *parent, const struct changes *changes,
-                 const struct diff_view_options *options);
+void diff_add_changes(struct document *document, struct section *parent,
+                      const struct changes *changes, const struct diff_view_options *options);
 
 /* "1 new, 2 gone." or "No change." */
-const char *changes_headline(struct document *document, const struct changes *changes);
+const char *diff_headline(struct document *document, const struct changes *changes);
 
 /* "+140%", "-100%", "x12"; "" if there is no ratio to give. */
-const char *change_ratio_words(struct document *document, const struct change *change);
+const char *diff_ratio_words(struct document *document, const struct change *change);
 
 #endif

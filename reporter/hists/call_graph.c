@@ -95,7 +95,7 @@ static void draw_line(struct graph_builder *builder, const char *lead, const cha
     struct value line = value_text(
         document_printf(builder->document, "%s%s%s", buffer_text(&builder->margin), lead, text));
 
-    add_row(builder->document, builder->lines, &line);
+    document_add_row(builder->document, builder->lines, &line);
 }
 
 static void draw_branches(struct graph_builder *builder, const struct call_node *parent);
@@ -212,8 +212,8 @@ static void add_drawing(struct graph_builder *builder, struct table_row *row)
     struct document *document = builder->document;
     bool on_page = builder->context->format == FORMAT_HTML;
 
-    builder->lines = add_child_table(document, row, NULL, FORMAT_TEXT | FORMAT_TUI,
-                                     SHAPE(columns, TABLE_NO_HEADER));
+    builder->lines = document_add_child_table(document, row, NULL, FORMAT_TEXT | FORMAT_TUI,
+                                              SHAPE(columns, TABLE_NO_HEADER));
     if (builder->style->kind == GRAPH_FLAT || builder->style->kind == GRAPH_FOLDED) {
         draw_whole_chains(builder);
     } else {
@@ -224,11 +224,11 @@ static void add_drawing(struct graph_builder *builder, struct table_row *row)
     }
     row->flags |= ROW_SPACED;
     if (on_page) {
-        struct section *detail = detached_group(document, NO_STYLE);
-        struct section *verbatim = add_verbatim(document, detail, NO_STYLE);
+        struct section *detail = document_detached_group(document, NO_STYLE);
+        struct section *verbatim = document_add_verbatim(document, detail, NO_STYLE);
 
         for (const struct table_row *line = builder->lines->rows; line; line = line->next) {
-            add_line(document, verbatim, "%s", line->cells[0].text);
+            document_add_line(document, verbatim, "%s", line->cells[0].text);
         }
         row->detail = detail;
     }
@@ -246,7 +246,7 @@ static void add_branch_data(struct graph_builder *builder, struct table_row *row
     struct document *document = builder->document;
     const struct call_node *node = shown_node(builder, parent->first_child);
     struct table *table =
-        node ? add_child_table(document, row, key, FORMAT_JSON, SHAPE(columns, 0)) : NULL;
+        node ? document_add_child_table(document, row, key, FORMAT_JSON, SHAPE(columns, 0)) : NULL;
 
     for (; node && within_print_limit(builder); node = shown_node(builder, node->next_sibling)) {
         string_list frames AUTO_ARRAY = {0};
@@ -260,18 +260,18 @@ static void add_branch_data(struct graph_builder *builder, struct table_row *row
             document_text_list(document, frames.items, frames.count),
             value_percent(percent_of(builder, node), 2),
             value_count(node->samples),
-            value_of_sum(wide_value(node->cost)),
+            hist_table_value_of_sum(wide_value(node->cost)),
         };
-        add_branch_data(builder, add_row(document, table, cells), "branches", last);
+        add_branch_data(builder, document_add_row(document, table, cells), "branches", last);
     }
 }
 
-void add_call_graph(struct document *document, struct table_row *row, const struct tally *tally,
+void call_graph_add(struct document *document, struct table_row *row, const struct tally *tally,
                     size_t entry)
 {
     const struct report_context *context = tally->context;
     size_t member = tally->group->leading_member;
-    uint128 cost = tally_sums(tally, context->plan.level_count - 1, entry, member)[SUM_CHILDREN];
+    uint128 cost = tally_sums(tally, context->layout.level_count - 1, entry, member)[SUM_CHILDREN];
     struct graph_builder builder = {
         .document = document,
         .context = context,
@@ -279,7 +279,7 @@ void add_call_graph(struct document *document, struct table_row *row, const stru
         .total = (double)tally->totals[member].cost,
     };
     size_t count;
-    const struct chain *chains = chains_of(tally, entry, &count);
+    const struct chain *chains = call_tree_chains_of(tally, entry, &count);
     bool too_small = context->graph.kind != GRAPH_FRACTAL &&
                      value_share((double)cost, builder.total, 0).real < context->graph.threshold;
 

@@ -8,7 +8,7 @@
  * Gives the row of an entry of the last level its chains, if any reaches the threshold: a drawing
  * for people, and in JSON the tree "call_graph".
  */
-void add_call_graph(struct document *document, struct table_row *row, const struct tally *tally,
+void call_graph_add(struct document *document, struct table_row *row, const struct tally *tally,
                     size_t entry);
 
 #endif

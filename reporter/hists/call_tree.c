@@ -20,7 +20,7 @@ static size_t first_chain_from(const struct row_set *chains, size_t entry)
     return low;
 }
 
-const struct chain *chains_of(const struct tally *tally, size_t entry, size_t *count)
+const struct chain *call_tree_chains_of(const struct tally *tally, size_t entry, size_t *count)
 {
     size_t first = first_chain_from(&tally->chains, entry);
 

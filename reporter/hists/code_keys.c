@@ -5,13 +5,13 @@
 
 #include "reporter/hists/sort_key.h"
 
-struct value tagged_label(struct document *document, char tag, const char *name)
+struct value sort_key_tagged_label(struct document *document, char tag, const char *name)
 {
     return document_shown(document, value_text(name),
                           document_printf(document, "[%c] %s", tag, name));
 }
 
-const char *padded_address(struct document *document, uint64_t address)
+const char *sort_key_padded_address(struct document *document, uint64_t address)
 {
     return document_printf(document, "0x%016" PRIx64, address);
 }
@@ -96,9 +96,10 @@ static struct value symbol_label(struct document *document, const struct subject
 {
     const struct function_row *function = subject->function;
 
-    return tagged_label(document, mode_tag(function),
-                        function->name ? profile_text(subject->profile, function->name)
-                                       : padded_address(document, function->address));
+    return sort_key_tagged_label(document, function_row_mode_tag(function),
+                                 function->name
+                                     ? profile_text(subject->profile, function->name)
+                                     : sort_key_padded_address(document, function->address));
 }
 
 static uint64_t symbol_offset_of(const struct subject *subject)
@@ -117,10 +118,11 @@ static struct value symbol_offset_label(struct document *document, const struct 
     if (!subject->function->name || subject->is_caller) {
         return symbol_label(document, subject);
     }
-    return tagged_label(document, mode_tag(subject->function),
-                        document_printf(document, "%s+0x%" PRIx64,
-                                        profile_text(subject->profile, subject->function->name),
-                                        symbol_offset_of(subject)));
+    return sort_key_tagged_label(
+        document, function_row_mode_tag(subject->function),
+        document_printf(document, "%s+0x%" PRIx64,
+                        profile_text(subject->profile, subject->function->name),
+                        symbol_offset_of(subject)));
 }
 
 static void code_address_words(const struct subject *subject, uint64_t *words)
@@ -139,8 +141,8 @@ static struct value code_address_label(struct document *document, const struct s
     if (subject->function->name) {
         return symbol_label(document, subject);
     }
-    return tagged_label(document, mode_tag(subject->function),
-                        padded_address(document, subject->hist->code_address));
+    return sort_key_tagged_label(document, function_row_mode_tag(subject->function),
+                                 sort_key_padded_address(document, subject->hist->code_address));
 }
 
 /* An unknown one is -1, which perf prints as -001. */

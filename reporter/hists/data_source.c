@@ -234,12 +234,12 @@ static size_t tlb_bucket(struct data_source source)
     return bucket < LENGTH_OF(exact) || (source.tlb & RESULT_MISS) ? bucket : bucket + 1;
 }
 
-const struct breakdown operation_breakdown = {
+const struct breakdown data_source_by_operation = {
     operation_bucket, 6, {"Load", "Store", "Ld+St", "Pfetch", "Exec", "Other"}};
-const struct breakdown cache_breakdown = {
+const struct breakdown data_source_by_cache = {
     cache_bucket, 7, {"L1", "L2", "L3", "L4", "L1-buf", "L2-buf", "Other"}};
-const struct breakdown memory_breakdown = {
+const struct breakdown data_source_by_memory = {
     memory_bucket, 7, {"RAM", "MSC", "Uncach", "CXL", "IO", "PMEM", "Other"}};
-const struct breakdown snoop_breakdown = {snoop_bucket, 4, {"Hit", "HitM", "Miss", "Other"}};
-const struct breakdown tlb_breakdown = {
+const struct breakdown data_source_by_snoop = {snoop_bucket, 4, {"Hit", "HitM", "Miss", "Other"}};
+const struct breakdown data_source_by_tlb = {
     tlb_bucket, 5, {"L1-Hit", "L2-Hit", "L?-Hit", "Miss", "Other"}};

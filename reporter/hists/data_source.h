@@ -47,10 +47,10 @@ struct breakdown {
     const char *labels[MOST_BUCKETS];
 };
 
-extern const struct breakdown operation_breakdown;
-extern const struct breakdown cache_breakdown;
-extern const struct breakdown memory_breakdown;
-extern const struct breakdown snoop_breakdown;
-extern const struct breakdown tlb_breakdown;
+extern const struct breakdown data_source_by_operation;
+extern const struct breakdown data_source_by_cache;
+extern const struct breakdown data_source_by_memory;
+extern const struct breakdown data_source_by_snoop;
+extern const struct breakdown data_source_by_tlb;
 
 #endif

@@ -15,7 +15,7 @@ static const struct event_row *event_at(const struct profile *profile, row_id ev
     return profile_row(profile, TABLE_EVENTS, event);
 }
 
-const char *event_name(const struct profile *profile, row_id event)
+const char *event_groups_event_name(const struct profile *profile, row_id event)
 {
     return profile_text(profile, event_at(profile, event)->name);
 }
@@ -29,7 +29,7 @@ static int compare_positions(const void *a, const void *b, void *profile)
     return order ? order : compare_u64(left, right);
 }
 
-bool events_in_order(const struct profile *profile, event_list *events)
+bool event_groups_order(const struct profile *profile, event_list *events)
 {
     for (row_id event = 1; event <= profile_count(profile, TABLE_EVENTS); event++) {
         if (!ARRAY_PUSH(events, event)) {
@@ -64,7 +64,8 @@ static void place_event(struct chooser *chooser, size_t position, struct event_g
     /* If it is left out, the next one takes its place. */
     group->leading_member = leads ? group->member_count : group->leading_member;
     chooser->events.items[position] = 0;
-    if (hist_filter_takes_event(chooser->filter, event_name(chooser->profile, event)) &&
+    if (hist_filter_takes_event(chooser->filter,
+                                event_groups_event_name(chooser->profile, event)) &&
         (chooser->options->keep_empty || has_samples(chooser, event))) {
         chooser->chosen->members.items[chooser->chosen->members.count++] = event;
         group->member_count++;
@@ -132,7 +133,7 @@ static bool check_event_names(const struct chooser *chooser, struct error *error
     struct buffer names CLEANUP(buffer_release) = {0};
 
     for (size_t i = 0; i < chooser->events.count; i++) {
-        const char *name = event_name(chooser->profile, chooser->events.items[i]);
+        const char *name = event_groups_event_name(chooser->profile, chooser->events.items[i]);
 
         if (hist_filter_takes_event(chooser->filter, name)) {
             return true;
@@ -172,7 +173,7 @@ bool event_groups_choose(const struct profile *profile, const struct hists_optio
                          struct error *error)
 {
     struct chooser chooser = {profile, options, filter, .chosen = chosen};
-    bool done = (events_in_order(profile, &chooser.events) || failure_memory(error)) &&
+    bool done = (event_groups_order(profile, &chooser.events) || failure_memory(error)) &&
                 check_event_names(&chooser, error) && make_groups(&chooser, error);
 
     free(chooser.events.items);

@@ -23,7 +23,7 @@ struct event_groups {
 typedef ARRAY_OF(row_id) event_list;
 
 /* Appends every event, in the order in which they were recorded. False when memory runs out. */
-MUST_CHECK bool events_in_order(const struct profile *profile, event_list *events);
+MUST_CHECK bool event_groups_order(const struct profile *profile, event_list *events);
 
 /* Fails, listing the events, if the filter names none of them. */
 MUST_CHECK bool event_groups_choose(const struct profile *profile,
@@ -32,6 +32,6 @@ MUST_CHECK bool event_groups_choose(const struct profile *profile,
                                     struct error *error);
 void event_groups_release(struct event_groups *groups);
 
-const char *event_name(const struct profile *profile, row_id event);
+const char *event_groups_event_name(const struct profile *profile, row_id event);
 
 #endif

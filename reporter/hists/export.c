@@ -10,7 +10,7 @@ bool export_open(struct report_context *context, const struct profile *profile,
 {
     if (!report_context_open(context, profile, options, error) ||
         (context->stacks_dropped &&
-         !require_dimensions(profile, DIMENSION_STACK, "an export of stacks", error))) {
+         !hist_filter_require_dimensions(profile, DIMENSION_STACK, "an export of stacks", error))) {
         return false;
     }
     return context->events.members.count > 0 || failure(error, "there are no samples to export");

@@ -131,8 +131,8 @@ uint64_t hist_filter_dimensions(const struct hist_filter *filter)
            (filter->pids.count ? DIMENSION_PID : 0U) | (filter->tids.count ? DIMENSION_TID : 0U);
 }
 
-bool require_dimensions(const struct profile *profile, uint64_t dimensions, const char *what,
-                        struct error *error)
+bool hist_filter_require_dimensions(const struct profile *profile, uint64_t dimensions,
+                                    const char *what, struct error *error)
 {
     uint64_t missing = dimensions & ~profile->has.dimensions;
 
@@ -146,11 +146,14 @@ bool require_dimensions(const struct profile *profile, uint64_t dimensions, cons
 bool hist_filter_check(const struct hist_filter *filter, const struct profile *profile,
                        struct error *error)
 {
-    return (!filter->cpus.count || require_dimensions(profile, DIMENSION_CPU, "--cpu", error)) &&
-           (!filter->pids.count || require_dimensions(profile, DIMENSION_PID, "--pid", error)) &&
-           (!filter->tids.count || require_dimensions(profile, DIMENSION_TID, "--tid", error)) &&
+    return (!filter->cpus.count ||
+            hist_filter_require_dimensions(profile, DIMENSION_CPU, "--cpu", error)) &&
+           (!filter->pids.count ||
+            hist_filter_require_dimensions(profile, DIMENSION_PID, "--pid", error)) &&
+           (!filter->tids.count ||
+            hist_filter_require_dimensions(profile, DIMENSION_TID, "--tid", error)) &&
            (!filter->sockets.count ||
-            require_dimensions(profile, DIMENSION_CPU, "--socket-filter", error));
+            hist_filter_require_dimensions(profile, DIMENSION_CPU, "--socket-filter", error));
 }
 
 bool hist_filter_takes_event(const struct hist_filter *filter, const char *name)

@@ -34,8 +34,8 @@ MUST_CHECK bool hist_filter_check(const struct hist_filter *filter, const struct
                                   struct error *error);
 
 /* `what` is the key or option that needs them. */
-MUST_CHECK bool require_dimensions(const struct profile *profile, uint64_t dimensions,
-                                   const char *what, struct error *error);
+MUST_CHECK bool hist_filter_require_dimensions(const struct profile *profile, uint64_t dimensions,
+                                               const char *what, struct error *error);
 
 bool hist_filter_takes_event(const struct hist_filter *filter, const char *name);
 

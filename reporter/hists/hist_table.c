@@ -35,18 +35,18 @@ struct table_builder {
     struct level_shape levels[MOST_FIELDS];
 };
 
-struct value value_of_sum(uint128 sum)
+struct value hist_table_value_of_sum(uint128 sum)
 {
     return sum <= UINT64_MAX ? value_count((uint64_t)sum) : value_real((double)sum, 0);
 }
 
 static const char *single_filter_value(const struct report_context *context,
-                                       const struct field *field)
+                                       const struct report_column *field)
 {
     const struct hists_filters *filters = &context->options->filters;
     const char *list = NULL;
     /* Filters choose samples, whose callers can be in any object and function. */
-    bool has_callers = context->plan.children;
+    bool has_callers = context->layout.children;
 
     if (strcmp(field->name, "comm") == 0) {
         list = filters->comms;
@@ -58,10 +58,11 @@ static const char *single_filter_value(const struct report_context *context,
     return list && !strchr(list, ',') ? list : NULL;
 }
 
-const char *constant_key_value(const struct report_context *context, const struct field *field)
+const char *hist_table_constant_value(const struct report_context *context,
+                                      const struct report_column *field)
 {
-    for (size_t i = 0; !context->options->hierarchy && i < context->plan.field_count; i++) {
-        const struct field *other = &context->plan.fields[i];
+    for (size_t i = 0; !context->options->hierarchy && i < context->layout.field_count; i++) {
+        const struct report_column *other = &context->layout.fields[i];
 
         if (other->key && !single_filter_value(context, other)) {
             return single_filter_value(context, field);
@@ -72,13 +73,13 @@ const char *constant_key_value(const struct report_context *context, const struc
 
 static bool is_hierarchy(const struct table_builder *builder)
 {
-    return builder->context->options->hierarchy && builder->context->plan.level_words[0] > 0;
+    return builder->context->options->hierarchy && builder->context->layout.level_words[0] > 0;
 }
 
 static void add_column(struct table_builder *builder, struct level_shape *shape,
                        struct table_column column, struct cell_source source)
 {
-    if (column_shown_in(&column, builder->context->format)) {
+    if (table_column_shown_in(&column, builder->context->format)) {
         shape->columns[shape->count] = column;
         shape->sources[shape->count++] = source;
     }
@@ -87,11 +88,11 @@ static void add_column(struct table_builder *builder, struct level_shape *shape,
 static void add_bucket_columns(struct table_builder *builder, struct level_shape *shape,
                                struct table_column column, struct cell_source source)
 {
-    const struct report_plan *plan = &builder->context->plan;
-    const struct field *field = &plan->fields[source.field];
+    const struct report_layout *layout = &builder->context->layout;
+    const struct report_column *field = &layout->fields[source.field];
     const struct breakdown *breakdown = field->measure->breakdown;
     const bool *used =
-        builder->tally->bucket_used + source.member * plan->bucket_count + field->first_bucket;
+        builder->tally->bucket_used + source.member * layout->bucket_count + field->first_bucket;
     bool any = false;
 
     column.group = builder->tally->group->member_count == 1
@@ -113,10 +114,10 @@ static void add_bucket_columns(struct table_builder *builder, struct level_shape
 static void add_measure_columns(struct table_builder *builder, struct level_shape *shape,
                                 size_t index)
 {
-    const struct report_plan *plan = &builder->context->plan;
-    const struct measure *measure = plan->fields[index].measure;
+    const struct report_layout *layout = &builder->context->layout;
+    const struct measure *measure = layout->fields[index].measure;
     bool is_share = measure->style == MEASURE_SHARE;
-    bool is_self = is_share && measure->sum == SUM_COST && plan->children;
+    bool is_self = is_share && measure->sum == SUM_COST && layout->children;
 
     for (size_t member = 0; member < builder->tally->group->member_count; member++) {
         struct cell_source source = {.field = index, .member = member};
@@ -124,7 +125,7 @@ static void add_measure_columns(struct table_builder *builder, struct level_shap
             .title = is_self ? "Self" : measure->title,
             .key = measure->json_key,
             .flags = (is_share ? COLUMN_HEAT | COLUMN_BAR : 0U) | (member > 0 ? COLUMN_JOINED : 0U),
-            .only = plan->fields[index].for_programs ? FOR_PROGRAMS : 0,
+            .only = layout->fields[index].for_programs ? FOR_PROGRAMS : 0,
             .min_width = measure->style == MEASURE_TOTAL ? TOTAL_WIDTH : SHARE_WIDTH,
             .event = builder->event_names[member],
             .event_index = member,
@@ -138,15 +139,15 @@ static void add_measure_columns(struct table_builder *builder, struct level_shap
     }
 }
 
-static const char *key_title(const struct field *field)
+static const char *key_title(const struct report_column *field)
 {
     return field->argument ? field->argument : field->key->title;
 }
 
 static void add_key_column(struct table_builder *builder, struct level_shape *shape, size_t index)
 {
-    const struct field *field = &builder->context->plan.fields[index];
-    bool for_people = !is_hierarchy(builder) && !constant_key_value(builder->context, field);
+    const struct report_column *field = &builder->context->layout.fields[index];
+    bool for_people = !is_hierarchy(builder) && !hist_table_constant_value(builder->context, field);
     /* The plan's text does not last as long as the document. */
     struct table_column column = {
         .title = for_people ? document_printf(builder->document, "%s", key_title(field)) : NULL,
@@ -159,11 +160,11 @@ static void add_key_column(struct table_builder *builder, struct level_shape *sh
 
 static const char *hierarchy_title(struct table_builder *builder)
 {
-    const struct report_plan *plan = &builder->context->plan;
+    const struct report_layout *layout = &builder->context->layout;
     struct buffer title CLEANUP(buffer_release) = {0};
 
-    for (const struct field *field = plan->fields; field < plan->fields + plan->field_count;
-         field++) {
+    for (const struct report_column *field = layout->fields;
+         field < layout->fields + layout->field_count; field++) {
         if (field->key) {
             const char *separator = field->first_word > 0 ? "+" : field->level > 0 ? " / " : "";
 
@@ -176,10 +177,10 @@ static const char *hierarchy_title(struct table_builder *builder)
 
 static bool shape_level(struct table_builder *builder, size_t level)
 {
-    const struct report_plan *plan = &builder->context->plan;
+    const struct report_layout *layout = &builder->context->layout;
     struct level_shape *shape = &builder->levels[level];
     size_t most =
-        (plan->field_count + plan->bucket_count) * builder->tally->group->member_count + 1;
+        (layout->field_count + layout->bucket_count) * builder->tally->group->member_count + 1;
     /* Programs get a row's keys first, and then its figures. */
     bool keys_first = (builder->context->format & FOR_PROGRAMS) != 0;
 
@@ -188,13 +189,13 @@ static bool shape_level(struct table_builder *builder, size_t level)
     if (!shape->columns || !shape->sources) {
         return false;
     }
-    for (size_t i = 0; keys_first && i < plan->field_count; i++) {
-        if (plan->fields[i].key && plan->fields[i].level == level) {
+    for (size_t i = 0; keys_first && i < layout->field_count; i++) {
+        if (layout->fields[i].key && layout->fields[i].level == level) {
             add_key_column(builder, shape, i);
         }
     }
-    for (size_t i = 0; i < plan->field_count; i++) {
-        if (plan->fields[i].measure) {
+    for (size_t i = 0; i < layout->field_count; i++) {
+        if (layout->fields[i].measure) {
             add_measure_columns(builder, shape, i);
         } else if (!keys_first) {
             add_key_column(builder, shape, i);
@@ -210,7 +211,7 @@ static bool shape_level(struct table_builder *builder, size_t level)
 static struct value measure_cell(const struct tally *tally, const uint128 *sums,
                                  struct cell_source source)
 {
-    const struct measure *measure = tally->context->plan.fields[source.field].measure;
+    const struct measure *measure = tally->context->layout.fields[source.field].measure;
     double total = (double)tally->totals[source.member].cost;
     uint128 sum = sums[measure->sum];
 
@@ -222,16 +223,16 @@ static struct value measure_cell(const struct tally *tally, const uint128 *sums,
     case MEASURE_MEAN:
         return value_real(sums[SUM_SAMPLES] ? (double)sum / (double)sums[SUM_SAMPLES] : 0, 1);
     case MEASURE_PERCENTILE:
-        return sum ? value_of_sum(sum) : value_unknown();
+        return sum ? hist_table_value_of_sum(sum) : value_unknown();
     default:
-        return value_of_sum(sum);
+        return hist_table_value_of_sum(sum);
     }
 }
 
 static struct value key_cell(struct table_builder *builder, size_t entry, size_t index)
 {
     const struct tally *tally = builder->tally;
-    const struct field *field = &builder->context->plan.fields[index];
+    const struct report_column *field = &builder->context->layout.fields[index];
     struct subject subject =
         tally_subject(tally, &tally->levels[field->level].entries.items[entry], index);
 
@@ -243,12 +244,12 @@ static struct value key_cell(struct table_builder *builder, size_t entry, size_t
 
 static struct value level_label(struct table_builder *builder, size_t level, size_t entry)
 {
-    const struct report_plan *plan = &builder->context->plan;
+    const struct report_layout *layout = &builder->context->layout;
     struct buffer text CLEANUP(buffer_release) = {0};
 
-    for (size_t i = 0; i < plan->field_count; i++) {
-        if (plan->fields[i].key && plan->fields[i].level == level) {
-            buffer_append_text(&text, plan->fields[i].first_word > 0 ? "  " : "");
+    for (size_t i = 0; i < layout->field_count; i++) {
+        if (layout->fields[i].key && layout->fields[i].level == level) {
+            buffer_append_text(&text, layout->fields[i].first_word > 0 ? "  " : "");
             value_append_display(&text, key_cell(builder, entry, i));
         }
     }
@@ -264,7 +265,7 @@ static void fill_row(struct table_builder *builder, size_t level, size_t entry, 
 
         if (source.field == LEVEL_LABEL) {
             cells[i] = level_label(builder, level, entry);
-        } else if (builder->context->plan.fields[source.field].key) {
+        } else if (builder->context->layout.fields[source.field].key) {
             cells[i] = key_cell(builder, entry, source.field);
         } else {
             const uint128 *sums = tally_sums(builder->tally, level, entry, source.member);
@@ -297,7 +298,7 @@ static struct table_shape shape_of(const struct table_builder *builder, size_t l
 
 static void note_empty_branch(struct table_builder *builder, struct table *table)
 {
-    struct table_row *row = add_row(builder->document, table, NULL);
+    struct table_row *row = document_add_row(builder->document, table, NULL);
 
     if (row) {
         row->tone = TONE_FAINT;
@@ -317,7 +318,7 @@ static void add_rows(struct table_builder *builder, struct table *table, size_t 
          table && i < entries->first_child[parent + 1] && table->row_count < top; i++) {
         size_t entry = entries->order[i];
         struct table_row *row = reaches_limit(builder->tally, level, entry)
-                                    ? add_row(builder->document, table, NULL)
+                                    ? document_add_row(builder->document, table, NULL)
                                     : NULL;
 
         if (!row) {
@@ -325,12 +326,12 @@ static void add_rows(struct table_builder *builder, struct table *table, size_t 
         }
         fill_row(builder, level, entry, row->cells);
         row->flags = context->format == FORMAT_TUI ? ROW_FOLDED : 0;
-        if (level + 1 == context->plan.level_count) {
-            add_call_graph(builder->document, row, builder->tally, entry);
+        if (level + 1 == context->layout.level_count) {
+            call_graph_add(builder->document, row, builder->tally, entry);
             continue;
         }
-        struct table *children = add_child_table(builder->document, row, "children", 0,
-                                                 shape_of(builder, level + 1, TABLE_ALIGNED));
+        struct table *children = document_add_child_table(
+            builder->document, row, "children", 0, shape_of(builder, level + 1, TABLE_ALIGNED));
         add_rows(builder, children, level + 1, entry);
         if (children && children->row_count == 0 && (context->format & FOR_PEOPLE)) {
             note_empty_branch(builder, children);
@@ -345,11 +346,12 @@ static bool name_events(struct table_builder *builder)
 
     builder->event_names = document_alloc(builder->document, group->member_count, sizeof(char *));
     for (size_t i = 0; builder->event_names && i < group->member_count; i++) {
-        const char *name = event_name(profile, group->members[i]);
+        const char *name = event_groups_event_name(profile, group->members[i]);
         size_t namesakes = 0;
 
         for (size_t earlier = 0; earlier < i; earlier++) {
-            namesakes += strcmp(event_name(profile, group->members[earlier]), name) == 0;
+            namesakes +=
+                strcmp(event_groups_event_name(profile, group->members[earlier]), name) == 0;
         }
         builder->event_names[i] =
             namesakes ? document_printf(builder->document, "%s #%zu", name, namesakes + 1) : name;
@@ -357,7 +359,7 @@ static bool name_events(struct table_builder *builder)
     return builder->event_names != NULL;
 }
 
-void add_hist_table(struct document *document, struct section *parent, const struct tally *tally)
+void hist_table_add(struct document *document, struct section *parent, const struct tally *tally)
 {
     struct table_builder builder = {
         .document = document, .tally = tally, .context = tally->context};
@@ -366,13 +368,13 @@ void add_hist_table(struct document *document, struct section *parent, const str
     if (!name_events(&builder)) {
         return;
     }
-    for (size_t level = 0; level < tally->context->plan.level_count; level++) {
+    for (size_t level = 0; level < tally->context->layout.level_count; level++) {
         if (!shape_level(&builder, level)) {
             return;
         }
     }
     struct table *table =
-        add_table(document, parent, STYLE(.key = "rows", .flags = SECTION_COMPACT),
-                  shape_of(&builder, 0, flags));
+        document_add_table(document, parent, STYLE(.key = "rows", .flags = SECTION_COMPACT),
+                           shape_of(&builder, 0, flags));
     add_rows(&builder, table, 0, 0);
 }

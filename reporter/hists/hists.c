@@ -13,7 +13,7 @@ static const char *join_event_names(struct document *document, const struct tall
 
     for (size_t i = 0; i < tally->group->member_count; i++) {
         buffer_printf(&names, "%s%s", i > 0 ? ", " : "",
-                      event_name(tally->context->profile, tally->group->members[i]));
+                      event_groups_event_name(tally->context->profile, tally->group->members[i]));
     }
     return document_copy(document, &names);
 }
@@ -37,15 +37,15 @@ static void add_heading(struct document *document, struct section *parent,
     const struct event_group *group = tally->group;
     const char *names = join_event_names(document, tally);
     struct section *facts =
-        add_facts(document, parent, STYLE(.flags = SECTION_COMMENT, .only = FOR_PEOPLE));
+        document_add_facts(document, parent, STYLE(.flags = SECTION_COMMENT, .only = FOR_PEOPLE));
     struct member_totals all = {0};
 
-    for (size_t i = 0; i < context->plan.field_count; i++) {
-        const struct field *field = &context->plan.fields[i];
-        const char *constant = constant_key_value(context, field);
+    for (size_t i = 0; i < context->layout.field_count; i++) {
+        const struct report_column *field = &context->layout.fields[i];
+        const char *constant = hist_table_constant_value(context, field);
 
         if (constant) {
-            add_fact(document, facts, field->key->name, NULL, value_text(constant));
+            document_add_fact(document, facts, field->key->name, NULL, value_text(constant));
         }
     }
     for (size_t i = 0; i < group->member_count; i++) {
@@ -55,19 +55,21 @@ static void add_heading(struct document *document, struct section *parent,
     if (group->name) {
         names = document_printf(document, "%s { %s }", group->name, names);
     }
-    add_fact(document, facts, "Samples", NULL,
-             value_text(document_printf(document, "%s of event%s '%s'",
-                                        rounded_count(document, all.samples),
-                                        group->recorded_count > 1 ? "s" : "", names)));
+    document_add_fact(document, facts, "Samples", NULL,
+                      value_text(document_printf(document, "%s of event%s '%s'",
+                                                 rounded_count(document, all.samples),
+                                                 group->recorded_count > 1 ? "s" : "", names)));
     if (!options->memory) {
-        add_fact(document, facts, "Event count (approx.)", NULL, value_of_sum(all.cost));
+        document_add_fact(document, facts, "Event count (approx.)", NULL,
+                          hist_table_value_of_sum(all.cost));
         return;
     }
-    add_fact(document, facts, options->period_weighted ? "Total period x weight " : "Total weight ",
-             NULL, value_of_sum(all.cost));
-    if (context->plan.sort_text) {
-        add_fact(document, facts, "Sort order   ", NULL,
-                 value_text(document_printf(document, "%s", context->plan.sort_text)));
+    document_add_fact(document, facts,
+                      options->period_weighted ? "Total period x weight " : "Total weight ", NULL,
+                      hist_table_value_of_sum(all.cost));
+    if (context->layout.sort_text) {
+        document_add_fact(document, facts, "Sort order   ", NULL,
+                          value_text(document_printf(document, "%s", context->layout.sort_text)));
     }
 }
 
@@ -76,7 +78,7 @@ static void add_totals_for_programs(struct document *document, struct section *p
 {
     size_t count = tally->group->member_count;
     struct value *lists = document_alloc(document, 4 * count, sizeof(*lists));
-    struct section *facts = add_facts(document, parent, STYLE(.only = FORMAT_JSON));
+    struct section *facts = document_add_facts(document, parent, STYLE(.only = FORMAT_JSON));
 
     if (!lists) {
         return;
@@ -87,17 +89,18 @@ static void add_totals_for_programs(struct document *document, struct section *p
     struct value *costs = lists + 3 * count;
 
     for (size_t i = 0; i < count; i++) {
-        names[i] = value_text(event_name(tally->context->profile, tally->group->members[i]));
+        names[i] =
+            value_text(event_groups_event_name(tally->context->profile, tally->group->members[i]));
         samples[i] = value_count(tally->totals[i].samples);
-        periods[i] = value_of_sum(tally->totals[i].period);
-        costs[i] = value_of_sum(tally->totals[i].cost);
+        periods[i] = hist_table_value_of_sum(tally->totals[i].period);
+        costs[i] = hist_table_value_of_sum(tally->totals[i].cost);
     }
-    add_fact(document, facts, NULL, "events", document_list(document, names, count));
-    add_fact(document, facts, NULL, "samples", document_list(document, samples, count));
-    add_fact(document, facts, NULL, "period", document_list(document, periods, count));
-    add_fact(document, facts, NULL, "total_cost", document_list(document, costs, count));
-    add_fact(document, add_facts(document, parent, STYLE(.only = FORMAT_CSV)), NULL, "events",
-             document_list(document, names, count));
+    document_add_fact(document, facts, NULL, "events", document_list(document, names, count));
+    document_add_fact(document, facts, NULL, "samples", document_list(document, samples, count));
+    document_add_fact(document, facts, NULL, "period", document_list(document, periods, count));
+    document_add_fact(document, facts, NULL, "total_cost", document_list(document, costs, count));
+    document_add_fact(document, document_add_facts(document, parent, STYLE(.only = FORMAT_CSV)),
+                      NULL, "events", document_list(document, names, count));
 }
 
 static bool add_group_table(struct document *document, struct section *list,
@@ -110,11 +113,11 @@ static bool add_group_table(struct document *document, struct section *list,
         return false;
     }
     const char *title = context->format == FORMAT_TEXT ? NULL : join_event_names(document, &tally);
-    struct section *section = add_group(document, list, STYLE(.title = title));
+    struct section *section = document_add_group(document, list, STYLE(.title = title));
 
     add_heading(document, section, &tally);
     add_totals_for_programs(document, section, &tally);
-    add_hist_table(document, section, &tally);
+    hist_table_add(document, section, &tally);
     return true;
 }
 
@@ -136,26 +139,29 @@ static void add_notes(struct document *document, struct section *parent,
 {
     const struct section_style style = {.flags = SECTION_COMMENT | SECTION_COMPACT};
     struct section *notes =
-        add_list(document, parent, STYLE(.key = "remarks", .flags = SECTION_COMPACT));
+        document_add_list(document, parent, STYLE(.key = "remarks", .flags = SECTION_COMPACT));
     const struct hists_options *options = context->options;
-    uint64_t flags = recording_flags_of(context->profile);
+    uint64_t flags = report_context_recording_flags(context->profile);
 
     if (context->stacks_dropped && !options->no_children && !options->memory && !options->fields) {
-        add_paragraph(document, notes, style,
-                      "Note: no Children or callers, as call stacks were not kept (--keep %s)",
-                      dimension_name(DIMENSION_STACK));
+        document_add_paragraph(
+            document, notes, style,
+            "Note: no Children or callers, as call stacks were not kept (--keep %s)",
+            dimension_name(DIMENSION_STACK));
     }
-    if ((context->plan.children || context->graph.kind != GRAPH_NONE) &&
+    if ((context->layout.children || context->graph.kind != GRAPH_NONE) &&
         has_user_stack_dumps(context->profile)) {
-        add_paragraph(document, notes, style,
-                      "Note: DWARF stacks are not unwound, so callers in user space are missing");
+        document_add_paragraph(
+            document, notes, style,
+            "Note: DWARF stacks are not unwound, so callers in user space are missing");
     }
     if ((flags & RECORDING_BRANCH_STACKS) && !(flags & RECORDING_CALL_STACKS)) {
-        add_paragraph(document, notes, style,
-                      "Note: rows are samples, not branches, as with perf's --no-branch-stack");
+        document_add_paragraph(
+            document, notes, style,
+            "Note: rows are samples, not branches, as with perf's --no-branch-stack");
     }
     if (context->events.groups.count == 0) {
-        add_paragraph(document, notes, style, "There are no samples to report.");
+        document_add_paragraph(document, notes, style, "There are no samples to report.");
     }
 }
 
@@ -174,7 +180,7 @@ static bool check_group_sort_index(const struct report_context *context, struct 
                          index, largest, largest == 1 ? "" : "s");
 }
 
-bool add_hists_report(struct document *document, struct section *parent,
+bool hists_add_report(struct document *document, struct section *parent,
                       const struct profile *profile, const struct hists_options *options,
                       struct error *error)
 {
@@ -186,7 +192,7 @@ bool add_hists_report(struct document *document, struct section *parent,
     }
     add_notes(document, parent, &context);
 
-    struct section *list = add_list(document, parent, STYLE(.key = "tables"));
+    struct section *list = document_add_list(document, parent, STYLE(.key = "tables"));
     for (size_t i = 0; i < context.events.groups.count; i++) {
         if (!add_group_table(document, list, &context, &context.events.groups.items[i], error)) {
             return false;

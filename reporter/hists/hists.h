@@ -20,7 +20,7 @@ MUST_CHECK bool hists_needs(const struct hists_options *options, struct profile_
 bool hists_have_memory_data(const struct profile *profile);
 
 /* Appends the list "tables": one for each event or group. */
-MUST_CHECK bool add_hists_report(struct document *document, struct section *parent,
+MUST_CHECK bool hists_add_report(struct document *document, struct section *parent,
                                  const struct profile *profile, const struct hists_options *options,
                                  struct error *error);
 

@@ -5,7 +5,7 @@
 #include "reporter/hists/data_source.h"
 
 /* What is added up for each row and event. A sample's cost is its period, or its weight. */
-enum sum {
+enum measure_sum {
     SUM_COST,
     SUM_CHILDREN, /* the cost of every sample that has the row in its call stack */
     SUM_KERNEL,
@@ -34,7 +34,7 @@ struct measure {
     const char *json_key;
     const char *title;
     enum measure_style style;
-    enum sum sum; /* which also orders the rows, descending */
+    enum measure_sum sum; /* which also orders the rows, descending */
     const struct breakdown *breakdown;
 };
 

@@ -112,11 +112,11 @@ static struct value data_address_label(struct document *document, const struct s
     const char *name = profile_text(subject->profile, hist->data_symbol);
 
     if (!hist->data_symbol) {
-        name = padded_address(document, hist->data_address);
+        name = sort_key_padded_address(document, hist->data_address);
     } else if (hist->data_flags & DATA_SYMBOL_IS_OBJECT) {
         name = symbol_and_offset(document, subject, hist->data_symbol_offset);
     }
-    return tagged_label(document, mode_tag(subject->function), name);
+    return sort_key_tagged_label(document, function_row_mode_tag(subject->function), name);
 }
 
 static void variable_words(const struct subject *subject, uint64_t *words)
@@ -164,16 +164,17 @@ static struct value cache_line_label(struct document *document, const struct sub
     /* Maps are page-aligned, so the two kinds of address agree within a page. */
     uint64_t line_offset = (hist->data_address - hist->data_line) % SMALLEST_PAGE_BYTES;
     uint64_t offset = hist->data_symbol_offset - min_u64(hist->data_symbol_offset, line_offset);
-    char tag = mode_tag(subject->function);
+    char tag = function_row_mode_tag(subject->function);
 
     if (!(hist->data_flags & DATA_MAPPED)) {
         tag = 'X';
     } else if (hist->data_flags & DATA_SHARED_NO_DEVICE) {
         tag = 's';
     }
-    return tagged_label(document, tag,
-                        hist->data_symbol ? symbol_and_offset(document, subject, offset)
-                                          : padded_address(document, hist->data_line));
+    return sort_key_tagged_label(document, tag,
+                                 hist->data_symbol
+                                     ? symbol_and_offset(document, subject, offset)
+                                     : sort_key_padded_address(document, hist->data_line));
 }
 
 static void physical_words(const struct subject *subject, uint64_t *words)
@@ -183,8 +184,9 @@ static void physical_words(const struct subject *subject, uint64_t *words)
 
 static struct value physical_label(struct document *document, const struct subject *subject)
 {
-    return tagged_label(document, mode_tag(subject->function),
-                        padded_address(document, subject->hist->physical_address));
+    return sort_key_tagged_label(
+        document, function_row_mode_tag(subject->function),
+        sort_key_padded_address(document, subject->hist->physical_address));
 }
 
 static void page_size_words(const struct subject *subject, uint64_t *words)

@@ -96,7 +96,8 @@ static uint64_t number_in(struct pprof_writer *writer, struct row_set *set, uint
 static string_id put_sample_type(struct pprof_writer *writer, row_id event, const char *suffix,
                                  const char *unit)
 {
-    buffer_printf(&writer->part, "%s%s", event_name(writer->context->profile, event), suffix);
+    buffer_printf(&writer->part, "%s%s", event_groups_event_name(writer->context->profile, event),
+                  suffix);
     string_id name = string_number(writer, buffer_text(&writer->part));
 
     buffer_truncate(&writer->part, 0);

@@ -5,7 +5,7 @@
 
 #include "reporter/hists/hists.h"
 
-uint64_t recording_flags_of(const struct profile *profile)
+uint64_t report_context_recording_flags(const struct profile *profile)
 {
     const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
     uint64_t flags = 0;
@@ -54,7 +54,7 @@ static bool understand_options(struct report_context *context, const struct hist
 {
     context->options = options;
     context->format = options->format ? options->format : FORMAT_TEXT;
-    return report_plan_make(options, with_stacks, &context->plan, error) &&
+    return report_layout_make(options, with_stacks, &context->layout, error) &&
            hist_filter_parse(&options->filters, &context->filter, error) &&
            call_graph_style_parse(options, &context->graph, error);
 }
@@ -63,17 +63,17 @@ bool hists_needs(const struct hists_options *options, struct profile_needs *need
                  struct error *error)
 {
     struct report_context context CLEANUP(report_context_release) = {0};
-    const struct report_plan *plan = &context.plan;
+    const struct report_layout *layout = &context.layout;
 
     if (!understand_options(&context, options, true, error)) {
         return false;
     }
     needs->tables |= TABLE_BIT(TABLE_HISTS);
-    needs->tables |= plan->percentiles ? TABLE_BIT(TABLE_HIST_LATENCIES) : 0;
+    needs->tables |= layout->percentiles ? TABLE_BIT(TABLE_HIST_LATENCIES) : 0;
     needs->dimensions |= hist_filter_dimensions(&context.filter);
-    needs->dimensions |= plan->children || context.graph.kind != GRAPH_NONE ? DIMENSION_STACK : 0;
-    for (size_t i = 0; i < plan->field_count; i++) {
-        needs->dimensions |= plan->fields[i].key ? plan->fields[i].key->dimensions : 0;
+    needs->dimensions |= layout->children || context.graph.kind != GRAPH_NONE ? DIMENSION_STACK : 0;
+    for (size_t i = 0; i < layout->field_count; i++) {
+        needs->dimensions |= layout->fields[i].key ? layout->fields[i].key->dimensions : 0;
     }
     return true;
 }
@@ -82,7 +82,7 @@ bool hists_needs(const struct hists_options *options, struct profile_needs *need
 static bool find_origins(struct report_context *context, size_t index, bool *all_agree,
                          struct error *error)
 {
-    const struct field *field = &context->plan.fields[index];
+    const struct report_column *field = &context->layout.fields[index];
     size_t count = profile_count(context->profile, TABLE_RECORDINGS);
     string_id *origins = array_new(count + 1, sizeof(*origins));
 
@@ -101,8 +101,8 @@ static bool find_origins(struct report_context *context, size_t index, bool *all
 
 static bool check_keys(struct report_context *context, struct error *error)
 {
-    for (size_t i = 0; i < context->plan.field_count; i++) {
-        const struct field *field = &context->plan.fields[i];
+    for (size_t i = 0; i < context->layout.field_count; i++) {
+        const struct report_column *field = &context->layout.fields[i];
         bool all_agree = false;
         char what[128];
 
@@ -113,8 +113,8 @@ static bool check_keys(struct report_context *context, struct error *error)
             return false;
         }
         (void)snprintf(what, sizeof(what), "the key '%s'", field->name);
-        if (!all_agree &&
-            !require_dimensions(context->profile, field->key->dimensions, what, error)) {
+        if (!all_agree && !hist_filter_require_dimensions(context->profile, field->key->dimensions,
+                                                          what, error)) {
             return false;
         }
     }
@@ -131,9 +131,9 @@ static bool check_stacks(struct report_context *context, bool with_stacks, struc
         context->graph.kind = GRAPH_NONE;
     }
     if (context->stacks_dropped &&
-        (options->force_children || context->plan.children || wants_graph)) {
-        return require_dimensions(context->profile, DIMENSION_STACK,
-                                  wants_graph ? "--call-graph" : "--children", error);
+        (options->force_children || context->layout.children || wants_graph)) {
+        return hist_filter_require_dimensions(context->profile, DIMENSION_STACK,
+                                              wants_graph ? "--call-graph" : "--children", error);
     }
     return true;
 }
@@ -159,7 +159,7 @@ static bool check_memory_data(const struct profile *profile, struct error *error
 bool report_context_open(struct report_context *context, const struct profile *profile,
                          const struct hists_options *options, struct error *error)
 {
-    bool recorded = (recording_flags_of(profile) & RECORDING_CALL_STACKS) != 0;
+    bool recorded = (report_context_recording_flags(profile) & RECORDING_CALL_STACKS) != 0;
     bool with_stacks = recorded && (profile->has.dimensions & DIMENSION_STACK);
 
     context->profile = profile;
@@ -180,5 +180,5 @@ void report_context_release(struct report_context *context)
     }
     event_groups_release(&context->events);
     hist_filter_release(&context->filter);
-    report_plan_release(&context->plan);
+    report_layout_release(&context->layout);
 }

@@ -4,14 +4,14 @@
 
 #include "reporter/hists/call_graph_style.h"
 #include "reporter/hists/event_groups.h"
-#include "reporter/hists/plan.h"
+#include "reporter/hists/report_layout.h"
 
 /* Starts zeroed. Borrows the profile and the options. */
 struct report_context {
     const struct profile *profile;
     const struct hists_options *options;
     enum format format;
-    struct report_plan plan;
+    struct report_layout layout;
     struct hist_filter filter;
     struct call_graph_style graph; /* of kind GRAPH_NONE where there are no stacks */
     struct event_groups events;
@@ -26,7 +26,7 @@ MUST_CHECK bool report_context_open(struct report_context *context, const struct
 void report_context_release(struct report_context *context);
 
 /* The union of the recordings' flags. */
-uint64_t recording_flags_of(const struct profile *profile);
+uint64_t report_context_recording_flags(const struct profile *profile);
 
 uint128 hist_cost(const struct hists_options *options, const struct hist_row *hist);
 

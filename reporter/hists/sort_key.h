@@ -58,9 +58,9 @@ static inline uint64_t signed_word(uint64_t number)
 }
 
 /* The name alone for programs; for people, after its tag. */
-struct value tagged_label(struct document *document, char tag, const char *name);
+struct value sort_key_tagged_label(struct document *document, char tag, const char *name);
 
 /* 0x and sixteen digits. */
-const char *padded_address(struct document *document, uint64_t address);
+const char *sort_key_padded_address(struct document *document, uint64_t address);
 
 #endif

@@ -54,9 +54,10 @@ static bool sum_over_recordings(const struct profile *profile, struct row_set *s
 static void add_figure(struct stats_writer *writer, const char *scope, const char *name,
                        uint64_t count, const char *suffix)
 {
-    add_line(writer->document, writer->lines, "%20s events: %10" PRIu64 "%s", name, count, suffix);
-    add_row(writer->document, writer->csv,
-            (struct value[]){value_text(scope), value_text(name), value_count(count)});
+    document_add_line(writer->document, writer->lines, "%20s events: %10" PRIu64 "%s", name, count,
+                      suffix);
+    document_add_row(writer->document, writer->csv,
+                     (struct value[]){value_text(scope), value_text(name), value_count(count)});
 }
 
 static void add_record_counts(struct stats_writer *writer, struct section *parent,
@@ -64,18 +65,18 @@ static void add_record_counts(struct stats_writer *writer, struct section *paren
 {
     static const struct table_column columns[] = {{.key = "type"}, {.key = "count"}};
     struct document *document = writer->document;
-    struct table *table = add_table(document, parent, STYLE(.key = "records", .only = FORMAT_JSON),
-                                    SHAPE(columns, 0));
+    struct table *table = document_add_table(
+        document, parent, STYLE(.key = "records", .only = FORMAT_JSON), SHAPE(columns, 0));
     uint64_t total = 0;
 
     for (size_t i = 0; i < sums->count; i++) {
         const struct tally_sum *sum = row_set_at(sums, i);
         total = add_saturating(total, sum->kind == TALLY_RECORD ? sum->count : 0);
     }
-    add_line(document, writer->lines, "Aggregated stats:");
+    document_add_line(document, writer->lines, "Aggregated stats:");
     add_figure(writer, "all", "TOTAL", total, "");
-    add_fact(document, add_facts(document, parent, STYLE(.only = FORMAT_JSON)), NULL,
-             "total_records", value_count(total));
+    document_add_fact(document, document_add_facts(document, parent, STYLE(.only = FORMAT_JSON)),
+                      NULL, "total_records", value_count(total));
 
     for (size_t i = 0; i < sums->count; i++) {
         const struct tally_sum *sum = row_set_at(sums, i);
@@ -85,7 +86,8 @@ static void add_record_counts(struct stats_writer *writer, struct section *paren
         if (sum->kind == TALLY_RECORD) {
             add_figure(writer, "all", name, sum->count,
                        document_printf(document, "  (%4.1f%%)", share));
-            add_row(document, table, (struct value[]){value_text(name), value_count(sum->count)});
+            document_add_row(document, table,
+                             (struct value[]){value_text(name), value_count(sum->count)});
         }
     }
 }
@@ -101,11 +103,11 @@ static void add_event_counts(struct stats_writer *writer, struct section *parent
     };
     static const char *const labels[] = {"SAMPLE", "LOST_SAMPLES", "LOST_SAMPLES (BPF)"};
     struct document *document = writer->document;
-    struct table *table =
-        add_table(document, parent, STYLE(.key = "events", .only = FORMAT_JSON), SHAPE(columns, 0));
+    struct table *table = document_add_table(
+        document, parent, STYLE(.key = "events", .only = FORMAT_JSON), SHAPE(columns, 0));
     event_list events AUTO_ARRAY = {0};
 
-    document->failed |= !events_in_order(profile, &events);
+    document->failed |= !event_groups_order(profile, &events);
     for (size_t i = 0; i < events.count; i++) {
         const struct event_row *event = profile_row(profile, TABLE_EVENTS, events.items[i]);
         const char *name = profile_text(profile, event->name);
@@ -114,15 +116,15 @@ static void add_event_counts(struct stats_writer *writer, struct section *parent
         if (!keep_empty && !(counts[0] | counts[1] | counts[2])) {
             continue;
         }
-        add_line(document, writer->lines, "%s stats:", name);
+        document_add_line(document, writer->lines, "%s stats:", name);
         for (size_t kind = 0; kind < LENGTH_OF(counts); kind++) {
             if (counts[kind] > 0) {
                 add_figure(writer, name, labels[kind], counts[kind], "");
             }
         }
-        add_row(document, table,
-                (struct value[]){value_text(name), value_count(counts[0]), value_count(counts[1]),
-                                 value_count(counts[2])});
+        document_add_row(document, table,
+                         (struct value[]){value_text(name), value_count(counts[0]),
+                                          value_count(counts[1]), value_count(counts[2])});
     }
 }
 
@@ -131,7 +133,7 @@ static void add_discards(struct stats_writer *writer, struct section *parent,
 {
     static const struct table_column columns[] = {{.key = "reason"}, {.key = "samples"}};
     struct document *document = writer->document;
-    struct table *table = add_table(
+    struct table *table = document_add_table(
         document, parent, STYLE(.key = "discarded", .only = FORMAT_JSON), SHAPE(columns, 0));
 
     for (size_t i = 0; table && i < sums->count; i++) {
@@ -142,27 +144,28 @@ static void add_discards(struct stats_writer *writer, struct section *parent,
             continue;
         }
         if (table->row_count == 0) {
-            add_line(document, writer->lines, "Discarded samples:");
+            document_add_line(document, writer->lines, "Discarded samples:");
         }
-        add_line(document, writer->lines, "%39" PRIu64 "  %s", sum->count, reason);
-        add_row(document, table, (struct value[]){value_text(reason), value_count(sum->count)});
-        add_row(
+        document_add_line(document, writer->lines, "%39" PRIu64 "  %s", sum->count, reason);
+        document_add_row(document, table,
+                         (struct value[]){value_text(reason), value_count(sum->count)});
+        document_add_row(
             document, writer->csv,
             (struct value[]){value_text("discarded"), value_text(reason), value_count(sum->count)});
     }
 }
 
-void add_record_stats(struct document *document, struct section *parent,
-                      const struct profile *profile, bool keep_empty)
+void stats_add_records(struct document *document, struct section *parent,
+                       const struct profile *profile, bool keep_empty)
 {
     static const struct table_column csv_columns[] = {
         {.key = "scope"}, {.key = "type"}, {.key = "count"}};
     struct row_set sums CLEANUP(row_set_release) = ROW_SET_OF(struct tally_sum, count);
     struct stats_writer writer = {
         .document = document,
-        .lines = add_verbatim(document, parent, STYLE(.only = FOR_PEOPLE)),
-        .csv = add_table(document, parent, STYLE(.key = "stats", .only = FORMAT_CSV),
-                         SHAPE(csv_columns, 0)),
+        .lines = document_add_verbatim(document, parent, STYLE(.only = FOR_PEOPLE)),
+        .csv = document_add_table(document, parent, STYLE(.key = "stats", .only = FORMAT_CSV),
+                                  SHAPE(csv_columns, 0)),
     };
 
     document->failed |= !sum_over_recordings(profile, &sums);
@@ -195,31 +198,31 @@ static struct value labels_of(struct document *document, const struct profile *p
     return members && count > 0 ? document_object(document, members, count) : value_absent();
 }
 
-void add_recording_headers(struct document *document, struct section *parent,
-                           const struct profile *profile)
+void stats_add_headers(struct document *document, struct section *parent,
+                       const struct profile *profile)
 {
-    struct section *list = add_list(document, parent, STYLE(.key = "headers"));
+    struct section *list = document_add_list(document, parent, STYLE(.key = "headers"));
 
     for (row_id id = 1; id <= profile_count(profile, TABLE_RECORDINGS); id++) {
         const struct recording_row *row = profile_row(profile, TABLE_RECORDINGS, id);
-        struct section *facts = add_facts(document, list, STYLE(.flags = SECTION_COMMENT));
+        struct section *facts = document_add_facts(document, list, STYLE(.flags = SECTION_COMMENT));
         const char *start =
             row->start_ns ? document_printf(document, "%s", timestamp_format(row->start_ns).text)
                           : NULL;
 
-        add_fact(document, facts, "hostname ", "host", known_text(profile, row->host));
-        add_fact(document, facts, "labels ", "labels", labels_of(document, profile, id));
-        add_fact(document, facts, "captured on ", "start", value_text(start));
-        add_fact(document, facts, "os release ", "os_release",
-                 known_text(profile, row->os_release));
-        add_fact(document, facts, "arch ", "arch", known_text(profile, row->arch));
-        add_fact(document, facts, "nrcpus ", "cpus", known_count(row->cpu_count));
-        add_fact(document, facts, "cpudesc ", "cpu_description",
-                 known_text(profile, row->cpu_description));
-        add_fact(document, facts, "cpuid ", "cpu_id", known_text(profile, row->cpu_id));
-        add_fact(document, facts, "numa nodes ", "nodes", known_count(row->node_count));
-        add_fact(document, facts, "sample duration (s) ", "seconds",
-                 value_real((double)row->duration_ns / NS_PER_SECOND, 3));
-        add_fact(document, facts, "samples ", "samples", value_count(row->samples));
+        document_add_fact(document, facts, "hostname ", "host", known_text(profile, row->host));
+        document_add_fact(document, facts, "labels ", "labels", labels_of(document, profile, id));
+        document_add_fact(document, facts, "captured on ", "start", value_text(start));
+        document_add_fact(document, facts, "os release ", "os_release",
+                          known_text(profile, row->os_release));
+        document_add_fact(document, facts, "arch ", "arch", known_text(profile, row->arch));
+        document_add_fact(document, facts, "nrcpus ", "cpus", known_count(row->cpu_count));
+        document_add_fact(document, facts, "cpudesc ", "cpu_description",
+                          known_text(profile, row->cpu_description));
+        document_add_fact(document, facts, "cpuid ", "cpu_id", known_text(profile, row->cpu_id));
+        document_add_fact(document, facts, "numa nodes ", "nodes", known_count(row->node_count));
+        document_add_fact(document, facts, "sample duration (s) ", "seconds",
+                          value_real((double)row->duration_ns / NS_PER_SECOND, 3));
+        document_add_fact(document, facts, "samples ", "samples", value_count(row->samples));
     }
 }

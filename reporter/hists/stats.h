@@ -6,11 +6,11 @@
 #include "reporter/model/document.h"
 
 /* Needs TABLE_TALLIES. Events with no samples are left out unless `keep_empty`. */
-void add_record_stats(struct document *document, struct section *parent,
-                      const struct profile *profile, bool keep_empty);
+void stats_add_records(struct document *document, struct section *parent,
+                       const struct profile *profile, bool keep_empty);
 
 /* Each recording's host, kernel, CPU and times. */
-void add_recording_headers(struct document *document, struct section *parent,
-                           const struct profile *profile);
+void stats_add_headers(struct document *document, struct section *parent,
+                       const struct profile *profile);
 
 #endif

@@ -41,15 +41,15 @@ struct subject tally_subject(const struct tally *tally, const struct entry *entr
 static bool find_entry(struct tally *tally, size_t level_index, const struct entry *like,
                        size_t *entry)
 {
-    const struct report_plan *plan = &tally->context->plan;
+    const struct report_layout *layout = &tally->context->layout;
     struct tally_level *level = &tally->levels[level_index];
     size_t entry_sums = tally->group->member_count * tally->sums_per_member;
     uint64_t key[1 + MOST_FIELDS * MOST_KEY_WORDS];
 
     memset(key, 0, level->keys.key_words * sizeof(key[0]));
     key[0] = *entry;
-    for (size_t i = 0; i < plan->field_count; i++) {
-        const struct field *field = &plan->fields[i];
+    for (size_t i = 0; i < layout->field_count; i++) {
+        const struct report_column *field = &layout->fields[i];
 
         if (field->key && field->level == level_index) {
             struct subject subject = tally_subject(tally, like, i);
@@ -73,13 +73,13 @@ static bool find_entry(struct tally *tally, size_t level_index, const struct ent
     return true;
 }
 
-static size_t bucket_of(const struct field *field, const struct hist_row *hist)
+static size_t bucket_of(const struct report_column *field, const struct hist_row *hist)
 {
     return field->first_bucket +
            field->measure->breakdown->bucket_of(data_source_decode(hist->data_src));
 }
 
-static bool is_breakdown(const struct field *field)
+static bool is_breakdown(const struct report_column *field)
 {
     return field->measure && field->measure->breakdown;
 }
@@ -99,9 +99,9 @@ static void add_own_sums(const struct tally *tally, const struct arrival *arriva
     sums[SUM_WEIGHT] += hist->weight[0];
     sums[SUM_INSTRUCTION_LATENCY] += hist->weight[1];
     sums[SUM_RETIRE_LATENCY] += hist->weight[2];
-    for (size_t i = 0; context->plan.bucket_count > 0 && i < context->plan.field_count; i++) {
-        if (is_breakdown(&context->plan.fields[i])) {
-            sums[SUM_COUNT + bucket_of(&context->plan.fields[i], hist)] += arrival->cost;
+    for (size_t i = 0; context->layout.bucket_count > 0 && i < context->layout.field_count; i++) {
+        if (is_breakdown(&context->layout.fields[i])) {
+            sums[SUM_COUNT + bucket_of(&context->layout.fields[i], hist)] += arrival->cost;
         }
     }
 }
@@ -147,11 +147,11 @@ static bool add_chain(struct tally *tally, size_t entry, const struct arrival *a
 
 static bool add_to_every_level(struct tally *tally, const struct arrival *arrival)
 {
-    const struct report_plan *plan = &tally->context->plan;
+    const struct report_layout *layout = &tally->context->layout;
     bool is_new_to_entry = false;
     size_t index = 0;
 
-    for (size_t level = 0; level < plan->level_count; level++) {
+    for (size_t level = 0; level < layout->level_count; level++) {
         if (!find_entry(tally, level, &arrival->as_entry, &index)) {
             return false;
         }
@@ -168,7 +168,7 @@ static bool add_to_every_level(struct tally *tally, const struct arrival *arriva
             continue;
         }
         add_own_sums(tally, arrival, sums);
-        if (plan->percentiles && !add_latencies(tally, level, index, arrival)) {
+        if (layout->percentiles && !add_latencies(tally, level, index, arrival)) {
             return false;
         }
     }
@@ -198,17 +198,17 @@ static bool add_to_callers(struct tally *tally, struct arrival arrival, const st
 
 static void add_to_totals(struct tally *tally, const struct arrival *arrival)
 {
-    const struct report_plan *plan = &tally->context->plan;
+    const struct report_layout *layout = &tally->context->layout;
     const struct hist_row *hist = arrival->as_entry.hist;
     struct member_totals *totals = &tally->totals[arrival->member];
 
     totals->cost += arrival->cost;
     totals->period += arrival->as_entry.hist->period;
     totals->samples = add_saturating(totals->samples, hist->samples);
-    for (size_t i = 0; plan->bucket_count > 0 && i < plan->field_count; i++) {
-        if (is_breakdown(&plan->fields[i])) {
-            size_t bucket = bucket_of(&plan->fields[i], hist);
-            tally->bucket_used[arrival->member * plan->bucket_count + bucket] = true;
+    for (size_t i = 0; layout->bucket_count > 0 && i < layout->field_count; i++) {
+        if (is_breakdown(&layout->fields[i])) {
+            size_t bucket = bucket_of(&layout->fields[i], hist);
+            tally->bucket_used[arrival->member * layout->bucket_count + bucket] = true;
         }
     }
 }
@@ -230,7 +230,7 @@ static bool add_hist(struct tally *tally, size_t member, const struct hist_row *
     if (hidden) {
         return true;
     }
-    stack_read(context, context->plan.children ? hist->stack : 0, stack);
+    stack_read(context, context->layout.children ? hist->stack : 0, stack);
     arrival.chain_depth = stack->depth;
     return add_to_every_level(tally, &arrival) && add_to_callers(tally, arrival, stack);
 }
@@ -311,16 +311,16 @@ static bool add_members(struct tally *tally)
 bool tally_build(struct tally *tally, const struct report_context *context,
                  const struct event_group *group, struct error *error)
 {
-    const struct report_plan *plan = &context->plan;
+    const struct report_layout *layout = &context->layout;
 
     tally->context = context;
     tally->group = group;
-    tally->sums_per_member = SUM_COUNT + plan->bucket_count;
+    tally->sums_per_member = SUM_COUNT + layout->bucket_count;
     tally->chains = ROW_SET_OF(struct chain, cost);
     tally->totals = array_new(group->member_count, sizeof(*tally->totals));
-    tally->bucket_used = array_new(group->member_count * plan->bucket_count, sizeof(bool));
-    for (size_t level = 0; level < plan->level_count; level++) {
-        size_t words = 1 + plan->level_words[level];
+    tally->bucket_used = array_new(group->member_count * layout->bucket_count, sizeof(bool));
+    for (size_t level = 0; level < layout->level_count; level++) {
+        size_t words = 1 + layout->level_words[level];
 
         tally->levels[level].keys = row_set_empty(words, words);
         tally->levels[level].latencies = ROW_SET_OF(struct cell_latency, samples);
@@ -328,7 +328,7 @@ bool tally_build(struct tally *tally, const struct report_context *context,
     if (!tally->totals || !tally->bucket_used || !add_members(tally)) {
         return failure_memory(error);
     }
-    for (size_t level = 0; level < plan->level_count; level++) {
+    for (size_t level = 0; level < layout->level_count; level++) {
         find_percentiles(tally, level);
     }
     sort_by_three_words(&tally->chains);

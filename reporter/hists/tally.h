@@ -30,7 +30,8 @@ struct chain {
 struct tally_level {
     struct row_set keys; /* the parent entry, then the words of the level's keys */
     ARRAY_OF(struct entry) entries;
-    ARRAY_OF(uint128) sums;   /* for each entry and member: every `enum sum`, then the buckets */
+    ARRAY_OF(uint128)
+    sums; /* for each entry and member: every `enum measure_sum`, then the buckets */
     struct row_set latencies; /* while adding */
     size_t *order;            /* the entries by parent, then as they are shown */
     size_t *first_child;      /* where in `order` each parent's entries start, and one more */

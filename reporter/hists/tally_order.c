@@ -17,7 +17,7 @@ static int compare_words(const uint64_t *a, const uint64_t *b, size_t count)
 }
 
 static int compare_member(const struct ordering *ordering, size_t a, size_t b, size_t member,
-                          enum sum sum)
+                          enum measure_sum sum)
 {
     uint128 left = tally_sums(ordering->tally, ordering->level, a, member)[sum];
     uint128 right = tally_sums(ordering->tally, ordering->level, b, member)[sum];
@@ -26,7 +26,7 @@ static int compare_member(const struct ordering *ordering, size_t a, size_t b, s
 }
 
 /* By the leading member, then by the others. With --group-sort-idx the leader has no say. */
-static int compare_sums(const struct ordering *ordering, size_t a, size_t b, enum sum sum)
+static int compare_sums(const struct ordering *ordering, size_t a, size_t b, enum measure_sum sum)
 {
     const struct tally *tally = ordering->tally;
     const struct entry *entries = tally->levels[ordering->level].entries.items;
@@ -47,11 +47,11 @@ static int compare_sums(const struct ordering *ordering, size_t a, size_t b, enu
 /* The last resort: every word of every key, taking the keys in their sort order. */
 static int compare_grouping(const struct ordering *ordering, const uint64_t *a, const uint64_t *b)
 {
-    const struct report_plan *plan = &ordering->tally->context->plan;
+    const struct report_layout *layout = &ordering->tally->context->layout;
     int order = 0;
 
-    for (size_t i = 0; order == 0 && i < plan->order_count; i++) {
-        const struct field *field = &plan->fields[plan->order[i]];
+    for (size_t i = 0; order == 0 && i < layout->order_count; i++) {
+        const struct report_column *field = &layout->fields[layout->order[i]];
 
         if (field->key && field->level == ordering->level) {
             order =
@@ -64,7 +64,7 @@ static int compare_grouping(const struct ordering *ordering, const uint64_t *a, 
 static int compare_entries(const void *left, const void *right, void *context)
 {
     const struct ordering *ordering = context;
-    const struct report_plan *plan = &ordering->tally->context->plan;
+    const struct report_layout *layout = &ordering->tally->context->layout;
     const struct row_set *keys = &ordering->tally->levels[ordering->level].keys;
     size_t a = *(const size_t *)left;
     size_t b = *(const size_t *)right;
@@ -72,8 +72,8 @@ static int compare_entries(const void *left, const void *right, void *context)
     const uint64_t *b_key = row_set_at(keys, b);
     int order = compare_u64(a_key[0], b_key[0]);
 
-    for (size_t i = 0; order == 0 && i < plan->order_count; i++) {
-        const struct field *field = &plan->fields[plan->order[i]];
+    for (size_t i = 0; order == 0 && i < layout->order_count; i++) {
+        const struct report_column *field = &layout->fields[layout->order[i]];
 
         if (field->measure) {
             order = compare_sums(ordering, a, b, field->measure->sum);
@@ -111,7 +111,7 @@ static bool sort_level(struct tally *tally, size_t index)
 
 bool tally_sort(struct tally *tally)
 {
-    for (size_t level = 0; level < tally->context->plan.level_count; level++) {
+    for (size_t level = 0; level < tally->context->layout.level_count; level++) {
         if (!sort_level(tally, level)) {
             return false;
         }

@@ -28,8 +28,8 @@ static const struct finding_line *first_line_judged(const struct findings *findi
     return NULL;
 }
 
-size_t telling_lines(const struct findings *findings, const struct finding *finding,
-                     const struct finding_line *lines[TELLING_LINE_LIMIT])
+size_t advice_choose_lines(const struct findings *findings, const struct finding *finding,
+                           const struct finding_line *lines[TELLING_LINE_LIMIT])
 {
     lines[0] = first_line_judged(findings, finding, finding->conclusion.verdict);
     if (!lines[0] && finding->conclusion.verdict == VERDICT_MIXED) {
@@ -120,7 +120,7 @@ static void advise_on_mixed_sharing(struct adviser *adviser)
         private_count += field_is_written(field) && !is_truly_shared(field);
     }
     if (shared.count == 0 || others.count == 0) {
-        advise_on_false_sharing(adviser);
+        adviser_on_false_sharing(adviser);
         adviser_say(adviser,
                     "Some of the contention will remain, on bytes that threads truly share. "
                     "For those, keep a copy per thread or write less often.");
@@ -131,7 +131,7 @@ static void advise_on_mixed_sharing(struct adviser *adviser)
                 adviser_list(adviser, &others, true),
                 private_count >= others.count ? ", each used by one thread," : "",
                 adviser->block_bytes, adviser_list(adviser, &shared, false));
-    if (private_count > 1 && !advise_on_array(adviser, &others)) {
+    if (private_count > 1 && !adviser_on_array(adviser, &others)) {
         adviser_say(adviser, "Of those, keep what different threads write on different lines too.");
     }
     advise_on_shared_bytes(adviser, &shared);
@@ -167,7 +167,7 @@ static void advise_on_line(struct adviser *adviser, const struct finding_line *l
         return;
     }
     if (verdict == VERDICT_FALSE_SHARING) {
-        advise_on_false_sharing(adviser);
+        adviser_on_false_sharing(adviser);
     } else if (verdict == VERDICT_TRUE_SHARING) {
         advise_on_true_sharing(adviser);
     } else {
@@ -191,21 +191,21 @@ static const char *advice_without_sharing(struct conclusion conclusion)
     return "Record for longer, or on more hosts, before changing anything.";
 }
 
-struct advice advise(struct document *document, const struct findings *findings,
-                     const struct finding *finding)
+struct advice advice_make(struct document *document, const struct findings *findings,
+                          const struct finding *finding)
 {
     const struct finding_line *lines[TELLING_LINE_LIMIT];
     struct adviser adviser = {
         .document = document,
         .findings = findings,
         .finding = finding,
-        .block_bytes = finding_block_bytes(findings, finding),
+        .block_bytes = byte_map_block_bytes(findings, finding),
     };
 
     if (!finding_is_sharing(finding)) {
         return (struct advice){.steps = {advice_without_sharing(finding->conclusion)}, .count = 1};
     }
-    if (telling_lines(findings, finding, lines) == 1) {
+    if (advice_choose_lines(findings, finding, lines) == 1) {
         advise_on_line(&adviser, lines[0], finding->conclusion.verdict);
     } else {
         advise_on_line(&adviser, lines[0], VERDICT_FALSE_SHARING);

@@ -18,10 +18,10 @@ struct advice {
  * Picks the lines that best show the verdict, and returns how many: the costliest that has it, or
  * for a mixed finding with no mixed line, one of each kind of sharing.
  */
-size_t telling_lines(const struct findings *findings, const struct finding *finding,
-                     const struct finding_line *lines[TELLING_LINE_LIMIT]);
+size_t advice_choose_lines(const struct findings *findings, const struct finding *finding,
+                           const struct finding_line *lines[TELLING_LINE_LIMIT]);
 
-struct advice advise(struct document *document, const struct findings *findings,
-                     const struct finding *finding);
+struct advice advice_make(struct document *document, const struct findings *findings,
+                          const struct finding *finding);
 
 #endif

@@ -47,7 +47,7 @@ const char *adviser_list(struct adviser *adviser, const field_set *set, bool wit
     for (size_t i = 0; i < listed; i++) {
         const struct field_use *field = set->items[i];
 
-        buffer_append_text(&text, list_separator(i, min_u64(set->count, NAMES_LISTED)));
+        buffer_append_text(&text, wording_list_separator(i, min_u64(set->count, NAMES_LISTED)));
         if (are_offsets) {
             buffer_printf(&text, "%s%" PRIu64, i ? "" : "offsets ", field->offset);
         } else {

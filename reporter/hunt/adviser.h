@@ -35,9 +35,9 @@ static inline bool field_is_written(const struct field_use *field)
 }
 
 /* layout_advice.c: how to move the notable fields apart. */
-void advise_on_false_sharing(struct adviser *adviser);
+void adviser_on_false_sharing(struct adviser *adviser);
 
 /* Says nothing, and returns false, unless the fields are in different elements of an array. */
-bool advise_on_array(struct adviser *adviser, const field_set *fields);
+bool adviser_on_array(struct adviser *adviser, const field_set *fields);
 
 #endif

@@ -24,7 +24,7 @@ struct canvas {
     uint64_t window_position;
 };
 
-uint64_t finding_block_bytes(const struct findings *findings, const struct finding *finding)
+uint64_t byte_map_block_bytes(const struct findings *findings, const struct finding *finding)
 {
     if (finding->line_bytes == 0 || finding->line_bytes > WIDEST_BLOCK_BYTES) {
         return findings->span == SPAN_DOUBLE ? 2 * USUAL_LINE_BYTES : USUAL_LINE_BYTES;
@@ -43,7 +43,7 @@ static void choose_window(struct canvas *canvas)
         const struct field_use *field = &canvas->fields.items[i];
 
         if (field->holder &&
-            (!busiest || compare_use_counts(&field->counts, &busiest->counts) < 0)) {
+            (!busiest || use_counts_compare(&field->counts, &busiest->counts) < 0)) {
             busiest = field;
         }
     }
@@ -146,8 +146,8 @@ static void draw_bystander(struct canvas *canvas, const struct member_row *membe
     struct picture_span span = {
         .bytes =
             member->line_offset || canvas->anchor ? member->bytes : min_u64(member->bytes, room),
-        .name = member_label(canvas->document, canvas->finding, holder,
-                             profile_text(profile, member->field), is_neighbour),
+        .name = field_member_label(canvas->document, canvas->finding, holder,
+                                   profile_text(profile, member->field), is_neighbour),
         .type = member->field_type ? profile_text(profile, member->field_type) : NULL,
     };
 
@@ -183,7 +183,7 @@ const struct line_picture *byte_map_of(struct document *document, const struct f
         .finding = finding,
         .fields = fields,
         .spans = document_alloc(document, fields.count + member_count + 1, sizeof(*canvas.spans)),
-        .bytes = finding_block_bytes(findings, finding),
+        .bytes = byte_map_block_bytes(findings, finding),
     };
 
     if (!picture || !canvas.spans) {

@@ -17,6 +17,6 @@ const struct line_picture *byte_map_for_people(struct document *document,
                                                const struct line_picture *picture, bool *presumed);
 
 /* The size of one of the finding's cache lines, or of a pair of them under --double-cl. */
-uint64_t finding_block_bytes(const struct findings *findings, const struct finding *finding);
+uint64_t byte_map_block_bytes(const struct findings *findings, const struct finding *finding);
 
 #endif

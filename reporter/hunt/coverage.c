@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "reporter/hunt/identity.h"
+#include "reporter/hunt/finding_id.h"
 
 /* perf stat output was never meant to show sharing, so it is no part of the coverage. */
 static bool is_counts_only(const struct recording_row *recording)
@@ -10,8 +10,7 @@ static bool is_counts_only(const struct recording_row *recording)
     return (recording->flags & RECORDING_COUNTS_ONLY) != 0;
 }
 
-const char *recording_blindness(const struct profile *profile,
-                                const struct recording_row *recording)
+const char *coverage_blindness(const struct profile *profile, const struct recording_row *recording)
 {
     if (recording->flags & RECORDING_CANNOT_SAMPLE) {
         return recording->problem ? profile_text(profile, recording->problem) : "could not record";
@@ -31,7 +30,7 @@ const char *recording_blindness(const struct profile *profile,
     if (recording->counts.loads == 0) {
         return "no loads were sampled";
     }
-    if (recording->counts.contended == 0 && c2c_total_loads(&recording->counts) == 0) {
+    if (recording->counts.contended == 0 && c2c_counts_total_loads(&recording->counts) == 0) {
         return "the loads do not say where their data came from";
     }
     return NULL;
@@ -55,7 +54,8 @@ static bool list_hosts(const struct profile *profile, struct coverage *coverage)
             continue;
         }
         const char *name = id ? profile_text(profile, id) : "(unnamed host)";
-        if (!ARRAY_PUSH(&coverage->hosts, (struct host){.name = name, .key = host_key(name)})) {
+        if (!ARRAY_PUSH(&coverage->hosts,
+                        (struct host){.name = name, .key = finding_id_host_key(name)})) {
             return false;
         }
         coverage->host_by_name[id] = (uint32_t)coverage->hosts.count;
@@ -67,7 +67,7 @@ static void add_recording(const struct profile *profile, const struct recording_
                           struct coverage *coverage)
 {
     struct host *host = &coverage->hosts.items[coverage->host_by_name[recording->host] - 1];
-    const char *blindness = recording_blindness(profile, recording);
+    const char *blindness = coverage_blindness(profile, recording);
 
     coverage->recordings++;
     coverage->samples = add_saturating(coverage->samples, recording->samples);
@@ -221,11 +221,11 @@ static bool list_programs(const struct profile *profile, struct coverage *covera
     for (size_t i = 0; i < profile_count(profile, TABLE_BINARIES); i++) {
         const struct binary_row *binary = &binaries[i];
 
-        if (recording_blindness(profile,
-                                profile_row(profile, TABLE_RECORDINGS, binary->recording))) {
+        if (coverage_blindness(profile,
+                               profile_row(profile, TABLE_RECORDINGS, binary->recording))) {
             continue;
         }
-        uint64_t key = program_key(profile_text(profile, binary->name));
+        uint64_t key = finding_id_program_key(profile_text(profile, binary->name));
         struct program *program = row_set_upsert(&coverage->programs, &key);
         if (!program) {
             return false;
@@ -237,7 +237,7 @@ static bool list_programs(const struct profile *profile, struct coverage *covera
 
 const struct program *coverage_program(const struct coverage *coverage, const char *name)
 {
-    uint64_t key = program_key(name);
+    uint64_t key = finding_id_program_key(name);
 
     return row_set_find(&coverage->programs, &key);
 }

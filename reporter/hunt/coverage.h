@@ -8,7 +8,7 @@
 /* Throughout, strings are borrowed from the profile or are constants. */
 struct host {
     const char *name;
-    uint64_t key;          /* host_key of the name */
+    uint64_t key;          /* finding_id_host_key of the name */
     bool measured;         /* some recording of it could have shown a contended load */
     bool inferred;         /* or a stall, on the timer */
     bool sampled_stores;   /* without them, no writer can be seen */
@@ -49,7 +49,7 @@ static inline enum insight insight_of(const struct binary_row *binary)
 
 /* Every build and version of one binary. */
 struct program {
-    uint64_t key; /* program_key of its name */
+    uint64_t key; /* finding_id_program_key of its name */
     /* Values */
     uint64_t recordings[INSIGHT_COUNT]; /* those that could have shown contention */
 };
@@ -91,7 +91,7 @@ static inline bool coverage_is_blind(const struct coverage *coverage)
 const struct program *coverage_program(const struct coverage *coverage, const char *name);
 
 /* Why a recording could not have shown contention, or NULL if it could. */
-const char *recording_blindness(const struct profile *profile,
-                                const struct recording_row *recording);
+const char *coverage_blindness(const struct profile *profile,
+                               const struct recording_row *recording);
 
 #endif

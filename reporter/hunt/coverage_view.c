@@ -26,7 +26,7 @@ static const char *describe_recordings(struct document *document, const struct c
 {
     CLEANUP(buffer_release) struct buffer text = {0};
 
-    buffer_append_text(&text, counted(document, coverage->recordings, ""));
+    buffer_append_text(&text, wording_counted(document, coverage->recordings, ""));
     if (coverage->recorded_ns) {
         buffer_printf(&text, ", %s in all", describe_duration(document, coverage->recorded_ns));
     }
@@ -52,7 +52,7 @@ static const char *describe_hosts(struct document *document, const struct covera
     CLEANUP(buffer_release) struct buffer text = {0};
     const char *separator = ": ";
 
-    buffer_append_text(&text, counted(document, coverage->hosts.count, ""));
+    buffer_append_text(&text, wording_counted(document, coverage->hosts.count, ""));
 
     size_t size_alone = text.size;
     for (size_t i = 0; i < LENGTH_OF(kinds); i++) {
@@ -60,14 +60,14 @@ static const char *describe_hosts(struct document *document, const struct covera
             buffer_printf(&text, ", %s", kinds[i].words);
             separator = "; ";
         } else if (kinds[i].count) {
-            buffer_printf(&text, "%s%s %s", separator, counted(document, kinds[i].count, ""),
-                          kinds[i].words);
+            buffer_printf(&text, "%s%s %s", separator,
+                          wording_counted(document, kinds[i].count, ""), kinds[i].words);
             separator = ", ";
         }
     }
     if (coverage->storeless_hosts) {
         buffer_printf(&text, "; %s sampled no stores, so no writers",
-                      counted(document, coverage->storeless_hosts, ""));
+                      wording_counted(document, coverage->storeless_hosts, ""));
     }
     return document_copy(document, &text);
 }
@@ -81,10 +81,10 @@ static double unsymbolized_share(const struct coverage *coverage)
 static const char *describe_samples(struct document *document, const struct coverage *coverage)
 {
     return document_printf(document, "%s: %s usable, %s lost, %s with no symbol",
-                           counted(document, coverage->samples, ""),
-                           counted(document, coverage->usable_samples, ""),
-                           counted(document, coverage->lost_samples, ""),
-                           percent_words(document, unsymbolized_share(coverage)));
+                           wording_counted(document, coverage->samples, ""),
+                           wording_counted(document, coverage->usable_samples, ""),
+                           wording_counted(document, coverage->lost_samples, ""),
+                           wording_percent(document, unsymbolized_share(coverage)));
 }
 
 static const char *describe_losses(struct document *document, const struct coverage *coverage)
@@ -95,11 +95,12 @@ static const char *describe_losses(struct document *document, const struct cover
         const struct sample_loss *loss = &coverage->losses.items[i];
 
         buffer_printf(&text, "%s%s (%s)", i ? "; " : "", loss->reason,
-                      counted(document, loss->samples, ""));
+                      wording_counted(document, loss->samples, ""));
     }
     if (coverage->losses.count > REASONS_NAMED) {
-        buffer_printf(&text, "; %s",
-                      counted(document, coverage->losses.count - REASONS_NAMED, "rarer reason"));
+        buffer_printf(
+            &text, "; %s",
+            wording_counted(document, coverage->losses.count - REASONS_NAMED, "rarer reason"));
     }
     return document_copy(document, &text);
 }
@@ -108,29 +109,36 @@ static void add_totals(struct document *document, struct section *group,
                        const struct findings *findings)
 {
     const struct coverage *coverage = &findings->coverage;
-    struct section *facts = add_facts(document, group, STYLE(.flags = SECTION_COMPACT));
+    struct section *facts = document_add_facts(document, group, STYLE(.flags = SECTION_COMPACT));
 
-    add_fact(document, facts, "Recordings", NULL,
-             value_text(describe_recordings(document, coverage)));
-    add_fact(document, facts, "Hosts", NULL, value_text(describe_hosts(document, coverage)));
-    add_fact(document, facts, "Samples", NULL, value_text(describe_samples(document, coverage)));
+    document_add_fact(document, facts, "Recordings", NULL,
+                      value_text(describe_recordings(document, coverage)));
+    document_add_fact(document, facts, "Hosts", NULL,
+                      value_text(describe_hosts(document, coverage)));
+    document_add_fact(document, facts, "Samples", NULL,
+                      value_text(describe_samples(document, coverage)));
     if (coverage->losses.count) {
-        add_fact(document, facts, "Not usable", NULL,
-                 value_text(describe_losses(document, coverage)));
+        document_add_fact(document, facts, "Not usable", NULL,
+                          value_text(describe_losses(document, coverage)));
     }
-    add_fact(document, facts, NULL, "measured_hosts", value_count(coverage->measured_hosts));
-    add_fact(document, facts, NULL, "inferred_hosts", value_count(coverage->inferred_hosts));
-    add_fact(document, facts, NULL, "hosts_without_stores", value_count(coverage->storeless_hosts));
-    add_fact(document, facts, NULL, "recorded_seconds",
-             value_real((double)coverage->recorded_ns / (double)NS_PER_SECOND, 3));
-    add_fact(document, facts, NULL, "usable_samples", value_count(coverage->usable_samples));
-    add_fact(document, facts, NULL, "lost_samples", value_count(coverage->lost_samples));
-    add_fact(document, facts, NULL, "unsymbolized_share",
-             value_real(unsymbolized_share(coverage), 4));
-    add_fact(document, facts, NULL, "contended_loads",
-             coverage->measured_hosts ? value_count(findings->contended_loads) : value_unknown());
-    add_fact(document, facts, NULL, "stalls",
-             coverage->inferred_hosts ? value_count(findings->stalls) : value_unknown());
+    document_add_fact(document, facts, NULL, "measured_hosts",
+                      value_count(coverage->measured_hosts));
+    document_add_fact(document, facts, NULL, "inferred_hosts",
+                      value_count(coverage->inferred_hosts));
+    document_add_fact(document, facts, NULL, "hosts_without_stores",
+                      value_count(coverage->storeless_hosts));
+    document_add_fact(document, facts, NULL, "recorded_seconds",
+                      value_real((double)coverage->recorded_ns / (double)NS_PER_SECOND, 3));
+    document_add_fact(document, facts, NULL, "usable_samples",
+                      value_count(coverage->usable_samples));
+    document_add_fact(document, facts, NULL, "lost_samples", value_count(coverage->lost_samples));
+    document_add_fact(document, facts, NULL, "unsymbolized_share",
+                      value_real(unsymbolized_share(coverage), 4));
+    document_add_fact(document, facts, NULL, "contended_loads",
+                      coverage->measured_hosts ? value_count(findings->contended_loads)
+                                               : value_unknown());
+    document_add_fact(document, facts, NULL, "stalls",
+                      coverage->inferred_hosts ? value_count(findings->stalls) : value_unknown());
 }
 
 /* JSON always has the table, even empty, and holds all of its rows. */
@@ -139,10 +147,10 @@ static struct table *add_side_table(struct document *document, struct section *g
                                     struct table_shape shape)
 {
     if (row_count > ROWS_FOR_TEXT) {
-        title =
-            document_printf(document, "%s (%s in all)", title, counted(document, row_count, ""));
+        title = document_printf(document, "%s (%s in all)", title,
+                                wording_counted(document, row_count, ""));
     }
-    return add_table(
+    return document_add_table(
         document, group,
         STYLE(.title = title, .key = key, .only = FORMAT_JSON | (row_count ? FOR_PEOPLE : 0)),
         shape);
@@ -150,7 +158,7 @@ static struct table *add_side_table(struct document *document, struct section *g
 
 static void add_side_row(struct document *document, struct table *table, const struct value *cells)
 {
-    struct table_row *row = add_row(document, table, cells);
+    struct table_row *row = document_add_row(document, table, cells);
 
     if (row && table->row_count > ROWS_FOR_TEXT) {
         row->only =
@@ -212,27 +220,27 @@ static void add_losses(struct document *document, struct section *group,
                        const struct coverage *coverage)
 {
     static const struct table_column columns[] = {{.key = "reason"}, {.key = "samples"}};
-    struct table *table = add_table(
+    struct table *table = document_add_table(
         document, group, STYLE(.key = "unusable_samples", .only = FORMAT_JSON), SHAPE(columns, 0));
 
     for (size_t i = 0; i < coverage->losses.count; i++) {
         const struct sample_loss *loss = &coverage->losses.items[i];
 
-        add_row(document, table,
-                (struct value[]){value_text(loss->reason), value_count(loss->samples)});
+        document_add_row(document, table,
+                         (struct value[]){value_text(loss->reason), value_count(loss->samples)});
     }
 }
 
-void add_hunt_coverage(struct document *document, struct section *parent,
+void hunt_add_coverage(struct document *document, struct section *parent,
                        const struct findings *findings, const struct gaps *gaps)
 {
     struct section *group =
-        add_report_part(document, parent,
-                        STYLE(.title = "Coverage", .key = "coverage",
-                              .only = FOR_PEOPLE | FORMAT_JSON, .anchor = "coverage"));
+        hunt_add_part(document, parent,
+                      STYLE(.title = "Coverage", .key = "coverage",
+                            .only = FOR_PEOPLE | FORMAT_JSON, .anchor = "coverage"));
 
     add_totals(document, group, findings);
-    add_coverage_warnings(document, group, findings->profile, gaps);
+    coverage_add_warnings(document, group, findings->profile, gaps);
     add_blind_hosts(document, group, &findings->coverage);
     add_missing_binaries(document, group, &findings->coverage);
     add_losses(document, group, &findings->coverage);

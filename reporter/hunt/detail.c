@@ -64,14 +64,15 @@ static const char *describe_cost(const struct teller *teller, const struct laten
 
     if (teller->inferred) {
         return document_printf(document, "%s of sampled CPU time, inferred from %s on the timer",
-                               percent_words(document, finding->share),
-                               counted(document, finding->contention, "stall"));
+                               wording_percent(document, finding->share),
+                               wording_counted(document, finding->contention, "stall"));
     }
     uint64_t remote = min_u64(finding->remote_contention, finding->contention);
-    buffer_printf(
-        &text, "%s of contended latency, from %s (%s local, %s remote)",
-        percent_words(document, finding->share), counted(document, finding->contention, "load"),
-        counted(document, finding->contention - remote, ""), counted(document, remote, ""));
+    buffer_printf(&text, "%s of contended latency, from %s (%s local, %s remote)",
+                  wording_percent(document, finding->share),
+                  wording_counted(document, finding->contention, "load"),
+                  wording_counted(document, finding->contention - remote, ""),
+                  wording_counted(document, remote, ""));
     if (latencies->samples) {
         buffer_printf(&text, "; median %" PRIu64 " cycles", latencies_quantile(latencies, 0.5));
     }
@@ -83,18 +84,18 @@ static const char *describe_hosts(const struct teller *teller)
     struct document *document = teller->document;
     const struct finding *finding = teller->finding;
     struct host_burdens worst =
-        worst_hosts(document, teller->findings, finding, HOSTS_NAMED_INLINE);
+        spread_worst_hosts(document, teller->findings, finding, HOSTS_NAMED_INLINE);
     CLEANUP(buffer_release) struct buffer text = {0};
 
-    buffer_printf(&text, "%s of %s", counted(document, finding->host_count, ""),
-                  counted(document, finding_hosts_seen(teller->findings, finding), ""));
+    buffer_printf(&text, "%s of %s", wording_counted(document, finding->host_count, ""),
+                  wording_counted(document, finding_hosts_seen(teller->findings, finding), ""));
     if (worst.count == 1) {
         buffer_printf(&text, ": %s", worst.items[0].name);
         return document_copy(document, &text);
     }
     for (size_t i = 0; i < worst.count; i++) {
         buffer_printf(&text, "%s%s (%s%s)", i ? ", " : "; worst ", worst.items[i].name,
-                      percent_words(document, worst.items[i].part_of_finding),
+                      wording_percent(document, worst.items[i].part_of_finding),
                       i ? "" : " of its cost");
     }
     return document_copy(document, &text);
@@ -105,23 +106,25 @@ static void add_summary(const struct teller *teller, const struct latencies *lat
 {
     struct document *document = teller->document;
     const struct finding *finding = teller->finding;
-    struct section *facts = add_facts(document, teller->group, STYLE(.flags = SECTION_COMPACT));
+    struct section *facts =
+        document_add_facts(document, teller->group, STYLE(.flags = SECTION_COMPACT));
 
-    add_fact(document, facts, "Id", NULL, value_text(finding->id.text));
-    add_fact(document, facts, "Cost", NULL, value_text(describe_cost(teller, latencies)));
-    add_fact(document, facts, "Hosts", NULL, value_text(describe_hosts(teller)));
+    document_add_fact(document, facts, "Id", NULL, value_text(finding->id.text));
+    document_add_fact(document, facts, "Cost", NULL, value_text(describe_cost(teller, latencies)));
+    document_add_fact(document, facts, "Hosts", NULL, value_text(describe_hosts(teller)));
     if (finding->suppressed_by) {
-        add_fact(document, facts, "Suppressed", NULL, value_text(finding->suppressed_by));
+        document_add_fact(document, facts, "Suppressed", NULL, value_text(finding->suppressed_by));
     }
-    add_fact(document, facts, "Names", NULL,
-             value_text(describe_naming(document, teller->findings, finding, fields)));
-    add_paragraph(document, teller->group, NO_STYLE, "%s", describe_evidence(document, finding));
+    document_add_fact(document, facts, "Names", NULL,
+                      value_text(wording_naming(document, teller->findings, finding, fields)));
+    document_add_paragraph(document, teller->group, NO_STYLE, "%s",
+                           wording_evidence(document, finding));
 }
 
 static const char *describe_code_place(const struct teller *teller, const struct code_use *code)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
-    struct value callers = code_callers(teller->document, teller->findings->profile, code);
+    struct value callers = field_callers(teller->document, teller->findings->profile, code);
 
     if (code->source) {
         buffer_append_text(&text, code->source);
@@ -143,7 +146,7 @@ static void add_code_row(const struct teller *teller, struct table *table,
     const struct use_counts *counts = &code->counts;
     const char *both = counts->reads ? "reads and writes" : "writes";
 
-    add_row(
+    document_add_row(
         teller->document, table,
         (struct value[]){
             value_absent(),
@@ -189,7 +192,7 @@ static int compare_busiest(const void *left, const void *right)
 {
     const struct field_use *const *a = left;
     const struct field_use *const *b = right;
-    int order = compare_use_counts(&(*a)->counts, &(*b)->counts);
+    int order = use_counts_compare(&(*a)->counts, &(*b)->counts);
 
     return order ? order : (*a > *b) - (*a < *b);
 }
@@ -236,7 +239,7 @@ static void add_field_table(const struct teller *teller, struct field_uses field
     chosen.count = min_u64(chosen.count, teller->limits->fields);
     ARRAY_SORT(&chosen, compare_places);
 
-    struct table *table = add_table(document, teller->group, NO_STYLE, shape);
+    struct table *table = document_add_table(document, teller->group, NO_STYLE, shape);
     bool several_holders =
         fields.count && fields.items[0].holder != fields.items[fields.count - 1].holder;
     shape.flags = TABLE_ALIGNED;
@@ -246,27 +249,28 @@ static void add_field_table(const struct teller *teller, struct field_uses field
             teller->limits->folds_repeats && i > 0 && has_same_code(field, chosen.items[i - 1]);
         const char *source = repeats ? "same code as above" : describe_declaration(teller, field);
         struct table_row *row =
-            add_row(document, table,
-                    (struct value[]){
-                        value_count(several_holders ? field->line_offset : field->offset),
-                        value_text(field->label),
-                        value_text(describe_use(document, field)),
-                        value_count(field->counts.contention),
-                        value_count(field->counts.reads),
-                        value_count(field->counts.writes),
-                        value_text(source),
-                    });
+            document_add_row(document, table,
+                             (struct value[]){
+                                 value_count(several_holders ? field->line_offset : field->offset),
+                                 value_text(field->label),
+                                 value_text(wording_use(document, field)),
+                                 value_count(field->counts.contention),
+                                 value_count(field->counts.reads),
+                                 value_count(field->counts.writes),
+                                 value_text(source),
+                             });
 
         if (row) {
             row->tone = TONE_STRONG;
         }
         if (!repeats) {
-            add_code_rows(teller, add_child_table(document, row, NULL, 0, shape), field);
+            add_code_rows(teller, document_add_child_table(document, row, NULL, 0, shape), field);
         }
     }
     if (chosen.count < fields.count) {
-        add_paragraph(document, teller->group, STYLE(.flags = SECTION_COMPACT, .tone = TONE_FAINT),
-                      "And %s.", counted(document, fields.count - chosen.count, "quieter field"));
+        document_add_paragraph(
+            document, teller->group, STYLE(.flags = SECTION_COMPACT, .tone = TONE_FAINT), "And %s.",
+            wording_counted(document, fields.count - chosen.count, "quieter field"));
     }
 }
 
@@ -284,20 +288,21 @@ static void add_line_story(const struct teller *teller, const struct finding_lin
     if (finding->line_count > 1) {
         title = document_printf(
             document, "Line %zu of %s, by cost: %s of the finding, %s",
-            (size_t)(line - finding->lines) + 1, counted(document, finding->line_count, ""),
-            percent_words(document, finding->share > 0 ? line->share / finding->share : 0),
-            verdict_words(verdict_conclude(&row->judged).verdict));
+            (size_t)(line - finding->lines) + 1, wording_counted(document, finding->line_count, ""),
+            wording_percent(document, finding->share > 0 ? line->share / finding->share : 0),
+            wording_verdict(verdict_conclude(&row->judged).verdict));
     }
     if (picture) {
-        add_picture(document, teller->group, STYLE(.title = title), picture);
+        document_add_picture(document, teller->group, STYLE(.title = title), picture);
     }
     if (line_is_crowded(row)) {
-        add_paragraph(document, teller->group, STYLE(.flags = SECTION_COMPACT),
-                      "One object is drawn. Others of its type lie in the same line.");
+        document_add_paragraph(document, teller->group, STYLE(.flags = SECTION_COMPACT),
+                               "One object is drawn. Others of its type lie in the same line.");
     }
     if (presumed) {
-        add_paragraph(document, teller->group, STYLE(.flags = SECTION_COMPACT, .tone = TONE_FAINT),
-                      "Accesses of unknown width are drawn up to the next word.");
+        document_add_paragraph(document, teller->group,
+                               STYLE(.flags = SECTION_COMPACT, .tone = TONE_FAINT),
+                               "Accesses of unknown width are drawn up to the next word.");
     }
     add_field_table(teller, fields);
 }
@@ -323,12 +328,14 @@ static void add_line_stories(const struct teller *teller, const struct finding_l
 
 static void add_advice(const struct teller *teller)
 {
-    struct advice advice = advise(teller->document, teller->findings, teller->finding);
-    struct section *steps = add_group(teller->document, teller->group, STYLE(.title = "Advice"));
+    struct advice advice = advice_make(teller->document, teller->findings, teller->finding);
+    struct section *steps =
+        document_add_group(teller->document, teller->group, STYLE(.title = "Advice"));
 
     for (size_t i = 0; i < advice.count; i++) {
-        add_paragraph(teller->document, steps, STYLE(.flags = SECTION_BULLET | SECTION_COMPACT),
-                      "%s", advice.steps[i]);
+        document_add_paragraph(teller->document, steps,
+                               STYLE(.flags = SECTION_BULLET | SECTION_COMPACT), "%s",
+                               advice.steps[i]);
     }
 }
 
@@ -342,24 +349,23 @@ static void add_host_table(const struct teller *teller)
     };
     struct document *document = teller->document;
     struct host_burdens worst =
-        worst_hosts(document, teller->findings, teller->finding, teller->limits->hosts);
-    struct table *table =
-        add_table(document, teller->group, STYLE(.title = "Worst hosts"), SHAPE(columns, 0));
+        spread_worst_hosts(document, teller->findings, teller->finding, teller->limits->hosts);
+    struct table *table = document_add_table(document, teller->group, STYLE(.title = "Worst hosts"),
+                                             SHAPE(columns, 0));
 
     for (size_t i = 0; i < worst.count; i++) {
-        add_row(document, table,
-                (struct value[]){
-                    value_text(worst.items[i].name),
-                    value_percent(100 * worst.items[i].part_of_finding, 1),
-                    value_percent(100 * worst.items[i].part_of_host, 1),
-                    value_count(worst.items[i].contention),
-                });
+        document_add_row(document, table,
+                         (struct value[]){
+                             value_text(worst.items[i].name),
+                             value_percent(100 * worst.items[i].part_of_finding, 1),
+                             value_percent(100 * worst.items[i].part_of_host, 1),
+                             value_count(worst.items[i].contention),
+                         });
     }
 }
 
-void add_finding_detail(struct document *document, struct section *group,
-                        const struct findings *findings, const struct finding *finding,
-                        enum detail_depth depth)
+void detail_add(struct document *document, struct section *group, const struct findings *findings,
+                const struct finding *finding, enum detail_depth depth)
 {
     const struct teller teller = {
         .document = document,
@@ -370,7 +376,7 @@ void add_finding_detail(struct document *document, struct section *group,
         .inferred = finding->evidence == EVIDENCE_INFERRED,
     };
     const struct finding_line *telling[TELLING_LINE_LIMIT];
-    size_t telling_count = telling_lines(findings, finding, telling);
+    size_t telling_count = advice_choose_lines(findings, finding, telling);
     struct latencies latencies;
 
     latencies_of(findings, finding, &latencies);
@@ -385,6 +391,7 @@ void add_finding_detail(struct document *document, struct section *group,
     }
     const struct histogram *histogram = latencies_histogram(document, &latencies);
     if (histogram) {
-        add_histogram(document, group, STYLE(.title = "Latency of its contended loads"), histogram);
+        document_add_histogram(document, group, STYLE(.title = "Latency of its contended loads"),
+                               histogram);
     }
 }

@@ -11,8 +11,7 @@ enum detail_depth {
     DETAIL_FULL,
 };
 
-void add_finding_detail(struct document *document, struct section *group,
-                        const struct findings *findings, const struct finding *finding,
-                        enum detail_depth depth);
+void detail_add(struct document *document, struct section *group, const struct findings *findings,
+                const struct finding *finding, enum detail_depth depth);
 
 #endif

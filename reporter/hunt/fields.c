@@ -118,7 +118,7 @@ static int compare_placed(const void *left, const void *right)
     return order ? order : (a->row > b->row) - (a->row < b->row);
 }
 
-int compare_use_counts(const struct use_counts *a, const struct use_counts *b)
+int use_counts_compare(const struct use_counts *a, const struct use_counts *b)
 {
     int order = compare_u64(b->contention, a->contention);
 
@@ -137,7 +137,7 @@ static int compare_code_uses(const void *left, const void *right)
     const struct code_use *b = right;
     int order = (a->function == NULL) - (b->function == NULL);
 
-    order = order ? order : compare_use_counts(&a->counts, &b->counts);
+    order = order ? order : use_counts_compare(&a->counts, &b->counts);
     order = order ? order : compare_optional(a->function, b->function);
     order = order ? order : strcmp(a->dso, b->dso);
     order = order ? order : compare_optional(a->source, b->source);
@@ -189,8 +189,8 @@ static void gather_code(struct document *document, const struct profile *profile
     field->code = code;
 }
 
-const char *member_label(struct document *document, const struct finding *finding,
-                         const char *holder, const char *path, bool with_holder)
+const char *field_member_label(struct document *document, const struct finding *finding,
+                               const char *holder, const char *path, bool with_holder)
 {
     if (!path || !*path) {
         return holder;
@@ -209,8 +209,8 @@ static void name_field(struct document *document, const struct finding *finding,
         field->naming == NAMING_VARIABLE && field->holder && field->member && !field->member->field;
 
     if (path || is_scalar_variable) {
-        field->name = member_label(document, finding, field->holder, path, false);
-        field->label = member_label(document, finding, field->holder, path, with_holder);
+        field->name = field_member_label(document, finding, field->holder, path, false);
+        field->label = field_member_label(document, finding, field->holder, path, with_holder);
     } else if (field->holder) {
         field->label = document_printf(document, "%s+%" PRIu64, field->holder, field->offset);
     } else {
@@ -338,8 +338,8 @@ const char *field_declaration(struct document *document, const struct profile *p
                            field->member->file_line);
 }
 
-struct value code_callers(struct document *document, const struct profile *profile,
-                          const struct code_use *code)
+struct value field_callers(struct document *document, const struct profile *profile,
+                           const struct code_use *code)
 {
     const char *names[CALLERS_SHOWN];
     size_t count = 0;

@@ -62,14 +62,14 @@ const char *field_declaration(struct document *document, const struct profile *p
                               const struct field_use *field);
 
 /* The names of a code use's callers, nearest first, as a list. */
-struct value code_callers(struct document *document, const struct profile *profile,
-                          const struct code_use *code);
+struct value field_callers(struct document *document, const struct profile *profile,
+                           const struct code_use *code);
 
 /* What to call the member `path` of `holder`: "slots[3].hits", or "hits" if that is enough. */
-const char *member_label(struct document *document, const struct finding *finding,
-                         const char *holder, const char *path, bool with_holder);
+const char *field_member_label(struct document *document, const struct finding *finding,
+                               const char *holder, const char *path, bool with_holder);
 
 /* Orders counts with the busiest first: by contention, then writes, then reads. */
-int compare_use_counts(const struct use_counts *a, const struct use_counts *b);
+int use_counts_compare(const struct use_counts *a, const struct use_counts *b);
 
 #endif

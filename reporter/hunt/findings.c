@@ -109,7 +109,7 @@ static bool group_line(struct builder *builder, row_id id, struct buffer *object
     const struct line_row *line = findings_line(findings, id);
     uint64_t key;
 
-    if (!identify_line(findings->profile, findings->span, id, object, &key, error)) {
+    if (!finding_id_of_line(findings->profile, findings->span, id, object, &key, error)) {
         return false;
     }
     struct finding_index *index = row_set_upsert(&findings->indexes, &key);
@@ -381,7 +381,7 @@ bool findings_choose(const struct findings *findings, const char *wanted,
         if (matches++ < CANDIDATES_LISTED) {
             buffer_printf(&candidates, "%s%s (%.100s in %.100s, %s)", candidates.size ? ", " : "",
                           finding->id.text, finding->object, finding->dso,
-                          evidence_name(finding->evidence));
+                          finding_evidence_name(finding->evidence));
         }
     }
     if (matches == 0) {
@@ -401,12 +401,12 @@ size_t finding_hosts_seen(const struct findings *findings, const struct finding 
                    finding->host_count);
 }
 
-const char *evidence_name(enum evidence evidence)
+const char *finding_evidence_name(enum evidence evidence)
 {
     return evidence == EVIDENCE_INFERRED ? "inferred" : "measured";
 }
 
-const char *sampler_name(enum sampler sampler)
+const char *finding_sampler_name(enum sampler sampler)
 {
     static const char *const names[SAMPLER_COUNT] = {"other", "pebs", "ibs", "spe", "timer"};
 

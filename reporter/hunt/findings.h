@@ -11,7 +11,7 @@
 #define REPORTER_HUNT_FINDINGS_H
 
 #include "reporter/hunt/coverage.h"
-#include "reporter/hunt/identity.h"
+#include "reporter/hunt/finding_id.h"
 
 /* What one sampler saw of one finding on one host. */
 struct host_cost {
@@ -109,7 +109,7 @@ static inline const void *findings_rows_of(const struct findings *findings, enum
     return profile_rows_of(findings->profile, table_for_span(table, findings->span), line, count);
 }
 
-const char *evidence_name(enum evidence evidence); /* "measured" */
-const char *sampler_name(enum sampler sampler);    /* "pebs" */
+const char *finding_evidence_name(enum evidence evidence); /* "measured" */
+const char *finding_sampler_name(enum sampler sampler);    /* "pebs" */
 
 #endif

@@ -30,8 +30,9 @@ static bool advise_on_crowding(struct adviser *adviser)
         return false;
     }
     if (field->member && field->member->holder_bytes) {
-        size = document_printf(adviser->document, ", %s each,",
-                               counted(adviser->document, field->member->holder_bytes, "byte"));
+        size = document_printf(
+            adviser->document, ", %s each,",
+            wording_counted(adviser->document, field->member->holder_bytes, "byte"));
     }
     adviser_say(
         adviser,
@@ -59,7 +60,7 @@ static ptrdiff_t common_array(const char *a, const char *b)
     return same > 0 && a[same - 1] == '[' ? (ptrdiff_t)same - 1 : -1;
 }
 
-bool advise_on_array(struct adviser *adviser, const field_set *fields)
+bool adviser_on_array(struct adviser *adviser, const field_set *fields)
 {
     for (size_t i = 0; i < fields->count; i++) {
         const struct field_use *field = fields->items[i];
@@ -106,7 +107,7 @@ static bool advise_on_neighbours(struct adviser *adviser, const field_set *field
         const struct field_use *field = firsts.items[i];
         bool is_whole = field->member && !field->member->field;
 
-        buffer_printf(&names, "%s%s", list_separator(i, firsts.count),
+        buffer_printf(&names, "%s%s", wording_list_separator(i, firsts.count),
                       is_whole ? adviser_locate(adviser, field, field->holder) : field->holder);
     }
     adviser_say(adviser,
@@ -230,11 +231,11 @@ static void advise_on_fields(struct adviser *adviser, const field_set *fields)
     }
 }
 
-void advise_on_false_sharing(struct adviser *adviser)
+void adviser_on_false_sharing(struct adviser *adviser)
 {
     const field_set *fields = &adviser->notable;
 
-    if (!advise_on_crowding(adviser) && !advise_on_array(adviser, fields) &&
+    if (!advise_on_crowding(adviser) && !adviser_on_array(adviser, fields) &&
         !advise_on_neighbours(adviser, fields)) {
         advise_on_fields(adviser, fields);
     }

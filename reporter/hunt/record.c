@@ -114,7 +114,7 @@ static struct value record_code(struct document *document, const struct findings
             {"sym", value_text(code->function)},
             {"dso", value_text(*code->dso ? code->dso : NULL)},
             {"source", value_text(code->source)},
-            {"callers", code_callers(document, findings->profile, code)},
+            {"callers", field_callers(document, findings->profile, code)},
             {contention_key(finding), value_count(code->counts.contention)},
             {"reads", value_count(code->counts.reads)},
             {"writes", value_count(code->counts.writes)},
@@ -146,7 +146,7 @@ static struct value record_fields(struct document *document, const struct findin
             {"file", text_or_unknown(profile, member->file)},
             {"line", count_or_unknown(member->file_line)},
             {"bytes", count_or_unknown(field->bytes)},
-            {"named_by", value_text(naming_name(field->naming))},
+            {"named_by", value_text(wording_naming_name(field->naming))},
             {"threads", value_count(field->most_threads)},
             {contention_key(finding), value_count(field->counts.contention)},
             {"reads", value_count(field->counts.reads)},
@@ -180,7 +180,7 @@ static struct value record_brief_fields(struct document *document, struct field_
 static struct value record_hosts(struct document *document, const struct findings *findings,
                                  const struct finding *finding)
 {
-    struct host_burdens worst = worst_hosts(document, findings, finding, RECORDED_HOSTS);
+    struct host_burdens worst = spread_worst_hosts(document, findings, finding, RECORDED_HOSTS);
     struct value *items = new_items(document, &worst.count);
 
     for (size_t i = 0; i < worst.count; i++) {
@@ -229,7 +229,7 @@ static struct value record_lines(struct document *document, const struct finding
             {"verdict", value_text(verdict_name(verdict_conclude(&row->judged).verdict))},
             {"share", value_real(line->share, 4)},
             {contention_key(finding), value_count(line_contention(row))},
-            {"bytes", value_count(finding_block_bytes(findings, finding))},
+            {"bytes", value_count(byte_map_block_bytes(findings, finding))},
             {"layout",
              record_layout(document, byte_map_of(document, findings, finding, line->line, fields))},
         };
@@ -277,28 +277,28 @@ static void fill_counts(const struct findings *findings, const struct finding *f
     cells[RECORD_LINE_COUNT] = value_count(finding->line_count);
 }
 
-struct table *add_record_table(struct document *document, struct section *parent)
+struct table *record_add_table(struct document *document, struct section *parent)
 {
-    return add_table(document, parent, STYLE(.key = "findings", .only = FOR_PROGRAMS),
-                     SHAPE(record_columns, 0));
+    return document_add_table(document, parent, STYLE(.key = "findings", .only = FOR_PROGRAMS),
+                              SHAPE(record_columns, 0));
 }
 
-void add_record(struct document *document, struct table *table, const struct findings *findings,
+void record_add(struct document *document, struct table *table, const struct findings *findings,
                 const struct finding *finding, enum record_depth depth)
 {
     struct value cells[RECORD_COLUMN_COUNT] = {
         [RECORD_ID] = value_text(finding->id.text),
         [RECORD_DSO] = value_text(finding->dso),
         [RECORD_OBJECT] = value_text(finding->object),
-        [RECORD_KIND] = value_text(line_kind_name(finding->kind)),
+        [RECORD_KIND] = value_text(wording_line_kind_name(finding->kind)),
         [RECORD_VERDICT] = value_text(verdict_name(finding->conclusion.verdict)),
-        [RECORD_EVIDENCE] = value_text(evidence_name(finding->evidence)),
+        [RECORD_EVIDENCE] = value_text(finding_evidence_name(finding->evidence)),
         [RECORD_POOLED] = value_bool(finding->conclusion.pooled),
     };
 
     fill_counts(findings, finding, cells);
     if (depth != RECORD_BRIEF) {
-        struct advice advice = advise(document, findings, finding);
+        struct advice advice = advice_make(document, findings, finding);
 
         cells[RECORD_ADVICE] = document_text_list(document, advice.steps, advice.count);
     }
@@ -315,11 +315,11 @@ void add_record(struct document *document, struct table *table, const struct fin
         struct field_uses fields =
             fields_of(document, findings, finding, finding->lines, finding->line_count);
 
-        cells[RECORD_NAMING] = value_text(describe_naming(document, findings, finding, fields));
+        cells[RECORD_NAMING] = value_text(wording_naming(document, findings, finding, fields));
         cells[RECORD_JUDGED] = record_judgements(document, finding);
         cells[RECORD_FIELDS] = record_fields(document, findings, finding, fields);
         cells[RECORD_WORST_HOSTS] = record_hosts(document, findings, finding);
         cells[RECORD_LINES] = record_lines(document, findings, finding, fields);
     }
-    add_row(document, table, cells);
+    document_add_row(document, table, cells);
 }

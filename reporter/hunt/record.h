@@ -5,7 +5,7 @@
 #include "reporter/hunt/findings.h"
 #include "reporter/model/document.h"
 
-struct table *add_record_table(struct document *document, struct section *parent);
+struct table *record_add_table(struct document *document, struct section *parent);
 
 enum record_depth {
     RECORD_FLAT,  /* what CSV can hold */
@@ -13,7 +13,7 @@ enum record_depth {
     RECORD_FULL,
 };
 
-void add_record(struct document *document, struct table *table, const struct findings *findings,
+void record_add(struct document *document, struct table *table, const struct findings *findings,
                 const struct finding *finding, enum record_depth depth);
 
 #endif

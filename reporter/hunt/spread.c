@@ -37,8 +37,8 @@ static void keep_if_worse(struct host_sum *worst, size_t *count, size_t limit, s
     worst[at] = sum;
 }
 
-struct host_burdens worst_hosts(struct document *document, const struct findings *findings,
-                                const struct finding *finding, size_t limit)
+struct host_burdens spread_worst_hosts(struct document *document, const struct findings *findings,
+                                       const struct finding *finding, size_t limit)
 {
     size_t cost_count = finding->cost_count;
     AUTO_FREE struct host_cost *costs = array_new(cost_count, sizeof(*costs));

@@ -18,8 +18,8 @@ struct host_burdens {
 };
 
 /* The hosts that bear most of the finding's cost, worst first: at most `limit`. */
-struct host_burdens worst_hosts(struct document *document, const struct findings *findings,
-                                const struct finding *finding, size_t limit);
+struct host_burdens spread_worst_hosts(struct document *document, const struct findings *findings,
+                                       const struct finding *finding, size_t limit);
 
 /* The latencies of a finding's contended loads, in the profile's fixed buckets. */
 struct latencies {

@@ -23,11 +23,11 @@ struct listed_finding {
 
 typedef ARRAY_OF(struct listed_finding) listing;
 
-struct section *add_report_part(struct document *document, struct section *parent,
-                                struct section_style style)
+struct section *hunt_add_part(struct document *document, struct section *parent,
+                              struct section_style style)
 {
-    return add_group(document, add_group(document, parent, style),
-                     STYLE(.flags = SECTION_INDENTED));
+    return document_add_group(document, document_add_group(document, parent, style),
+                              STYLE(.flags = SECTION_INDENTED));
 }
 
 static bool is_wanted(const struct hunt_options *options, const struct finding *finding)
@@ -89,8 +89,8 @@ static bool choose_listed(const struct findings *findings, const struct hunt_opt
     return true;
 }
 
-bool findings_list_explained(const struct findings *findings, const struct hunt_options *options,
-                             struct row_set *keys)
+bool hunt_list_explained(const struct findings *findings, const struct hunt_options *options,
+                         struct row_set *keys)
 {
     AUTO_ARRAY listing list = {0};
     bool listed = choose_listed(findings, options, &list);
@@ -108,8 +108,8 @@ static void append_verdict_counts(struct document *document, const size_t counts
 
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         if (counts[verdict]) {
-            buffer_printf(text, "%s%s %s", separator, counted(document, counts[verdict], ""),
-                          verdict_words(verdict));
+            buffer_printf(text, "%s%s %s", separator,
+                          wording_counted(document, counts[verdict], ""), wording_verdict(verdict));
             separator = ", ";
         }
     }
@@ -121,15 +121,16 @@ static const char *describe_absence(struct document *document, const struct cove
         return "Nothing is known about sharing: no recording has usable memory samples. Record "
                "with hitmap record, which picks a method that the machine has.";
     }
-    return document_printf(document, "No contended cache line was seen in %s%s.",
-                           counted(document, coverage->usable_samples, "usable sample"),
-                           coverage->blind_hosts
-                               ? document_printf(document, "; nothing is known about %s",
-                                                 counted(document, coverage->blind_hosts, "host"))
-                               : "");
+    return document_printf(
+        document, "No contended cache line was seen in %s%s.",
+        wording_counted(document, coverage->usable_samples, "usable sample"),
+        coverage->blind_hosts
+            ? document_printf(document, "; nothing is known about %s",
+                              wording_counted(document, coverage->blind_hosts, "host"))
+            : "");
 }
 
-const char *findings_headline(struct document *document, const struct findings *findings)
+const char *hunt_headline(struct document *document, const struct findings *findings)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
     size_t sharing[VERDICT_COUNT] = {0};
@@ -153,18 +154,18 @@ const char *findings_headline(struct document *document, const struct findings *
         }
     }
     if (sharing_count) {
-        buffer_printf(&text,
-                      "Threads contend for %s: ", counted(document, sharing_count, "object"));
+        buffer_printf(
+            &text, "Threads contend for %s: ", wording_counted(document, sharing_count, "object"));
         append_verdict_counts(document, sharing, &text);
     } else {
         buffer_printf(&text, "No %ssharing was established", suppressed ? "unsuppressed " : "");
         if (unclear) {
             buffer_printf(&text, ", but the contention on %s is unexplained",
-                          counted(document, unclear, "object"));
+                          wording_counted(document, unclear, "object"));
         }
     }
     if (suppressed) {
-        buffer_printf(&text, "; %s suppressed", counted(document, suppressed, "finding"));
+        buffer_printf(&text, "; %s suppressed", wording_counted(document, suppressed, "finding"));
     }
     buffer_append_text(&text, ".");
     return document_copy(document, &text);
@@ -200,13 +201,13 @@ static struct table_row *add_list_row(struct document *document, struct table *t
 {
     const char *hosts = document_printf(document, "%zu/%zu", finding->host_count,
                                         finding_hosts_seen(findings, finding));
-    struct table_row *row = add_row(
+    struct table_row *row = document_add_row(
         document, table,
         (struct value[]){
             value_count(rank),
             document_shown(document, value_percent(100 * finding->share, 1),
-                           percent_words(document, finding->share)),
-            verdict_value(document, finding->conclusion.verdict),
+                           wording_percent(document, finding->share)),
+            wording_verdict_value(document, finding->conclusion.verdict),
             value_text(finding->object),
             value_text(finding->dso),
             document_shown(document, value_count(finding->host_count), hosts),
@@ -227,11 +228,12 @@ static struct section_style finding_style(struct document *document, const struc
                                           const char *number)
 {
     return STYLE(.title = document_printf(
-                     document, "%s%s: %s%s", number, finding_title(document, finding),
-                     verdict_words(finding->conclusion.verdict),
+                     document, "%s%s: %s%s", number, wording_title(document, finding),
+                     wording_verdict(finding->conclusion.verdict),
                      finding->evidence == EVIDENCE_INFERRED ? " (inferred)" : ""),
                  .flags = SECTION_INDENTED, .only = FOR_PEOPLE,
-                 .tone = verdict_tone(finding->conclusion.verdict), .anchor = finding->id.text);
+                 .tone = wording_verdict_tone(finding->conclusion.verdict),
+                 .anchor = finding->id.text);
 }
 
 static void add_lists(struct document *document, struct section *group,
@@ -247,17 +249,19 @@ static void add_lists(struct document *document, struct section *group,
             (format != FORMAT_TUI && finding->evidence != list->items[i - 1].finding->evidence)) {
             const char *title = "Inferred from timer samples, by share of CPU time";
 
-            table = add_table(document, group, STYLE(.title = inferred ? title : NULL),
-                              inferred ? SHAPE(inferred_columns, 0) : SHAPE(measured_columns, 0));
+            table = document_add_table(document, group, STYLE(.title = inferred ? title : NULL),
+                                       inferred ? SHAPE(inferred_columns, 0)
+                                                : SHAPE(measured_columns, 0));
         }
         struct table_row *row = add_list_row(document, table, findings, finding, i + 1);
         if (!row || !list->items[i].explained) {
             continue;
         }
         if (format == FORMAT_TUI) {
-            struct section *detail = detached_group(document, finding_style(document, finding, ""));
+            struct section *detail =
+                document_detached_group(document, finding_style(document, finding, ""));
 
-            add_finding_detail(document, detail, findings, finding, DETAIL_PAGE);
+            detail_add(document, detail, findings, finding, DETAIL_PAGE);
             row->detail = detail;
         } else {
             row->link = document_printf(document, "#%s", finding->id.text);
@@ -288,12 +292,13 @@ static void add_remainder(struct document *document, struct section *group,
         return;
     }
     append_verdict_counts(document, counts, &verdicts);
-    add_paragraph(document, group, STYLE(.tone = TONE_FAINT), "Not listed: %s%s (%s). See --all.",
-                  counted(document, total, "finding"),
-                  share > 0 ? document_printf(document, " with %s of the cost",
-                                              percent_words(document, share))
-                            : "",
-                  document_copy(document, &verdicts));
+    document_add_paragraph(document, group, STYLE(.tone = TONE_FAINT),
+                           "Not listed: %s%s (%s). See --all.",
+                           wording_counted(document, total, "finding"),
+                           share > 0 ? document_printf(document, " with %s of the cost",
+                                                       wording_percent(document, share))
+                                     : "",
+                           document_copy(document, &verdicts));
 }
 
 static void add_suppressed(struct document *document, struct section *parent,
@@ -314,7 +319,8 @@ static void add_suppressed(struct document *document, struct section *parent,
         .key = "suppressed",
         .only = FOR_PEOPLE | FORMAT_JSON,
     };
-    struct table *table = is_json ? add_table(document, parent, style, SHAPE(columns, 0)) : NULL;
+    struct table *table =
+        is_json ? document_add_table(document, parent, style, SHAPE(columns, 0)) : NULL;
 
     for (size_t i = 0; (is_json || options->all) && i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
@@ -322,17 +328,17 @@ static void add_suppressed(struct document *document, struct section *parent,
         if (!finding->suppressed_by) {
             continue;
         }
-        table = table ? table : add_table(document, parent, style, SHAPE(columns, 0));
-        add_row(document, table,
-                (struct value[]){
-                    value_text(finding->id.text),
-                    value_percent(100 * finding->share, 1),
-                    value_real(finding->share, 4),
-                    verdict_value(document, finding->conclusion.verdict),
-                    value_text(finding->object),
-                    value_text(finding->dso),
-                    value_text(finding->suppressed_by),
-                });
+        table = table ? table : document_add_table(document, parent, style, SHAPE(columns, 0));
+        document_add_row(document, table,
+                         (struct value[]){
+                             value_text(finding->id.text),
+                             value_percent(100 * finding->share, 1),
+                             value_real(finding->share, 4),
+                             wording_verdict_value(document, finding->conclusion.verdict),
+                             value_text(finding->object),
+                             value_text(finding->dso),
+                             value_text(finding->suppressed_by),
+                         });
     }
 }
 
@@ -345,37 +351,38 @@ static void add_stories(struct document *document, struct section *parent,
         if (list->items[i].explained) {
             const char *number = document_printf(document, "%zu. ", i + 1);
             struct section *story =
-                add_group(document, parent, finding_style(document, finding, number));
+                document_add_group(document, parent, finding_style(document, finding, number));
 
-            add_finding_detail(document, story, findings, finding,
-                               format == FORMAT_TEXT ? DETAIL_BRIEF : DETAIL_PAGE);
+            detail_add(document, story, findings, finding,
+                       format == FORMAT_TEXT ? DETAIL_BRIEF : DETAIL_PAGE);
         }
     }
     if (format == FORMAT_TEXT && list->count > 0) {
-        add_paragraph(document, parent, STYLE(.tone = TONE_FAINT),
-                      "For all of a finding's lines, code, hosts and latencies, add --explain ID.");
+        document_add_paragraph(
+            document, parent, STYLE(.tone = TONE_FAINT),
+            "For all of a finding's lines, code, hosts and latencies, add --explain ID.");
     }
 }
 
 static void add_records(struct document *document, struct section *parent,
                         const struct findings *findings, const listing *list, enum format format)
 {
-    add_paragraph(document, parent, STYLE(.key = "summary", .only = FORMAT_JSON), "%s",
-                  findings_headline(document, findings));
+    document_add_paragraph(document, parent, STYLE(.key = "summary", .only = FORMAT_JSON), "%s",
+                           hunt_headline(document, findings));
 
-    struct table *table = add_record_table(document, parent);
+    struct table *table = record_add_table(document, parent);
     for (size_t i = 0; i < list->count; i++) {
         const struct finding *finding = list->items[i].finding;
         bool is_minor = i >= RECORDED_IN_FULL && !finding_is_sharing(finding);
         enum record_depth in_json = is_minor ? RECORD_BRIEF : RECORD_FULL;
 
-        add_record(document, table, findings, finding,
+        record_add(document, table, findings, finding,
                    format == FORMAT_CSV ? RECORD_FLAT : in_json);
     }
 }
 
-void add_findings(struct document *document, struct section *parent,
-                  const struct findings *findings, const struct hunt_options *options)
+void hunt_add_findings(struct document *document, struct section *parent,
+                       const struct findings *findings, const struct hunt_options *options)
 {
     AUTO_ARRAY listing list = {0};
 
@@ -386,10 +393,10 @@ void add_findings(struct document *document, struct section *parent,
         return;
     }
     struct section *group =
-        add_report_part(document, parent, STYLE(.title = "Findings", .anchor = "findings"));
-    add_paragraph(document, group, STYLE(.flags = SECTION_COMPACT), "%s%s",
-                  findings_headline(document, findings),
-                  findings->span == SPAN_DOUBLE ? " Lines are taken in adjacent pairs." : "");
+        hunt_add_part(document, parent, STYLE(.title = "Findings", .anchor = "findings"));
+    document_add_paragraph(
+        document, group, STYLE(.flags = SECTION_COMPACT), "%s%s", hunt_headline(document, findings),
+        findings->span == SPAN_DOUBLE ? " Lines are taken in adjacent pairs." : "");
     add_lists(document, group, findings, &list, options->format);
     add_remainder(document, group, findings, &list);
     add_suppressed(document, group, findings, options);
@@ -399,16 +406,16 @@ void add_findings(struct document *document, struct section *parent,
     }
 }
 
-void add_explanation(struct document *document, struct section *parent,
-                     const struct findings *findings, const struct finding *finding,
-                     enum format format)
+void hunt_add_explanation(struct document *document, struct section *parent,
+                          const struct findings *findings, const struct finding *finding,
+                          enum format format)
 {
     if (format & FOR_PROGRAMS) {
-        add_record(document, add_record_table(document, parent), findings, finding,
+        record_add(document, record_add_table(document, parent), findings, finding,
                    format == FORMAT_CSV ? RECORD_FLAT : RECORD_FULL);
     } else {
-        add_finding_detail(document,
-                           add_group(document, parent, finding_style(document, finding, "")),
-                           findings, finding, DETAIL_FULL);
+        detail_add(document,
+                   document_add_group(document, parent, finding_style(document, finding, "")),
+                   findings, finding, DETAIL_FULL);
     }
 }

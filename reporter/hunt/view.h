@@ -18,34 +18,34 @@ struct hunt_options {
 };
 
 /* A main part of a report: text indents what goes into the result, and a page lists its anchor. */
-struct section *add_report_part(struct document *document, struct section *parent,
-                                struct section_style style);
+struct section *hunt_add_part(struct document *document, struct section *parent,
+                              struct section_style style);
 
-/* What was recorded and what was not seen; it includes add_coverage_warnings. `gaps` may be NULL.
+/* What was recorded and what was not seen; it includes coverage_add_warnings. `gaps` may be NULL.
  */
-void add_hunt_coverage(struct document *document, struct section *parent,
+void hunt_add_coverage(struct document *document, struct section *parent,
                        const struct findings *findings, const struct gaps *gaps);
 
 /*
  * The ranked list, and the leading findings one by one. For the TUI it is a single table whose
  * rows have a `detail`.
  */
-void add_findings(struct document *document, struct section *parent,
-                  const struct findings *findings, const struct hunt_options *options);
+void hunt_add_findings(struct document *document, struct section *parent,
+                       const struct findings *findings, const struct hunt_options *options);
 
 /* One finding in full, even if it is suppressed. */
-void add_explanation(struct document *document, struct section *parent,
-                     const struct findings *findings, const struct finding *finding,
-                     enum format format);
+void hunt_add_explanation(struct document *document, struct section *parent,
+                          const struct findings *findings, const struct finding *finding,
+                          enum format format);
 
 /* One sentence on what was found. With no usable samples it says that, never "no contention". */
-const char *findings_headline(struct document *document, const struct findings *findings);
+const char *hunt_headline(struct document *document, const struct findings *findings);
 
 /*
- * Adds to a set of keys those of the findings to which add_findings gives a section, whose anchor
- * is the id. False when memory runs out.
+ * Adds to a set of keys those of the findings to which hunt_add_findings gives a section, whose
+ * anchor is the id. False when memory runs out.
  */
-MUST_CHECK bool findings_list_explained(const struct findings *findings,
-                                        const struct hunt_options *options, struct row_set *keys);
+MUST_CHECK bool hunt_list_explained(const struct findings *findings,
+                                    const struct hunt_options *options, struct row_set *keys);
 
 #endif

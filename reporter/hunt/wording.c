@@ -6,7 +6,7 @@
 
 #include "common/util/text.h"
 
-const char *verdict_words(enum verdict verdict)
+const char *wording_verdict(enum verdict verdict)
 {
     static const char *const words[VERDICT_COUNT] = {
         "false sharing", "true sharing", "mixed", "single thread", "unclear",
@@ -15,7 +15,7 @@ const char *verdict_words(enum verdict verdict)
     return words[verdict];
 }
 
-enum tone verdict_tone(enum verdict verdict)
+enum tone wording_verdict_tone(enum verdict verdict)
 {
     static const enum tone tones[VERDICT_COUNT] = {
         TONE_BAD, TONE_WARNING, TONE_BAD, TONE_FAINT, TONE_FAINT,
@@ -24,12 +24,12 @@ enum tone verdict_tone(enum verdict verdict)
     return tones[verdict];
 }
 
-struct value verdict_value(struct document *document, enum verdict verdict)
+struct value wording_verdict_value(struct document *document, enum verdict verdict)
 {
-    return document_shown(document, value_text(verdict_name(verdict)), verdict_words(verdict));
+    return document_shown(document, value_text(verdict_name(verdict)), wording_verdict(verdict));
 }
 
-const char *counted(struct document *document, uint64_t count, const char *noun)
+const char *wording_counted(struct document *document, uint64_t count, const char *noun)
 {
     char digits[24];
     char grouped[32];
@@ -46,7 +46,7 @@ const char *counted(struct document *document, uint64_t count, const char *noun)
                            count == 1 || !*noun ? "" : "s");
 }
 
-const char *percent_words(struct document *document, double fraction)
+const char *wording_percent(struct document *document, double fraction)
 {
     if (fraction > 0 && fraction < 0.0005) {
         return "<0.1%";
@@ -54,7 +54,7 @@ const char *percent_words(struct document *document, double fraction)
     return document_printf(document, "%.1f%%", 100 * fraction);
 }
 
-const char *list_separator(size_t index, size_t count)
+const char *wording_list_separator(size_t index, size_t count)
 {
     if (index == 0) {
         return "";
@@ -62,7 +62,7 @@ const char *list_separator(size_t index, size_t count)
     return index + 1 == count ? " and " : ", ";
 }
 
-const char *finding_title(struct document *document, const struct finding *finding)
+const char *wording_title(struct document *document, const struct finding *finding)
 {
     bool names_its_binary = finding->kind == LINE_STATIC || finding->kind == LINE_CODE;
 
@@ -95,7 +95,7 @@ static const char *explain_verdict(struct conclusion conclusion)
     return "There are too few samples to tell which threads touch which bytes.";
 }
 
-const char *describe_evidence(struct document *document, const struct finding *finding)
+const char *wording_evidence(struct document *document, const struct finding *finding)
 {
     static const struct {
         enum judgement judgement;
@@ -119,12 +119,13 @@ const char *describe_evidence(struct document *document, const struct finding *f
         buffer_append_text(&text,
                            " This is pooled from instances too rarely sampled to stand alone.");
     }
-    buffer_printf(&text, " Judged in %s: ", counted(document, finding->instances, "instance"));
+    buffer_printf(&text,
+                  " Judged in %s: ", wording_counted(document, finding->instances, "instance"));
     for (size_t i = 0; i < LENGTH_OF(kinds); i++) {
         uint64_t instances = finding->judged.instances[kinds[i].judgement];
 
         if (instances) {
-            buffer_printf(&text, "%s%s %s", separator, counted(document, instances, ""),
+            buffer_printf(&text, "%s%s %s", separator, wording_counted(document, instances, ""),
                           kinds[i].words);
             separator = ", ";
         }
@@ -155,7 +156,7 @@ static void append_derivations(struct buffer *text, struct field_uses fields)
     buffer_append_text(text, count ? "From " : "From addresses and code sites alone");
     for (size_t naming = NAMING_NONE + 1, listed = 0; naming < NAMING_COUNT; naming++) {
         if (used[naming]) {
-            buffer_printf(text, "%s%s", list_separator(listed++, count), sources[naming]);
+            buffer_printf(text, "%s%s", wording_list_separator(listed++, count), sources[naming]);
         }
     }
     buffer_append_text(text, ".");
@@ -180,8 +181,8 @@ static void append_what_is_missing(struct buffer *text, const struct findings *f
     }
 }
 
-const char *describe_naming(struct document *document, const struct findings *findings,
-                            const struct finding *finding, struct field_uses fields)
+const char *wording_naming(struct document *document, const struct findings *findings,
+                           const struct finding *finding, struct field_uses fields)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
     bool any_name = false;
@@ -196,15 +197,15 @@ const char *describe_naming(struct document *document, const struct findings *fi
     return document_copy(document, &text);
 }
 
-const char *describe_use(struct document *document, const struct field_use *field)
+const char *wording_use(struct document *document, const struct field_use *field)
 {
     const char *use = field->counts.writes ? "written" : "only read";
 
     return document_printf(document, "%s, %s", use,
-                           counted(document, max_u64(field->most_threads, 1), "thread"));
+                           wording_counted(document, max_u64(field->most_threads, 1), "thread"));
 }
 
-const char *naming_name(enum naming naming)
+const char *wording_naming_name(enum naming naming)
 {
     static const char *const names[NAMING_COUNT] = {
         "none", "symbol", "variable", "register", "followed", "stack", "file",
@@ -213,7 +214,7 @@ const char *naming_name(enum naming naming)
     return names[naming];
 }
 
-const char *line_kind_name(enum line_kind kind)
+const char *wording_line_kind_name(enum line_kind kind)
 {
     static const char *const names[] = {
         [LINE_SYMBOLS] = "symbols",         [LINE_STATIC] = "static",

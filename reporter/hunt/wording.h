@@ -5,35 +5,35 @@
 
 #include "reporter/hunt/fields.h"
 
-const char *verdict_words(enum verdict verdict); /* "false sharing" */
-enum tone verdict_tone(enum verdict verdict);
+const char *wording_verdict(enum verdict verdict); /* "false sharing" */
+enum tone wording_verdict_tone(enum verdict verdict);
 
 /* The verdict's name for programs, and its words for people. */
-struct value verdict_value(struct document *document, enum verdict verdict);
+struct value wording_verdict_value(struct document *document, enum verdict verdict);
 
 /* "1 host", "4,711 loads": the plural adds an s. */
-const char *counted(struct document *document, uint64_t count, const char *noun);
+const char *wording_counted(struct document *document, uint64_t count, const char *noun);
 
 /* A fraction as "23.4%", and never as zero unless it is. */
-const char *percent_words(struct document *document, double fraction);
+const char *wording_percent(struct document *document, double fraction);
 
 /* What goes before item `index` of a list in prose: "", ", " or " and ". */
-const char *list_separator(size_t index, size_t count);
+const char *wording_list_separator(size_t index, size_t count);
 
 /* "traffic in shopd" */
-const char *finding_title(struct document *document, const struct finding *finding);
+const char *wording_title(struct document *document, const struct finding *finding);
 
 /* What the verdict rests on. */
-const char *describe_evidence(struct document *document, const struct finding *finding);
+const char *wording_evidence(struct document *document, const struct finding *finding);
 
 /* How the names were derived, and what is missing for better ones. */
-const char *describe_naming(struct document *document, const struct findings *findings,
-                            const struct finding *finding, struct field_uses fields);
+const char *wording_naming(struct document *document, const struct findings *findings,
+                           const struct finding *finding, struct field_uses fields);
 
 /* "written, 8 threads" */
-const char *describe_use(struct document *document, const struct field_use *field);
+const char *wording_use(struct document *document, const struct field_use *field);
 
-const char *naming_name(enum naming naming);     /* "variable" */
-const char *line_kind_name(enum line_kind kind); /* "symbols" */
+const char *wording_naming_name(enum naming naming);     /* "variable" */
+const char *wording_line_kind_name(enum line_kind kind); /* "symbols" */
 
 #endif

@@ -188,16 +188,16 @@ static void add_program_row(const struct model_view *view, struct table *table, 
         copied(document, visible_problem(view, index)),
         copied(document, metric->description),
     };
-    struct table_row *row = add_row(document, table, cells);
+    struct table_row *row = document_add_row(document, table, cells);
 
     if (view->per_host) {
-        struct table *hosts =
-            add_child_table(document, row, "by_host", FOR_PROGRAMS, SHAPE(host_value_columns, 0));
+        struct table *hosts = document_add_child_table(document, row, "by_host", FOR_PROGRAMS,
+                                                       SHAPE(host_value_columns, 0));
 
         for (size_t i = 0; i < model->hosts.count; i++) {
-            add_row(document, hosts,
-                    (struct value[]){value_text(model->hosts.items[i]),
-                                     value_real(value_on_host(result, i), 2)});
+            document_add_row(document, hosts,
+                             (struct value[]){value_text(model->hosts.items[i]),
+                                              value_real(value_on_host(result, i), 2)});
         }
     }
 }
@@ -254,7 +254,7 @@ static struct table *add_aligned_table(const struct model_view *view, struct tab
     struct table_shape shape = view->shape;
 
     shape.flags = TABLE_ALIGNED;
-    return add_child_table(view->document, row, NULL, FOR_PEOPLE, shape);
+    return document_add_child_table(view->document, row, NULL, FOR_PEOPLE, shape);
 }
 
 static void add_host_rows(const struct model_view *view, struct table_row *row, size_t index)
@@ -267,7 +267,7 @@ static void add_host_rows(const struct model_view *view, struct table_row *row, 
             value_text(document_printf(view->document, "on %s", view->model->hosts.items[i])),
             shown_number(metric, value_on_host(&view->model->metrics[index], i)),
         };
-        struct table_row *host_row = add_row(view->document, table, cells);
+        struct table_row *host_row = document_add_row(view->document, table, cells);
 
         if (host_row) {
             host_row->tone = TONE_FAINT;
@@ -295,7 +295,7 @@ static struct table_row *add_people_row(const struct model_view *view, struct ta
 
     cells[view->shape.column_count - 1] = notes_of(view, index);
 
-    struct table_row *row = add_row(view->document, table, cells);
+    struct table_row *row = document_add_row(view->document, table, cells);
     if (row && result->over_threshold > 0) {
         row->tone = TONE_WARNING;
     }
@@ -328,7 +328,7 @@ static bool add_people_table(const struct model_view *view, struct section *pare
     for (size_t i = 0; i < catalog->metrics.count; i++) {
         if (is_chosen(view, i) && (catalog->metrics.items[i].level > 0) == is_topdown &&
             shown_parent(view, i) == NO_METRIC) {
-            table = table ? table : add_table(view->document, parent, style, view->shape);
+            table = table ? table : document_add_table(view->document, parent, style, view->shape);
             add_branch(view, table, i);
         }
     }
@@ -344,20 +344,22 @@ static void add_model_notes(const struct model_view *view, struct section *group
         any_is_split |= is_chosen(view, i) && model->metrics[i].is_split;
     }
     if (any_is_split) {
-        add_paragraph(view->document, group, STYLE(.tone = TONE_FAINT),
-                      "A split metric combines counts from groups that took turns, so it is only "
-                      "as exact as the load was steady.");
+        document_add_paragraph(
+            view->document, group, STYLE(.tone = TONE_FAINT),
+            "A split metric combines counts from groups that took turns, so it is only "
+            "as exact as the load was steady.");
     }
     if (model->assumed_count) {
-        add_paragraph(view->document, group, STYLE(.tone = TONE_WARNING),
-                      "%zu of %zu recordings do not name their CPU model, and are taken to be from "
-                      "%s. --cpu-model sets it.",
-                      model->assumed_count, model->recording_count, view->name);
+        document_add_paragraph(
+            view->document, group, STYLE(.tone = TONE_WARNING),
+            "%zu of %zu recordings do not name their CPU model, and are taken to be from "
+            "%s. --cpu-model sets it.",
+            model->assumed_count, model->recording_count, view->name);
     }
     if (model->user_only_count) {
-        add_paragraph(view->document, group, STYLE(.tone = TONE_WARNING),
-                      "%zu of %zu recordings count user space only.", model->user_only_count,
-                      model->recording_count);
+        document_add_paragraph(view->document, group, STYLE(.tone = TONE_WARNING),
+                               "%zu of %zu recordings count user space only.",
+                               model->user_only_count, model->recording_count);
     }
 }
 
@@ -369,14 +371,15 @@ static void add_for_people(const struct model_view *view, struct section *parent
             ? document_printf(view->document, "%s: %s", view->name, hosts->items[0])
             : document_printf(view->document, "%s: %zu hosts", view->name, hosts->count);
     struct section *group =
-        add_group(view->document, parent, STYLE(.title = title, .only = FOR_PEOPLE));
+        document_add_group(view->document, parent, STYLE(.title = title, .only = FOR_PEOPLE));
     bool has_topdown = add_people_table(view, group, true);
     bool has_others = add_people_table(view, group, false);
 
     if (!has_topdown && !has_others) {
-        add_paragraph(view->document, group, NO_STYLE,
-                      "There is no metric to show for this model. With -M all, each metric says "
-                      "what it lacks.");
+        document_add_paragraph(
+            view->document, group, NO_STYLE,
+            "There is no metric to show for this model. With -M all, each metric says "
+            "what it lacks.");
     }
     add_model_notes(view, group);
 }
@@ -420,26 +423,27 @@ static void add_model_list(struct document *document, struct section *parent,
         {.key = "recordings_of_assumed_model"},
         {.key = "user_only_recordings"},
     };
-    struct table *table =
-        add_table(document, parent, STYLE(.key = "models", .only = FORMAT_JSON), SHAPE(columns, 0));
+    struct table *table = document_add_table(
+        document, parent, STYLE(.key = "models", .only = FORMAT_JSON), SHAPE(columns, 0));
 
     for (size_t i = 0; i < results->models.count; i++) {
         const struct model_results *model = &results->models.items[i];
 
-        add_row(document, table,
-                (struct value[]){
-                    copied(document, model->catalog->model), value_count(model->hosts.count),
-                    value_count(model->recording_count), value_count(model->assumed_count),
-                    value_count(model->user_only_count)});
+        document_add_row(document, table,
+                         (struct value[]){copied(document, model->catalog->model),
+                                          value_count(model->hosts.count),
+                                          value_count(model->recording_count),
+                                          value_count(model->assumed_count),
+                                          value_count(model->user_only_count)});
     }
 }
 
-void add_metrics_view(struct document *document, struct section *parent,
+void metrics_add_view(struct document *document, struct section *parent,
                       const struct metrics_results *results, bool per_host)
 {
     add_model_list(document, parent, results);
 
-    struct table *for_programs = add_table(
+    struct table *for_programs = document_add_table(
         document, parent, STYLE(.key = "metrics", .only = FOR_PROGRAMS), SHAPE(program_columns, 0));
     for (size_t i = 0; i < results->models.count; i++) {
         const struct model_results *model = &results->models.items[i];
@@ -454,7 +458,7 @@ void add_metrics_view(struct document *document, struct section *parent,
         add_model(&view, parent, for_programs);
     }
     if (results->models.count == 0) {
-        add_paragraph(document, parent, STYLE(.only = FOR_PEOPLE),
-                      "No recording holds perf stat counts, so there are no metrics.");
+        document_add_paragraph(document, parent, STYLE(.only = FOR_PEOPLE),
+                               "No recording holds perf stat counts, so there are no metrics.");
     }
 }

@@ -9,7 +9,7 @@
  * People get tables for each model; programs get one, "metrics". `per_host` adds every host's
  * value. The document copies what it needs of the results, and borrows only the hosts' names.
  */
-void add_metrics_view(struct document *document, struct section *parent,
+void metrics_add_view(struct document *document, struct section *parent,
                       const struct metrics_results *results, bool per_host);
 
 #endif

@@ -73,25 +73,27 @@ static void gather_notes(struct document *document, const struct profile *profil
     string_list_sort_unique(notes);
 }
 
-void add_envelope(struct document *document, const struct profile *profile, const struct gaps *gaps)
+void coverage_add_envelope(struct document *document, const struct profile *profile,
+                           const struct gaps *gaps)
 {
     struct coverage_totals totals = coverage_totals_of(document, profile);
-    struct section *facts = add_facts(document, &document->root, STYLE(.only = FORMAT_JSON));
+    struct section *facts =
+        document_add_facts(document, &document->root, STYLE(.only = FORMAT_JSON));
     string_list missing = gaps ? gaps->lines : (string_list){0};
     string_list notes AUTO_ARRAY = {0};
 
     gather_notes(document, profile, &notes);
-    add_fact(document, facts, NULL, "schema", value_count(JSON_SCHEMA));
-    add_fact(document, facts, NULL, "recordings", value_count(totals.recordings));
-    add_fact(document, facts, NULL, "hosts", value_count(totals.hosts));
-    add_fact(document, facts, NULL, "samples", value_count(totals.samples));
-    add_fact(document, facts, NULL, "lost_samples", value_count(totals.lost_samples));
-    add_fact(document, facts, NULL, "lost_records", value_count(totals.lost_records));
-    add_fact(document, facts, NULL, "simulated", value_count(totals.simulated));
-    add_fact(document, facts, NULL, "missing",
-             document_text_list(document, missing.items, missing.count));
-    add_fact(document, facts, NULL, "notes",
-             document_text_list(document, notes.items, notes.count));
+    document_add_fact(document, facts, NULL, "schema", value_count(JSON_SCHEMA));
+    document_add_fact(document, facts, NULL, "recordings", value_count(totals.recordings));
+    document_add_fact(document, facts, NULL, "hosts", value_count(totals.hosts));
+    document_add_fact(document, facts, NULL, "samples", value_count(totals.samples));
+    document_add_fact(document, facts, NULL, "lost_samples", value_count(totals.lost_samples));
+    document_add_fact(document, facts, NULL, "lost_records", value_count(totals.lost_records));
+    document_add_fact(document, facts, NULL, "simulated", value_count(totals.simulated));
+    document_add_fact(document, facts, NULL, "missing",
+                      document_text_list(document, missing.items, missing.count));
+    document_add_fact(document, facts, NULL, "notes",
+                      document_text_list(document, notes.items, notes.count));
 }
 
 static const char *plural(uint64_t count)
@@ -108,32 +110,34 @@ static void add_note_list(struct document *document, struct section *group, cons
                           string_list lines, enum tone tone)
 {
     for (size_t i = 0; i < min_u64(lines.count, MOST_LINES_SHOWN); i++) {
-        add_paragraph(document, group, note_style(tone), "%s: %s", label, lines.items[i]);
+        document_add_paragraph(document, group, note_style(tone), "%s: %s", label, lines.items[i]);
     }
     if (lines.count > MOST_LINES_SHOWN) {
-        add_paragraph(document, group, note_style(tone), "%s: %zu more; --format json lists all",
-                      label, lines.count - MOST_LINES_SHOWN);
+        document_add_paragraph(document, group, note_style(tone),
+                               "%s: %zu more; --format json lists all", label,
+                               lines.count - MOST_LINES_SHOWN);
     }
 }
 
-void add_coverage_warnings(struct document *document, struct section *parent,
+void coverage_add_warnings(struct document *document, struct section *parent,
                            const struct profile *profile, const struct gaps *gaps)
 {
     struct coverage_totals totals = coverage_totals_of(document, profile);
     struct section *group =
-        add_group(document, parent, STYLE(.flags = SECTION_COMPACT, .only = FOR_PEOPLE));
+        document_add_group(document, parent, STYLE(.flags = SECTION_COMPACT, .only = FOR_PEOPLE));
     string_list notes AUTO_ARRAY = {0};
 
     if (totals.simulated > 0) {
-        add_paragraph(document, group, note_style(TONE_WARNING),
-                      "Simulated data, not measured: %" PRIu64 " of %" PRIu64 " recording%s",
-                      totals.simulated, totals.recordings, plural(totals.recordings));
+        document_add_paragraph(document, group, note_style(TONE_WARNING),
+                               "Simulated data, not measured: %" PRIu64 " of %" PRIu64
+                               " recording%s",
+                               totals.simulated, totals.recordings, plural(totals.recordings));
     }
     if (totals.lost_samples > 0 || totals.lost_records > 0) {
-        add_paragraph(document, group, note_style(TONE_WARNING),
-                      "Lost while recording: %" PRIu64 " sample%s, %" PRIu64 " record%s",
-                      totals.lost_samples, plural(totals.lost_samples), totals.lost_records,
-                      plural(totals.lost_records));
+        document_add_paragraph(document, group, note_style(TONE_WARNING),
+                               "Lost while recording: %" PRIu64 " sample%s, %" PRIu64 " record%s",
+                               totals.lost_samples, plural(totals.lost_samples),
+                               totals.lost_records, plural(totals.lost_records));
     }
     gather_notes(document, profile, &notes);
     add_note_list(document, group, "Note", notes, TONE_PLAIN);
@@ -142,17 +146,18 @@ void add_coverage_warnings(struct document *document, struct section *parent,
     }
 }
 
-void add_coverage_notes(struct document *document, struct section *parent,
+void coverage_add_notes(struct document *document, struct section *parent,
                         const struct profile *profile, const struct gaps *gaps)
 {
     struct coverage_totals totals = coverage_totals_of(document, profile);
-    struct section *group = add_group(document, parent, STYLE(.only = FOR_PEOPLE));
+    struct section *group = document_add_group(document, parent, STYLE(.only = FOR_PEOPLE));
 
     if (totals.recordings != 1) {
-        add_paragraph(document, group, note_style(TONE_PLAIN),
-                      "%" PRIu64 " recordings from %" PRIu64 " host%s, %" PRIu64 " sample%s",
-                      totals.recordings, totals.hosts, plural(totals.hosts), totals.samples,
-                      plural(totals.samples));
+        document_add_paragraph(document, group, note_style(TONE_PLAIN),
+                               "%" PRIu64 " recordings from %" PRIu64 " host%s, %" PRIu64
+                               " sample%s",
+                               totals.recordings, totals.hosts, plural(totals.hosts),
+                               totals.samples, plural(totals.samples));
     }
-    add_coverage_warnings(document, group, profile, gaps);
+    coverage_add_warnings(document, group, profile, gaps);
 }

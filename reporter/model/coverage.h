@@ -21,19 +21,19 @@ struct coverage_totals coverage_totals_of(struct document *document, const struc
  * Adds the keys that every JSON report has: schema, recordings, hosts, samples, missing, and also
  * lost_samples, simulated and notes. People see none of it. `gaps` may be NULL.
  */
-void add_envelope(struct document *document, const struct profile *profile,
-                  const struct gaps *gaps);
+void coverage_add_envelope(struct document *document, const struct profile *profile,
+                           const struct gaps *gaps);
 
 /*
  * Adds the same for people: the size of a fleet, then a line each for simulated data, lost samples,
  * the recordings' notes and the gaps; nothing for one whole, real recording. Text shows them as
  * "# " comments.
  */
-void add_coverage_notes(struct document *document, struct section *parent,
+void coverage_add_notes(struct document *document, struct section *parent,
                         const struct profile *profile, const struct gaps *gaps);
 
 /* The same without the size, for a view that gives that itself. */
-void add_coverage_warnings(struct document *document, struct section *parent,
+void coverage_add_warnings(struct document *document, struct section *parent,
                            const struct profile *profile, const struct gaps *gaps);
 
 #endif

@@ -104,7 +104,7 @@ struct value document_shown(struct document *document, struct value value, const
     return (struct value){.kind = VALUE_SHOWN, .shown = shown};
 }
 
-struct section *detached_group(struct document *document, struct section_style style)
+struct section *document_detached_group(struct document *document, struct section_style style)
 {
     struct section *section = document_alloc(document, 1, sizeof(*section));
 
@@ -117,7 +117,7 @@ struct section *detached_group(struct document *document, struct section_style s
 static struct section *add_section(struct document *document, struct section *parent,
                                    enum section_kind kind, struct section_style style)
 {
-    struct section *section = parent ? detached_group(document, style) : NULL;
+    struct section *section = parent ? document_detached_group(document, style) : NULL;
 
     if (!section) {
         return NULL;
@@ -128,32 +128,32 @@ static struct section *add_section(struct document *document, struct section *pa
     return section;
 }
 
-struct section *add_group(struct document *document, struct section *parent,
-                          struct section_style style)
+struct section *document_add_group(struct document *document, struct section *parent,
+                                   struct section_style style)
 {
     return add_section(document, parent, SECTION_GROUP, style);
 }
 
-struct section *add_list(struct document *document, struct section *parent,
-                         struct section_style style)
+struct section *document_add_list(struct document *document, struct section *parent,
+                                  struct section_style style)
 {
     return add_section(document, parent, SECTION_LIST, style);
 }
 
-struct section *add_facts(struct document *document, struct section *parent,
-                          struct section_style style)
+struct section *document_add_facts(struct document *document, struct section *parent,
+                                   struct section_style style)
 {
     return add_section(document, parent, SECTION_FACTS, style);
 }
 
-struct section *add_verbatim(struct document *document, struct section *parent,
-                             struct section_style style)
+struct section *document_add_verbatim(struct document *document, struct section *parent,
+                                      struct section_style style)
 {
     return add_section(document, parent, SECTION_VERBATIM, style);
 }
 
-struct section *add_paragraph(struct document *document, struct section *parent,
-                              struct section_style style, const char *format, ...)
+struct section *document_add_paragraph(struct document *document, struct section *parent,
+                                       struct section_style style, const char *format, ...)
 {
     struct section *section = add_section(document, parent, SECTION_PARAGRAPH, style);
     va_list arguments;
@@ -166,8 +166,8 @@ struct section *add_paragraph(struct document *document, struct section *parent,
     return section;
 }
 
-struct section *add_picture(struct document *document, struct section *parent,
-                            struct section_style style, const struct line_picture *picture)
+struct section *document_add_picture(struct document *document, struct section *parent,
+                                     struct section_style style, const struct line_picture *picture)
 {
     struct section *section =
         add_section(document, picture ? parent : NULL, SECTION_PICTURE, style);
@@ -178,8 +178,9 @@ struct section *add_picture(struct document *document, struct section *parent,
     return section;
 }
 
-struct section *add_histogram(struct document *document, struct section *parent,
-                              struct section_style style, const struct histogram *histogram)
+struct section *document_add_histogram(struct document *document, struct section *parent,
+                                       struct section_style style,
+                                       const struct histogram *histogram)
 {
     struct section *section =
         add_section(document, histogram ? parent : NULL, SECTION_HISTOGRAM, style);
@@ -190,8 +191,8 @@ struct section *add_histogram(struct document *document, struct section *parent,
     return section;
 }
 
-void add_fact(struct document *document, struct section *facts, const char *label, const char *key,
-              struct value value)
+void document_add_fact(struct document *document, struct section *facts, const char *label,
+                       const char *key, struct value value)
 {
     struct fact *fact = facts ? document_alloc(document, 1, sizeof(*fact)) : NULL;
 
@@ -202,14 +203,14 @@ void add_fact(struct document *document, struct section *facts, const char *labe
     }
 }
 
-void add_line(struct document *document, struct section *verbatim, const char *format, ...)
+void document_add_line(struct document *document, struct section *verbatim, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
     const char *line = document_vprintf(document, format, arguments);
     va_end(arguments);
-    add_fact(document, verbatim, "", NULL, value_text(line));
+    document_add_fact(document, verbatim, "", NULL, value_text(line));
 }
 
 static struct table *new_table(struct document *document, const char *key, unsigned only,
@@ -229,8 +230,8 @@ static struct table *new_table(struct document *document, const char *key, unsig
     return table;
 }
 
-struct table *add_table(struct document *document, struct section *parent,
-                        struct section_style style, struct table_shape shape)
+struct table *document_add_table(struct document *document, struct section *parent,
+                                 struct section_style style, struct table_shape shape)
 {
     struct table *table = new_table(document, style.key, style.only, shape);
     struct section *section = add_section(document, table ? parent : NULL, SECTION_TABLE, style);
@@ -242,8 +243,8 @@ struct table *add_table(struct document *document, struct section *parent,
     return table;
 }
 
-struct table *add_child_table(struct document *document, struct table_row *row, const char *key,
-                              unsigned only, struct table_shape shape)
+struct table *document_add_child_table(struct document *document, struct table_row *row,
+                                       const char *key, unsigned only, struct table_shape shape)
 {
     if (!row) {
         return NULL;
@@ -256,7 +257,8 @@ struct table *add_child_table(struct document *document, struct table_row *row, 
     return *end;
 }
 
-struct table_row *add_row(struct document *document, struct table *table, const struct value *cells)
+struct table_row *document_add_row(struct document *document, struct table *table,
+                                   const struct value *cells)
 {
     struct table_row *row = table ? document_alloc(document, 1, sizeof(*row)) : NULL;
 

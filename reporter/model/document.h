@@ -102,29 +102,32 @@ struct value document_shown(struct document *document, struct value value, const
 #define STYLE(...) ((struct section_style){__VA_ARGS__})
 #define NO_STYLE STYLE(.title = NULL)
 
-struct section *add_group(struct document *document, struct section *parent,
-                          struct section_style style);
-struct section *add_list(struct document *document, struct section *parent,
-                         struct section_style style);
-struct section *add_facts(struct document *document, struct section *parent,
-                          struct section_style style);
-struct section *add_verbatim(struct document *document, struct section *parent,
-                             struct section_style style);
-struct section *add_paragraph(struct document *document, struct section *parent,
-                              struct section_style style, const char *format, ...) PRINTF_LIKE(4);
+struct section *document_add_group(struct document *document, struct section *parent,
+                                   struct section_style style);
+struct section *document_add_list(struct document *document, struct section *parent,
+                                  struct section_style style);
+struct section *document_add_facts(struct document *document, struct section *parent,
+                                   struct section_style style);
+struct section *document_add_verbatim(struct document *document, struct section *parent,
+                                      struct section_style style);
+struct section *document_add_paragraph(struct document *document, struct section *parent,
+                                       struct section_style style, const char *format, ...)
+    PRINTF_LIKE(4);
 
 /* These two borrow their data: get it from document_alloc. */
-struct section *add_picture(struct document *document, struct section *parent,
-                            struct section_style style, const struct line_picture *picture);
-struct section *add_histogram(struct document *document, struct section *parent,
-                              struct section_style style, const struct histogram *histogram);
+struct section *document_add_picture(struct document *document, struct section *parent,
+                                     struct section_style style,
+                                     const struct line_picture *picture);
+struct section *document_add_histogram(struct document *document, struct section *parent,
+                                       struct section_style style,
+                                       const struct histogram *histogram);
 
 /* A group that is in no parent, for a row's `detail`. */
-struct section *detached_group(struct document *document, struct section_style style);
+struct section *document_detached_group(struct document *document, struct section_style style);
 
-void add_fact(struct document *document, struct section *facts, const char *label, const char *key,
-              struct value value);
-void add_line(struct document *document, struct section *verbatim, const char *format, ...)
+void document_add_fact(struct document *document, struct section *facts, const char *label,
+                       const char *key, struct value value);
+void document_add_line(struct document *document, struct section *verbatim, const char *format, ...)
     PRINTF_LIKE(3);
 
 /* Tables */
@@ -139,14 +142,14 @@ struct table_shape {
     ((struct table_shape){column_array, LENGTH_OF(column_array), table_flags})
 
 /* The table takes its `key` and `only` from the style. */
-struct table *add_table(struct document *document, struct section *parent,
-                        struct section_style style, struct table_shape shape);
+struct table *document_add_table(struct document *document, struct section *parent,
+                                 struct section_style style, struct table_shape shape);
 
-struct table *add_child_table(struct document *document, struct table_row *row, const char *key,
-                              unsigned only, struct table_shape shape);
+struct table *document_add_child_table(struct document *document, struct table_row *row,
+                                       const char *key, unsigned only, struct table_shape shape);
 
 /* Copies a cell for each column. With NULL they start absent, for the caller to fill. */
-struct table_row *add_row(struct document *document, struct table *table,
-                          const struct value *cells);
+struct table_row *document_add_row(struct document *document, struct table *table,
+                                   const struct value *cells);
 
 #endif

@@ -1,6 +1,6 @@
 #include "reporter/model/table.h"
 
-bool column_shown_in(const struct table_column *column, enum format format)
+bool table_column_shown_in(const struct table_column *column, enum format format)
 {
     const char *name = (format & FOR_PEOPLE) ? column->title : column->key;
 
@@ -12,7 +12,7 @@ bool table_shown_in(const struct table *table, enum format format)
     return shown_in(table->only, format) && ((format & FOR_PEOPLE) || table->key);
 }
 
-bool row_has_children(const struct table_row *row, enum format format)
+bool table_row_has_children(const struct table_row *row, enum format format)
 {
     for (const struct table *child = row->children; child; child = child->next) {
         if (child->row_count > 0 && table_shown_in(child, format)) {

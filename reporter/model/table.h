@@ -105,10 +105,10 @@ struct table {
     struct table *next; /* its row's next child table */
 };
 
-bool column_shown_in(const struct table_column *column, enum format format);
+bool table_column_shown_in(const struct table_column *column, enum format format);
 bool table_shown_in(const struct table *table, enum format format);
 
 /* Whether the row has a child row that the format shows. */
-bool row_has_children(const struct table_row *row, enum format format);
+bool table_row_has_children(const struct table_row *row, enum format format);
 
 #endif

@@ -42,7 +42,7 @@ static bool note_missing_hosts(struct night *night, const char *day, const struc
         if (host->blindness || known->is_accounted_for) {
             continue;
         }
-        struct missing_host missing = {
+        struct absent_host missing = {
             .name = arena_strdup(&night->text, host->name),
             .last_seen = day,
             .reason = known->tonight ? tonights[known->tonight - 1].blindness : "no recording",

@@ -8,7 +8,7 @@
 #include "reporter/nightly/trends.h"
 
 /* A host with usable samples on an earlier night, and none tonight. */
-struct missing_host {
+struct absent_host {
     const char *name;
     const char *last_seen;
     const char *reason;
@@ -25,8 +25,8 @@ struct night {
     const char *previous_day; /* NULL on the first night, and then there are no `changes` */
     struct changes changes;
     struct trends trends;
-    ARRAY_OF(struct missing_host) missing_hosts; /* most recently seen first, then by name */
-    size_t newly_missing_hosts;                  /* those last seen on `previous_day` */
+    ARRAY_OF(struct absent_host) missing_hosts; /* most recently seen first, then by name */
+    size_t newly_missing_hosts;                 /* those last seen on `previous_day` */
 
     struct profile *previous_profile;
     struct findings previous_findings;

@@ -42,31 +42,32 @@ static void write_headlines(struct document *scratch, const struct night *night,
 
     if (coverage->blind_hosts) {
         buffer_printf(&lacks, "; %s with no usable memory samples",
-                      counted(scratch, coverage->blind_hosts, ""));
+                      wording_counted(scratch, coverage->blind_hosts, ""));
     }
     if (night->newly_missing_hosts) {
         buffer_printf(&lacks, "; %s went missing",
-                      counted(scratch, night->newly_missing_hosts, ""));
+                      wording_counted(scratch, night->newly_missing_hosts, ""));
     }
     if (night->gaps->lines.count) {
         buffer_append_text(&lacks, "; incomplete");
     }
     write_line(out, "hitmap %s: %s", night->day,
-               night->previous_day ? changes_headline(scratch, &night->changes)
+               night->previous_day ? diff_headline(scratch, &night->changes)
                                    : "No earlier night to compare with.");
-    write_line(out, "%s", findings_headline(scratch, night->findings));
-    write_line(out, "%s%s from %s%s.", counted(scratch, coverage->recordings, "recording"),
+    write_line(out, "%s", hunt_headline(scratch, night->findings));
+    write_line(out, "%s%s from %s%s.", wording_counted(scratch, coverage->recordings, "recording"),
                simulated ? " (simulated data)" : "",
-               counted(scratch, coverage->hosts.count, "host"), document_copy(scratch, &lacks));
+               wording_counted(scratch, coverage->hosts.count, "host"),
+               document_copy(scratch, &lacks));
 }
 
 static const char *describe_finding(struct document *scratch, const struct finding *finding)
 {
     return document_printf(
-        scratch, "%.120s: %s, %s of %s, %s [%s]", finding_title(scratch, finding),
-        verdict_words(finding->conclusion.verdict), percent_words(scratch, finding->share),
+        scratch, "%.120s: %s, %s of %s, %s [%s]", wording_title(scratch, finding),
+        wording_verdict(finding->conclusion.verdict), wording_percent(scratch, finding->share),
         finding->evidence == EVIDENCE_INFERRED ? "CPU time" : "contention",
-        counted(scratch, finding->host_count, "host"), finding->id.text);
+        wording_counted(scratch, finding->host_count, "host"), finding->id.text);
 }
 
 static void write_changes(struct document *scratch, const struct night *night, struct buffer *out)
@@ -82,7 +83,7 @@ static void write_changes(struct document *scratch, const struct night *night, s
             buffer_printf(out, "\nSince %s:\n", night->previous_day);
         }
         write_line(out, "- %s%s%s: %s", change_name(change->kind), has_ratio ? " " : "",
-                   has_ratio ? change_ratio_words(scratch, change) : "",
+                   has_ratio ? diff_ratio_words(scratch, change) : "",
                    describe_finding(scratch, change_finding(change)));
     }
 }
@@ -151,7 +152,7 @@ static void read_headlines(struct document *document, const char *path,
     }
 }
 
-void add_archive_index(struct document *document, struct archive *archive)
+void summary_add_index(struct document *document, struct archive *archive)
 {
     static const struct table_column columns[1 + HEADLINE_COUNT] = {
         {.title = "Night", .flags = COLUMN_LEFT},
@@ -159,7 +160,8 @@ void add_archive_index(struct document *document, struct archive *archive)
         {.title = "Findings", .flags = COLUMN_LEFT},
         {.title = "Coverage", .flags = COLUMN_LEFT},
     };
-    struct table *table = add_table(document, &document->root, NO_STYLE, SHAPE(columns, 0));
+    struct table *table =
+        document_add_table(document, &document->root, NO_STYLE, SHAPE(columns, 0));
 
     document->title = "hitmap nightly reports";
     for (size_t i = archive->days.count; i-- > 0;) {
@@ -168,7 +170,7 @@ void add_archive_index(struct document *document, struct archive *archive)
 
         read_headlines(document, archive_path(archive, day, NIGHT_SUMMARY_FILE), &cells[1]);
 
-        struct table_row *row = add_row(document, table, cells);
+        struct table_row *row = document_add_row(document, table, cells);
         if (row) {
             row->link = document_printf(document, "%s/" NIGHT_PAGE_FILE, day);
         }

@@ -9,6 +9,6 @@
 void summary_write(const struct night *night, struct buffer *out);
 
 /* Fills a whole document with a row for each night of the archive, newest first. */
-void add_archive_index(struct document *document, struct archive *archive);
+void summary_add_index(struct document *document, struct archive *archive);
 
 #endif

@@ -55,8 +55,8 @@ static bool start_trend(struct trends *trends, const struct changes *changes,
         .dso = arena_strdup(&trends->text, finding->dso),
         .verdict = finding->conclusion.verdict,
         .evidence = finding->evidence,
-        .program = program_key(coverage_program(coverage, finding->dso) ? finding->dso
-                                                                        : finding->code_dso),
+        .program = finding_id_program_key(
+            coverage_program(coverage, finding->dso) ? finding->dso : finding->code_dso),
     };
     struct trend_index *index = row_set_upsert(&trends->indexes, &finding->key);
 

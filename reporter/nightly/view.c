@@ -60,7 +60,7 @@ static struct table *add_trend_table(struct document *document, struct section *
     for (size_t i = 0; i < nights; i++) {
         columns[TREND_NAME_COLUMNS + i].title = trends->days[nights - 1 - i] + strlen("YYYY-");
     }
-    return add_table(document, group, NO_STYLE, (struct table_shape){columns, count, 0});
+    return document_add_table(document, group, NO_STYLE, (struct table_shape){columns, count, 0});
 }
 
 static void add_trends_for_readers(struct document *document, const struct trends *trends,
@@ -68,9 +68,9 @@ static void add_trends_for_readers(struct document *document, const struct trend
 {
     size_t nights = min_u64(trends->night_count, NIGHTS_IN_FIGURES);
     struct section *group =
-        add_report_part(document, &document->root, STYLE(.title = "Trends", .anchor = "trends"));
+        hunt_add_part(document, &document->root, STYLE(.title = "Trends", .anchor = "trends"));
 
-    add_paragraph(
+    document_add_paragraph(
         document, group, STYLE(.flags = SECTION_COMPACT),
         "Cost per recorded second since %s, as a part of each finding's worst night. A dot "
         "is a night without it, and ? a night that could not have shown it.",
@@ -82,7 +82,7 @@ static void add_trends_for_readers(struct document *document, const struct trend
         struct value cells[TREND_NAME_COLUMNS + NIGHTS_IN_FIGURES] = {
             value_text(trend->object),
             value_text(trend->dso),
-            value_text(document_printf(document, "%s%s", verdict_words(trend->verdict),
+            value_text(document_printf(document, "%s%s", wording_verdict(trend->verdict),
                                        trend->evidence == EVIDENCE_INFERRED ? " (inferred)" : "")),
             value_text(draw_sparkline(document, trends, trend)),
         };
@@ -93,7 +93,7 @@ static void add_trends_for_readers(struct document *document, const struct trend
             cells[TREND_NAME_COLUMNS + nights - 1 - age] =
                 has_level(point) ? value_percent(100 * point->level, 0) : value_unknown();
         }
-        struct table_row *row = add_row(document, table, cells);
+        struct table_row *row = document_add_row(document, table, cells);
         if (row && row_set_find(explained, &trend->key)) {
             row->link = document_printf(document, "#%s", trend->id.text);
         }
@@ -121,7 +121,7 @@ static void add_trend_records(struct document *document, const struct trends *tr
         {.key = "verdict"}, {.key = "evidence"}, {.key = "nights"},
     };
     struct table *table =
-        add_table(document, &document->root, STYLE(.key = "trends"), SHAPE(columns, 0));
+        document_add_table(document, &document->root, STYLE(.key = "trends"), SHAPE(columns, 0));
 
     for (size_t i = 0; i < trends->list.count; i++) {
         const struct trend *trend = &trends->list.items[i];
@@ -131,15 +131,15 @@ static void add_trend_records(struct document *document, const struct trends *tr
             nights[trends->night_count - 1 - age] =
                 record_point(document, trends->days[age], &trend->points[age]);
         }
-        add_row(document, table,
-                (struct value[]){
-                    value_text(trend->id.text),
-                    value_text(trend->dso),
-                    value_text(trend->object),
-                    value_text(verdict_name(trend->verdict)),
-                    value_text(evidence_name(trend->evidence)),
-                    document_list(document, nights, trends->night_count),
-                });
+        document_add_row(document, table,
+                         (struct value[]){
+                             value_text(trend->id.text),
+                             value_text(trend->dso),
+                             value_text(trend->object),
+                             value_text(verdict_name(trend->verdict)),
+                             value_text(finding_evidence_name(trend->evidence)),
+                             document_list(document, nights, trends->night_count),
+                         });
     }
 }
 
@@ -160,18 +160,18 @@ static void add_missing_hosts(struct document *document, const struct night *nig
         return;
     }
     const char *title =
-        document_printf(document, "Missing hosts (%s)", counted(document, count, ""));
-    struct table *table = add_table(
+        document_printf(document, "Missing hosts (%s)", wording_counted(document, count, ""));
+    struct table *table = document_add_table(
         document,
-        add_report_part(document, &document->root,
-                        STYLE(.title = title, .tone = TONE_WARNING, .anchor = "missing-hosts")),
+        hunt_add_part(document, &document->root,
+                      STYLE(.title = title, .tone = TONE_WARNING, .anchor = "missing-hosts")),
         STYLE(.key = "missing_hosts"), SHAPE(columns, 0));
     for (size_t i = 0; i < min_u64(count, limit); i++) {
-        const struct missing_host *host = &night->missing_hosts.items[i];
+        const struct absent_host *host = &night->missing_hosts.items[i];
 
-        add_row(document, table,
-                (struct value[]){value_text(host->name), value_text(host->last_seen),
-                                 value_text(host->reason)});
+        document_add_row(document, table,
+                         (struct value[]){value_text(host->name), value_text(host->last_seen),
+                                          value_text(host->reason)});
     }
 }
 
@@ -180,43 +180,44 @@ static void add_lead(struct document *document, const struct night *night, enum 
 {
     static const struct table_column no_columns[] = {{.key = "id"}};
     struct section *root = &document->root;
-    struct section *days = add_facts(document, root, STYLE(.only = FORMAT_JSON));
+    struct section *days = document_add_facts(document, root, STYLE(.only = FORMAT_JSON));
 
-    add_fact(document, days, NULL, "day", value_text(night->day));
-    add_fact(document, days, NULL, "previous_day", value_text(night->previous_day));
-    add_paragraph(document, root, STYLE(.only = FORMAT_TEXT, .tone = TONE_STRONG), "%s",
-                  document->title);
+    document_add_fact(document, days, NULL, "day", value_text(night->day));
+    document_add_fact(document, days, NULL, "previous_day", value_text(night->previous_day));
+    document_add_paragraph(document, root, STYLE(.only = FORMAT_TEXT, .tone = TONE_STRONG), "%s",
+                           document->title);
     if (!night->previous_day) {
-        add_paragraph(document, root, STYLE(.only = FOR_PEOPLE),
-                      "There is no earlier night to compare with.");
-        add_table(document, root, STYLE(.key = "changes", .only = FORMAT_JSON),
-                  SHAPE(no_columns, 0));
+        document_add_paragraph(document, root, STYLE(.only = FOR_PEOPLE),
+                               "There is no earlier night to compare with.");
+        document_add_table(document, root, STYLE(.key = "changes", .only = FORMAT_JSON),
+                           SHAPE(no_columns, 0));
         return;
     }
-    add_changes(document, root, &night->changes,
-                &(struct diff_view_options){
-                    .format = format,
-                    .title = document_printf(document, "Changes since %s", night->previous_day),
-                    .changed_only = true,
-                    .explained = explained,
-                });
+    diff_add_changes(
+        document, root, &night->changes,
+        &(struct diff_view_options){
+            .format = format,
+            .title = document_printf(document, "Changes since %s", night->previous_day),
+            .changed_only = true,
+            .explained = explained,
+        });
 }
 
-void add_night(struct document *document, const struct night *night, enum format format)
+void nightly_add_view(struct document *document, const struct night *night, enum format format)
 {
     CLEANUP(row_set_release) struct row_set explained = row_set_empty(1, 1);
     const struct hunt_options options = {.format = format};
 
     document->title = document_printf(document, "hitmap nightly report for %s", night->day);
-    document->failed |= !findings_list_explained(night->findings, &options, &explained);
-    add_envelope(document, night->findings->profile, night->gaps);
+    document->failed |= !hunt_list_explained(night->findings, &options, &explained);
+    coverage_add_envelope(document, night->findings->profile, night->gaps);
     add_lead(document, night, format, &explained);
-    add_hunt_coverage(document, &document->root, night->findings, night->gaps);
+    hunt_add_coverage(document, &document->root, night->findings, night->gaps);
     add_missing_hosts(document, night, format);
     if (format == FORMAT_JSON) {
         add_trend_records(document, &night->trends);
     } else if (night->previous_day && night->trends.list.count) {
         add_trends_for_readers(document, &night->trends, &explained);
     }
-    add_findings(document, &document->root, night->findings, &options);
+    hunt_add_findings(document, &document->root, night->findings, &options);
 }

@@ -6,6 +6,6 @@
 #include "reporter/nightly/night.h"
 
 /* Fills a whole document, which borrows from the night, for one format. */
-void add_night(struct document *document, const struct night *night, enum format format);
+void nightly_add_view(struct document *document, const struct night *night, enum format format);
 
 #endif

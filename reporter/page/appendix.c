@@ -37,10 +37,10 @@ uint64_t appendix_tables_if_single(bool double_lines)
 static struct section *add_part(struct document *document, struct section *parent,
                                 const char *title, const char *anchor, const char *explanation)
 {
-    struct section *part =
-        add_group(document, parent, STYLE(.title = title, .only = FORMAT_HTML, .anchor = anchor));
+    struct section *part = document_add_group(
+        document, parent, STYLE(.title = title, .only = FORMAT_HTML, .anchor = anchor));
 
-    add_paragraph(document, part, STYLE(.tone = TONE_FAINT), "%s", explanation);
+    document_add_paragraph(document, part, STYLE(.tone = TONE_FAINT), "%s", explanation);
     return part;
 }
 
@@ -72,8 +72,8 @@ static bool add_sharing_parts(struct document *document, struct section *parent,
         document, parent, "Cache lines", "cache-lines",
         "perf c2c's counters for each line, and under it the accesses. All of it: `hitmap c2c`.");
 
-    return add_c2c_report(document, function_part, profile, &functions, error) &&
-           add_c2c_report(document, line_part, profile, &lines, error);
+    return c2c_add_report(document, function_part, profile, &functions, error) &&
+           c2c_add_report(document, line_part, profile, &lines, error);
 }
 
 static bool add_memory_part(struct document *document, struct section *parent,
@@ -91,7 +91,7 @@ static bool add_memory_part(struct document *document, struct section *parent,
                  "Each function's share of an event's latency, by where its accesses were served. "
                  "All of it: `hitmap mem`.");
 
-    return add_hists_report(document, part, profile, &options, error);
+    return hists_add_report(document, part, profile, &options, error);
 }
 
 static bool add_events_part(struct document *document, struct section *parent,
@@ -108,10 +108,10 @@ static bool add_events_part(struct document *document, struct section *parent,
         add_part(document, parent, "Events", "events",
                  "Each function's share of each event. All of it: `hitmap report --group`.");
 
-    return add_hists_report(document, part, profile, &options, error);
+    return hists_add_report(document, part, profile, &options, error);
 }
 
-bool add_appendix(struct document *document, struct section *parent, const struct profile *profile,
+bool appendix_add(struct document *document, struct section *parent, const struct profile *profile,
                   bool double_lines, struct error *error)
 {
     if (has_contended_lines(profile, double_lines) &&

@@ -13,7 +13,7 @@ struct profile_needs appendix_needs(bool double_lines);
 uint64_t appendix_tables_if_single(bool double_lines);
 
 /* Leaves out each part for which the profile has no data. The profile outlives the document. */
-MUST_CHECK bool add_appendix(struct document *document, struct section *parent,
+MUST_CHECK bool appendix_add(struct document *document, struct section *parent,
                              const struct profile *profile, bool double_lines, struct error *error);
 
 #endif

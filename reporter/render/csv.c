@@ -127,7 +127,7 @@ static string_id name_column(struct csv_writer *writer, const struct table *tabl
 {
     struct buffer *name = &writer->scratch;
 
-    if (!column_shown_in(column, FORMAT_CSV)) {
+    if (!table_column_shown_in(column, FORMAT_CSV)) {
         return 0;
     }
     buffer_truncate(name, 0);

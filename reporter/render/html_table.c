@@ -28,7 +28,7 @@ struct place {
 
 static bool is_shown(const struct table_column *column)
 {
-    return column_shown_in(column, FORMAT_HTML);
+    return table_column_shown_in(column, FORMAT_HTML);
 }
 
 static bool same_group(const struct table_column *a, const struct table_column *b)
@@ -201,7 +201,7 @@ static bool starts_folded(const struct table_row *row)
     if (row->children && row->children->row_count > ROWS_AT_FIRST) {
         return true;
     }
-    return (row->flags & ROW_FOLDED) || !row_has_children(row, FORMAT_HTML);
+    return (row->flags & ROW_FOLDED) || !table_row_has_children(row, FORMAT_HTML);
 }
 
 static const char *heat_class(const struct table_column *column, struct value value)
@@ -267,7 +267,7 @@ static void write_cells(const struct table_walk *walk, const struct table *table
                         const struct table_row *row, bool in_tree)
 {
     struct html_writer *writer = walk->writer;
-    bool can_fold = row_has_children(row, FORMAT_HTML) || has_detail(row);
+    bool can_fold = table_row_has_children(row, FORMAT_HTML) || has_detail(row);
     size_t tree = in_tree ? tree_column(table) : SIZE_MAX;
     size_t link = html_can_link(writer, row->link) ? link_column(table, row) : SIZE_MAX;
     size_t position = 0;
@@ -362,7 +362,7 @@ static void write_rows(const struct table_walk *walk, const struct table *table,
 static bool is_tree(const struct table *table)
 {
     for (const struct table_row *row = table->rows; row; row = row->next) {
-        if (row_has_children(row, FORMAT_HTML) || has_detail(row)) {
+        if (table_row_has_children(row, FORMAT_HTML) || has_detail(row)) {
             return true;
         }
     }

@@ -194,7 +194,7 @@ static void write_cells(struct json_scope *object, struct cell_run rest)
     while (rest.count > 0) {
         struct cell_run run = take_run(&rest, false);
 
-        if (!column_shown_in(run.columns, FORMAT_JSON)) {
+        if (!table_column_shown_in(run.columns, FORMAT_JSON)) {
             continue;
         }
         if (!run.columns->event) {

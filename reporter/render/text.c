@@ -94,9 +94,9 @@ static void print_title(struct text_printer *printer, const struct section *sect
         buffer_append_repeated(printer->out, ' ', (max_u64(width, BANNER_WIDTH) - width) / 2);
     }
     begin_line(printer, section, indent);
-    tone_begin(printer->out, tone);
+    text_tone_begin(printer->out, tone);
     text_append_printable(printer->out, style->title);
-    tone_end(printer->out, tone);
+    text_tone_end(printer->out, tone);
     text_end_line(printer->out);
     if (banner) {
         print_banner_rule(printer, indent, width);
@@ -119,9 +119,9 @@ static void print_wrapped(struct text_printer *printer, size_t margin, bool wrap
             length = space && space > text ? (size_t)(space - text)
                                            : length + strcspn(text + length, " ");
         }
-        tone_begin(printer->out, tone);
+        text_tone_begin(printer->out, tone);
         buffer_append(printer->out, text, length);
-        tone_end(printer->out, tone);
+        text_tone_end(printer->out, tone);
         text_end_line(printer->out);
         text += length + strspn(text + length, " ");
         buffer_append_repeated(printer->out, ' ', text < end ? margin : 0);
@@ -250,13 +250,13 @@ static void print_section(struct text_printer *printer, const struct section *se
         print_verbatim(printer, section, indent);
         break;
     case SECTION_TABLE:
-        text_append_table(section->table, printer->format, colour, indent, printer->out);
+        text_table_append(section->table, printer->format, colour, indent, printer->out);
         break;
     case SECTION_PICTURE:
-        text_append_picture(section->picture, colour, indent, printer->out);
+        text_picture_append(section->picture, colour, indent, printer->out);
         break;
     case SECTION_HISTOGRAM:
-        text_append_histogram(section->histogram, indent, printer->out);
+        text_picture_append_histogram(section->histogram, indent, printer->out);
         break;
     }
 }

@@ -126,15 +126,15 @@ static void append_boxes(const struct picture_row *row, bool names, bool colour,
         enum tone tone = span->writes > 0 ? TONE_BAD : span->reads > 0 ? TONE_WARNING : TONE_FAINT;
         const char *label = names ? name_label(span, width) : access_label(span, width);
 
-        tone_begin(out, colour ? tone : TONE_PLAIN);
+        text_tone_begin(out, colour ? tone : TONE_PLAIN);
         size_t used = text_append_cut(out, label, width);
-        tone_end(out, colour ? tone : TONE_PLAIN);
+        text_tone_end(out, colour ? tone : TONE_PLAIN);
         buffer_append_repeated(out, ' ', width - used);
     }
     buffer_append_text(out, "|\n");
 }
 
-void text_append_picture(const struct line_picture *picture, bool colour, size_t indent,
+void text_picture_append(const struct line_picture *picture, bool colour, size_t indent,
                          struct buffer *out)
 {
     uint64_t end = min_u64(picture->bytes, LONGEST_PICTURE_BYTES);
@@ -162,7 +162,8 @@ static int digits_of(uint64_t number)
     return snprintf(NULL, 0, "%" PRIu64, number);
 }
 
-void text_append_histogram(const struct histogram *histogram, size_t indent, struct buffer *out)
+void text_picture_append_histogram(const struct histogram *histogram, size_t indent,
+                                   struct buffer *out)
 {
     uint64_t tallest = 1;
     uint64_t highest = 0;

@@ -4,9 +4,10 @@
 
 #include "reporter/model/picture.h"
 
-void text_append_picture(const struct line_picture *picture, bool colour, size_t indent,
+void text_picture_append(const struct line_picture *picture, bool colour, size_t indent,
                          struct buffer *out);
 
-void text_append_histogram(const struct histogram *histogram, size_t indent, struct buffer *out);
+void text_picture_append_histogram(const struct histogram *histogram, size_t indent,
+                                   struct buffer *out);
 
 #endif

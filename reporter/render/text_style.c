@@ -84,7 +84,7 @@ void text_end_line(struct buffer *out)
     buffer_append(out, "\n", 1);
 }
 
-void tone_begin(struct buffer *out, enum tone tone)
+void text_tone_begin(struct buffer *out, enum tone tone)
 {
     static const char *const escapes[] = {
         [TONE_PLAIN] = "",        [TONE_STRONG] = "\033[1m",   [TONE_FAINT] = "\033[2m",
@@ -96,7 +96,7 @@ void tone_begin(struct buffer *out, enum tone tone)
     }
 }
 
-void tone_end(struct buffer *out, enum tone tone)
+void text_tone_end(struct buffer *out, enum tone tone)
 {
     if (tone != TONE_PLAIN) {
         buffer_append_text(out, "\033[0m");

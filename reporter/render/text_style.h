@@ -17,7 +17,7 @@ size_t text_append_cut(struct buffer *out, const char *text, size_t limit);
 void text_end_line(struct buffer *out);
 
 /* ANSI escapes; nothing for TONE_PLAIN. */
-void tone_begin(struct buffer *out, enum tone tone);
-void tone_end(struct buffer *out, enum tone tone);
+void text_tone_begin(struct buffer *out, enum tone tone);
+void text_tone_end(struct buffer *out, enum tone tone);
 
 #endif

@@ -35,7 +35,7 @@ static void format_cell(struct table_layout *layout, const struct placed_column 
 
     buffer_truncate(text, 0);
     if (is_tree_column(layout, placed) && layout->has_branches) {
-        bool branch = row_has_children(view.row, layout->format);
+        bool branch = table_row_has_children(view.row, layout->format);
 
         buffer_append_repeated(text, ' ', view.depth * TREE_STEP);
         buffer_append_text(text, !branch ? "  " : view.folded ? "+ " : "- ");
@@ -51,7 +51,7 @@ static void measure_row(struct table_layout *layout, struct row_view view)
     size_t position = 0;
 
     for (size_t i = 0; i < view.table->column_count && position < layout->columns.count; i++) {
-        if (!column_shown_in(&view.table->columns[i], layout->format)) {
+        if (!table_column_shown_in(&view.table->columns[i], layout->format)) {
             continue;
         }
         struct placed_column *placed = &layout->columns.items[position++];
@@ -145,7 +145,8 @@ static void make_room_for_titles(struct table_layout *layout)
     }
 }
 
-bool layout_measure(struct table_layout *layout, const struct table *table, enum format format)
+bool table_layout_measure(struct table_layout *layout, const struct table *table,
+                          enum format format)
 {
     *layout = (struct table_layout){
         .table = table,
@@ -158,12 +159,12 @@ bool layout_measure(struct table_layout *layout, const struct table *table, enum
             layout->columns.count == 0 || (column->flags & (COLUMN_JOINED | COLUMN_TIGHT));
         struct placed_column placed = {column, touches ? 0 : COLUMN_GAP, column->min_width};
 
-        if (column_shown_in(column, format) && !ARRAY_PUSH(&layout->columns, placed)) {
+        if (table_column_shown_in(column, format) && !ARRAY_PUSH(&layout->columns, placed)) {
             return false;
         }
     }
     for (const struct table_row *row = table->rows; row && !layout->has_branches; row = row->next) {
-        layout->has_branches = row_has_children(row, format);
+        layout->has_branches = table_row_has_children(row, format);
     }
     measure_rows(layout, table, 0);
     if (!(table->flags & TABLE_NO_HEADER)) {
@@ -172,7 +173,7 @@ bool layout_measure(struct table_layout *layout, const struct table *table, enum
     return !layout->scratch.failed;
 }
 
-void layout_release(struct table_layout *layout)
+void table_layout_release(struct table_layout *layout)
 {
     free(layout->columns.items);
     buffer_release(&layout->scratch);
@@ -250,7 +251,8 @@ static void append_bare_comment(size_t indent, struct buffer *out)
     buffer_append_text(out, "#\n");
 }
 
-void layout_append_header(const struct table_layout *layout, size_t indent, struct buffer *out)
+void table_layout_append_header(const struct table_layout *layout, size_t indent,
+                                struct buffer *out)
 {
     bool has_upper = false;
 
@@ -286,7 +288,7 @@ static enum tone tone_of_cell(const struct placed_column *placed, struct row_vie
     return view.row->tone;
 }
 
-void layout_append_row(struct table_layout *layout, struct row_view view, struct buffer *out)
+void table_layout_append_row(struct table_layout *layout, struct row_view view, struct buffer *out)
 {
     size_t stagger = stagger_width(layout);
     size_t position = 0;
@@ -295,7 +297,7 @@ void layout_append_row(struct table_layout *layout, struct row_view view, struct
     buffer_append_repeated(out, ' ', layout->staggered ? view.depth * STAGGER_STEP : 0);
 
     for (size_t i = 0; i < view.table->column_count && position < layout->columns.count; i++) {
-        if (!column_shown_in(&view.table->columns[i], layout->format)) {
+        if (!table_column_shown_in(&view.table->columns[i], layout->format)) {
             continue;
         }
         const struct placed_column *placed = &layout->columns.items[position++];
@@ -309,15 +311,15 @@ void layout_append_row(struct table_layout *layout, struct row_view view, struct
 
         buffer_append_repeated(out, ' ', placed->gap + (left ? stagger : padding));
         stagger = left ? 0 : stagger;
-        tone_begin(out, tone);
+        text_tone_begin(out, tone);
         buffer_append(out, buffer_text(text), text->size);
-        tone_end(out, tone);
+        text_tone_end(out, tone);
         buffer_append_repeated(out, ' ', left ? padding : 0);
     }
     out->failed |= layout->scratch.failed;
 }
 
-size_t layout_child_indent(const struct table_layout *layout, size_t depth)
+size_t table_layout_child_indent(const struct table_layout *layout, size_t depth)
 {
     /* perf starts call chains in the 13th column. */
     size_t margin = has_perf_header(layout) ? 12 : 4;
@@ -350,13 +352,13 @@ static void print_row(struct table_printer *printer, struct row_view view)
         struct row_view uncoloured = view;
 
         uncoloured.colour = false;
-        layout_append_row(&printer->layout, uncoloured, &plain);
+        table_layout_append_row(&printer->layout, uncoloured, &plain);
         text_end_line(&plain);
         rule_width = max_u64(text_width(buffer_text(&plain), plain.size), 1) - 1;
         print_rule(printer, rule_width);
     }
     buffer_append_repeated(printer->out, ' ', printer->indent);
-    layout_append_row(&printer->layout, view, printer->out);
+    table_layout_append_row(&printer->layout, view, printer->out);
     text_end_line(printer->out);
     if (view.row->flags & ROW_BANNER) {
         print_rule(printer, rule_width);
@@ -381,8 +383,9 @@ static void print_rows(struct table_printer *printer, const struct table *table,
             if (child->flags & TABLE_ALIGNED) {
                 print_rows(printer, child, depth + 1);
             } else {
-                size_t indent = printer->indent + layout_child_indent(&printer->layout, depth);
-                text_append_table(child, format, printer->colour, indent, printer->out);
+                size_t indent =
+                    printer->indent + table_layout_child_indent(&printer->layout, depth);
+                text_table_append(child, format, printer->colour, indent, printer->out);
             }
         }
         if (row->flags & (ROW_BANNER | ROW_SPACED)) {
@@ -391,16 +394,16 @@ static void print_rows(struct table_printer *printer, const struct table *table,
     }
 }
 
-void text_append_table(const struct table *table, enum format format, bool colour, size_t indent,
+void text_table_append(const struct table *table, enum format format, bool colour, size_t indent,
                        struct buffer *out)
 {
     struct table_printer printer = {.colour = colour, .indent = indent, .out = out};
 
-    if (layout_measure(&printer.layout, table, format)) {
-        layout_append_header(&printer.layout, indent, out);
+    if (table_layout_measure(&printer.layout, table, format)) {
+        table_layout_append_header(&printer.layout, indent, out);
         print_rows(&printer, table, 0);
     } else {
         out->failed = true;
     }
-    layout_release(&printer.layout);
+    table_layout_release(&printer.layout);
 }

@@ -32,20 +32,21 @@ struct row_view {
 };
 
 /* Measures every row that can be seen. False when memory runs out; release it either way. */
-MUST_CHECK bool layout_measure(struct table_layout *layout, const struct table *table,
-                               enum format format);
-void layout_release(struct table_layout *layout);
+MUST_CHECK bool table_layout_measure(struct table_layout *layout, const struct table *table,
+                                     enum format format);
+void table_layout_release(struct table_layout *layout);
 
 /* Appends whole lines, each after `indent` spaces. */
-void layout_append_header(const struct table_layout *layout, size_t indent, struct buffer *out);
+void table_layout_append_header(const struct table_layout *layout, size_t indent,
+                                struct buffer *out);
 
 /* Appends one line, with no newline. */
-void layout_append_row(struct table_layout *layout, struct row_view view, struct buffer *out);
+void table_layout_append_row(struct table_layout *layout, struct row_view view, struct buffer *out);
 
 /* How far right of its row a child table that is not aligned is drawn. */
-size_t layout_child_indent(const struct table_layout *layout, size_t depth);
+size_t table_layout_child_indent(const struct table_layout *layout, size_t depth);
 
-void text_append_table(const struct table *table, enum format format, bool colour, size_t indent,
+void text_table_append(const struct table *table, enum format format, bool colour, size_t indent,
                        struct buffer *out);
 
 #endif

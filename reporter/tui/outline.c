@@ -53,7 +53,7 @@ static struct table_layout *layout_of(struct outline *outline, const struct tabl
 
     if (known && !known->layout) {
         known->layout = calloc(1, sizeof(*known->layout));
-        outline->failed |= known->layout && !layout_measure(known->layout, table, FORMAT_TUI);
+        outline->failed |= known->layout && !table_layout_measure(known->layout, table, FORMAT_TUI);
     }
     outline->failed |= !known || !known->layout;
     return outline->failed ? NULL : known->layout;
@@ -97,7 +97,7 @@ static void add_rows(struct outliner *outliner, const struct table *table,
             }
             below.depth = aligned ? place.depth + 1 : 0;
             below.indent =
-                place.indent + (aligned ? 0 : layout_child_indent(place.layout, place.depth));
+                place.indent + (aligned ? 0 : table_layout_child_indent(place.layout, place.depth));
             (aligned ? add_rows : add_whole_table)(outliner, child, below);
         }
     }
@@ -112,9 +112,9 @@ static void add_whole_table(struct outliner *outliner, const struct table *table
     if (!place.layout) {
         return;
     }
-    layout_append_header(place.layout,
-                         place.indent + (has_margin_markers(place.layout) ? MARKER_WIDTH : 0),
-                         &outliner->text);
+    table_layout_append_header(place.layout,
+                               place.indent + (has_margin_markers(place.layout) ? MARKER_WIDTH : 0),
+                               &outliner->text);
     flush_text(outliner, place.parent, false);
     if (place.parent == NO_LINE) {
         place.header = first;
@@ -155,9 +155,9 @@ static void add_section(struct outliner *outliner, const struct section *section
         struct text_options options = {.colour = true, .width = outliner->width};
         render_text_section(section, FORMAT_TUI, options, &outliner->text);
     } else if (section->style.title) {
-        tone_begin(&outliner->text, TONE_STRONG);
+        text_tone_begin(&outliner->text, TONE_STRONG);
         text_append_printable(&outliner->text, section->style.title);
-        tone_end(&outliner->text, TONE_STRONG);
+        text_tone_end(&outliner->text, TONE_STRONG);
         text_end_line(&outliner->text);
     }
     if (!follows_title && (outliner->text.size > 0 || (has_rows && section->table))) {
@@ -197,7 +197,7 @@ void outline_release(struct outline *outline)
         const struct known_layout *known = row_set_at(&outline->layouts, i);
 
         if (known->layout) {
-            layout_release(known->layout);
+            table_layout_release(known->layout);
             free(known->layout);
         }
     }
@@ -217,12 +217,12 @@ void outline_format(const struct outline_line *line, bool colour, struct buffer 
 
     buffer_append_repeated(out, ' ', line->indent);
     if (has_margin_markers(line->layout)) {
-        buffer_append_text(out, !row_has_children(line->row, FORMAT_TUI) ? "  "
-                                : folded                                 ? "+ "
-                                                                         : "- ");
+        buffer_append_text(out, !table_row_has_children(line->row, FORMAT_TUI) ? "  "
+                                : folded                                       ? "+ "
+                                                                               : "- ");
     }
-    layout_append_row(line->layout,
-                      (struct row_view){line->table, line->row, line->depth, folded, colour}, out);
+    table_layout_append_row(
+        line->layout, (struct row_view){line->table, line->row, line->depth, folded, colour}, out);
 }
 
 size_t outline_find(const struct outline *outline, const struct outline_line *like)

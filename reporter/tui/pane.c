@@ -197,7 +197,7 @@ void pane_toggle(struct pane *pane)
 {
     const struct outline_line *line = line_at(pane, pane->cursor);
 
-    if (line && !(line->row && row_has_children(line->row, FORMAT_TUI))) {
+    if (line && !(line->row && table_row_has_children(line->row, FORMAT_TUI))) {
         line = line_at(pane, line->parent);
     }
     if (line && line->row) {

@@ -8,7 +8,7 @@
 struct screen_state;
 
 /* A byte that was typed, or one of these. */
-enum key {
+enum screen_key {
     PRESSED_CONTROL_C = 3,
     PRESSED_CONTROL_L = 12,
     PRESSED_CONTROL_Z = 26,

@@ -79,10 +79,10 @@ static void open_help(struct browser *browser)
 
     if (!help->root.children) {
         struct section *facts =
-            add_facts(help, &help->root, STYLE("Keys", .flags = SECTION_INDENTED));
+            document_add_facts(help, &help->root, STYLE("Keys", .flags = SECTION_INDENTED));
 
         for (size_t i = 0; i < LENGTH_OF(key_help); i++) {
-            add_fact(help, facts, key_help[i].keys, NULL, value_text(key_help[i].meaning));
+            document_add_fact(help, facts, key_help[i].keys, NULL, value_text(key_help[i].meaning));
         }
     }
     if (front_pane(browser)->outline.section == &help->root) {
@@ -111,8 +111,8 @@ static void show_tab(struct browser *browser, size_t index)
     if (!options->tabs[index].build(options->context, &tab->document, &error) ||
         !document_check(&tab->document, &error)) {
         document_release(&tab->document);
-        add_paragraph(&tab->document, &tab->document.root, NO_STYLE, "Nothing to show: %s",
-                      error.message);
+        document_add_paragraph(&tab->document, &tab->document.root, NO_STYLE, "Nothing to show: %s",
+                               error.message);
     }
     tab->built = true;
     screen_pane_size(browser->screen, &width, &height);

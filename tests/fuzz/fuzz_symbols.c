@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error error;
 
     read_as_elf(data, size);
-    if (jit_map_parse(cursor_over(data, size), EM_X86_64, &jit, &error)) {
+    if (symbol_list_parse_jit_map(cursor_over(data, size), EM_X86_64, &jit, &error)) {
         check(jit);
     }
     if (kallsyms_parse(cursor_over(data, size), EM_X86_64, &list, &error)) {

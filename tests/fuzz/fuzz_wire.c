@@ -8,7 +8,7 @@
 
 #include "aggregator/server/calls.h"
 #include "aggregator/store/rollup.h"
-#include "common/cluster/holding.h"
+#include "common/cluster/stored_copy.h"
 #include "common/util/cursor.h"
 #include "common/util/file.h"
 #include "fuzz/target.h"
@@ -24,7 +24,7 @@ enum {
 
 struct bench {
     struct shard_state state;
-    struct worker worker;
+    struct lane_worker worker;
     struct calls *calls;
     ARRAY_OF(struct job *) submitted;
     uint64_t now_ns;
@@ -69,11 +69,11 @@ static void run_jobs(struct bench *bench)
 static void read_as_replies(const uint8_t *bytes, size_t size)
 {
     const ProtobufCMessageDescriptor *types[] = {
-        &wire__receipt__descriptor,   &wire__merged__descriptor,    &wire__status__descriptor,
-        &wire__sightings__descriptor, &wire__forgotten__descriptor,
+        &wire__receipt__descriptor,        &wire__merged__descriptor,    &wire__status__descriptor,
+        &wire__host_locations__descriptor, &wire__forgotten__descriptor,
     };
     CLEANUP(arena_release) struct arena arena = {0};
-    AUTO_ARRAY holding_list holdings = {0};
+    AUTO_ARRAY stored_copy_list copies = {0};
     struct error error;
 
     for (size_t i = 0; i < LENGTH_OF(types); i++) {
@@ -82,8 +82,8 @@ static void read_as_replies(const uint8_t *bytes, size_t size)
     const Wire__Listing *listing =
         wire_unpack(&wire__listing__descriptor, bytes, size, &arena, &error);
     if (listing &&
-        holdings_unpack(listing->holdings.data, listing->holdings.len, 0, &holdings, &error)) {
-        holdings_sort(&holdings);
+        stored_copies_unpack(listing->copies.data, listing->copies.len, 0, &copies, &error)) {
+        stored_copies_sort(&copies);
     }
 }
 
@@ -100,7 +100,7 @@ static void take_step(struct bench *bench, uint8_t control, const uint8_t *bytes
     struct frame call = {.kind = FRAME_CALL,
                          .operation = control & OPERATION_BITS,
                          .size = size,
-                         .digest = body_digest(&body)};
+                         .digest = wire_body_digest(&body)};
     frame_carry_chunk(&call, &body, 0);
     if (call.operation && frame_encode(&call, &encoded, &error)) {
         calls_receive(bench->calls, &peer, encoded.bytes, encoded.size, bench->now_ns);

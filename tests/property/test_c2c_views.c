@@ -80,7 +80,7 @@ static void every_view_renders(void **unused)
             AUTO_DOCUMENT struct document document = {0};
             struct c2c_options options = random_options(&state, profile);
 
-            assert_succeeds(add_c2c_report(&document, &document.root, profile, &options, &error));
+            assert_succeeds(c2c_add_report(&document, &document.root, profile, &options, &error));
             assert_renders(&document);
         }
     }

@@ -69,7 +69,7 @@ static index_list atoms_of(const struct random_pmu *pmu, uint64_t members, bool 
             require(ARRAY_PUSH(&atoms, with_registers ? pmu->register_atom[i] : i));
         }
     }
-    index_list_sort_unique(&atoms);
+    packing_sort_indexes(&atoms);
     return atoms;
 }
 

@@ -120,13 +120,13 @@ static void every_view_renders(void **unused)
 
         assert_succeeds(
             findings_build(profile, seed % 5 ? SPAN_SINGLE : SPAN_DOUBLE, &findings, &error));
-        add_hunt_coverage(&document, &document.root, &findings, NULL);
-        add_findings(&document, &document.root, &findings,
-                     &(struct hunt_options){.format = format});
+        hunt_add_coverage(&document, &document.root, &findings, NULL);
+        hunt_add_findings(&document, &document.root, &findings,
+                          &(struct hunt_options){.format = format});
         render_and_release(&document, format);
         for (size_t i = 0; i < findings.count; i++) {
             document = (struct document){0};
-            add_explanation(&document, &document.root, &findings, &findings.items[i], format);
+            hunt_add_explanation(&document, &document.root, &findings, &findings.items[i], format);
             render_and_release(&document, format);
         }
     }
@@ -158,8 +158,8 @@ static void a_diff_has_every_finding_once_and_none_differs_from_itself(void **un
             listed += changes.list.items[i].of[SIDE_NEW] != NULL;
         }
         assert_int_equal(listed, old.count + new.count);
-        add_changes(&document, &document.root, &changes,
-                    &(struct diff_view_options){.format = format, .all = true});
+        diff_add_changes(&document, &document.root, &changes,
+                         &(struct diff_view_options){.format = format, .all = true});
         render_and_release(&document, format);
     }
 }

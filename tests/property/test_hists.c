@@ -67,7 +67,7 @@ static size_t assert_level_adds_up(const struct tally *tally, size_t level, size
         const uint128 *sums = tally_sums(tally, level, entry, member);
         uint128 in_buckets = 0;
 
-        for (size_t bucket = 0; bucket < tally->context->plan.bucket_count; bucket++) {
+        for (size_t bucket = 0; bucket < tally->context->layout.bucket_count; bucket++) {
             in_buckets += sums[SUM_COUNT + bucket];
         }
         assert_true(in_buckets == 5 * sums[SUM_COST]);
@@ -97,7 +97,7 @@ static void every_level_and_breakdown_adds_up(void **unused)
             CLEANUP(tally_release) struct tally tally = {0};
 
             assert_succeeds(tally_build(&tally, &context, group, &error));
-            for (size_t cell = 0; cell < context.plan.level_count * group->member_count; cell++) {
+            for (size_t cell = 0; cell < context.layout.level_count * group->member_count; cell++) {
                 rows += assert_level_adds_up(&tally, cell / group->member_count,
                                              cell % group->member_count);
             }
@@ -117,9 +117,9 @@ static void every_report_renders_and_exports(void **unused)
         CLEANUP(report_context_release) struct report_context context = {0};
         CLEANUP(buffer_release) struct buffer out = {0};
 
-        assert_succeeds(add_hists_report(&document, &document.root, profile, &options, &error));
-        add_record_stats(&document, &document.root, profile, true);
-        add_recording_headers(&document, &document.root, profile);
+        assert_succeeds(hists_add_report(&document, &document.root, profile, &options, &error));
+        stats_add_records(&document, &document.root, profile, true);
+        stats_add_headers(&document, &document.root, profile);
         render_text(&document, (struct text_options){0}, &out);
         render_json(&document, &out);
         render_csv(&document, &out);

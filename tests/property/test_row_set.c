@@ -1,5 +1,5 @@
 /* The hash table and its sort agree with the plain way of doing the same. */
-#include "common/util/row_sort.h"
+#include "common/util/row_set_sort.h"
 #include "support/random.h"
 #include "support/testing.h"
 

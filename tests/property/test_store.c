@@ -30,22 +30,22 @@ struct world {
 static void store_recording(struct world *world, size_t index)
 {
     struct recording *recording = &world->recordings[index];
-    struct identity identity = {.id = {index, 0}, .dimensions = recording->dimensions};
+    struct upload_info info = {.id = {index, 0}, .dimensions = recording->dimensions};
     struct arrival arrival = {
-        .identity = &identity,
+        .info = &info,
         .profile = {recording->file.bytes, recording->file.size},
         .arrived_ns = 1 + random_below(&world->random, 2) * 86400 * NS_PER_SECOND,
         .replaces = true,
     };
     struct receipt receipt;
 
-    buffer_append(&identity.labels, "a=b", random_below(&world->random, 2) * sizeof("a=b"));
+    buffer_append(&info.labels, "a=b", random_below(&world->random, 2) * sizeof("a=b"));
     assert_succeeds(store_begin_writing(&world->store, &error));
     assert_succeeds(
         store_end(&world->store, ledger_add(&world->store, &arrival, &receipt, &error), &error));
     assert_succeeds(store_number(&world->store, "SELECT max(serial) FROM recordings",
                                  &recording->serial, &error));
-    identity_release(&identity);
+    upload_info_release(&info);
 }
 
 static void change_something(struct world *world)

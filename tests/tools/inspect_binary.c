@@ -34,7 +34,7 @@ static bool print_instruction(struct subject *subject, const struct instruction 
                               struct error *error)
 {
     const struct memory_access *memory = &instruction->memory;
-    const struct sum *sum = &memory->address;
+    const struct register_sum *sum = &memory->address;
 
     (void)error;
     print_place(subject, instruction->address);
@@ -127,7 +127,7 @@ static bool print_variable(struct subject *subject, struct error *error)
         return false;
     }
     for (size_t i = 0; i < fields.count; i++) {
-        const struct field *field = &fields.items[i];
+        const struct type_field *field = &fields.items[i];
 
         print_place(subject, address);
         printf("%s\t%s\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu32 "\t%" PRIu32 "\t%s\t%s\t%s\t%" PRIu32

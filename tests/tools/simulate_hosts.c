@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collector/simulate/simulate.h"
 #include "common/util/arena.h"
 #include "common/util/parallel.h"
+#include "demo/simulate/simulate.h"
 
 struct fleet {
     struct arena arena;

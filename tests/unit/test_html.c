@@ -37,13 +37,14 @@ static void add_hostile_table(struct document *document, struct section_style st
     const struct member members[] = {{HOSTILE, value_text(HOSTILE)}};
     const struct value cells[] = {document_shown(document, value_count(1), HOSTILE),
                                   document_object(document, members, 1)};
-    struct table *table = add_table(document, &document->root, style, SHAPE(columns, 0));
-    struct table_row *row = add_row(document, table, cells);
+    struct table *table = document_add_table(document, &document->root, style, SHAPE(columns, 0));
+    struct table_row *row = document_add_row(document, table, cells);
 
     require(row);
     row->anchor = HOSTILE;
     row->link = "#" HOSTILE;
-    add_row(document, add_child_table(document, row, NULL, 0, SHAPE(columns, 0)), cells);
+    document_add_row(document, document_add_child_table(document, row, NULL, 0, SHAPE(columns, 0)),
+                     cells);
 }
 
 static void text_stays_text_wherever_it_goes(void **unused)
@@ -57,11 +58,14 @@ static void text_stays_text_wherever_it_goes(void **unused)
     const struct histogram histogram = {HOSTILE, &(struct histogram_bar){1, 2, 3}, 1};
 
     (void)unused;
-    add_fact(&document, add_facts(&document, &document.root, style), HOSTILE, NULL, names);
-    add_line(&document, add_verbatim(&document, &document.root, style), "%s", HOSTILE);
-    add_paragraph(&document, &document.root, style, "%s `%s` `%s", HOSTILE, HOSTILE, HOSTILE);
-    add_picture(&document, &document.root, style, &picture);
-    add_histogram(&document, &document.root, style, &histogram);
+    document_add_fact(&document, document_add_facts(&document, &document.root, style), HOSTILE,
+                      NULL, names);
+    document_add_line(&document, document_add_verbatim(&document, &document.root, style), "%s",
+                      HOSTILE);
+    document_add_paragraph(&document, &document.root, style, "%s `%s` `%s", HOSTILE, HOSTILE,
+                           HOSTILE);
+    document_add_picture(&document, &document.root, style, &picture);
+    document_add_histogram(&document, &document.root, style, &histogram);
     add_hostile_table(&document, style);
 
     (void)body_of(&document, &out);
@@ -74,13 +78,15 @@ static bool is_linked(const char *link)
 {
     AUTO_DOCUMENT struct document document = {0};
     CLEANUP(buffer_release) struct buffer out = {0};
-    struct table *table =
-        add_table(&document, &document.root, STYLE(.anchor = "here"), SHAPE(one_column, 0));
-    struct table_row *row = add_row(&document, table, (struct value[]){value_text("label")});
+    struct table *table = document_add_table(&document, &document.root, STYLE(.anchor = "here"),
+                                             SHAPE(one_column, 0));
+    struct table_row *row =
+        document_add_row(&document, table, (struct value[]){value_text("label")});
 
     require(row);
     row->link = link;
-    add_paragraph(&document, &document.root, STYLE(.anchor = "unseen", .only = FORMAT_TEXT), "x");
+    document_add_paragraph(&document, &document.root,
+                           STYLE(.anchor = "unseen", .only = FORMAT_TEXT), "x");
     return strstr(body_of(&document, &out), ">label</a>") != NULL;
 }
 
@@ -118,7 +124,7 @@ static void spans_are_clipped_to_the_line_and_split_between_strips(void **unused
     const struct line_picture picture = {128, 64, spans, LENGTH_OF(spans)};
 
     (void)unused;
-    add_picture(&document, &document.root, NO_STYLE, &picture);
+    document_add_picture(&document, &document.root, NO_STYLE, &picture);
     const char *body = body_of(&document, &out);
     assert_int_equal(occurrences(body, "grid-column:"), 3);
     assert_non_null(strstr(body, "grid-column:4/span 1\""));
@@ -130,14 +136,17 @@ static void what_only_programs_read_leaves_no_trace(void **unused)
 {
     AUTO_DOCUMENT struct document document = {0};
     CLEANUP(buffer_release) struct buffer out = {0};
-    struct section *group = add_group(&document, &document.root, STYLE(.title = "secret"));
-    struct table *table = add_table(&document, &document.root, NO_STYLE, SHAPE(one_column, 0));
-    struct table_row *row = add_row(&document, table, (struct value[]){value_text("secret")});
+    struct section *group = document_add_group(&document, &document.root, STYLE(.title = "secret"));
+    struct table *table =
+        document_add_table(&document, &document.root, NO_STYLE, SHAPE(one_column, 0));
+    struct table_row *row =
+        document_add_row(&document, table, (struct value[]){value_text("secret")});
 
     (void)unused;
     require(row);
     row->only = FOR_PROGRAMS;
-    add_fact(&document, add_facts(&document, group, NO_STYLE), NULL, "key", value_text("secret"));
+    document_add_fact(&document, document_add_facts(&document, group, NO_STYLE), NULL, "key",
+                      value_text("secret"));
     assert_null(strstr(body_of(&document, &out), "secret"));
 }
 

@@ -31,14 +31,14 @@ static void events_and_members_are_gathered(void **state)
         {.title = "Symbol", .key = "sym", .flags = COLUMN_LEFT},
     };
     struct document document AUTO_DOCUMENT = {0};
-    struct table *table = add_table(&document, &document.root, STYLE(.key = "rows"),
-                                    SHAPE(columns, TABLE_PERF_HEADER));
+    struct table *table = document_add_table(&document, &document.root, STYLE(.key = "rows"),
+                                             SHAPE(columns, TABLE_PERF_HEADER));
 
     (void)state;
-    add_row(&document, table,
-            (struct value[]){value_share(1, 8, 2), value_share(1, 0, 2), value_percent(10, 1),
-                             value_percent(2.5, 1),
-                             document_shown(&document, value_text("f"), "[.] f")});
+    document_add_row(&document, table,
+                     (struct value[]){value_share(1, 8, 2), value_share(1, 0, 2),
+                                      value_percent(10, 1), value_percent(2.5, 1),
+                                      document_shown(&document, value_text("f"), "[.] f")});
     assert_renders(&document, FORMAT_TEXT,
                    "#\n"
                    "#                   -- Cache ---\n"
@@ -65,19 +65,21 @@ static void children_nest_fold_and_flatten(void **state)
     };
     struct document document AUTO_DOCUMENT = {0};
     struct table *table =
-        add_table(&document, &document.root, STYLE(.key = "functions"), SHAPE(readers, 0));
+        document_add_table(&document, &document.root, STYLE(.key = "functions"), SHAPE(readers, 0));
 
     (void)state;
     for (uint64_t i = 0; i < 2; i++) {
         struct table_row *row =
-            add_row(&document, table, (struct value[]){value_count(i), value_text("get")});
+            document_add_row(&document, table, (struct value[]){value_count(i), value_text("get")});
 
         require(row);
         row->flags = i ? ROW_FOLDED : 0;
-        add_row(&document, add_child_table(&document, row, "lines", 0, SHAPE(lines, TABLE_ALIGNED)),
-                (struct value[]){value_count(7), value_address(0x40 + i)});
+        document_add_row(
+            &document,
+            document_add_child_table(&document, row, "lines", 0, SHAPE(lines, TABLE_ALIGNED)),
+            (struct value[]){value_count(7), value_address(0x40 + i)});
     }
-    add_row(&document, table, (struct value[]){value_unknown(), value_text("idle")});
+    document_add_row(&document, table, (struct value[]){value_unknown(), value_text("idle")});
     assert_renders(&document, FORMAT_TEXT,
                    "Stores  Function\n     0  - get\n     7      0x40\n     1  + get\n"
                    "     -    idle\n");
@@ -88,16 +90,16 @@ static void children_nest_fold_and_flatten(void **state)
 static void sections_have_titles_and_wrap(void **state)
 {
     struct document document AUTO_DOCUMENT = {0};
-    struct section *facts = add_facts(&document, &document.root,
-                                      STYLE("Totals", .key = "totals", .flags = SECTION_BANNER));
+    struct section *facts = document_add_facts(
+        &document, &document.root, STYLE("Totals", .key = "totals", .flags = SECTION_BANNER));
     struct section *group =
-        add_group(&document, &document.root, STYLE("Advice", .flags = SECTION_INDENTED));
+        document_add_group(&document, &document.root, STYLE("Advice", .flags = SECTION_INDENTED));
 
     (void)state;
-    add_fact(&document, facts, "Loads", "loads", value_count(12));
-    add_fact(&document, facts, NULL, "hidden", value_bool(true));
-    add_paragraph(&document, group, STYLE(.flags = SECTION_BULLET),
-                  "Move the two fields apart, so that each has a line of its own.");
+    document_add_fact(&document, facts, "Loads", "loads", value_count(12));
+    document_add_fact(&document, facts, NULL, "hidden", value_bool(true));
+    document_add_paragraph(&document, group, STYLE(.flags = SECTION_BULLET),
+                           "Move the two fields apart, so that each has a line of its own.");
     assert_renders(&document, FORMAT_TEXT,
                    "=================================================\n"
                    "                     Totals\n"
@@ -121,7 +123,7 @@ static void a_line_is_drawn_as_boxes(void **state)
     struct document document AUTO_DOCUMENT = {0};
 
     (void)state;
-    add_picture(&document, &document.root, NO_STYLE, &picture);
+    document_add_picture(&document, &document.root, NO_STYLE, &picture);
     assert_renders(&document, FORMAT_TEXT,
                    "    +---------------+-------+---+---+\n"
                    "  0 |rx_packets     |limit  |...|tai|\n"
@@ -138,13 +140,15 @@ static void add_hostile_text_everywhere(struct document *document)
     static const struct line_picture picture = {64, 64, &span, 1};
     struct section *root = &document->root;
 
-    add_fact(document, add_facts(document, root, STYLE(.title = HOSTILE)), HOSTILE, "fact",
-             value_text(HOSTILE));
-    add_paragraph(document, root, STYLE(.key = "prose"), HOSTILE);
-    add_line(document, add_verbatim(document, root, STYLE(.key = "lines")), HOSTILE);
-    add_picture(document, root, STYLE(.key = "picture"), &picture);
-    add_row(document, add_table(document, root, STYLE(.key = "rows"), SHAPE(columns, 0)),
-            (struct value[]){value_text(HOSTILE)});
+    document_add_fact(document, document_add_facts(document, root, STYLE(.title = HOSTILE)),
+                      HOSTILE, "fact", value_text(HOSTILE));
+    document_add_paragraph(document, root, STYLE(.key = "prose"), HOSTILE);
+    document_add_line(document, document_add_verbatim(document, root, STYLE(.key = "lines")),
+                      HOSTILE);
+    document_add_picture(document, root, STYLE(.key = "picture"), &picture);
+    document_add_row(document,
+                     document_add_table(document, root, STYLE(.key = "rows"), SHAPE(columns, 0)),
+                     (struct value[]){value_text(HOSTILE)});
 }
 
 static void untrusted_text_stays_text(void **state)

@@ -56,8 +56,10 @@ static void call_from(struct rig *rig, size_t caller, enum operation operation, 
 {
     CLEANUP(buffer_release) struct buffer bytes = {0};
     struct peer peer = {.routing_id_size = sizeof(caller), .role = ROLE_ADMIN};
-    struct frame frame = {
-        .kind = FRAME_CALL, .operation = operation, .size = size, .digest = body_digest(&bytes)};
+    struct frame frame = {.kind = FRAME_CALL,
+                          .operation = operation,
+                          .size = size,
+                          .digest = wire_body_digest(&bytes)};
 
     memcpy(peer.routing_id, &caller, sizeof(caller));
     assert_succeeds(frame_encode(&frame, &bytes, &error));

@@ -6,7 +6,7 @@
 
 enum {
     BLOCK_BYTES = 128 * 1024,
-    CHUNK_SAMPLES = CHUNK_BYTES / sizeof(struct sample),
+    CHUNK_SAMPLES = RECORDING_CHUNK_BYTES / sizeof(struct sample),
     /* The words of AUXTRACE_INFO. Version 1 has two, of which the first is the PMU's type. */
     VERSION_1_WORDS = 2,
     INFO_HEADER_LENGTH = 1,
@@ -206,7 +206,7 @@ static bool convert_window(struct conversion *conversion, const struct trace_buf
 static bool convert_buffer(struct conversion *conversion, const struct trace_buffer *buffer,
                            struct error *error)
 {
-    struct extent block = buffer->payload;
+    struct file_extent block = buffer->payload;
 
     for (uint64_t done = 0; done < buffer->payload.size; done += block.size) {
         block.offset = buffer->payload.offset + done;

@@ -1,0 +1,34 @@
+/*
+ * What a shard has been told about the other shards' hosts. A shard that is down cannot say whom it
+ * holds, so the others say it for it. This is a hint for messages: no total depends on it.
+ */
+#ifndef AGGREGATOR_STORE_LOCATIONS_H
+#define AGGREGATOR_STORE_LOCATIONS_H
+
+#include "aggregator/store/store.h"
+#include "common/profile/selection.h"
+#include "common/util/arena.h"
+
+struct host_location {
+    uint32_t shard;
+    const char *host;
+    struct blob labels; /* packed, as in identity.h */
+    uint64_t filed_ns;
+};
+
+typedef ARRAY_OF(struct host_location) host_location_list;
+
+/* Part of the caller's write transaction. */
+MUST_CHECK bool locations_add(struct store *store, const struct host_location *location,
+                              struct error *error);
+
+/* Appends each selected host of that shard with its latest time. The names are put in `arena`. */
+MUST_CHECK bool locations_find(struct store *store, uint32_t shard,
+                               const struct selection *selection, struct arena *arena,
+                               host_location_list *found, struct error *error);
+
+/* Deletes those that lie wholly within the selection, in a transaction of its own. */
+MUST_CHECK bool locations_forget(struct store *store, const struct selection *selection,
+                                 struct error *error);
+
+#endif

@@ -1,0 +1,239 @@
+#include "collector/collect/code.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "common/util/text.h"
+
+struct code_query {
+    uint64_t key[2];
+    const struct mapping *mapping;
+};
+
+static inline struct code_query query_for(struct worker *worker, uint8_t mode, space_id space,
+                                          uint64_t address, uint64_t time_ns)
+{
+    const struct cached_mapping *cached =
+        worker_mapping_in_mode(worker, mode, space, address, time_ns);
+    uint64_t object = cached->mapping ? cached->mapping->object->index + UINT64_C(1) : 0;
+
+    return (struct code_query){{object << 8 | mode, address + cached->to_relative},
+                               cached->mapping};
+}
+
+struct code *code_at(struct worker *worker, uint8_t mode, space_id space, uint64_t address,
+                     uint64_t time_ns, struct error *error)
+{
+    struct code_query query = query_for(worker, mode, space, address, time_ns);
+    size_t known = worker->codes.count;
+    struct code *code = row_set_upsert(&worker->codes, query.key);
+
+    if (!code) {
+        (void)failure_memory(error);
+        return NULL;
+    }
+    bool resolved = worker->codes.count == known ||
+                    resolver_find_code(worker->collection->resolver, query.mapping, address,
+                                       &code->location, error);
+    return resolved ? code : NULL;
+}
+
+bool code_find_batch(struct worker *worker, const struct sample_batch *batch, uint32_t *indexes,
+                     struct error *error)
+{
+    struct code_query queries[ROW_SET_BATCH];
+    size_t next_new = worker->codes.count;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct sample *sample = batch->samples[i];
+
+        queries[i] = query_for(worker, sample->mode, worker_thread(worker, sample)->state.space,
+                               sample->ip, sample->time_ns);
+    }
+    if (!row_set_upsert_batch(&worker->codes, queries, sizeof(queries[0]) / sizeof(uint64_t),
+                              batch->count, indexes)) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < batch->count && next_new < worker->codes.count; i++) {
+        if (indexes[i] != next_new) {
+            continue;
+        }
+        struct code *code = row_set_at(&worker->codes, next_new++);
+        if (!resolver_find_code(worker->collection->resolver, queries[i].mapping,
+                                batch->samples[i]->ip, &code->location, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+const char *code_symbol_name(const struct location *location)
+{
+    return location->symbol ? image_symbol_name(location->image, location->symbol) : NULL;
+}
+
+uint64_t code_stable_address(const struct machine *machine, const struct location *location)
+{
+    const struct mapping *kernel = machine_kernel_mapping(machine);
+
+    if (!location->image && kernel && location->object == kernel->object) {
+        return location->address - kernel->file_offset;
+    }
+    return location->address;
+}
+
+static bool describe_object(struct worker *worker, const struct code *code,
+                            struct function_row *function, struct error *error)
+{
+    const struct mapped_object *object = code->location.object;
+
+    *function = (struct function_row){.mode = code->object_and_mode & UINT8_MAX};
+    return !object || (profile_add_text(worker->profile, object->name, &function->object, error) &&
+                       profile_add_text(worker->profile, object->path, &function->path, error));
+}
+
+bool code_need_function(struct worker *worker, struct code *code, struct error *error)
+{
+    const struct symbol *symbol = code->location.symbol;
+    struct function_row function;
+
+    if (code->function) {
+        return true;
+    }
+    if (!describe_object(worker, code, &function, error) ||
+        !profile_add_text(worker->profile, code_symbol_name(&code->location), &function.name,
+                          error)) {
+        return false;
+    }
+    function.ordinal = symbol ? symbol->ordinal : 0;
+    function.address = symbol ? 0 : code->relative_address;
+    function.start = symbol ? symbol->start : 0;
+    return profile_add_row(worker->profile, TABLE_FUNCTIONS, &function, &code->function, error);
+}
+
+bool code_need_source(struct worker *worker, struct code *code, struct error *error)
+{
+    const struct location *location = &code->location;
+    const char *file;
+    uint32_t line;
+    char text[NAME_MAX + 16];
+
+    if (code->has_source) {
+        return true;
+    }
+    code->has_source = true;
+    if (!location->image || !image_source_line(location->image, location->address, &file, &line)) {
+        return true;
+    }
+    (void)snprintf(text, sizeof(text), "%.*s:%u", NAME_MAX, text_base_name(file), line);
+    return profile_add_text(worker->profile, text, &code->source, error);
+}
+
+static bool describe_site(struct worker *worker, struct code *code, struct site_row *site,
+                          struct error *error)
+{
+    const struct location *location = &code->location;
+    bool with_source = !worker->collection->options->skip_source_lines;
+
+    if (!code_need_function(worker, code, error) ||
+        (with_source && !code_need_source(worker, code, error))) {
+        return false;
+    }
+    *site = (struct site_row){
+        .function = code->function,
+        .address = code_stable_address(worker->collection->machine, location),
+        .symbol_offset = location->symbol ? location->address - location->symbol->start : 0,
+        .source = with_source ? code->source : 0,
+    };
+    if (!location->object) {
+        return true;
+    }
+    struct build_id_text build_id =
+        build_id_format(resolver_build_id(worker->collection->resolver, location->object));
+    return profile_add_text(worker->profile, build_id.text, &site->build_id, error);
+}
+
+bool code_need_site(struct worker *worker, struct code *code, struct error *error)
+{
+    struct site_row site;
+
+    return code->site || (describe_site(worker, code, &site, error) &&
+                          profile_add_row(worker->profile, TABLE_SITES, &site, &code->site, error));
+}
+
+bool code_need_runtime_site(struct worker *worker, struct code *code, uint64_t address,
+                            struct error *error)
+{
+    struct site_row site;
+
+    if (code->runtime_site && code->runtime_address == address) {
+        return true;
+    }
+    if (!describe_site(worker, code, &site, error)) {
+        return false;
+    }
+    site.runtime_address = address;
+    code->runtime_address = address;
+    return profile_add_row(worker->profile, TABLE_SITES, &site, &code->runtime_site, error);
+}
+
+bool code_add_object_site(struct worker *worker, const struct code *code, row_id *site,
+                          struct error *error)
+{
+    struct function_row function;
+    struct site_row row = {0};
+
+    return describe_object(worker, code, &function, error) &&
+           profile_add_row(worker->profile, TABLE_FUNCTIONS, &function, &row.function, error) &&
+           profile_add_row(worker->profile, TABLE_SITES, &row, site, error);
+}
+
+bool code_add_other_functions(struct worker *worker, row_id *function, struct error *error)
+{
+    struct function_row row = {0};
+
+    return profile_add_text(worker->profile, OTHER_FUNCTIONS, &row.name, error) &&
+           profile_add_row(worker->profile, TABLE_FUNCTIONS, &row, function, error);
+}
+
+static bool add_binary(struct worker *worker, const struct mapped_object *object,
+                       struct binary_row *row, struct error *error)
+{
+    struct profile *profile = worker->profile;
+    struct build_id_text build_id =
+        build_id_format(resolver_build_id(worker->collection->resolver, object));
+    const char *problem = resolver_problem(worker->collection->resolver, object);
+
+    row->recording = THIS_RECORDING;
+    return profile_add_text(profile, object->name, &row->name, error) &&
+           profile_add_text(profile, object->path, &row->path, error) &&
+           profile_add_text(profile, build_id.text, &row->build_id, error) &&
+           profile_add_text(profile, problem, &row->problem, error) &&
+           profile_add_row(profile, TABLE_BINARIES, row, NULL, error);
+}
+
+bool code_add_binaries(struct worker *worker, struct error *error)
+{
+    const struct machine *machine = worker->collection->machine;
+    size_t object_count = machine_object_count(machine);
+    struct binary_row *rows = array_new(object_count, sizeof(*rows));
+    bool added = rows || failure_memory(error);
+
+    for (size_t i = 0; added && i < worker->codes.count; i++) {
+        const struct code *code = row_set_at(&worker->codes, i);
+        const struct location *location = &code->location;
+
+        if (location->object) {
+            struct binary_row *row = &rows[location->object->index];
+
+            row->samples += code->samples;
+            row->unsymbolized += location->symbol ? 0 : code->samples;
+            row->has_dwarf |= location->image && image_has_dwarf(location->image);
+        }
+    }
+    for (size_t i = 0; added && i < object_count; i++) {
+        added = !rows[i].samples || add_binary(worker, machine_object(machine, i), &rows[i], error);
+    }
+    free(rows);
+    return added;
+}

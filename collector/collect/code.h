@@ -1,0 +1,54 @@
+/* Code addresses: resolved once per worker, and turned into function, site and frame rows. */
+#ifndef COLLECTOR_COLLECT_CODE_H
+#define COLLECTOR_COLLECT_CODE_H
+
+#include "collector/collect/worker.h"
+
+/* One instruction of one object, in whatever process. */
+struct code {
+    uint64_t object_and_mode;
+    uint64_t relative_address;
+    /* Values. What the scan needs comes first, in the key's cache line. */
+    uint64_t samples;
+    row_id function; /* like the ids below, in the worker's profile, and 0 until it is asked for */
+    struct location location;
+    row_id site;
+    row_id runtime_site; /* the last one that code_runtime_site made */
+    uint64_t runtime_address;
+    uint64_t has_source;
+    string_id source;
+};
+
+/* Borrowed until the worker's next lookup of code. NULL on failure. */
+struct code *code_at(struct worker *worker, uint8_t mode, space_id space, uint64_t address,
+                     uint64_t time_ns, struct error *error);
+
+/* Looks up the code of each sample of a batch, and gives its index in `worker->codes`. */
+MUST_CHECK bool code_find_batch(struct worker *worker, const struct sample_batch *batch,
+                                uint32_t *indexes, struct error *error);
+
+/* The symbol's name, or NULL. */
+const char *code_symbol_name(const struct location *location);
+
+/* The location's address in a form that is the same on every host: KASLR is taken out. */
+uint64_t code_stable_address(const struct machine *machine, const struct location *location);
+
+/* Each of these fills the field of `code` that it is named after. */
+MUST_CHECK bool code_need_function(struct worker *worker, struct code *code, struct error *error);
+MUST_CHECK bool code_need_source(struct worker *worker, struct code *code, struct error *error);
+MUST_CHECK bool code_need_site(struct worker *worker, struct code *code, struct error *error);
+MUST_CHECK bool code_need_runtime_site(struct worker *worker, struct code *code, uint64_t address,
+                                       struct error *error);
+
+/* A site that says only which object the code is in. */
+MUST_CHECK bool code_add_object_site(struct worker *worker, const struct code *code, row_id *site,
+                                     struct error *error);
+
+/* The function named OTHER_FUNCTIONS. */
+MUST_CHECK bool code_add_other_functions(struct worker *worker, row_id *function,
+                                         struct error *error);
+
+/* Adds the worker's binaries, with the samples that the scan counted in them. */
+MUST_CHECK bool code_add_binaries(struct worker *worker, struct error *error);
+
+#endif

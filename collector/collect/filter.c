@@ -1,0 +1,196 @@
+#include "collector/collect/filter.h"
+
+#include <ctype.h>
+#include <linux/perf_event.h>
+#include <string.h>
+
+static bool take(const char **text, char expected)
+{
+    if (**text != expected) {
+        return false;
+    }
+    ++*text;
+    return true;
+}
+
+static bool take_whole(const char **text, uint64_t *value)
+{
+    const char *start = *text;
+
+    for (*value = 0; isdigit((unsigned char)**text) && *value < UINT64_MAX / 100; ++*text) {
+        *value = *value * 10 + (uint64_t)(**text - '0');
+    }
+    return *text != start;
+}
+
+/* A decimal number, in billionths. */
+static bool take_decimal(const char **text, uint64_t *billionths)
+{
+    if (!take_whole(text, billionths) ||
+        __builtin_mul_overflow(*billionths, NS_PER_SECOND, billionths)) {
+        return false;
+    }
+    uint64_t unit = take(text, '.') ? NS_PER_SECOND / 10 : 0;
+    for (; unit && isdigit((unsigned char)**text); ++*text, unit /= 10) {
+        *billionths = add_saturating(*billionths, unit * (uint64_t)(**text - '0'));
+    }
+    return true;
+}
+
+/* "START,STOP", either of which may be left out. */
+static bool take_seconds(const char **text, struct closed_range *range)
+{
+    *range = (struct closed_range){0, UINT64_MAX};
+    if (**text != ',' && !take_decimal(text, &range->first)) {
+        return false;
+    }
+    if (take(text, ',') && **text && **text != ' ' && !take_decimal(text, &range->last)) {
+        return false;
+    }
+    return range->first <= range->last;
+}
+
+/* "10%" is the first tenth of `whole`, "10%/2" the second, and "10%-30%" what lies between. */
+static bool take_percentages(const char **text, struct closed_range whole,
+                             struct closed_range *range)
+{
+    const uint64_t all = 100 * NS_PER_SECOND;
+    uint64_t from = 0;
+    uint64_t to;
+    uint64_t slice;
+
+    if (!take_decimal(text, &to) || !take(text, '%') || to > all) {
+        return false;
+    }
+    if (take(text, '-')) {
+        from = to;
+        if (!take_decimal(text, &to) || !take(text, '%')) {
+            return false;
+        }
+    } else if (take(text, '/')) {
+        if (!take_whole(text, &slice) || slice == 0 || (uint128)slice * to > all) {
+            return false;
+        }
+        from = (slice - 1) * to;
+        to *= slice;
+    }
+    uint128 length = whole.last - whole.first;
+    range->first = whole.first + (uint64_t)((length * from + all / 2) / all);
+    range->last = whole.first + (uint64_t)((length * to + all / 2) / all) - (to < all ? 1 : 0);
+    return from < to && to <= all;
+}
+
+static bool take_cpus(const char **text, struct closed_range *range)
+{
+    if (!take_whole(text, &range->first)) {
+        return false;
+    }
+    range->last = range->first;
+    return (!take(text, '-') || take_whole(text, &range->last)) && range->first <= range->last;
+}
+
+static bool widen_to_chunk(struct sample_reader *reader, size_t chunk, struct closed_range *times,
+                           struct error *error)
+{
+    const struct sample *samples;
+    size_t count = 1;
+
+    if (!sample_reader_seek(reader, chunk, error)) {
+        return false;
+    }
+    while (count) {
+        if (!sample_reader_next(reader, &samples, &count, error)) {
+            return false;
+        }
+        for (size_t i = 0; i < count; i++) {
+            times->first = min_u64(times->first, samples[i].time_ns);
+            times->last = max_u64(times->last, samples[i].time_ns);
+        }
+    }
+    return true;
+}
+
+static bool find_time_span(const struct recording *recording, struct closed_range *times,
+                           struct error *error)
+{
+    struct sample_reader *reader = NULL;
+    bool read = sample_reader_new(recording, 0, &reader, error);
+
+    *times = (struct closed_range){UINT64_MAX, 0};
+    for (size_t chunk = 0; read && chunk < recording_chunk_count(recording); chunk++) {
+        read = widen_to_chunk(reader, chunk, times, error);
+    }
+    sample_reader_free(reader);
+    times->first = min_u64(times->first, times->last);
+    return read;
+}
+
+static bool compile_times(const char *given, const struct recording *recording, range_list *times,
+                          struct error *error)
+{
+    bool percentages = strchr(given, '%') != NULL;
+    struct closed_range whole = {0};
+    const char *text = given;
+
+    if (!recording_info(recording)->has_times) {
+        return failure(error, "%s: --time needs a recording with timestamps",
+                       recording_info(recording)->name);
+    }
+    if (percentages && !find_time_span(recording, &whole, error)) {
+        return false;
+    }
+    do {
+        struct closed_range range;
+        bool parsed =
+            percentages ? take_percentages(&text, whole, &range) : take_seconds(&text, &range);
+
+        if (!parsed || (*text && !take(&text, percentages ? ',' : ' '))) {
+            return failure_usage(error,
+                                 "--time takes START,STOP in seconds, or parts of the recording "
+                                 "such as 10%%/2 or 0%%-25%%, not '%s'",
+                                 given);
+        }
+        if (!ARRAY_PUSH(times, range)) {
+            return failure_memory(error);
+        }
+    } while (*text);
+    return true;
+}
+
+static bool compile_cpus(const char *given, const struct recording_info *info, range_list *cpus,
+                         struct error *error)
+{
+    const char *text = given;
+    uint64_t sampled = 0;
+
+    do {
+        struct closed_range range;
+
+        if (!take_cpus(&text, &range) || (*text && !take(&text, ','))) {
+            return failure_usage(error, "--cpu takes a list such as 0-3,8, not '%s'", given);
+        }
+        if (!ARRAY_PUSH(cpus, range)) {
+            return failure_memory(error);
+        }
+    } while (*text);
+
+    for (size_t i = 0; i < info->event_count; i++) {
+        sampled |= info->events[i].sample_type;
+    }
+    return sampled & PERF_SAMPLE_CPU ||
+           failure(error, "%s: --cpu needs a recording made with --sample-cpu", info->name);
+}
+
+bool filter_compile(const struct sample_filter *filter, const struct recording *recording,
+                    struct compiled_filter *compiled, struct error *error)
+{
+    return (!filter->times || compile_times(filter->times, recording, &compiled->times, error)) &&
+           (!filter->cpus ||
+            compile_cpus(filter->cpus, recording_info(recording), &compiled->cpus, error));
+}
+
+void filter_release(struct compiled_filter *compiled)
+{
+    free(compiled->times.items);
+    free(compiled->cpus.items);
+}

@@ -1,0 +1,304 @@
+#include "collector/collect/scan.h"
+
+#include "collector/collect/hists.h"
+#include "collector/collect/recording_rows.h"
+#include "collector/collect/source_classes.h"
+#include "collector/sharing/blocks.h"
+#include "collector/sharing/inferred.h"
+#include "common/util/parallel.h"
+
+struct event_totals {
+    uint64_t samples;
+    uint64_t period;
+    uint64_t usable;
+};
+
+struct scanner {
+    struct worker *worker;
+    struct sample_reader *reader;
+    bool wants_hists;
+    bool wants_lines;
+    bool infers;
+    struct closed_range times;
+    uint64_t filtered;
+    uint64_t no_map;
+    struct event_totals *events;
+    struct source_classes classes;
+    struct block_finder blocks;
+    struct inferrer inferrer;
+    struct hist_builder hists;
+};
+
+struct scan {
+    struct collection *collection;
+    struct scanner *scanners;
+};
+
+static void scan_release(struct scan *scan)
+{
+    for (size_t i = 0; scan->scanners && i < scan->collection->worker_count; i++) {
+        struct scanner *scanner = &scan->scanners[i];
+
+        sample_reader_free(scanner->reader);
+        free(scanner->events);
+        block_finder_release(&scanner->blocks);
+        inferrer_release(&scanner->inferrer);
+        hist_builder_release(&scanner->hists);
+    }
+    free(scan->scanners);
+}
+
+static bool scanner_init(struct scanner *scanner, struct worker *worker, struct error *error)
+{
+    const struct collection *collection = worker->collection;
+
+    scanner->worker = worker;
+    scanner->wants_hists = profile_has(worker->profile, TABLE_HISTS);
+    scanner->wants_lines = collection_wants_lines(collection);
+    scanner->times.first = UINT64_MAX;
+    scanner->infers = inferred_is_wanted(collection);
+    block_finder_init(&scanner->blocks);
+    inferrer_init(&scanner->inferrer, worker);
+
+    /* The spare entries keep two workers' totals off one cache line. */
+    scanner->events = array_new(collection->info->event_count + 4, sizeof(*scanner->events));
+    if (!scanner->events || !hist_builder_init(&scanner->hists, worker)) {
+        return failure_memory(error);
+    }
+    bool wants_stacks = scanner->wants_hists && worker->profile->has.dimensions & DIMENSION_STACK;
+    unsigned extras =
+        (wants_stacks ? SAMPLE_STACKS : 0U) | (scanner->infers ? SAMPLE_REGISTERS : 0U);
+    return sample_reader_new(collection->recording, extras, &scanner->reader, error);
+}
+
+/* For its no-map counter, perf looks for the code in both places, whatever the mode. */
+static bool code_is_mapped_anywhere(struct worker *worker, const struct sample *sample,
+                                    space_id space)
+{
+    return worker_mapping(worker, space, sample->ip, sample->time_ns)->mapping ||
+           worker_mapping(worker, KERNEL_SPACE, sample->ip, sample->time_ns)->mapping;
+}
+
+static bool note_contended_load(struct scanner *scanner, const struct sample *sample,
+                                space_id space, const struct c2c_counts *counts,
+                                struct error *error)
+{
+    struct worker *worker = scanner->worker;
+    const struct mapping *mapping =
+        worker_data_mapping(worker, space, sample->data_address, sample->time_ns);
+    struct block_key key =
+        block_key_of(worker->collection, sample->mode, space, mapping, sample->data_address);
+
+    return block_finder_add(&scanner->blocks, key, sample, mapping, counts, error);
+}
+
+static bool note_stall(struct scanner *scanner, const struct sample *sample, space_id space,
+                       struct error *error)
+{
+    struct sample access;
+
+    if (!inferrer_find_access(&scanner->inferrer, sample, space, &access, error)) {
+        return false;
+    }
+    scanner->events[sample->event].usable += access.data_address != 0;
+    return !access.data_address || inferrer_note(&scanner->inferrer, &access, space, error);
+}
+
+/* Also finds the map of the sample's data. */
+static inline bool scan_sample(struct scanner *scanner, const struct sample *sample,
+                               uint32_t code_index, const struct mapping **data,
+                               struct error *error)
+{
+    struct worker *worker = scanner->worker;
+    struct event_totals *totals = &scanner->events[sample->event];
+    space_id space = worker_thread(worker, sample)->state.space;
+    bool has_address = sample->data_address != 0;
+    struct source_class *class = source_class_of(&scanner->classes, sample->data_src, has_address);
+    struct code *code = (struct code *)worker->codes.words + code_index;
+
+    *data = NULL;
+    code->samples++;
+    class->uses++;
+    totals->samples++;
+    totals->period = add_saturating(totals->period, sample->period);
+    scanner->times.first = min_u64(scanner->times.first, sample->time_ns);
+    scanner->times.last = max_u64(scanner->times.last, sample->time_ns);
+
+    if (has_address) {
+        *data = worker_mapping_in_mode(worker, sample->mode, space, sample->data_address,
+                                       sample->time_ns)
+                    ->mapping;
+    }
+    if (has_address && !class->counts.unparsed) {
+        totals->usable++;
+        scanner->no_map +=
+            !*data || (!code->location.object && !code_is_mapped_anywhere(worker, sample, space));
+    }
+    if (class->counts.contended && scanner->wants_lines &&
+        !note_contended_load(scanner, sample, space, &class->counts, error)) {
+        return false;
+    }
+
+    return !scanner->infers || note_stall(scanner, sample, space, error);
+}
+
+static bool scan_batch(void *context, const struct sample_batch *batch, struct error *error)
+{
+    struct scanner *scanner = context;
+    uint32_t codes[ROW_SET_BATCH];
+    const struct mapping *data[ROW_SET_BATCH];
+
+    if (!code_find_batch(scanner->worker, batch, codes, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!scan_sample(scanner, batch->samples[i], codes[i], &data[i], error)) {
+            return false;
+        }
+    }
+    return !scanner->wants_hists || hist_builder_add(&scanner->hists, batch, codes, data, error);
+}
+
+static bool scan_chunk(void *context, size_t worker, size_t chunk, struct error *error)
+{
+    struct scanner *scanner = &((struct scan *)context)->scanners[worker];
+
+    return worker_visit_chunk(scanner->worker, scanner->reader, chunk, scan_batch, scanner,
+                              &scanner->filtered, error) &&
+           (!scanner->infers || inferrer_end_chunk(&scanner->inferrer, error));
+}
+
+static bool add_tallies(const struct scanner *scanner, const struct c2c_counts *counts,
+                        struct error *error)
+{
+    const struct recording_info *info = scanner->worker->collection->info;
+    uint64_t no_address = counts->load_no_address + counts->store_no_address;
+    uint64_t no_operation = 0;
+
+    for (size_t i = 0; i < info->event_count; i++) {
+        enum sampler sampler = info->events[i].sampler;
+
+        if (sampler != SAMPLER_OTHER && sampler != SAMPLER_TIMER) {
+            no_operation += scanner->events[i].samples - scanner->events[i].usable;
+        }
+    }
+    const struct recording_tally tallies[] = {
+        {TALLY_DISCARDED, 0, "outside --time or --cpu", scanner->filtered},
+        {TALLY_UNUSABLE, 0, "no data address", no_address},
+        {TALLY_UNUSABLE, 0, "not a load or store",
+         no_operation - min_u64(no_operation, no_address)},
+    };
+    for (size_t i = 0; i < LENGTH_OF(tallies); i++) {
+        if (!recording_rows_add_tally(scanner->worker->profile, &tallies[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_totals(const struct scanner *scanner, struct error *error)
+{
+    struct worker *worker = scanner->worker;
+    struct profile *profile = worker->profile;
+    const struct recording_info *info = worker->collection->info;
+    struct recording_row *recording = row_set_at(&profile->tables[TABLE_RECORDINGS], 0);
+
+    recording->counts = source_classes_total(&scanner->classes);
+    recording->counts.no_map = scanner->no_map;
+    for (size_t i = 0; i < info->event_count; i++) {
+        struct event_row *event = row_set_at(&profile->tables[TABLE_EVENTS], worker->events[i] - 1);
+
+        event->samples = scanner->events[i].samples;
+        event->period = scanner->events[i].period;
+        recording->samples += event->samples;
+        recording->usable_samples += scanner->events[i].usable;
+        if (info->events[i].sampler == SAMPLER_TIMER) {
+            recording->cpu_time_ns = add_saturating(recording->cpu_time_ns, event->period);
+        }
+    }
+    return add_tallies(scanner, &recording->counts, error) &&
+           (!profile_has(profile, TABLE_BINARIES) || code_add_binaries(worker, error));
+}
+
+/* That of the first event that gave evidence; hardware's is better than the timer's. */
+static enum sampler find_sampler(const struct scan *scan)
+{
+    const struct recording_info *info = scan->collection->info;
+    enum sampler found = SAMPLER_OTHER;
+
+    for (size_t event = 0; event < info->event_count; event++) {
+        for (size_t i = 0; i < scan->collection->worker_count; i++) {
+            if (scan->scanners[i].events[event].usable &&
+                (found == SAMPLER_OTHER || found == SAMPLER_TIMER)) {
+                found = info->events[event].sampler;
+            }
+        }
+    }
+    return found;
+}
+
+/* What is not a sum goes into the first worker's row alone. */
+static void describe_whole(const struct scan *scan)
+{
+    const struct collection *collection = scan->collection;
+    struct recording_row *recording =
+        row_set_at(&collection->workers[0].profile->tables[TABLE_RECORDINGS], 0);
+    struct closed_range times = {UINT64_MAX, 0};
+
+    for (size_t i = 0; i < collection->worker_count; i++) {
+        times.first = min_u64(times.first, scan->scanners[i].times.first);
+        times.last = max_u64(times.last, scan->scanners[i].times.last);
+    }
+    recording->sampler = find_sampler(scan);
+    if (times.last == 0 || !collection->info->has_times) {
+        return;
+    }
+    recording->duration_ns = times.first ? times.last - times.first : 0;
+    if (!recording->start_ns && collection->info->has_wall_clock) {
+        recording->start_ns =
+            times.last - recording->duration_ns + collection->info->wall_minus_clock_ns;
+    }
+}
+
+static bool add_inferred_blocks(const struct scan *scan, struct error *error)
+{
+    struct scanner *first = &scan->scanners[0];
+
+    for (size_t i = 1; i < scan->collection->worker_count; i++) {
+        if (!inferrer_absorb(&first->inferrer, &scan->scanners[i].inferrer, error)) {
+            return false;
+        }
+    }
+    return inferrer_report(&first->inferrer, &first->blocks, error);
+}
+
+bool scan_samples(struct collection *collection, struct error *error)
+{
+    CLEANUP(scan_release) struct scan scan = {collection, NULL};
+
+    scan.scanners = array_new(collection->worker_count, sizeof(*scan.scanners));
+    if (!scan.scanners) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < collection->worker_count; i++) {
+        if (!scanner_init(&scan.scanners[i], &collection->workers[i], error)) {
+            return false;
+        }
+    }
+    if (!parallel_run(collection->worker_count, recording_chunk_count(collection->recording),
+                      scan_chunk, &scan, error)) {
+        return false;
+    }
+    describe_whole(&scan);
+
+    struct block_finder *blocks = &scan.scanners[0].blocks;
+    for (size_t i = 0; i < collection->worker_count; i++) {
+        if (!add_totals(&scan.scanners[i], error) ||
+            (i > 0 && !block_finder_absorb(blocks, &scan.scanners[i].blocks, error))) {
+            return false;
+        }
+    }
+    return add_inferred_blocks(&scan, error) &&
+           block_finder_list(blocks, collection->options->only_lines_above_cutoff,
+                             &collection->blocks, error);
+}

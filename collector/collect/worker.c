@@ -1,0 +1,96 @@
+#include "collector/collect/worker.h"
+
+#include <stdio.h>
+
+#include "collector/collect/code.h"
+#include "collector/collect/recording_rows.h"
+
+bool worker_init(struct worker *worker, struct collection *collection, struct error *error)
+{
+    worker->collection = collection;
+    worker->codes = ROW_SET_OF(struct code, samples);
+    worker->profile = profile_new(collection->options->needs);
+    worker->events = array_new(collection->info->event_count, sizeof(*worker->events));
+    if (!worker->profile || !worker->events ||
+        !cache_init(&worker->threads, sizeof(struct cached_thread)) ||
+        !cache_init(&worker->mappings, sizeof(struct mapping_set))) {
+        return failure_memory(error);
+    }
+    return recording_rows_add_keys(collection->info, worker->profile, worker->events, error);
+}
+
+void worker_release(struct worker *worker)
+{
+    profile_free(TAKE(worker->profile));
+    free(TAKE(worker->events));
+    free(TAKE(worker->threads.slots));
+    free(TAKE(worker->mappings.slots));
+    row_set_release(&worker->codes);
+}
+
+bool worker_add_thread_name(struct worker *worker, const char *comm, int32_t tid, string_id *id,
+                            struct error *error)
+{
+    char placeholder[16];
+
+    if (!comm) {
+        (void)snprintf(placeholder, sizeof(placeholder), ":%d", tid);
+    }
+    return profile_add_text(worker->profile, comm ? comm : placeholder, id, error);
+}
+
+const struct cached_mapping *worker_load_mapping(struct worker *worker, uint64_t key,
+                                                 space_id space, uint64_t address, uint64_t time_ns)
+{
+    const struct mapping *mapping =
+        machine_mapping_at(worker->collection->machine, space, address, time_ns);
+
+    if (!mapping) {
+        return &worker->unmapped;
+    }
+    struct mapping_set *set = cache_miss(&worker->mappings, key, sizeof(*set));
+    struct cached_mapping *entry = &set->ways[worker->evictions++ % MAPPING_CACHE_WAYS];
+    *entry = (struct cached_mapping){
+        .space = space,
+        .start = mapping->start,
+        .size = mapping->end - mapping->start,
+        .mapping = mapping,
+        .to_relative = mapping_relative_address(mapping, address) - address,
+    };
+    return entry;
+}
+
+bool worker_visit_chunk(struct worker *worker, struct sample_reader *reader, size_t chunk,
+                        batch_visitor *visit, void *context, uint64_t *filtered,
+                        struct error *error)
+{
+    const struct compiled_filter *filter = &worker->collection->filter;
+    bool admits_all = filter->times.count == 0 && filter->cpus.count == 0;
+    struct sample_batch batch;
+    const struct sample *samples;
+    size_t count = 1;
+
+    if (!sample_reader_seek(reader, chunk, error)) {
+        return false;
+    }
+    while (count) {
+        if (!sample_reader_next(reader, &samples, &count, error)) {
+            return false;
+        }
+        for (size_t start = 0; start < count; start += ROW_SET_BATCH) {
+            size_t end = min_u64(start + ROW_SET_BATCH, count);
+
+            batch.count = 0;
+            for (size_t i = start; i < end; i++) {
+                batch.samples[batch.count] = &samples[i];
+                batch.count += admits_all || filter_admits(filter, &samples[i]);
+            }
+            *filtered += end - start - batch.count;
+            if (!visit(context, &batch, error)) {
+                return false;
+            }
+        }
+    }
+    collection_advance(worker->collection, 1);
+    return true;
+}

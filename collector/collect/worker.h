@@ -1,0 +1,129 @@
+/* One thread's share of a collection: its profile, and caches in front of the machine. */
+#ifndef COLLECTOR_COLLECT_WORKER_H
+#define COLLECTOR_COLLECT_WORKER_H
+
+#include <linux/perf_event.h>
+#include <stdalign.h>
+
+#include "collector/collect/cache.h"
+#include "collector/collect/collection.h"
+
+enum {
+    MAPPING_CACHE_WAYS = 4
+};
+
+struct cached_thread {
+    int32_t pid;
+    int32_t tid;
+    struct thread_state state;
+    string_id comm; /* 0 until it is asked for */
+};
+
+struct cached_mapping {
+    space_id space;
+    uint64_t start;
+    uint64_t size;
+    const struct mapping *mapping;
+    uint64_t to_relative; /* added to an address, gives the map-relative one */
+};
+
+struct mapping_set {
+    struct cached_mapping ways[MAPPING_CACHE_WAYS];
+};
+
+struct worker {
+    alignas(64) struct collection *collection; /* no false sharing between workers, of all places */
+    struct profile *profile;                   /* owned */
+    row_id *events;                            /* owned: the row of each event of the recording */
+    struct row_set codes;                      /* struct code */
+    struct cache threads;                      /* struct cached_thread */
+    struct cache mappings;                     /* struct mapping_set */
+    struct cached_mapping unmapped;
+    unsigned evictions;
+};
+
+/* Starts the worker's profile with the recording's and the events' keys. */
+MUST_CHECK bool worker_init(struct worker *worker, struct collection *collection,
+                            struct error *error);
+void worker_release(struct worker *worker);
+
+/* Borrowed until the next call. */
+static inline struct cached_thread *worker_thread(struct worker *worker,
+                                                  const struct sample *sample)
+{
+    struct cached_thread *thread =
+        cache_slot(&worker->threads, (uint32_t)sample->tid, sizeof(*thread));
+
+    if (thread->tid != sample->tid || thread->pid != sample->pid ||
+        sample->time_ns < thread->state.from_ns || sample->time_ns >= thread->state.until_ns) {
+        thread = cache_miss(&worker->threads, (uint32_t)sample->tid, sizeof(*thread));
+        *thread = (struct cached_thread){
+            .pid = sample->pid,
+            .tid = sample->tid,
+            .state = machine_thread_at(worker->collection->machine, sample->pid, sample->tid,
+                                       sample->time_ns),
+        };
+    }
+    return thread;
+}
+
+/* Adds a thread's name to the worker's profile; NULL stands for perf's ":TID". */
+MUST_CHECK bool worker_add_thread_name(struct worker *worker, const char *comm, int32_t tid,
+                                       string_id *id, struct error *error);
+
+const struct cached_mapping *worker_load_mapping(struct worker *worker, uint64_t key,
+                                                 space_id space, uint64_t address,
+                                                 uint64_t time_ns);
+
+/* Never NULL, though its `mapping` may be. Borrowed until the next call. */
+static inline const struct cached_mapping *worker_mapping(struct worker *worker, space_id space,
+                                                          uint64_t address, uint64_t time_ns)
+{
+    uint64_t key = space * 0x632be5ab ^ address >> 30;
+    const struct cached_mapping *set =
+        cache_slot(&worker->mappings, key, sizeof(struct mapping_set));
+    unsigned matches = 0;
+
+    /* Which way matches is unpredictable, so find it without branching. */
+    for (unsigned way = 0; way < MAPPING_CACHE_WAYS; way++) {
+        unsigned holds = address - set[way].start < set[way].size;
+
+        matches |= (holds & (set[way].space == space)) << way;
+    }
+    for (; matches; matches &= matches - 1) {
+        const struct cached_mapping *found = &set[__builtin_ctz(matches)];
+
+        if (time_ns >= found->mapping->from_ns && time_ns < found->mapping->until_ns) {
+            return found;
+        }
+    }
+    return worker_load_mapping(worker, key, space, address, time_ns);
+}
+
+/* As in perf, the mode alone says where an address is looked up; guests have no maps. */
+static inline const struct cached_mapping *worker_mapping_in_mode(struct worker *worker,
+                                                                  uint8_t mode, space_id space,
+                                                                  uint64_t address,
+                                                                  uint64_t time_ns)
+{
+    if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER) {
+        return &worker->unmapped;
+    }
+    return worker_mapping(worker, mode == PERF_RECORD_MISC_KERNEL ? KERNEL_SPACE : space, address,
+                          time_ns);
+}
+
+/* Samples that the filter admitted. They are handled together so that cache misses overlap. */
+struct sample_batch {
+    const struct sample *samples[ROW_SET_BATCH];
+    size_t count;
+};
+
+typedef bool batch_visitor(void *context, const struct sample_batch *batch, struct error *error);
+
+/* Adds to `filtered` the samples that are not admitted. */
+MUST_CHECK bool worker_visit_chunk(struct worker *worker, struct sample_reader *reader,
+                                   size_t chunk, batch_visitor *visit, void *context,
+                                   uint64_t *filtered, struct error *error);
+
+#endif

@@ -1,0 +1,146 @@
+/* An instance's accesses, named after the variable or type and the field that they touch. */
+#include "collector/sharing/instance.h"
+
+static bool name_field(const struct instance *instance, const struct typed_place *place,
+                       struct access_row *row, struct error *error)
+{
+    const char *field;
+
+    row->naming = place->naming;
+    return types_name_access(place, (uint32_t)row->width_bytes, instance->names, &field, error) &&
+           profile_add_text(instance->worker->profile, field, &row->field, error);
+}
+
+static bool name_static(const struct instance *instance, struct access_row *row,
+                        struct error *error)
+{
+    struct image *image = instance->data.image;
+    uint64_t address = instance_image_address(instance) + row->line_offset;
+    const struct symbol *symbol = image ? image_symbol_at(image, address) : NULL;
+    struct typed_place place;
+
+    if (!symbol) {
+        return true;
+    }
+    row->naming = NAMING_SYMBOL;
+    row->offset = address - symbol->start;
+    return profile_add_text(instance->worker->profile, image_symbol_name(image, symbol),
+                            &row->holder, error) &&
+           types_place_of_data(instance->worker->collection->types, image, address, &place,
+                               error) &&
+           (!place.type || name_field(instance, &place, row, error));
+}
+
+static bool name_access(const struct instance *instance, const struct site_use *site,
+                        struct access_row *row, struct error *error)
+{
+    row->line = instance->line;
+    row->line_offset = instance_offset_of(instance, site);
+    row->offset = row->line_offset;
+    if (instance->is_static) {
+        return name_static(instance, row, error);
+    }
+    const struct typed_object *object = instance_object_of(instance, site);
+    if (!object) {
+        bool in_file = instance->mapping && instance->mapping->object->kind == OBJECT_FILE;
+
+        row->naming = in_file ? NAMING_FILE : NAMING_NONE;
+        return true;
+    }
+    struct typed_place place = {
+        .type = object->type,
+        .offset = (uint64_t)((int64_t)row->line_offset - object->start),
+        .unknown_element = object->unknown_element,
+        .naming = object->site == site ? object->naming : NAMING_NEIGHBOUR,
+    };
+    row->offset = place.offset;
+    return profile_add_text(instance->worker->profile, data_type_name(object->type), &row->holder,
+                            error) &&
+           name_field(instance, &place, row, error);
+}
+
+static void count_site(const struct instance *instance, const struct site_use *site,
+                       const struct memory_operand *operand, struct access_row *row)
+{
+    row->most_threads = max_u64(row->most_threads, usage_count_threads(instance->usage, site));
+    row->most_cpus = max_u64(row->most_cpus, usage_count_cpus(site));
+    for (size_t i = 0; i < site->use_count; i++) {
+        const struct use *use = &site->uses[i];
+
+        row->reads += use->reads;
+        row->writes += use_writes(use, operand);
+        row->stalls += use->stalls;
+        access_counts_add(&row->counts, &use->counts);
+    }
+}
+
+static bool add_row(const struct instance *instance, const struct site_use *site,
+                    struct access_row *row, struct error *error)
+{
+    return name_access(instance, site, row, error) &&
+           profile_add_row(instance->worker->profile, instance_table(instance, TABLE_ACCESSES), row,
+                           NULL, error);
+}
+
+static bool add_named(const struct instance *instance, const struct site_use *site,
+                      struct error *error)
+{
+    const struct use *use = site->earliest;
+    const struct actor *actor = usage_actor(instance->usage, use);
+    struct memory_operand operand;
+    struct access_row row = {0};
+
+    if (!usage_operand(instance->usage, use, &operand, error)) {
+        return false;
+    }
+    struct code *code = usage_code(instance->usage, use, error);
+    if (!code || !code_need_site(instance->worker, code, error)) {
+        return false;
+    }
+    row.site = code->site;
+    row.width_bytes = operand.width_bytes;
+    count_site(instance, site, &operand, &row);
+    return stacks_add_callers(instance->worker, &actor->callers, actor->space, use->first_ns,
+                              &row.callers, error) &&
+           add_row(instance, site, &row, error);
+}
+
+/* Sites are in order of offset, so each offset's lesser ones make one row. */
+static bool add_lesser(const struct instance *instance, const bool *named, struct error *error)
+{
+    const struct memory_operand unknown = {0};
+    const struct site_use *sites = instance->sites;
+
+    for (size_t start = 0, end = 0; start < instance->site_count; start = end) {
+        const struct site_use *example = NULL;
+        struct access_row row = {0};
+
+        for (; end < instance->site_count && sites[end].uses->offset == sites[start].uses->offset;
+             end++) {
+            if (!named[end]) {
+                example = &sites[end];
+                count_site(instance, example, &unknown, &row);
+            }
+        }
+        if (example && !add_row(instance, example, &row, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool instance_add_accesses(struct instance *instance, struct error *error)
+{
+    bool *named = arena_alloc(instance->names, instance->site_count, sizeof(*named));
+
+    if (!named) {
+        return failure_memory(error);
+    }
+    for (size_t rank = 0; rank < instance->named_count; rank++) {
+        named[instance->ranked[rank].index] = true;
+        if (!add_named(instance, instance_ranked_site(instance, rank), error)) {
+            return false;
+        }
+    }
+    return add_lesser(instance, named, error);
+}

@@ -1,0 +1,390 @@
+#include "collector/sharing/gather.h"
+
+#include "collector/sharing/inferred.h"
+#include "common/util/parallel.h"
+#include "common/util/row_set_sort.h"
+
+enum {
+    PARTITION_LIMIT = 509,
+    CACHED_BLOCKS = 8192, /* more than this do not stay in the cache */
+    /* A bit set in front of the blocks turns most other samples away without a lookup. */
+    SIEVE_BITS_PER_BLOCK = 32,
+};
+
+struct numbered_block {
+    struct block_key key;
+    uint32_t number;
+    uint32_t only_counted;
+};
+
+/* The samples of one kind on one line below the cut-off, which are only ever counted. */
+struct tally {
+    uint64_t block_and_line; /* the line's offset in the block is in the lower half */
+    uint64_t data_src;
+    uint64_t samples;
+};
+
+struct seen_setting {
+    uint64_t pid_and_tid;
+    uint64_t cpu_and_sampler;
+    space_id space;
+    struct callers callers; /* in the key only if the recording has stacks */
+    const char *name;
+    uint64_t name_time_ns;
+};
+
+struct gatherer {
+    alignas(64) struct gather *gather;
+    struct worker *worker;
+    struct sample_reader *reader;
+    struct row_set settings;
+    struct row_set tallies;
+    struct inferrer inferrer;
+    uint32_t number;
+    uint32_t chunk;
+    uint64_t touch_count;
+};
+
+struct gather {
+    struct collection *collection;
+    struct gathered *gathered;
+    struct row_set numbers;
+    uint64_t *sieve;
+    unsigned sieve_shift;
+    bool infers;
+    struct gatherer gatherers[WORKER_LIMIT];
+};
+
+static void gather_release(struct gather *gather)
+{
+    for (size_t i = 0; i < gather->collection->worker_count; i++) {
+        sample_reader_free(gather->gatherers[i].reader);
+        row_set_release(&gather->gatherers[i].settings);
+        row_set_release(&gather->gatherers[i].tallies);
+        inferrer_release(&gather->gatherers[i].inferrer);
+    }
+    row_set_release(&gather->numbers);
+    free(gather->sieve);
+}
+
+static uint64_t sieve_bit(const struct gather *gather, struct block_key key)
+{
+    const uint64_t golden = 0x9e3779b97f4a7c15;
+
+    return (key.owner * golden + key.address) * golden >> gather->sieve_shift;
+}
+
+static bool index_blocks(struct gather *gather, struct error *error)
+{
+    const struct row_set *blocks = &gather->collection->blocks;
+
+    gather->sieve_shift = (unsigned)__builtin_clzll(blocks->count * SIEVE_BITS_PER_BLOCK + 64);
+    gather->sieve = array_new((UINT64_MAX >> gather->sieve_shift) / 64 + 1, sizeof(uint64_t));
+    gather->numbers = ROW_SET_OF(struct numbered_block, number);
+    for (size_t i = 0; gather->sieve && i < blocks->count; i++) {
+        const struct block *block = row_set_at(blocks, i);
+        struct numbered_block *numbered = row_set_upsert(&gather->numbers, &block->key);
+        uint64_t bit = sieve_bit(gather, block->key);
+
+        if (!numbered) {
+            return failure_memory(error);
+        }
+        numbered->number = (uint32_t)i;
+        numbered->only_counted = block->only_counted != 0;
+        gather->sieve[bit / 64] |= UINT64_C(1) << bit % 64;
+    }
+    return gather->sieve || failure_memory(error);
+}
+
+static bool passes_sieve(const struct gather *gather, struct block_key key)
+{
+    uint64_t bit = sieve_bit(gather, key);
+
+    return gather->sieve[bit / 64] >> bit % 64 & 1;
+}
+
+/* A tid can be used again by another thread of the process: the later name wins. */
+static void keep_later_name(const char **name, uint64_t *time_ns, const char *other,
+                            uint64_t other_time_ns)
+{
+    if (other_time_ns >= *time_ns) {
+        *name = other;
+        *time_ns = other_time_ns;
+    }
+}
+
+static bool add_touch(struct gatherer *gatherer, const struct sample *sample,
+                      const struct thread_state *thread, uint64_t block, struct error *error)
+{
+    const struct collection *collection = gatherer->gather->collection;
+    struct seen_setting key = {
+        .pid_and_tid = (uint64_t)(uint32_t)sample->pid << 32 | (uint32_t)sample->tid,
+        .cpu_and_sampler =
+            (uint64_t)sample->cpu << 32 | collection->info->events[sample->event].sampler,
+        .space = thread->space,
+    };
+
+    if (sample->stack) {
+        key.callers = callers_of(sample);
+    }
+    struct seen_setting *setting = row_set_upsert(&gatherer->settings, &key);
+    if (!setting || gatherer->settings.count > UINT32_MAX / WORKER_LIMIT) {
+        return failure_memory(error);
+    }
+    keep_later_name(&setting->name, &setting->name_time_ns, thread->final_comm, thread->from_ns);
+
+    size_t index = (size_t)(setting - (struct seen_setting *)gatherer->settings.words);
+    struct touch touch = {
+        .time_ns = sample->time_ns,
+        .address = sample->data_address,
+        .physical_address = sample->physical_address,
+        .period = sample->period * max_u64(collection->info->events[sample->event].period_scale, 1),
+        .data_src = sample->data_src,
+        .ip = sample->ip,
+        .weight = (uint32_t)min_u64(sample->weight, UINT32_MAX),
+        .block = (uint32_t)block,
+        .setting = (uint32_t)(index * collection->worker_count + gatherer->number),
+        .chunk = gatherer->chunk,
+    };
+    gatherer->touch_count++;
+    return touch_store_add(gatherer->gather->gathered->store, gatherer->number, &touch, error);
+}
+
+static bool add_tallies(struct gatherer *gatherer, const struct tally *keys, size_t count,
+                        struct error *error)
+{
+    struct row_set *tallies = &gatherer->tallies;
+    uint32_t indexes[ROW_SET_BATCH];
+
+    if (count && !row_set_upsert_batch(tallies, keys, tallies->row_words, count, indexes)) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        ((struct tally *)tallies->words)[indexes[i]].samples++;
+    }
+    return true;
+}
+
+static bool store_tallies(struct gather *gather, struct error *error)
+{
+    for (size_t worker = 0; worker < gather->collection->worker_count; worker++) {
+        const struct row_set *tallies = &gather->gatherers[worker].tallies;
+
+        for (size_t i = 0; i < tallies->count; i++) {
+            const struct tally *tally = row_set_at(tallies, i);
+            struct touch touch = {
+                .address = (uint32_t)tally->block_and_line,
+                .samples = tally->samples,
+                .data_src = tally->data_src,
+                .block = (uint32_t)(tally->block_and_line >> 32),
+            };
+
+            if (!touch_store_add(gather->gathered->store, worker, &touch, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* Keeps the samples that pass the sieve, with no branch on whether they do: that is a coin toss. */
+static size_t sift(struct gatherer *gatherer, const struct sample_batch *batch,
+                   const struct sample **samples, struct block_key *keys)
+{
+    struct worker *worker = gatherer->worker;
+    size_t count = 0;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct sample *sample = batch->samples[i];
+        uint64_t address = sample->data_address;
+
+        if (address) {
+            space_id space = worker_thread(worker, sample)->state.space;
+            const struct mapping *mapping =
+                worker_data_mapping(worker, space, address, sample->time_ns);
+
+            samples[count] = sample;
+            keys[count] = block_key_of(worker->collection, sample->mode, space, mapping, address);
+            count += passes_sieve(gatherer->gather, keys[count]);
+        }
+    }
+    return count;
+}
+
+static bool gather_samples(void *context, const struct sample_batch *batch, struct error *error)
+{
+    struct gatherer *gatherer = context;
+    uint64_t line_bytes = gatherer->worker->collection->info->line_bytes;
+    const struct sample *samples[ROW_SET_BATCH];
+    struct block_key keys[ROW_SET_BATCH];
+    struct tally tallies[ROW_SET_BATCH];
+    size_t tally_count = 0;
+    size_t count = sift(gatherer, batch, samples, keys);
+
+    if (count && gatherer->gather->numbers.count > CACHED_BLOCKS) {
+        row_set_prefetch(&gatherer->gather->numbers, keys, sizeof(keys[0]) / sizeof(uint64_t),
+                         count);
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        const struct sample *sample = samples[i];
+        const struct numbered_block *block = row_set_find(&gatherer->gather->numbers, &keys[i]);
+
+        if (block && block->only_counted) {
+            tallies[tally_count++] = (struct tally){
+                .block_and_line =
+                    (uint64_t)block->number << 32 | (sample->data_address & line_bytes),
+                .data_src = sample->data_src,
+            };
+        } else if (block &&
+                   !add_touch(gatherer, sample, &worker_thread(gatherer->worker, sample)->state,
+                              block->number, error)) {
+            return false;
+        }
+    }
+    return add_tallies(gatherer, tallies, tally_count, error);
+}
+
+static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
+                         struct error *error)
+{
+    const struct thread_state *thread = &worker_thread(gatherer->worker, sample)->state;
+    struct sample access;
+
+    if (!inferrer_find_access(&gatherer->inferrer, sample, thread->space, &access, error)) {
+        return false;
+    }
+    if (access.data_address == 0) {
+        return true;
+    }
+    struct block_key key = inferred_block_key(gatherer->worker, &access, thread->space);
+    const struct numbered_block *block = row_set_find(&gatherer->gather->numbers, &key);
+    return !block || add_touch(gatherer, &access, thread, block->number, error);
+}
+
+static bool gather_stalls(void *context, const struct sample_batch *batch, struct error *error)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!gather_stall(context, batch->samples[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool gather_chunk(void *context, size_t worker, size_t chunk, struct error *error)
+{
+    struct gatherer *gatherer = &((struct gather *)context)->gatherers[worker];
+    uint64_t filtered = 0;
+
+    gatherer->chunk = (uint32_t)chunk;
+
+    return worker_visit_chunk(gatherer->worker, gatherer->reader, chunk,
+                              gatherer->gather->infers ? gather_stalls : gather_samples, gatherer,
+                              &filtered, error);
+}
+
+static bool add_setting(struct gather *gather, const struct seen_setting *seen,
+                        struct sample_context *setting)
+{
+    struct row_set *actors = &gather->gathered->actors;
+    struct actor key = {
+        .callers = seen->callers,
+        .pid = seen->pid_and_tid >> 32,
+        .tid = (uint32_t)seen->pid_and_tid,
+        .space = seen->space,
+    };
+    struct actor *actor = row_set_upsert(actors, &key);
+
+    if (!actor) {
+        return false;
+    }
+    keep_later_name(&actor->name, &actor->name_time_ns, seen->name, seen->name_time_ns);
+    setting->actor = (uint32_t)row_set_index_of(actors, actor);
+    setting->cpu = (uint32_t)(seen->cpu_and_sampler >> 32);
+    setting->cpu_node = recording_node_of_cpu(gather->collection->recording, setting->cpu);
+    setting->sampler = (enum sampler)(uint32_t)seen->cpu_and_sampler;
+    return true;
+}
+
+/* Makes one table of the settings that the workers numbered each for itself. */
+static bool unite_settings(struct gather *gather, struct error *error)
+{
+    struct gathered *gathered = gather->gathered;
+    size_t worker_count = gather->collection->worker_count;
+    size_t slot_count = 0;
+
+    for (size_t i = 0; i < worker_count; i++) {
+        gathered->touch_count += gather->gatherers[i].touch_count;
+        slot_count = max_u64(slot_count, gather->gatherers[i].settings.count * worker_count);
+    }
+    gathered->actors = ROW_SET_OF(struct actor, name);
+    gathered->settings = array_new(slot_count, sizeof(*gathered->settings));
+
+    bool done = gathered->settings != NULL;
+    for (size_t slot = 0; done && slot < slot_count; slot++) {
+        const struct row_set *seen = &gather->gatherers[slot % worker_count].settings;
+
+        done =
+            slot / worker_count >= seen->count ||
+            add_setting(gather, row_set_at(seen, slot / worker_count), &gathered->settings[slot]);
+    }
+    uint32_t *new_index = array_new(gathered->actors.count, sizeof(*new_index));
+    done =
+        done && new_index && row_set_sort(&gathered->actors, 0, gathered->actors.count, new_index);
+    for (size_t slot = 0; done && slot < slot_count; slot++) {
+        gathered->settings[slot].actor = new_index[gathered->settings[slot].actor];
+    }
+    free(new_index);
+    return done || failure_memory(error);
+}
+
+static bool start_gatherers(struct gather *gather, struct error *error)
+{
+    struct collection *collection = gather->collection;
+    bool has_stacks = false;
+
+    for (size_t i = 0; i < collection->info->event_count; i++) {
+        has_stacks |= (collection->info->events[i].sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+    }
+    gather->infers = inferred_is_wanted(collection);
+    unsigned extras = (has_stacks ? SAMPLE_STACKS : 0U) | (gather->infers ? SAMPLE_REGISTERS : 0U);
+
+    for (size_t i = 0; i < collection->worker_count; i++) {
+        struct gatherer *gatherer = &gather->gatherers[i];
+
+        gatherer->gather = gather;
+        gatherer->worker = &collection->workers[i];
+        gatherer->number = (uint32_t)i;
+        gatherer->tallies = ROW_SET_OF(struct tally, samples);
+        gatherer->settings = has_stacks ? ROW_SET_OF(struct seen_setting, name)
+                                        : ROW_SET_OF(struct seen_setting, callers);
+        inferrer_init(&gatherer->inferrer, gatherer->worker);
+        if (!sample_reader_new(collection->recording, extras, &gatherer->reader, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool gather_touches(struct collection *collection, struct gathered *gathered, struct error *error)
+{
+    CLEANUP(gather_release) struct gather gather = {.collection = collection, .gathered = gathered};
+    size_t chunk_count = recording_chunk_count(collection->recording);
+
+    /* Odd, so that blocks at a regular stride spread out. */
+    gathered->partition_count = min_u64(chunk_count, PARTITION_LIMIT) | 1;
+    return index_blocks(&gather, error) &&
+           touch_store_new(collection->worker_count, gathered->partition_count, &gathered->store,
+                           error) &&
+           start_gatherers(&gather, error) &&
+           parallel_run(collection->worker_count, chunk_count, gather_chunk, &gather, error) &&
+           store_tallies(&gather, error) && unite_settings(&gather, error);
+}
+
+void gathered_release(struct gathered *gathered)
+{
+    touch_store_free(gathered->store);
+    row_set_release(&gathered->actors);
+    free(gathered->settings);
+}

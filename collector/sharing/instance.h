@@ -1,0 +1,112 @@
+/* One contended line, or pair of lines, of the block in a `struct usage`, on its way to rows. */
+#ifndef COLLECTOR_SHARING_INSTANCE_H
+#define COLLECTOR_SHARING_INSTANCE_H
+
+#include "collector/sharing/usage.h"
+
+/* An object of a known type that lies in anonymous or shared memory. */
+struct typed_object {
+    const struct data_type *type;
+    int64_t start;        /* from the start of the instance; may be before it */
+    bool unknown_element; /* `start` is as if the access were to element 0 of an array in it */
+    enum naming naming;
+    const struct site_use *site; /* whose instruction gave the type */
+    const struct mapped_object *program;
+};
+
+enum {
+    TYPED_OBJECT_LIMIT = 128
+};
+
+struct instance {
+    struct usage *usage;
+    struct worker *worker;
+    enum line_span span;
+    uint64_t half; /* 0 for a pair */
+    const struct extent *extent;
+    uint64_t start; /* its offset in the block */
+    uint64_t bytes;
+    uint64_t address; /* at run time, where it was first touched */
+
+    const struct site_use *sites;
+    size_t site_count;
+    const struct indexed_key *ranked; /* the sites, busiest first */
+    size_t named_count;               /* how many of those keep their code and get a name */
+
+    /* From instance_locate */
+    const struct mapping *mapping;
+    struct location data; /* of its first touch */
+    bool is_static;
+
+    /* From instance_judge */
+    uint64_t thread_count;
+    enum judgement judgement;
+
+    /* From instance_identify */
+    struct typed_object *objects; /* borrowed scratch, with room for TYPED_OBJECT_LIMIT */
+    size_t object_count;
+    struct arena *names; /* borrowed scratch */
+
+    row_id line;
+};
+
+static inline const struct site_use *instance_ranked_site(const struct instance *instance,
+                                                          size_t rank)
+{
+    return &instance->sites[instance->ranked[rank].index];
+}
+
+static inline uint64_t instance_offset_of(const struct instance *instance,
+                                          const struct site_use *site)
+{
+    return site->uses->offset - instance->start;
+}
+
+static inline enum table_id instance_table(const struct instance *instance, enum table_id single)
+{
+    return table_for_span(single, instance->span);
+}
+
+static inline bool instance_wants(const struct instance *instance, enum table_id single)
+{
+    return profile_has(instance->worker->profile, instance_table(instance, single));
+}
+
+static inline bool instance_is_shared(const struct instance *instance)
+{
+    return instance->judgement == JUDGED_FALSE || instance->judgement == JUDGED_TRUE ||
+           instance->judgement == JUDGED_MIXED;
+}
+
+/* For static data: where the instance starts in the image of `data`. */
+static inline uint64_t instance_image_address(const struct instance *instance)
+{
+    return instance->data.address - (instance->extent->first->address - instance->address);
+}
+
+/* The steps, in order. */
+
+/* identity.c: finds the map and the object file that hold it. */
+MUST_CHECK bool instance_locate(struct instance *instance, struct error *error);
+
+/* touchers.c. `touchers` is scratch that the caller keeps between instances. */
+MUST_CHECK bool instance_judge(struct instance *instance, struct row_set *touchers,
+                               struct error *error);
+
+/* identity.c: fills the key of its line's row, and `crowded_instances`. */
+MUST_CHECK bool instance_identify(struct instance *instance, struct line_row *line,
+                                  struct error *error);
+
+/* accesses.c, members.c and pairs.c: each adds the rows of its table for `instance->line`. */
+MUST_CHECK bool instance_add_accesses(struct instance *instance, struct error *error);
+MUST_CHECK bool instance_add_members(struct instance *instance, struct error *error);
+MUST_CHECK bool instance_add_pairs(struct instance *instance, struct error *error);
+
+/* typed_objects.c: fills `objects` from the instructions of the named sites. */
+MUST_CHECK bool instance_find_objects(struct instance *instance, struct error *error);
+
+/* The object that a site's instruction gave, or else the only one at its offset; or NULL. */
+const struct typed_object *instance_object_of(const struct instance *instance,
+                                              const struct site_use *site);
+
+#endif

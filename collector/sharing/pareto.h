@@ -1,0 +1,10 @@
+/* The accesses of one block as they were, from which perf's Pareto can be made. */
+#ifndef COLLECTOR_SHARING_PARETO_H
+#define COLLECTOR_SHARING_PARETO_H
+
+#include "collector/sharing/usage.h"
+
+/* Adds the block's rows to TABLE_INSTANCE_ACCESSES. */
+MUST_CHECK bool pareto_add_block(struct usage *usage, struct arena *scratch, struct error *error);
+
+#endif

@@ -1,0 +1,228 @@
+#include "reporter/diff/observed_time.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+/* For a finding whose program is unknown: any usable recording could have shown it. */
+#define LENS_OF_ANY_RECORDING 0
+
+enum lens_kind {
+    LENS_AT_LEAST, /* this much insight, or more */
+    LENS_EXACTLY,
+    LENS_BUILD, /* exactly this much insight, in one build */
+};
+
+struct host_time {
+    uint64_t condition;
+    uint64_t host;
+    uint64_t sampler;
+    /* Values */
+    uint64_t ns[SIDE_COUNT];
+    row_id last_recording[SIDE_COUNT]; /* a program may have several binaries in one recording */
+};
+
+static uint64_t make_lens(uint64_t program, enum lens_kind kind, enum insight insight,
+                          const char *build_id)
+{
+    uint64_t seed = program + (uint64_t)kind * INSIGHT_COUNT + insight;
+
+    return XXH3_64bits_withSeed(build_id, strlen(build_id), seed);
+}
+
+static uint64_t exact_lens(const struct findings *findings, const struct finding *finding,
+                           const struct program *program)
+{
+    const uint64_t *recordings = program->recordings;
+    bool has_symbols = recordings[INSIGHT_SYMBOLS] || recordings[INSIGHT_TYPES];
+    enum insight insight = INSIGHT_ADDRESSES;
+
+    if (finding->kind == LINE_STATIC || finding->kind == LINE_CODE) {
+        string_id build_id = findings_line(findings, finding->lines[0].line)->name;
+
+        while (insight < INSIGHT_TYPES && recordings[insight] == 0) {
+            insight++;
+        }
+        return make_lens(program->key, LENS_BUILD, insight,
+                         profile_text(findings->profile, build_id));
+    }
+    if (finding->kind == LINE_FUNCTION && has_symbols) {
+        insight = recordings[INSIGHT_SYMBOLS] ? INSIGHT_SYMBOLS : INSIGHT_TYPES;
+        return make_lens(program->key, LENS_EXACTLY, insight, "");
+    }
+    if (finding->kind == LINE_TYPE && recordings[INSIGHT_TYPES]) {
+        insight = INSIGHT_TYPES;
+    } else if (finding->kind == LINE_SYMBOLS && has_symbols) {
+        insight = INSIGHT_SYMBOLS;
+    }
+    return make_lens(program->key, LENS_AT_LEAST, insight, "");
+}
+
+struct visibility_conditions observed_time_conditions(const struct findings *findings,
+                                                      const struct finding *finding)
+{
+    const struct program *own = coverage_program(&findings->coverage, finding->dso);
+    /* A binary's data can be busy while none of its code is: a mutex that only libc touches. */
+    const struct program *program =
+        own ? own : coverage_program(&findings->coverage, finding->code_dso);
+
+    if (!program) {
+        return (struct visibility_conditions){LENS_OF_ANY_RECORDING, LENS_OF_ANY_RECORDING};
+    }
+    uint64_t any = make_lens(program->key, LENS_AT_LEAST, INSIGHT_ADDRESSES, "");
+    return (struct visibility_conditions){own ? exact_lens(findings, finding, own) : any, any};
+}
+
+static bool list_lenses(const struct findings *findings, struct observed_time *observed)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        struct visibility_conditions conditions =
+            observed_time_conditions(findings, &findings->items[i]);
+
+        if (!row_set_upsert(&observed->conditions, &conditions.exact) ||
+            !row_set_upsert(&observed->conditions, &conditions.program)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_time(struct observed_time *observed, const struct findings *findings,
+                     enum side side, row_id id, uint64_t condition)
+{
+    const struct coverage *coverage = &findings->coverage;
+    const struct recording_row *recording = profile_row(findings->profile, TABLE_RECORDINGS, id);
+    const struct host *host = &coverage->hosts.items[coverage->host_by_name[recording->host] - 1];
+    uint64_t key[] = {condition, host->key, recording->sampler};
+
+    if (!row_set_find(&observed->conditions, &condition)) {
+        return true;
+    }
+    struct host_time *time = row_set_upsert(&observed->hosts, key);
+    if (time && time->last_recording[side] != id) {
+        time->last_recording[side] = id;
+        time->ns[side] = add_saturating(time->ns[side], recording->duration_ns);
+    }
+    return time != NULL;
+}
+
+static bool add_binary(struct observed_time *observed, const struct findings *findings,
+                       enum side side, const struct binary_row *binary)
+{
+    uint64_t program = finding_id_program_key(profile_text(findings->profile, binary->name));
+    const char *build_id = profile_text(findings->profile, binary->build_id);
+    enum insight insight = insight_of(binary);
+    row_id id = binary->recording;
+
+    for (enum insight less = INSIGHT_ADDRESSES; less <= insight; less++) {
+        if (!add_time(observed, findings, side, id, make_lens(program, LENS_AT_LEAST, less, ""))) {
+            return false;
+        }
+    }
+    return add_time(observed, findings, side, id, make_lens(program, LENS_EXACTLY, insight, "")) &&
+           add_time(observed, findings, side, id,
+                    make_lens(program, LENS_BUILD, insight, build_id));
+}
+
+static bool add_side(struct observed_time *observed, const struct findings *findings,
+                     enum side side)
+{
+    const struct profile *profile = findings->profile;
+
+    for (row_id id = 1; id <= profile_count(profile, TABLE_RECORDINGS); id++) {
+        size_t count;
+        const struct binary_row *binaries = profile_rows_of(profile, TABLE_BINARIES, id, &count);
+
+        if (coverage_blindness(profile, profile_row(profile, TABLE_RECORDINGS, id))) {
+            continue;
+        }
+        if (!add_time(observed, findings, side, id, LENS_OF_ANY_RECORDING)) {
+            return false;
+        }
+        for (size_t i = 0; i < count; i++) {
+            if (!add_binary(observed, findings, side, &binaries[i])) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static void sum_hosts(struct observed_time *observed)
+{
+    for (size_t i = 0; i < observed->hosts.count; i++) {
+        const struct host_time *host = row_set_at(&observed->hosts, i);
+        struct time_under_condition *condition =
+            row_set_find(&observed->conditions, &host->condition);
+        bool paired = host->ns[SIDE_OLD] && host->ns[SIDE_NEW];
+
+        condition->paired_hosts += paired;
+        for (size_t side = 0; side < SIDE_COUNT; side++) {
+            uint64_t *all = &condition->all_ns[side][host->sampler];
+            uint64_t *both = &condition->paired_ns[side][host->sampler];
+
+            *all = add_saturating(*all, host->ns[side]);
+            *both = add_saturating(*both, paired ? host->ns[side] : 0);
+            condition->hosts[side] += host->ns[side] != 0;
+        }
+    }
+}
+
+static void measure_periods(const struct profile *profile, double mean_period[SAMPLER_COUNT])
+{
+    const struct event_row *events = profile_rows(profile, TABLE_EVENTS);
+    double periods[SAMPLER_COUNT] = {0};
+    double samples[SAMPLER_COUNT] = {0};
+
+    for (size_t i = 0; i < profile_count(profile, TABLE_EVENTS); i++) {
+        /* Costs are of loads, and a store event has a period of its own. */
+        if (events[i].sampler < SAMPLER_COUNT &&
+            !strstr(profile_text(profile, events[i].name), "store")) {
+            periods[events[i].sampler] += (double)events[i].period;
+            samples[events[i].sampler] += (double)events[i].samples;
+        }
+    }
+    for (size_t sampler = 0; sampler < SAMPLER_COUNT; sampler++) {
+        mean_period[sampler] = samples[sampler] > 0 ? periods[sampler] / samples[sampler] : 0;
+    }
+}
+
+bool observed_time_measure(const struct findings *const sides[SIDE_COUNT],
+                           struct observed_time *observed, struct error *error)
+{
+    *observed = (struct observed_time){
+        .conditions = ROW_SET_OF(struct time_under_condition, all_ns),
+        .hosts = ROW_SET_OF(struct host_time, ns),
+    };
+    if (!list_lenses(sides[SIDE_OLD], observed) || !list_lenses(sides[SIDE_NEW], observed)) {
+        return failure_memory(error);
+    }
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        if (!add_side(observed, sides[side], side)) {
+            return failure_memory(error);
+        }
+        measure_periods(sides[side]->profile, observed->mean_period[side]);
+    }
+    sum_hosts(observed);
+    return true;
+}
+
+void observed_time_release(struct observed_time *observed)
+{
+    row_set_release(&observed->conditions);
+    row_set_release(&observed->hosts);
+}
+
+const struct time_under_condition *observed_time_of(const struct observed_time *observed,
+                                                    uint64_t condition)
+{
+    return row_set_find(&observed->conditions, &condition);
+}
+
+bool observed_time_is_paired(const struct observed_time *observed, uint64_t condition,
+                             uint64_t finding_id_host_key, uint64_t sampler)
+{
+    uint64_t key[] = {condition, finding_id_host_key, sampler};
+    const struct host_time *time = row_set_find(&observed->hosts, key);
+
+    return time && time->ns[SIDE_OLD] && time->ns[SIDE_NEW];
+}

@@ -1,0 +1,45 @@
+/*
+ * Which finding a contended line belongs to. The answer depends on names alone wherever there are
+ * names, so that it is the same on every host, every night and in every build.
+ */
+#ifndef REPORTER_HUNT_FINDING_ID_H
+#define REPORTER_HUNT_FINDING_ID_H
+
+#include "common/profile/profile.h"
+#include "common/util/buffer.h"
+
+enum {
+    FINDING_ID_DIGITS = 12
+};
+
+struct finding_id_text {
+    char text[FINDING_ID_DIGITS + 1];
+};
+
+/*
+ * Replaces the contents of `object` with what the line's finding is called, and gives the finding's
+ * key: a hash that is the same for all of its lines.
+ */
+MUST_CHECK bool finding_id_of_line(const struct profile *profile, enum line_span span, row_id line,
+                                   struct buffer *object, uint64_t *key, struct error *error);
+
+/* The leading digits of a key: what users type. */
+struct finding_id_text finding_id_format(uint64_t key);
+
+/* A hash of a binary's short name without its version, so that libx.so.1.2 is libx.so.1.3. */
+uint64_t finding_id_program_key(const char *name);
+
+uint64_t finding_id_host_key(const char *name);
+
+/* What an access adds to its line's contention: contended loads if measured, stalls if inferred. */
+static inline uint64_t access_contention(const struct access_row *access)
+{
+    return add_saturating(access_counts_contended(&access->counts), access->stalls);
+}
+
+static inline uint64_t line_contention(const struct line_row *line)
+{
+    return line->evidence == EVIDENCE_INFERRED ? line->stalls : line->counts.contended;
+}
+
+#endif
