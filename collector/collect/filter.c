@@ -38,9 +38,9 @@ static bool take_decimal(const char **text, uint64_t *billionths)
 }
 
 /* "START,STOP", either of which may be left out. */
-static bool take_seconds(const char **text, struct closed_range *range)
+static bool take_seconds(const char **text, struct time_range *range)
 {
-    *range = (struct closed_range){0, UINT64_MAX};
+    *range = (struct time_range){0, UINT64_MAX};
     if (**text != ',' && !take_decimal(text, &range->first)) {
         return false;
     }
@@ -51,8 +51,7 @@ static bool take_seconds(const char **text, struct closed_range *range)
 }
 
 /* "10%" is the first tenth of `whole`, "10%/2" the second, and "10%-30%" what lies between. */
-static bool take_percentages(const char **text, struct closed_range whole,
-                             struct closed_range *range)
+static bool take_percentages(const char **text, struct time_range whole, struct time_range *range)
 {
     const uint64_t all = 100 * NS_PER_SECOND;
     uint64_t from = 0;
@@ -80,16 +79,7 @@ static bool take_percentages(const char **text, struct closed_range whole,
     return from < to && to <= all;
 }
 
-static bool take_cpus(const char **text, struct closed_range *range)
-{
-    if (!take_whole(text, &range->first)) {
-        return false;
-    }
-    range->last = range->first;
-    return (!take(text, '-') || take_whole(text, &range->last)) && range->first <= range->last;
-}
-
-static bool widen_to_chunk(struct sample_reader *reader, size_t chunk, struct closed_range *times,
+static bool widen_to_chunk(struct sample_reader *reader, size_t chunk, struct time_range *times,
                            struct error *error)
 {
     const struct sample *samples;
@@ -110,13 +100,13 @@ static bool widen_to_chunk(struct sample_reader *reader, size_t chunk, struct cl
     return true;
 }
 
-static bool find_time_span(const struct recording *recording, struct closed_range *times,
+static bool find_time_span(const struct recording *recording, struct time_range *times,
                            struct error *error)
 {
     struct sample_reader *reader = NULL;
     bool read = sample_reader_new(recording, 0, &reader, error);
 
-    *times = (struct closed_range){UINT64_MAX, 0};
+    *times = (struct time_range){UINT64_MAX, 0};
     for (size_t chunk = 0; read && chunk < recording_chunk_count(recording); chunk++) {
         read = widen_to_chunk(reader, chunk, times, error);
     }
@@ -125,11 +115,11 @@ static bool find_time_span(const struct recording *recording, struct closed_rang
     return read;
 }
 
-static bool compile_times(const char *given, const struct recording *recording, range_list *times,
+static bool compile_times(const char *given, const struct recording *recording, time_ranges *times,
                           struct error *error)
 {
     bool percentages = strchr(given, '%') != NULL;
-    struct closed_range whole = {0};
+    struct time_range whole = {0};
     const char *text = given;
 
     if (!recording_info(recording)->has_times) {
@@ -140,7 +130,7 @@ static bool compile_times(const char *given, const struct recording *recording, 
         return false;
     }
     do {
-        struct closed_range range;
+        struct time_range range;
         bool parsed =
             percentages ? take_percentages(&text, whole, &range) : take_seconds(&text, &range);
 
@@ -157,23 +147,14 @@ static bool compile_times(const char *given, const struct recording *recording, 
     return true;
 }
 
-static bool compile_cpus(const char *given, const struct recording_info *info, range_list *cpus,
+static bool compile_cpus(const char *given, const struct recording_info *info, number_ranges *cpus,
                          struct error *error)
 {
-    const char *text = given;
     uint64_t sampled = 0;
 
-    do {
-        struct closed_range range;
-
-        if (!take_cpus(&text, &range) || (*text && !take(&text, ','))) {
-            return failure_usage(error, "--cpu takes a list such as 0-3,8, not '%s'", given);
-        }
-        if (!ARRAY_PUSH(cpus, range)) {
-            return failure_memory(error);
-        }
-    } while (*text);
-
+    if (!number_ranges_parse("--cpu", given, 0, cpus, error)) {
+        return false;
+    }
     for (size_t i = 0; i < info->event_count; i++) {
         sampled |= info->events[i].sample_type;
     }

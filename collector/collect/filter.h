@@ -3,18 +3,20 @@
 #define COLLECTOR_COLLECT_FILTER_H
 
 #include "collector/collect/collect.h"
+#include "common/util/number_ranges.h"
 
-struct closed_range {
+/* In nanoseconds, with both ends included. */
+struct time_range {
     uint64_t first;
     uint64_t last;
 };
 
-typedef ARRAY_OF(struct closed_range) range_list;
+typedef ARRAY_OF(struct time_range) time_ranges;
 
 /* Starts zeroed. An empty list lets everything through. */
 struct compiled_filter {
-    range_list times;
-    range_list cpus;
+    time_ranges times;
+    number_ranges cpus;
 };
 
 /* Reads the recording's samples if the times are percentages of it. */
@@ -23,10 +25,10 @@ MUST_CHECK bool filter_compile(const struct sample_filter *filter,
                                struct error *error);
 void filter_release(struct compiled_filter *compiled);
 
-static inline bool range_list_admits(const range_list *ranges, uint64_t value)
+static inline bool time_ranges_admit(const time_ranges *ranges, uint64_t time_ns)
 {
     for (size_t i = 0; i < ranges->count; i++) {
-        if (value >= ranges->items[i].first && value <= ranges->items[i].last) {
+        if (time_ns >= ranges->items[i].first && time_ns <= ranges->items[i].last) {
             return true;
         }
     }
@@ -35,8 +37,8 @@ static inline bool range_list_admits(const range_list *ranges, uint64_t value)
 
 static inline bool filter_admits(const struct compiled_filter *filter, const struct sample *sample)
 {
-    return (sample->time_ns == 0 || range_list_admits(&filter->times, sample->time_ns)) &&
-           range_list_admits(&filter->cpus, sample->cpu);
+    return (sample->time_ns == 0 || time_ranges_admit(&filter->times, sample->time_ns)) &&
+           number_ranges_admit(&filter->cpus, sample->cpu);
 }
 
 #endif

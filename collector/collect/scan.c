@@ -19,7 +19,7 @@ struct scanner {
     bool wants_hists;
     bool wants_lines;
     bool infers;
-    struct closed_range times;
+    struct time_range times;
     uint64_t filtered;
     uint64_t no_map;
     struct event_totals *events;
@@ -243,7 +243,7 @@ static void describe_whole(const struct scan *scan)
     const struct collection *collection = scan->collection;
     struct recording_row *recording =
         row_set_at(&collection->workers[0].profile->tables[TABLE_RECORDINGS], 0);
-    struct closed_range times = {UINT64_MAX, 0};
+    struct time_range times = {UINT64_MAX, 0};
 
     for (size_t i = 0; i < collection->worker_count; i++) {
         times.first = min_u64(times.first, scan->scanners[i].times.first);

@@ -10,7 +10,7 @@
 #include "common/metrics/constants.h"
 #include "common/metrics/cpu_id.h"
 #include "common/util/file.h"
-#include "common/util/text.h"
+#include "common/util/number_ranges.h"
 
 #define PMU_FOLDER "bus/event_source/devices"
 
@@ -151,21 +151,6 @@ static uint64_t count_leaders(const char *list, uint64_t *cpu_count)
     return leaders;
 }
 
-static uint64_t count_listed_cpus(const char *list)
-{
-    uint64_t count = 0;
-
-    while (*list >= '0' && *list <= '9') {
-        char *end;
-        uint64_t first = strtoull(list, &end, 10);
-        uint64_t last = *end == '-' ? strtoull(end + 1, &end, 10) : first;
-
-        count += last >= first ? last - first + 1 : 0;
-        list = end + (*end == ',');
-    }
-    return count;
-}
-
 /* Each numbered PMU stands for one box on every CPU of its mask. */
 static uint64_t count_boxes(const char *pmu)
 {
@@ -180,7 +165,10 @@ static uint64_t count_boxes(const char *pmu)
         if (!file_read(found.gl_pathv[i], SYSFS_FILE_LIMIT, &mask, &ignored)) {
             return 0;
         }
-        boxes += count_listed_cpus(buffer_text(&mask));
+        struct cursor list = cursor_over(mask.bytes, mask.size);
+        for (struct number_range cpus; number_ranges_next(&list, 0, &cpus);) {
+            boxes += (uint64_t)(cpus.last - cpus.first) + 1;
+        }
     }
     return boxes;
 }

@@ -1,6 +1,7 @@
 #include "collector/perfdata/topology.h"
 
 #include "collector/perfdata/text_field.h"
+#include "common/util/number_ranges.h"
 
 static bool set_number(number_by_cpu *numbers, uint64_t cpu, int32_t number)
 {
@@ -13,36 +14,20 @@ static bool set_number(number_by_cpu *numbers, uint64_t cpu, int32_t number)
     return true;
 }
 
-/* Consumes a number, which stops growing at CPU_LIMIT, and the character after it. */
-static uint64_t read_cpu(struct cursor *list, uint8_t *separator)
-{
-    uint64_t cpu = 0;
-
-    for (*separator = cursor_u8(list); *separator >= '0' && *separator <= '9';
-         *separator = cursor_u8(list)) {
-        cpu = min_u64(cpu * 10 + (uint64_t)(*separator - '0'), CPU_LIMIT);
-    }
-    return cpu;
-}
-
-/* Ranges that go backwards are passed over, which bounds the work that one list can ask for. */
+/* CPUs out of order are passed over, which bounds the work that one list can ask for. */
 static bool assign_cpu_list(number_by_cpu *nodes, struct recorded_text text, int32_t node)
 {
     struct cursor list = cursor_over(text.text, text.length);
+    struct number_range range;
     uint64_t cpu = 0;
 
-    while (cursor_left(&list) > 0) {
-        uint8_t separator;
-        uint64_t first = read_cpu(&list, &separator);
-        uint64_t last = separator == '-' ? read_cpu(&list, &separator) : first;
+    while (number_ranges_next(&list, 0, &range)) {
+        uint64_t last = min_u64((uint64_t)range.last, CPU_LIMIT - 1);
 
-        for (cpu = max_u64(cpu, first); cpu <= last && cpu < CPU_LIMIT; cpu++) {
+        for (cpu = max_u64(cpu, (uint64_t)range.first); cpu <= last; cpu++) {
             if (!set_number(nodes, cpu, node)) {
                 return false;
             }
-        }
-        if (separator != ',') {
-            break;
         }
     }
     return true;

@@ -1,7 +1,5 @@
 #include "reporter/hists/filter.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,61 +18,6 @@ static bool list_has(const char *list, const char *name)
         }
     }
     return false;
-}
-
-static bool take_number(const char **text, int64_t *number)
-{
-    char *end;
-
-    if (!isdigit((unsigned char)(*text)[**text == '-'])) {
-        return false;
-    }
-    errno = 0;
-    *number = strtoll(*text, &end, 10);
-    *text = end;
-    return errno == 0;
-}
-
-static bool take_range(const char **text, struct number_range *range)
-{
-    if (!take_number(text, &range->first)) {
-        return false;
-    }
-    range->last = range->first;
-    if (**text == '-') {
-        ++*text;
-        if (!take_number(text, &range->last)) {
-            return false;
-        }
-    }
-    return range->first <= range->last && (**text == ',' || **text == '\0');
-}
-
-static bool parse_ranges(const char *option, const char *list, number_ranges *ranges,
-                         struct error *error)
-{
-    for (const char *text = list; text; text = *text ? text + 1 : NULL) {
-        struct number_range range;
-
-        if (!take_range(&text, &range)) {
-            return failure_usage(error, "%s: '%s' is not a list of numbers such as 0-3,8", option,
-                                 list);
-        }
-        if (!ARRAY_PUSH(ranges, range)) {
-            return failure_memory(error);
-        }
-    }
-    return true;
-}
-
-static bool ranges_take(const number_ranges *ranges, uint64_t number)
-{
-    for (size_t i = 0; i < ranges->count; i++) {
-        if ((int64_t)number >= ranges->items[i].first && (int64_t)number <= ranges->items[i].last) {
-            return true;
-        }
-    }
-    return ranges->count == 0;
 }
 
 static bool parse_operations(const char *list, unsigned *operations, struct error *error)
@@ -109,10 +52,11 @@ bool hist_filter_parse(const struct hists_filters *options, struct hist_filter *
                        struct error *error)
 {
     filter->options = options;
-    return parse_ranges("--cpu", options->cpus, &filter->cpus, error) &&
-           parse_ranges("--pid", options->pids, &filter->pids, error) &&
-           parse_ranges("--tid", options->tids, &filter->tids, error) &&
-           parse_ranges("--socket-filter", options->sockets, &filter->sockets, error) &&
+    return number_ranges_parse("--cpu", options->cpus, INT64_MIN, &filter->cpus, error) &&
+           number_ranges_parse("--pid", options->pids, INT64_MIN, &filter->pids, error) &&
+           number_ranges_parse("--tid", options->tids, INT64_MIN, &filter->tids, error) &&
+           number_ranges_parse("--socket-filter", options->sockets, INT64_MIN, &filter->sockets,
+                               error) &&
            parse_operations(options->operations, &filter->operations, error);
 }
 
@@ -171,7 +115,7 @@ bool hist_filter_discards(const struct hist_filter *filter, const struct profile
         return true;
     }
     return (filter->options->hide_unresolved && !function->name) ||
-           !ranges_take(&filter->cpus, hist->cpu);
+           !number_ranges_admit(&filter->cpus, (int64_t)hist->cpu);
 }
 
 /* Unresolved code goes by the address that its row shows. */
@@ -207,8 +151,9 @@ bool hist_filter_hides(const struct hist_filter *filter, const struct profile *p
     const char *comms = filter->options->comms;
 
     return (comms && !list_has(comms, profile_text(profile, hist->comm))) ||
-           !ranges_take(&filter->pids, hist->pid) || !ranges_take(&filter->tids, hist->tid) ||
-           !ranges_take(&filter->sockets, hist->socket) ||
+           !number_ranges_admit(&filter->pids, (int64_t)hist->pid) ||
+           !number_ranges_admit(&filter->tids, (int64_t)hist->tid) ||
+           !number_ranges_admit(&filter->sockets, (int64_t)hist->socket) ||
            !takes_function(filter->options, profile,
                            profile_row(profile, TABLE_FUNCTIONS, hist->function));
 }

@@ -3,15 +3,8 @@
 #define REPORTER_HISTS_FILTER_H
 
 #include "common/profile/profile.h"
-#include "common/util/array.h"
+#include "common/util/number_ranges.h"
 #include "reporter/hists/options.h"
-
-struct number_range {
-    int64_t first;
-    int64_t last;
-};
-
-typedef ARRAY_OF(struct number_range) number_ranges;
 
 /* Starts zeroed, and borrows the options. */
 struct hist_filter {
