@@ -55,8 +55,9 @@ endforeach()
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source ${e2e_tests})
     get_filename_component(name ${source} NAME_WE)
-    add_test(NAME e2e_${name} COMMAND ${TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${source})
-    set_tests_properties(e2e_${name} PROPERTIES TIMEOUT 600
+    add_test(NAME e2e_${name} COMMAND ${TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
+        --junitxml=${CMAKE_CURRENT_BINARY_DIR}/results/e2e_${name}.xml ${source})
+    set_tests_properties(e2e_${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
         ENVIRONMENT "HITMAP_BUILD=${PROJECT_BINARY_DIR}")
     # Tests that measure real threads on both CPUs cannot share the machine.
     if(name MATCHES "_alone$")
@@ -64,13 +65,31 @@ foreach(source ${e2e_tests})
     endif()
 endforeach()
 
+get_property(components GLOBAL PROPERTY HITMAP_COMPONENTS)
+
 # From static libraries the linker silently takes the first of two definitions of one name. Linking
 # every object makes that an error.
 add_executable(every_object ${PROJECT_SOURCE_DIR}/cli/main.c)
-target_link_libraries(every_object PRIVATE cli $<TARGET_OBJECTS:cli> $<TARGET_OBJECTS:collector>
-    $<TARGET_OBJECTS:aggregator> $<TARGET_OBJECTS:reporter> $<TARGET_OBJECTS:demo>
-    $<TARGET_OBJECTS:common>)
+foreach(component ${components})
+    target_link_libraries(every_object PRIVATE ${component} $<TARGET_OBJECTS:${component}>)
+endforeach()
 set_target_properties(every_object PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# Built only when asked for: every header alone, which shows a missing include, and all of them in
+# one file, which shows a name that two of them declare.
+list(TRANSFORM components APPEND /*.h OUTPUT_VARIABLE patterns)
+list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${patterns})
+list(FILTER headers EXCLUDE REGEX "^demo/shop/")
+add_library(every_header OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/headers/all.c)
+target_compile_options(every_header PRIVATE ${HITMAP_WARNINGS})
+target_link_libraries(every_header PRIVATE ${components})
+foreach(header ${headers})
+    file(CONFIGURE OUTPUT headers/${header}.c CONTENT "#include \"${header}\"\n")
+    target_sources(every_header PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/headers/${header}.c)
+    string(APPEND includes "#include \"${header}\"\n")
+endforeach()
+file(CONFIGURE OUTPUT headers/all.c CONTENT "${includes}")
 
 # The longest start first, so that no CPU idles at the end of a first run.
 set_tests_properties(e2e_test_cluster e2e_test_cluster_faults e2e_test_deploy e2e_test_html

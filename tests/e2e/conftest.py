@@ -9,17 +9,26 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, SHARED, run
+from harness import BUILD, NO_SHARED, SHARED, run
 
 # A sanitizer's report must not pass for hitmap's own exit status 1.
 os.environ["ASAN_OPTIONS"] = "exitcode=99"
 os.environ["UBSAN_OPTIONS"] = "exitcode=99:print_stacktrace=1"
 os.environ.pop("DEBUGINFOD_URLS", None)
 
+ALL_SKIPPED = 77  # the exit status that ctest shows as "Skipped"
+
+
+def pytest_sessionfinish(session, exitstatus):
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    went_well = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    if went_well and "skipped" in outcomes and "passed" not in outcomes:
+        session.exitstatus = ALL_SKIPPED
+
 
 def require_shared():
     if not SHARED.is_dir():
-        pytest.skip("the reference material in ../shared is absent")
+        pytest.skip(NO_SHARED)
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,9 @@ BUILD = Path(os.environ.get("HITMAP_BUILD", ROOT / "build"))
 HITMAP = BUILD / "hitmap"
 SHARED = Path(os.environ.get("HITMAP_SHARED", ROOT.parent / "shared"))
 
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference material in ../shared is absent")
+NO_SHARED = "the reference material in ../shared is absent"  # tests/summary.py knows it by these words
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason=NO_SHARED)
 
 
 def run(*argv, status=0, timeout=120, **options):

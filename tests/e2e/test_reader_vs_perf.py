@@ -31,6 +31,7 @@ def test_every_recording_has_the_manifests_samples():
     assert [name for name in found if found[name].skipped] == ["pipe-intel-pt-4.14.data", "intel-pt-aux-dummy-4.14.data"]
 
 
+@needs_shared
 @pytest.mark.parametrize("name", [row["file"] for row in RECORDINGS if row["file"] not in NOT_FOR_PERF_SCRIPT
                                   and not row["reference_perf_reads_ok"].startswith("no")])
 def test_each_sample_has_perfs_event_thread_and_object(reference_perf, name):
