@@ -75,7 +75,7 @@ static bool add_lines(struct collection *collection, struct error *error)
 {
     CLEANUP(gathered_release) struct gathered gathered = {0};
 
-    return collection->blocks.count == 0 || (gather_touches(collection, &gathered, error) &&
+    return collection->blocks.count == 0 || (gather_blocks(collection, &gathered, error) &&
                                              explain_blocks(collection, &gathered, error));
 }
 

@@ -79,9 +79,28 @@ static bool take_percentages(const char **text, struct time_range whole, struct 
     return from < to && to <= all;
 }
 
-static bool widen_to_chunk(struct sample_reader *reader, size_t chunk, struct time_range *times,
-                           struct error *error)
+static bool time_ranges_admit(const time_ranges *ranges, uint64_t time_ns)
 {
+    for (size_t i = 0; i < ranges->count; i++) {
+        if (time_ns >= ranges->items[i].first && time_ns <= ranges->items[i].last) {
+            return true;
+        }
+    }
+    return ranges->count == 0;
+}
+
+static bool admits(const struct compiled_filter *filter, const struct sample *sample)
+{
+    return (sample->time_ns == 0 || time_ranges_admit(&filter->times, sample->time_ns)) &&
+           number_ranges_admit(&filter->cpus, sample->cpu);
+}
+
+bool filter_visit_chunk(const struct compiled_filter *filter, struct sample_reader *reader,
+                        size_t chunk, batch_visitor *visit, void *context, uint64_t *filtered,
+                        struct error *error)
+{
+    bool admits_all = filter->times.count == 0 && filter->cpus.count == 0;
+    struct sample_batch batch;
     const struct sample *samples;
     size_t count = 1;
 
@@ -92,10 +111,31 @@ static bool widen_to_chunk(struct sample_reader *reader, size_t chunk, struct ti
         if (!sample_reader_next(reader, &samples, &count, error)) {
             return false;
         }
-        for (size_t i = 0; i < count; i++) {
-            times->first = min_u64(times->first, samples[i].time_ns);
-            times->last = max_u64(times->last, samples[i].time_ns);
+        for (size_t start = 0; start < count; start += ROW_SET_BATCH) {
+            size_t end = min_u64(start + ROW_SET_BATCH, count);
+
+            batch.count = 0;
+            for (size_t i = start; i < end; i++) {
+                batch.samples[batch.count] = &samples[i];
+                batch.count += admits_all || admits(filter, &samples[i]);
+            }
+            *filtered += end - start - batch.count;
+            if (!visit(context, &batch, error)) {
+                return false;
+            }
         }
+    }
+    return true;
+}
+
+static bool widen_times(void *context, const struct sample_batch *batch, struct error *error)
+{
+    struct time_range *times = context;
+
+    (void)error;
+    for (size_t i = 0; i < batch->count; i++) {
+        times->first = min_u64(times->first, batch->samples[i]->time_ns);
+        times->last = max_u64(times->last, batch->samples[i]->time_ns);
     }
     return true;
 }
@@ -103,12 +143,14 @@ static bool widen_to_chunk(struct sample_reader *reader, size_t chunk, struct ti
 static bool find_time_span(const struct recording *recording, struct time_range *times,
                            struct error *error)
 {
+    const struct compiled_filter everything = {0};
     struct sample_reader *reader = NULL;
+    uint64_t filtered = 0;
     bool read = sample_reader_new(recording, 0, &reader, error);
 
     *times = (struct time_range){UINT64_MAX, 0};
     for (size_t chunk = 0; read && chunk < recording_chunk_count(recording); chunk++) {
-        read = widen_to_chunk(reader, chunk, times, error);
+        read = filter_visit_chunk(&everything, reader, chunk, widen_times, times, &filtered, error);
     }
     sample_reader_free(reader);
     times->first = min_u64(times->first, times->last);

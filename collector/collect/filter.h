@@ -25,20 +25,17 @@ MUST_CHECK bool filter_compile(const struct sample_filter *filter,
                                struct error *error);
 void filter_release(struct compiled_filter *compiled);
 
-static inline bool time_ranges_admit(const time_ranges *ranges, uint64_t time_ns)
-{
-    for (size_t i = 0; i < ranges->count; i++) {
-        if (time_ns >= ranges->items[i].first && time_ns <= ranges->items[i].last) {
-            return true;
-        }
-    }
-    return ranges->count == 0;
-}
+/* Samples that the filter admitted. They are handled together so that cache misses overlap. */
+struct sample_batch {
+    const struct sample *samples[ROW_SET_BATCH];
+    size_t count;
+};
 
-static inline bool filter_admits(const struct compiled_filter *filter, const struct sample *sample)
-{
-    return (sample->time_ns == 0 || time_ranges_admit(&filter->times, sample->time_ns)) &&
-           number_ranges_admit(&filter->cpus, sample->cpu);
-}
+typedef bool batch_visitor(void *context, const struct sample_batch *batch, struct error *error);
+
+/* Reads one chunk, and adds to `filtered` the samples that are not admitted. */
+MUST_CHECK bool filter_visit_chunk(const struct compiled_filter *filter,
+                                   struct sample_reader *reader, size_t chunk, batch_visitor *visit,
+                                   void *context, uint64_t *filtered, struct error *error);
 
 #endif

@@ -67,7 +67,7 @@ static bool add_group_names(const struct recording_info *info, size_t leader,
            profile_add_text(profile, info->events[leader].group_name, &row->group_name, error);
 }
 
-struct name_use {
+struct name_count {
     string_id name;
     uint64_t count;
 };
@@ -75,7 +75,7 @@ struct name_use {
 bool recording_rows_add_keys(const struct recording_info *info, struct profile *profile,
                              row_id *events, struct error *error)
 {
-    CLEANUP(row_set_release) struct row_set names = ROW_SET_OF(struct name_use, count);
+    CLEANUP(row_set_release) struct row_set names = ROW_SET_OF(struct name_count, count);
     struct recording_row recording = {.id_high = info->id_high, .id_low = info->id_low};
     struct event_row group = {0};
 
@@ -92,11 +92,11 @@ bool recording_rows_add_keys(const struct recording_info *info, struct profile *
         if (!profile_add_text(profile, event->name, &row.name, error)) {
             return false;
         }
-        struct name_use *use = row_set_upsert(&names, &row.name);
-        if (!use) {
+        struct name_count *same_name = row_set_upsert(&names, &row.name);
+        if (!same_name) {
             return failure_memory(error);
         }
-        row.occurrence = use->count++;
+        row.occurrence = same_name->count++;
         row.group_position = row.group ? i - event->leader : 0;
         row.sampler = event->sampler;
         row.position = i;

@@ -29,12 +29,12 @@ struct scanner {
     struct hist_builder hists;
 };
 
-struct scan {
+struct sample_scan {
     struct collection *collection;
     struct scanner *scanners;
 };
 
-static void scan_release(struct scan *scan)
+static void scan_release(struct sample_scan *scan)
 {
     for (size_t i = 0; scan->scanners && i < scan->collection->worker_count; i++) {
         struct scanner *scanner = &scan->scanners[i];
@@ -85,7 +85,7 @@ static bool note_contended_load(struct scanner *scanner, const struct sample *sa
 {
     struct worker *worker = scanner->worker;
     const struct mapping *mapping =
-        worker_data_mapping(worker, space, sample->data_address, sample->time_ns);
+        block_data_mapping(worker, space, sample->data_address, sample->time_ns);
     struct block_key key =
         block_key_of(worker->collection, sample->mode, space, mapping, sample->data_address);
 
@@ -95,13 +95,13 @@ static bool note_contended_load(struct scanner *scanner, const struct sample *sa
 static bool note_stall(struct scanner *scanner, const struct sample *sample, space_id space,
                        struct error *error)
 {
-    struct sample access;
+    struct inferred_access access;
 
     if (!inferrer_find_access(&scanner->inferrer, sample, space, &access, error)) {
         return false;
     }
-    scanner->events[sample->event].usable += access.data_address != 0;
-    return !access.data_address || inferrer_note(&scanner->inferrer, &access, space, error);
+    scanner->events[sample->event].usable += access.address != 0;
+    return !access.address || inferrer_note(&scanner->inferrer, &access, sample->tid, error);
 }
 
 /* Also finds the map of the sample's data. */
@@ -118,7 +118,7 @@ static inline bool scan_sample(struct scanner *scanner, const struct sample *sam
 
     *data = NULL;
     code->samples++;
-    class->uses++;
+    class->samples++;
     totals->samples++;
     totals->period = add_saturating(totals->period, sample->period);
     scanner->times.first = min_u64(scanner->times.first, sample->time_ns);
@@ -161,7 +161,7 @@ static bool scan_batch(void *context, const struct sample_batch *batch, struct e
 
 static bool scan_chunk(void *context, size_t worker, size_t chunk, struct error *error)
 {
-    struct scanner *scanner = &((struct scan *)context)->scanners[worker];
+    struct scanner *scanner = &((struct sample_scan *)context)->scanners[worker];
 
     return worker_visit_chunk(scanner->worker, scanner->reader, chunk, scan_batch, scanner,
                               &scanner->filtered, error) &&
@@ -221,7 +221,7 @@ static bool add_totals(const struct scanner *scanner, struct error *error)
 }
 
 /* That of the first event that gave evidence; hardware's is better than the timer's. */
-static enum sampler find_sampler(const struct scan *scan)
+static enum sampler find_sampler(const struct sample_scan *scan)
 {
     const struct recording_info *info = scan->collection->info;
     enum sampler found = SAMPLER_OTHER;
@@ -238,7 +238,7 @@ static enum sampler find_sampler(const struct scan *scan)
 }
 
 /* What is not a sum goes into the first worker's row alone. */
-static void describe_whole(const struct scan *scan)
+static void describe_whole(const struct sample_scan *scan)
 {
     const struct collection *collection = scan->collection;
     struct recording_row *recording =
@@ -260,7 +260,7 @@ static void describe_whole(const struct scan *scan)
     }
 }
 
-static bool add_inferred_blocks(const struct scan *scan, struct error *error)
+static bool add_inferred_blocks(const struct sample_scan *scan, struct error *error)
 {
     struct scanner *first = &scan->scanners[0];
 
@@ -274,7 +274,7 @@ static bool add_inferred_blocks(const struct scan *scan, struct error *error)
 
 bool scan_samples(struct collection *collection, struct error *error)
 {
-    CLEANUP(scan_release) struct scan scan = {collection, NULL};
+    CLEANUP(scan_release) struct sample_scan scan = {collection, NULL};
 
     scan.scanners = array_new(collection->worker_count, sizeof(*scan.scanners));
     if (!scan.scanners) {

@@ -10,7 +10,7 @@ enum {
 
 struct source_class {
     uint64_t key;
-    uint64_t uses; /* the caller's to count; see source_classes_total */
+    uint64_t samples; /* the caller's to count; see source_classes_total */
     struct c2c_counts counts;
 };
 
@@ -29,20 +29,20 @@ static inline struct source_class *source_class_of(struct source_classes *classe
     struct source_class *class = &classes->slots[(key * 0x9e3779b97f4a7c15) >> 57];
 
     if (class->key != key) {
-        c2c_counts_add(&classes->evicted, &class->counts, class->uses);
+        c2c_counts_add(&classes->evicted, &class->counts, class->samples);
         *class =
             (struct source_class){.key = key, .counts = c2c_counts_classify(data_src, has_address)};
     }
     return class;
 }
 
-/* The counters of all uses so far. */
+/* The counters of all samples so far. */
 static inline struct c2c_counts source_classes_total(const struct source_classes *classes)
 {
     struct c2c_counts total = classes->evicted;
 
     for (size_t i = 0; i < SOURCE_CLASS_SLOTS; i++) {
-        c2c_counts_add(&total, &classes->slots[i].counts, classes->slots[i].uses);
+        c2c_counts_add(&total, &classes->slots[i].counts, classes->slots[i].samples);
     }
     return total;
 }

@@ -41,7 +41,7 @@ static size_t read_entries(const struct sample *sample, struct stack_entry *entr
     return count;
 }
 
-struct callers callers_of(const struct sample *sample)
+struct callers stacks_nearest_callers(const struct sample *sample)
 {
     struct stack_entry entries[NEAREST_CALLERS + 1];
     size_t count = read_entries(sample, entries, LENGTH_OF(entries));

@@ -15,7 +15,7 @@ struct callers {
     uint64_t modes; /* a byte for each */
 };
 
-struct callers callers_of(const struct sample *sample);
+struct callers stacks_nearest_callers(const struct sample *sample);
 
 /* Both give the innermost frame, or 0 if there is none. */
 MUST_CHECK bool stacks_add_callers(struct worker *worker, const struct callers *callers,

@@ -65,31 +65,9 @@ bool worker_visit_chunk(struct worker *worker, struct sample_reader *reader, siz
                         struct error *error)
 {
     const struct compiled_filter *filter = &worker->collection->filter;
-    bool admits_all = filter->times.count == 0 && filter->cpus.count == 0;
-    struct sample_batch batch;
-    const struct sample *samples;
-    size_t count = 1;
 
-    if (!sample_reader_seek(reader, chunk, error)) {
+    if (!filter_visit_chunk(filter, reader, chunk, visit, context, filtered, error)) {
         return false;
-    }
-    while (count) {
-        if (!sample_reader_next(reader, &samples, &count, error)) {
-            return false;
-        }
-        for (size_t start = 0; start < count; start += ROW_SET_BATCH) {
-            size_t end = min_u64(start + ROW_SET_BATCH, count);
-
-            batch.count = 0;
-            for (size_t i = start; i < end; i++) {
-                batch.samples[batch.count] = &samples[i];
-                batch.count += admits_all || filter_admits(filter, &samples[i]);
-            }
-            *filtered += end - start - batch.count;
-            if (!visit(context, &batch, error)) {
-                return false;
-            }
-        }
     }
     collection_advance(worker->collection, 1);
     return true;

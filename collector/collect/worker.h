@@ -113,15 +113,7 @@ static inline const struct cached_mapping *worker_mapping_in_mode(struct worker 
                           time_ns);
 }
 
-/* Samples that the filter admitted. They are handled together so that cache misses overlap. */
-struct sample_batch {
-    const struct sample *samples[ROW_SET_BATCH];
-    size_t count;
-};
-
-typedef bool batch_visitor(void *context, const struct sample_batch *batch, struct error *error);
-
-/* Adds to `filtered` the samples that are not admitted. */
+/* As filter_visit_chunk with the collection's filter, and counts the chunk as a step done. */
 MUST_CHECK bool worker_visit_chunk(struct worker *worker, struct sample_reader *reader,
                                    size_t chunk, batch_visitor *visit, void *context,
                                    uint64_t *filtered, struct error *error);

@@ -1,6 +1,7 @@
 /*
- * Judges one contended line from who touched which of its bytes, and when. docs/verdicts.md gives
- * the rules in words. A false alarm costs more than "unclear", so doubt gives only a hint.
+ * Judges one contended line from which thread accessed which of its bytes, and when. All that it
+ * takes is plain data. docs/verdicts.md and docs/timer.md give the rules in words. A false alarm
+ * costs more than "unclear", so doubt gives only a hint.
  */
 #ifndef COLLECTOR_JUDGE_JUDGE_H
 #define COLLECTOR_JUDGE_JUDGE_H
@@ -8,9 +9,9 @@
 #include "common/profile/verdict.h"
 #include "common/util/error.h"
 
-/* Judging is quadratic, so a line with more touchers is judged on this many, the busiest. */
+/* Judging is quadratic, so a line with more sums is judged on this many, the busiest. */
 enum {
-    TOUCHER_LIMIT = 512
+    JUDGE_SUM_LIMIT = 512
 };
 
 enum {
@@ -18,8 +19,8 @@ enum {
     CPU_SEVERAL = UINT32_MAX
 };
 
-/* One thread's accesses to one run of bytes. */
-struct toucher {
+/* The samples of one thread at one offset and width, from whatever code. */
+struct thread_offset_sum {
     uint64_t thread;
     uint64_t offset;
     uint64_t width_bytes; /* 0 if unknown: it then overlaps only what covers its first byte */
@@ -30,12 +31,12 @@ struct toucher {
     uint64_t contended;
     uint64_t first_ns;
     uint64_t last_ns;
-    uint64_t
-        leads_to_write; /* it reads bytes that nobody writes, in code that writes others here */
+    /* It reads bytes that nobody writes, in code that writes others here. */
+    uint64_t leads_to_write;
 };
 
 /* Combines two values of `cpu`. */
-static inline uint64_t cpu_union(uint64_t a, uint64_t b)
+static inline uint64_t judge_cpu_union(uint64_t a, uint64_t b)
 {
     if (a == CPU_UNKNOWN || b == CPU_UNKNOWN) {
         return a | b;
@@ -43,8 +44,32 @@ static inline uint64_t cpu_union(uint64_t a, uint64_t b)
     return a == b ? a : CPU_SEVERAL;
 }
 
-/* The touchers are sorted by thread, and number at most TOUCHER_LIMIT. */
-MUST_CHECK bool judge_line(const struct toucher *touchers, size_t count, bool read_only,
-                           enum judgement *judgement, struct error *error);
+static inline bool judge_bytes_overlap(const struct thread_offset_sum *a,
+                                       const struct thread_offset_sum *b)
+{
+    return a->offset < b->offset + max_u64(b->width_bytes, 1) &&
+           b->offset < a->offset + max_u64(a->width_bytes, 1);
+}
+
+/*
+ * Whether they compete if they were at work at the same time, which each judge decides its own way.
+ * Threads that take turns on one CPU, as with per-CPU data, never pull the line from each other.
+ */
+static inline bool judge_may_compete(const struct thread_offset_sum *a,
+                                     const struct thread_offset_sum *b)
+{
+    bool one_cpu = a->cpu != CPU_UNKNOWN && a->cpu != CPU_SEVERAL && a->cpu == b->cpu;
+
+    return a->thread != b->thread && !one_cpu;
+}
+
+/* For both judges, the sums are sorted by thread and number from 1 to JUDGE_SUM_LIMIT. */
+
+/* From hardware samples. Fails only for lack of memory. */
+MUST_CHECK bool judge_measured(const struct thread_offset_sum *sums, size_t count, bool read_only,
+                               enum judgement *judgement, struct error *error);
+
+/* From the timer's stalls within episodes. */
+enum judgement judge_stalls(const struct thread_offset_sum *sums, size_t count);
 
 #endif

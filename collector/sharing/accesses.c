@@ -31,7 +31,7 @@ static bool name_static(const struct instance *instance, struct access_row *row,
            (!place.type || name_field(instance, &place, row, error));
 }
 
-static bool name_access(const struct instance *instance, const struct site_use *site,
+static bool name_access(const struct instance *instance, const struct site_sum *site,
                         struct access_row *row, struct error *error)
 {
     row->line = instance->line;
@@ -59,22 +59,22 @@ static bool name_access(const struct instance *instance, const struct site_use *
            name_field(instance, &place, row, error);
 }
 
-static void count_site(const struct instance *instance, const struct site_use *site,
+static void count_site(const struct instance *instance, const struct site_sum *site,
                        const struct memory_operand *operand, struct access_row *row)
 {
-    row->most_threads = max_u64(row->most_threads, usage_count_threads(instance->usage, site));
-    row->most_cpus = max_u64(row->most_cpus, usage_count_cpus(site));
-    for (size_t i = 0; i < site->use_count; i++) {
-        const struct use *use = &site->uses[i];
+    row->most_threads = max_u64(row->most_threads, block_sums_thread_count(instance->sums, site));
+    row->most_cpus = max_u64(row->most_cpus, site_sum_cpu_count(site));
+    for (size_t i = 0; i < site->by_thread_count; i++) {
+        const struct site_thread_sum *site_thread = &site->by_thread[i];
 
-        row->reads += use->reads;
-        row->writes += use_writes(use, operand);
-        row->stalls += use->stalls;
-        access_counts_add(&row->counts, &use->counts);
+        row->reads += site_thread->reads;
+        row->writes += site_thread_sum_writes(site_thread, operand);
+        row->stalls += site_thread->stalls;
+        access_counts_add(&row->counts, &site_thread->counts);
     }
 }
 
-static bool add_row(const struct instance *instance, const struct site_use *site,
+static bool add_row(const struct instance *instance, const struct site_sum *site,
                     struct access_row *row, struct error *error)
 {
     return name_access(instance, site, row, error) &&
@@ -82,26 +82,26 @@ static bool add_row(const struct instance *instance, const struct site_use *site
                            NULL, error);
 }
 
-static bool add_named(const struct instance *instance, const struct site_use *site,
+static bool add_named(const struct instance *instance, const struct site_sum *site,
                       struct error *error)
 {
-    const struct use *use = site->earliest;
-    const struct actor *actor = usage_actor(instance->usage, use);
+    const struct site_thread_sum *site_thread = site->earliest;
+    const struct actor *actor = block_sums_actor(instance->sums, site_thread);
     struct memory_operand operand;
     struct access_row row = {0};
 
-    if (!usage_operand(instance->usage, use, &operand, error)) {
+    if (!block_sums_operand(instance->sums, site_thread, &operand, error)) {
         return false;
     }
-    struct code *code = usage_code(instance->usage, use, error);
+    struct code *code = block_sums_code(instance->sums, site_thread, error);
     if (!code || !code_need_site(instance->worker, code, error)) {
         return false;
     }
     row.site = code->site;
     row.width_bytes = operand.width_bytes;
     count_site(instance, site, &operand, &row);
-    return stacks_add_callers(instance->worker, &actor->callers, actor->space, use->first_ns,
-                              &row.callers, error) &&
+    return stacks_add_callers(instance->worker, &actor->callers, actor->space,
+                              site_thread->first_ns, &row.callers, error) &&
            add_row(instance, site, &row, error);
 }
 
@@ -109,14 +109,13 @@ static bool add_named(const struct instance *instance, const struct site_use *si
 static bool add_lesser(const struct instance *instance, const bool *named, struct error *error)
 {
     const struct memory_operand unknown = {0};
-    const struct site_use *sites = instance->sites;
+    const struct site_sum *sites = instance->sites;
 
     for (size_t start = 0, end = 0; start < instance->site_count; start = end) {
-        const struct site_use *example = NULL;
+        const struct site_sum *example = NULL;
         struct access_row row = {0};
 
-        for (; end < instance->site_count && sites[end].uses->offset == sites[start].uses->offset;
-             end++) {
+        for (; end < instance->site_count && sites[end].offset == sites[start].offset; end++) {
             if (!named[end]) {
                 example = &sites[end];
                 count_site(instance, example, &unknown, &row);

@@ -49,8 +49,8 @@ static inline bool block_is_kernel_address(uint64_t address)
 }
 
 /* The map that really holds a data address, whatever the mode: the kernel touches user memory. */
-static inline const struct mapping *worker_data_mapping(struct worker *worker, space_id space,
-                                                        uint64_t address, uint64_t time_ns)
+static inline const struct mapping *block_data_mapping(struct worker *worker, space_id space,
+                                                       uint64_t address, uint64_t time_ns)
 {
     return worker_mapping(worker, block_is_kernel_address(address) ? KERNEL_SPACE : space, address,
                           time_ns)
@@ -58,7 +58,7 @@ static inline const struct mapping *worker_data_mapping(struct worker *worker, s
 }
 
 /* Pages of a file that were never writable are the page cache's own, in every process. */
-static inline bool mapping_is_common(const struct mapping *mapping)
+static inline bool block_mapping_is_common(const struct mapping *mapping)
 {
     return mapping->shared || (!mapping->writable && mapping->object->kind == OBJECT_FILE);
 }
@@ -72,7 +72,7 @@ static inline struct block_key block_key_of(const struct collection *collection,
     if (block_is_kernel_address(address)) {
         return (struct block_key){KERNEL_SPACE, (address & block_mask) | mode};
     }
-    if (mapping && mapping_is_common(mapping)) {
+    if (mapping && block_mapping_is_common(mapping)) {
         uint64_t offset = address - mapping->start + mapping->file_offset;
 
         return (struct block_key){mapping->object->index,
@@ -89,7 +89,7 @@ struct block_finder {
 void block_finder_init(struct block_finder *finder);
 void block_finder_release(struct block_finder *finder);
 
-/* Notes a contended load. `mapping` is as from worker_data_mapping. */
+/* Notes a contended load. `mapping` is as from block_data_mapping. */
 MUST_CHECK bool block_finder_add(struct block_finder *finder, struct block_key key,
                                  const struct sample *sample, const struct mapping *mapping,
                                  const struct c2c_counts *counts, struct error *error);

@@ -1,19 +1,19 @@
 #include "collector/sharing/explain.h"
 
-#include "collector/sharing/inferred.h"
+#include "collector/judge/episodes.h"
 #include "collector/sharing/line_rows.h"
 #include "common/util/parallel.h"
 
 /* The memory that a few hot lines needed is not held on to for the rest. */
 enum {
-    LARGE_PARTITION_TOUCHES = 200000
+    LARGE_PARTITION_SAMPLES = 200000
 };
 
 struct explainer {
-    struct usage usage;
+    struct block_sums sums;
     struct line_writer writer;
-    struct touch_partition partition;
-    ARRAY_OF(const struct touch *) by_block;
+    struct sample_partition partition;
+    ARRAY_OF(const struct kept_sample *) by_block;
     size_t *ends; /* in `by_block`, for each block of the partition */
 };
 
@@ -27,8 +27,8 @@ struct explanation {
 /* Frees what grows with a partition. The explainer can be used again. */
 static void explainer_shrink(struct explainer *explainer)
 {
-    usage_release(&explainer->usage);
-    touch_partition_release(&explainer->partition);
+    block_sums_release(&explainer->sums);
+    sample_partition_release(&explainer->partition);
     free(explainer->by_block.items);
     explainer->by_block.items = NULL;
     explainer->by_block.capacity = 0;
@@ -49,8 +49,8 @@ static void explanation_release(struct explanation *explanation)
 /* A counting sort, which keeps the order within each block. */
 static bool group_by_block(const struct explanation *explanation, struct explainer *explainer)
 {
-    const struct touch *const *touches = explainer->partition.touches.items;
-    size_t count = explainer->partition.touches.count;
+    const struct kept_sample *const *samples = explainer->partition.samples.items;
+    size_t count = explainer->partition.samples.count;
     uint32_t stride = (uint32_t)explanation->gathered->partition_count;
     size_t *ends = explainer->ends;
     size_t total = 0;
@@ -62,32 +62,70 @@ static bool group_by_block(const struct explanation *explanation, struct explain
         ends[i] = 0;
     }
     for (size_t i = 0; i < count; i++) {
-        ends[touches[i]->block / stride]++;
+        ends[samples[i]->block / stride]++;
     }
     for (size_t i = 0; i < explanation->blocks_per_partition; i++) {
         total += ends[i];
         ends[i] = total - ends[i];
     }
     for (size_t i = 0; i < count; i++) {
-        explainer->by_block.items[ends[touches[i]->block / stride]++] = touches[i];
+        explainer->by_block.items[ends[samples[i]->block / stride]++] = samples[i];
+    }
+    return true;
+}
+
+/* Keeps, at the front of `samples`, those of an inferred block that fell in episodes of contention.
+ */
+static bool keep_contended_stalls(const struct gathered *gathered, uint64_t line_bytes,
+                                  const struct kept_sample **samples, size_t *count,
+                                  struct error *error)
+{
+    size_t total = *count;
+    AUTO_FREE struct timer_stall *stalls = array_new(total, sizeof(*stalls));
+
+    if (!stalls) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < total; i++) {
+        const struct kept_sample *sample = samples[i];
+        uint32_t cpu = gathered->contexts[sample->context].cpu;
+
+        stalls[i] = (struct timer_stall){
+            .sample = sample,
+            .line = sample->address & line_bytes,
+            .time_ns = sample->time_ns,
+            .period_ns = sample->period,
+            .tid = gathered_actor_of(gathered, sample)->tid,
+            .ip = sample->ip,
+            .address = sample->address,
+            .cpu = cpu == SAMPLE_NO_CPU ? CPU_UNKNOWN : cpu + 1,
+            .writes = sample->inferred.writes,
+        };
+    }
+    episodes_mark(stalls, total);
+    *count = 0;
+    for (size_t i = 0; i < total; i++) {
+        if (stalls[i].in_episode) {
+            samples[(*count)++] = stalls[i].sample;
+        }
     }
     return true;
 }
 
 static bool explain_block(struct explainer *explainer, uint64_t number,
-                          const struct touch **touches, size_t count, struct error *error)
+                          const struct kept_sample **samples, size_t count, struct error *error)
 {
-    struct usage *usage = &explainer->usage;
-    const struct collection *collection = usage->worker->collection;
+    struct block_sums *sums = &explainer->sums;
+    const struct collection *collection = sums->worker->collection;
     const struct block *block = row_set_at(&collection->blocks, number);
 
     if (block->key.address & BLOCK_INFERRED &&
-        !keep_contended_stalls(usage->gathered, collection->info->line_bytes, touches, &count,
+        !keep_contended_stalls(sums->gathered, collection->info->line_bytes, samples, &count,
                                error)) {
         return false;
     }
-    return !count || (usage_load(usage, number, touches, count, error) &&
-                      line_writer_add_block(&explainer->writer, usage, error));
+    return !count || (block_sums_load(sums, number, samples, count, error) &&
+                      line_writer_add_block(&explainer->writer, sums, error));
 }
 
 static bool explain_partition(void *context, size_t worker, size_t number, struct error *error)
@@ -96,7 +134,7 @@ static bool explain_partition(void *context, size_t worker, size_t number, struc
     struct explainer *explainer = &explanation->explainers[worker];
     size_t start = 0;
 
-    if (!touch_store_load(explanation->gathered->store, number, &explainer->partition, error)) {
+    if (!sample_store_load(explanation->gathered->store, number, &explainer->partition, error)) {
         return false;
     }
     if (!group_by_block(explanation, explainer)) {
@@ -111,7 +149,7 @@ static bool explain_partition(void *context, size_t worker, size_t number, struc
             return false;
         }
     }
-    if (start > LARGE_PARTITION_TOUCHES) {
+    if (start > LARGE_PARTITION_SAMPLES) {
         explainer_shrink(explainer);
     }
     size_t chunks = recording_chunk_count(explanation->collection->recording);
@@ -138,8 +176,8 @@ bool explain_blocks(struct collection *collection, const struct gathered *gather
     for (size_t i = 0; i < collection->worker_count; i++) {
         struct explainer *explainer = &explanation.explainers[i];
 
-        usage_init(&explainer->usage, &collection->workers[i], gathered);
-        explainer->writer.host = profile_text(first, recording->host);
+        block_sums_init(&explainer->sums, &collection->workers[i], gathered);
+        line_writer_init(&explainer->writer, profile_text(first, recording->host));
         explainer->ends = array_new(explanation.blocks_per_partition, sizeof(*explainer->ends));
         if (!explainer->ends) {
             return failure_memory(error);

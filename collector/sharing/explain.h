@@ -1,4 +1,4 @@
-/* The last step of a collection: from the gathered touches to rows, one block at a time. */
+/* The last step of a collection: from the kept samples to rows, one block at a time. */
 #ifndef COLLECTOR_SHARING_EXPLAIN_H
 #define COLLECTOR_SHARING_EXPLAIN_H
 

@@ -18,13 +18,13 @@ struct numbered_block {
 };
 
 /* The samples of one kind on one line below the cut-off, which are only ever counted. */
-struct tally {
+struct counted_samples {
     uint64_t block_and_line; /* the line's offset in the block is in the lower half */
     uint64_t data_src;
     uint64_t samples;
 };
 
-struct seen_setting {
+struct seen_context {
     uint64_t pid_and_tid;
     uint64_t cpu_and_sampler;
     space_id space;
@@ -37,12 +37,12 @@ struct gatherer {
     alignas(64) struct gather *gather;
     struct worker *worker;
     struct sample_reader *reader;
-    struct row_set settings;
-    struct row_set tallies;
+    struct row_set contexts;
+    struct row_set counted;
     struct inferrer inferrer;
     uint32_t number;
     uint32_t chunk;
-    uint64_t touch_count;
+    uint64_t kept_count;
 };
 
 struct gather {
@@ -59,8 +59,8 @@ static void gather_release(struct gather *gather)
 {
     for (size_t i = 0; i < gather->collection->worker_count; i++) {
         sample_reader_free(gather->gatherers[i].reader);
-        row_set_release(&gather->gatherers[i].settings);
-        row_set_release(&gather->gatherers[i].tallies);
+        row_set_release(&gather->gatherers[i].contexts);
+        row_set_release(&gather->gatherers[i].counted);
         inferrer_release(&gather->gatherers[i].inferrer);
     }
     row_set_release(&gather->numbers);
@@ -113,11 +113,13 @@ static void keep_later_name(const char **name, uint64_t *time_ns, const char *ot
     }
 }
 
-static bool add_touch(struct gatherer *gatherer, const struct sample *sample,
-                      const struct thread_state *thread, uint64_t block, struct error *error)
+/* `kept` comes with the access and its block. This adds when, and by whom, and stores it. */
+static inline bool keep_sample(struct gatherer *gatherer, const struct sample *sample,
+                               struct kept_sample *kept, struct error *error)
 {
+    const struct thread_state *thread = &worker_thread(gatherer->worker, sample)->state;
     const struct collection *collection = gatherer->gather->collection;
-    struct seen_setting key = {
+    struct seen_context key = {
         .pid_and_tid = (uint64_t)(uint32_t)sample->pid << 32 | (uint32_t)sample->tid,
         .cpu_and_sampler =
             (uint64_t)sample->cpu << 32 | collection->info->events[sample->event].sampler,
@@ -125,61 +127,53 @@ static bool add_touch(struct gatherer *gatherer, const struct sample *sample,
     };
 
     if (sample->stack) {
-        key.callers = callers_of(sample);
+        key.callers = stacks_nearest_callers(sample);
     }
-    struct seen_setting *setting = row_set_upsert(&gatherer->settings, &key);
-    if (!setting || gatherer->settings.count > UINT32_MAX / WORKER_LIMIT) {
+    struct seen_context *context = row_set_upsert(&gatherer->contexts, &key);
+    if (!context || gatherer->contexts.count > UINT32_MAX / WORKER_LIMIT) {
         return failure_memory(error);
     }
-    keep_later_name(&setting->name, &setting->name_time_ns, thread->final_comm, thread->from_ns);
+    keep_later_name(&context->name, &context->name_time_ns, thread->final_comm, thread->from_ns);
 
-    size_t index = (size_t)(setting - (struct seen_setting *)gatherer->settings.words);
-    struct touch touch = {
-        .time_ns = sample->time_ns,
-        .address = sample->data_address,
-        .physical_address = sample->physical_address,
-        .period = sample->period * max_u64(collection->info->events[sample->event].period_scale, 1),
-        .data_src = sample->data_src,
-        .ip = sample->ip,
-        .weight = (uint32_t)min_u64(sample->weight, UINT32_MAX),
-        .block = (uint32_t)block,
-        .setting = (uint32_t)(index * collection->worker_count + gatherer->number),
-        .chunk = gatherer->chunk,
-    };
-    gatherer->touch_count++;
-    return touch_store_add(gatherer->gather->gathered->store, gatherer->number, &touch, error);
+    size_t index = (size_t)(context - (struct seen_context *)gatherer->contexts.words);
+    kept->time_ns = sample->time_ns;
+    kept->period = sample->period * collection->info->events[sample->event].period_scale;
+    kept->context = (uint32_t)(index * collection->worker_count + gatherer->number);
+    kept->chunk = gatherer->chunk;
+    gatherer->kept_count++;
+    return sample_store_add(gatherer->gather->gathered->store, gatherer->number, kept, error);
 }
 
-static bool add_tallies(struct gatherer *gatherer, const struct tally *keys, size_t count,
-                        struct error *error)
+static bool count_samples(struct gatherer *gatherer, const struct counted_samples *keys,
+                          size_t count, struct error *error)
 {
-    struct row_set *tallies = &gatherer->tallies;
+    struct row_set *counted = &gatherer->counted;
     uint32_t indexes[ROW_SET_BATCH];
 
-    if (count && !row_set_upsert_batch(tallies, keys, tallies->row_words, count, indexes)) {
+    if (count && !row_set_upsert_batch(counted, keys, counted->row_words, count, indexes)) {
         return failure_memory(error);
     }
     for (size_t i = 0; i < count; i++) {
-        ((struct tally *)tallies->words)[indexes[i]].samples++;
+        ((struct counted_samples *)counted->words)[indexes[i]].samples++;
     }
     return true;
 }
 
-static bool store_tallies(struct gather *gather, struct error *error)
+static bool store_counts(struct gather *gather, struct error *error)
 {
     for (size_t worker = 0; worker < gather->collection->worker_count; worker++) {
-        const struct row_set *tallies = &gather->gatherers[worker].tallies;
+        const struct row_set *counted = &gather->gatherers[worker].counted;
 
-        for (size_t i = 0; i < tallies->count; i++) {
-            const struct tally *tally = row_set_at(tallies, i);
-            struct touch touch = {
-                .address = (uint32_t)tally->block_and_line,
-                .samples = tally->samples,
-                .data_src = tally->data_src,
-                .block = (uint32_t)(tally->block_and_line >> 32),
+        for (size_t i = 0; i < counted->count; i++) {
+            const struct counted_samples *row = row_set_at(counted, i);
+            struct kept_sample kept = {
+                .address = (uint32_t)row->block_and_line,
+                .sample_count = row->samples,
+                .data_src = row->data_src,
+                .block = (uint32_t)(row->block_and_line >> 32),
             };
 
-            if (!touch_store_add(gather->gathered->store, worker, &touch, error)) {
+            if (!sample_store_add(gather->gathered->store, worker, &kept, error)) {
                 return false;
             }
         }
@@ -201,7 +195,7 @@ static size_t sift(struct gatherer *gatherer, const struct sample_batch *batch,
         if (address) {
             space_id space = worker_thread(worker, sample)->state.space;
             const struct mapping *mapping =
-                worker_data_mapping(worker, space, address, sample->time_ns);
+                block_data_mapping(worker, space, address, sample->time_ns);
 
             samples[count] = sample;
             keys[count] = block_key_of(worker->collection, sample->mode, space, mapping, address);
@@ -217,8 +211,8 @@ static bool gather_samples(void *context, const struct sample_batch *batch, stru
     uint64_t line_bytes = gatherer->worker->collection->info->line_bytes;
     const struct sample *samples[ROW_SET_BATCH];
     struct block_key keys[ROW_SET_BATCH];
-    struct tally tallies[ROW_SET_BATCH];
-    size_t tally_count = 0;
+    struct counted_samples counted[ROW_SET_BATCH];
+    size_t counted_count = 0;
     size_t count = sift(gatherer, batch, samples, keys);
 
     if (count && gatherer->gather->numbers.count > CACHED_BLOCKS) {
@@ -231,35 +225,50 @@ static bool gather_samples(void *context, const struct sample_batch *batch, stru
         const struct numbered_block *block = row_set_find(&gatherer->gather->numbers, &keys[i]);
 
         if (block && block->only_counted) {
-            tallies[tally_count++] = (struct tally){
+            counted[counted_count++] = (struct counted_samples){
                 .block_and_line =
                     (uint64_t)block->number << 32 | (sample->data_address & line_bytes),
                 .data_src = sample->data_src,
             };
-        } else if (block &&
-                   !add_touch(gatherer, sample, &worker_thread(gatherer->worker, sample)->state,
-                              block->number, error)) {
-            return false;
+        } else if (block) {
+            struct kept_sample kept = {
+                .address = sample->data_address,
+                .physical_address = sample->physical_address,
+                .data_src = sample->data_src,
+                .ip = sample->ip,
+                .weight = (uint32_t)min_u64(sample->weight, UINT32_MAX),
+                .block = block->number,
+            };
+
+            if (!keep_sample(gatherer, sample, &kept, error)) {
+                return false;
+            }
         }
     }
-    return add_tallies(gatherer, tallies, tally_count, error);
+    return count_samples(gatherer, counted, counted_count, error);
 }
 
 static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
                          struct error *error)
 {
-    const struct thread_state *thread = &worker_thread(gatherer->worker, sample)->state;
-    struct sample access;
+    space_id space = worker_thread(gatherer->worker, sample)->state.space;
+    struct inferred_access access;
 
-    if (!inferrer_find_access(&gatherer->inferrer, sample, thread->space, &access, error)) {
+    if (!inferrer_find_access(&gatherer->inferrer, sample, space, &access, error)) {
         return false;
     }
-    if (access.data_address == 0) {
+    const struct numbered_block *block =
+        access.address ? row_set_find(&gatherer->gather->numbers, &access.block) : NULL;
+    if (!block) {
         return true;
     }
-    struct block_key key = inferred_block_key(gatherer->worker, &access, thread->space);
-    const struct numbered_block *block = row_set_find(&gatherer->gather->numbers, &key);
-    return !block || add_touch(gatherer, &access, thread, block->number, error);
+    struct kept_sample kept = {
+        .address = access.address,
+        .inferred = access.operand,
+        .ip = access.ip,
+        .block = block->number,
+    };
+    return keep_sample(gatherer, sample, &kept, error);
 }
 
 static bool gather_stalls(void *context, const struct sample_batch *batch, struct error *error)
@@ -284,8 +293,8 @@ static bool gather_chunk(void *context, size_t worker, size_t chunk, struct erro
                               &filtered, error);
 }
 
-static bool add_setting(struct gather *gather, const struct seen_setting *seen,
-                        struct sample_context *setting)
+static bool add_context(struct gather *gather, const struct seen_context *seen,
+                        struct sample_context *context)
 {
     struct row_set *actors = &gather->gathered->actors;
     struct actor key = {
@@ -300,40 +309,40 @@ static bool add_setting(struct gather *gather, const struct seen_setting *seen,
         return false;
     }
     keep_later_name(&actor->name, &actor->name_time_ns, seen->name, seen->name_time_ns);
-    setting->actor = (uint32_t)row_set_index_of(actors, actor);
-    setting->cpu = (uint32_t)(seen->cpu_and_sampler >> 32);
-    setting->cpu_node = recording_node_of_cpu(gather->collection->recording, setting->cpu);
-    setting->sampler = (enum sampler)(uint32_t)seen->cpu_and_sampler;
+    context->actor = (uint32_t)row_set_index_of(actors, actor);
+    context->cpu = (uint32_t)(seen->cpu_and_sampler >> 32);
+    context->cpu_node = recording_node_of_cpu(gather->collection->recording, context->cpu);
+    context->sampler = (enum sampler)(uint32_t)seen->cpu_and_sampler;
     return true;
 }
 
-/* Makes one table of the settings that the workers numbered each for itself. */
-static bool unite_settings(struct gather *gather, struct error *error)
+/* Makes one table of the contexts that the workers numbered each for itself. */
+static bool unite_contexts(struct gather *gather, struct error *error)
 {
     struct gathered *gathered = gather->gathered;
     size_t worker_count = gather->collection->worker_count;
     size_t slot_count = 0;
 
     for (size_t i = 0; i < worker_count; i++) {
-        gathered->touch_count += gather->gatherers[i].touch_count;
-        slot_count = max_u64(slot_count, gather->gatherers[i].settings.count * worker_count);
+        gathered->kept_count += gather->gatherers[i].kept_count;
+        slot_count = max_u64(slot_count, gather->gatherers[i].contexts.count * worker_count);
     }
     gathered->actors = ROW_SET_OF(struct actor, name);
-    gathered->settings = array_new(slot_count, sizeof(*gathered->settings));
+    gathered->contexts = array_new(slot_count, sizeof(*gathered->contexts));
 
-    bool done = gathered->settings != NULL;
+    bool done = gathered->contexts != NULL;
     for (size_t slot = 0; done && slot < slot_count; slot++) {
-        const struct row_set *seen = &gather->gatherers[slot % worker_count].settings;
+        const struct row_set *seen = &gather->gatherers[slot % worker_count].contexts;
 
         done =
             slot / worker_count >= seen->count ||
-            add_setting(gather, row_set_at(seen, slot / worker_count), &gathered->settings[slot]);
+            add_context(gather, row_set_at(seen, slot / worker_count), &gathered->contexts[slot]);
     }
     uint32_t *new_index = array_new(gathered->actors.count, sizeof(*new_index));
     done =
         done && new_index && row_set_sort(&gathered->actors, 0, gathered->actors.count, new_index);
     for (size_t slot = 0; done && slot < slot_count; slot++) {
-        gathered->settings[slot].actor = new_index[gathered->settings[slot].actor];
+        gathered->contexts[slot].actor = new_index[gathered->contexts[slot].actor];
     }
     free(new_index);
     return done || failure_memory(error);
@@ -356,9 +365,9 @@ static bool start_gatherers(struct gather *gather, struct error *error)
         gatherer->gather = gather;
         gatherer->worker = &collection->workers[i];
         gatherer->number = (uint32_t)i;
-        gatherer->tallies = ROW_SET_OF(struct tally, samples);
-        gatherer->settings = has_stacks ? ROW_SET_OF(struct seen_setting, name)
-                                        : ROW_SET_OF(struct seen_setting, callers);
+        gatherer->counted = ROW_SET_OF(struct counted_samples, samples);
+        gatherer->contexts = has_stacks ? ROW_SET_OF(struct seen_context, name)
+                                        : ROW_SET_OF(struct seen_context, callers);
         inferrer_init(&gatherer->inferrer, gatherer->worker);
         if (!sample_reader_new(collection->recording, extras, &gatherer->reader, error)) {
             return false;
@@ -367,7 +376,7 @@ static bool start_gatherers(struct gather *gather, struct error *error)
     return true;
 }
 
-bool gather_touches(struct collection *collection, struct gathered *gathered, struct error *error)
+bool gather_blocks(struct collection *collection, struct gathered *gathered, struct error *error)
 {
     CLEANUP(gather_release) struct gather gather = {.collection = collection, .gathered = gathered};
     size_t chunk_count = recording_chunk_count(collection->recording);
@@ -375,16 +384,16 @@ bool gather_touches(struct collection *collection, struct gathered *gathered, st
     /* Odd, so that blocks at a regular stride spread out. */
     gathered->partition_count = min_u64(chunk_count, PARTITION_LIMIT) | 1;
     return index_blocks(&gather, error) &&
-           touch_store_new(collection->worker_count, gathered->partition_count, &gathered->store,
-                           error) &&
+           sample_store_new(collection->worker_count, gathered->partition_count, &gathered->store,
+                            error) &&
            start_gatherers(&gather, error) &&
            parallel_run(collection->worker_count, chunk_count, gather_chunk, &gather, error) &&
-           store_tallies(&gather, error) && unite_settings(&gather, error);
+           store_counts(&gather, error) && unite_contexts(&gather, error);
 }
 
 void gathered_release(struct gathered *gathered)
 {
-    touch_store_free(gathered->store);
+    sample_store_free(gathered->store);
     row_set_release(&gathered->actors);
-    free(gathered->settings);
+    free(gathered->contexts);
 }

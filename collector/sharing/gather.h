@@ -3,7 +3,7 @@
 #define COLLECTOR_SHARING_GATHER_H
 
 #include "collector/collect/stacks.h"
-#include "collector/sharing/touches.h"
+#include "collector/sharing/sample_store.h"
 
 /* A thread, as it came to an access. */
 struct actor {
@@ -16,7 +16,7 @@ struct actor {
     uint64_t name_time_ns;
 };
 
-/* What many touches have in common. */
+/* What many kept samples have in common. */
 struct sample_context {
     uint32_t actor; /* its index in `actors` */
     uint32_t cpu;
@@ -26,15 +26,21 @@ struct sample_context {
 
 /* Starts zeroed, and owns everything. */
 struct gathered {
-    struct touch_store *store;
+    struct sample_store *store;
     size_t partition_count;
-    uint64_t touch_count;
+    uint64_t kept_count;
     struct row_set actors;           /* sorted, so their indexes do not depend on the workers */
-    struct sample_context *settings; /* by touch.setting */
+    struct sample_context *contexts; /* by kept_sample.context */
 };
 
-MUST_CHECK bool gather_touches(struct collection *collection, struct gathered *gathered,
-                               struct error *error);
+MUST_CHECK bool gather_blocks(struct collection *collection, struct gathered *gathered,
+                              struct error *error);
 void gathered_release(struct gathered *gathered);
+
+static inline const struct actor *gathered_actor_of(const struct gathered *gathered,
+                                                    const struct kept_sample *sample)
+{
+    return row_set_at(&gathered->actors, gathered->contexts[sample->context].actor);
+}
 
 #endif

@@ -80,14 +80,13 @@ static const struct stall_recipe *find_recipe(struct inferrer *inferrer, const s
 }
 
 bool inferrer_find_access(struct inferrer *inferrer, const struct sample *sample, space_id space,
-                          struct sample *access, struct error *error)
+                          struct inferred_access *access, struct error *error)
 {
     struct worker *worker = inferrer->worker;
     const struct recording_event *event = &worker->collection->info->events[sample->event];
     uint64_t address = 0;
 
-    *access = *sample;
-    access->data_address = 0;
+    *access = (struct inferred_access){0};
     if (event->sampler != SAMPLER_TIMER) {
         return true;
     }
@@ -110,27 +109,18 @@ bool inferrer_find_access(struct inferrer *inferrer, const struct sample *sample
         obstacle = STALL_UNMAPPED;
     }
     inferrer->outcomes[obstacle]++;
-    if (!obstacle) {
-        access->ip += (uint64_t)recipe->code_distance;
-        access->data_address = address;
-        access->physical_address = 0;
-        access->data_src =
-            (recipe->reads ? PERF_MEM_OP_LOAD : 0U) | (recipe->writes ? PERF_MEM_OP_STORE : 0U);
-        access->weight = recipe->width_bytes;
+    if (obstacle) {
+        return true;
     }
+    const struct mapping *mapping = block_data_mapping(worker, space, address, sample->time_ns);
+    *access = (struct inferred_access){
+        .address = address,
+        .ip = sample->ip + (uint64_t)recipe->code_distance,
+        .block = block_key_of(worker->collection, sample->mode, space, mapping, address),
+        .operand = {recipe->width_bytes, recipe->reads, recipe->writes},
+    };
+    access->block.address |= BLOCK_INFERRED;
     return true;
-}
-
-struct block_key inferred_block_key(struct worker *worker, const struct sample *access,
-                                    space_id space)
-{
-    const struct mapping *mapping =
-        worker_data_mapping(worker, space, access->data_address, access->time_ns);
-    struct block_key key =
-        block_key_of(worker->collection, access->mode, space, mapping, access->data_address);
-
-    key.address |= BLOCK_INFERRED;
-    return key;
 }
 
 static bool add_block(struct row_set *blocks, const struct stalled_block *more, struct error *error)
@@ -160,15 +150,15 @@ static bool add_blocks(struct row_set *blocks, const struct row_set *more, struc
     return true;
 }
 
-bool inferrer_note(struct inferrer *inferrer, const struct sample *access, space_id space,
+bool inferrer_note(struct inferrer *inferrer, const struct inferred_access *access, int32_t tid,
                    struct error *error)
 {
     struct stalled_block block = {
-        .key = inferred_block_key(inferrer->worker, access, space),
+        .key = access->block,
         .samples = 1,
-        .writes = (access->data_src & PERF_MEM_OP_STORE) != 0,
-        .lowest_tid = (uint32_t)access->tid,
-        .highest_tid = (uint32_t)access->tid,
+        .writes = access->operand.writes,
+        .lowest_tid = (uint32_t)tid,
+        .highest_tid = (uint32_t)tid,
     };
 
     return add_block(&inferrer->in_chunk, &block, error);

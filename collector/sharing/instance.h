@@ -1,8 +1,9 @@
-/* One contended line, or pair of lines, of the block in a `struct usage`, on its way to rows. */
+/* One contended line, or pair of lines, of the block in a `struct block_sums`, on its way to rows.
+ */
 #ifndef COLLECTOR_SHARING_INSTANCE_H
 #define COLLECTOR_SHARING_INSTANCE_H
 
-#include "collector/sharing/usage.h"
+#include "collector/sharing/block_sums.h"
 
 /* An object of a known type that lies in anonymous or shared memory. */
 struct typed_object {
@@ -10,7 +11,7 @@ struct typed_object {
     int64_t start;        /* from the start of the instance; may be before it */
     bool unknown_element; /* `start` is as if the access were to element 0 of an array in it */
     enum naming naming;
-    const struct site_use *site; /* whose instruction gave the type */
+    const struct site_sum *site; /* whose instruction gave the type */
     const struct mapped_object *program;
 };
 
@@ -19,23 +20,23 @@ enum {
 };
 
 struct instance {
-    struct usage *usage;
+    struct block_sums *sums;
     struct worker *worker;
     enum line_span span;
     uint64_t half; /* 0 for a pair */
     const struct extent *extent;
     uint64_t start; /* its offset in the block */
     uint64_t bytes;
-    uint64_t address; /* at run time, where it was first touched */
+    uint64_t address; /* at run time, where it was first accessed */
 
-    const struct site_use *sites;
+    const struct site_sum *sites;
     size_t site_count;
     const struct indexed_key *ranked; /* the sites, busiest first */
     size_t named_count;               /* how many of those keep their code and get a name */
 
     /* From instance_locate */
     const struct mapping *mapping;
-    struct location data; /* of its first touch */
+    struct location data; /* of its first sample */
     bool is_static;
 
     /* From instance_judge */
@@ -50,16 +51,16 @@ struct instance {
     row_id line;
 };
 
-static inline const struct site_use *instance_ranked_site(const struct instance *instance,
+static inline const struct site_sum *instance_ranked_site(const struct instance *instance,
                                                           size_t rank)
 {
     return &instance->sites[instance->ranked[rank].index];
 }
 
 static inline uint64_t instance_offset_of(const struct instance *instance,
-                                          const struct site_use *site)
+                                          const struct site_sum *site)
 {
-    return site->uses->offset - instance->start;
+    return site->offset - instance->start;
 }
 
 static inline enum table_id instance_table(const struct instance *instance, enum table_id single)
@@ -86,14 +87,14 @@ static inline uint64_t instance_image_address(const struct instance *instance)
 
 /* The steps, in order. */
 
-/* identity.c: finds the map and the object file that hold it. */
+/* line_identity.c: finds the map and the object file that hold it. */
 MUST_CHECK bool instance_locate(struct instance *instance, struct error *error);
 
-/* touchers.c. `touchers` is scratch that the caller keeps between instances. */
-MUST_CHECK bool instance_judge(struct instance *instance, struct row_set *touchers,
+/* instance_judge.c. `by_offset` is scratch that the caller keeps between instances. */
+MUST_CHECK bool instance_judge(struct instance *instance, struct row_set *by_offset,
                                struct error *error);
 
-/* identity.c: fills the key of its line's row, and `crowded_instances`. */
+/* line_identity.c: fills the key of its line's row, and `crowded_instances`. */
 MUST_CHECK bool instance_identify(struct instance *instance, struct line_row *line,
                                   struct error *error);
 
@@ -107,6 +108,6 @@ MUST_CHECK bool instance_find_objects(struct instance *instance, struct error *e
 
 /* The object that a site's instruction gave, or else the only one at its offset; or NULL. */
 const struct typed_object *instance_object_of(const struct instance *instance,
-                                              const struct site_use *site);
+                                              const struct site_sum *site);
 
 #endif

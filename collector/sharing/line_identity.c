@@ -11,13 +11,12 @@ enum {
 
 bool instance_locate(struct instance *instance, struct error *error)
 {
-    const struct touch *first = instance->extent->first;
+    const struct kept_sample *first = instance->extent->first;
     space_id space = block_is_kernel_address(first->address)
                          ? KERNEL_SPACE
-                         : usage_actor_of_touch(instance->usage, first)->space;
+                         : gathered_actor_of(instance->sums->gathered, first)->space;
 
-    instance->mapping =
-        worker_data_mapping(instance->worker, space, first->address, first->time_ns);
+    instance->mapping = block_data_mapping(instance->worker, space, first->address, first->time_ns);
     if (instance->mapping && instance->mapping->shared) {
         return true;
     }
@@ -102,7 +101,7 @@ static const struct typed_object *choose_object(const struct instance *instance,
     const struct typed_object *chosen = NULL;
 
     for (size_t rank = 0; may_give_name(instance, rank); rank++) {
-        const struct site_use *site = instance_ranked_site(instance, rank);
+        const struct site_sum *site = instance_ranked_site(instance, rank);
         const struct typed_object *object = instance_object_of(instance, site);
 
         if (!object) {
@@ -153,7 +152,7 @@ static bool identify_by_code(const struct instance *instance, struct line_row *l
 
     for (size_t rank = 0; may_give_name(instance, rank); rank++) {
         const struct code *code =
-            usage_code(instance->usage, instance_ranked_site(instance, rank)->earliest, error);
+            block_sums_code(instance->sums, instance_ranked_site(instance, rank)->earliest, error);
 
         if (!code) {
             return false;

@@ -1,5 +1,8 @@
 #include "collector/sharing/line_rows.h"
 
+#include <assert.h>
+
+#include "collector/judge/judge.h"
 #include "collector/sharing/pareto.h"
 
 /* How many sites of an instance keep their code address in a merged profile. */
@@ -17,7 +20,7 @@ static uint64_t contention_of(const struct extent *extent)
     return extent->counts.contended + extent->stalls;
 }
 
-/* Most contended lines are private data that one stray load found in another cache. */
+/* Most contended lines are private data that a single load found in another cache. */
 static size_t named_site_limit(const struct instance *instance)
 {
     uint64_t contended = contention_of(instance->extent);
@@ -33,12 +36,12 @@ static size_t named_site_limit(const struct instance *instance)
 
 static void find_sites(struct instance *instance)
 {
-    const struct usage *usage = instance->usage;
+    const struct block_sums *sums = instance->sums;
 
-    for (size_t i = 0; i < usage->sites.count; i++) {
-        const struct site_use *site = &usage->sites.items[i];
+    for (size_t i = 0; i < sums->sites.count; i++) {
+        const struct site_sum *site = &sums->sites.items[i];
 
-        if (site->uses->offset - instance->start < instance->bytes) {
+        if (site->offset - instance->start < instance->bytes) {
             instance->sites = instance->site_count ? instance->sites : site;
             instance->site_count++;
         }
@@ -49,11 +52,12 @@ static bool examine(struct instance *instance, struct line_writer *writer, struc
                     struct error *error)
 {
     find_sites(instance);
-    instance->ranked = usage_rank_sites(instance->usage, instance->sites, instance->site_count);
+    assert(instance->site_count > 0);
+    instance->ranked = block_sums_rank_sites(instance->sums, instance->sites, instance->site_count);
     if (!instance->ranked) {
         return failure_memory(error);
     }
-    if (!instance_locate(instance, error) || !instance_judge(instance, &writer->touchers, error)) {
+    if (!instance_locate(instance, error) || !instance_judge(instance, &writer->by_offset, error)) {
         return false;
     }
     instance->named_count = min_u64(instance->site_count, named_site_limit(instance));
@@ -64,8 +68,9 @@ static bool add_line(struct instance *instance, struct line_row *line, struct er
 {
     const struct extent *extent = instance->extent;
 
-    line->evidence = usage_is_inferred(instance->usage) ? EVIDENCE_INFERRED : EVIDENCE_MEASURED;
-    line->kernel = usage_mode(instance->usage) == PERF_RECORD_MISC_KERNEL;
+    line->evidence =
+        block_sums_are_inferred(instance->sums) ? EVIDENCE_INFERRED : EVIDENCE_MEASURED;
+    line->kernel = block_sums_mode(instance->sums) == PERF_RECORD_MISC_KERNEL;
     line->address = instance->address;
     line->line_bytes = instance->bytes;
     line->instances = 1;
@@ -81,12 +86,12 @@ static bool add_line(struct instance *instance, struct line_row *line, struct er
 static bool add_costs(const struct instance *instance, const char *host, struct error *error)
 {
     struct profile *profile = instance->worker->profile;
-    const struct row_set *rows = &instance->usage->contention;
+    const struct row_set *rows = &instance->sums->contention;
     struct line_host_row cost = {.line = instance->line};
     bool added = profile_add_text(profile, host, &cost.host, error);
 
     for (size_t i = 0; added && i < rows->count; i++) {
-        const struct contention *row = row_set_at(rows, i);
+        const struct contention_sum *row = row_set_at(rows, i);
         struct latency_row latency = {instance->line, row->bucket, row->samples};
 
         if (instance->span == SPAN_SINGLE && row->half != instance->half) {
@@ -107,12 +112,12 @@ static bool add_costs(const struct instance *instance, const char *host, struct 
 
 static bool add_instance(const struct instance *instance, struct error *error)
 {
-    const struct usage *usage = instance->usage;
+    const struct block_sums *sums = instance->sums;
     const struct extent *extent = instance->extent;
-    const struct touch *first = extent->first;
+    const struct kept_sample *first = extent->first;
     struct instance_row row = {
         .recording = THIS_RECORDING,
-        .block = usage->block_number,
+        .block = sums->block_number,
         .half = instance->half,
         .line = instance->line,
         .address = instance->address,
@@ -123,10 +128,10 @@ static bool add_instance(const struct instance *instance, struct error *error)
         .counts = extent->counts,
     };
 
-    if (!usage->block->only_counted) {
-        struct code *code =
-            code_at(instance->worker, usage_mode(usage), usage_actor_of_touch(usage, first)->space,
-                    first->ip, first->time_ns, error);
+    if (!sums->block->only_counted) {
+        struct code *code = code_at(instance->worker, block_sums_mode(sums),
+                                    gathered_actor_of(sums->gathered, first)->space, first->ip,
+                                    first->time_ns, error);
 
         if (!code || !code_need_runtime_site(instance->worker, code, first->ip, error)) {
             return false;
@@ -147,17 +152,17 @@ static bool add_details(struct instance *instance, struct error *error)
 {
     return (!instance_wants(instance, TABLE_ACCESSES) || instance_add_accesses(instance, error)) &&
            (!instance_wants(instance, TABLE_MEMBERS) || instance_add_members(instance, error)) &&
-           (!instance_wants(instance, TABLE_PAIRS) || usage_is_inferred(instance->usage) ||
+           (!instance_wants(instance, TABLE_PAIRS) || block_sums_are_inferred(instance->sums) ||
             instance_add_pairs(instance, error));
 }
 
 /* `part` is a half of the block, or WHOLE_BLOCK. */
-static bool add_part(struct line_writer *writer, struct usage *usage, uint64_t part,
+static bool add_part(struct line_writer *writer, struct block_sums *sums, uint64_t part,
                      struct error *error)
 {
-    const struct collection *collection = usage->worker->collection;
+    const struct collection *collection = sums->worker->collection;
     enum line_span span = part == WHOLE_BLOCK ? SPAN_DOUBLE : SPAN_SINGLE;
-    const struct extent *extent = &usage->extents[part];
+    const struct extent *extent = &sums->extents[part];
 
     if (!collection->wants_span[span] || !extent->first || contention_of(extent) == 0) {
         return true;
@@ -165,8 +170,8 @@ static bool add_part(struct line_writer *writer, struct usage *usage, uint64_t p
     uint64_t line_bytes = collection->info->line_bytes;
     uint64_t bytes = span == SPAN_DOUBLE ? 2 * line_bytes : line_bytes;
     struct instance instance = {
-        .usage = usage,
-        .worker = usage->worker,
+        .sums = sums,
+        .worker = sums->worker,
         .span = span,
         .half = part % WHOLE_BLOCK,
         .extent = extent,
@@ -177,7 +182,7 @@ static bool add_part(struct line_writer *writer, struct usage *usage, uint64_t p
         .names = &writer->scratch,
     };
     struct line_row line = {.kind = LINE_CODE};
-    bool detailed = !usage->block->only_counted;
+    bool detailed = !sums->block->only_counted;
 
     return (!detailed || examine(&instance, writer, &line, error)) &&
            add_line(&instance, &line, error) && add_costs(&instance, writer->host, error) &&
@@ -185,22 +190,28 @@ static bool add_part(struct line_writer *writer, struct usage *usage, uint64_t p
            (!instance_wants(&instance, TABLE_INSTANCES) || add_instance(&instance, error));
 }
 
-bool line_writer_add_block(struct line_writer *writer, struct usage *usage, struct error *error)
+bool line_writer_add_block(struct line_writer *writer, struct block_sums *sums, struct error *error)
 {
-    bool wants_pareto = profile_has(usage->worker->profile, TABLE_INSTANCE_ACCESSES) &&
-                        !usage->block->only_counted && !usage_is_inferred(usage);
+    bool wants_pareto = profile_has(sums->worker->profile, TABLE_INSTANCE_ACCESSES) &&
+                        !sums->block->only_counted && !block_sums_are_inferred(sums);
 
     arena_release(&writer->scratch);
     for (uint64_t part = 0; part <= WHOLE_BLOCK; part++) {
-        if (!add_part(writer, usage, part, error)) {
+        if (!add_part(writer, sums, part, error)) {
             return false;
         }
     }
-    return !wants_pareto || pareto_add_block(usage, &writer->scratch, error);
+    return !wants_pareto || pareto_add_block(sums, &writer->scratch, error);
+}
+
+void line_writer_init(struct line_writer *writer, const char *host)
+{
+    *writer =
+        (struct line_writer){.host = host, .by_offset = ROW_SET_OF(struct thread_offset_sum, cpu)};
 }
 
 void line_writer_release(struct line_writer *writer)
 {
-    row_set_release(&writer->touchers);
+    row_set_release(&writer->by_offset);
     arena_release(&writer->scratch);
 }

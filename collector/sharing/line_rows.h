@@ -1,19 +1,21 @@
-/* From the usage of one block to the rows of its lines. */
+/* From the sums of one block to the rows of its lines. */
 #ifndef COLLECTOR_SHARING_LINE_ROWS_H
 #define COLLECTOR_SHARING_LINE_ROWS_H
 
 #include "collector/sharing/instance.h"
 
-/* What one worker keeps from block to block. Starts zeroed but for `host`. */
+/* What one worker keeps from block to block. */
 struct line_writer {
-    const char *host; /* borrowed */
-    struct row_set touchers;
+    const char *host;         /* borrowed */
+    struct row_set by_offset; /* struct thread_offset_sum, of the instance being judged */
     struct typed_object objects[TYPED_OBJECT_LIMIT];
     struct arena scratch;
 };
 
+void line_writer_init(struct line_writer *writer, const char *host);
+
 /* Judges and names each contended line of the block, and adds the rows that are wanted. */
-MUST_CHECK bool line_writer_add_block(struct line_writer *writer, struct usage *usage,
+MUST_CHECK bool line_writer_add_block(struct line_writer *writer, struct block_sums *sums,
                                       struct error *error);
 void line_writer_release(struct line_writer *writer);
 

@@ -5,7 +5,7 @@ enum {
     PAIRED_LIMIT = 32
 };
 
-struct function_use {
+struct function_sum {
     row_id function;
     uint64_t loads;
     uint64_t weight;
@@ -16,7 +16,7 @@ struct pairing {
     const struct instance *instance;
     struct row_set functions; /* in the order of their first site, which no worker's ids affect */
     size_t limit;
-    const struct function_use *writers[PAIRED_LIMIT];
+    const struct function_sum *writers[PAIRED_LIMIT];
     size_t writer_count;
     uint64_t stores;
     row_id others;
@@ -32,12 +32,12 @@ static bool add_up_functions(struct pairing *pairing, struct error *error)
     const struct instance *instance = pairing->instance;
 
     for (size_t i = 0; i < instance->site_count; i++) {
-        const struct site_use *site = &instance->sites[i];
+        const struct site_sum *site = &instance->sites[i];
 
         if (!site->shown) {
             continue;
         }
-        struct code *code = usage_code(instance->usage, site->earliest, error);
+        struct code *code = block_sums_code(instance->sums, site->earliest, error);
         if (!code) {
             return false;
         }
@@ -47,13 +47,13 @@ static bool add_up_functions(struct pairing *pairing, struct error *error)
         if (!code_need_function(instance->worker, code, error)) {
             return false;
         }
-        struct function_use *function = row_set_upsert(&pairing->functions, &code->function);
+        struct function_sum *function = row_set_upsert(&pairing->functions, &code->function);
         if (!function) {
             return failure_memory(error);
         }
-        for (size_t u = 0; u < site->use_count; u++) {
-            function->loads += access_counts_loads(&site->uses[u].counts);
-            function->weight += access_counts_load_weight(&site->uses[u].counts);
+        for (size_t u = 0; u < site->by_thread_count; u++) {
+            function->loads += access_counts_loads(&site->by_thread[u].counts);
+            function->weight += access_counts_load_weight(&site->by_thread[u].counts);
         }
         function->stores += site->stores;
         pairing->stores += site->stores;
@@ -79,7 +79,7 @@ static bool add_other_writers(struct pairing *pairing, struct pair_row *row, str
     return add_pair(pairing, row, error);
 }
 
-static bool add_reader(struct pairing *pairing, const struct function_use *reader, bool lesser,
+static bool add_reader(struct pairing *pairing, const struct function_sum *reader, bool lesser,
                        struct error *error)
 {
     row_id line = lesser ? 0 : pairing->instance->line;
@@ -91,7 +91,7 @@ static bool add_reader(struct pairing *pairing, const struct function_use *reade
         return false;
     }
     for (size_t i = 0; !lesser && i < pairing->writer_count; i++) {
-        const struct function_use *writer = pairing->writers[i];
+        const struct function_sum *writer = pairing->writers[i];
         struct pair_row row = {line, reader->function, writer->function, 0, writer->stores};
 
         rest.writer_stores -= writer->stores;
@@ -108,14 +108,14 @@ bool instance_add_pairs(struct instance *instance, struct error *error)
     CLEANUP(pairing_release)
     struct pairing pairing = {
         .instance = instance,
-        .functions = ROW_SET_OF(struct function_use, loads),
+        .functions = ROW_SET_OF(struct function_sum, loads),
         .limit = min_u64(instance->named_count, PAIRED_LIMIT),
     };
 
     if (!add_up_functions(&pairing, error)) {
         return false;
     }
-    const struct function_use *functions = (const struct function_use *)pairing.functions.words;
+    const struct function_sum *functions = (const struct function_sum *)pairing.functions.words;
     size_t count = pairing.functions.count;
     struct indexed_key *order = arena_alloc(instance->names, 2 * count, sizeof(*order));
     if (!order) {

@@ -5,16 +5,16 @@
  * sites. Otherwise a profile, and the memory to make it, would grow with the samples.
  */
 enum {
-    FULL_DETAIL_TOUCHES = 1000000,
+    FULL_DETAIL_SAMPLES = 1000000,
     ABRIDGED_ACCESSES = 12
 };
 
-struct pareto {
-    struct usage *usage;
+struct pareto_writer {
+    struct block_sums *sums;
     bool abridged;
     row_id others_site;
     struct row_set places; /* the block's physical addresses, in order of first use */
-    /* Most uses are like the one before. */
+    /* Most sums are like the one before. */
     uint64_t actor_plus_one;
     row_id thread;
     uint64_t physical_block;
@@ -24,44 +24,48 @@ struct pareto {
     row_id quiet_site;
 };
 
-static void pareto_release(struct pareto *pareto)
+static void pareto_release(struct pareto_writer *pareto)
 {
     row_set_release(&pareto->places);
 }
 
-static bool find_thread(struct pareto *pareto, const struct use *use, struct error *error)
+static bool find_thread(struct pareto_writer *pareto, const struct site_thread_sum *site_thread,
+                        struct error *error)
 {
-    struct worker *worker = pareto->usage->worker;
-    const struct actor *actor = usage_actor(pareto->usage, use);
+    struct worker *worker = pareto->sums->worker;
+    const struct actor *actor = block_sums_actor(pareto->sums, site_thread);
     struct thread_row row = {
         .pid = (uint64_t)(int64_t)(int32_t)actor->pid,
         .tid = (uint64_t)(int64_t)(int32_t)actor->tid,
     };
 
-    if (pareto->actor_plus_one == use->actor + 1) {
+    if (pareto->actor_plus_one == site_thread->actor + 1) {
         return true;
     }
-    pareto->actor_plus_one = use->actor + 1;
+    pareto->actor_plus_one = site_thread->actor + 1;
     return worker_add_thread_name(worker, actor->name, (int32_t)actor->tid, &row.name, error) &&
            profile_add_row(worker->profile, TABLE_THREADS, &row, &pareto->thread, error);
 }
 
 /* As in perf, an address that is on no node counts as none. */
-static bool find_place(struct pareto *pareto, const struct use *use, struct error *error)
+static bool find_place(struct pareto_writer *pareto, const struct site_thread_sum *site_thread,
+                       struct error *error)
 {
-    const struct recording *recording = pareto->usage->worker->collection->recording;
+    const struct recording *recording = pareto->sums->worker->collection->recording;
 
-    if (use->physical_block == pareto->physical_block) {
+    if (site_thread->physical_block == pareto->physical_block) {
         return true;
     }
-    int node = use->physical_block ? recording_node_of_memory(recording, use->physical_block) : -1;
-    pareto->physical_block = use->physical_block;
+    int node = site_thread->physical_block
+                   ? recording_node_of_memory(recording, site_thread->physical_block)
+                   : -1;
+    pareto->physical_block = site_thread->physical_block;
     pareto->memory_node = (uint32_t)(node + 1);
     pareto->physical = 0;
     if (node < 0) {
         return true;
     }
-    const void *place = row_set_upsert(&pareto->places, &use->physical_block);
+    const void *place = row_set_upsert(&pareto->places, &site_thread->physical_block);
     if (!place) {
         return failure_memory(error);
     }
@@ -69,14 +73,14 @@ static bool find_place(struct pareto *pareto, const struct use *use, struct erro
     return true;
 }
 
-static bool find_others_site(struct pareto *pareto, struct instance_access_row *row,
+static bool find_others_site(struct pareto_writer *pareto, struct instance_access_row *row,
                              struct error *error)
 {
-    struct profile *profile = pareto->usage->worker->profile;
+    struct profile *profile = pareto->sums->worker->profile;
     struct site_row site = {0};
 
     if (!pareto->others_site &&
-        (!code_add_other_functions(pareto->usage->worker, &site.function, error) ||
+        (!code_add_other_functions(pareto->sums->worker, &site.function, error) ||
          !profile_add_row(profile, TABLE_SITES, &site, &pareto->others_site, error))) {
         return false;
     }
@@ -84,27 +88,27 @@ static bool find_others_site(struct pareto *pareto, struct instance_access_row *
     return true;
 }
 
-static bool find_site(struct pareto *pareto, const struct site_use *site,
+static bool find_site(struct pareto_writer *pareto, const struct site_sum *site,
                       struct instance_access_row *row, struct error *error)
 {
-    struct usage *usage = pareto->usage;
-    const struct use *use = site->earliest;
-    const struct actor *actor = usage_actor(usage, use);
-    struct code *code = usage_code(usage, use, error);
+    struct block_sums *sums = pareto->sums;
+    const struct site_thread_sum *site_thread = site->earliest;
+    const struct actor *actor = block_sums_actor(sums, site_thread);
+    struct code *code = block_sums_code(sums, site_thread, error);
 
     if (!code) {
         return false;
     }
     if (site->shown) {
-        if (!code_need_runtime_site(usage->worker, code, use->ip, error)) {
+        if (!code_need_runtime_site(sums->worker, code, site_thread->ip, error)) {
             return false;
         }
         row->site = code->runtime_site;
-        return stacks_add_callers(usage->worker, &actor->callers, actor->space, use->first_ns,
-                                  &row->callers, error);
+        return stacks_add_callers(sums->worker, &actor->callers, actor->space,
+                                  site_thread->first_ns, &row->callers, error);
     }
     if ((!pareto->quiet_site || pareto->quiet_object != code->object_and_mode) &&
-        !code_add_object_site(usage->worker, code, &pareto->quiet_site, error)) {
+        !code_add_object_site(sums->worker, code, &pareto->quiet_site, error)) {
         return false;
     }
     pareto->quiet_object = code->object_and_mode;
@@ -112,13 +116,13 @@ static bool find_site(struct pareto *pareto, const struct site_use *site,
     return true;
 }
 
-static bool add_site(struct pareto *pareto, const struct site_use *site, bool minor,
+static bool add_site(struct pareto_writer *pareto, const struct site_sum *site, bool minor,
                      struct error *error)
 {
     struct instance_access_row row = {
         .recording = THIS_RECORDING,
-        .block = pareto->usage->block_number,
-        .offset = site->uses->offset,
+        .block = pareto->sums->block_number,
+        .offset = site->offset,
         .minor = minor,
     };
 
@@ -126,20 +130,20 @@ static bool add_site(struct pareto *pareto, const struct site_use *site, bool mi
                                   : !find_site(pareto, site, &row, error)) {
         return false;
     }
-    for (size_t i = 0; i < site->use_count; i++) {
-        const struct use *use = &site->uses[i];
+    for (size_t i = 0; i < site->by_thread_count; i++) {
+        const struct site_thread_sum *site_thread = &site->by_thread[i];
 
-        if (!find_thread(pareto, use, error) || !find_place(pareto, use, error)) {
+        if (!find_thread(pareto, site_thread, error) || !find_place(pareto, site_thread, error)) {
             return false;
         }
         row.thread = pareto->thread;
-        row.cpu_node = use->cpu_node;
-        row.first_cpu = use->first_cpu;
+        row.cpu_node = site_thread->cpu_node;
+        row.first_cpu = site_thread->first_cpu;
         row.memory_node = pareto->memory_node;
         row.physical = pareto->physical;
-        row.cpus = use->cpus;
-        row.counts = use->counts;
-        if (!profile_add_row(pareto->usage->worker->profile, TABLE_INSTANCE_ACCESSES, &row, NULL,
+        row.cpus = site_thread->cpus;
+        row.counts = site_thread->counts;
+        if (!profile_add_row(pareto->sums->worker->profile, TABLE_INSTANCE_ACCESSES, &row, NULL,
                              error)) {
             return false;
         }
@@ -147,19 +151,18 @@ static bool add_site(struct pareto *pareto, const struct site_use *site, bool mi
     return true;
 }
 
-bool pareto_add_block(struct usage *usage, struct arena *scratch, struct error *error)
+bool pareto_add_block(struct block_sums *sums, struct arena *scratch, struct error *error)
 {
     CLEANUP(pareto_release)
-    struct pareto pareto = {
-        .usage = usage,
-        .abridged =
-            usage->block->below_cutoff && usage->gathered->touch_count > FULL_DETAIL_TOUCHES,
+    struct pareto_writer pareto = {
+        .sums = sums,
+        .abridged = sums->block->below_cutoff && sums->gathered->kept_count > FULL_DETAIL_SAMPLES,
         .places = row_set_empty(1, 1),
     };
-    const struct site_use *sites = usage->sites.items;
-    size_t count = usage->sites.count;
+    const struct site_sum *sites = sums->sites.items;
+    size_t count = sums->sites.count;
     size_t row_limit = pareto.abridged ? ABRIDGED_ACCESSES : KEPT_ACCESSES_PER_BLOCK;
-    const struct indexed_key *ranked = usage_rank_sites(usage, sites, count);
+    const struct indexed_key *ranked = block_sums_rank_sites(sums, sites, count);
     bool *major = arena_alloc(scratch, count, sizeof(*major));
 
     if (!ranked || !major) {
@@ -167,10 +170,10 @@ bool pareto_add_block(struct usage *usage, struct arena *scratch, struct error *
     }
     /* A site is kept whole or not at all, so that the figures shown for it are right. */
     for (size_t rank = 0, rows = 0; rank < count && rows < row_limit; rank++) {
-        const struct site_use *site = &sites[ranked[rank].index];
+        const struct site_sum *site = &sites[ranked[rank].index];
 
         major[ranked[rank].index] = site->shown;
-        rows += site->use_count;
+        rows += site->by_thread_count;
     }
     for (size_t i = 0; i < count; i++) {
         if (!add_site(&pareto, &sites[i], !major[i], error)) {

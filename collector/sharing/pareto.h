@@ -2,9 +2,10 @@
 #ifndef COLLECTOR_SHARING_PARETO_H
 #define COLLECTOR_SHARING_PARETO_H
 
-#include "collector/sharing/usage.h"
+#include "collector/sharing/block_sums.h"
 
 /* Adds the block's rows to TABLE_INSTANCE_ACCESSES. */
-MUST_CHECK bool pareto_add_block(struct usage *usage, struct arena *scratch, struct error *error);
+MUST_CHECK bool pareto_add_block(struct block_sums *sums, struct arena *scratch,
+                                 struct error *error);
 
 #endif

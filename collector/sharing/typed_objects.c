@@ -44,10 +44,10 @@ static bool is_member(const struct instance *instance, const struct typed_object
     return true;
 }
 
-static bool add_object_of_site(struct instance *instance, const struct site_use *site,
+static bool add_object_of_site(struct instance *instance, const struct site_sum *site,
                                struct error *error)
 {
-    const struct code *code = usage_code(instance->usage, site->earliest, error);
+    const struct code *code = block_sums_code(instance->sums, site->earliest, error);
     struct typed_place place = {0};
 
     if (!code ||
@@ -112,7 +112,7 @@ bool instance_find_objects(struct instance *instance, struct error *error)
 }
 
 const struct typed_object *instance_object_of(const struct instance *instance,
-                                              const struct site_use *site)
+                                              const struct site_sum *site)
 {
     int64_t offset = (int64_t)instance_offset_of(instance, site);
     const struct typed_object *around = NULL;
@@ -121,7 +121,7 @@ const struct typed_object *instance_object_of(const struct instance *instance,
     for (size_t i = 0; i < instance->object_count; i++) {
         const struct typed_object *object = &instance->objects[i];
         /* Where an unknown element's array starts is unknown too. */
-        bool covers = object->unknown_element ? object->site->uses->offset == site->uses->offset
+        bool covers = object->unknown_element ? object->site->offset == site->offset
                                               : offset >= object->start && offset < end_of(object);
 
         if (object->site == site) {

@@ -1,0 +1,58 @@
+/*
+ * The samples that touch contended blocks, kept between the gathering and the explaining.
+ *
+ * They are filed in partitions by block, so that a worker can take up one partition at a time.
+ * Beyond a budget they go to a scratch file, which keeps memory flat however long the recording is.
+ */
+#ifndef COLLECTOR_SHARING_SAMPLE_STORE_H
+#define COLLECTOR_SHARING_SAMPLE_STORE_H
+
+#include "collector/types/types.h"
+#include "common/util/array.h"
+
+struct kept_sample {
+    uint64_t time_ns;
+    uint64_t address;
+    uint64_t physical_address;
+    union {
+        uint64_t period;
+        uint64_t sample_count; /* in a block that is only counted: all of one line and data_src */
+    };
+    union {
+        uint64_t data_src;
+        struct memory_operand inferred; /* in an inferred block */
+    };
+    uint64_t ip;
+    uint32_t weight;  /* 0 if inferred */
+    uint32_t block;   /* its index in the collection's list */
+    uint32_t context; /* its thread and CPU; see gather.h */
+    uint32_t chunk;   /* settles ties in time by file order */
+};
+
+_Static_assert(sizeof(struct kept_sample) == 64, "a kept sample is one cache line");
+
+struct sample_store;
+
+MUST_CHECK bool sample_store_new(size_t writer_count, size_t partition_count,
+                                 struct sample_store **store, struct error *error);
+void sample_store_free(struct sample_store *store); /* accepts NULL */
+
+/* Each writer is one thread at a time. */
+MUST_CHECK bool sample_store_add(struct sample_store *store, size_t writer,
+                                 const struct kept_sample *sample, struct error *error);
+
+/* Pointers to samples, and the memory of those that had to be read back. Starts zeroed. */
+struct sample_partition {
+    ARRAY_OF(const struct kept_sample *) samples;
+    ARRAY_OF(struct kept_sample) loaded;
+};
+
+/*
+ * Once all are added, and from any thread: replaces the contents of `partition` with the samples of
+ * partition `number`. Those of one chunk are in the order in which they were added.
+ */
+MUST_CHECK bool sample_store_load(const struct sample_store *store, size_t number,
+                                  struct sample_partition *partition, struct error *error);
+void sample_partition_release(struct sample_partition *partition);
+
+#endif
