@@ -2,7 +2,6 @@
 
 #include <netinet/in.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "common/util/array.h"
@@ -18,21 +17,21 @@ struct word {
     char text[32];
 };
 
-void sandbox_say(const char *format, ...)
+void sandbox_say(const struct sandbox *sandbox, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    (void)vprintf(format, arguments);
+    (void)vfprintf(sandbox->out, format, arguments);
     va_end(arguments);
-    (void)fflush(stdout);
+    (void)fflush(sandbox->out);
 }
 
-bool sandbox_open(struct sandbox *sandbox, bool keeps_folder, struct error *error)
+bool sandbox_open(struct sandbox *sandbox, bool keeps_folder, FILE *out, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer pattern = {0};
 
-    *sandbox = (struct sandbox){.keeps_folder = keeps_folder, .stop_descriptor = -1};
+    *sandbox = (struct sandbox){.out = out, .keeps_folder = keeps_folder, .stop_descriptor = -1};
     /* A reader that goes away, such as head, must not keep us from cleaning up. */
     (void)signal(SIGPIPE, SIG_IGN);
     sandbox->hitmap = realpath("/proc/self/exe", NULL);
@@ -46,7 +45,7 @@ bool sandbox_open(struct sandbox *sandbox, bool keeps_folder, struct error *erro
     const char *made = mkdtemp((char *)pattern.bytes);
     sandbox->folder = made ? realpath(made, NULL) : NULL;
     if (!sandbox->folder || chdir(sandbox->folder) != 0 ||
-        setenv("TMPDIR", sandbox->folder, 1) != 0) {
+        setenv("TMPDIR", sandbox->folder, 1) != 0 || setenv("HITMAP_PAGER", "cat", 1) != 0) {
         return failure_errno(error, "%s: cannot make a folder to work in", file_temporary_folder());
     }
     return true;
@@ -60,7 +59,8 @@ bool sandbox_close(struct sandbox *sandbox, struct error *error)
         child_release(&sandbox->shards[i]);
     }
     if (sandbox->folder && sandbox->keeps_folder) {
-        sandbox_say("\nThe programs, recordings and profiles are kept in %s\n", sandbox->folder);
+        sandbox_say(sandbox, "\nThe programs, recordings and profiles are kept in %s\n",
+                    sandbox->folder);
     } else if (sandbox->folder) {
         removed = file_remove_tree(sandbox->folder, error);
     }
@@ -102,10 +102,13 @@ bool sandbox_run(struct sandbox *sandbox, enum sandbox_echo echo, const char *co
     CLEANUP(buffer_release) struct buffer line = {0};
 
     child_append_command_line(&line, argv);
-    if (echo != SANDBOX_ECHO_NOTHING) {
-        sandbox_say("%s$ %s\n", echo == SANDBOX_ECHO_ALL ? "\n" : "", buffer_text(&line));
+    if (!buffer_check(&line, error)) {
+        return false;
     }
-    if (ferror(stdout)) {
+    if (echo != SANDBOX_ECHO_NOTHING) {
+        sandbox_say(sandbox, "%s$ %s\n", echo == SANDBOX_ECHO_ALL ? "\n" : "", buffer_text(&line));
+    }
+    if (ferror(sandbox->out)) {
         return failure(error, "cannot write to standard output");
     }
     if (!start(sandbox, argv, echo == SANDBOX_ECHO_ALL ? CHILD_INHERITS : CHILD_CAPTURED, &child,
@@ -154,8 +157,9 @@ static bool start_shard(struct sandbox *sandbox, size_t number, struct error *er
     const char *const *argv =
         COMMAND_LINE("hitmap", "aggregate", "--cluster", config.text, "--data", data.text);
     child_append_command_line(&line, argv);
-    sandbox_say("$ %s &\n", buffer_text(&line));
-    return start(sandbox, argv, CHILD_CAPTURED, &sandbox->shards[number], error);
+    sandbox_say(sandbox, "$ %s &\n", buffer_text(&line));
+    return buffer_check(&line, error) &&
+           start(sandbox, argv, CHILD_CAPTURED, &sandbox->shards[number], error);
 }
 
 static bool await_shards(struct sandbox *sandbox, struct error *error)

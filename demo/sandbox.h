@@ -5,14 +5,17 @@
 #ifndef DEMO_SANDBOX_H
 #define DEMO_SANDBOX_H
 
+#include <stdio.h>
+
 #include "collector/record/child.h"
 
 enum {
     SANDBOX_SHARD_COUNT = 3
 };
 
-/* Owns everything in it. */
+/* Owns everything in it but `out`. */
 struct sandbox {
+    FILE *out; /* for what the demo says; the commands that it shows write to standard output */
     char *hitmap;
     char *folder;
     bool keeps_folder;
@@ -21,7 +24,8 @@ struct sandbox {
 };
 
 /* Makes the folder the current one. Close the sandbox whether or not this succeeds. */
-MUST_CHECK bool sandbox_open(struct sandbox *sandbox, bool keeps_folder, struct error *error);
+MUST_CHECK bool sandbox_open(struct sandbox *sandbox, bool keeps_folder, FILE *out,
+                             struct error *error);
 
 /* Ends the shards and removes the folder. */
 MUST_CHECK bool sandbox_close(struct sandbox *sandbox, struct error *error);
@@ -41,7 +45,7 @@ MUST_CHECK bool sandbox_run(struct sandbox *sandbox, enum sandbox_echo echo,
 
 #define COMMAND_LINE(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Prints to standard output at once, so that it keeps its place among the children's. */
-void sandbox_say(const char *format, ...) PRINTF_LIKE(1);
+/* Writes to `out` at once, so that it keeps its place among the children's. */
+void sandbox_say(const struct sandbox *sandbox, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

@@ -2,18 +2,14 @@
 
 #include <sched.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "common/util/file.h"
+#include "common/util/host_file.h"
 
 extern const unsigned char demo_shop_plain[];
 extern const size_t demo_shop_plain_size;
 extern const unsigned char demo_shop_padded[];
 extern const size_t demo_shop_padded_size;
-
-enum {
-    CPU_LIST_LIMIT_BYTES = 4096
-};
 
 const char *workload_name(enum workload_build build)
 {
@@ -38,24 +34,21 @@ bool workload_unpack(struct error *error)
            unpack(WORKLOAD_PADDED, demo_shop_padded, demo_shop_padded_size, error);
 }
 
-static bool read_siblings(size_t cpu, struct buffer *list)
+/* A core goes by the first of its CPUs. */
+static bool find_core(size_t cpu, int64_t *core)
 {
-    struct error ignored;
-    char path[96];
-
-    (void)snprintf(path, sizeof(path),
-                   "/sys/devices/system/cpu/cpu%zu/topology/thread_siblings_list", cpu);
-    return file_read(path, CPU_LIST_LIMIT_BYTES, list, &ignored);
+    return host_file_read_number(
+        host_path_in_sysfs("devices/system/cpu/cpu%zu/topology/thread_siblings_list", cpu).text,
+        core);
 }
 
 /* Hyperthreads share their core's cache, so no line would travel between them. */
 static bool share_a_core(size_t a, size_t b)
 {
-    CLEANUP(buffer_release) struct buffer of_a = {0};
-    CLEANUP(buffer_release) struct buffer of_b = {0};
+    int64_t of_a;
+    int64_t of_b;
 
-    return read_siblings(a, &of_a) && read_siblings(b, &of_b) &&
-           strcmp(buffer_text(&of_a), buffer_text(&of_b)) == 0;
+    return find_core(a, &of_a) && find_core(b, &of_b) && of_a == of_b;
 }
 
 bool workload_choose_cpus(struct workload_cpus *cpus)

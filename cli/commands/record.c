@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "cli/options.h"
-#include "collector/record/perf_command.h"
 #include "collector/record/record.h"
 #include "common/util/stop_signals.h"
 
@@ -86,22 +85,6 @@ static bool print_command(const struct record_request *request, struct error *er
            (puts(buffer_text(&text)) >= 0 || failure_errno(error, "cannot print"));
 }
 
-static void announce(const struct record_plan *plan)
-{
-    const struct record_request *request = plan->request;
-    bool is_endless = request->command.count == 0 && request->duration_ns == 0;
-    const char *caveat = "";
-
-    if (plan->sampler == MEMORY_SAMPLER_NONE) {
-        caveat = ", from which hunt infers sharing";
-    } else if (plan->user_only) {
-        caveat = ", in user space only";
-    }
-    command_warn("recording %swith %s%s%s",
-                 record_request_is_system_wide(request) ? "the whole system " : "",
-                 record_plan_name(plan), caveat, is_endless ? "; Ctrl-C ends it" : "");
-}
-
 static bool record(const struct record_options *options, struct error *error)
 {
     const struct record_request *request = &options->request;
@@ -116,7 +99,7 @@ static bool record(const struct record_options *options, struct error *error)
         command_warn("%s", plan.passed_over);
     }
     if (!options->quiet) {
-        announce(&plan);
+        command_warn("%s", record_plan_summarize(&plan).text);
     }
     if (!record_run(&plan, stop_descriptor, &outcome, error)) {
         return false;

@@ -12,6 +12,7 @@
 #include "common/cluster/backoff.h"
 #include "common/cluster/limits.h"
 #include "common/util/file.h"
+#include "common/util/text.h"
 
 #define FIRST_RETRY_NS (2 * NS_PER_SECOND)
 #define LONGEST_RETRY_NS (600 * NS_PER_SECOND)
@@ -138,7 +139,7 @@ static void send_profiles(struct agent *agent, const struct buffer *profile)
     uint64_t delivered = tally.stored + tally.duplicates;
     if (delivered > 0) {
         tell(agent, GOOD_NEWS, "delivered %" PRIu64 " profile%s", delivered,
-             delivered == 1 ? "" : "s");
+             text_plural(delivered));
     }
     add_tally(&agent->summary->tally, &tally);
 }

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <linux/perf_event.h>
-#include <string.h>
 
 #include "common/profile/label.h"
 #include "common/util/buffer.h"
@@ -125,7 +124,7 @@ static uint64_t flags_of(const struct recording_info *info)
     if (info->damage) {
         flags |= RECORDING_DAMAGED;
     }
-    if (strstr(info->cpu_description, "simulated") || strstr(info->os_release, "simulated")) {
+    if (info->is_simulated) {
         flags |= RECORDING_SIMULATED;
     }
     for (size_t i = 0; i < info->event_count; i++) {

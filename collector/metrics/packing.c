@@ -29,7 +29,7 @@ struct ejection {
     uint64_t weight;
 };
 
-struct search {
+struct packing_search {
     const struct packing_problem *problem;
     index_list active; /* items that are not part of a larger one, largest first */
     size_t *cover;     /* for each item, the active one that contains it */
@@ -99,13 +99,13 @@ bool packing_fits(const struct packing_problem *problem, const index_list *atoms
     return true;
 }
 
-static size_t random_below(struct search *search, size_t bound)
+static size_t random_below(struct packing_search *search, size_t bound)
 {
     search->random = search->random * 6364136223846793005U + 1442695040888963407U;
     return (size_t)((search->random >> 32) * bound >> 32);
 }
 
-static void count_in(const struct search *search, struct bin *bin, size_t item)
+static void count_in(const struct packing_search *search, struct bin *bin, size_t item)
 {
     const index_list *atoms = &search->problem->items.items[item];
 
@@ -116,7 +116,7 @@ static void count_in(const struct search *search, struct bin *bin, size_t item)
     }
 }
 
-static void count_out(const struct search *search, struct bin *bin, size_t item)
+static void count_out(const struct packing_search *search, struct bin *bin, size_t item)
 {
     const index_list *atoms = &search->problem->items.items[item];
 
@@ -128,7 +128,7 @@ static void count_out(const struct search *search, struct bin *bin, size_t item)
 }
 
 /* Every bin has room reserved for all the items. */
-static void put(struct search *search, size_t item, size_t bin_index)
+static void put(struct packing_search *search, size_t item, size_t bin_index)
 {
     struct bin *bin = &search->bins[bin_index];
 
@@ -137,7 +137,7 @@ static void put(struct search *search, size_t item, size_t bin_index)
     search->bin_of_item[item] = bin_index;
 }
 
-static void take_out(struct search *search, size_t item)
+static void take_out(struct packing_search *search, size_t item)
 {
     struct bin *bin = &search->bins[search->bin_of_item[item]];
     size_t position = 0;
@@ -150,7 +150,7 @@ static void take_out(struct search *search, size_t item)
 }
 
 /* How many atoms the item would add to the bin, or SIZE_MAX if it does not fit. */
-static size_t growth(struct search *search, const struct bin *bin, size_t item)
+static size_t growth(struct packing_search *search, const struct bin *bin, size_t item)
 {
     const index_list *atoms = &search->problem->items.items[item];
     struct packing_load load = bin->load;
@@ -167,7 +167,7 @@ static size_t growth(struct search *search, const struct bin *bin, size_t item)
 }
 
 /* Looks from bin `first` on, all the way round, for the one that grows least. */
-static bool put_where_it_fits(struct search *search, size_t item, size_t first)
+static bool put_where_it_fits(struct packing_search *search, size_t item, size_t first)
 {
     size_t least = SIZE_MAX;
     size_t best = 0;
@@ -188,7 +188,7 @@ static bool put_where_it_fits(struct search *search, size_t item, size_t first)
 }
 
 /* Extends `trial` with items from position `from` on, until its overfull bin fits again. */
-static void find_ejection(struct search *search, struct ejection *trial, size_t from,
+static void find_ejection(struct packing_search *search, struct ejection *trial, size_t from,
                           struct ejection *best)
 {
     struct bin *bin = &search->bins[trial->bin];
@@ -214,20 +214,20 @@ static void find_ejection(struct search *search, struct ejection *trial, size_t 
     }
 }
 
-static void move_to_pool(struct search *search, size_t item)
+static void move_to_pool(struct packing_search *search, size_t item)
 {
     take_out(search, item);
     search->pool.items[search->pool.count++] = item;
 }
 
-static void empty_into_pool(struct search *search, size_t bin)
+static void empty_into_pool(struct packing_search *search, size_t bin)
 {
     while (search->bins[bin].items.count > 0) {
         move_to_pool(search, search->bins[bin].items.items[0]);
     }
 }
 
-static void force_in(struct search *search, size_t item, size_t first)
+static void force_in(struct packing_search *search, size_t item, size_t first)
 {
     struct ejection best = {.bin = first, .weight = UINT64_MAX};
 
@@ -247,7 +247,7 @@ static void force_in(struct search *search, size_t item, size_t first)
     put(search, item, best.bin);
 }
 
-static void shake(struct search *search)
+static void shake(struct packing_search *search)
 {
     for (size_t i = 0; i < SHAKES_PER_STEP; i++) {
         const struct bin *from = &search->bins[random_below(search, search->bin_count)];
@@ -262,7 +262,7 @@ static void shake(struct search *search)
 }
 
 /* Lays the items out as in `answer`, less one bin, whose items go to the pool. */
-static void start_attempt(struct search *search, const size_t *answer, size_t bin_count)
+static void start_attempt(struct packing_search *search, const size_t *answer, size_t bin_count)
 {
     size_t dissolved = random_below(search, bin_count);
 
@@ -283,7 +283,7 @@ static void start_attempt(struct search *search, const size_t *answer, size_t bi
     }
 }
 
-static bool empty_the_pool(struct search *search)
+static bool empty_the_pool(struct packing_search *search)
 {
     size_t steps = STEPS_PER_ITEM * search->active.count;
 
@@ -300,7 +300,7 @@ static bool empty_the_pool(struct search *search)
     return search->pool.count == 0;
 }
 
-static void keep_answer(const struct search *search, size_t *bin_of_item, size_t *bin_count)
+static void keep_answer(const struct packing_search *search, size_t *bin_of_item, size_t *bin_count)
 {
     for (size_t item = 0; item < search->problem->items.count; item++) {
         bin_of_item[item] = search->bin_of_item[search->cover[item]];
@@ -309,7 +309,7 @@ static void keep_answer(const struct search *search, size_t *bin_of_item, size_t
 }
 
 /* No answer has fewer bins than the scarcest resource needs for one copy of each atom. */
-static size_t lower_bound(const struct search *search)
+static size_t lower_bound(const struct packing_search *search)
 {
     const struct packing_problem *problem = search->problem;
     size_t totals[PACKING_RESOURCE_LIMIT] = {0};
@@ -354,7 +354,7 @@ static int compare_larger_first(const void *left, const void *right, void *conte
 }
 
 /* An item that lies within another goes wherever that one does. */
-static void find_active_items(struct search *search)
+static void find_active_items(struct packing_search *search)
 {
     index_list *items = search->problem->items.items;
     size_t count = search->problem->items.count;
@@ -378,7 +378,7 @@ static void find_active_items(struct search *search)
     }
 }
 
-static bool open_bin(struct search *search)
+static bool open_bin(struct packing_search *search)
 {
     struct bin *bin = &search->bins[search->bin_count++];
 
@@ -386,7 +386,7 @@ static bool open_bin(struct search *search)
     return bin->uses && ARRAY_RESERVE(&bin->items, search->active.count);
 }
 
-static bool pack_by_best_fit(struct search *search)
+static bool pack_by_best_fit(struct packing_search *search)
 {
     size_t count = search->problem->items.count;
 
@@ -410,7 +410,7 @@ static bool pack_by_best_fit(struct search *search)
     return true;
 }
 
-static void search_release(struct search *search)
+static void search_release(struct packing_search *search)
 {
     for (size_t i = 0; search->bins && i < search->problem->items.count; i++) {
         free(search->bins[i].uses);
@@ -427,7 +427,7 @@ static void search_release(struct search *search)
 bool packing_solve(const struct packing_problem *problem, size_t *bin_of_item, size_t *bin_count,
                    struct error *error)
 {
-    CLEANUP(search_release) struct search search = {.problem = problem, .random = 1};
+    CLEANUP(search_release) struct packing_search search = {.problem = problem, .random = 1};
 
     *bin_count = 0;
     if (problem->items.count == 0) {

@@ -10,7 +10,7 @@ enum {
 
 typedef ARRAY_OF(uint64_t) counter_sets;
 
-struct builder {
+struct problem_builder {
     const struct pmu_rules *rules;
     struct packing_problem *problem;
     size_t resource_count;
@@ -85,7 +85,7 @@ static bool find_counter_sets(const struct pmu_rules *rules, counter_sets *sets,
     return true;
 }
 
-static bool add_resource(struct builder *builder, uint64_t capacity, size_t *resource,
+static bool add_resource(struct problem_builder *builder, uint64_t capacity, size_t *resource,
                          struct error *error)
 {
     if (builder->resource_count == PACKING_RESOURCE_LIMIT) {
@@ -97,7 +97,7 @@ static bool add_resource(struct builder *builder, uint64_t capacity, size_t *res
     return true;
 }
 
-static bool add_counter_resource(struct builder *builder, uint64_t set, struct error *error)
+static bool add_counter_resource(struct problem_builder *builder, uint64_t set, struct error *error)
 {
     const struct pmu_rules *rules = builder->rules;
     bool holds_watchdog = rules->watchdog_counters && (rules->watchdog_counters & ~set) == 0;
@@ -122,7 +122,7 @@ static bool add_counter_resource(struct builder *builder, uint64_t set, struct e
 }
 
 /* A TakenAlone event takes all of a resource of which other general events take one. */
-static bool add_taken_alone_resource(struct builder *builder, struct error *error)
+static bool add_taken_alone_resource(struct problem_builder *builder, struct error *error)
 {
     size_t resource;
 
@@ -140,7 +140,7 @@ static bool add_taken_alone_resource(struct builder *builder, struct error *erro
     return true;
 }
 
-static bool add_register_atom(struct builder *builder, size_t index, size_t *register_atom,
+static bool add_register_atom(struct problem_builder *builder, size_t index, size_t *register_atom,
                               struct error *error)
 {
     const struct pmu_claim *claims = builder->rules->claims;
@@ -173,7 +173,7 @@ static bool add_register_atom(struct builder *builder, size_t index, size_t *reg
 bool pmu_rules_describe(const struct pmu_rules *rules, struct packing_problem *problem,
                         size_t *register_atom, struct error *error)
 {
-    struct builder builder = {.rules = rules, .problem = problem};
+    struct problem_builder builder = {.rules = rules, .problem = problem};
     AUTO_ARRAY counter_sets sets = {0};
 
     for (size_t i = 0; i < rules->claim_count; i++) {

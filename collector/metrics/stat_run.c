@@ -9,12 +9,12 @@
 #include "collector/record/child.h"
 #include "collector/record/perf_command.h"
 #include "common/util/file.h"
+#include "common/util/host_file.h"
 
 enum {
     SHORTEST_TIMEOUT_MS = 100, /* perf warns below this */
     POLL_MS = 10,
     GRACE_MS = 500,
-    CHILD_LIST_LIMIT = 4096,
 };
 
 struct arguments {
@@ -58,17 +58,12 @@ static bool build_arguments(const struct counter_plan *plan, const struct stat_r
 
 static void terminate_command(pid_t perf)
 {
-    CLEANUP(buffer_release) struct buffer children = {0};
-    struct error ignored;
+    int64_t command;
     char path[64];
 
     (void)snprintf(path, sizeof(path), "/proc/%d/task/%d/children", perf, perf);
-    if (file_read(path, CHILD_LIST_LIMIT, &children, &ignored)) {
-        long command = strtol(buffer_text(&children), NULL, 10);
-
-        if (command > 0) {
-            (void)kill((pid_t)command, SIGTERM);
-        }
+    if (host_file_read_number(path, &command) && command > 0) {
+        (void)kill((pid_t)command, SIGTERM);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "collector/metrics/stat_text.h"
 
+#include <errno.h>
 #include <iconv.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -14,7 +15,7 @@
 
 #define TABLE_FOR_PEOPLE "Performance counter stats for"
 
-struct reader {
+struct stat_reader {
     struct stat_scanner scanner;
     struct stat_totals *totals;
     struct host_facts facts;
@@ -37,6 +38,7 @@ static bool convert_utf16(struct cursor *text, struct buffer *converted)
     char *out = (char *)buffer_extend(converted, room);
     iconv_t converter = out ? iconv_open("UTF-8", "UTF-16") : NULL;
     if (!out || (intptr_t)converter == -1) {
+        converted->failed |= errno == ENOMEM;
         return false;
     }
     bool is_whole = iconv(converter, &in, &left, &out, &room) != SIZE_MAX || left < 4;
@@ -57,7 +59,10 @@ bool stat_text_sniff(const void *head, size_t size)
     struct stat_scanner scanner;
     struct error ignored;
 
-    if (!convert_utf16(&text, &converted) || memchr(text.bytes, '\0', min_u64(text.size, 256))) {
+    if (!convert_utf16(&text, &converted)) {
+        return converted.failed; /* so that it is read, and not passed over for a lack of memory */
+    }
+    if (memchr(text.bytes, '\0', min_u64(text.size, 256))) {
         return false;
     }
     stat_scanner_start(&scanner, text.bytes, text.size);
@@ -65,7 +70,7 @@ bool stat_text_sniff(const void *head, size_t size)
            contains(text, TABLE_FOR_PEOPLE);
 }
 
-static bool take_item(struct reader *reader, enum stat_item item, struct error *error)
+static bool take_item(struct stat_reader *reader, enum stat_item item, struct error *error)
 {
     switch (item) {
     case STAT_ITEM_READING:
@@ -81,7 +86,7 @@ static bool take_item(struct reader *reader, enum stat_item item, struct error *
     }
 }
 
-static bool read_pass(struct reader *reader, struct cursor text, struct error *error)
+static bool read_pass(struct stat_reader *reader, struct cursor text, struct error *error)
 {
     stat_scanner_start(&reader->scanner, text.bytes, text.size);
     for (enum stat_item item; (item = stat_scanner_next(&reader->scanner, error));) {
@@ -92,13 +97,14 @@ static bool read_pass(struct reader *reader, struct cursor text, struct error *e
     return stat_totals_end_pass(reader->totals, error);
 }
 
-static bool read_text(struct reader *reader, struct cursor text, struct error *error)
+static bool read_text(struct stat_reader *reader, struct cursor text, struct error *error)
 {
     if (text.size > STAT_TEXT_SIZE_LIMIT) {
         return failure(error, "it is larger than %d bytes", STAT_TEXT_SIZE_LIMIT);
     }
     if (!convert_utf16(&text, &reader->converted)) {
-        return failure(error, "it starts as UTF-16 text, but cannot be read as that");
+        return buffer_check(&reader->converted, error) &&
+               failure(error, "it starts as UTF-16 text, but cannot be read as that");
     }
     if (contains(text, TABLE_FOR_PEOPLE)) {
         return failure(error, "it is perf stat's table for people, whose numbers depend on the "
@@ -114,13 +120,13 @@ static bool read_text(struct reader *reader, struct cursor text, struct error *e
     return read_pass(reader, text, error);
 }
 
-static bool add_fact_text(const struct reader *reader, const char *name, struct profile *profile,
-                          string_id *id, struct error *error)
+static bool add_fact_text(const struct stat_reader *reader, const char *name,
+                          struct profile *profile, string_id *id, struct error *error)
 {
     return profile_add_text(profile, host_facts_get(&reader->facts, name), id, error);
 }
 
-static uint64_t fact_number(const struct reader *reader, const char *name)
+static uint64_t fact_number(const struct stat_reader *reader, const char *name)
 {
     const char *text = host_facts_get(&reader->facts, name);
     uint64_t number;
@@ -128,7 +134,7 @@ static uint64_t fact_number(const struct reader *reader, const char *name)
     return text && text_parse_u64(text, &number) ? number : 0;
 }
 
-static bool add_host(const struct reader *reader, const char *path, struct profile *profile,
+static bool add_host(const struct stat_reader *reader, const char *path, struct profile *profile,
                      string_id *id, struct error *error)
 {
     const char *host = host_facts_get(&reader->facts, FACT_HOST);
@@ -141,7 +147,7 @@ static bool add_host(const struct reader *reader, const char *path, struct profi
     return profile_add_text(profile, host ? host : stem, id, error);
 }
 
-static bool describe_recording(const struct reader *reader, const char *path,
+static bool describe_recording(const struct stat_reader *reader, const char *path,
                                struct profile *profile, struct recording_row *row,
                                struct error *error)
 {
@@ -164,7 +170,7 @@ static bool describe_recording(const struct reader *reader, const char *path,
            add_fact_text(reader, FACT_OS_RELEASE, profile, &row->os_release, error);
 }
 
-static bool add_fact_rows(struct reader *reader, struct profile *profile, row_id recording,
+static bool add_fact_rows(struct stat_reader *reader, struct profile *profile, row_id recording,
                           struct error *error)
 {
     const char *model = stat_totals_summary(reader->totals).model;
@@ -185,7 +191,7 @@ static bool add_fact_rows(struct reader *reader, struct profile *profile, row_id
     return true;
 }
 
-static void reader_release(struct reader *reader)
+static void reader_release(struct stat_reader *reader)
 {
     stat_totals_free(reader->totals);
     host_facts_release(&reader->facts);
@@ -196,7 +202,7 @@ bool stat_text_collect(const char *path, const void *bytes, size_t size,
                        const struct recording_stamp *stamp, struct profile_needs needs,
                        struct profile **collected, struct error *error)
 {
-    CLEANUP(reader_release) struct reader reader = {.totals = stat_totals_new()};
+    CLEANUP(reader_release) struct stat_reader reader = {.totals = stat_totals_new()};
     AUTO_PROFILE struct profile *profile = profile_new(needs);
     const struct recording_stamp no_stamp = {0};
     row_id recording;

@@ -13,7 +13,7 @@ struct sums {
 };
 
 /* One copy of an event, on one box. */
-struct column {
+struct counter_column {
     string_id event;
     uint64_t group;
     string_id box;
@@ -90,7 +90,7 @@ struct stat_totals *stat_totals_new(void)
     struct stat_totals *totals = calloc(1, sizeof(*totals));
 
     if (totals) {
-        totals->columns = ROW_SET_OF(struct column, unit);
+        totals->columns = ROW_SET_OF(struct counter_column, unit);
         totals->sightings = ROW_SET_OF(struct sighting, interval);
         totals->copies = ROW_SET_OF(struct copy, group);
         totals->last_groups = ROW_SET_OF(struct copy, group);
@@ -132,7 +132,7 @@ static void settle_doubts(struct stat_totals *totals)
         const struct doubt *doubt = &totals->doubts.items[i];
         const struct sighting *active = row_set_find(
             &totals->sightings, &(struct sighting){.place = doubt->place, .cgroup = doubt->cgroup});
-        struct column *column = row_set_at(&totals->columns, doubt->column);
+        struct counter_column *column = row_set_at(&totals->columns, doubt->column);
 
         column->pending.not_counted += active && active->interval == totals->interval;
     }
@@ -144,7 +144,8 @@ static uint64_t interval_duration_ns(const struct stat_totals *totals)
     uint64_t duration_ns = 0;
 
     for (size_t i = 0; i < totals->touched.count; i++) {
-        const struct column *column = row_set_at(&totals->columns, totals->touched.items[i]);
+        const struct counter_column *column =
+            row_set_at(&totals->columns, totals->touched.items[i]);
         uint128 ns = wide_value(column->pending.millionths) / STAT_MILLION;
 
         /* A plan asks for it once, so a repeat is another run's. */
@@ -163,7 +164,8 @@ static bool interval_is_complete(const struct stat_totals *totals, bool may_be_c
     size_t present = 0;
 
     for (size_t i = 0; i < totals->touched.count; i++) {
-        const struct column *column = row_set_at(&totals->columns, totals->touched.items[i]);
+        const struct counter_column *column =
+            row_set_at(&totals->columns, totals->touched.items[i]);
 
         if (column->ever_counted && column->pending.not_counted) {
             return false;
@@ -186,7 +188,7 @@ static void end_interval(struct stat_totals *totals, bool may_be_cut)
         totals->all_ns = add_saturating(totals->all_ns, duration_ns);
         totals->complete_ns = add_saturating(totals->complete_ns, is_complete ? duration_ns : 0);
         for (size_t i = 0; i < totals->touched.count; i++) {
-            struct column *column = row_set_at(&totals->columns, totals->touched.items[i]);
+            struct counter_column *column = row_set_at(&totals->columns, totals->touched.items[i]);
 
             sums_add(&column->all, &column->pending);
             if (is_complete) {
@@ -224,7 +226,7 @@ static bool sight(struct stat_totals *totals, const struct sighting *key, uint64
 }
 
 /* The members of a group are printed together, run for the same time, and are all different. */
-static bool guess_group(struct stat_totals *totals, struct column *key, uint64_t occurrence,
+static bool guess_group(struct stat_totals *totals, struct counter_column *key, uint64_t occurrence,
                         uint64_t running_ns)
 {
     struct copy *copy = row_set_upsert(&totals->copies, &(struct copy){key->event, occurrence, 0});
@@ -258,11 +260,12 @@ static bool note_tag(struct stat_totals *totals, const struct count_tag *tag, st
 }
 
 static bool find_column(struct stat_totals *totals, struct stat_reading *reading,
-                        const struct sighting *where, struct column **column, struct error *error)
+                        const struct sighting *where, struct counter_column **column,
+                        struct error *error)
 {
     char box[STAT_NAME_LIMIT];
     struct count_tag tag = {0};
-    struct column key = {0};
+    struct counter_column key = {0};
     uint64_t occurrence;
 
     stat_name_take_box(reading->event, box);
@@ -292,7 +295,8 @@ static bool find_column(struct stat_totals *totals, struct stat_reading *reading
            failure(error, "there are more than %d events", STAT_COLUMN_LIMIT);
 }
 
-static bool enter_interval(struct stat_totals *totals, struct column *column, const char *event)
+static bool enter_interval(struct stat_totals *totals, struct counter_column *column,
+                           const char *event)
 {
     if (column->interval == totals->interval) {
         return true;
@@ -306,7 +310,7 @@ static bool enter_interval(struct stat_totals *totals, struct column *column, co
     return ARRAY_PUSH(&totals->touched, row_set_index_of(&totals->columns, column));
 }
 
-static bool add_value(struct stat_totals *totals, struct column *column,
+static bool add_value(struct stat_totals *totals, struct counter_column *column,
                       const struct stat_reading *reading, struct error *error)
 {
     /* A share that is printed as 0.00 is taken as half of one percent. */
@@ -337,7 +341,7 @@ static bool add_value(struct stat_totals *totals, struct column *column,
     return true;
 }
 
-static bool add_absence(struct stat_totals *totals, struct column *column,
+static bool add_absence(struct stat_totals *totals, struct counter_column *column,
                         const struct stat_reading *reading, const struct sighting *where)
 {
     bool follows_a_task = reading->is_thread || where->cgroup || !where->place;
@@ -369,7 +373,7 @@ bool stat_totals_add(struct stat_totals *totals, struct stat_reading *reading, s
 {
     size_t known_names = string_pool_count(&totals->names);
     struct sighting where = {0};
-    struct column *column;
+    struct counter_column *column;
     uint64_t ignored;
 
     if (reading->is_timed) {
@@ -407,7 +411,7 @@ bool stat_totals_end_pass(struct stat_totals *totals, struct error *error)
     totals->is_second_pass = true;
     totals->has_tags = false; /* so that each line finds the same column again */
     for (size_t i = 0; i < totals->columns.count; i++) {
-        const struct column *column = row_set_at(&totals->columns, i);
+        const struct counter_column *column = row_set_at(&totals->columns, i);
 
         totals->counting_columns += column->ever_counted;
         if (column->run_count != totals->run_count) {
@@ -439,7 +443,7 @@ bool stat_totals_add_rows(const struct stat_totals *totals, struct profile *prof
     const struct string_pool *names = &totals->names;
 
     for (size_t i = 0; i < totals->columns.count; i++) {
-        const struct column *column = row_set_at(&totals->columns, i);
+        const struct counter_column *column = row_set_at(&totals->columns, i);
         const struct sums *sums = totals->complete_count ? &column->complete : &column->all;
         struct count_row row = {
             .recording = recording,

@@ -1,107 +1,86 @@
 #include "collector/metrics/this_machine.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 #include "common/metrics/constants.h"
 #include "common/metrics/cpu_id.h"
-#include "common/util/file.h"
+#include "common/util/host_file.h"
 #include "common/util/number_ranges.h"
 
-#define PMU_FOLDER "bus/event_source/devices"
-
-enum {
-    SYSFS_FILE_LIMIT = 1 << 16
-};
-
-static const char *sysfs(void)
+/* Any other folder that cannot be read just holds no match. */
+static int stop_without_memory(const char *folder, int error_number)
 {
-    return file_folder_from_environment("SYSFS_PATH", "/sys");
+    (void)folder;
+    return error_number == ENOMEM;
 }
 
-static void find_paths(glob_t *found, const char *format, ...) PRINTF_LIKE(2);
-
-/* Below sysfs. Finds nothing if anything goes wrong. The caller calls globfree. */
-static void find_paths(glob_t *found, const char *format, ...)
+/* Sets `no_memory` if the matches may not be all. The caller calls globfree. */
+static glob_t find_paths(struct host_path pattern, bool *no_memory)
 {
-    CLEANUP(buffer_release) struct buffer pattern = {0};
-    va_list arguments;
+    glob_t found = {0};
+    int result = glob(pattern.text, GLOB_BRACE, stop_without_memory, &found);
 
-    buffer_printf(&pattern, "%s/", sysfs());
-    va_start(arguments, format);
-    buffer_vprintf(&pattern, format, arguments);
-    va_end(arguments);
-    *found = (glob_t){0};
-    if (!pattern.failed) {
-        (void)glob(buffer_text(&pattern), GLOB_BRACE, NULL, found);
-    }
+    *no_memory |= result != 0 && result != GLOB_NOMATCH;
+    return found;
 }
 
-/* False if the file does not start with a number. */
-static bool read_number(const char *path, uint64_t *number)
+/* In the PMU, or in each of its numbered boxes. */
+static glob_t find_pmu_files(const char *pmu, const char *file, bool *no_memory)
 {
-    CLEANUP(buffer_release) struct buffer contents = {0};
-    struct error ignored;
-    char *end;
-
-    if (!file_read(path, SYSFS_FILE_LIMIT, &contents, &ignored)) {
-        return false;
-    }
-    *number = strtoull(buffer_text(&contents), &end, 0);
-    return end != buffer_text(&contents);
+    return find_paths(host_path_in_sysfs(HOST_PMU_FOLDER "/%s{,_[0-9]*}/%s", pmu, file), no_memory);
 }
 
 bool this_machine_has_nmi_watchdog(void)
 {
-    char path[PATH_MAX];
-    uint64_t enabled;
+    int64_t enabled;
 
-    (void)snprintf(path, sizeof(path), "%s/sys/kernel/nmi_watchdog",
-                   file_folder_from_environment("PROCFS_PATH", "/proc"));
-    return read_number(path, &enabled) && enabled;
+    return host_file_read_number(host_path_in_procfs("sys/kernel/nmi_watchdog").text, &enabled) &&
+           enabled;
 }
 
 bool this_machine_has_smt_off(void)
 {
-    CLEANUP(globfree) glob_t found;
-    uint64_t active;
+    int64_t active;
 
-    find_paths(&found, "devices/system/cpu/smt/active");
-    return found.gl_pathc > 0 && read_number(found.gl_pathv[0], &active) && !active;
+    return host_file_read_number(host_path_in_sysfs("devices/system/cpu/smt/active").text,
+                                 &active) &&
+           !active;
 }
 
-static bool has_pmu_file(const char *pmu, const char *file)
+static bool has_pmu_file(const char *pmu, const char *file, bool *no_memory)
 {
-    CLEANUP(globfree) glob_t found;
+    CLEANUP(globfree) glob_t found = find_pmu_files(pmu, file, no_memory);
 
-    find_paths(&found, PMU_FOLDER "/%s{,_[0-9]*}/%s", pmu, file);
     return found.gl_pathc > 0;
+}
+
+static bool has_pmu(const struct catalog *catalog, const char *pmu, bool *no_memory)
+{
+    if (strcmp(pmu, "slots") == 0) {
+        return has_pmu_file(catalog->core_pmu, "events/slots", no_memory);
+    }
+    return strcmp(pmu, "tool") == 0 || has_pmu_file(pmu, "type", no_memory) ||
+           (strcmp(pmu, catalog->core_pmu) == 0 && has_pmu_file("armv*", "type", no_memory));
 }
 
 bool this_machine_has_core_pmu(const struct catalog *catalog)
 {
-    return has_pmu_file(catalog->core_pmu, "type") || has_pmu_file("armv*", "type");
-}
+    bool no_memory = false;
 
-static bool has_pmu(const struct catalog *catalog, const char *pmu)
-{
-    if (strcmp(pmu, catalog->core_pmu) == 0) {
-        return this_machine_has_core_pmu(catalog);
-    }
-    if (strcmp(pmu, "slots") == 0) {
-        return has_pmu_file(catalog->core_pmu, "events/slots");
-    }
-    return strcmp(pmu, "tool") == 0 || has_pmu_file(pmu, "type");
+    /* In doubt, yes: this_machine_add_absent_pmus then looks again, and can fail. */
+    return has_pmu(catalog, catalog->core_pmu, &no_memory) || no_memory;
 }
 
 bool this_machine_add_absent_pmus(const struct catalog *catalog, counter_limits *limits,
                                   struct error *error)
 {
     AUTO_ARRAY string_list pmus = {0};
+    bool no_memory = false;
 
     if (!ARRAY_PUSH(&pmus, "slots") || !ARRAY_PUSH(&pmus, "msr")) {
         return failure_memory(error);
@@ -113,12 +92,12 @@ bool this_machine_add_absent_pmus(const struct catalog *catalog, counter_limits 
     }
     string_list_sort_unique(&pmus);
     for (size_t i = 0; i < pmus.count; i++) {
-        if (!has_pmu(catalog, pmus.items[i]) &&
+        if (!has_pmu(catalog, pmus.items[i], &no_memory) &&
             !ARRAY_PUSH(limits, (struct counter_limit){pmus.items[i], 0})) {
             return failure_memory(error);
         }
     }
-    return true;
+    return !no_memory || failure_memory(error);
 }
 
 /* 0 is unknown, and is not stated. */
@@ -135,37 +114,37 @@ static bool set_count(struct host_facts *facts, const char *name, uint64_t count
  * How many cores, dies or sockets there are: each has one CPU that leads its list of siblings. An
  * offline CPU has no topology.
  */
-static uint64_t count_leaders(const char *list, uint64_t *cpu_count)
+static uint64_t count_leaders(const char *list, uint64_t *cpu_count, bool *no_memory)
 {
-    CLEANUP(globfree) glob_t found;
+    struct host_path before_number = host_path_in_sysfs("devices/system/cpu/cpu");
+    CLEANUP(globfree)
+    glob_t found =
+        find_paths(host_path_in_sysfs("devices/system/cpu/cpu[0-9]*/topology/%s", list), no_memory);
     uint64_t leaders = 0;
 
-    find_paths(&found, "devices/system/cpu/cpu[0-9]*/topology/%s", list);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *cpu = found.gl_pathv[i] + strlen(sysfs()) + strlen("/devices/system/cpu/cpu");
-        uint64_t first;
+        int64_t cpu = strtoll(found.gl_pathv[i] + strlen(before_number.text), NULL, 10);
+        int64_t first;
 
-        leaders += read_number(found.gl_pathv[i], &first) && first == strtoull(cpu, NULL, 10);
+        leaders += host_file_read_number(found.gl_pathv[i], &first) && first == cpu;
     }
     *cpu_count = found.gl_pathc;
     return leaders;
 }
 
-/* Each numbered PMU stands for one box on every CPU of its mask. */
-static uint64_t count_boxes(const char *pmu)
+/* Each numbered PMU has one box on every CPU of its mask. */
+static uint64_t count_boxes(const char *pmu, bool *no_memory)
 {
-    CLEANUP(globfree) glob_t found;
+    CLEANUP(globfree) glob_t found = find_pmu_files(pmu, "cpumask", no_memory);
     uint64_t boxes = 0;
 
-    find_paths(&found, PMU_FOLDER "/%s{,_[0-9]*}/cpumask", pmu);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        CLEANUP(buffer_release) struct buffer mask = {0};
-        struct error ignored;
+        struct host_file mask;
 
-        if (!file_read(found.gl_pathv[i], SYSFS_FILE_LIMIT, &mask, &ignored)) {
+        if (!host_file_read(found.gl_pathv[i], &mask)) {
             return 0;
         }
-        struct cursor list = cursor_over(mask.bytes, mask.size);
+        struct cursor list = cursor_over(mask.text, mask.size);
         for (struct number_range cpus; number_ranges_next(&list, 0, &cpus);) {
             boxes += (uint64_t)(cpus.last - cpus.first) + 1;
         }
@@ -173,13 +152,13 @@ static uint64_t count_boxes(const char *pmu)
     return boxes;
 }
 
-static bool add_topology(struct host_facts *facts, struct error *error)
+static bool add_topology(struct host_facts *facts, bool *no_memory, struct error *error)
 {
     uint64_t cpus;
-    uint64_t dies = count_leaders("die_cpus_list", &cpus);
-    uint64_t sockets = count_leaders("core_siblings_list", &cpus);
-    uint64_t cores = count_leaders("thread_siblings_list", &cpus);
-    uint64_t chas = count_boxes("uncore_cha") + count_boxes("uncore_cbox");
+    uint64_t dies = count_leaders("die_cpus_list", &cpus, no_memory);
+    uint64_t sockets = count_leaders("core_siblings_list", &cpus, no_memory);
+    uint64_t cores = count_leaders("thread_siblings_list", &cpus, no_memory);
+    uint64_t chas = count_boxes("uncore_cha", no_memory) + count_boxes("uncore_cbox", no_memory);
 
     if (cores == 0 || sockets == 0) {
         return true;
@@ -194,23 +173,23 @@ static bool add_topology(struct host_facts *facts, struct error *error)
 }
 
 static bool add_pmu_facts(const struct counter_plan *plan, struct host_facts *facts,
-                          struct error *error)
+                          bool *no_memory, struct error *error)
 {
-    CLEANUP(globfree) glob_t found;
-    uint64_t slots;
+    CLEANUP(globfree) glob_t found = find_pmu_files("armv*", "caps/slots", no_memory);
+    int64_t slots;
 
     for (size_t i = 0; i < plan->groups.count; i++) {
         const char *pmu = plan->groups.items[i].pmu;
         char name[NAME_MAX];
 
         (void)snprintf(name, sizeof(name), FACT_BOXES_PREFIX "%s", pmu);
-        if (!host_facts_get(facts, name) && !set_count(facts, name, count_boxes(pmu), error)) {
+        if (!host_facts_get(facts, name) &&
+            !set_count(facts, name, count_boxes(pmu, no_memory), error)) {
             return false;
         }
     }
-    find_paths(&found, PMU_FOLDER "/armv*/caps/slots");
-    return found.gl_pathc == 0 || !read_number(found.gl_pathv[0], &slots) ||
-           set_count(facts, FACT_SLOTS, slots, error);
+    return found.gl_pathc == 0 || !host_file_read_number(found.gl_pathv[0], &slots) ||
+           set_count(facts, FACT_SLOTS, (uint64_t)slots, error);
 }
 
 bool this_machine_add_facts(const struct counter_plan *plan, struct host_facts *facts,
@@ -218,6 +197,7 @@ bool this_machine_add_facts(const struct counter_plan *plan, struct host_facts *
 {
     struct cpu_id cpu = cpu_id_of_this_machine();
     struct utsname system;
+    bool no_memory = false;
 
     if (uname(&system) != 0) {
         return failure_errno(error, "cannot find this machine's name");
@@ -226,5 +206,6 @@ bool this_machine_add_facts(const struct counter_plan *plan, struct host_facts *
            host_facts_set(facts, FACT_ARCH, system.machine, error) &&
            host_facts_set(facts, FACT_OS_RELEASE, system.release, error) &&
            (!cpu.text[0] || host_facts_set(facts, FACT_CPU_ID, cpu.text, error)) &&
-           add_topology(facts, error) && add_pmu_facts(plan, facts, error);
+           add_topology(facts, &no_memory, error) &&
+           add_pmu_facts(plan, facts, &no_memory, error) && (!no_memory || failure_memory(error));
 }

@@ -176,6 +176,13 @@ static bool describe_tallies(struct recording *recording)
     return true;
 }
 
+/* By hitmap's mark. Its first release and other simulators only describe the machine so. */
+static bool is_simulated(const struct recording_info *info)
+{
+    return info->is_simulated || strstr(info->cpu_description, "simulated") ||
+           strstr(info->os_release, "simulated");
+}
+
 bool describe_recording(struct recording *recording)
 {
     struct recording_info *info = &recording->info;
@@ -185,6 +192,7 @@ bool describe_recording(struct recording *recording)
     }
     info->node_count = recording->topology.node_count;
     info->line_bytes = line_bytes_of(recording);
+    info->is_simulated = is_simulated(info);
     info->has_wall_clock &= info->has_times;
     return describe_events(recording) && describe_tallies(recording);
 }

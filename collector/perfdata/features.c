@@ -85,6 +85,17 @@ static bool read_cpu_count(struct recording *recording, struct cursor *section)
     return true;
 }
 
+/* Only our own mark matters here, so a section that is malformed is no damage. */
+static bool read_command_line(struct recording *recording, struct cursor *section)
+{
+    struct cursor words = *section;
+
+    recording->info.is_simulated =
+        cursor_u32(&words) > 0 &&
+        recorded_text_is(text_field_counted(&words), FEATURE_SIMULATED_COMMAND);
+    return true;
+}
+
 static bool read_event_names(struct recording *recording, struct cursor *section)
 {
     struct event_table *table = &recording->events;
@@ -224,6 +235,7 @@ static const struct {
     [FEATURE_NRCPUS] = {"NRCPUS", read_cpu_count},
     [FEATURE_CPUDESC] = {"CPUDESC", read_cpu_description},
     [FEATURE_CPUID] = {"CPUID", read_cpu_id},
+    [FEATURE_CMDLINE] = {"CMDLINE", read_command_line},
     [FEATURE_EVENT_DESC] = {"EVENT_DESC", read_event_names},
     [FEATURE_CPU_TOPOLOGY] = {"CPU_TOPOLOGY", read_sockets},
     [FEATURE_NUMA_TOPOLOGY] = {"NUMA_TOPOLOGY", read_nodes},

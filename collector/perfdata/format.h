@@ -39,6 +39,7 @@ enum feature {
     FEATURE_NRCPUS = 7,
     FEATURE_CPUDESC = 8,
     FEATURE_CPUID = 9,
+    FEATURE_CMDLINE = 11,
     FEATURE_EVENT_DESC = 12,
     FEATURE_CPU_TOPOLOGY = 13,
     FEATURE_NUMA_TOPOLOGY = 14,
@@ -78,5 +79,8 @@ enum {
 
 /* Every field says "not available". */
 #define DATA_SRC_UNKNOWN UINT64_C(0x1e05080021)
+
+/* The first word of the recorded command line, where hitmap simulated the recording. */
+#define FEATURE_SIMULATED_COMMAND "hitmap-simulated-recording"
 
 #endif

@@ -54,6 +54,7 @@ struct recording_info {
     bool has_branch_stacks; /* of taken branches; LBR call stacks do not count */
     bool has_times;         /* if not, a sample's time_ns is only its position in the recording */
     bool has_wall_clock;
+    bool is_simulated;            /* its samples were made up by a program */
     uint64_t wall_minus_clock_ns; /* add to a sample's time, modulo 2^64 */
     uint64_t lost_records;
     const char *damage;  /* "offset N: cause" if only a part could be salvaged */

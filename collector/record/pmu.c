@@ -1,41 +1,21 @@
 #include "collector/record/pmu.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <linux/capability.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "common/util/file.h"
+#include "common/util/host_file.h"
 
 enum {
-    SMALL_FILE_LIMIT_BYTES = 1 << 20,
     SPE_PMU_LIMIT = 8, /* there is one for each kind of core */
 };
 
 /* Hybrid CPUs have the last three instead of the first. */
 static const char *const intel_pmus[] = {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower"};
 
-struct path {
-    char text[PATH_MAX];
-};
-
-static struct path pmu_path(const char *pmu, const char *leaf)
+static struct host_path pmu_path(const char *pmu, const char *leaf)
 {
-    struct path path;
-
-    (void)snprintf(path.text, sizeof(path.text), "%s/bus/event_source/devices/%s/%s",
-                   file_folder_from_environment("SYSFS_PATH", "/sys"), pmu, leaf);
-    return path;
-}
-
-static struct path proc_path(const char *leaf)
-{
-    struct path path;
-
-    (void)snprintf(path.text, sizeof(path.text), "%s/%s",
-                   file_folder_from_environment("PROCFS_PATH", "/proc"), leaf);
-    return path;
+    return host_path_in_sysfs(HOST_PMU_FOLDER "/%s/%s", pmu, leaf);
 }
 
 static bool pmu_has(const char *pmu, const char *leaf)
@@ -43,26 +23,14 @@ static bool pmu_has(const char *pmu, const char *leaf)
     return access(pmu_path(pmu, leaf).text, F_OK) == 0;
 }
 
-static bool read_number(const char *path, long *number)
-{
-    CLEANUP(buffer_release) struct buffer text = {0};
-    struct error ignored;
-    char *end;
-
-    if (!file_read(path, SMALL_FILE_LIMIT_BYTES, &text, &ignored)) {
-        return false;
-    }
-    *number = strtol(buffer_text(&text), &end, 10);
-    return end != buffer_text(&text);
-}
-
 /* A virtual machine may list the events of its CPU model and yet withhold PEBS. */
 static bool has_pebs(const char *pmu)
 {
-    long precision;
+    int64_t precision;
 
     return pmu_has(pmu, "events/mem-loads") &&
-           (!read_number(pmu_path(pmu, "caps/max_precise").text, &precision) || precision > 0);
+           (!host_file_read_number(pmu_path(pmu, "caps/max_precise").text, &precision) ||
+            precision > 0);
 }
 
 enum memory_sampler pmu_memory_sampler(void)
@@ -137,27 +105,22 @@ void pmu_append_events(enum memory_sampler sampler, uint64_t least_latency_cycle
     }
 }
 
-bool pmu_paranoid_level(long *level)
+bool pmu_paranoid_level(int64_t *level)
 {
-    return read_number(proc_path("sys/kernel/perf_event_paranoid").text, level);
+    return host_file_read_number(host_path_in_procfs("sys/kernel/perf_event_paranoid").text, level);
 }
 
 static bool holds(unsigned capability)
 {
-    static const char label[] = "\nCapEff:";
-    CLEANUP(buffer_release) struct buffer status = {0};
-    struct error ignored;
+    struct host_file status;
 
-    if (!file_read(proc_path("self/status").text, SMALL_FILE_LIMIT_BYTES, &status, &ignored)) {
-        return false;
-    }
-    const char *line = strstr(buffer_text(&status), label);
-    return line && (strtoull(line + strlen(label), NULL, 16) >> capability & 1);
+    return host_file_read(host_path_in_procfs("self/status").text, &status) &&
+           (strtoull(host_file_field(&status, "CapEff"), NULL, 16) >> capability & 1);
 }
 
 bool pmu_is_privileged(void)
 {
-    long level = 0;
+    int64_t level = 0;
     bool perfmon_suffices = !pmu_paranoid_level(&level) || level <= PARANOID_UPSTREAM_LIMIT;
 
     return holds(CAP_SYS_ADMIN) || (perfmon_suffices && holds(CAP_PERFMON));

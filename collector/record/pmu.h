@@ -1,7 +1,4 @@
-/*
- * What this machine offers for sampling, read from sysfs and /proc. As in perf, $SYSFS_PATH and
- * $PROCFS_PATH stand in for /sys and /proc.
- */
+/* What this machine offers for sampling, and whether we may use it. */
 #ifndef COLLECTOR_RECORD_PMU_H
 #define COLLECTOR_RECORD_PMU_H
 
@@ -22,7 +19,7 @@ void pmu_append_events(enum memory_sampler sampler, uint64_t least_latency_cycle
                        struct buffer *events);
 
 /* kernel.perf_event_paranoid. False if the kernel has no perf events at all. */
-bool pmu_paranoid_level(long *level);
+bool pmu_paranoid_level(int64_t *level);
 
 /* Debian and Ubuntu add levels above this, at which only CAP_SYS_ADMIN may record. */
 enum {

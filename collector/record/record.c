@@ -49,6 +49,24 @@ const char *record_plan_name(const struct record_plan *plan)
     return names[plan->sampler];
 }
 
+struct record_plan_summary record_plan_summarize(const struct record_plan *plan)
+{
+    const struct record_request *request = plan->request;
+    bool is_endless = request->command.count == 0 && request->duration_ns == 0;
+    struct record_plan_summary summary;
+    const char *caveat = "";
+
+    if (plan->sampler == MEMORY_SAMPLER_NONE) {
+        caveat = ", from which hunt infers sharing";
+    } else if (plan->user_only) {
+        caveat = ", in user space only";
+    }
+    (void)snprintf(summary.text, sizeof(summary.text), "recording %swith %s%s%s",
+                   record_request_is_system_wide(request) ? "the whole system " : "",
+                   record_plan_name(plan), caveat, is_endless ? "; Ctrl-C ends it" : "");
+    return summary;
+}
+
 static bool check_request(const struct record_request *request, struct error *error)
 {
     if (request->pids && (request->whole_system || request->cpus)) {
@@ -83,7 +101,7 @@ static enum build_id_use best_build_id_use(const struct record_request *request)
 bool record_plan_guess(const struct record_request *request, struct record_plan *plan,
                        struct error *error)
 {
-    long paranoid = 2;
+    int64_t paranoid = 2;
 
     if (!check_request(request, error)) {
         return false;
@@ -132,6 +150,9 @@ static bool try_plan(struct record_plan *plan, struct error *error)
         if (try_once(plan, error)) {
             return true;
         }
+        if (error->kind == ERROR_NO_MEMORY) {
+            return false;
+        }
         plan->build_ids = BUILD_IDS_NONE;
     }
     return try_once(plan, error);
@@ -173,14 +194,14 @@ bool record_plan_find(const struct record_request *request, struct record_plan *
         return true;
     }
     /* Kernel lockdown, for one, refuses physical addresses even to root. */
-    if (!plan->user_only) {
+    if (!plan->user_only && error->kind != ERROR_NO_MEMORY) {
         plan->user_only = true;
         if (try_plan(plan, error)) {
             return true;
         }
     }
     if (plan->sampler == MEMORY_SAMPLER_NONE || request->method == RECORD_HARDWARE ||
-        !HAS_TIMER_METHOD) {
+        !HAS_TIMER_METHOD || error->kind == ERROR_NO_MEMORY) {
         return false;
     }
     (void)snprintf(plan->passed_over, sizeof(plan->passed_over), "%s cannot be used: %.450s",

@@ -57,7 +57,7 @@ struct record_plan {
     enum memory_sampler sampler; /* MEMORY_SAMPLER_NONE: the timer */
     bool user_only;
     enum build_id_use build_ids;
-    char passed_over[512]; /* why the timer stands in for a sampler that is there; else "" */
+    char passed_over[512]; /* why the timer replaces a sampler that is there; else "" */
 };
 
 /* The plan that should work, judging by what the machine lists. Runs nothing. */
@@ -73,6 +73,13 @@ MUST_CHECK bool record_plan_find(const struct record_request *request, struct re
 
 /* Such as "Intel PEBS" or "the timer". Static. */
 const char *record_plan_name(const struct record_plan *plan);
+
+/* A line for the user, such as "recording with Intel PEBS, in user space only". */
+struct record_plan_summary {
+    char text[128];
+};
+
+struct record_plan_summary record_plan_summarize(const struct record_plan *plan);
 
 /* Appends the perf command, quoted for a shell. */
 void record_plan_append_command(const struct record_plan *plan, struct buffer *text);

@@ -1,6 +1,7 @@
 #include "collector/record/refusal.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "collector/record/perf_command.h"
@@ -19,13 +20,15 @@ static void explain_permission(const struct record_plan *plan, struct error *err
 {
     bool is_wide = record_request_is_system_wide(plan->request);
     bool samples_kernel = !plan->user_only || plan->sampler == MEMORY_SAMPLER_IBS;
-    long needed = is_wide ? 0 : 2 - samples_kernel;
-    long level = 0;
+    int64_t needed = is_wide ? 0 : 2 - samples_kernel;
+    int64_t level = 0;
 
     if (pmu_paranoid_level(&level) && level > needed && !pmu_is_privileged()) {
         error_set(error, ERROR_FAILED,
-                  "no permission to record %s: kernel.perf_event_paranoid is %ld. Run as root, or "
-                  "allow it with: sudo sysctl kernel.perf_event_paranoid=%ld. CAP_PERFMON will do "
+                  "no permission to record %s: kernel.perf_event_paranoid is %" PRId64
+                  ". Run as root, or "
+                  "allow it with: sudo sysctl kernel.perf_event_paranoid=%" PRId64
+                  ". CAP_PERFMON will do "
                   "too%s",
                   is_wide ? "the whole system" : "a process", level, needed,
                   level > PARANOID_UPSTREAM_LIMIT ? ", at level 2 or less" : "");

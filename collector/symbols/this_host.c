@@ -1,21 +1,21 @@
 #include "collector/symbols/this_host.h"
 
-#include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 
 #include "collector/symbols/elf_file.h"
-#include "collector/symbols/untrusted_file.h"
+#include "common/util/cursor.h"
+#include "common/util/host_file.h"
 
 static struct build_id read_notes(const char *path)
 {
-    CLEANUP(buffer_release) struct buffer contents = {0};
+    struct host_file file;
 
-    if (!untrusted_file_read(path, &contents)) {
+    if (!host_file_read(path, &file)) {
         return (struct build_id){0};
     }
-    struct cursor notes = cursor_over(contents.bytes, contents.size);
+    struct cursor notes = cursor_over(file.text, file.size);
     notes.big_endian = BYTE_ORDER == BIG_ENDIAN;
     while (cursor_left(&notes) > 0 && !notes.overrun) {
         uint64_t name_size = cursor_u32(&notes);
@@ -59,15 +59,14 @@ void this_host_copy_vdso(struct buffer *contents)
 
 int32_t this_host_inner_pid(int32_t pid)
 {
-    CLEANUP(buffer_release) struct buffer status = {0};
+    struct host_file status;
     char path[32];
 
     (void)snprintf(path, sizeof(path), "/proc/%d/status", pid);
-    if (!untrusted_file_read(path, &status)) {
-        return 0;
-    }
-    /* "NStgid:" is followed by one number for each namespace, the innermost last. */
-    const char *line = strstr(buffer_text(&status), "\nNStgid:");
-    const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
-    return last ? (int32_t)strtol(last, NULL, 10) : 0;
+    (void)host_file_read(path, &status);
+
+    /* There is one number for each namespace, the innermost last. */
+    const char *pids = host_file_field(&status, "NStgid");
+    const char *last = memrchr(pids, '\t', strcspn(pids, "\n"));
+    return (int32_t)strtol(last ? last : pids, NULL, 10);
 }

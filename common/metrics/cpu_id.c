@@ -5,43 +5,29 @@
 #include <string.h>
 
 #include "common/metrics/event.h"
-#include "common/util/file.h"
-#include "common/util/text.h"
+#include "common/util/host_file.h"
 
 #define MIDR_REVISION_BITS UINT64_C(0x00f0000f)
 
-enum {
-    CPUINFO_SIZE_LIMIT = 64 << 20
-};
-
-/* What follows "KEY<tabs>: " in /proc/cpuinfo; empty if there is no such line. */
-static const char *cpuinfo_value(const char *cpuinfo, const char *key)
+static unsigned long cpuinfo_number(const struct host_file *cpuinfo, const char *name)
 {
-    const char *line = strstr(cpuinfo, key);
-
-    return line ? line + strlen(key) + strspn(line + strlen(key), "\t: ") : "";
+    return strtoul(host_file_field(cpuinfo, name), NULL, 10);
 }
 
 struct cpu_id cpu_id_of_this_machine(void)
 {
-    CLEANUP(buffer_release) struct buffer contents = {0};
     struct cpu_id id = {""};
-    struct error ignored;
+    struct host_file file;
 
-    if (file_read("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1", 4096, &contents,
-                  &ignored)) {
-        const char *midr = buffer_text(&contents);
-
-        (void)snprintf(id.text, sizeof(id.text), "%.*s", (int)strcspn(midr, "\n"), midr);
-    } else if (file_read("/proc/cpuinfo", CPUINFO_SIZE_LIMIT, &contents, &ignored)) {
-        const char *cpuinfo = buffer_text(&contents);
-        const char *vendor = cpuinfo_value(cpuinfo, "\nvendor_id\t");
+    if (host_file_read("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1", &file)) {
+        (void)snprintf(id.text, sizeof(id.text), "%.*s", (int)strcspn(file.text, "\n"), file.text);
+    } else if (host_file_read("/proc/cpuinfo", &file)) {
+        const char *vendor = host_file_field(&file, "vendor_id");
 
         if (vendor[0]) {
             (void)snprintf(id.text, sizeof(id.text), "%.*s-%lu-%lX-%lX", (int)strcspn(vendor, "\n"),
-                           vendor, strtoul(cpuinfo_value(cpuinfo, "\ncpu family\t"), NULL, 10),
-                           strtoul(cpuinfo_value(cpuinfo, "\nmodel\t"), NULL, 10),
-                           strtoul(cpuinfo_value(cpuinfo, "\nstepping\t"), NULL, 10));
+                           vendor, cpuinfo_number(&file, "cpu family"),
+                           cpuinfo_number(&file, "model"), cpuinfo_number(&file, "stepping"));
         }
     }
     return id;

@@ -6,7 +6,7 @@
 
 #include "common/util/cursor.h"
 
-struct parser {
+struct formula_parser {
     const struct formula_scope *scope;
     struct formula *formula;
     struct cursor text;
@@ -61,8 +61,8 @@ static const struct {
     {"strcmp_cpuid_str", NAME_CPU_ID},
 };
 
-static bool parse_expression(struct parser *parser, uint32_t *node);
-static bool parse_unary(struct parser *parser, uint32_t *node);
+static bool parse_expression(struct formula_parser *parser, uint32_t *node);
+static bool parse_unary(struct formula_parser *parser, uint32_t *node);
 
 /* 0 at the end. */
 static int peek(struct cursor text)
@@ -70,7 +70,7 @@ static int peek(struct cursor text)
     return cursor_u8(&text);
 }
 
-static int next_visible(struct parser *parser)
+static int next_visible(struct formula_parser *parser)
 {
     while (isspace(peek(parser->text))) {
         cursor_skip(&parser->text, 1);
@@ -78,7 +78,7 @@ static int next_visible(struct parser *parser)
     return peek(parser->text);
 }
 
-static bool accept(struct parser *parser, const char *spelling)
+static bool accept(struct formula_parser *parser, const char *spelling)
 {
     if (next_visible(parser) != spelling[0]) {
         return false;
@@ -92,7 +92,7 @@ static bool accept(struct parser *parser, const char *spelling)
     return true;
 }
 
-static bool is_name_character(const struct parser *parser, int character)
+static bool is_name_character(const struct formula_parser *parser, int character)
 {
     bool is_perf = parser->scope->dialect == DIALECT_PERF;
 
@@ -100,7 +100,7 @@ static bool is_name_character(const struct parser *parser, int character)
            (is_perf && character && strchr(".:@\\?", character));
 }
 
-static bool accept_keyword(struct parser *parser, const char *keyword)
+static bool accept_keyword(struct formula_parser *parser, const char *keyword)
 {
     struct cursor before = parser->text;
 
@@ -111,13 +111,13 @@ static bool accept_keyword(struct parser *parser, const char *keyword)
     return false;
 }
 
-static bool expected(struct parser *parser, const char *what)
+static bool expected(struct formula_parser *parser, const char *what)
 {
     (void)next_visible(parser);
     return failure(parser->error, "expected %s at character %zu", what, parser->text.position + 1);
 }
 
-static bool add_node(struct parser *parser, struct formula_node node, uint32_t *index)
+static bool add_node(struct formula_parser *parser, struct formula_node node, uint32_t *index)
 {
     if (parser->formula->nodes.count >= FORMULA_NODE_LIMIT) {
         return failure(parser->error, "more than %d terms", FORMULA_NODE_LIMIT);
@@ -126,12 +126,12 @@ static bool add_node(struct parser *parser, struct formula_node node, uint32_t *
     return ARRAY_PUSH(&parser->formula->nodes, node) || failure_memory(parser->error);
 }
 
-static bool add_number(struct parser *parser, double number, uint32_t *index)
+static bool add_number(struct formula_parser *parser, double number, uint32_t *index)
 {
     return add_node(parser, (struct formula_node){FORMULA_NUMBER, .number = number}, index);
 }
 
-static bool add_operation(struct parser *parser, struct formula_node node, uint32_t *index)
+static bool add_operation(struct formula_parser *parser, struct formula_node node, uint32_t *index)
 {
     size_t child_count = node.operation == FORMULA_IF ? 3 : 2;
 
@@ -146,14 +146,14 @@ static bool add_operation(struct parser *parser, struct formula_node node, uint3
     return add_node(parser, node, index);
 }
 
-static bool add_binary(struct parser *parser, enum formula_operation operation, uint32_t left,
-                       uint32_t right, uint32_t *index)
+static bool add_binary(struct formula_parser *parser, enum formula_operation operation,
+                       uint32_t left, uint32_t right, uint32_t *index)
 {
     return add_operation(parser, (struct formula_node){operation, .children = {left, right}},
                          index);
 }
 
-static bool parse_number(struct parser *parser, uint32_t *node)
+static bool parse_number(struct formula_parser *parser, uint32_t *node)
 {
     char digits[64];
     size_t length = 0;
@@ -172,7 +172,7 @@ static bool parse_number(struct parser *parser, uint32_t *node)
     return add_number(parser, number, node);
 }
 
-static bool read_name(struct parser *parser, char name[FORMULA_NAME_LIMIT])
+static bool read_name(struct formula_parser *parser, char name[FORMULA_NAME_LIMIT])
 {
     size_t length = 0;
 
@@ -197,7 +197,7 @@ static bool read_name(struct parser *parser, char name[FORMULA_NAME_LIMIT])
     return length > 0 || expected(parser, "a number, a name or '('");
 }
 
-static bool parse_whole(struct parser *parser, const char *text, uint32_t *node)
+static bool parse_whole(struct formula_parser *parser, const char *text, uint32_t *node)
 {
     struct cursor outer = parser->text;
     size_t length = strnlen(text, FORMULA_TEXT_LIMIT + 1);
@@ -217,7 +217,8 @@ static bool parse_whole(struct parser *parser, const char *text, uint32_t *node)
     return true;
 }
 
-static bool add_name(struct parser *parser, enum name_use use, const char *name, uint32_t *node)
+static bool add_name(struct formula_parser *parser, enum name_use use, const char *name,
+                     uint32_t *node)
 {
     struct name_binding binding = {0};
 
@@ -232,7 +233,7 @@ static bool add_name(struct parser *parser, enum name_use use, const char *name,
 }
 
 /* `name` is the function's, and is reused for its argument. */
-static bool parse_call(struct parser *parser, char name[FORMULA_NAME_LIMIT], uint32_t *node)
+static bool parse_call(struct formula_parser *parser, char name[FORMULA_NAME_LIMIT], uint32_t *node)
 {
     for (size_t i = 0; i < LENGTH_OF(value_functions); i++) {
         uint32_t left;
@@ -253,7 +254,7 @@ static bool parse_call(struct parser *parser, char name[FORMULA_NAME_LIMIT], uin
     return failure(parser->error, "unknown function '%s'", name);
 }
 
-static bool parse_named(struct parser *parser, uint32_t *node)
+static bool parse_named(struct formula_parser *parser, uint32_t *node)
 {
     char name[FORMULA_NAME_LIMIT];
     bool is_literal = accept(parser, "#");
@@ -279,7 +280,8 @@ static bool parse_named(struct parser *parser, uint32_t *node)
 }
 
 /* -x is 0 - x, and !x is 0 == x. */
-static bool parse_prefixed(struct parser *parser, enum formula_operation operation, uint32_t *node)
+static bool parse_prefixed(struct formula_parser *parser, enum formula_operation operation,
+                           uint32_t *node)
 {
     uint32_t zero;
     uint32_t operand;
@@ -288,14 +290,14 @@ static bool parse_prefixed(struct parser *parser, enum formula_operation operati
            add_binary(parser, operation, zero, operand, node);
 }
 
-static bool enter(struct parser *parser)
+static bool enter(struct formula_parser *parser)
 {
     return ++parser->nesting <= FORMULA_NESTING_LIMIT ||
            failure(parser->error, "nested more than %d deep, or defined in terms of itself",
                    FORMULA_NESTING_LIMIT);
 }
 
-static bool parse_unary(struct parser *parser, uint32_t *node)
+static bool parse_unary(struct formula_parser *parser, uint32_t *node)
 {
     int first = next_visible(parser);
     bool parsed;
@@ -318,7 +320,8 @@ static bool parse_unary(struct parser *parser, uint32_t *node)
     return parsed;
 }
 
-static const struct binary_operator *accept_operator(struct parser *parser, int least_precedence)
+static const struct binary_operator *accept_operator(struct formula_parser *parser,
+                                                     int least_precedence)
 {
     for (size_t i = 0; i < LENGTH_OF(binary_operators); i++) {
         const struct binary_operator *candidate = &binary_operators[i];
@@ -330,7 +333,7 @@ static const struct binary_operator *accept_operator(struct parser *parser, int 
     return NULL;
 }
 
-static bool parse_binary(struct parser *parser, int least_precedence, uint32_t *node)
+static bool parse_binary(struct formula_parser *parser, int least_precedence, uint32_t *node)
 {
     if (!parse_unary(parser, node)) {
         return false;
@@ -347,7 +350,7 @@ static bool parse_binary(struct parser *parser, int least_precedence, uint32_t *
     return true;
 }
 
-static bool parse_expression(struct parser *parser, uint32_t *node)
+static bool parse_expression(struct formula_parser *parser, uint32_t *node)
 {
     struct formula_node choice = {.operation = FORMULA_IF};
 
@@ -370,7 +373,7 @@ static bool parse_expression(struct parser *parser, uint32_t *node)
 bool formula_parse(const char *text, const struct formula_scope *scope, struct formula *formula,
                    struct error *error)
 {
-    struct parser parser = {.scope = scope, .formula = formula, .error = error};
+    struct formula_parser parser = {.scope = scope, .formula = formula, .error = error};
     uint32_t root;
 
     *formula = (struct formula){0};

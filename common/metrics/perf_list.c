@@ -26,7 +26,7 @@ static const struct {
 
 static const char *const level_groups[] = {"TopdownL", "Topdown_L", "PipelineL"};
 
-struct loader {
+struct perf_list_loader {
     struct catalog *catalog;
     ARRAY_OF(const json_t *) entries; /* one for each metric */
     struct metric *metric;            /* the one being parsed */
@@ -115,7 +115,7 @@ static size_t find_metric(const struct catalog *catalog, const char *name, size_
 }
 
 /* perf lists a metric once for each group that it is in. */
-static bool add_metric(struct loader *loader, const json_t *entry, struct error *error)
+static bool add_metric(struct perf_list_loader *loader, const json_t *entry, struct error *error)
 {
     struct catalog *catalog = loader->catalog;
     const char *name = json_file_member_text(entry, "MetricName");
@@ -190,7 +190,7 @@ static bool describe_event_use(struct catalog *catalog, enum name_use use, struc
 static bool bind_name(void *context, enum name_use use, const char *name,
                       struct name_binding *binding, struct error *error)
 {
-    struct loader *loader = context;
+    struct perf_list_loader *loader = context;
     struct catalog *catalog = loader->catalog;
     struct operand operand = {.kind = OPERAND_ONE, .name = name, .factor = 1};
     size_t other = use == NAME_VALUE ? find_metric(catalog, name, strlen(name)) : NO_METRIC;
@@ -217,7 +217,7 @@ static bool bind_name(void *context, enum name_use use, const char *name,
 static bool bind_threshold_name(void *context, enum name_use use, const char *name,
                                 struct name_binding *binding, struct error *error)
 {
-    const struct loader *loader = context;
+    const struct perf_list_loader *loader = context;
 
     binding->operand = find_metric(loader->catalog, name, strlen(name));
     return (use == NAME_VALUE && binding->operand != NO_METRIC) ||
@@ -227,7 +227,7 @@ static bool bind_threshold_name(void *context, enum name_use use, const char *na
 /* Only whether an event exists is known before anything is counted. */
 static double known_in_advance(void *context, size_t index)
 {
-    const struct loader *loader = context;
+    const struct perf_list_loader *loader = context;
     const struct operand *operand = &loader->metric->operands.items[index];
 
     if (operand->kind != OPERAND_HAS_EVENT) {
@@ -236,7 +236,7 @@ static double known_in_advance(void *context, size_t index)
     return loader->catalog->events.items[operand->event].is_listed;
 }
 
-static bool read_formulas(struct loader *loader, const json_t *entry, struct error *error)
+static bool read_formulas(struct perf_list_loader *loader, const json_t *entry, struct error *error)
 {
     struct formula_scope scope = {DIALECT_PERF, bind_name, loader};
     struct metric *metric = loader->metric;
@@ -310,7 +310,7 @@ static void build_tree(struct catalog *catalog)
     }
 }
 
-static bool load_entries(struct loader *loader, const json_t *root, struct error *error)
+static bool load_entries(struct perf_list_loader *loader, const json_t *root, struct error *error)
 {
     struct catalog *catalog = loader->catalog;
 
@@ -340,7 +340,7 @@ static bool load_entries(struct loader *loader, const json_t *root, struct error
 bool perf_list_load(struct catalog *catalog, const char *path, struct error *error)
 {
     json_auto_t *root = NULL;
-    struct loader loader = {.catalog = catalog};
+    struct perf_list_loader loader = {.catalog = catalog};
 
     if (!json_file_load(path, &root, error)) {
         return false;

@@ -20,7 +20,7 @@ static const struct {
     {"cpu-clock", 1e-6},
 };
 
-struct loader {
+struct perfmon_loader {
     struct catalog *catalog;
     const json_t *entries;
     const json_t *latencies;
@@ -39,7 +39,7 @@ static const char *find_alias(const json_t *list, const char *alias, const char 
     return NULL;
 }
 
-static struct operand constant_operand(const struct loader *loader, const char *name)
+static struct operand constant_operand(const struct perfmon_loader *loader, const char *name)
 {
     struct operand operand = {.kind = OPERAND_CONSTANT, .name = name, .factor = 1};
     char *end;
@@ -63,7 +63,8 @@ static struct operand constant_operand(const struct loader *loader, const char *
 }
 
 /* Retire latencies are sampled, not counted, so Intel's typical value stands in. */
-static struct operand latency_operand(const struct loader *loader, const char *name, size_t length)
+static struct operand latency_operand(const struct perfmon_loader *loader, const char *name,
+                                      size_t length)
 {
     const json_t *mean = json_object_get(json_object_getn(loader->latencies, name, length), "MEAN");
 
@@ -73,7 +74,7 @@ static struct operand latency_operand(const struct loader *loader, const char *n
     return (struct operand){.kind = OPERAND_ONE, .name = name, .factor = json_number_value(mean)};
 }
 
-static bool add_event_operand(struct loader *loader, const char *name, bool first_box,
+static bool add_event_operand(struct perfmon_loader *loader, const char *name, bool first_box,
                               size_t *index, struct error *error)
 {
     const char *latency = strstr(name, RETIRE_LATENCY);
@@ -102,7 +103,7 @@ static bool add_event_operand(struct loader *loader, const char *name, bool firs
 static bool bind_alias(void *context, enum name_use use, const char *alias,
                        struct name_binding *binding, struct error *error)
 {
-    struct loader *loader = context;
+    struct perfmon_loader *loader = context;
     const char *event = find_alias(json_object_get(loader->entry, "Events"), alias, "Name");
     const char *constant = find_alias(json_object_get(loader->entry, "Constants"), alias, "Name");
 
@@ -131,7 +132,7 @@ static size_t find_entry(const json_t *entries, const char *key, const char *val
 static bool bind_threshold_alias(void *context, enum name_use use, const char *alias,
                                  struct name_binding *binding, struct error *error)
 {
-    const struct loader *loader = context;
+    const struct perfmon_loader *loader = context;
     const json_t *threshold = json_object_get(loader->entry, "Threshold");
     const char *name = find_alias(json_object_get(threshold, "ThresholdMetrics"), alias, "Value");
 
@@ -140,7 +141,7 @@ static bool bind_threshold_alias(void *context, enum name_use use, const char *a
            failure(error, "'%s' is not a metric", alias);
 }
 
-static bool read_formulas(struct loader *loader, struct error *error)
+static bool read_formulas(struct perfmon_loader *loader, struct error *error)
 {
     const json_t *events = json_object_get(loader->entry, "Events");
     const json_t *threshold = json_object_get(loader->entry, "Threshold");
@@ -166,7 +167,7 @@ static bool read_formulas(struct loader *loader, struct error *error)
            error->kind != ERROR_NO_MEMORY;
 }
 
-static bool add_metric(struct loader *loader, struct error *error)
+static bool add_metric(struct perfmon_loader *loader, struct error *error)
 {
     struct catalog *catalog = loader->catalog;
     const char *parent = json_file_member_text(loader->entry, "ParentCategory");
@@ -238,7 +239,7 @@ bool perfmon_add_metrics(struct catalog *catalog, const char *path, const char *
         (latencies_path && !json_file_load(latencies_path, &latencies, error))) {
         return false;
     }
-    struct loader loader = {
+    struct perfmon_loader loader = {
         .catalog = catalog,
         .entries = json_object_get(root, "Metrics"),
         .latencies = json_object_get(latencies, "Data"),

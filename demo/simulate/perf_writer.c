@@ -244,8 +244,8 @@ static uint64_t feature_bits(const struct simulation *simulation)
 {
     return 1 << FEATURE_BUILD_ID | 1 << FEATURE_HOSTNAME | 1 << FEATURE_OSRELEASE |
            1 << FEATURE_ARCH | 1 << FEATURE_NRCPUS | 1 << FEATURE_CPUDESC | 1 << FEATURE_CPUID |
-           1 << FEATURE_EVENT_DESC | 1 << FEATURE_NUMA_TOPOLOGY | 1 << FEATURE_MEM_TOPOLOGY |
-           (simulation->start_ns ? 1 << FEATURE_CLOCK_DATA : 0);
+           1 << FEATURE_CMDLINE | 1 << FEATURE_EVENT_DESC | 1 << FEATURE_NUMA_TOPOLOGY |
+           1 << FEATURE_MEM_TOPOLOGY | (simulation->start_ns ? 1 << FEATURE_CLOCK_DATA : 0);
 }
 
 static void put_feature(struct buffer *out, const struct simulation *simulation, int feature)
@@ -272,6 +272,10 @@ static void put_feature(struct buffer *out, const struct simulation *simulation,
     case FEATURE_NRCPUS:
         put_u32(out, WRITER_CPUS);
         put_u32(out, WRITER_CPUS);
+        break;
+    case FEATURE_CMDLINE:
+        put_u32(out, 1);
+        put_counted(out, FEATURE_SIMULATED_COMMAND);
         break;
     case FEATURE_EVENT_DESC:
         put_event_names(out, simulation);

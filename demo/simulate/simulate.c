@@ -24,13 +24,13 @@ enum {
 #define HIT_IN(place) (PERF_MEM_LVL_##place | PERF_MEM_LVL_HIT)
 
 /* In each list the shares add up to 100. The latencies are typical ones, in cycles. */
-struct outcome {
+struct access_outcome {
     unsigned percent;
     uint64_t data_src;
     uint64_t latency;
 };
 
-static const struct outcome plain_loads[] = {
+static const struct access_outcome plain_loads[] = {
     {38, SOURCE(LOAD, HIT_IN(L1), L1, NONE), 34},
     {19, SOURCE(LOAD, HIT_IN(LFB), LFB, NONE), 90},
     {15, SOURCE(LOAD, HIT_IN(L2), L2, NONE), 45},
@@ -38,12 +38,12 @@ static const struct outcome plain_loads[] = {
     {13, SOURCE(LOAD, HIT_IN(LOC_RAM), RAM, MISS), 260},
 };
 
-static const struct outcome contended_loads[] = {
+static const struct access_outcome contended_loads[] = {
     {73, SOURCE(LOAD, HIT_IN(L3), L3, HITM), 140},
     {27, SOURCE(LOAD, HIT_IN(REM_CCE1), ANY_CACHE, HITM) | PERF_MEM_S(REMOTE, REMOTE), 330},
 };
 
-static const struct outcome stores[] = {
+static const struct access_outcome stores[] = {
     {75, SOURCE(STORE, HIT_IN(L1), L1, NA), 0},
     {25, SOURCE(STORE, PERF_MEM_LVL_L1 | PERF_MEM_LVL_MISS, L1, NA), 0},
 };
@@ -53,7 +53,7 @@ struct process {
     uint64_t bases[REGION_COUNT];
 };
 
-struct host {
+struct simulated_host {
     const struct simulation *simulation;
     uint64_t random;
     struct process *processes;
@@ -101,7 +101,8 @@ static uint64_t draw_address(uint64_t *state, const struct process *process,
     return process->bases[addresses->region] + addresses->first + index * addresses->stride;
 }
 
-static const struct simulated_access *draw_access(const struct host *host, uint64_t *state)
+static const struct simulated_access *draw_access(const struct simulated_host *host,
+                                                  uint64_t *state)
 {
     size_t low = 0;
     size_t high = host->simulation->access_count - 1;
@@ -119,10 +120,11 @@ static const struct simulated_access *draw_access(const struct host *host, uint6
     return &host->simulation->accesses[low];
 }
 
-static const struct outcome *draw_outcome(uint64_t *state, const struct simulated_access *access)
+static const struct access_outcome *draw_outcome(uint64_t *state,
+                                                 const struct simulated_access *access)
 {
     bool is_contended = draw_below(state, 100) < access->contended_percent;
-    const struct outcome *outcome = is_contended ? contended_loads : plain_loads;
+    const struct access_outcome *outcome = is_contended ? contended_loads : plain_loads;
 
     if (access->is_store) {
         outcome = stores;
@@ -134,7 +136,7 @@ static const struct outcome *draw_outcome(uint64_t *state, const struct simulate
 }
 
 /* As in real programs, the outer frames are few long chains and only the inner ones vary. */
-static void draw_callers(struct host *host, const struct process *process)
+static void draw_callers(struct simulated_host *host, const struct process *process)
 {
     uint64_t trunk = draw_skewed(&host->random, 64);
 
@@ -150,13 +152,13 @@ static void draw_callers(struct host *host, const struct process *process)
     }
 }
 
-static void add_sample(struct host *host, uint64_t number)
+static void add_sample(struct simulated_host *host, uint64_t number)
 {
     const struct simulation *simulation = host->simulation;
     uint64_t *random = &host->random;
     const struct process *process = &host->processes[draw_below(random, host->process_count)];
     const struct simulated_access *access = draw_access(host, random);
-    const struct outcome *outcome = draw_outcome(random, access);
+    const struct access_outcome *outcome = draw_outcome(random, access);
     struct written_sample sample = {
         .time_ns = WRITER_START_NS +
                    (uint64_t)((uint128)simulation->duration_ns * number / simulation->sample_count),
@@ -236,7 +238,7 @@ static uint64_t draw_base(uint64_t *state, const struct simulated_file *file, ui
     return is_fixed ? 0 : lowest + draw_below(state, 1 << 26) * PAGE_BYTES;
 }
 
-static void start_process(struct host *host, struct process *process)
+static void start_process(struct simulated_host *host, struct process *process)
 {
     const struct simulation *simulation = host->simulation;
     uint64_t *bases = process->bases;
@@ -258,7 +260,7 @@ static void start_process(struct host *host, struct process *process)
                                           .writable = true});
 }
 
-static void boot(struct host *host)
+static void boot(struct simulated_host *host)
 {
     const struct simulation *simulation = host->simulation;
     uint64_t kernel_text = 0xffffffff81000000 + (draw_below(&host->random, 256) << 21);
@@ -277,7 +279,7 @@ static void boot(struct host *host)
     }
 }
 
-static bool drain(struct host *host, struct buffer *buffer, struct error *error)
+static bool drain(struct simulated_host *host, struct buffer *buffer, struct error *error)
 {
     if (!buffer_check(buffer, error)) {
         return false;
@@ -291,7 +293,7 @@ static bool drain(struct host *host, struct buffer *buffer, struct error *error)
 }
 
 /* Like perf record, which empties one ring for each CPU in turn: the file is not in time order. */
-static bool end_round(struct host *host, struct error *error)
+static bool end_round(struct simulated_host *host, struct error *error)
 {
     for (size_t cpu = 0; cpu < WRITER_CPUS; cpu++) {
         if (!drain(host, &host->rings[cpu], error)) {
@@ -302,7 +304,7 @@ static bool end_round(struct host *host, struct error *error)
     return drain(host, &host->out, error);
 }
 
-static bool write_recording(struct host *host, struct error *error)
+static bool write_recording(struct simulated_host *host, struct error *error)
 {
     const struct simulation *simulation = host->simulation;
 
@@ -355,7 +357,7 @@ static bool check_simulation(const struct simulation *simulation, struct error *
     return true;
 }
 
-static void host_release(struct host *host)
+static void host_release(struct simulated_host *host)
 {
     free(host->processes);
     free(host->weight_sums);
@@ -367,7 +369,8 @@ static void host_release(struct host *host)
 
 bool simulate_recording(const struct simulation *simulation, const char *path, struct error *error)
 {
-    CLEANUP(host_release) struct host host = {.simulation = simulation, .random = simulation->seed};
+    CLEANUP(host_release)
+    struct simulated_host host = {.simulation = simulation, .random = simulation->seed};
 
     if (!check_simulation(simulation, error)) {
         return false;

@@ -1,9 +1,9 @@
 /*
  * Writes what `perf c2c record` would on an Intel server, for a workload that is only described.
  *
- * The samples are drawn at random, not measured, and the recording's CPU description says
- * "simulated". The same description gives the same bytes. The seed also sets the pids and where
- * everything is loaded, so recordings with different seeds differ as hosts do. All is borrowed.
+ * The samples are drawn at random, not measured, and the recording is marked so by its command
+ * line. The same description gives the same bytes. The seed also sets the pids and where everything
+ * is loaded, so recordings with different seeds differ as hosts do. All is borrowed.
  */
 #ifndef DEMO_SIMULATE_SIMULATE_H
 #define DEMO_SIMULATE_SIMULATE_H

@@ -28,7 +28,9 @@ def test_simulated_recordings_are_reproducible_labelled_and_read_by_perf(workloa
     assert len(found.samples) == 500 and len({sample.pid for sample in found.samples}) == 3
     assert all(sample.code and sample.data and len(sample.stack) == 7 for sample in found.samples)
     assert as_perf_script(found.samples) == perf_script(system_perf, first)
-    assert re.search("cpudesc : simulated", run(system_perf, "report", "--header-only", "-i", first).stdout)
+    header = run(system_perf, "report", "--header-only", "-i", first)
+    assert re.search("cpudesc : simulated", header.stdout) and not header.stderr
+    assert "cmdline : hitmap-simulated-recording" in header.stdout
 
 
 def test_the_benchmark_fills_in_every_row(system_perf):

@@ -20,6 +20,20 @@ def test_an_instruction_that_may_be_a_neighbour_gives_no_type(shop, tmp_path, pr
     assert finding["object"].startswith("struct ") == names_the_type
 
 
+@pytest.mark.parametrize("description, command, simulated", [
+    ("a real CPU", ["hitmap-simulated-recording"], 1), ("simulated Intel server", ["perf", "record"], 1),
+    ("a real CPU", ["perf", "record", "hitmap-simulated-recording"], 0), ("a real CPU", None, 0)])
+def test_a_recording_is_simulated_by_its_mark_or_its_cpu(tmp_path, description, command, simulated):
+    """With no command, the section is cut short, which is no damage."""
+    recording = Recording(cpu_description=description)
+    recording.extra_features[11] = recording.pack("I", 3) if command is None else (
+        recording.pack("I", len(command)) + b"".join(map(recording.counted, command)))
+    recording.load(10, 0x100, HEAP, LOCAL_HITM)
+    path = recording.write(tmp_path / "perf.data")
+    assert hitmap_json("report", path)["simulated"] == simulated
+    assert "malformed" not in hitmap("report", path).stderr
+
+
 def test_a_very_large_recording_spills_and_is_abridged_with_exact_totals(tmp_path):
     """Over a million samples on contended lines: more than is held in memory, or kept in full."""
     recording = Recording()

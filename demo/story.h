@@ -1,0 +1,10 @@
+/* The demo itself: finds the false sharing in a small program, pads it, and confirms the fix. */
+#ifndef DEMO_STORY_H
+#define DEMO_STORY_H
+
+#include "demo/sandbox.h"
+
+/* In an open sandbox. The recordings are simulated if `simulate`, or if none can be made here. */
+MUST_CHECK bool story_run(struct sandbox *sandbox, bool simulate, struct error *error);
+
+#endif
