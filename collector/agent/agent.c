@@ -41,12 +41,13 @@ static void agent_release(struct agent *agent)
     close_descriptor_at(&agent->lock);
 }
 
-enum news {
-    GOOD_NEWS,
-    BAD_NEWS
+enum message_kind {
+    MESSAGE_INFO,
+    MESSAGE_WARNING
 };
 
-PRINTF_LIKE(3) static void tell(const struct agent *agent, enum news news, const char *format, ...)
+PRINTF_LIKE(3)
+static void log_message(const struct agent *agent, enum message_kind kind, const char *format, ...)
 {
     const struct agent_options *options = agent->options;
     CLEANUP(buffer_release) struct buffer line = {0};
@@ -55,8 +56,8 @@ PRINTF_LIKE(3) static void tell(const struct agent *agent, enum news news, const
     va_start(arguments, format);
     buffer_vprintf(&line, format, arguments);
     va_end(arguments);
-    (news == GOOD_NEWS ? options->inform : options->sender.warn)(options->sender.warn_context,
-                                                                 buffer_text(&line));
+    (kind == MESSAGE_INFO ? options->inform : options->sender.warn)(options->sender.warn_context,
+                                                                    buffer_text(&line));
 }
 
 /* Two agents on one spool would delete each other's recordings. */
@@ -99,7 +100,7 @@ static const struct cluster_config *current_config(struct agent *agent)
         config_release(&agent->reloaded);
         agent->reloaded = fresh;
     } else {
-        tell(agent, BAD_NEWS, "%s; going on with the earlier config", error.message);
+        log_message(agent, MESSAGE_WARNING, "%s; going on with the earlier config", error.message);
     }
     return agent->reloaded.path ? &agent->reloaded : first;
 }
@@ -126,7 +127,7 @@ static void send_profiles(struct agent *agent, const struct buffer *profile)
 
     options.config = current_config(agent);
     if (!sender_open(&options, &sender, &error)) {
-        tell(agent, BAD_NEWS, "cannot send: %s", error.message);
+        log_message(agent, MESSAGE_WARNING, "cannot send: %s", error.message);
         agent->summary->tally.undelivered += profile ? 1 : 0;
         return;
     }
@@ -138,8 +139,8 @@ static void send_profiles(struct agent *agent, const struct buffer *profile)
     struct sender_tally tally = sender_close(sender);
     uint64_t delivered = tally.stored + tally.duplicates;
     if (delivered > 0) {
-        tell(agent, GOOD_NEWS, "delivered %" PRIu64 " profile%s", delivered,
-             text_plural(delivered));
+        log_message(agent, MESSAGE_INFO, "delivered %" PRIu64 " profile%s", delivered,
+                    text_plural(delivered));
     }
     add_tally(&agent->summary->tally, &tally);
 }
@@ -155,12 +156,12 @@ static void do_round(struct agent *agent)
     struct error error;
 
     if (!round_run(&agent->round, &result, &error)) {
-        tell(agent, BAD_NEWS, "this round is lost: %s", error.message);
+        log_message(agent, MESSAGE_WARNING, "this round is lost: %s", error.message);
         agent->summary->tally.undelivered++;
         return;
     }
     if (result.leftover.message[0]) {
-        tell(agent, BAD_NEWS, "%s", result.leftover.message);
+        log_message(agent, MESSAGE_WARNING, "%s", result.leftover.message);
     }
     /* A perf that was stopped as it started says nothing about the host. */
     if (result.problem.message[0] && is_stopped(agent)) {
@@ -168,11 +169,11 @@ static void do_round(struct agent *agent)
     }
     if (result.problem.message[0]) {
         agent->summary->could_not_sample = true;
-        tell(agent, BAD_NEWS, "this host cannot sample, and is reporting that: %s",
-             result.problem.message);
+        log_message(agent, MESSAGE_WARNING, "this host cannot sample, and is reporting that: %s",
+                    result.problem.message);
     } else {
-        tell(agent, GOOD_NEWS, "recorded %" PRIu64 " samples with %s%s%s", result.samples,
-             result.method, result.passed_over[0] ? ": " : "", result.passed_over);
+        log_message(agent, MESSAGE_INFO, "recorded %" PRIu64 " samples with %s%s%s", result.samples,
+                    result.method, result.passed_over[0] ? ": " : "", result.passed_over);
     }
     send_profiles(agent, &result.profile);
 }
@@ -197,7 +198,7 @@ static void wait_until(struct agent *agent, uint64_t time_ns)
 }
 
 /* A round that overran skips its missed turns, and so keeps the host's offset. */
-static uint64_t next_turn(uint64_t turn_ns, uint64_t interval_ns)
+static uint64_t next_round_ns(uint64_t turn_ns, uint64_t interval_ns)
 {
     uint64_t late_ns = timestamp_monotonic() - turn_ns;
 
@@ -219,9 +220,9 @@ bool agent_run(const struct agent_options *options, struct agent_summary *summar
     }
     lower_priority();
     options->on_ready(options->sender.warn_context);
-    tell(&agent, GOOD_NEWS, "recording every %g s, first at %s",
-         (double)options->interval_ns / NS_PER_SECOND,
-         timestamp_format(add_saturating(timestamp_now(), offset_ns)).text);
+    log_message(&agent, MESSAGE_INFO, "recording every %g s, first at %s",
+                (double)options->interval_ns / NS_PER_SECOND,
+                timestamp_format(add_saturating(timestamp_now(), offset_ns)).text);
     if (offset_ns > 0) {
         send_profiles(&agent, NULL);
     }
@@ -231,7 +232,7 @@ bool agent_run(const struct agent_options *options, struct agent_summary *summar
             break;
         }
         do_round(&agent);
-        turn_ns = next_turn(turn_ns, options->interval_ns);
+        turn_ns = next_round_ns(turn_ns, options->interval_ns);
     }
     summary->was_stopped = is_stopped(&agent);
     return true;

@@ -1,5 +1,6 @@
 #include "collector/collect/collect.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "collector/collect/recording_rows.h"
@@ -65,6 +66,7 @@ static bool start_workers(struct collection *collection, struct error *error)
         }
     }
     struct worker *first = &collection->workers[0];
+    assert(first->profile->tables[TABLE_RECORDINGS].count == THIS_RECORDING);
     collection->wants_span[SPAN_SINGLE] = profile_has(first->profile, TABLE_LINES);
     collection->wants_span[SPAN_DOUBLE] = profile_has(first->profile, TABLE_DOUBLE_LINES);
     collection->step_count = chunk_count * (collection_wants_lines(collection) ? 3 : 1);

@@ -192,16 +192,9 @@ static bool compile_times(const char *given, const struct recording *recording, 
 static bool compile_cpus(const char *given, const struct recording_info *info, number_ranges *cpus,
                          struct error *error)
 {
-    uint64_t sampled = 0;
-
-    if (!number_ranges_parse("--cpu", given, 0, cpus, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < info->event_count; i++) {
-        sampled |= info->events[i].sample_type;
-    }
-    return sampled & PERF_SAMPLE_CPU ||
-           failure(error, "%s: --cpu needs a recording made with --sample-cpu", info->name);
+    return number_ranges_parse("--cpu", given, 0, cpus, error) &&
+           (info->sample_types & PERF_SAMPLE_CPU ||
+            failure(error, "%s: --cpu needs a recording made with --sample-cpu", info->name));
 }
 
 bool filter_compile(const struct sample_filter *filter, const struct recording *recording,

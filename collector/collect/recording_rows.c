@@ -66,7 +66,7 @@ static bool add_group_names(const struct recording_info *info, size_t leader,
            profile_add_text(profile, info->events[leader].group_name, &row->group_name, error);
 }
 
-struct name_count {
+struct event_name_count {
     string_id name;
     uint64_t count;
 };
@@ -74,7 +74,7 @@ struct name_count {
 bool recording_rows_add_keys(const struct recording_info *info, struct profile *profile,
                              row_id *events, struct error *error)
 {
-    CLEANUP(row_set_release) struct row_set names = ROW_SET_OF(struct name_count, count);
+    CLEANUP(row_set_release) struct row_set names = ROW_SET_OF(struct event_name_count, count);
     struct recording_row recording = {.id_high = info->id_high, .id_low = info->id_low};
     struct event_row group = {0};
 
@@ -91,7 +91,7 @@ bool recording_rows_add_keys(const struct recording_info *info, struct profile *
         if (!profile_add_text(profile, event->name, &row.name, error)) {
             return false;
         }
-        struct name_count *same_name = row_set_upsert(&names, &row.name);
+        struct event_name_count *same_name = row_set_upsert(&names, &row.name);
         if (!same_name) {
             return failure_memory(error);
         }
@@ -119,20 +119,10 @@ bool recording_rows_add_tally(struct profile *profile, const struct recording_ta
 
 static uint64_t flags_of(const struct recording_info *info)
 {
-    uint64_t flags = info->has_branch_stacks ? RECORDING_BRANCH_STACKS : 0;
-
-    if (info->damage) {
-        flags |= RECORDING_DAMAGED;
-    }
-    if (info->is_simulated) {
-        flags |= RECORDING_SIMULATED;
-    }
-    for (size_t i = 0; i < info->event_count; i++) {
-        if (info->events[i].sample_type & PERF_SAMPLE_CALLCHAIN) {
-            flags |= RECORDING_CALL_STACKS;
-        }
-    }
-    return flags;
+    return (info->has_branch_stacks ? RECORDING_BRANCH_STACKS : 0U) |
+           (info->damage ? RECORDING_DAMAGED : 0U) |
+           (info->is_simulated ? RECORDING_SIMULATED : 0U) |
+           (info->sample_types & PERF_SAMPLE_CALLCHAIN ? RECORDING_CALL_STACKS : 0U);
 }
 
 bool recording_rows_describe(const struct collection *collection, struct profile *profile,

@@ -8,11 +8,10 @@
 #include "collector/judge/judge.h"
 
 enum {
-    /* From this many stalls on the same bytes, it means something that no competitor's fell there.
-     */
+    /* From this many stalls on the same bytes, it is telling that nobody else's fell there. */
     SETTLED_STALLS = 6,
-    /* Bytes are shared if they get one part in this many of the competing stalls. Less is a glance
-     * at another thread's counter, which does not make that counter truly shared. */
+    /* Bytes are shared if they get one part in this many of the competing stalls. Less is a rare
+     * look at another thread's counter, which does not make that counter truly shared. */
     SHARED_PARTS = 32,
     /* The lesser kind of sharing makes a line mixed from one part in this many. */
     MIXED_PARTS = 5,

@@ -1,4 +1,4 @@
-/* Decides which metrics can be counted and with which events; plan_pmu.c groups those. */
+/* Decides which metrics can be counted and with which events; planner.c groups those. */
 #include "collector/metrics/counter_plan.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "collector/metrics/stat_names.h"
 
-struct sums {
+struct counter_sums {
     struct wide_sum millionths;
     uint64_t enabled_ns;
     uint64_t running_ns;
@@ -25,13 +25,13 @@ struct counter_column {
     uint64_t interval; /* the last that it was in */
     uint64_t run;      /* likewise */
     uint64_t run_count;
-    struct sums pending;  /* in that interval */
-    struct sums complete; /* over the intervals that lack nothing */
-    struct sums all;
+    struct counter_sums pending;  /* in that interval */
+    struct counter_sums complete; /* over the intervals that lack nothing */
+    struct counter_sums all;
 };
 
 /* How often a name has come up at a place in the current interval. */
-struct sighting {
+struct name_occurrences {
     string_id place;
     string_id cgroup;
     string_id name; /* none: any event of the place that had a value */
@@ -41,7 +41,7 @@ struct sighting {
 };
 
 /* The group of an event's nth copy, where its name does not say. */
-struct copy {
+struct copy_group {
     string_id event;
     uint64_t occurrence;
     /* Values */
@@ -49,7 +49,7 @@ struct copy {
 };
 
 /* A <not counted> that is no loss if its task did not run at all. */
-struct doubt {
+struct possible_loss {
     size_t column;
     string_id place;
     string_id cgroup;
@@ -58,17 +58,18 @@ struct doubt {
 struct stat_totals {
     struct string_pool names;
     struct row_set columns;
-    struct row_set sightings;
+    struct row_set occurrences;
     struct row_set copies;
-    struct row_set last_groups; /* struct copy: for each event, the group of its latest copy */
+    struct row_set
+        last_groups; /* struct copy_group: for each event, the group of its latest copy */
     string_list cgroups;
     char model[COUNT_NAME_MODEL_LIMIT];
     bool has_tags;
     uint64_t guessed_group;
     uint64_t guessed_group_running_ns;
 
-    ARRAY_OF(size_t) touched; /* the columns of the current interval */
-    ARRAY_OF(struct doubt) doubts;
+    ARRAY_OF(size_t) current_columns; /* the columns of the current interval */
+    ARRAY_OF(struct possible_loss) possible_losses;
     uint64_t interval;
     uint64_t run;
     bool run_is_timed;
@@ -91,9 +92,9 @@ struct stat_totals *stat_totals_new(void)
 
     if (totals) {
         totals->columns = ROW_SET_OF(struct counter_column, unit);
-        totals->sightings = ROW_SET_OF(struct sighting, interval);
-        totals->copies = ROW_SET_OF(struct copy, group);
-        totals->last_groups = ROW_SET_OF(struct copy, group);
+        totals->occurrences = ROW_SET_OF(struct name_occurrences, interval);
+        totals->copies = ROW_SET_OF(struct copy_group, group);
+        totals->last_groups = ROW_SET_OF(struct copy_group, group);
         totals->guessed_group = COUNT_NAME_GROUP_LIMIT;
         totals->interval = 1;
         totals->run = 1;
@@ -108,16 +109,16 @@ void stat_totals_free(struct stat_totals *totals)
     }
     string_pool_release(&totals->names);
     row_set_release(&totals->columns);
-    row_set_release(&totals->sightings);
+    row_set_release(&totals->occurrences);
     row_set_release(&totals->copies);
     row_set_release(&totals->last_groups);
     free(totals->cgroups.items);
-    free(totals->touched.items);
-    free(totals->doubts.items);
+    free(totals->current_columns.items);
+    free(totals->possible_losses.items);
     free(totals);
 }
 
-static void sums_add(struct sums *sums, const struct sums *more)
+static void sums_add(struct counter_sums *sums, const struct counter_sums *more)
 {
     wide_add(&sums->millionths, wide_value(more->millionths));
     sums->enabled_ns = add_saturating(sums->enabled_ns, more->enabled_ns);
@@ -126,26 +127,27 @@ static void sums_add(struct sums *sums, const struct sums *more)
     sums->not_counted += more->not_counted;
 }
 
-static void settle_doubts(struct stat_totals *totals)
+static void count_real_losses(struct stat_totals *totals)
 {
-    for (size_t i = 0; i < totals->doubts.count; i++) {
-        const struct doubt *doubt = &totals->doubts.items[i];
-        const struct sighting *active = row_set_find(
-            &totals->sightings, &(struct sighting){.place = doubt->place, .cgroup = doubt->cgroup});
-        struct counter_column *column = row_set_at(&totals->columns, doubt->column);
+    for (size_t i = 0; i < totals->possible_losses.count; i++) {
+        const struct possible_loss *loss = &totals->possible_losses.items[i];
+        const struct name_occurrences *active =
+            row_set_find(&totals->occurrences,
+                         &(struct name_occurrences){.place = loss->place, .cgroup = loss->cgroup});
+        struct counter_column *column = row_set_at(&totals->columns, loss->column);
 
         column->pending.not_counted += active && active->interval == totals->interval;
     }
-    totals->doubts.count = 0;
+    totals->possible_losses.count = 0;
 }
 
 static uint64_t interval_duration_ns(const struct stat_totals *totals)
 {
     uint64_t duration_ns = 0;
 
-    for (size_t i = 0; i < totals->touched.count; i++) {
+    for (size_t i = 0; i < totals->current_columns.count; i++) {
         const struct counter_column *column =
-            row_set_at(&totals->columns, totals->touched.items[i]);
+            row_set_at(&totals->columns, totals->current_columns.items[i]);
         uint128 ns = wide_value(column->pending.millionths) / STAT_MILLION;
 
         /* A plan asks for it once, so a repeat is another run's. */
@@ -163,9 +165,9 @@ static bool interval_is_complete(const struct stat_totals *totals, bool may_be_c
 {
     size_t present = 0;
 
-    for (size_t i = 0; i < totals->touched.count; i++) {
+    for (size_t i = 0; i < totals->current_columns.count; i++) {
         const struct counter_column *column =
-            row_set_at(&totals->columns, totals->touched.items[i]);
+            row_set_at(&totals->columns, totals->current_columns.items[i]);
 
         if (column->ever_counted && column->pending.not_counted) {
             return false;
@@ -177,8 +179,8 @@ static bool interval_is_complete(const struct stat_totals *totals, bool may_be_c
 
 static void end_interval(struct stat_totals *totals, bool may_be_cut)
 {
-    settle_doubts(totals);
-    if (totals->is_second_pass && totals->touched.count > 0) {
+    count_real_losses(totals);
+    if (totals->is_second_pass && totals->current_columns.count > 0) {
         bool is_complete = interval_is_complete(totals, may_be_cut);
         uint64_t duration_ns = interval_duration_ns(totals);
 
@@ -187,8 +189,9 @@ static void end_interval(struct stat_totals *totals, bool may_be_cut)
         totals->lacks_duration |= duration_ns == 0;
         totals->all_ns = add_saturating(totals->all_ns, duration_ns);
         totals->complete_ns = add_saturating(totals->complete_ns, is_complete ? duration_ns : 0);
-        for (size_t i = 0; i < totals->touched.count; i++) {
-            struct counter_column *column = row_set_at(&totals->columns, totals->touched.items[i]);
+        for (size_t i = 0; i < totals->current_columns.count; i++) {
+            struct counter_column *column =
+                row_set_at(&totals->columns, totals->current_columns.items[i]);
 
             sums_add(&column->all, &column->pending);
             if (is_complete) {
@@ -196,14 +199,14 @@ static void end_interval(struct stat_totals *totals, bool may_be_cut)
             }
         }
     }
-    totals->touched.count = 0;
+    totals->current_columns.count = 0;
     totals->previous_time_ns = totals->time_ns;
     totals->interval++;
 }
 
 void stat_totals_end_run(struct stat_totals *totals)
 {
-    totals->run_count += !totals->is_second_pass && totals->touched.count > 0;
+    totals->run_count += !totals->is_second_pass && totals->current_columns.count > 0;
     end_interval(totals, totals->run_is_timed);
     totals->run++;
     totals->run_is_timed = false;
@@ -212,16 +215,17 @@ void stat_totals_end_run(struct stat_totals *totals)
 }
 
 /* Notes that the name came up, and gives how often it had before in this interval. */
-static bool sight(struct stat_totals *totals, const struct sighting *key, uint64_t *occurrence)
+static bool count_occurrence(struct stat_totals *totals, const struct name_occurrences *key,
+                             uint64_t *occurrence)
 {
-    struct sighting *sighting = row_set_upsert(&totals->sightings, key);
+    struct name_occurrences *seen = row_set_upsert(&totals->occurrences, key);
 
-    if (!sighting) {
+    if (!seen) {
         return false;
     }
-    *occurrence = sighting->interval == totals->interval ? sighting->count : 0;
-    sighting->interval = totals->interval;
-    sighting->count = *occurrence + 1;
+    *occurrence = seen->interval == totals->interval ? seen->count : 0;
+    seen->interval = totals->interval;
+    seen->count = *occurrence + 1;
     return true;
 }
 
@@ -229,8 +233,10 @@ static bool sight(struct stat_totals *totals, const struct sighting *key, uint64
 static bool guess_group(struct stat_totals *totals, struct counter_column *key, uint64_t occurrence,
                         uint64_t running_ns)
 {
-    struct copy *copy = row_set_upsert(&totals->copies, &(struct copy){key->event, occurrence, 0});
-    struct copy *latest = row_set_upsert(&totals->last_groups, &(struct copy){.event = key->event});
+    struct copy_group *copy =
+        row_set_upsert(&totals->copies, &(struct copy_group){key->event, occurrence, 0});
+    struct copy_group *latest =
+        row_set_upsert(&totals->last_groups, &(struct copy_group){.event = key->event});
 
     if (!copy || !latest) {
         return false;
@@ -260,7 +266,7 @@ static bool note_tag(struct stat_totals *totals, const struct count_tag *tag, st
 }
 
 static bool find_column(struct stat_totals *totals, struct stat_reading *reading,
-                        const struct sighting *where, struct counter_column **column,
+                        const struct name_occurrences *where, struct counter_column **column,
                         struct error *error)
 {
     char box[STAT_NAME_LIMIT];
@@ -275,7 +281,7 @@ static bool find_column(struct stat_totals *totals, struct stat_reading *reading
         return false;
     }
     key.group = tag.group;
-    if (!sight(totals, where, &occurrence) ||
+    if (!count_occurrence(totals, where, &occurrence) ||
         !string_pool_add(&totals->names, reading->event, &key.event) ||
         !string_pool_add(&totals->names, box, &key.box)) {
         return failure_memory(error);
@@ -304,10 +310,10 @@ static bool enter_interval(struct stat_totals *totals, struct counter_column *co
     column->is_tool = stat_name_is_tool(event);
     column->is_duration = strstr(event, "duration_time") != NULL;
     column->interval = totals->interval;
-    column->pending = (struct sums){0};
+    column->pending = (struct counter_sums){0};
     column->run_count += !totals->is_second_pass && column->run != totals->run;
     column->run = totals->run;
-    return ARRAY_PUSH(&totals->touched, row_set_index_of(&totals->columns, column));
+    return ARRAY_PUSH(&totals->current_columns, row_set_index_of(&totals->columns, column));
 }
 
 static bool add_value(struct stat_totals *totals, struct counter_column *column,
@@ -316,7 +322,7 @@ static bool add_value(struct stat_totals *totals, struct counter_column *column,
     /* A share that is printed as 0.00 is taken as half of one percent. */
     uint64_t percent = reading->running_percent ? reading->running_percent : STAT_MILLION / 2;
     uint128 enabled_ns = (uint128)reading->running_ns * STAT_ALWAYS_RUNNING / percent;
-    struct sums sums = {
+    struct counter_sums sums = {
         .enabled_ns = enabled_ns > UINT64_MAX ? UINT64_MAX : (uint64_t)enabled_ns,
         .running_ns = reading->running_ns,
         .counted = 1,
@@ -342,17 +348,18 @@ static bool add_value(struct stat_totals *totals, struct counter_column *column,
 }
 
 static bool add_absence(struct stat_totals *totals, struct counter_column *column,
-                        const struct stat_reading *reading, const struct sighting *where)
+                        const struct stat_reading *reading, const struct name_occurrences *where)
 {
     bool follows_a_task = reading->is_thread || where->cgroup || !where->place;
-    struct doubt doubt = {row_set_index_of(&totals->columns, column), where->place, where->cgroup};
+    struct possible_loss loss = {row_set_index_of(&totals->columns, column), where->place,
+                                 where->cgroup};
 
     if (column->is_tool || reading->has_no_cpus) {
         return true;
     }
     if (follows_a_task && reading->is_supported &&
         reading->running_percent == STAT_ALWAYS_RUNNING) {
-        return ARRAY_PUSH(&totals->doubts, doubt);
+        return ARRAY_PUSH(&totals->possible_losses, loss);
     }
     column->pending.not_counted++;
     return true;
@@ -360,7 +367,8 @@ static bool add_absence(struct stat_totals *totals, struct counter_column *colum
 
 static void follow_time(struct stat_totals *totals, const struct stat_reading *reading)
 {
-    if (reading->time_ns < totals->time_ns || (!totals->run_is_timed && totals->touched.count)) {
+    if (reading->time_ns < totals->time_ns ||
+        (!totals->run_is_timed && totals->current_columns.count)) {
         stat_totals_end_run(totals);
     } else if (reading->time_ns > totals->time_ns) {
         end_interval(totals, false);
@@ -372,7 +380,7 @@ static void follow_time(struct stat_totals *totals, const struct stat_reading *r
 bool stat_totals_add(struct stat_totals *totals, struct stat_reading *reading, struct error *error)
 {
     size_t known_names = string_pool_count(&totals->names);
-    struct sighting where = {0};
+    struct name_occurrences where = {0};
     struct counter_column *column;
     uint64_t ignored;
 
@@ -398,7 +406,8 @@ bool stat_totals_add(struct stat_totals *totals, struct stat_reading *reading, s
         return add_absence(totals, column, reading, &where) || failure_memory(error);
     }
     where.name = 0;
-    return (column->is_tool || sight(totals, &where, &ignored) || failure_memory(error)) &&
+    return (column->is_tool || count_occurrence(totals, &where, &ignored) ||
+            failure_memory(error)) &&
            add_value(totals, column, reading, error);
 }
 
@@ -444,7 +453,7 @@ bool stat_totals_add_rows(const struct stat_totals *totals, struct profile *prof
 
     for (size_t i = 0; i < totals->columns.count; i++) {
         const struct counter_column *column = row_set_at(&totals->columns, i);
-        const struct sums *sums = totals->complete_count ? &column->complete : &column->all;
+        const struct counter_sums *sums = totals->complete_count ? &column->complete : &column->all;
         struct count_row row = {
             .recording = recording,
             .group = column->group,

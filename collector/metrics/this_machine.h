@@ -1,7 +1,4 @@
-/*
- * What the machine that is to count has. As in perf, $SYSFS_PATH and $PROCFS_PATH stand in for /sys
- * and /proc.
- */
+/* What the machine that is to count has, read as common/util/host_file.h says. */
 #ifndef COLLECTOR_METRICS_THIS_MACHINE_H
 #define COLLECTOR_METRICS_THIS_MACHINE_H
 
@@ -18,8 +15,7 @@ bool this_machine_has_core_pmu(const struct catalog *catalog);
 MUST_CHECK bool this_machine_add_absent_pmus(const struct catalog *catalog, counter_limits *limits,
                                              struct error *error);
 
-/* Adds its name, CPU and topology, and the boxes of the plan's PMUs. What is unknown is left out.
- */
+/* Adds its name, CPU and topology, and the boxes of the plan's PMUs, as far as known. */
 MUST_CHECK bool this_machine_add_facts(const struct counter_plan *plan, struct host_facts *facts,
                                        struct error *error);
 

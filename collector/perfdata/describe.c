@@ -137,6 +137,7 @@ static bool describe_events(struct recording *recording)
             .lost_samples = event->lost_samples,
             .filtered_samples = event->filtered_samples,
         };
+        recording->info.sample_types |= event->sample_type;
         recording->info.has_branch_stacks |=
             (event->sample_type & PERF_SAMPLE_BRANCH_STACK) &&
             !(event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);

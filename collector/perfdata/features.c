@@ -50,31 +50,6 @@ static bool read_build_ids(struct recording *recording, struct cursor *section)
     return true;
 }
 
-static bool read_host(struct recording *recording, struct cursor *section)
-{
-    return keep_text(recording, section, &recording->info.host);
-}
-
-static bool read_os_release(struct recording *recording, struct cursor *section)
-{
-    return keep_text(recording, section, &recording->info.os_release);
-}
-
-static bool read_arch(struct recording *recording, struct cursor *section)
-{
-    return keep_text(recording, section, &recording->info.arch);
-}
-
-static bool read_cpu_description(struct recording *recording, struct cursor *section)
-{
-    return keep_text(recording, section, &recording->info.cpu_description);
-}
-
-static bool read_cpu_id(struct recording *recording, struct cursor *section)
-{
-    return keep_text(recording, section, &recording->info.cpu_id);
-}
-
 static bool read_cpu_count(struct recording *recording, struct cursor *section)
 {
     uint32_t available = cursor_u32(section);
@@ -224,34 +199,37 @@ static bool read_line_size(struct recording *recording, struct cursor *section)
     return true;
 }
 
+#define ONE_TEXT(member) NULL, offsetof(struct recording_info, member)
+
 static const struct {
     const char *name;
-    feature_reader *read;
+    feature_reader *read; /* NULL: the section is one text */
+    size_t text_offset;   /* of its member in struct recording_info */
 } features[] = {
-    [FEATURE_BUILD_ID] = {"BUILD_ID", read_build_ids},
-    [FEATURE_HOSTNAME] = {"HOSTNAME", read_host},
-    [FEATURE_OSRELEASE] = {"OSRELEASE", read_os_release},
-    [FEATURE_ARCH] = {"ARCH", read_arch},
-    [FEATURE_NRCPUS] = {"NRCPUS", read_cpu_count},
-    [FEATURE_CPUDESC] = {"CPUDESC", read_cpu_description},
-    [FEATURE_CPUID] = {"CPUID", read_cpu_id},
-    [FEATURE_CMDLINE] = {"CMDLINE", read_command_line},
-    [FEATURE_EVENT_DESC] = {"EVENT_DESC", read_event_names},
-    [FEATURE_CPU_TOPOLOGY] = {"CPU_TOPOLOGY", read_sockets},
-    [FEATURE_NUMA_TOPOLOGY] = {"NUMA_TOPOLOGY", read_nodes},
-    [FEATURE_PMU_MAPPINGS] = {"PMU_MAPPINGS", read_pmus},
-    [FEATURE_GROUP_DESC] = {"GROUP_DESC", read_groups},
-    [FEATURE_CACHE] = {"CACHE", read_caches},
-    [FEATURE_MEM_TOPOLOGY] = {"MEM_TOPOLOGY", read_memory},
-    [FEATURE_DIR_FORMAT] = {"DIR_FORMAT", read_directory_version},
-    [FEATURE_CLOCK_DATA] = {"CLOCK_DATA", read_clock},
-    [FEATURE_E_MACHINE] = {"E_MACHINE", read_elf_machine},
-    [FEATURE_CLN_SIZE] = {"CLN_SIZE", read_line_size},
+    [FEATURE_BUILD_ID] = {"BUILD_ID", .read = read_build_ids},
+    [FEATURE_HOSTNAME] = {"HOSTNAME", ONE_TEXT(host)},
+    [FEATURE_OSRELEASE] = {"OSRELEASE", ONE_TEXT(os_release)},
+    [FEATURE_ARCH] = {"ARCH", ONE_TEXT(arch)},
+    [FEATURE_NRCPUS] = {"NRCPUS", .read = read_cpu_count},
+    [FEATURE_CPUDESC] = {"CPUDESC", ONE_TEXT(cpu_description)},
+    [FEATURE_CPUID] = {"CPUID", ONE_TEXT(cpu_id)},
+    [FEATURE_CMDLINE] = {"CMDLINE", .read = read_command_line},
+    [FEATURE_EVENT_DESC] = {"EVENT_DESC", .read = read_event_names},
+    [FEATURE_CPU_TOPOLOGY] = {"CPU_TOPOLOGY", .read = read_sockets},
+    [FEATURE_NUMA_TOPOLOGY] = {"NUMA_TOPOLOGY", .read = read_nodes},
+    [FEATURE_PMU_MAPPINGS] = {"PMU_MAPPINGS", .read = read_pmus},
+    [FEATURE_GROUP_DESC] = {"GROUP_DESC", .read = read_groups},
+    [FEATURE_CACHE] = {"CACHE", .read = read_caches},
+    [FEATURE_MEM_TOPOLOGY] = {"MEM_TOPOLOGY", .read = read_memory},
+    [FEATURE_DIR_FORMAT] = {"DIR_FORMAT", .read = read_directory_version},
+    [FEATURE_CLOCK_DATA] = {"CLOCK_DATA", .read = read_clock},
+    [FEATURE_E_MACHINE] = {"E_MACHINE", .read = read_elf_machine},
+    [FEATURE_CLN_SIZE] = {"CLN_SIZE", .read = read_line_size},
 };
 
 bool feature_is_used(uint64_t feature)
 {
-    return feature < LENGTH_OF(features) && features[feature].read;
+    return feature < LENGTH_OF(features) && features[feature].name;
 }
 
 bool feature_read(struct recording *recording, uint64_t feature, struct cursor payload,
@@ -260,7 +238,9 @@ bool feature_read(struct recording *recording, uint64_t feature, struct cursor p
     if (!feature_is_used(feature) || cursor_left(&payload) == 0) {
         return true;
     }
-    if (!features[feature].read(recording, &payload)) {
+    feature_reader *reader = features[feature].read;
+    void *text = (char *)&recording->info + features[feature].text_offset;
+    if (!(reader ? reader(recording, &payload) : keep_text(recording, &payload, text))) {
         return failure_memory(error);
     }
     if (payload.overrun) {

@@ -61,6 +61,7 @@ struct recording_info {
     const char *skipped; /* such as "Intel PT", if it has trace data that we do not decode */
     const struct recording_event *events;
     size_t event_count;
+    uint64_t sample_types;                 /* the PERF_SAMPLE_* fields that any of them has */
     const struct recording_tally *tallies; /* records by type, and samples discarded on opening */
     size_t tally_count;
 };

@@ -60,7 +60,8 @@ static bool redirect_to(int capture)
 }
 
 /* Runs in the child, where only async-signal-safe calls are allowed. */
-static _Noreturn void become(const struct child *child, const char *const *argv, pid_t parent)
+static _Noreturn void exec_in_child(const struct child *child, const char *const *argv,
+                                    pid_t parent)
 {
     sigset_t none;
 
@@ -91,7 +92,7 @@ bool child_start(struct child *child, const char *const *argv, enum child_output
     }
     pid_t pid = fork();
     if (pid == 0) {
-        become(child, argv, parent);
+        exec_in_child(child, argv, parent);
     }
     if (pid < 0) {
         error_set_errno(error, "%s: cannot start", argv[0]);

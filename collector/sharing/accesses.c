@@ -65,12 +65,12 @@ static void count_site(const struct instance *instance, const struct site_sum *s
     row->most_threads = max_u64(row->most_threads, block_sums_thread_count(instance->sums, site));
     row->most_cpus = max_u64(row->most_cpus, site_sum_cpu_count(site));
     for (size_t i = 0; i < site->by_thread_count; i++) {
-        const struct site_thread_sum *site_thread = &site->by_thread[i];
+        const struct site_thread_sum *sum = &site->by_thread[i];
 
-        row->reads += site_thread->reads;
-        row->writes += site_thread_sum_writes(site_thread, operand);
-        row->stalls += site_thread->stalls;
-        access_counts_add(&row->counts, &site_thread->counts);
+        row->reads += sum->reads;
+        row->writes += site_thread_sum_writes(sum, operand);
+        row->stalls += sum->stalls;
+        access_counts_add(&row->counts, &sum->counts);
     }
 }
 
@@ -85,23 +85,23 @@ static bool add_row(const struct instance *instance, const struct site_sum *site
 static bool add_named(const struct instance *instance, const struct site_sum *site,
                       struct error *error)
 {
-    const struct site_thread_sum *site_thread = site->earliest;
-    const struct actor *actor = block_sums_actor(instance->sums, site_thread);
+    const struct site_thread_sum *sum = site->earliest;
+    const struct actor *actor = block_sums_actor(instance->sums, sum);
     struct memory_operand operand;
     struct access_row row = {0};
 
-    if (!block_sums_operand(instance->sums, site_thread, &operand, error)) {
+    if (!block_sums_operand(instance->sums, sum, &operand, error)) {
         return false;
     }
-    struct code *code = block_sums_code(instance->sums, site_thread, error);
+    struct code *code = block_sums_code(instance->sums, sum, error);
     if (!code || !code_need_site(instance->worker, code, error)) {
         return false;
     }
     row.site = code->site;
     row.width_bytes = operand.width_bytes;
     count_site(instance, site, &operand, &row);
-    return stacks_add_callers(instance->worker, &actor->callers, actor->space,
-                              site_thread->first_ns, &row.callers, error) &&
+    return stacks_add_callers(instance->worker, &actor->callers, actor->space, sum->first_ns,
+                              &row.callers, error) &&
            add_row(instance, site, &row, error);
 }
 

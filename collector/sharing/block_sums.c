@@ -122,17 +122,15 @@ add_to_site_thread(struct block_sums *sums, const struct kept_sample *sample, bo
         has_cpu ? context->cpu & ~63U : 0,
         by_physical ? sample->physical_address & ~block_mask : 0,
     };
-    struct site_thread_sum *site_thread = row_set_upsert(&sums->by_thread, key);
+    struct site_thread_sum *sum = row_set_upsert(&sums->by_thread, key);
 
-    if (site_thread) {
-        site_thread->first_ns = site_thread->samples
-                                    ? min_u64(site_thread->first_ns, sample->time_ns)
-                                    : sample->time_ns;
-        site_thread->last_ns = max_u64(site_thread->last_ns, sample->time_ns);
-        site_thread->cpus |= has_cpu ? UINT64_C(1) << context->cpu % 64 : 0;
-        site_thread->samples++;
+    if (sum) {
+        sum->first_ns = sum->samples ? min_u64(sum->first_ns, sample->time_ns) : sample->time_ns;
+        sum->last_ns = max_u64(sum->last_ns, sample->time_ns);
+        sum->cpus |= has_cpu ? UINT64_C(1) << context->cpu % 64 : 0;
+        sum->samples++;
     }
-    return site_thread;
+    return sum;
 }
 
 static bool add_measured(struct block_sums *sums, const struct kept_sample *sample,
@@ -151,14 +149,13 @@ static bool add_measured(struct block_sums *sums, const struct kept_sample *samp
         return false;
     }
 
-    struct site_thread_sum *site_thread = add_to_site_thread(sums, sample, by_physical);
-    if (site_thread) {
-        site_thread->reads += counts->loads;
-        site_thread->writes +=
-            (sample->data_src & PERF_MEM_OP_STORE) || (counts->loads && counts->locks);
-        access_counts_add_sample(&site_thread->counts, counts, sample->weight);
+    struct site_thread_sum *sum = add_to_site_thread(sums, sample, by_physical);
+    if (sum) {
+        sum->reads += counts->loads;
+        sum->writes += (sample->data_src & PERF_MEM_OP_STORE) || (counts->loads && counts->locks);
+        access_counts_add_sample(&sum->counts, counts, sample->weight);
     }
-    return site_thread != NULL;
+    return sum != NULL;
 }
 
 static void add_counted(struct block_sums *sums, const struct kept_sample *sample)
@@ -171,16 +168,16 @@ static void add_counted(struct block_sums *sums, const struct kept_sample *sampl
 
 static bool add_inferred(struct block_sums *sums, const struct kept_sample *sample)
 {
-    struct site_thread_sum *site_thread = add_to_site_thread(sums, sample, false);
+    struct site_thread_sum *sum = add_to_site_thread(sums, sample, false);
 
-    if (!site_thread) {
+    if (!sum) {
         return false;
     }
     sums->extents[half_of(sums, sample)].stalls++;
-    site_thread->stalls++;
-    site_thread->reads += sample->inferred.reads;
-    site_thread->writes += sample->inferred.writes;
-    site_thread->width_bytes = max_u64(site_thread->width_bytes, sample->inferred.width_bytes);
+    sum->stalls++;
+    sum->reads += sample->inferred.reads;
+    sum->writes += sample->inferred.writes;
+    sum->width_bytes = max_u64(sum->width_bytes, sample->inferred.width_bytes);
     return add_contention(sums, sample);
 }
 
@@ -217,19 +214,19 @@ static bool list_sites(struct block_sums *sums)
     struct site_sum *sites = sums->sites.items;
     size_t count = 0;
     for (size_t i = 0; i < sums->by_thread.count; i++) {
-        const struct site_thread_sum *site_thread = &by_thread[i];
+        const struct site_thread_sum *sum = &by_thread[i];
 
-        if (i == 0 || !same_site(sums, site_thread - 1, site_thread)) {
-            sites[count++] = (struct site_sum){
-                .offset = site_thread->offset, .by_thread = site_thread, .earliest = site_thread};
+        if (i == 0 || !same_site(sums, sum - 1, sum)) {
+            sites[count++] =
+                (struct site_sum){.offset = sum->offset, .by_thread = sum, .earliest = sum};
         }
         struct site_sum *site = &sites[count - 1];
         site->by_thread_count++;
-        site->earliest =
-            site_thread->first_ns < site->earliest->first_ns ? site_thread : site->earliest;
-        site->contended += access_counts_contended(&site_thread->counts) + site_thread->stalls;
-        site->stores += site_thread->counts.stores;
-        site->samples += site_thread->samples;
+        site->earliest = sum->first_ns < site->earliest->first_ns ? sum : site->earliest;
+        site->contended += access_counts_contended(&sum->counts) + sum->stalls;
+        site->stores += sum->counts.stores;
+        site->writes += sum->writes;
+        site->samples += sum->samples;
     }
     for (size_t start = 0, end = 0; start < count; start = end) {
         bool shown = false;
@@ -289,21 +286,21 @@ bool block_sums_load(struct block_sums *sums, uint64_t block_number,
            failure_memory(error);
 }
 
-struct code *block_sums_code(struct block_sums *sums, const struct site_thread_sum *site_thread,
+struct code *block_sums_code(struct block_sums *sums, const struct site_thread_sum *sum,
                              struct error *error)
 {
-    return code_at(sums->worker, block_sums_mode(sums), block_sums_actor(sums, site_thread)->space,
-                   site_thread->ip, site_thread->first_ns, error);
+    return code_at(sums->worker, block_sums_mode(sums), block_sums_actor(sums, sum)->space, sum->ip,
+                   sum->first_ns, error);
 }
 
-bool block_sums_operand(struct block_sums *sums, const struct site_thread_sum *site_thread,
+bool block_sums_operand(struct block_sums *sums, const struct site_thread_sum *sum,
                         struct memory_operand *operand, struct error *error)
 {
-    *operand = (struct memory_operand){.width_bytes = (uint32_t)site_thread->width_bytes};
+    *operand = (struct memory_operand){.width_bytes = (uint32_t)sum->width_bytes};
     if (block_sums_are_inferred(sums) || sums->worker->collection->ip_skids) {
         return true;
     }
-    const struct code *code = block_sums_code(sums, site_thread, error);
+    const struct code *code = block_sums_code(sums, sum, error);
     return code && (!code->location.image ||
                     types_operand_at(sums->worker->collection->types, code->location.image,
                                      code->location.address, operand, error));

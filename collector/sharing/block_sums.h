@@ -45,6 +45,7 @@ struct site_sum {
     const struct site_thread_sum *earliest;
     uint64_t contended; /* contended loads, or stalls */
     uint64_t stores;
+    uint64_t writes;
     uint64_t samples;
     bool shown; /* perf's Pareto would show this offset and instruction */
 };
@@ -110,25 +111,24 @@ static inline bool block_sums_are_inferred(const struct block_sums *sums)
 }
 
 static inline const struct actor *block_sums_actor(const struct block_sums *sums,
-                                                   const struct site_thread_sum *site_thread)
+                                                   const struct site_thread_sum *sum)
 {
-    return row_set_at(&sums->gathered->actors, site_thread->actor);
+    return row_set_at(&sums->gathered->actors, sum->actor);
 }
 
 /* The instruction of a sum; borrowed as from code_at. */
-struct code *block_sums_code(struct block_sums *sums, const struct site_thread_sum *site_thread,
+struct code *block_sums_code(struct block_sums *sums, const struct site_thread_sum *sum,
                              struct error *error);
 
 /* What that instruction does to memory, if its binary is at hand. */
-MUST_CHECK bool block_sums_operand(struct block_sums *sums,
-                                   const struct site_thread_sum *site_thread,
+MUST_CHECK bool block_sums_operand(struct block_sums *sums, const struct site_thread_sum *sum,
                                    struct memory_operand *operand, struct error *error);
 
 /* Also counts the loads of an instruction that is known to write what it reads. */
-static inline uint64_t site_thread_sum_writes(const struct site_thread_sum *site_thread,
+static inline uint64_t site_thread_sum_writes(const struct site_thread_sum *sum,
                                               const struct memory_operand *operand)
 {
-    return operand->reads && operand->writes ? site_thread->samples : site_thread->writes;
+    return operand->reads && operand->writes ? sum->samples : sum->writes;
 }
 
 /* The distinct threads and CPUs of a site. */

@@ -1,5 +1,7 @@
 #include "collector/sharing/explain.h"
 
+#include <string.h>
+
 #include "collector/judge/episodes.h"
 #include "collector/sharing/line_rows.h"
 #include "common/util/parallel.h"
@@ -29,8 +31,7 @@ static void explainer_shrink(struct explainer *explainer)
 {
     block_sums_release(&explainer->sums);
     sample_partition_release(&explainer->partition);
-    free(explainer->by_block.items);
-    explainer->by_block.items = NULL;
+    free(TAKE(explainer->by_block.items));
     explainer->by_block.capacity = 0;
 }
 
@@ -58,9 +59,7 @@ static bool group_by_block(const struct explanation *explanation, struct explain
     if (!ARRAY_RESERVE(&explainer->by_block, count)) {
         return false;
     }
-    for (size_t i = 0; i < explanation->blocks_per_partition; i++) {
-        ends[i] = 0;
-    }
+    memset(ends, 0, explanation->blocks_per_partition * sizeof(*ends));
     for (size_t i = 0; i < count; i++) {
         ends[samples[i]->block / stride]++;
     }

@@ -351,11 +351,8 @@ static bool unite_contexts(struct gather *gather, struct error *error)
 static bool start_gatherers(struct gather *gather, struct error *error)
 {
     struct collection *collection = gather->collection;
-    bool has_stacks = false;
+    bool has_stacks = collection->info->sample_types & PERF_SAMPLE_CALLCHAIN;
 
-    for (size_t i = 0; i < collection->info->event_count; i++) {
-        has_stacks |= (collection->info->events[i].sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
-    }
     gather->infers = inferred_is_wanted(collection);
     unsigned extras = (has_stacks ? SAMPLE_STACKS : 0U) | (gather->infers ? SAMPLE_REGISTERS : 0U);
 

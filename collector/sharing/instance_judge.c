@@ -7,17 +7,16 @@
 
 enum {
     BUSIEST_SITES = 64,
-    NEARBY_CODE_BYTES = 512, /* stands in for a function where there are no symbols */
+    NEARBY_CODE_BYTES = 512, /* taken as one function where there are no symbols */
 };
 
-static uint64_t only_cpu(const struct site_thread_sum *site_thread)
+static uint64_t only_cpu(const struct site_thread_sum *sum)
 {
-    if (site_thread->cpus == 0) {
+    if (sum->cpus == 0) {
         return CPU_UNKNOWN;
     }
-    bool several = site_thread->cpus & (site_thread->cpus - 1);
-    return several ? CPU_SEVERAL
-                   : site_thread->first_cpu + (uint64_t)__builtin_ctzll(site_thread->cpus) + 1;
+    bool several = sum->cpus & (sum->cpus - 1);
+    return several ? CPU_SEVERAL : sum->first_cpu + (uint64_t)__builtin_ctzll(sum->cpus) + 1;
 }
 
 /* Every CPU has an idle task with tid 0, and a recording may have no tids at all. */
@@ -32,9 +31,9 @@ static bool has_one_thread(const struct instance *instance)
     const struct site_sum *last_site = &instance->sites[instance->site_count - 1];
     const struct actor *actor = block_sums_actor(instance->sums, first);
 
-    for (const struct site_thread_sum *site_thread = first;
-         site_thread < last_site->by_thread + last_site->by_thread_count; site_thread++) {
-        if (block_sums_actor(instance->sums, site_thread)->tid != actor->tid) {
+    for (const struct site_thread_sum *sum = first;
+         sum < last_site->by_thread + last_site->by_thread_count; sum++) {
+        if (block_sums_actor(instance->sums, sum)->tid != actor->tid) {
             return false;
         }
     }
@@ -43,18 +42,18 @@ static bool has_one_thread(const struct instance *instance)
 
 static bool add_sum(struct row_set *by_offset, const struct thread_offset_sum *more)
 {
-    struct thread_offset_sum *sum = row_set_upsert(by_offset, more);
+    struct thread_offset_sum *total = row_set_upsert(by_offset, more);
 
-    if (!sum) {
+    if (!total) {
         return false;
     }
-    sum->first_ns = sum->samples ? min_u64(sum->first_ns, more->first_ns) : more->first_ns;
-    sum->last_ns = max_u64(sum->last_ns, more->last_ns);
-    sum->cpu = judge_cpu_union(sum->cpu, more->cpu);
-    sum->samples += more->samples;
-    sum->writes += more->writes;
-    sum->contended += more->contended;
-    sum->leads_to_write |= more->leads_to_write;
+    total->first_ns = total->samples ? min_u64(total->first_ns, more->first_ns) : more->first_ns;
+    total->last_ns = max_u64(total->last_ns, more->last_ns);
+    total->cpu = judge_cpu_union(total->cpu, more->cpu);
+    total->samples += more->samples;
+    total->writes += more->writes;
+    total->contended += more->contended;
+    total->leads_to_write |= more->leads_to_write;
     return true;
 }
 
@@ -64,21 +63,21 @@ static uint64_t share_of(uint64_t total, uint64_t parts, uint64_t part)
 }
 
 /* A sum does not say how its samples fell on its CPUs, so they are dealt out evenly. */
-static bool add_by_cpu(struct row_set *by_offset, const struct site_thread_sum *site_thread,
+static bool add_by_cpu(struct row_set *by_offset, const struct site_thread_sum *sum,
                        const struct thread_offset_sum *whole)
 {
-    uint64_t parts = (uint64_t)__builtin_popcountll(site_thread->cpus);
+    uint64_t parts = (uint64_t)__builtin_popcountll(sum->cpus);
     uint64_t part = 0;
 
-    for (uint64_t cpus = site_thread->cpus; cpus; cpus &= cpus - 1, part++) {
-        struct thread_offset_sum sum = *whole;
+    for (uint64_t cpus = sum->cpus; cpus; cpus &= cpus - 1, part++) {
+        struct thread_offset_sum total = *whole;
 
-        sum.cpu = site_thread->first_cpu + (uint64_t)__builtin_ctzll(cpus) + 1;
-        sum.thread |= sum.cpu << 32;
-        sum.samples = share_of(whole->samples, parts, part);
-        sum.writes = share_of(whole->writes, parts, part);
-        sum.contended = share_of(whole->contended, parts, part);
-        if (!add_sum(by_offset, &sum)) {
+        total.cpu = sum->first_cpu + (uint64_t)__builtin_ctzll(cpus) + 1;
+        total.thread |= total.cpu << 32;
+        total.samples = share_of(whole->samples, parts, part);
+        total.writes = share_of(whole->writes, parts, part);
+        total.contended = share_of(whole->contended, parts, part);
+        if (!add_sum(by_offset, &total)) {
             return false;
         }
     }
@@ -90,37 +89,27 @@ static bool add_site(const struct instance *instance, const struct site_sum *sit
                      struct row_set *by_offset)
 {
     for (size_t i = 0; i < site->by_thread_count; i++) {
-        const struct site_thread_sum *site_thread = &site->by_thread[i];
-        const struct actor *actor = block_sums_actor(instance->sums, site_thread);
-        struct thread_offset_sum sum = {
+        const struct site_thread_sum *sum = &site->by_thread[i];
+        const struct actor *actor = block_sums_actor(instance->sums, sum);
+        struct thread_offset_sum total = {
             .thread = actor->tid,
-            .offset = site_thread->offset,
+            .offset = sum->offset,
             .width_bytes = operand->width_bytes,
-            .cpu = only_cpu(site_thread),
-            .samples = site_thread->samples,
-            .writes = site_thread_sum_writes(site_thread, operand),
-            .contended = access_counts_contended(&site_thread->counts) + site_thread->stalls,
-            .first_ns = site_thread->first_ns,
-            .last_ns = site_thread->last_ns,
+            .cpu = only_cpu(sum),
+            .samples = sum->samples,
+            .writes = site_thread_sum_writes(sum, operand),
+            .contended = access_counts_contended(&sum->counts) + sum->stalls,
+            .first_ns = sum->first_ns,
+            .last_ns = sum->last_ns,
             .leads_to_write = leads_to_write,
         };
 
-        if (!(has_no_tid(actor) && site_thread->cpus ? add_by_cpu(by_offset, site_thread, &sum)
-                                                     : add_sum(by_offset, &sum))) {
+        if (!(has_no_tid(actor) && sum->cpus ? add_by_cpu(by_offset, sum, &total)
+                                             : add_sum(by_offset, &total))) {
             return false;
         }
     }
     return true;
-}
-
-static bool is_written_by(const struct site_sum *site)
-{
-    for (size_t i = 0; i < site->by_thread_count; i++) {
-        if (site->by_thread[i].writes) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static bool in_one_function(const struct location *a, const struct location *b)
@@ -131,7 +120,7 @@ static bool in_one_function(const struct location *a, const struct location *b)
            (a->symbol || distance < NEARBY_CODE_BYTES);
 }
 
-/* See thread_offset_sum.leads_to_write. Only the busiest sites are looked at, to keep this linear.
+/* For `leads_to_write`. Only the busiest sites are looked at, to keep this linear.
  */
 static bool find_write_after(const struct instance *instance, const struct site_sum *site,
                              bool *found, struct error *error)
@@ -145,7 +134,7 @@ static bool find_write_after(const struct instance *instance, const struct site_
     for (size_t rank = 0; rank < min_u64(instance->site_count, BUSIEST_SITES); rank++) {
         const struct site_sum *other = instance_ranked_site(instance, rank);
 
-        if (!is_written_by(other)) {
+        if (!other->writes) {
             continue;
         }
         if (other->offset == site->offset) {
@@ -172,7 +161,7 @@ static int compare_by_samples(const void *left, const void *right)
 
 static uint64_t count_threads(const struct row_set *by_offset)
 {
-    const struct thread_offset_sum *sorted = (const struct thread_offset_sum *)by_offset->words;
+    const struct thread_offset_sum *sorted = row_set_at(by_offset, 0);
     uint64_t count = 0;
 
     for (size_t i = 0; i < by_offset->count; i++) {

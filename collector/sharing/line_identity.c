@@ -47,7 +47,7 @@ static bool identify_by_symbols(const struct instance *instance, const struct sy
                                 size_t count, struct line_row *line, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer joined = {0};
-    string_list names = {0};
+    AUTO_ARRAY string_list names = {0};
 
     for (size_t i = 0; i < count; i++) {
         joined.failed |= !ARRAY_PUSH(&names, image_symbol_name(instance->data.image, &symbols[i]));
@@ -56,7 +56,6 @@ static bool identify_by_symbols(const struct instance *instance, const struct sy
     for (size_t i = 0; i < names.count; i++) {
         buffer_printf(&joined, "%s%s", i ? " + " : "", names.items[i]);
     }
-    free(names.items);
 
     uint64_t start = instance_image_address(instance);
     line->index = start / instance->bytes - min_u64(start, symbols[0].start) / instance->bytes;

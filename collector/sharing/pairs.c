@@ -104,7 +104,6 @@ static bool add_reader(struct pairing *pairing, const struct function_sum *reade
 
 bool instance_add_pairs(struct instance *instance, struct error *error)
 {
-
     CLEANUP(pairing_release)
     struct pairing pairing = {
         .instance = instance,

@@ -29,43 +29,41 @@ static void pareto_release(struct pareto_writer *pareto)
     row_set_release(&pareto->places);
 }
 
-static bool find_thread(struct pareto_writer *pareto, const struct site_thread_sum *site_thread,
+static bool find_thread(struct pareto_writer *pareto, const struct site_thread_sum *sum,
                         struct error *error)
 {
     struct worker *worker = pareto->sums->worker;
-    const struct actor *actor = block_sums_actor(pareto->sums, site_thread);
+    const struct actor *actor = block_sums_actor(pareto->sums, sum);
     struct thread_row row = {
         .pid = (uint64_t)(int64_t)(int32_t)actor->pid,
         .tid = (uint64_t)(int64_t)(int32_t)actor->tid,
     };
 
-    if (pareto->actor_plus_one == site_thread->actor + 1) {
+    if (pareto->actor_plus_one == sum->actor + 1) {
         return true;
     }
-    pareto->actor_plus_one = site_thread->actor + 1;
+    pareto->actor_plus_one = sum->actor + 1;
     return worker_add_thread_name(worker, actor->name, (int32_t)actor->tid, &row.name, error) &&
            profile_add_row(worker->profile, TABLE_THREADS, &row, &pareto->thread, error);
 }
 
 /* As in perf, an address that is on no node counts as none. */
-static bool find_place(struct pareto_writer *pareto, const struct site_thread_sum *site_thread,
+static bool find_place(struct pareto_writer *pareto, const struct site_thread_sum *sum,
                        struct error *error)
 {
     const struct recording *recording = pareto->sums->worker->collection->recording;
 
-    if (site_thread->physical_block == pareto->physical_block) {
+    if (sum->physical_block == pareto->physical_block) {
         return true;
     }
-    int node = site_thread->physical_block
-                   ? recording_node_of_memory(recording, site_thread->physical_block)
-                   : -1;
-    pareto->physical_block = site_thread->physical_block;
+    int node = sum->physical_block ? recording_node_of_memory(recording, sum->physical_block) : -1;
+    pareto->physical_block = sum->physical_block;
     pareto->memory_node = (uint32_t)(node + 1);
     pareto->physical = 0;
     if (node < 0) {
         return true;
     }
-    const void *place = row_set_upsert(&pareto->places, &site_thread->physical_block);
+    const void *place = row_set_upsert(&pareto->places, &sum->physical_block);
     if (!place) {
         return failure_memory(error);
     }
@@ -92,20 +90,20 @@ static bool find_site(struct pareto_writer *pareto, const struct site_sum *site,
                       struct instance_access_row *row, struct error *error)
 {
     struct block_sums *sums = pareto->sums;
-    const struct site_thread_sum *site_thread = site->earliest;
-    const struct actor *actor = block_sums_actor(sums, site_thread);
-    struct code *code = block_sums_code(sums, site_thread, error);
+    const struct site_thread_sum *sum = site->earliest;
+    const struct actor *actor = block_sums_actor(sums, sum);
+    struct code *code = block_sums_code(sums, sum, error);
 
     if (!code) {
         return false;
     }
     if (site->shown) {
-        if (!code_need_runtime_site(sums->worker, code, site_thread->ip, error)) {
+        if (!code_need_runtime_site(sums->worker, code, sum->ip, error)) {
             return false;
         }
         row->site = code->runtime_site;
-        return stacks_add_callers(sums->worker, &actor->callers, actor->space,
-                                  site_thread->first_ns, &row->callers, error);
+        return stacks_add_callers(sums->worker, &actor->callers, actor->space, sum->first_ns,
+                                  &row->callers, error);
     }
     if ((!pareto->quiet_site || pareto->quiet_object != code->object_and_mode) &&
         !code_add_object_site(sums->worker, code, &pareto->quiet_site, error)) {
@@ -131,18 +129,18 @@ static bool add_site(struct pareto_writer *pareto, const struct site_sum *site, 
         return false;
     }
     for (size_t i = 0; i < site->by_thread_count; i++) {
-        const struct site_thread_sum *site_thread = &site->by_thread[i];
+        const struct site_thread_sum *sum = &site->by_thread[i];
 
-        if (!find_thread(pareto, site_thread, error) || !find_place(pareto, site_thread, error)) {
+        if (!find_thread(pareto, sum, error) || !find_place(pareto, sum, error)) {
             return false;
         }
         row.thread = pareto->thread;
-        row.cpu_node = site_thread->cpu_node;
-        row.first_cpu = site_thread->first_cpu;
+        row.cpu_node = sum->cpu_node;
+        row.first_cpu = sum->first_cpu;
         row.memory_node = pareto->memory_node;
         row.physical = pareto->physical;
-        row.cpus = site_thread->cpus;
-        row.counts = site_thread->counts;
+        row.cpus = sum->cpus;
+        row.counts = sum->counts;
         if (!profile_add_row(pareto->sums->worker->profile, TABLE_INSTANCE_ACCESSES, &row, NULL,
                              error)) {
             return false;

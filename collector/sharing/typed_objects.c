@@ -1,5 +1,4 @@
-/* Finds the objects in a line of anonymous or shared memory, from the types its instructions use.
- */
+/* Finds the objects in a line of anonymous or shared memory, by its instructions' types. */
 #include <string.h>
 
 #include "collector/sharing/instance.h"

@@ -62,7 +62,7 @@ static struct operand constant_operand(const struct perfmon_loader *loader, cons
     return operand;
 }
 
-/* Retire latencies are sampled, not counted, so Intel's typical value stands in. */
+/* Retire latencies are sampled, not counted, so Intel's typical value is used. */
 static struct operand latency_operand(const struct perfmon_loader *loader, const char *name,
                                       size_t length)
 {

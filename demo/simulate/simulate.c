@@ -260,7 +260,7 @@ static void start_process(struct simulated_host *host, struct process *process)
                                           .writable = true});
 }
 
-static void boot(struct simulated_host *host)
+static void start_host(struct simulated_host *host)
 {
     const struct simulation *simulation = host->simulation;
     uint64_t kernel_text = 0xffffffff81000000 + (draw_below(&host->random, 256) << 21);
@@ -310,7 +310,7 @@ static bool write_recording(struct simulated_host *host, struct error *error)
 
     perf_writer_header(&host->out, simulation, 0);
     uint64_t header_bytes = host->out.size;
-    boot(host);
+    start_host(host);
     if (!drain(host, &host->out, error)) {
         return false;
     }
