@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "collector/perfdata/expander.h"
+#include "collector/compression/decompressor.h"
 #include "common/util/file.h"
 
 enum {
@@ -38,14 +38,22 @@ static bool stream_read(struct stream *stream, uint8_t *bytes, size_t wanted, si
     return true;
 }
 
-static bool append_expanded(struct input *input, struct expander *expander, struct cursor packed,
-                            uint8_t *room, struct error *error)
+/* Recordings are not read from xz, though binaries are. */
+static enum compression compression_of_recording(const void *bytes, size_t size)
+{
+    enum compression compression = compression_of(bytes, size);
+
+    return compression == COMPRESSION_XZ ? COMPRESSION_NONE : compression;
+}
+
+static bool append_expanded(struct input *input, struct decompressor *decompressor,
+                            struct cursor packed, uint8_t *room, struct error *error)
 {
     size_t size;
 
     do {
-        size = expander_run(expander, &packed, room, COPY_BYTES);
-        if (!input_append(input, room, size, error)) {
+        if (!decompressor_run(decompressor, &packed, room, COPY_BYTES, &size, error) ||
+            !input_append(input, room, size, error)) {
             return false;
         }
     } while (size > 0);
@@ -55,7 +63,7 @@ static bool append_expanded(struct input *input, struct expander *expander, stru
 static bool spool(struct stream *stream, struct input *input, const char **damage,
                   struct error *error)
 {
-    CLEANUP(expander_release) struct expander expander = {0};
+    CLEANUP(decompressor_release) struct decompressor decompressor = {0};
     CLEANUP(buffer_release) struct buffer memory = {0};
     uint8_t *block = buffer_extend(&memory, (size_t)2 * COPY_BYTES);
     size_t size;
@@ -66,22 +74,19 @@ static bool spool(struct stream *stream, struct input *input, const char **damag
     if (!stream_read(stream, block, COPY_BYTES, &size, error)) {
         return false;
     }
-    enum packing packing = packing_of(block, size);
-    if (packing != PACKING_NONE && !expander_start(&expander, packing)) {
-        return failure_memory(error);
-    }
-    while (size > 0 && !expander.damage) {
-        bool appended = packing == PACKING_NONE
+    decompressor.compression = compression_of_recording(block, size);
+    while (size > 0 && !decompressor.damage) {
+        bool appended = decompressor.compression == COMPRESSION_NONE
                             ? input_append(input, block, size, error)
-                            : append_expanded(input, &expander, cursor_over(block, size),
+                            : append_expanded(input, &decompressor, cursor_over(block, size),
                                               block + COPY_BYTES, error);
 
         if (!appended || !stream_read(stream, block, COPY_BYTES, &size, error)) {
             return false;
         }
     }
-    *damage = expander.damage;
-    if (!*damage && expander.within_frame) {
+    *damage = decompressor.damage;
+    if (!*damage && decompressor.within_frame) {
         *damage = "the compressed file is cut short";
     }
     return true;
@@ -98,7 +103,7 @@ static bool can_read_in_place(int descriptor, size_t head_size, uint64_t *size)
     }
     *size = (uint64_t)status.st_size;
     return pread(descriptor, first, sizeof(first), 0) >= 0 &&
-           packing_of(first, sizeof(first)) == PACKING_NONE;
+           compression_of_recording(first, sizeof(first)) == COMPRESSION_NONE;
 }
 
 bool input_open(int descriptor, const void *head, size_t head_size, struct input *input,
@@ -159,16 +164,17 @@ void input_close(struct input *input)
     *input = NO_INPUT;
 }
 
-bool input_peek(const void *head, size_t head_size, void *first, size_t first_size)
+bool input_peek(const void *head, size_t head_size, void *first, size_t first_size, size_t *size,
+                struct error *error)
 {
-    CLEANUP(expander_release) struct expander expander = {0};
+    CLEANUP(decompressor_release)
+    struct decompressor decompressor = {.compression = compression_of_recording(head, head_size)};
     struct cursor cursor = cursor_over(head, head_size);
-    enum packing packing = packing_of(head, head_size);
 
-    if (packing == PACKING_NONE) {
-        cursor_copy(&cursor, first, first_size);
-        return !cursor.overrun;
+    if (decompressor.compression != COMPRESSION_NONE) {
+        return decompressor_run(&decompressor, &cursor, first, first_size, size, error);
     }
-    return expander_start(&expander, packing) &&
-           expander_run(&expander, &cursor, first, first_size) == first_size;
+    *size = min_u64(first_size, head_size);
+    cursor_copy(&cursor, first, *size);
+    return true;
 }

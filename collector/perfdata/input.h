@@ -35,7 +35,8 @@ MUST_CHECK bool input_read(const struct input *input, uint64_t offset, void *byt
 
 void input_close(struct input *input);
 
-/* Gives the first bytes of what `head` starts, undoing compression. False if there are too few. */
-bool input_peek(const void *head, size_t head_size, void *first, size_t first_size);
+/* Gives up to `first_size` bytes of what `head` starts, undoing compression, and their number. */
+MUST_CHECK bool input_peek(const void *head, size_t head_size, void *first, size_t first_size,
+                           size_t *size, struct error *error);
 
 #endif

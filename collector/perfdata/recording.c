@@ -17,8 +17,11 @@
 bool recording_sniff(const void *bytes, size_t size)
 {
     uint8_t first[MAGIC_BYTES];
+    size_t first_size;
+    struct error error;
 
-    return input_peek(bytes, size, first, sizeof(first)) && header_has_magic(first);
+    return !input_peek(bytes, size, first, sizeof(first), &first_size, &error) ||
+           (first_size == sizeof(first) && header_has_magic(first));
 }
 
 static bool is_part_name(const char *name)

@@ -97,7 +97,10 @@ enum sample_extras {
     SAMPLE_REGISTERS = 2
 };
 
-/* Whether a file that starts with these bytes is, or is a compressed copy of, a recording. */
+/*
+ * Whether a file that starts with these bytes is, or is a compressed copy of, a recording. With too
+ * little memory to look inside it says yes, so that a recording is never passed over.
+ */
 enum {
     RECORDING_SNIFF_BYTES = 256 * 1024
 };

@@ -8,8 +8,8 @@
 #endif
 #endif
 
+#include "collector/compression/decompressor.h"
 #include "collector/perfdata/chunk_index.h"
-#include "collector/perfdata/expander.h"
 #include "collector/perfdata/record_header.h"
 #include "collector/perfdata/side_band.h"
 
@@ -38,7 +38,7 @@ struct scan {
     uint64_t position;
     struct stream file;
     struct stream expanded;
-    struct expander expander;
+    struct decompressor decompressor;
     struct file_extent carrier; /* the compressed record that was met last */
     bool stopped;               /* the rest of this file holds no records */
 };
@@ -83,22 +83,22 @@ static bool expand(struct scan *scan, const struct record *record, struct error 
         stop(scan, record->place, "a compressed record is malformed");
         return true;
     }
-    if (!scan->expander.decoder && !expander_start(&scan->expander, PACKING_ZSTD)) {
-        return failure_memory(error);
-    }
+    scan->decompressor.compression = COMPRESSION_ZSTD;
     scan->carrier = record->place;
     do {
         uint8_t *room = stream->window + stream->held;
 
-        made = expander_run(&scan->expander, &packed, room, BLOCK_BYTES);
+        if (!decompressor_run(&scan->decompressor, &packed, room, BLOCK_BYTES, &made, error)) {
+            return false;
+        }
         stream->held += made;
         if (!input_append(&scan->recording->scratch, room, made, error) ||
             !walk(scan, stream, error)) {
             return false;
         }
     } while (made > 0 && !scan->stopped);
-    if (scan->expander.damage) {
-        stop(scan, record->place, scan->expander.damage);
+    if (scan->decompressor.damage) {
+        stop(scan, record->place, scan->decompressor.damage);
     }
     return true;
 }
@@ -172,7 +172,7 @@ static bool take_record(struct scan *scan, struct stream *stream, struct record 
         return expand(scan, record, error);
     }
     if (record->type != RECORD_FINISHED_ROUND || record->place.part == PART_SCRATCH ||
-        !scan->expander.decoder) {
+        scan->decompressor.compression == COMPRESSION_NONE) {
         scan->position += record->place.size;
     }
     if (record->type == RECORD_AUXTRACE || record->type == RECORD_TRACING_DATA) {
@@ -301,7 +301,7 @@ static bool scan_file(struct scan *scan, const struct input *input, struct file_
                                      .part = PART_SCRATCH,
                                      .offset = scan->recording->scratch.size};
     scan->stopped = false;
-    expander_release(&scan->expander);
+    decompressor_release(&scan->decompressor);
     chunk_index_cut(&scan->index);
 
     if (!read_range(scan, input, 0, records.offset, false, error) ||
@@ -345,7 +345,7 @@ static void scan_release(struct scan *scan)
     (void)XXH3_freeState(scan->hash);
     free(scan->file.window);
     free(scan->expanded.window);
-    expander_release(&scan->expander);
+    decompressor_release(&scan->decompressor);
 }
 
 bool scan_recording(struct recording *recording, struct file_extent records,

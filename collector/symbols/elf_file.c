@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <zlib.h>
 
+#include "collector/compression/decompressor.h"
 #include "collector/symbols/untrusted_file.h"
 
 struct build_id elf_file_make_build_id(const void *bytes, size_t size)
@@ -151,7 +152,8 @@ static bool open_compressed(const char *path, struct elf_file **file, struct err
     CLEANUP(buffer_release) struct buffer contents = {0};
 
     if (untrusted_file_read(path, &packed) &&
-        untrusted_file_decompress(packed.bytes, packed.size, &contents)) {
+        decompressor_read_frame(cursor_over(packed.bytes, packed.size), SYMBOL_FILE_LIMIT_BYTES,
+                                &contents)) {
         return elf_file_adopt(&contents, file, error);
     }
     return buffer_check(&packed, error) && buffer_check(&contents, error);
@@ -178,7 +180,8 @@ bool elf_file_open(const char *path, enum elf_packing packing, struct elf_file *
         pread(descriptor, magic, sizeof(magic), 0) != sizeof(magic)) {
         return true;
     }
-    if (packing == ELF_MAY_BE_COMPRESSED && untrusted_file_is_compressed(magic, sizeof(magic))) {
+    if (packing == ELF_MAY_BE_COMPRESSED &&
+        compression_of(magic, sizeof(magic)) != COMPRESSION_NONE) {
         return open_compressed(path, file, error);
     }
     if (memcmp(magic, ELFMAG, SELFMAG) != 0) {

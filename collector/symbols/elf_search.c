@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
+#include "collector/compression/decompressor.h"
 #include "collector/symbols/debuginfod.h"
 #include "collector/symbols/this_host.h"
 #include "collector/symbols/untrusted_file.h"
@@ -359,7 +360,7 @@ static void try_embedded_symbols(struct search *search)
         return;
     }
     struct cursor packed = elf_file_bytes(set->runtime, &header);
-    if (untrusted_file_decompress(packed.bytes, packed.size, &contents) || contents.failed) {
+    if (decompressor_read_frame(packed, SYMBOL_FILE_LIMIT_BYTES, &contents) || contents.failed) {
         search->failed = !elf_file_adopt(&contents, &file, search->error);
     }
     if (file) {

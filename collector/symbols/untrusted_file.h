@@ -16,10 +16,4 @@ int untrusted_file_open(const char *path, struct stat *status);
 /* Appends the file. False if it cannot be had; `contents->failed` tells a lack of memory. */
 bool untrusted_file_read(const char *path, struct buffer *contents);
 
-/* Whether the bytes start as gzip, xz or zstd data does. */
-bool untrusted_file_is_compressed(const void *bytes, size_t size);
-
-/* Appends what they expand to. False as for untrusted_file_read. */
-bool untrusted_file_decompress(const void *bytes, size_t size, struct buffer *contents);
-
 #endif
