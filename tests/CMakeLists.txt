@@ -94,4 +94,4 @@ file(CONFIGURE OUTPUT headers/all.c CONTENT "${includes}")
 # The longest start first, so that no CPU idles at the end of a first run.
 set_tests_properties(e2e_test_cluster e2e_test_cluster_faults e2e_test_deploy e2e_test_html
     e2e_test_naming e2e_test_reader_vs_perf e2e_test_report_against_perf e2e_test_c2c_against_perf
-    PROPERTIES COST 10)
+    e2e_test_out_of_memory PROPERTIES COST 10)

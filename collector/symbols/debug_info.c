@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 
 #include "collector/symbols/untrusted_file.h"
 
@@ -43,12 +44,12 @@ static bool is_special_file(int folder, const char *name)
 /* libdw opens whatever a split unit names as its .dwo file, and would wait for ever on a FIFO. */
 static bool names_special_file(Dwarf *dwarf, const char *path)
 {
-    char *real = path ? realpath(path, NULL) : NULL;
-    AUTO_CLOSE int beside = real ? open(dirname(real), O_PATH | O_CLOEXEC) : -1;
+    char real[PATH_MAX];
+    AUTO_CLOSE int beside =
+        path && realpath(path, real) ? open(dirname(real), O_PATH | O_CLOEXEC) : -1;
     Dwarf_Die unit;
     uint8_t type;
 
-    free(real);
     for (Dwarf_CU *next = NULL;
          dwarf_get_units(dwarf, next, &next, NULL, &type, &unit, NULL) == 0;) {
         if (type != DW_UT_skeleton) {
@@ -107,13 +108,12 @@ static int compare_ranges(const void *left, const void *right)
     return order != 0 ? order : compare_u64(b->unit, a->unit);
 }
 
-/* Reads only the first entry of each unit. With too little memory, later units go unfound. */
+/* Reads only the first entry of each unit. */
 static void index_units(struct debug_info *info)
 {
     Dwarf_Die unit;
-    bool has_room = true;
 
-    for (Dwarf_CU *position = NULL; has_room;) {
+    for (Dwarf_CU *position = NULL; !info->failed;) {
         struct unit_range range;
         Dwarf_Addr base;
         ptrdiff_t next = 0;
@@ -121,12 +121,11 @@ static void index_units(struct debug_info *info)
         if (dwarf_get_units(info->dwarf, position, &position, NULL, NULL, &unit, NULL) != 0) {
             break;
         }
-        while (has_room && unit.cu &&
-               (next = dwarf_ranges(&unit, next, &base, &range.start, &range.end)) > 0) {
+        while (unit.cu && (next = dwarf_ranges(&unit, next, &base, &range.start, &range.end)) > 0) {
             range.unit = dwarf_dieoffset(&unit);
             /* Code that the linker discarded is left at address 0 or 1. */
             if (range.start > 1 && range.start < range.end) {
-                has_room = ARRAY_PUSH(&info->ranges, range);
+                info->failed |= !ARRAY_PUSH(&info->ranges, range);
             }
         }
     }

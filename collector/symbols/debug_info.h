@@ -13,6 +13,7 @@ struct unit_range {
 /* Starts zeroed, and owns everything in it. */
 struct debug_info {
     bool tried;
+    bool failed; /* memory ran out, so lookups may have missed */
     Elf *reopened;
     Dwarf *dwarf;
     Dwarf *shared;

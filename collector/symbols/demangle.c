@@ -8,7 +8,6 @@
 #include <libiberty/demangle.h>
 
 #include "common/util/basics.h"
-#include "common/util/buffer.h"
 #include "common/util/text.h"
 
 /* Back-references let a short name expand exponentially. */
@@ -84,19 +83,18 @@ static bool demangle_stem(const char *stem, struct buffer *text)
            try_demangler(cplus_demangle_v3_callback, stem, text);
 }
 
-char *demangle(const char *name)
+bool demangle(const char *name, struct buffer *text)
 {
-    CLEANUP(buffer_release) struct buffer stem = {0};
-    CLEANUP(buffer_release) struct buffer text = {0};
-
     if (!demangle_is_needed(name) && !text_starts_with(name, "caml")) {
-        return NULL;
+        return false;
     }
     const char *suffix = strchrnul(name, '@');
-    buffer_append(&stem, name, (size_t)(suffix - name));
-    if (stem.failed || !demangle_stem(buffer_text(&stem), &text) || text.size == 0) {
-        return NULL;
+    AUTO_FREE char *stem = strndup(name, (size_t)(suffix - name));
+
+    text->failed |= !stem;
+    if (!stem || !demangle_stem(stem, text) || text->size == 0) {
+        return false;
     }
-    buffer_append_text(&text, suffix);
-    return text.failed ? NULL : strdup(buffer_text(&text));
+    buffer_append_text(text, suffix);
+    return !text->failed;
 }

@@ -2,15 +2,15 @@
 #ifndef COLLECTOR_SYMBOLS_DEMANGLE_H
 #define COLLECTOR_SYMBOLS_DEMANGLE_H
 
-#include <stdbool.h>
+#include "common/util/buffer.h"
 
 /* Whether the name has the prefix of a C++ or Rust one. */
 bool demangle_is_needed(const char *name);
 
 /*
- * Rust without its hash, C++ with its parameters, or OCaml. A suffix such as @plt is kept. The
- * caller frees the result. NULL if the name is none of these, or memory runs out.
+ * Puts Rust without its hash, C++ with its parameters, or OCaml into `text`, which starts empty. A
+ * suffix such as @plt is kept. False if the name is none of these, or if `text->failed`.
  */
-char *demangle(const char *name);
+bool demangle(const char *name, struct buffer *text);
 
 #endif

@@ -381,8 +381,8 @@ static void try_shared_dwarf_at(struct search *search, const char *root, const c
     int folder = (int)(text_base_name(search->path) - search->path);
     try_path(search, PROOF_NONE, "%s%.*s%s", root, folder, search->path, name);
 
-    AUTO_FREE char *real = linking_path ? realpath(linking_path, NULL) : NULL;
-    if (real) {
+    char real[PATH_MAX];
+    if (linking_path && realpath(linking_path, real)) {
         try_path(search, PROOF_NONE, "%.*s%s", (int)(text_base_name(real) - real), real, name);
     }
 }

@@ -82,6 +82,14 @@ const struct symbol *image_symbols_in(struct image *image, uint64_t start, uint6
     return symbol_table_range(&image->table, start, end, count);
 }
 
+static void note_lack_of_memory(struct image *image)
+{
+    if (image->lacked_memory) {
+        *image->lacked_memory = true;
+    }
+}
+
+/* NULL when memory runs out. */
 static const char *shown_name(struct image *image, const struct symbol *symbol)
 {
     if (!image->shown_names) {
@@ -92,9 +100,13 @@ static const char *shown_name(struct image *image, const struct symbol *symbol)
     }
     const char **name = &image->shown_names[symbol - image->table.symbols];
     if (!*name) {
-        AUTO_FREE char *demangled = demangle(symbol->raw_name);
+        CLEANUP(buffer_release) struct buffer text = {0};
 
-        *name = demangled ? arena_strdup(&image->names, demangled) : symbol->raw_name;
+        if (demangle(symbol->raw_name, &text)) {
+            *name = arena_strdup(&image->names, buffer_text(&text));
+        } else if (!text.failed) {
+            *name = symbol->raw_name;
+        }
     }
     return *name;
 }
@@ -107,6 +119,9 @@ const char *image_symbol_name(struct image *image, const struct symbol *symbol)
     (void)pthread_mutex_lock(&image->shown_names_lock);
     const char *name = shown_name(image, symbol);
     (void)pthread_mutex_unlock(&image->shown_names_lock);
+    if (!name) {
+        note_lack_of_memory(image);
+    }
     return name ? name : symbol->raw_name;
 }
 
@@ -151,6 +166,9 @@ struct Dwarf *image_lock_dwarf(struct image *image)
 
 void image_unlock_dwarf(struct image *image)
 {
+    if (image->debug_info.failed) {
+        note_lack_of_memory(image);
+    }
     (void)pthread_mutex_unlock(&image->dwarf_lock);
 }
 

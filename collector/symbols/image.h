@@ -29,6 +29,12 @@ MUST_CHECK bool symbol_cache_new(const struct symbol_options *options, struct sy
                                  struct error *error);
 void symbol_cache_free(struct symbol_cache *cache); /* accepts NULL */
 
+/*
+ * Names and source lines are looked up with no way to fail. This fails if memory ever ran out in
+ * one of those lookups, so call it before trusting what they gave.
+ */
+MUST_CHECK bool symbol_cache_check(const struct symbol_cache *cache, struct error *error);
+
 struct symbol {
     uint64_t start;
     uint64_t end;

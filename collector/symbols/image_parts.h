@@ -3,6 +3,7 @@
 #define COLLECTOR_SYMBOLS_IMAGE_PARTS_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "collector/symbols/debug_info.h"
 #include "collector/symbols/elf_search.h"
@@ -50,6 +51,8 @@ struct image {
 
     pthread_mutex_t dwarf_lock;
     struct debug_info debug_info;
+
+    atomic_bool *lacked_memory; /* its cache's, or NULL: see symbol_cache_check */
 };
 
 /* An image with nothing in it, or NULL when memory runs out. */

@@ -15,6 +15,7 @@ struct cache_entry {
 
 struct symbol_cache {
     struct search_places places;
+    atomic_bool lacked_memory;
     pthread_mutex_t lock; /* guards the rest */
     struct arena memory;
     struct string_pool keys;
@@ -114,6 +115,11 @@ void symbol_cache_free(struct symbol_cache *cache)
     free(cache);
 }
 
+bool symbol_cache_check(const struct symbol_cache *cache, struct error *error)
+{
+    return !cache->lacked_memory || failure_memory(error);
+}
+
 const struct search_places *symbol_cache_places(const struct symbol_cache *cache)
 {
     return &cache->places;
@@ -161,10 +167,11 @@ static bool unlock_entry(struct cache_entry *entry, struct cached_symbols *found
     return loaded;
 }
 
-static bool load_binary(const struct search_places *places, const struct wanted_binary *wanted,
+static bool load_binary(struct symbol_cache *cache, const struct wanted_binary *wanted,
                         struct cached_symbols *symbols, struct error *error)
 {
     CLEANUP(elf_set_release) struct elf_set files = {0};
+    const struct search_places *places = &cache->places;
     enum object_kind kind = wanted->object->kind;
     bool demangles =
         !places->options->no_demangle && kind != OBJECT_KERNEL && kind != OBJECT_MODULE;
@@ -179,6 +186,7 @@ static bool load_binary(const struct search_places *places, const struct wanted_
     if (!elf_image_build(&files, demangles, &symbols->image, error)) {
         return false;
     }
+    symbols->image->lacked_memory = &cache->lacked_memory;
     if (symbols->image->table.count == 0) {
         symbols->problem = "stripped, and no debug file was found";
     }
@@ -206,7 +214,7 @@ bool symbol_cache_find_binary(struct symbol_cache *cache, const struct wanted_bi
     if (!entry) {
         return failure_memory(error);
     }
-    entry->loaded = entry->loaded || load_binary(&cache->places, wanted, &entry->symbols, error);
+    entry->loaded = entry->loaded || load_binary(cache, wanted, &entry->symbols, error);
     return unlock_entry(entry, found);
 }
 

@@ -91,19 +91,27 @@ static bool are_variants(const char *a, const char *b)
     return same > 2 && strchr("CD", a[same - 1]) && strcmp(a + same + 1, b + same + 1) == 0;
 }
 
-static bool has_better_demangled_name(const char *challenger, const char *holder)
+static bool has_better_demangled_name(const char *challenger, const char *holder, bool *failed)
 {
+    CLEANUP(buffer_release) struct buffer shown_challenger = {0};
+    CLEANUP(buffer_release) struct buffer shown_holder = {0};
+
     if (are_variants(challenger, holder)) {
         return false;
     }
-    AUTO_FREE char *shown_challenger = demangle(challenger);
-    AUTO_FREE char *shown_holder = demangle(holder);
-    return has_better_name(shown_challenger ? shown_challenger : challenger,
-                           shown_holder ? shown_holder : holder);
+    if (demangle(challenger, &shown_challenger)) {
+        challenger = buffer_text(&shown_challenger);
+    }
+    if (demangle(holder, &shown_holder)) {
+        holder = buffer_text(&shown_holder);
+    }
+    *failed |= shown_challenger.failed || shown_holder.failed;
+    return has_better_name(challenger, holder);
 }
 
+/* Sets `*failed` if memory runs out. */
 static bool replaces(const struct symbol_candidate *challenger,
-                     const struct symbol_candidate *holder, enum alias_rule rule)
+                     const struct symbol_candidate *holder, enum alias_rule rule, bool *failed)
 {
     const struct symbol *new = &challenger->symbol;
     const struct symbol *old = &holder->symbol;
@@ -121,14 +129,16 @@ static bool replaces(const struct symbol_candidate *challenger,
     if (challenger->strength != holder->strength) {
         return challenger->strength > holder->strength;
     }
-    return rule == ALIAS_BEST_RAW_NAME ? has_better_name(new->raw_name, old->raw_name)
-                                       : has_better_demangled_name(new->raw_name, old->raw_name);
+    return rule == ALIAS_BEST_RAW_NAME
+               ? has_better_name(new->raw_name, old->raw_name)
+               : has_better_demangled_name(new->raw_name, old->raw_name, failed);
 }
 
 bool symbol_candidates_settle(symbol_candidates *candidates, enum alias_rule rule,
                               struct error *error)
 {
     size_t kept = 0;
+    bool failed = false;
 
     if (!sort_by_start(candidates, error)) {
         return false;
@@ -140,12 +150,12 @@ bool symbol_candidates_settle(symbol_candidates *candidates, enum alias_rule rul
 
         if (!holder || holder->symbol.start != candidate->symbol.start) {
             candidates->items[kept++] = *candidate;
-        } else if (replaces(candidate, holder, rule)) {
+        } else if (replaces(candidate, holder, rule, &failed)) {
             *holder = *candidate;
         }
     }
     candidates->count = kept;
-    return true;
+    return !failed || failure_memory(error);
 }
 
 static int compare_start(const void *start, const void *candidate)

@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -135,10 +136,8 @@ bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
         return write_in_place(path, bytes, size, error);
     }
     /* Replace what a link points to, not the link. */
-    char *target = realpath(path, NULL);
-    bool written = write_and_rename(target ? target : path, bytes, size, mode, error);
-    free(target);
-    return written;
+    char target[PATH_MAX];
+    return write_and_rename(realpath(path, target) ? target : path, bytes, size, mode, error);
 }
 
 static bool make_folder(const char *path, mode_t mode, struct error *error)

@@ -87,13 +87,16 @@ static void a_name_that_expands_without_bound_is_left_alone(void **state)
     for (size_t i = 0; digits[i]; i++) {
         buffer_printf(&name, "S_IS%c_S%c_E", digits[i], digits[i]);
         if (i == 0) {
-            AUTO_FREE char *small = demangle(buffer_text(&name));
+            CLEANUP(buffer_release) struct buffer small = {0};
 
-            require(small);
-            assert_string_equal(small, "f(p<int, int>, p<p<int, int>, p<int, int> >)");
+            require(demangle(buffer_text(&name), &small));
+            assert_string_equal(buffer_text(&small),
+                                "f(p<int, int>, p<p<int, int>, p<int, int> >)");
         }
     }
-    assert_null(demangle(buffer_text(&name)));
+    CLEANUP(buffer_release) struct buffer large = {0};
+    assert_false(demangle(buffer_text(&name), &large));
+    assert_false(large.failed);
 }
 
 int main(void)
