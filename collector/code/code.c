@@ -7,7 +7,7 @@
 #include "collector/code/function.h"
 #include "common/util/row_set.h"
 
-struct image_entry {
+struct image_segments {
     const struct image *image;
     struct segments *segments; /* owned */
 };
@@ -22,8 +22,8 @@ struct function_entry {
 /* One lock for all, because Capstone sorts a table of its own on first use, unguarded. */
 struct code_cache {
     pthread_mutex_t lock;
-    struct decoder x86;
-    struct decoder arm64;
+    struct disassembler x86;
+    struct disassembler arm64;
     struct row_set images;
     struct row_set functions;
 };
@@ -36,7 +36,7 @@ bool code_cache_new(struct code_cache **cache, struct error *error)
     }
     **cache = (struct code_cache){
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .images = ROW_SET_OF(struct image_entry, segments),
+        .images = ROW_SET_OF(struct image_segments, segments),
         .functions = ROW_SET_OF(struct function_entry, function),
     };
     return true;
@@ -48,7 +48,7 @@ void code_cache_free(struct code_cache *cache)
         return;
     }
     for (size_t i = 0; i < cache->images.count; i++) {
-        struct image_entry *entry = row_set_at(&cache->images, i);
+        struct image_segments *entry = row_set_at(&cache->images, i);
 
         if (entry->segments) {
             segments_release(entry->segments);
@@ -60,8 +60,8 @@ void code_cache_free(struct code_cache *cache)
     }
     row_set_release(&cache->images);
     row_set_release(&cache->functions);
-    decoder_close(&cache->x86);
-    decoder_close(&cache->arm64);
+    disassembler_close(&cache->x86);
+    disassembler_close(&cache->arm64);
     (void)pthread_mutex_destroy(&cache->lock);
     free(cache);
 }
@@ -69,7 +69,8 @@ void code_cache_free(struct code_cache *cache)
 static bool find_segments(struct code_cache *cache, struct image *image,
                           const struct segments **segments, struct error *error)
 {
-    struct image_entry *entry = row_set_upsert(&cache->images, &(struct image_entry){image, NULL});
+    struct image_segments *entry =
+        row_set_upsert(&cache->images, &(struct image_segments){image, NULL});
 
     if (!entry) {
         return failure_memory(error);
@@ -97,7 +98,7 @@ static int compare_instructions(const void *a, const void *b)
                        ((const struct instruction *)b)->address);
 }
 
-static bool decode_ranges(struct decoder *decoder, struct image *image,
+static bool decode_ranges(struct disassembler *disassembler, struct image *image,
                           const struct code_range *ranges, size_t range_count,
                           struct function *function)
 {
@@ -111,8 +112,9 @@ static bool decode_ranges(struct decoder *decoder, struct image *image,
         struct instruction instruction;
 
         budget -= code.size;
-        while (cursor_left(&code) &&
-               decoder_next(decoder, &code, ranges[i].start + code.position, &instruction)) {
+        while (
+            cursor_left(&code) &&
+            disassembler_next(disassembler, &code, ranges[i].start + code.position, &instruction)) {
             if (!ARRAY_PUSH(&function->instructions, instruction)) {
                 return false;
             }
@@ -129,7 +131,7 @@ static bool find_function(struct code_cache *cache, struct image *image,
                           const struct code_range *ranges, size_t range_count,
                           const struct function **function, struct error *error)
 {
-    const struct architecture *architecture = decoder_architecture_of(image_elf_machine(image));
+    const struct architecture *architecture = decode_architecture_of(image_elf_machine(image));
     const struct segments *segments;
 
     if (!architecture || !range_count) {
@@ -141,11 +143,12 @@ static bool find_function(struct code_cache *cache, struct image *image,
         return failure_memory(error);
     }
     if (!entry->function) {
-        struct decoder *decoder =
+        struct disassembler *disassembler =
             architecture->elf_machine == EM_X86_64 ? &cache->x86 : &cache->arm64;
 
         if (!find_segments(cache, image, &segments, error) ||
-            (!decoder->architecture && !decoder_open(decoder, architecture, error))) {
+            (!disassembler->architecture &&
+             !disassembler_open(disassembler, architecture, error))) {
             return false;
         }
         struct function *fresh = malloc(sizeof(*fresh));
@@ -157,7 +160,7 @@ static bool find_function(struct code_cache *cache, struct image *image,
             .entry = ranges[0].start,
             .fixed_address = segments->fixed_address,
         };
-        if (!decode_ranges(decoder, image, ranges, range_count, fresh) ||
+        if (!decode_ranges(disassembler, image, ranges, range_count, fresh) ||
             !function_link(fresh, segments)) {
             function_free(fresh);
             return failure_memory(error);
@@ -215,8 +218,8 @@ bool code_slot_target(struct code_cache *cache, struct image *image, uint64_t sl
                       uint64_t *target)
 {
     (void)pthread_mutex_lock(&cache->lock);
-    const struct image_entry *entry =
-        row_set_find(&cache->images, &(struct image_entry){image, NULL});
+    const struct image_segments *entry =
+        row_set_find(&cache->images, &(struct image_segments){image, NULL});
     bool found =
         entry && entry->segments && segments_slot_target(entry->segments, slot_address, target);
     (void)pthread_mutex_unlock(&cache->lock);

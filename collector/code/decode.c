@@ -28,7 +28,7 @@ static const struct architecture architectures[] = {
     },
 };
 
-const struct architecture *decoder_architecture_of(uint16_t elf_machine)
+const struct architecture *decode_architecture_of(uint16_t elf_machine)
 {
     for (size_t i = 0; i < LENGTH_OF(architectures); i++) {
         if (architectures[i].elf_machine == elf_machine) {
@@ -38,39 +38,39 @@ const struct architecture *decoder_architecture_of(uint16_t elf_machine)
     return NULL;
 }
 
-bool decoder_open(struct decoder *decoder, const struct architecture *architecture,
-                  struct error *error)
+bool disassembler_open(struct disassembler *disassembler, const struct architecture *architecture,
+                       struct error *error)
 {
     bool is_x86 = architecture->elf_machine == EM_X86_64;
     cs_err status = cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
-                            is_x86 ? CS_MODE_64 : CS_MODE_LITTLE_ENDIAN, &decoder->handle);
+                            is_x86 ? CS_MODE_64 : CS_MODE_LITTLE_ENDIAN, &disassembler->handle);
 
     if (status == CS_ERR_OK) {
-        status = cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+        status = cs_option(disassembler->handle, CS_OPT_DETAIL, CS_OPT_ON);
     }
     if (status == CS_ERR_OK) {
-        decoder->scratch = cs_malloc(decoder->handle);
-        status = decoder->scratch ? CS_ERR_OK : CS_ERR_MEM;
+        disassembler->scratch = cs_malloc(disassembler->handle);
+        status = disassembler->scratch ? CS_ERR_OK : CS_ERR_MEM;
     }
     if (status != CS_ERR_OK) {
-        decoder_close(decoder);
+        disassembler_close(disassembler);
         return status == CS_ERR_MEM
                    ? failure_memory(error)
                    : failure(error, "cannot start the disassembler: %s", cs_strerror(status));
     }
-    decoder->architecture = architecture;
+    disassembler->architecture = architecture;
     return true;
 }
 
-void decoder_close(struct decoder *decoder)
+void disassembler_close(struct disassembler *disassembler)
 {
-    if (decoder->scratch) {
-        cs_free(decoder->scratch, 1);
+    if (disassembler->scratch) {
+        cs_free(disassembler->scratch, 1);
     }
-    if (decoder->handle) {
-        (void)cs_close(&decoder->handle);
+    if (disassembler->handle) {
+        (void)cs_close(&disassembler->handle);
     }
-    *decoder = (struct decoder){0};
+    *disassembler = (struct disassembler){0};
 }
 
 bool decode_mnemonic_in(const char *name, const char *words)
@@ -92,31 +92,32 @@ bool decode_mnemonic_in(const char *name, const char *words)
     return false;
 }
 
-static bool decode_with_capstone(struct decoder *decoder, struct cursor code,
+static bool decode_with_capstone(struct disassembler *disassembler, struct cursor code,
                                  struct instruction *instruction)
 {
     size_t size = cursor_left(&code);
     const uint8_t *bytes = cursor_bytes(&code, size);
     uint64_t address = instruction->address;
 
-    if (!size || !cs_disasm_iter(decoder->handle, &bytes, &size, &address, decoder->scratch)) {
+    if (!size ||
+        !cs_disasm_iter(disassembler->handle, &bytes, &size, &address, disassembler->scratch)) {
         return false;
     }
-    instruction->size = (uint8_t)decoder->scratch->size;
-    if (decoder->architecture->elf_machine == EM_X86_64) {
-        const char *name = cs_insn_name(decoder->handle, decoder->scratch->id);
+    instruction->size = (uint8_t)disassembler->scratch->size;
+    if (disassembler->architecture->elf_machine == EM_X86_64) {
+        const char *name = cs_insn_name(disassembler->handle, disassembler->scratch->id);
 
-        decode_x86(decoder->scratch, name ? name : "", instruction);
+        decode_x86(disassembler->scratch, name ? name : "", instruction);
     } else {
-        decode_arm64(decoder->scratch, instruction);
+        decode_arm64(disassembler->scratch, instruction);
     }
     return true;
 }
 
-bool decoder_next(struct decoder *decoder, struct cursor *code, uint64_t address,
-                  struct instruction *instruction)
+bool disassembler_next(struct disassembler *disassembler, struct cursor *code, uint64_t address,
+                       struct instruction *instruction)
 {
-    const struct architecture *architecture = decoder->architecture;
+    const struct architecture *architecture = disassembler->architecture;
     bool is_x86 = architecture->elf_machine == EM_X86_64;
 
     *instruction = (struct instruction){
@@ -127,7 +128,7 @@ bool decoder_next(struct decoder *decoder, struct cursor *code, uint64_t address
     };
     bool known = is_x86 ? decode_x86_unsupported(*code, instruction)
                         : decode_arm64_unsupported(*code, instruction);
-    if (!known && !decode_with_capstone(decoder, *code, instruction)) {
+    if (!known && !decode_with_capstone(disassembler, *code, instruction)) {
         instruction->size = is_x86 ? decode_x86_vector_length(*code) : ARM64_INSTRUCTION_BYTES;
         instruction->written = ~register_bit(architecture->stack_pointer);
         instruction->memory.addressing = ADDRESSING_OPAQUE;

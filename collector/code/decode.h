@@ -9,22 +9,22 @@
 #include "common/util/error.h"
 
 /* Starts zeroed. */
-struct decoder {
+struct disassembler {
     const struct architecture *architecture;
     csh handle;
     cs_insn *scratch; /* owned */
 };
 
 /* NULL for a machine that we cannot decode. */
-const struct architecture *decoder_architecture_of(uint16_t elf_machine);
+const struct architecture *decode_architecture_of(uint16_t elf_machine);
 
-MUST_CHECK bool decoder_open(struct decoder *decoder, const struct architecture *architecture,
-                             struct error *error);
-void decoder_close(struct decoder *decoder);
+MUST_CHECK bool disassembler_open(struct disassembler *disassembler,
+                                  const struct architecture *architecture, struct error *error);
+void disassembler_close(struct disassembler *disassembler);
 
 /* Consumes one instruction. False if not even its length can be told. */
-bool decoder_next(struct decoder *decoder, struct cursor *code, uint64_t address,
-                  struct instruction *instruction);
+bool disassembler_next(struct disassembler *disassembler, struct cursor *code, uint64_t address,
+                       struct instruction *instruction);
 
 /* These fill in a blank instruction from what Capstone decoded. */
 void decode_x86(const cs_insn *decoded, const char *name, struct instruction *instruction);

@@ -1,5 +1,7 @@
 #include "collector/code/function.h"
 
+#include <assert.h>
+
 enum {
     /* Jumps through tables times their targets. Past it, the targets count as hidden. */
     TABLE_EDGE_LIMIT = 1 << 16,
@@ -37,6 +39,7 @@ const struct basic_block *function_block_of(const struct function *function,
     size_t low = 0;
     size_t high = function->blocks.count;
 
+    assert(index < function->instructions.count && high > 0);
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
 

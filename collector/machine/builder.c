@@ -4,7 +4,7 @@
 
 #include "collector/machine/state.h"
 
-enum change_kind {
+enum machine_change_kind {
     CHANGE_MAP,
     CHANGE_UNMAP,
     CHANGE_FORK,
@@ -30,9 +30,9 @@ struct comm_change {
     bool exec;
 };
 
-struct change {
+struct machine_change {
     struct moment moment;
-    enum change_kind kind;
+    enum machine_change_kind kind;
     union {
         struct map_change map;
         struct recorded_fork fork;
@@ -42,7 +42,7 @@ struct change {
 
 struct machine_builder {
     struct machine *machine; /* owned until finished */
-    ARRAY_OF(struct change) changes;
+    ARRAY_OF(struct machine_change) changes;
     space_id newest_space;
     space_id edited_space; /* whose version of edited_ns may still be changed in place */
     uint64_t edited_ns;
@@ -94,9 +94,9 @@ void machine_free(struct machine *machine)
 bool machine_builder_add_map(struct machine_builder *builder, struct moment moment,
                              const struct recorded_map *map)
 {
-    struct change change = {.moment = moment, .kind = CHANGE_MAP};
+    struct machine_change change = {.moment = moment, .kind = CHANGE_MAP};
 
-    if (!object_is_known(map)) {
+    if (!object_table_accepts(map)) {
         return true;
     }
     change.map = (struct map_change){
@@ -116,7 +116,7 @@ bool machine_builder_add_map(struct machine_builder *builder, struct moment mome
 bool machine_builder_add_fork(struct machine_builder *builder, struct moment moment,
                               const struct recorded_fork *fork)
 {
-    struct change change = {.moment = moment, .kind = CHANGE_FORK, .fork = *fork};
+    struct machine_change change = {.moment = moment, .kind = CHANGE_FORK, .fork = *fork};
 
     return ARRAY_PUSH(&builder->changes, change);
 }
@@ -124,7 +124,7 @@ bool machine_builder_add_fork(struct machine_builder *builder, struct moment mom
 bool machine_builder_add_comm(struct machine_builder *builder, struct moment moment,
                               const struct recorded_comm *comm)
 {
-    struct change change = {.moment = moment, .kind = CHANGE_COMM};
+    struct machine_change change = {.moment = moment, .kind = CHANGE_COMM};
 
     change.comm = (struct comm_change){.pid = comm->pid, .tid = comm->tid, .exec = comm->exec};
     return string_pool_add_bytes(&builder->machine->comms, comm->name.text, comm->name.length,
@@ -135,7 +135,8 @@ bool machine_builder_add_comm(struct machine_builder *builder, struct moment mom
 bool machine_builder_add_kernel_symbol(struct machine_builder *builder, struct moment moment,
                                        const struct recorded_kernel_symbol *symbol)
 {
-    struct change change = {.moment = moment, .kind = symbol->removed ? CHANGE_UNMAP : CHANGE_MAP};
+    struct machine_change change = {.moment = moment,
+                                    .kind = symbol->removed ? CHANGE_UNMAP : CHANGE_MAP};
 
     change.map = (struct map_change){
         .start = symbol->start,
@@ -306,7 +307,7 @@ static bool replay_comm(struct machine_builder *builder, const struct comm_chang
            (!comm->exec || begin_space(builder, comm->pid, 0, time_ns));
 }
 
-static bool replay(struct machine_builder *builder, const struct change *change)
+static bool replay(struct machine_builder *builder, const struct machine_change *change)
 {
     uint64_t time_ns = change->moment.time_ns;
 
@@ -328,7 +329,7 @@ static bool place_kernel(struct machine_builder *builder)
     struct machine *machine = builder->machine;
 
     for (size_t i = 0; i < builder->changes.count; i++) {
-        const struct change *change = &builder->changes.items[i];
+        const struct machine_change *change = &builder->changes.items[i];
 
         if (change->kind == CHANGE_MAP) {
             struct mapping mapping = mapping_from(machine, &change->map, 0);
@@ -351,8 +352,8 @@ static bool place_idle_task(struct machine *machine)
 
 static int compare_changes(const void *left, const void *right)
 {
-    const struct moment *a = &((const struct change *)left)->moment;
-    const struct moment *b = &((const struct change *)right)->moment;
+    const struct moment *a = &((const struct machine_change *)left)->moment;
+    const struct moment *b = &((const struct machine_change *)right)->moment;
     int order = compare_u64(a->time_ns, b->time_ns);
 
     return order ? order : compare_u64(a->position, b->position);

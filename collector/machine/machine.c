@@ -1,5 +1,7 @@
 #include "collector/machine/machine.h"
 
+#include <assert.h>
+
 #include "collector/machine/state.h"
 
 static const char *comm_text(const struct machine *machine, string_id comm)
@@ -79,6 +81,7 @@ size_t machine_object_count(const struct machine *machine)
 
 const struct mapped_object *machine_object(const struct machine *machine, size_t index)
 {
+    assert(index < machine->objects.objects.count);
     return &machine->objects.objects.items[index];
 }
 

@@ -1,5 +1,6 @@
 #include "collector/machine/objects.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -86,7 +87,7 @@ static enum object_kind kind_of(const struct recorded_map *map)
     return recorded_text_is(map->path, "[vdso]") ? OBJECT_VDSO : OBJECT_FILE;
 }
 
-bool object_is_known(const struct recorded_map *map)
+bool object_table_accepts(const struct recorded_map *map)
 {
     return !map->in_kernel || recorded_text_starts_with(map->path, "/") ||
            recorded_text_starts_with(map->path, "[");
@@ -339,6 +340,7 @@ const struct mapped_object *object_table_get(const struct object_table *table, u
 {
     const struct mention *row = row_set_at(&table->mentions, mention);
 
+    assert(mention < table->mentions.count && row->object < table->objects.count);
     return &table->objects.items[row->object];
 }
 

@@ -25,7 +25,7 @@ struct object_table {
 struct object_table object_table_empty(void);
 
 /* Whether a map is of anything we know; the kernel has others, such as entry trampolines. */
-bool object_is_known(const struct recorded_map *map);
+bool object_table_accepts(const struct recorded_map *map);
 
 /* Each gives a number for object_table_get. */
 MUST_CHECK bool object_table_note_map(struct object_table *table, const struct recorded_map *map,

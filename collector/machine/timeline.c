@@ -1,5 +1,7 @@
 #include "collector/machine/timeline.h"
 
+#include <assert.h>
+
 struct key_row {
     uint64_t key;
     uint64_t latest;
@@ -20,6 +22,7 @@ bool timeline_set(struct timeline *timeline, uint64_t key, uint64_t time_ns, uin
     if (!row) {
         return false;
     }
+    assert(time_ns >= row->latest_ns);
     struct timeline_change change = {time_ns, value, row_set_index_of(&timeline->keys, row)};
     if (!ARRAY_PUSH(&timeline->changes, change)) {
         return false;
@@ -77,17 +80,7 @@ struct timeline_span timeline_at(const struct timeline *timeline, uint64_t key, 
         return (struct timeline_span){row->latest_ns, UINT64_MAX, row->latest};
     }
     const struct timeline_change *changes = timeline->changes.items + row->first_change;
-    size_t begun = 0;
-    size_t limit = row->change_count;
-    while (begun < limit) {
-        size_t middle = begun + (limit - begun) / 2;
-
-        if (changes[middle].from_ns <= time_ns) {
-            begun = middle + 1;
-        } else {
-            limit = middle;
-        }
-    }
+    size_t begun = ARRAY_COUNT_UP_TO(changes, row->change_count, from_ns, time_ns);
     if (begun > 0) {
         span.from_ns = changes[begun - 1].from_ns;
         span.value = changes[begun - 1].value;

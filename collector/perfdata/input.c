@@ -13,13 +13,13 @@ enum {
 };
 
 /* A descriptor, after the bytes that were taken from it before. */
-struct stream {
+struct input_stream {
     int descriptor;
     struct cursor head;
 };
 
 /* Fills `bytes` as far as the stream goes. */
-static bool stream_read(struct stream *stream, uint8_t *bytes, size_t wanted, size_t *size,
+static bool stream_read(struct input_stream *stream, uint8_t *bytes, size_t wanted, size_t *size,
                         struct error *error)
 {
     *size = min_u64(wanted, cursor_left(&stream->head));
@@ -60,7 +60,7 @@ static bool append_expanded(struct input *input, struct decompressor *decompress
     return true;
 }
 
-static bool spool(struct stream *stream, struct input *input, const char **damage,
+static bool spool(struct input_stream *stream, struct input *input, const char **damage,
                   struct error *error)
 {
     CLEANUP(decompressor_release) struct decompressor decompressor = {0};
@@ -109,7 +109,7 @@ static bool can_read_in_place(int descriptor, size_t head_size, uint64_t *size)
 bool input_open(int descriptor, const void *head, size_t head_size, struct input *input,
                 const char **damage, struct error *error)
 {
-    struct stream stream = {.descriptor = descriptor, .head = cursor_over(head, head_size)};
+    struct input_stream stream = {.descriptor = descriptor, .head = cursor_over(head, head_size)};
     uint64_t size;
 
     *input = NO_INPUT;

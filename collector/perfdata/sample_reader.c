@@ -1,4 +1,5 @@
 /* Turns the records of a chunk into samples, a batch at a time. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "collector/perfdata/contents.h"
@@ -70,6 +71,7 @@ bool sample_reader_seek(struct sample_reader *reader, size_t chunk, struct error
                                ? recording->chunks.items[chunk + 1].first_baseline
                                : recording->baselines.count;
 
+    assert(chunk < recording->chunks.count);
     reader->chunk = recording->chunks.items[chunk];
     reader->window_offset = 0;
     reader->window = cursor_over(NULL, 0);

@@ -20,7 +20,7 @@ enum {
 };
 
 /* Records as they arrive: from a file, or out of its compressed records. */
-struct stream {
+struct record_stream {
     uint8_t *window; /* the start of a record that is not all there yet, then room for a block */
     size_t held;
     uint32_t part;
@@ -30,27 +30,27 @@ struct stream {
     size_t trace_buffer; /* which one that payload is */
 };
 
-struct scan {
+struct record_scan {
     struct recording *recording;
     struct trace_data *trace;
     struct chunk_index index;
     XXH3_state_t *hash;
     uint64_t position;
-    struct stream file;
-    struct stream expanded;
+    struct record_stream file;
+    struct record_stream expanded;
     struct decompressor decompressor;
     struct file_extent carrier; /* the compressed record that was met last */
     bool stopped;               /* the rest of this file holds no records */
 };
 
-static bool walk(struct scan *scan, struct stream *stream, struct error *error);
+static bool walk(struct record_scan *scan, struct record_stream *stream, struct error *error);
 
-static struct file_extent reported_place(const struct scan *scan, struct file_extent place)
+static struct file_extent reported_place(const struct record_scan *scan, struct file_extent place)
 {
     return place.part == PART_SCRATCH ? scan->carrier : place;
 }
 
-static void stop(struct scan *scan, struct file_extent place, const char *cause)
+static void stop(struct record_scan *scan, struct file_extent place, const char *cause)
 {
     place = reported_place(scan, place);
     recording_note_damage(scan->recording, place.part, place.offset, "%s", cause);
@@ -70,9 +70,9 @@ static bool count_records(struct recording *recording, uint64_t type, uint64_t c
 }
 
 /* All compressed records of a file make one zstd stream, and a record may straddle two of them. */
-static bool expand(struct scan *scan, const struct record *record, struct error *error)
+static bool expand(struct record_scan *scan, const struct record *record, struct error *error)
 {
-    struct stream *stream = &scan->expanded;
+    struct record_stream *stream = &scan->expanded;
     struct cursor packed = record->body;
     size_t made;
 
@@ -103,8 +103,8 @@ static bool expand(struct scan *scan, const struct record *record, struct error 
     return true;
 }
 
-static bool begin_payload(struct scan *scan, struct stream *stream, struct record *record,
-                          struct error *error)
+static bool begin_payload(struct record_scan *scan, struct record_stream *stream,
+                          struct record *record, struct error *error)
 {
     struct cursor *body = &record->body;
     struct trace_buffer buffer = {.payload = record->place,
@@ -134,7 +134,8 @@ static bool begin_payload(struct scan *scan, struct stream *stream, struct recor
     return true;
 }
 
-static void skip_payload(struct scan *scan, struct stream *stream, struct cursor *records)
+static void skip_payload(struct record_scan *scan, struct record_stream *stream,
+                         struct cursor *records)
 {
     uint64_t size = min_u64(stream->payload_left, cursor_left(records));
 
@@ -146,7 +147,7 @@ static void skip_payload(struct scan *scan, struct stream *stream, struct cursor
     }
 }
 
-static bool take_samples(struct scan *scan, struct cursor *records, struct file_extent place,
+static bool take_samples(struct record_scan *scan, struct cursor *records, struct file_extent place,
                          struct error *error)
 {
     size_t start = records->position;
@@ -161,8 +162,8 @@ static bool take_samples(struct scan *scan, struct cursor *records, struct file_
     return check != SAMPLE_OUT_OF_MEMORY || failure_memory(error);
 }
 
-static bool take_record(struct scan *scan, struct stream *stream, struct record *record,
-                        struct error *error)
+static bool take_record(struct record_scan *scan, struct record_stream *stream,
+                        struct record *record, struct error *error)
 {
     if (!count_records(scan->recording, record->type, 1, error)) {
         return false;
@@ -193,7 +194,7 @@ static bool is_plausible(struct record_header header)
 }
 
 /* `perf record -o - &> FILE` leaves perf's closing words after the last record. */
-static bool is_closing_message(const struct scan *scan, struct cursor rest)
+static bool is_closing_message(const struct record_scan *scan, struct cursor rest)
 {
     const uint8_t *text = cursor_bytes(&rest, RECORD_HEADER_BYTES);
 
@@ -201,8 +202,8 @@ static bool is_closing_message(const struct scan *scan, struct cursor rest)
 }
 
 /* Consumes the next record or run of samples, unless it is not all there yet. */
-static bool take_next(struct scan *scan, struct stream *stream, struct cursor *records,
-                      struct error *error)
+static bool take_next(struct record_scan *scan, struct record_stream *stream,
+                      struct cursor *records, struct error *error)
 {
     struct cursor rest = *records;
     struct record_header header = record_take_header(&rest);
@@ -237,7 +238,7 @@ static bool take_next(struct scan *scan, struct stream *stream, struct cursor *r
 }
 
 /* Takes every whole record in the window, and moves what is left to its start. */
-static bool walk(struct scan *scan, struct stream *stream, struct error *error)
+static bool walk(struct record_scan *scan, struct record_stream *stream, struct error *error)
 {
     struct cursor records = recording_cursor(scan->recording, stream->window, stream->held);
     size_t before;
@@ -258,10 +259,10 @@ static bool walk(struct scan *scan, struct stream *stream, struct error *error)
 }
 
 /* Hashes the bytes from `offset` to `end`, and walks them if they are records. */
-static bool read_range(struct scan *scan, const struct input *input, uint64_t offset, uint64_t end,
-                       bool holds_records, struct error *error)
+static bool read_range(struct record_scan *scan, const struct input *input, uint64_t offset,
+                       uint64_t end, bool holds_records, struct error *error)
 {
-    struct stream *stream = &scan->file;
+    struct record_stream *stream = &scan->file;
 
     for (; offset < end; offset += BLOCK_BYTES) {
         uint8_t *room = stream->window + stream->held;
@@ -281,7 +282,7 @@ static bool read_range(struct scan *scan, const struct input *input, uint64_t of
     return true;
 }
 
-static void check_end(struct scan *scan, const struct stream *stream)
+static void check_end(struct record_scan *scan, const struct record_stream *stream)
 {
     struct file_extent place = {.part = stream->part, .offset = stream->offset};
 
@@ -290,16 +291,16 @@ static void check_end(struct scan *scan, const struct stream *stream)
     }
 }
 
-static bool scan_file(struct scan *scan, const struct input *input, struct file_extent records,
-                      struct error *error)
+static bool scan_file(struct record_scan *scan, const struct input *input,
+                      struct file_extent records, struct error *error)
 {
     uint64_t end = records.offset + records.size;
 
-    scan->file = (struct stream){
+    scan->file = (struct record_stream){
         .window = scan->file.window, .part = records.part, .offset = records.offset};
-    scan->expanded = (struct stream){.window = scan->expanded.window,
-                                     .part = PART_SCRATCH,
-                                     .offset = scan->recording->scratch.size};
+    scan->expanded = (struct record_stream){.window = scan->expanded.window,
+                                            .part = PART_SCRATCH,
+                                            .offset = scan->recording->scratch.size};
     scan->stopped = false;
     decompressor_release(&scan->decompressor);
     chunk_index_cut(&scan->index);
@@ -313,7 +314,7 @@ static bool scan_file(struct scan *scan, const struct input *input, struct file_
     return read_range(scan, input, end, input->size, false, error);
 }
 
-static bool scan_parts(struct scan *scan, struct file_extent records, struct error *error)
+static bool scan_parts(struct record_scan *scan, struct file_extent records, struct error *error)
 {
     CLEANUP(part_reader_close) struct part_reader reader = NO_PART_READER;
     struct recording *recording = scan->recording;
@@ -339,7 +340,7 @@ static bool scan_parts(struct scan *scan, struct file_extent records, struct err
            count_records(recording, PERF_RECORD_SAMPLE, scan->index.sample_records, error);
 }
 
-static void scan_release(struct scan *scan)
+static void scan_release(struct record_scan *scan)
 {
     row_set_release(&scan->index.counters);
     (void)XXH3_freeState(scan->hash);
@@ -351,7 +352,7 @@ static void scan_release(struct scan *scan)
 bool scan_recording(struct recording *recording, struct file_extent records,
                     struct trace_data *trace, struct error *error)
 {
-    struct scan scan = {
+    struct record_scan scan = {
         .recording = recording,
         .trace = trace,
         .index = {.recording = recording, .counters = counter_values_empty()},

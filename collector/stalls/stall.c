@@ -10,7 +10,7 @@ enum {
 };
 
 /* A straight run of instructions, [first, end), after which the registers were sampled. */
-struct run {
+struct straight_run {
     const struct architecture *architecture;
     const struct instruction *first;
     const struct instruction *end;
@@ -54,7 +54,7 @@ static register_set changed_by(const struct instruction *instruction)
 }
 
 /* Whether the register was only stepped from `from` on, and if so by how much. */
-static bool survives(const struct run *run, const struct instruction *from, uint8_t number,
+static bool survives(const struct straight_run *run, const struct instruction *from, uint8_t number,
                      uint64_t *stepped)
 {
     *stepped = 0;
@@ -68,8 +68,8 @@ static bool survives(const struct run *run, const struct instruction *from, uint
 }
 
 /* Adds (the sampled register less `excess`), extended and scaled. */
-static bool add_term(const struct run *run, uint8_t number, uint64_t excess, uint64_t scale,
-                     enum extension extension)
+static bool add_term(const struct straight_run *run, uint8_t number, uint64_t excess,
+                     uint64_t scale, enum extension extension)
 {
     struct stall_recipe *recipe = run->recipe;
 
@@ -85,7 +85,7 @@ static bool add_term(const struct run *run, uint8_t number, uint64_t excess, uin
     return true;
 }
 
-static bool add_sum(const struct run *run, const struct instruction *at,
+static bool add_sum(const struct straight_run *run, const struct instruction *at,
                     const struct register_sum *sum, uint64_t scale);
 
 static bool is_copy(const struct instruction *instruction)
@@ -95,8 +95,8 @@ static bool is_copy(const struct instruction *instruction)
 }
 
 /* Adds the value that a register had before `at`. */
-static bool add_register(const struct run *run, const struct instruction *at, uint8_t number,
-                         uint64_t scale, enum extension extension)
+static bool add_register(const struct straight_run *run, const struct instruction *at,
+                         uint8_t number, uint64_t scale, enum extension extension)
 {
     uint64_t stepped;
 
@@ -129,7 +129,7 @@ static bool add_register(const struct run *run, const struct instruction *at, ui
     return false;
 }
 
-static bool add_sum(const struct run *run, const struct instruction *at,
+static bool add_sum(const struct straight_run *run, const struct instruction *at,
                     const struct register_sum *sum, uint64_t scale)
 {
     struct stall_recipe *recipe = run->recipe;
@@ -215,7 +215,7 @@ static enum stall_obstacle describe_access(const struct function *function,
     const struct memory_access *memory = &access->memory;
     const struct basic_block *block = function_block_of(function, access);
     const struct instruction *first = &function->instructions.items[block->first];
-    struct run run = {
+    struct straight_run run = {
         .architecture = function->architecture,
         .first = access - first > REACH ? access - REACH : first,
         .end = access + 1,

@@ -138,18 +138,8 @@ static const struct unit_range *indexed_range_at(struct debug_info *info, uint64
     if (!info->indexed) {
         index_units(info);
     }
-    size_t low = 0;
-    size_t high = info->ranges.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (info->ranges.items[middle].start <= address) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    const struct unit_range *range = low > 0 ? &info->ranges.items[low - 1] : NULL;
+    size_t begun = ARRAY_COUNT_UP_TO(info->ranges.items, info->ranges.count, start, address);
+    const struct unit_range *range = begun > 0 ? &info->ranges.items[begun - 1] : NULL;
     return range && address < range->end ? range : NULL;
 }
 

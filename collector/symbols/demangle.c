@@ -1,5 +1,6 @@
 #include "collector/symbols/demangle.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <setjmp.h>
 #include <string.h>
@@ -85,6 +86,7 @@ static bool demangle_stem(const char *stem, struct buffer *text)
 
 bool demangle(const char *name, struct buffer *text)
 {
+    assert(text->size == 0);
     if (!demangle_is_needed(name) && !text_starts_with(name, "caml")) {
         return false;
     }

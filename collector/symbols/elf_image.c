@@ -14,7 +14,7 @@ enum {
 };
 
 /* Where a section lies in the image. */
-struct placement {
+struct section_placement {
     bool is_loaded;
     bool is_code;
     bool may_have_labels;
@@ -23,7 +23,7 @@ struct placement {
     uint64_t value_bias; /* add to the value of a symbol in it */
 };
 
-typedef ARRAY_OF(struct placement) placements;
+typedef ARRAY_OF(struct section_placement) placements;
 
 /*
  * What to add to the file's addresses to get the image's. prelink moves a binary and leaves its
@@ -47,8 +47,8 @@ static uint64_t prelink_bias(const struct image *image, const struct elf_file *f
  * It sizes a PLT itself, so we cannot place what follows one; nor data, whose place has changed
  * from version to version. `next` is UINT64_MAX once we have lost track.
  */
-static void place_in_module(struct placement *placement, const GElf_Shdr *header, const char *name,
-                            uint64_t *next)
+static void place_in_module(struct section_placement *placement, const GElf_Shdr *header,
+                            const char *name, uint64_t *next)
 {
     uint64_t alignment = max_u64(header->sh_addralign, 1);
 
@@ -75,7 +75,7 @@ static bool place_sections(const struct image *image, const struct elf_file *fil
 
     for (size_t index = 0; gelf_getshdr(elf_getscn(file->elf, index), &header); index++) {
         const char *name = elf_file_section_name(file, &header);
-        struct placement placement = {
+        struct section_placement placement = {
             .is_loaded = header.sh_flags & SHF_ALLOC,
             .is_code = header.sh_flags & SHF_EXECINSTR,
             .may_have_labels = strstr(name, "text") || strstr(name, "data"),
@@ -106,7 +106,7 @@ static bool is_mapping_symbol(uint16_t machine, const char *name)
     return machine == EM_RISCV && strchr("dx", name[1]);
 }
 
-static bool names_a_place(const GElf_Sym *entry, const struct placement *section)
+static bool names_a_place(const GElf_Sym *entry, const struct section_placement *section)
 {
     int visibility = GELF_ST_VISIBILITY(entry->st_other);
 
@@ -123,7 +123,8 @@ static bool names_a_place(const GElf_Sym *entry, const struct placement *section
 }
 
 static struct symbol_candidate candidate_from(const GElf_Sym *entry, const char *name,
-                                              const struct placement *section, uint16_t machine)
+                                              const struct section_placement *section,
+                                              uint16_t machine)
 {
     int type = GELF_ST_TYPE(entry->st_info);
     int binding = GELF_ST_BIND(entry->st_info);
@@ -297,7 +298,7 @@ static bool find_code(struct image *image, const struct elf_file *file, struct e
         return false;
     }
     for (size_t i = 0; i < sections.count && image->code.count < CODE_SECTION_LIMIT; i++) {
-        const struct placement *section = &sections.items[i];
+        const struct section_placement *section = &sections.items[i];
 
         if (section->is_loaded && section->is_code &&
             gelf_getshdr(elf_getscn(file->elf, i), &header) &&

@@ -21,7 +21,7 @@ enum proof {
 };
 
 /* Running out of memory is sticky: try everything, then check `failed` once. */
-struct search {
+struct file_search {
     const struct search_places *places;
     const struct wanted_binary *wanted;
     struct elf_set *set;
@@ -59,7 +59,7 @@ void elf_set_release(struct elf_set *set)
     *set = (struct elf_set){0};
 }
 
-static bool is_over(const struct search *search)
+static bool is_over(const struct file_search *search)
 {
     const struct elf_set *set = search->set;
 
@@ -93,7 +93,7 @@ static bool is_mapped_file(const struct wanted_binary *wanted, const struct elf_
             status->st_mtim.tv_nsec <= written->tv_nsec);
 }
 
-static bool belongs(const struct search *search, const struct elf_file *file, enum proof proof)
+static bool belongs(const struct file_search *search, const struct elf_file *file, enum proof proof)
 {
     if (search->id.size > 0) {
         return elf_file_build_id_matches(&search->id, &file->build_id);
@@ -111,7 +111,7 @@ static bool belongs(const struct search *search, const struct elf_file *file, en
 }
 
 /* Takes the file, and gives it the roles that are still open. */
-static void keep(struct search *search, struct elf_file *file)
+static void keep(struct file_search *search, struct elf_file *file)
 {
     struct elf_set *set = search->set;
 
@@ -139,7 +139,7 @@ static void keep(struct search *search, struct elf_file *file)
     }
 }
 
-static void consider(struct search *search, struct elf_file *file, enum proof proof)
+static void consider(struct file_search *search, struct elf_file *file, enum proof proof)
 {
     if (belongs(search, file, proof)) {
         keep(search, file);
@@ -154,8 +154,8 @@ static void consider(struct search *search, struct elf_file *file, enum proof pr
     }
 }
 
-static PRINTF_LIKE(3) void try_path(struct search *search, enum proof proof, const char *format,
-                                    ...)
+static PRINTF_LIKE(3) void try_path(struct file_search *search, enum proof proof,
+                                    const char *format, ...)
 {
     bool is_module = search->wanted->object->kind == OBJECT_MODULE;
     struct elf_file *file;
@@ -178,7 +178,7 @@ static PRINTF_LIKE(3) void try_path(struct search *search, enum proof proof, con
     }
 }
 
-static void try_memory(struct search *search, struct buffer *contents, enum proof proof)
+static void try_memory(struct file_search *search, struct buffer *contents, enum proof proof)
 {
     struct elf_file *file;
 
@@ -189,7 +189,7 @@ static void try_memory(struct search *search, struct buffer *contents, enum proo
     }
 }
 
-static void try_cache(struct search *search, const char *cache, const struct build_id *id)
+static void try_cache(struct file_search *search, const char *cache, const struct build_id *id)
 {
     /* The entry is a folder in perf's cache, and a file in an old one or a distribution's. */
     static const char *const endings[] = {"/elf", "/debug", "/vdso", "", ".debug"};
@@ -213,7 +213,7 @@ static struct build_id without_padding(struct build_id id)
     return id;
 }
 
-static void try_caches(struct search *search)
+static void try_caches(struct file_search *search)
 {
     const string_list *caches = &search->places->caches;
     struct build_id recorded = search->id;
@@ -227,7 +227,7 @@ static void try_caches(struct search *search)
     }
 }
 
-static void try_debug_link(struct search *search, const char *root)
+static void try_debug_link(struct file_search *search, const char *root)
 {
     struct cursor rest;
     const struct elf_file *runtime = search->set->runtime;
@@ -247,7 +247,7 @@ static void try_debug_link(struct search *search, const char *root)
     try_path(search, PROOF_CHECKSUM, "%s", name);
 }
 
-static void try_debug_files(struct search *search, const char *root)
+static void try_debug_files(struct file_search *search, const char *root)
 {
     const char *path = search->path;
     const char *name = text_base_name(path);
@@ -267,7 +267,7 @@ static void try_debug_files(struct search *search, const char *root)
     }
 }
 
-static void try_vmlinux(struct search *search, const char *root)
+static void try_vmlinux(struct file_search *search, const char *root)
 {
     static const struct {
         const char *before_release;
@@ -289,7 +289,7 @@ static void try_vmlinux(struct search *search, const char *root)
 }
 
 /* Looks in one file tree: ours, a container's, or the one that --symfs names. */
-static void try_root(struct search *search, const char *root, enum proof proof)
+static void try_root(struct file_search *search, const char *root, enum proof proof)
 {
     bool is_kernel = search->wanted->object->kind == OBJECT_KERNEL;
 
@@ -302,7 +302,7 @@ static void try_root(struct search *search, const char *root, enum proof proof)
     try_debug_files(search, root);
 }
 
-static void try_roots(struct search *search)
+static void try_roots(struct file_search *search)
 {
     const char *symfs = search->places->options->symfs;
     int32_t pid = search->wanted->object->last_pid;
@@ -324,7 +324,7 @@ static void try_roots(struct search *search)
     }
 }
 
-static void try_our_vdso(struct search *search)
+static void try_our_vdso(struct file_search *search)
 {
     CLEANUP(buffer_release) struct buffer contents = {0};
 
@@ -335,7 +335,7 @@ static void try_our_vdso(struct search *search)
     }
 }
 
-static void try_debuginfod(struct search *search, enum debuginfod_part part)
+static void try_debuginfod(struct file_search *search, enum debuginfod_part part)
 {
     if (search->places->use_debuginfod && search->id.size > 0 && !is_over(search)) {
         struct build_id id = without_padding(search->id);
@@ -348,7 +348,7 @@ static void try_debuginfod(struct search *search, enum debuginfod_part part)
 }
 
 /* "MiniDebugInfo": the symbols that .dynsym lacks, as an xz-compressed ELF file in a section. */
-static void try_embedded_symbols(struct search *search)
+static void try_embedded_symbols(struct file_search *search)
 {
     CLEANUP(buffer_release) struct buffer contents = {0};
     struct elf_set *set = search->set;
@@ -368,7 +368,7 @@ static void try_embedded_symbols(struct search *search)
     }
 }
 
-static void try_shared_dwarf_at(struct search *search, const char *root, const char *name)
+static void try_shared_dwarf_at(struct file_search *search, const char *root, const char *name)
 {
     const char *linking_path = search->set->dwarf->path;
 
@@ -388,7 +388,7 @@ static void try_shared_dwarf_at(struct search *search, const char *root, const c
 }
 
 /* Left to itself libdw takes any file of the right name, so without the right one, use no DWARF. */
-static void find_shared_dwarf(struct search *search)
+static void find_shared_dwarf(struct file_search *search)
 {
     struct elf_set *set = search->set;
     const char *symfs = search->places->options->symfs;
@@ -412,7 +412,7 @@ static void find_shared_dwarf(struct search *search)
     }
 }
 
-static void set_path(struct search *search, const char *recorded)
+static void set_path(struct file_search *search, const char *recorded)
 {
     static const char deleted[] = " (deleted)";
     size_t length = strlen(recorded);
@@ -430,7 +430,7 @@ bool elf_search(const struct search_places *places, const struct wanted_binary *
                 struct elf_set *set, struct error *error)
 {
     const struct mapped_object *object = wanted->object;
-    struct search search = {
+    struct file_search search = {
         .places = places, .wanted = wanted, .set = set, .id = object->build_id, .error = error};
 
     set->problem = "not found";

@@ -1,6 +1,8 @@
 #include "collector/symbols/demangle.h"
 #include "collector/symbols/image_parts.h"
 
+#include <assert.h>
+
 struct image *image_new(uint16_t elf_machine)
 {
     struct image *image = malloc(sizeof(*image));
@@ -113,6 +115,7 @@ static const char *shown_name(struct image *image, const struct symbol *symbol)
 
 const char *image_symbol_name(struct image *image, const struct symbol *symbol)
 {
+    assert((size_t)(symbol - image->table.symbols) < image->table.count);
     if (!image->demangles) {
         return symbol->raw_name;
     }
@@ -174,6 +177,7 @@ void image_unlock_dwarf(struct image *image)
 
 bool image_unit_at(struct image *image, uint64_t address, Dwarf_Die *unit)
 {
+    assert(image->debug_info.tried || !image_has_dwarf(image)); /* locking opens it */
     return debug_info_unit_at(&image->debug_info, address, unit);
 }
 

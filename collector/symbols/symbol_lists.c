@@ -207,7 +207,8 @@ static bool move_into_image(const struct kallsyms_reader *reader, size_t index,
     uint64_t text = max_u64(reader->anchors.text, reader->anchors.stext);
     bool is_last =
         index + 1 == all->count || all->items[index + 1].symbol.ordinal != symbol->ordinal;
-    uint64_t end = is_last ? min_u64(symbol->end, symbol_default_end(symbol->start)) : symbol->end;
+    uint64_t end =
+        is_last ? min_u64(symbol->end, symbol_table_default_end(symbol->start)) : symbol->end;
     uint64_t size = end - symbol->start;
 
     if (symbol->start < PER_CPU_OFFSET_LIMIT && text > PER_CPU_OFFSET_LIMIT) {

@@ -12,7 +12,7 @@ enum {
     PAGE_BYTES = 4096
 };
 
-uint64_t symbol_default_end(uint64_t start)
+uint64_t symbol_table_default_end(uint64_t start)
 {
     return add_saturating(start, 2 * PAGE_BYTES - 1) & ~(uint64_t)(PAGE_BYTES - 1);
 }
@@ -60,7 +60,7 @@ static void extend_unsized(symbol_candidates *candidates)
 
         if (symbol->end == symbol->start) {
             symbol->end = i + 1 < candidates->count ? candidates->items[i + 1].symbol.start
-                                                    : symbol_default_end(symbol->start);
+                                                    : symbol_table_default_end(symbol->start);
         }
     }
 }
@@ -250,19 +250,7 @@ void symbol_table_release(struct symbol_table *table)
 
 static size_t count_starting_by(const struct symbol_table *table, uint64_t address)
 {
-    size_t low = 0;
-    size_t high = table->count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (table->symbols[middle].start <= address) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return ARRAY_COUNT_UP_TO(table->symbols, table->count, start, address);
 }
 
 struct symbol_span symbol_table_span(const struct symbol_table *table, uint64_t address)

@@ -60,6 +60,6 @@ const struct symbol *symbol_table_range(const struct symbol_table *table, uint64
                                         uint64_t end, size_t *count);
 
 /* Where perf ends a symbol that has no size and no successor. */
-uint64_t symbol_default_end(uint64_t start);
+uint64_t symbol_table_default_end(uint64_t start);
 
 #endif

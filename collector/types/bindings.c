@@ -13,7 +13,7 @@ enum {
     BINDING_LIMIT = 1 << 18,
 };
 
-struct reading {
+struct bindings_reader {
     struct dwarf_index *info;
     struct bindings *bindings;
     uint8_t frame_base; /* what DW_OP_fbreg counts from; NO_REGISTER if it is nothing simple */
@@ -36,7 +36,7 @@ static uint8_t register_named(const Dwarf_Op *operation)
 }
 
 /* For an operation that computes a register plus a constant. */
-static uint8_t register_added_to(const struct reading *reading, const Dwarf_Op *operation,
+static uint8_t register_added_to(const struct bindings_reader *reading, const Dwarf_Op *operation,
                                  uint64_t *addend)
 {
     *addend = operation->number;
@@ -48,7 +48,7 @@ static uint8_t register_added_to(const struct reading *reading, const Dwarf_Op *
     return is_based ? (uint8_t)(operation->atom - DW_OP_breg0) : NO_REGISTER;
 }
 
-static void read_frame_base(struct reading *reading, Dwarf_Die *function)
+static void read_frame_base(struct bindings_reader *reading, Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;
     Dwarf_Op *operations;
@@ -67,7 +67,7 @@ static void read_frame_base(struct reading *reading, Dwarf_Die *function)
     }
 }
 
-static void add_binding(struct reading *reading, const struct binding *binding)
+static void add_binding(struct bindings_reader *reading, const struct binding *binding)
 {
     if (binding->type && binding->base != NO_REGISTER &&
         reading->bindings->all.count < BINDING_LIMIT) {
@@ -76,7 +76,8 @@ static void add_binding(struct reading *reading, const struct binding *binding)
 }
 
 /* No register holds the pointer, but one may hold the array that it points into. */
-static void bind_array(struct reading *reading, struct binding binding, const struct piece *piece)
+static void bind_array(struct bindings_reader *reading, struct binding binding,
+                       const struct piece *piece)
 {
     binding.type = layout_pointer_target(binding.type, piece->first);
     if (binding.type) {
@@ -87,7 +88,8 @@ static void bind_array(struct reading *reading, struct binding binding, const st
 }
 
 /* `binding` comes with its scope, its range, and the variable's own type. */
-static void bind_piece(struct reading *reading, struct binding binding, const struct piece *piece)
+static void bind_piece(struct bindings_reader *reading, struct binding binding,
+                       const struct piece *piece)
 {
     bool is_value =
         piece->count > 1 && piece->operations[piece->count - 1].atom == DW_OP_stack_value;
@@ -120,7 +122,7 @@ static void bind_piece(struct reading *reading, struct binding binding, const st
 }
 
 /* An optimizer may spread a struct over several registers and stack slots. */
-static void bind_expression(struct reading *reading, const struct binding *binding,
+static void bind_expression(struct bindings_reader *reading, const struct binding *binding,
                             const Dwarf_Op *operations, size_t count)
 {
     struct piece piece = {.operations = operations};
@@ -143,7 +145,7 @@ static void bind_expression(struct reading *reading, const struct binding *bindi
     }
 }
 
-static void read_variable(struct reading *reading, Dwarf_Die *variable, Dwarf_Die *scope,
+static void read_variable(struct bindings_reader *reading, Dwarf_Die *variable, Dwarf_Die *scope,
                           uint32_t depth)
 {
     struct binding binding = {.scope = *scope, .depth = depth};
@@ -157,7 +159,7 @@ static void read_variable(struct reading *reading, Dwarf_Die *variable, Dwarf_Di
     if (!dwarf_attr(variable, DW_AT_location, &location)) {
         return;
     }
-    binding.type = type_completed(type_of_entry(reading->info, variable));
+    binding.type = data_type_completed(data_type_of_entry(reading->info, variable));
     if (!binding.type) {
         return;
     }
@@ -176,8 +178,8 @@ static void read_variable(struct reading *reading, Dwarf_Die *variable, Dwarf_Di
     }
 }
 
-static void read_call_site(struct reading *reading, Dwarf_Die *die, unsigned address_attribute,
-                           unsigned callee_attribute)
+static void read_call_site(struct bindings_reader *reading, Dwarf_Die *die,
+                           unsigned address_attribute, unsigned callee_attribute)
 {
     struct call_site call;
     Dwarf_Attribute attribute;
@@ -188,7 +190,7 @@ static void read_call_site(struct reading *reading, Dwarf_Die *die, unsigned add
     }
 }
 
-static void read_scope(struct reading *reading, Dwarf_Die *scope, uint32_t depth)
+static void read_scope(struct bindings_reader *reading, Dwarf_Die *scope, uint32_t depth)
 {
     Dwarf_Die child;
 
@@ -233,11 +235,12 @@ static bool is_clone(struct dwarf_index *info, uint64_t address)
 }
 
 /* A large struct is returned through a pointer that no variable describes. */
-static void bind_result(struct reading *reading, Dwarf_Die *die, const struct function *function)
+static void bind_result(struct bindings_reader *reading, Dwarf_Die *die,
+                        const struct function *function)
 {
     struct binding binding = {
         .range = {function->entry, function->entry + 1},
-        .type = type_of_entry(reading->info, die),
+        .type = data_type_of_entry(reading->info, die),
         .scope = *die,
         .base = function->architecture->result_address,
     };
@@ -249,7 +252,7 @@ static void bind_result(struct reading *reading, Dwarf_Die *die, const struct fu
     }
 }
 
-static void read_conventions(struct reading *reading, Dwarf_Die *die,
+static void read_conventions(struct bindings_reader *reading, Dwarf_Die *die,
                              const struct function *function)
 {
     const struct architecture *architecture = function->architecture;
@@ -279,7 +282,7 @@ static void read_conventions(struct reading *reading, Dwarf_Die *die,
 void bindings_read(struct dwarf_index *info, Dwarf_Die *die, const struct function *function,
                    struct bindings *bindings)
 {
-    struct reading reading = {.info = info, .bindings = bindings};
+    struct bindings_reader reading = {.info = info, .bindings = bindings};
 
     read_conventions(&reading, die, function);
     read_frame_base(&reading, die);
@@ -317,6 +320,6 @@ const struct data_type *bindings_call_result(struct dwarf_index *info,
     if (!die_type(&callee, &result) || !die_peel(&result, &result) || die_is_class(&result)) {
         return NULL;
     }
-    const struct data_type *type = type_of_entry(info, &callee);
-    return type && type->kind == TYPE_POINTER ? type_pointed_to(type) : NULL;
+    const struct data_type *type = data_type_of_entry(info, &callee);
+    return type && type->kind == TYPE_POINTER ? data_type_pointed_to(type) : NULL;
 }

@@ -21,7 +21,7 @@ typedef ARRAY_OF(struct type_member) member_list;
 
 static const struct data_type *read_type(struct dwarf_index *info, Dwarf_Die *die, size_t depth);
 
-void data_types_init(struct dwarf_index *info)
+void data_type_init_index(struct dwarf_index *info)
 {
     info->types = ROW_SET_OF(struct type_entry, type);
 }
@@ -44,7 +44,7 @@ bool data_type_is_aggregate(const struct data_type *type)
     return type->kind == TYPE_RECORD && !type->opaque;
 }
 
-bool type_equals(const struct data_type *a, const struct data_type *b)
+bool data_type_equals(const struct data_type *a, const struct data_type *b)
 {
     if (a == b) {
         return true;
@@ -140,7 +140,7 @@ static bool read_member(struct dwarf_index *info, Dwarf_Die *die, size_t depth,
     if (!member->type || !read_member_offset(die, &member->offset)) {
         return false;
     }
-    member->bytes = type_extent(member->type);
+    member->bytes = data_type_extent(member->type);
     if (die_number(die, DW_AT_bit_size, &bits) && bits && bits <= UINT16_MAX) {
         place_bit_field(die, bits, member);
     }
@@ -324,21 +324,21 @@ static const struct data_type *read_type(struct dwarf_index *info, Dwarf_Die *di
     return type;
 }
 
-const struct data_type *type_of_entry(struct dwarf_index *info, Dwarf_Die *entry)
+const struct data_type *data_type_of_entry(struct dwarf_index *info, Dwarf_Die *entry)
 {
     Dwarf_Die die;
 
     return die_type(entry, &die) ? read_type(info, &die, 0) : NULL;
 }
 
-const struct data_type *type_pointed_to(const struct data_type *pointer)
+const struct data_type *data_type_pointed_to(const struct data_type *pointer)
 {
     Dwarf_Die die = pointer->die;
 
-    return type_of_entry(pointer->owner, &die);
+    return data_type_of_entry(pointer->owner, &die);
 }
 
-const struct data_type *type_completed(const struct data_type *type)
+const struct data_type *data_type_completed(const struct data_type *type)
 {
     if (!type || type->kind != TYPE_DECLARED) {
         return type;

@@ -48,26 +48,26 @@ struct data_type {
     struct dwarf_index *owner;
 };
 
-static inline uint64_t type_extent(const struct data_type *type)
+static inline uint64_t data_type_extent(const struct data_type *type)
 {
     return type->flexible ? UNBOUNDED : type->bytes;
 }
 
-static inline bool member_covers(const struct type_member *member, uint64_t offset)
+static inline bool type_member_covers(const struct type_member *member, uint64_t offset)
 {
     return offset - member->offset < member->bytes;
 }
 
-void data_types_init(struct dwarf_index *info);
+void data_type_init_index(struct dwarf_index *info);
 
 /* These need the DWARF lock, and return NULL for void, for code, and for broken DWARF. */
-const struct data_type *type_of_entry(struct dwarf_index *info, Dwarf_Die *entry);
-const struct data_type *type_pointed_to(const struct data_type *pointer);
+const struct data_type *data_type_of_entry(struct dwarf_index *info, Dwarf_Die *entry);
+const struct data_type *data_type_pointed_to(const struct data_type *pointer);
 
 /* Looks through the other units for a type that is only declared; any other is returned as is. */
-const struct data_type *type_completed(const struct data_type *type);
+const struct data_type *data_type_completed(const struct data_type *type);
 
 /* Units describe one type again and again. */
-bool type_equals(const struct data_type *a, const struct data_type *b);
+bool data_type_equals(const struct data_type *a, const struct data_type *b);
 
 #endif

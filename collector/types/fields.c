@@ -12,7 +12,7 @@ enum {
     FIELD_LIMIT = 8192,
 };
 
-struct listing {
+struct field_listing {
     uint64_t start;
     uint64_t end;
     uint64_t index_stride; /* arrays that it does not step over whole are shown with [] */
@@ -31,7 +31,7 @@ struct origin {
     const struct data_type *parent;
 };
 
-static const char *copy(struct listing *listing, const char *text)
+static const char *copy(struct field_listing *listing, const char *text)
 {
     const char *copied = *text ? arena_strdup(listing->arena, text) : "";
 
@@ -39,7 +39,7 @@ static const char *copy(struct listing *listing, const char *text)
     return copied;
 }
 
-static void add_leaf(struct listing *listing, const struct data_type *type, uint64_t offset,
+static void add_leaf(struct field_listing *listing, const struct data_type *type, uint64_t offset,
                      struct origin origin)
 {
     struct type_field field = {
@@ -65,14 +65,14 @@ static void add_leaf(struct listing *listing, const struct data_type *type, uint
     listing->failed |= !ARRAY_PUSH(listing->fields, field);
 }
 
-static void list_type(struct listing *listing, const struct data_type *type, uint64_t offset,
+static void list_type(struct field_listing *listing, const struct data_type *type, uint64_t offset,
                       struct origin origin);
 
-static void list_elements(struct listing *listing, const struct data_type *array, uint64_t offset,
-                          struct origin origin)
+static void list_elements(struct field_listing *listing, const struct data_type *array,
+                          uint64_t offset, struct origin origin)
 {
     uint64_t element_bytes = array->element->bytes;
-    uint64_t end = min_u64(listing->end - offset, type_extent(array));
+    uint64_t end = min_u64(listing->end - offset, data_type_extent(array));
     uint64_t index = listing->start > offset ? (listing->start - offset) / element_bytes : 0;
     bool varies = listing->index_stride &&
                   (array->bytes <= element_bytes || listing->index_stride % array->bytes != 0);
@@ -90,8 +90,8 @@ static void list_elements(struct listing *listing, const struct data_type *array
     }
 }
 
-static void list_members(struct listing *listing, const struct data_type *record, uint64_t offset,
-                         struct origin origin)
+static void list_members(struct field_listing *listing, const struct data_type *record,
+                         uint64_t offset, struct origin origin)
 {
     size_t path_size = listing->path.size;
     const struct data_type *parent = record->unnamed && origin.parent ? origin.parent : record;
@@ -119,7 +119,7 @@ static bool is_character_run(const struct data_type *type)
     return type->kind == TYPE_ARRAY && !type->flexible && !strcmp(type->element->name, "char");
 }
 
-static void list_type(struct listing *listing, const struct data_type *type, uint64_t offset,
+static void list_type(struct field_listing *listing, const struct data_type *type, uint64_t offset,
                       struct origin origin)
 {
     if (listing->failed || listing->listed >= FIELD_LIMIT) {
@@ -154,11 +154,12 @@ static void sort_stably(struct type_field *fields, size_t count)
     }
 }
 
-static bool list_fields(struct listing *listing, const struct data_type *type, struct error *error)
+static bool list_fields(struct field_listing *listing, const struct data_type *type,
+                        struct error *error)
 {
     size_t first = listing->fields->count;
 
-    listing->end = min_u64(listing->end, type_extent(type));
+    listing->end = min_u64(listing->end, data_type_extent(type));
     if (listing->start < listing->end) {
         list_type(listing, type, 0, (struct origin){0});
     }
@@ -177,7 +178,7 @@ static bool list_fields(struct listing *listing, const struct data_type *type, s
 bool types_fields_in(const struct data_type *type, uint64_t start, uint64_t end,
                      struct arena *arena, field_list *fields, struct error *error)
 {
-    struct listing listing = {
+    struct field_listing listing = {
         .start = start, .end = end, .for_picture = true, .arena = arena, .fields = fields};
 
     (void)image_lock_dwarf(type->owner->image);
@@ -258,7 +259,7 @@ static bool name_access(const struct typed_place *place, uint32_t width_bytes, b
     struct arena scratch CLEANUP(arena_release) = {0};
     struct buffer joined CLEANUP(buffer_release) = {0};
     AUTO_ARRAY field_list fields = {0};
-    struct listing listing = {
+    struct field_listing listing = {
         .start = place->offset,
         .end = add_saturating(place->offset, width_bytes ? width_bytes : 1),
         .index_stride = place->unknown_element ? max_u64(place->index_stride, 1) : 0,

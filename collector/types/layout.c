@@ -2,17 +2,17 @@
 
 bool layout_holds(const struct data_type *type, uint64_t offset, const struct data_type *inner)
 {
-    if (offset == 0 && type_equals(type, inner)) {
+    if (offset == 0 && data_type_equals(type, inner)) {
         return true;
     }
     if (type->kind == TYPE_ARRAY) {
-        return offset < type_extent(type) &&
+        return offset < data_type_extent(type) &&
                layout_holds(type->element, offset % type->element->bytes, inner);
     }
     for (size_t i = 0; i < type->member_count; i++) {
         const struct type_member *member = &type->members[i];
 
-        if (member_covers(member, offset) &&
+        if (type_member_covers(member, offset) &&
             layout_holds(member->type, offset - member->offset, inner)) {
             return true;
         }
@@ -25,7 +25,7 @@ static bool find_pointers(const struct data_type *type, uint64_t offset,
                           const struct data_type **pointer)
 {
     if (type->kind == TYPE_POINTER && offset == 0) {
-        bool agrees = !*pointer || type_equals(*pointer, type);
+        bool agrees = !*pointer || data_type_equals(*pointer, type);
 
         *pointer = type;
         return agrees;
@@ -36,7 +36,7 @@ static bool find_pointers(const struct data_type *type, uint64_t offset,
     for (size_t i = 0; i < type->member_count; i++) {
         const struct type_member *member = &type->members[i];
 
-        if (member_covers(member, offset) &&
+        if (type_member_covers(member, offset) &&
             !find_pointers(member->type, offset - member->offset, pointer)) {
             return false;
         }
@@ -48,7 +48,7 @@ const struct data_type *layout_pointer_target(const struct data_type *type, uint
 {
     const struct data_type *pointer = NULL;
 
-    return find_pointers(type, offset, &pointer) && pointer ? type_pointed_to(pointer) : NULL;
+    return find_pointers(type, offset, &pointer) && pointer ? data_type_pointed_to(pointer) : NULL;
 }
 
 bool layout_has_leaf(const struct data_type *type, uint64_t offset, uint64_t bytes)
@@ -59,7 +59,7 @@ bool layout_has_leaf(const struct data_type *type, uint64_t offset, uint64_t byt
     for (size_t i = 0; i < type->member_count; i++) {
         const struct type_member *member = &type->members[i];
 
-        if (member_covers(member, offset) &&
+        if (type_member_covers(member, offset) &&
             (member->bits || layout_has_leaf(member->type, offset - member->offset, bytes))) {
             return true;
         }
@@ -104,7 +104,7 @@ bool layout_settle_index(const struct data_type *type, uint64_t *offset, struct 
         const struct type_member *member = &type->members[i];
         uint64_t inner = *offset - member->offset;
 
-        if (!member_covers(member, *offset)) {
+        if (!type_member_covers(member, *offset)) {
             continue;
         }
         for (size_t later = i + 1; later < type->member_count; later++) {

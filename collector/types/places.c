@@ -6,7 +6,7 @@ enum {
 };
 
 /* One opinion on what an address points into. */
-struct claim {
+struct place_claim {
     struct typed_place place;
     const struct binding *binding; /* NULL if it was traced */
 };
@@ -15,7 +15,7 @@ struct contest {
     uint64_t code_address;
     uint64_t width_bytes;
     uint64_t store_size; /* of the instruction, if it is a plain store */
-    struct claim best;
+    struct place_claim best;
     bool tied;
 };
 
@@ -27,8 +27,8 @@ struct typed_place place_of_static(struct dwarf_index *info, uint64_t address, D
     if (!symbol || !symbol->is_data || !units_variable_at(info, symbol->start, &die)) {
         return (struct typed_place){0};
     }
-    const struct data_type *type = type_completed(type_of_entry(info, &die));
-    if (!type || address - symbol->start >= type_extent(type)) {
+    const struct data_type *type = data_type_completed(data_type_of_entry(info, &die));
+    if (!type || address - symbol->start >= data_type_extent(type)) {
         return (struct typed_place){0};
     }
     if (variable) {
@@ -40,7 +40,7 @@ struct typed_place place_of_static(struct dwarf_index *info, uint64_t address, D
 
 static struct typed_place apply_variation(struct typed_place place, struct variation variation)
 {
-    if (!place.type || place.offset >= type_extent(place.type) ||
+    if (!place.type || place.offset >= data_type_extent(place.type) ||
         (variation.stride && !layout_settle_index(place.type, &place.offset, variation))) {
         return (struct typed_place){0};
     }
@@ -55,8 +55,9 @@ static struct typed_place apply_variation(struct typed_place place, struct varia
  */
 static struct typed_place place_in_object(const struct traced_value *value)
 {
-    struct typed_place place = {
-        .type = type_completed(value->type), .offset = value->offset, .naming = NAMING_FOLLOWED};
+    struct typed_place place = {.type = data_type_completed(value->type),
+                                .offset = value->offset,
+                                .naming = NAMING_FOLLOWED};
     struct variation variation = traced_value_variation(value);
 
     variation.nothing_follows = true;
@@ -86,7 +87,7 @@ static bool encloses(const struct typed_place *outer, const struct typed_place *
 }
 
 /* A location list often runs on past its variable's scope. */
-static unsigned standing(const struct claim *claim, uint64_t code_address)
+static unsigned standing(const struct place_claim *claim, uint64_t code_address)
 {
     if (!claim->binding) {
         return 0;
@@ -97,13 +98,13 @@ static unsigned standing(const struct claim *claim, uint64_t code_address)
 }
 
 /* Positive if `a` is to be believed, negative for `b`, and 0 if there is no telling. */
-static int compare_claims(const struct contest *contest, const struct claim *a,
-                          const struct claim *b)
+static int compare_claims(const struct contest *contest, const struct place_claim *a,
+                          const struct place_claim *b)
 {
     const struct data_type *first = a->place.type;
     const struct data_type *second = b->place.type;
 
-    if (type_equals(first, second) && a->place.offset == b->place.offset) {
+    if (data_type_equals(first, second) && a->place.offset == b->place.offset) {
         return a->binding && !b->binding ? 1 : -1;
     }
     if (is_record(first) != is_record(second)) {
@@ -131,14 +132,14 @@ static int compare_claims(const struct contest *contest, const struct claim *a,
 static void enter_claim(struct contest *contest, struct typed_place place,
                         const struct binding *binding)
 {
-    struct claim claim = {place, binding};
+    struct place_claim claim = {place, binding};
 
     if (!place.type) {
         return;
     }
     int order = contest->best.place.type ? compare_claims(contest, &claim, &contest->best) : 1;
     if (order > 0) {
-        contest->tied = contest->tied && type_equals(place.type, contest->best.place.type);
+        contest->tied = contest->tied && data_type_equals(place.type, contest->best.place.type);
         contest->best = claim;
     } else if (order == 0) {
         contest->tied = true;
@@ -325,7 +326,7 @@ struct traced_value place_refine_pointer(struct tracer *tracer, struct traced_va
 {
     uint64_t bytes = declared.type->bytes;
 
-    if (known.base == BASE_OBJECT && type_equals(known.type, declared.type)) {
+    if (known.base == BASE_OBJECT && data_type_equals(known.type, declared.type)) {
         int64_t apart = (int64_t)(known.offset - declared.offset);
         bool whole_objects = bytes && apart % (int64_t)bytes == 0 &&
                              traced_value_variation(&known).stride % bytes == 0;

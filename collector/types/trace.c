@@ -240,8 +240,8 @@ static void name_places(struct function_trace *trace, struct typed_place *places
     }
 }
 
-const struct typed_place *trace_function(struct dwarf_index *info, Dwarf_Die *die,
-                                         const struct function *function)
+const struct typed_place *tracer_run(struct dwarf_index *info, Dwarf_Die *die,
+                                     const struct function *function)
 {
     struct function_trace trace = {
         .tracer = {.info = info, .function = function},

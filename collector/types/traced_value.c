@@ -155,7 +155,7 @@ struct traced_value traced_value_extend(struct traced_value value, enum extensio
 static bool same_base(const struct traced_value *a, const struct traced_value *b)
 {
     return a->base == b->base && a->frame == b->frame &&
-           (a->base != BASE_OBJECT || type_equals(a->type, b->type));
+           (a->base != BASE_OBJECT || data_type_equals(a->type, b->type));
 }
 
 static int64_t least(int64_t a, int64_t b)

@@ -1,9 +1,9 @@
 /*
  * Private to this folder: follows pointers through one function.
  *
- * The function is run on what is known of its registers (value.h), block by block, until that no
- * longer changes. DWARF's variables give pointers their types; moves, arithmetic, loads, spills and
- * calls carry the types on; where paths meet, only what they agree on is kept.
+ * The function is run on what is known of its registers (traced_value.h), block by block, until
+ * that no longer changes. DWARF's variables give pointers their types; moves, arithmetic, loads,
+ * spills and calls carry the types on; where paths meet, only what they agree on is kept.
  *
  *   places.c   what an address points into, and which of several claims to believe
  *   step.c     one instruction
@@ -81,7 +81,7 @@ struct traced_value place_join_pointers(struct tracer *tracer, struct traced_val
 void tracer_step(struct tracer *tracer, register_set *changed, struct typed_place *place);
 
 /* One place for each of the function's instructions, in the arena of `info`; NULL on failure. */
-const struct typed_place *trace_function(struct dwarf_index *info, Dwarf_Die *die,
-                                         const struct function *function);
+const struct typed_place *tracer_run(struct dwarf_index *info, Dwarf_Die *die,
+                                     const struct function *function);
 
 #endif

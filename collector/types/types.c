@@ -4,7 +4,7 @@
 
 #include "collector/types/tracer.h"
 
-struct image_entry {
+struct image_index {
     struct image *image;
     struct dwarf_index *info; /* owned */
 };
@@ -30,7 +30,7 @@ bool type_cache_new(struct type_cache **cache, struct error *error)
     }
     *fresh = (struct type_cache){
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .images = ROW_SET_OF(struct image_entry, info),
+        .images = ROW_SET_OF(struct image_index, info),
     };
     if (!code_cache_new(&fresh->code, error)) {
         return false;
@@ -45,7 +45,7 @@ void type_cache_free(struct type_cache *cache)
         return;
     }
     for (size_t i = 0; i < cache->images.count; i++) {
-        struct dwarf_index *info = ((struct image_entry *)row_set_at(&cache->images, i))->info;
+        struct dwarf_index *info = ((struct image_index *)row_set_at(&cache->images, i))->info;
 
         if (info) {
             units_release(info);
@@ -75,7 +75,7 @@ static struct dwarf_index *new_dwarf_index(struct type_cache *cache, struct imag
         info->code = cache->code;
         info->traces = ROW_SET_OF(struct trace_entry, function);
         units_init(info);
-        data_types_init(info);
+        data_type_init_index(info);
     }
     return info;
 }
@@ -84,7 +84,7 @@ static struct dwarf_index *new_dwarf_index(struct type_cache *cache, struct imag
 static struct dwarf_index *lock_dwarf_index(struct type_cache *cache, struct image *image)
 {
     (void)pthread_mutex_lock(&cache->lock);
-    struct image_entry *entry = row_set_upsert(&cache->images, &(struct image_entry){image, NULL});
+    struct image_index *entry = row_set_upsert(&cache->images, &(struct image_index){image, NULL});
     if (entry && !entry->info) {
         entry->info = new_dwarf_index(cache, image);
     }
@@ -183,7 +183,7 @@ static struct typed_place place_of_instruction(struct dwarf_index *info, uint64_
     struct trace_entry *trace = dwarf_index_need(info, row_set_upsert(&info->traces, &die.addr));
     if (trace && info->traces.count > traced_before) {
         trace->function = decode_function(info, &die);
-        trace->places = trace->function ? trace_function(info, &die, trace->function) : NULL;
+        trace->places = trace->function ? tracer_run(info, &die, trace->function) : NULL;
     }
     const struct instruction *instruction =
         trace && trace->places ? function_instruction_at(trace->function, code_address) : NULL;

@@ -263,24 +263,17 @@ bool units_function_at(struct dwarf_index *info, uint64_t address, Dwarf_Die *fu
         return false;
     }
     const struct unit_entry *entry = walk_unit(info, &unit, FIND_FUNCTIONS | FIND_VARIABLES);
-    size_t low = 0;
-    size_t high = entry ? entry->functions.count : 0;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (entry->functions.items[middle].range.start <= address) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    if (!low || address >= entry->functions.items[low - 1].range.end) {
+    if (!entry) {
         return false;
     }
-    struct function_range *found = &entry->functions.items[low - 1];
+    size_t begun =
+        ARRAY_COUNT_UP_TO(entry->functions.items, entry->functions.count, range.start, address);
+    if (!begun || address >= entry->functions.items[begun - 1].range.end) {
+        return false;
+    }
+    struct function_range *found = &entry->functions.items[begun - 1];
     *function = found->die;
-    return low == 1 || address >= found[-1].range.end || same_name(&found[-1].die, function);
+    return begun == 1 || address >= found[-1].range.end || same_name(&found[-1].die, function);
 }
 
 bool units_variable_at(struct dwarf_index *info, uint64_t address, Dwarf_Die *variable)

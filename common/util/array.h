@@ -31,6 +31,10 @@
 #define ARRAY_SORT(array, compare) \
     array_sort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)
 
+/* Of items that are sorted by a uint64_t field, how many have it at or below the value. */
+#define ARRAY_COUNT_UP_TO(items, count, field, value) \
+    array_count_up_to(items, count, sizeof(*(items)), offsetof(__typeof__(*(items)), field), value)
+
 /* Borrowed strings in an owned array. */
 typedef ARRAY_OF(const char *) string_list;
 
@@ -42,6 +46,24 @@ MUST_CHECK static inline bool array_reserve(void *items_address, size_t *capacit
                                             size_t item_size)
 {
     return wanted <= *capacity || array_grow(items_address, capacity, wanted, item_size);
+}
+
+static inline size_t array_count_up_to(const void *items, size_t count, size_t item_size,
+                                       size_t field_offset, uint64_t value)
+{
+    size_t low = 0;
+    size_t high = count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (*(const uint64_t *)((const char *)items + middle * item_size + field_offset) <= value) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
 }
 
 void array_sort(void *items, size_t count, size_t item_size,

@@ -99,6 +99,7 @@ static bool grow_slots(struct row_set *set)
 
 bool row_set_build_index(struct row_set *set)
 {
+    assert(set->key_words <= set->row_words && set->indexed <= set->count);
     if (!grow_slots(set)) {
         return false;
     }

@@ -9,7 +9,7 @@
 #include "common/util/basics.h"
 
 /* The fields of a data_src that say where the data was; zero is unset. */
-struct source {
+struct data_origin {
     uint16_t level;
     uint8_t level_number;
     uint8_t snoop;
@@ -25,7 +25,7 @@ enum {
     SOURCE_CODES = 19
 };
 
-static const struct source common_sources[SOURCE_CODES] = {
+static const struct data_origin common_sources[SOURCE_CODES] = {
     [0] = {HIT_IN(L1), NUMBER(L1), .snoop = SNOOP(NONE)},
     [8] = {HIT_IN(L2), NUMBER(L2), .snoop = SNOOP(NONE)},
     [9] = {HIT_IN(L2), NUMBER(L2), .peer = true},
@@ -36,7 +36,7 @@ static const struct source common_sources[SOURCE_CODES] = {
     [14] = {HIT_IN(LOC_RAM), NUMBER(RAM), .snoop = SNOOP(NONE)},
 };
 
-static const struct source ampere_sources[SOURCE_CODES] = {
+static const struct data_origin ampere_sources[SOURCE_CODES] = {
     [0] = {HIT_IN(L2), NUMBER(L2), .peer = true},
     [3] = {HIT_IN(L3), NUMBER(L3), .snoop = SNOOP(HIT)},
     [5] = {PERF_MEM_LVL_NA, NUMBER(NA), .peer = true, .remote = true},
@@ -45,7 +45,7 @@ static const struct source ampere_sources[SOURCE_CODES] = {
     [9] = {HIT_IN(L2), NUMBER(L2), .snoop = SNOOP(NONE)},
 };
 
-static const struct source hisilicon_sources[SOURCE_CODES] = {
+static const struct data_origin hisilicon_sources[SOURCE_CODES] = {
     [0] = {HIT_IN(L2), NUMBER(L2), .peer = true},
     [1] = {HIT_IN(L2), NUMBER(L2), .snoop = SNOOP(HITM), .peer = true},
     [2] = {HIT_IN(L3), NUMBER(L3), .snoop = SNOOP(HIT)},
@@ -62,7 +62,7 @@ static const struct source hisilicon_sources[SOURCE_CODES] = {
     [18] = {HIT_IN(L1), NUMBER(L1), .snoop = SNOOP(NONE)},
 };
 
-static const struct source *sources_of(uint64_t midr)
+static const struct data_origin *sources_of(uint64_t midr)
 {
     /* The implementer, then the part number. */
     switch ((midr >> 24 & 0xff) << 12 | (midr >> 4 & 0xfff)) {
@@ -92,18 +92,18 @@ static const struct source *sources_of(uint64_t midr)
     }
 }
 
-static struct source source_from_code(const struct spe_record *record, uint64_t midr)
+static struct data_origin source_from_code(const struct spe_record *record, uint64_t midr)
 {
-    const struct source *sources = sources_of(midr);
+    const struct data_origin *sources = sources_of(midr);
 
     if (!sources) {
-        return (struct source){0};
+        return (struct data_origin){0};
     }
-    struct source listed =
-        record->source < SOURCE_CODES ? sources[record->source] : (struct source){0};
+    struct data_origin listed =
+        record->source < SOURCE_CODES ? sources[record->source] : (struct data_origin){0};
     /* A store has no source. */
     if (record->operation == SPE_STORE && (listed.level || sources != ampere_sources)) {
-        return (struct source){PERF_MEM_LVL_NA, NUMBER(NA), .snoop = SNOOP(NA)};
+        return (struct data_origin){PERF_MEM_LVL_NA, NUMBER(NA), .snoop = SNOOP(NA)};
     }
     return listed;
 }
@@ -145,7 +145,7 @@ static const struct level_rule store_rules[] = {
     {0, 0, PERF_MEM_LVL_NA, NUMBER(NA)},
 };
 
-static void set_level_from_events(const struct spe_record *record, struct source *source)
+static void set_level_from_events(const struct spe_record *record, struct data_origin *source)
 {
     const struct level_rule *rule = record->operation == SPE_STORE ? store_rules : load_rules;
     uint64_t events = record->operation == SPE_VECTOR_ARITHMETIC ? 0 : record->events;
@@ -182,7 +182,7 @@ uint64_t spe_data_src(const struct spe_record *record, const struct spe_core *co
     if (record->operation == SPE_OTHER) {
         return 0;
     }
-    struct source source = source_from_code(record, core->midr);
+    struct data_origin source = source_from_code(record, core->midr);
     if (!source.level) {
         set_level_from_events(record, &source);
     }
