@@ -6,18 +6,19 @@ import os
 import platform
 import re
 import shutil
+import statistics
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from fleet import measure_cluster
-from measure import MIB, Command, Cost, bring_into_page_cache, median_cost, print_heading, print_row, verdict
+from measure import (Command, Cost, bring_into_page_cache, costs_by_turns, median_cost, print_heading, print_row,
+                     typical)
 from workload import Shape, Workloads, output_of
 
 C2C = ("c2c", "--no-source")
 VIEWS = [C2C, ("hunt",), ("report", "--group"), ("mem", "-s", "mem,sym,dso")]
-LINEAR, NOT_QUADRATIC = 11, 32  # how much longer ten times the size may take; 32 is halfway to 100 on a log scale
 
 
 def label(view: tuple[str, ...]) -> str:
@@ -27,6 +28,7 @@ def label(view: tuple[str, ...]) -> str:
 class Bench:
     def __init__(self, options: argparse.Namespace, work: Path) -> None:
         self.build: Path = options.build
+        self.other: str | None = options.other
         self.perf_path: str = options.perf
         self.runs: int = options.runs
         self.perf_runs: int = options.perf_runs
@@ -71,23 +73,41 @@ class Bench:
         recording, fleet = self.recording(self.one_host), self.recordings(self.fleet)
         self.check_agreement()
         print_heading(f"Beside perf: {self.one_host.samples:,} samples, {recording.stat().st_size / 1e6:.0f} MB",
-                      "work", "perf", "hitmap", "faster by", "target", "memory")
+                      "work", "perf", "hitmap", "faster by")
 
-        def row(work: str, theirs: Cost, ours: Cost, target: int) -> None:
-            ratio = theirs.seconds / ours.seconds
-            print_row(work, theirs, ours, f"{ratio:.0f}x", verdict(f"{target}x", ratio >= target),
-                      verdict("256 MiB", ours.peak_bytes <= 256 * MIB))
+        def row(work: str, theirs: Cost, ours: Cost) -> None:
+            print_row(work, theirs, ours, f"{theirs.seconds / ours.seconds:.0f}x")
 
         perf_c2c = median_cost([self.perf(C2C, recording)], self.perf_runs)
-        for view, target in zip(VIEWS, (50, 25, 10, 10)):
+        for view in VIEWS:
             theirs = perf_c2c if view[0] in ("c2c", "hunt") else median_cost([self.perf(view, recording)], self.perf_runs)
-            row(label(view), theirs, self.time(self.hitmap(view, recording)), target)
+            row(label(view), theirs, self.time(self.hitmap(view, recording)))
         each_host = [self.perf(C2C, path) for path in sorted(fleet.iterdir())]
         row(f"{label(C2C)}, {self.fleet.hosts} hosts of {self.fleet.samples:,} samples",
-            median_cost(each_host, self.perf_runs, at_a_time=2), self.time(self.hitmap(C2C, fleet)), 20)
+            median_cost(each_host, self.perf_runs, at_a_time=2), self.time(self.hitmap(C2C, fleet)))
+
+    def beside_other(self) -> None:
+        recording, fleet = self.recording(self.one_host), self.recordings(self.fleet)
+        hosts = f"{self.fleet.hosts} hosts"
+        print_heading(f"Beside {self.other}", "work", "other", "this build", "time, this to other", "range")
+
+        def row(work: str, theirs: Command, ours: Command) -> None:
+            before, after = costs_by_turns([self.other, *theirs[1:]], ours, self.runs)
+            ratios = [new.seconds / old.seconds for old, new in zip(before, after)]
+            print_row(work, typical(before), typical(after), f"{statistics.median(ratios):.2f}",
+                      f"{min(ratios):.2f} to {max(ratios):.2f}")
+
+        for view in VIEWS:
+            row(label(view), self.hitmap(view, recording), self.hitmap(view, recording))
+        row(f"{label(C2C)}, {hosts}", self.hitmap(C2C, fleet), self.hitmap(C2C, fleet))
+        # Each reads the profile that it wrote itself, as their formats may differ.
+        profiles = (self.work / "other.hitmap", self.work / "collected.hitmap")
+        for work, source in (("`collect`", recording), (f"`collect`, {hosts}", fleet)):
+            row(work, *(self.hitmap(("collect", "-o", str(profile)), source) for profile in profiles))
+        row(f"`hunt`, the profile of {hosts}", *(self.hitmap(("hunt",), profile) for profile in profiles))
 
     def collecting(self) -> None:
-        print_heading("Collecting a profile", "samples", "recording", "`collect`", "profile", "target")
+        print_heading("Collecting a profile", "samples", "recording", "`collect`", "profile")
         for shape in (replace(self.fleet, hosts=1), self.one_host):
             recording, profile = self.recording(shape), self.work / "collected.hitmap"
             cost = self.time(self.hitmap(("collect", "-o", str(profile)), recording))
@@ -95,8 +115,7 @@ class Bench:
             if reported != shape.samples:
                 raise SystemExit(f"the profile has {reported} of {shape.samples} samples")
             size = profile.stat().st_size
-            print_row(f"{shape.samples:,}", f"{recording.stat().st_size / 1e6:.1f} MB", cost, f"{size / 1e6:.2f} MB",
-                      verdict("1 MB", size <= 10**6))
+            print_row(f"{shape.samples:,}", f"{recording.stat().st_size / 1e6:.1f} MB", cost, f"{size / 1e6:.2f} MB")
 
     def memory(self) -> None:
         shape = replace(self.one_host, samples=10 * self.one_host.samples)
@@ -105,37 +124,34 @@ class Bench:
         if not packed.exists():
             output_of("zstd", "-1", "-q", "-T0", recording, "-o", packed)
         bring_into_page_cache([packed])
-        print_heading(f"Memory at {shape.samples:,} samples", "work", "from", "hitmap", "target")
+        print_heading(f"Memory at {shape.samples:,} samples", "work", "from", "hitmap")
         cases = [(view, "a file", self.hitmap(view, recording)) for view in VIEWS]
         cases += [(C2C, "a pipe", ["sh", "-c", 'cat "$0" | "$@"', recording, *self.hitmap(C2C, "-")]),
                   (C2C, "zstd", self.hitmap(C2C, packed))]
         for view, origin, command in cases:
-            cost = median_cost([command], 1)
-            print_row(label(view), origin, cost, verdict("512 MiB", cost.peak_bytes <= 512 * MIB))
+            print_row(label(view), origin, median_cost([command], 1))
 
-    def compare_sizes(self, what: str, view: tuple[str, ...], size: int, limit: int,
-                      shape_of: Callable[[int], Shape]) -> None:
+    def compare_sizes(self, what: str, view: tuple[str, ...], size: int, shape_of: Callable[[int], Shape]) -> None:
         small, large = (median_cost([self.hitmap(view, self.recordings(shape_of(n)))], min(self.runs, 3))
                         for n in (size, 10 * size))
         growth = large.seconds / small.seconds
-        print_row(f"{what}: {size:,} to {10 * size:,}", label(view), small, large, f"{growth:.1f}x",
-                  verdict(f"{limit}x", growth <= limit))
+        print_row(f"{what}: {size:,} to {10 * size:,}", label(view), small, large, f"{growth:.1f}x")
 
     def growth(self) -> None:
         host, tenth = self.one_host, self.scaled(200_000)
-        print_heading("Ten times the size", "what grows", "work", "before", "after", "longer by", "target")
-        self.compare_sizes("samples", C2C, host.samples, LINEAR, lambda n: Shape(samples=n))
-        self.compare_sizes("hosts", C2C, self.fleet.hosts, LINEAR, lambda n: replace(self.fleet, hosts=n))
+        print_heading("Ten times the size", "what grows", "work", "before", "after", "longer by")
+        self.compare_sizes("samples", C2C, host.samples, lambda n: Shape(samples=n))
+        self.compare_sizes("hosts", C2C, self.fleet.hosts, lambda n: replace(self.fleet, hosts=n))
         for view in (C2C, ("hunt",)):
-            self.compare_sizes("contended lines, 8 samples each", view, self.scaled(25_000), LINEAR,
+            self.compare_sizes("contended lines, 8 samples each", view, self.scaled(25_000),
                                lambda n: Shape(samples=8 * n, contended_lines=n))
-        self.compare_sizes("samples, each a HITM on its own line", C2C, tenth, NOT_QUADRATIC,
+        self.compare_sizes("samples, each a HITM on its own line", C2C, tenth,
                            lambda n: Shape(samples=n, scattered=True))
-        self.compare_sizes("processes, 400 samples each", C2C, self.scaled(500), NOT_QUADRATIC,
+        self.compare_sizes("processes, 400 samples each", C2C, self.scaled(500),
                            lambda n: Shape(samples=400 * n, processes=n))
-        self.compare_sizes(f"stack depth, {tenth:,} samples", ("report", "--children"), 12, NOT_QUADRATIC,
+        self.compare_sizes(f"stack depth, {tenth:,} samples", ("report", "--children"), 12,
                            lambda n: Shape(samples=tenth, stack_depth=n))
-        self.compare_sizes("symbols, 4 samples each", ("report",), self.scaled(50_000), NOT_QUADRATIC,
+        self.compare_sizes("symbols, 4 samples each", ("report",), self.scaled(50_000),
                            lambda n: Shape(samples=4 * n, library_functions=n, sampled_library_code=n))
 
     def cluster(self) -> None:
@@ -143,7 +159,7 @@ class Bench:
                         self.scaled(10_000), self.runs)
 
 
-PARTS = ("beside_perf", "collecting", "memory", "growth", "cluster")
+PARTS = ("beside_perf", "beside_other", "collecting", "memory", "growth", "cluster")
 
 
 def parse_options() -> argparse.Namespace:
@@ -152,15 +168,20 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build",
                         help="a build with -DHITMAP_TESTS=ON, as ./run test makes (default: build)")
     parser.add_argument("--perf", default="perf", help="the perf to compare with (default: the installed one)")
+    parser.add_argument("--other", help="a second hitmap, such as the last release, for beside_other")
     parser.add_argument("--work", type=Path, help="keep the workloads here for the next run; they take about 12 GB")
     parser.add_argument("--runs", type=int, default=5, help="of each hitmap command (default: 5)")
     parser.add_argument("--perf-runs", type=int, default=3, help="of each perf command (default: 3)")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies every size; the targets are for 1")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size (default: 1)")
     options = parser.parse_args()
     if set(options.parts) - set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
-    for program in (options.perf, options.build / "hitmap", options.build / "tests/simulate_hosts", "gcc", "zstd"):
-        if not shutil.which(program):
+    if "beside_other" in options.parts and not options.other:
+        parser.error("beside_other needs --other")
+    options.parts = options.parts or [part for part in PARTS if part != "beside_other" or options.other]
+    programs = (options.perf, options.build / "hitmap", options.build / "tests/simulate_hosts", "gcc", "zstd")
+    for program in (*programs, options.other):
+        if program and not shutil.which(program):
             parser.error(f"{program} is missing")
     return options
 
@@ -173,7 +194,7 @@ def main() -> None:
           f"load average {os.getloadavg()[0]:.1f} at the start.")
     with tempfile.TemporaryDirectory(prefix="hitmap-bench-") as temporary:
         bench = Bench(options, (options.work or Path(temporary)).resolve())
-        for part in options.parts or PARTS:
+        for part in options.parts:
             getattr(bench, part)()
 
 

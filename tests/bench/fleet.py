@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from measure import MIB, Cost, bring_into_page_cache, cost_of, median_cost, print_heading, print_row, verdict
+from measure import MIB, Cost, bring_into_page_cache, cost_of, median_cost, print_heading, print_row
 from workload import output_of
 
 COLLECTORS = 8
@@ -98,8 +98,7 @@ def measure_intake(hitmap: Path, folder: Path, profiles: list[Path]) -> None:
         settled_rate = len(profiles) / (time.perf_counter() - start)
         cluster.check_hosts(len(profiles))
         print_row(f"1 shard takes in {len(profiles):,} profiles from {COLLECTORS} collectors",
-                  f"{rate:.0f} a second ({settled_rate:.0f} with its roll-ups), {cluster.peak_bytes() // MIB} MiB",
-                  verdict("200 a second", rate >= 200))
+                  f"{rate:.0f} a second ({settled_rate:.0f} with its roll-ups), {cluster.peak_bytes() // MIB} MiB")
 
 
 def measure_hunt(hitmap: Path, folder: Path, profiles: list[Path], runs: int) -> None:
@@ -111,11 +110,9 @@ def measure_hunt(hitmap: Path, folder: Path, profiles: list[Path], runs: int) ->
             (folder / "loaded").touch()
         cost = median_cost([[hitmap, "hunt", *cluster.reading, *DAY]], runs)
         cluster.check_hosts(len(profiles))
-        peak = max(cost.peak_bytes, cluster.peak_bytes())
         print_row(f"`hunt --cluster`, a day of {len(profiles):,} hosts on 4 shards",
-                  f"{cost}; largest shard {cluster.peak_bytes() // MIB} MiB",
-                  verdict("5 s, 1 GiB", cost.seconds <= 5 and peak <= 1024 * MIB))
-    print_row("disk used by those shards", f"{cluster.disk_bytes() / len(profiles) / 1000:.0f} kB a profile", "")
+                  f"{cost}; largest shard {cluster.peak_bytes() // MIB} MiB")
+    print_row("disk used by those shards", f"{cluster.disk_bytes() / len(profiles) / 1000:.0f} kB a profile")
 
 
 def measure_cluster(build: Path, work: Path, recordings: Path, cache: Path, hosts: int, runs: int) -> None:
@@ -125,6 +122,6 @@ def measure_cluster(build: Path, work: Path, recordings: Path, cache: Path, host
     for stale in set(work.glob("cluster-*")) - {folder}:
         shutil.rmtree(stale)
     profiles = make_profiles(build, folder, recordings, cache, hosts)
-    print_heading("Cluster", "work", "hitmap", "target")
+    print_heading("Cluster", "work", "hitmap")
     measure_intake(hitmap, folder / "one-shard", profiles[:max(1, hosts // 5)])
     measure_hunt(hitmap, folder / "four-shards", profiles, runs)

@@ -49,10 +49,23 @@ def cost_of(commands: Sequence[Command], at_a_time: int = 1) -> Cost:
     return Cost(time.perf_counter() - start, max(peaks))
 
 
-def median_cost(commands: Sequence[Command], runs: int, at_a_time: int = 1) -> Cost:
+def typical(costs: Sequence[Cost]) -> Cost:
     """The median time, and the highest peak."""
-    costs = [cost_of(commands, at_a_time) for _ in range(runs)]
     return Cost(statistics.median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
+
+
+def median_cost(commands: Sequence[Command], runs: int, at_a_time: int = 1) -> Cost:
+    return typical([cost_of(commands, at_a_time) for _ in range(runs)])
+
+
+def costs_by_turns(first: Command, second: Command, runs: int) -> tuple[list[Cost], list[Cost]]:
+    """They take turns to go first, so that a change in the machine's load falls on both alike."""
+    commands = (first, second)
+    costs: tuple[list[Cost], list[Cost]] = ([], [])
+    for run in range(runs):
+        for side in (run % 2, 1 - run % 2):
+            costs[side].append(cost_of([commands[side]]))
+    return costs
 
 
 def print_heading(title: str, *columns: str) -> None:
@@ -63,7 +76,3 @@ def print_heading(title: str, *columns: str) -> None:
 
 def print_row(*cells: object) -> None:
     print("| " + " | ".join(str(cell) for cell in cells) + " |", flush=True)
-
-
-def verdict(target: str, met: bool) -> str:
-    return f"{target}: {'met' if met else '**missed**'}"

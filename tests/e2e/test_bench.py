@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness import BUILD, ROOT, run, tool
+from harness import BUILD, HITMAP, ROOT, run, tool
 from reading import as_perf_script, perf_script, read
 
 
@@ -33,9 +33,26 @@ def test_simulated_recordings_are_reproducible_labelled_and_read_by_perf(workloa
     assert "cmdline : hitmap-simulated-recording" in header.stdout
 
 
+COST = r"[\d.]+ s, \d+ MiB"
+# The start of each table's title, its number of rows, and what follows the first cell of each.
+TABLES = {
+    "Beside perf": (5, rf"{COST} \| {COST} \| \d+x"),
+    f"Beside {HITMAP}": (8, rf"{COST} \| {COST} \| [\d.]+ \| [\d.]+ to [\d.]+"),
+    "Collecting a profile": (2, rf"[\d.]+ MB \| {COST} \| [\d.]+ MB"),
+    "Memory at": (6, rf"(a file|a pipe|zstd) \| {COST}"),
+    "Ten times the size": (8, rf"`.+` \| {COST} \| {COST} \| [\d.]+x"),
+    "Cluster": (3, rf"\d+ a second \(\d+ with its roll-ups\), \d+ MiB|{COST}; largest shard \d+ MiB|\d+ kB a profile"),
+}
+
+
 def test_the_benchmark_fills_in_every_row(system_perf):
     output = run(sys.executable, "-B", ROOT / "tests/bench/bench.py", "--build", BUILD, "--perf", system_perf,
-                 "--scale", 0.001, "--runs", 1, "--perf-runs", 1, timeout=500).stdout
+                 "--other", HITMAP, "--scale", 0.001, "--runs", 1, "--perf-runs", 1, timeout=500).stdout
+    preamble, *tables = output.split("\n### ")
 
-    assert output.startswith("Simulated workload")
-    assert len(re.findall(r": (met|\*\*missed\*\*) \|$", output, re.M)) == 23
+    assert preamble.startswith("Simulated workload") and len(tables) == len(TABLES)
+    for table, (title_start, (row_count, cells)) in zip(tables, TABLES.items()):
+        title, _, heading, _, *rows = table.splitlines()
+        assert title.startswith(title_start) and len(rows) == row_count, table
+        for row in rows:
+            assert re.fullmatch(rf"\| [^|]+ \| ({cells}) \|", row) and row.count("|") == heading.count("|"), table
