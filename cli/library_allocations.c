@@ -7,8 +7,8 @@
  * is, and looks at the call stack when a request fails. Any other caller gets its NULL.
  */
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 #include <unwind.h>
 
 #include "cli/command.h"
@@ -52,24 +52,22 @@ static void *checked(void *allocated, size_t size)
         if (!next) {                               \
             next = dlsym(RTLD_NEXT, #function);    \
         }                                          \
-        next;                                      \
+        atomic_load(&next);                        \
     })
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names */
 void *malloc(size_t size)
 {
     return checked(NEXT(malloc)(size), size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-    return checked(NEXT(calloc)(count, size), size);
+    return checked(NEXT(calloc)(nmemb, size), size);
 }
 
-void *realloc(void *old, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-    return checked(NEXT(realloc)(old, size), size);
+    return checked(NEXT(realloc)(ptr, size), size);
 }
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 #endif

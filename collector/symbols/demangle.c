@@ -86,15 +86,16 @@ static bool demangle_stem(const char *stem, struct buffer *text)
 
 bool demangle(const char *name, struct buffer *text)
 {
+    CLEANUP(buffer_release) struct buffer stem = {0};
+
     assert(text->size == 0);
     if (!demangle_is_needed(name) && !text_starts_with(name, "caml")) {
         return false;
     }
     const char *suffix = strchrnul(name, '@');
-    AUTO_FREE char *stem = strndup(name, (size_t)(suffix - name));
-
-    text->failed |= !stem;
-    if (!stem || !demangle_stem(stem, text) || text->size == 0) {
+    buffer_append(&stem, name, (size_t)(suffix - name));
+    text->failed |= stem.failed;
+    if (stem.failed || !demangle_stem(buffer_text(&stem), text) || text->size == 0) {
         return false;
     }
     buffer_append_text(text, suffix);

@@ -22,8 +22,8 @@ enum {
 
 /* glibc's own names for them, which need no dlsym. */
 void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *old, size_t size);
+void *__libc_calloc(size_t nmemb, size_t size);
+void *__libc_realloc(void *ptr, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
 
 static bool started;
@@ -87,14 +87,14 @@ void *malloc(size_t size)
     return must_fail() ? NULL : __libc_malloc(size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-    return must_fail() ? NULL : __libc_calloc(count, size);
+    return must_fail() ? NULL : __libc_calloc(nmemb, size);
 }
 
-void *realloc(void *old, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-    return must_fail() ? NULL : __libc_realloc(old, size);
+    return must_fail() ? NULL : __libc_realloc(ptr, size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
@@ -102,14 +102,14 @@ void *aligned_alloc(size_t alignment, size_t size)
     return must_fail() ? NULL : __libc_memalign(alignment, size);
 }
 
-void *mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
+void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
     if (must_fail()) {
         return MAP_FAILED;
     }
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): syscall returns the address as a number */
-    return (void *)syscall(SYS_mmap, address, size, protection, flags, descriptor, offset);
+    return (void *)syscall(SYS_mmap, addr, len, prot, flags, fd, offset);
 }
 
-void *mmap64(void *address, size_t size, int protection, int flags, int descriptor, off64_t offset)
+void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64_t offset)
     __attribute__((alias("mmap")));
