@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/util/text.h"
 #include "common/util/timestamp.h"
 
 struct host {
@@ -247,7 +248,7 @@ static void add_hosts(struct document *document, const struct cluster_status *st
     }
     document_add_paragraph(document, &document->root, NO_STYLE,
                            "%zu host%s; %zu gone quiet, with no recording since %s.", hosts->count,
-                           hosts->count == 1 ? "" : "s", quiet,
+                           text_plural(hosts->count), quiet,
                            timestamp_format(status->quiet_before_ns).text);
 
     bool is_for_people = troubled > 0 || (status->lists_all_hosts && hosts->count > 0);
@@ -298,13 +299,13 @@ void add_cluster_status(struct document *document, const struct cluster_status *
         has_details |= reply != NULL;
         recordings += reply ? reply->recordings : 0;
     }
-    document_add_fact(document, envelope, NULL, "schema", value_count(1));
-    document_add_fact(document, envelope, NULL, "recordings",
-                      has_details ? value_count(recordings) : value_unknown());
-    document_add_fact(document, envelope, NULL, "hosts",
-                      has_details ? value_count(hosts.count) : value_unknown());
-    document_add_fact(document, envelope, NULL, "missing",
-                      document_text_list(document, gaps->items, gaps->count));
+    document_add_key(document, envelope, "schema", value_count(1));
+    document_add_key(document, envelope, "recordings",
+                     has_details ? value_count(recordings) : value_unknown());
+    document_add_key(document, envelope, "hosts",
+                     has_details ? value_count(hosts.count) : value_unknown());
+    document_add_key(document, envelope, "missing",
+                     document_text_list(document, gaps->items, gaps->count));
     add_shards(document, status->survey);
     if (has_details) {
         add_hosts(document, status, &hosts);

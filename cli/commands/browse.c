@@ -5,10 +5,10 @@
 #include "cli/findings/gate.h"
 #include "cli/sources.h"
 #include "common/util/stop_signals.h"
+#include "common/util/text.h"
 #include "reporter/c2c/c2c.h"
 #include "reporter/hists/hists.h"
 #include "reporter/hunt/view.h"
-#include "reporter/model/coverage.h"
 #include "reporter/tui/tui.h"
 
 /* In the order of the tabs. */
@@ -88,7 +88,7 @@ static bool build_lines(void *context, struct document *document, struct error *
     const struct browse *browse = context;
     struct c2c_options options = c2c_part_of(browse, C2C_LINES);
 
-    return c2c_add_report(document, &document->root, browse->loaded.profile, &options, error);
+    return c2c_add_report(document, &document->root, &browse->findings.coverage, &options, error);
 }
 
 static bool build_functions(void *context, struct document *document, struct error *error)
@@ -96,7 +96,7 @@ static bool build_functions(void *context, struct document *document, struct err
     const struct browse *browse = context;
     struct c2c_options options = c2c_part_of(browse, C2C_FUNCTIONS);
 
-    return c2c_add_report(document, &document->root, browse->loaded.profile, &options, error);
+    return c2c_add_report(document, &document->root, &browse->findings.coverage, &options, error);
 }
 
 static bool build_hists(void *context, struct document *document, struct error *error)
@@ -173,14 +173,15 @@ static bool load(struct browse *browse, struct error *error)
 }
 
 /* What must not be overlooked comes first, because a narrow terminal cuts the rest. */
-static const char *status_text(struct document *memory, const struct loaded_sources *loaded)
+static const char *status_text(struct document *memory, const struct browse *browse)
 {
-    struct coverage_totals totals = coverage_totals_of(memory, loaded->profile);
+    const struct coverage *coverage = &browse->findings.coverage;
 
-    return document_printf(memory, "%s%s%" PRIu64 " host%s, %" PRIu64 " samples",
-                           totals.simulated ? "SIMULATED  " : "",
-                           loaded->gaps.lines.count ? "PARTIAL: see Coverage  " : "", totals.hosts,
-                           totals.hosts == 1 ? "" : "s", totals.samples);
+    return document_printf(memory, "%s%s%zu host%s, %" PRIu64 " samples",
+                           coverage->simulated_recordings ? "SIMULATED  " : "",
+                           browse->loaded.gaps.lines.count ? "PARTIAL: see Coverage  " : "",
+                           coverage->hosts.count, text_plural(coverage->hosts.count),
+                           coverage->samples);
 }
 
 static bool show(struct browse *browse, struct error *error)
@@ -204,10 +205,10 @@ static bool show(struct browse *browse, struct error *error)
         browse->findings.count == 0) {
         options.first_tab = VIEW_HISTS;
     }
-    options.status = status_text(&memory, &browse->loaded);
+    options.status = status_text(&memory, browse);
     options.stop_descriptor = stop;
     (void)setlocale(LC_CTYPE, "");
-    return tui_run(&options, error);
+    return document_check(&memory, error) && tui_run(&options, error);
 }
 
 static int run_browse(int argc, char **argv);

@@ -3,7 +3,7 @@
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "reporter/c2c/c2c.h"
-#include "reporter/model/coverage.h"
+#include "reporter/coverage/view.h"
 
 extern const struct command c2c_command;
 
@@ -104,6 +104,7 @@ static bool report(struct c2c_arguments *arguments, const struct source_options 
                    const struct output_options *output, int *status, struct error *error)
 {
     CLEANUP(loaded_sources_release) struct loaded_sources loaded = {0};
+    CLEANUP(coverage_release) struct coverage coverage = {0};
     AUTO_DOCUMENT struct document document = {.title = "hitmap c2c"};
     struct c2c_options *view = &arguments->view;
     enum format format;
@@ -119,13 +120,13 @@ static bool report(struct c2c_arguments *arguments, const struct source_options 
         .skip_source_lines = view->no_source || view->part != C2C_LINES,
         .cutoff_if_single = c2c_keeps_cutoff(view),
     };
-    if (!sources_load(sources, &request, &loaded, error)) {
+    if (!sources_load(sources, &request, &loaded, error) ||
+        !coverage_measure(loaded.profile, &coverage, error)) {
         return false;
     }
     *status = loaded_sources_status(&loaded);
-    coverage_add_envelope(&document, loaded.profile, &loaded.gaps);
-    coverage_add_notes(&document, &document.root, loaded.profile, &loaded.gaps);
-    return c2c_add_report(&document, &document.root, loaded.profile, view, error) &&
+    coverage_add_opening(&document, &coverage, &loaded.gaps);
+    return c2c_add_report(&document, &document.root, &coverage, view, error) &&
            output_document(output, &document, error);
 }
 

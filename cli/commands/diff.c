@@ -5,7 +5,6 @@
 #include "cli/sources.h"
 #include "common/util/timestamp.h"
 #include "reporter/diff/view.h"
-#include "reporter/model/coverage.h"
 
 struct diff {
     struct source_options sources;
@@ -131,8 +130,7 @@ static bool report(const struct diff *diff, struct error *error)
 {
     AUTO_DOCUMENT struct document document = {.title = "hitmap diff"};
 
-    coverage_add_envelope(&document, diff->loaded[SIDE_NEW].profile, &diff->gaps);
-    diff_add_coverage(&document, &document.root, &diff->changes, &diff->gaps);
+    diff_add_coverage(&document, &diff->changes, &diff->gaps);
     diff_add_changes(&document, &document.root, &diff->changes, &diff->view);
     return output_document(&diff->output, &document, error);
 }

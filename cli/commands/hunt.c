@@ -1,8 +1,8 @@
 #include "cli/findings/gate.h"
 #include "cli/output.h"
 #include "cli/sources.h"
+#include "reporter/coverage/view.h"
 #include "reporter/hunt/view.h"
-#include "reporter/model/coverage.h"
 #include "reporter/page/appendix.h"
 
 struct hunt {
@@ -80,15 +80,14 @@ static bool report(const struct hunt *hunt, struct error *error)
     if (hunt->explain && !findings_choose(&hunt->findings, hunt->explain, &chosen, error)) {
         return false;
     }
-    coverage_add_envelope(&document, hunt->loaded.profile, &hunt->loaded.gaps);
+    coverage_add_envelope(&document, &hunt->findings.coverage, &hunt->loaded.gaps);
     hunt_add_coverage(&document, &document.root, &hunt->findings, &hunt->loaded.gaps);
     if (chosen) {
         hunt_add_explanation(&document, &document.root, &hunt->findings, chosen, hunt->view.format);
     } else {
         hunt_add_findings(&document, &document.root, &hunt->findings, &hunt->view);
     }
-    if (has_appendix(hunt) && !appendix_add(&document, &document.root, hunt->loaded.profile,
-                                            hunt->gate.double_lines, error)) {
+    if (has_appendix(hunt) && !appendix_add(&document, &document.root, &hunt->findings, error)) {
         return false;
     }
     return output_document(&hunt->output, &document, error);

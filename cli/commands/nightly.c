@@ -123,8 +123,8 @@ static bool render_night(const struct nightly *nightly, enum format format, stru
 
         metrics_add_view(&document, group, &nightly->metrics_results, false);
     }
-    if (format == FORMAT_HTML && !appendix_add(&document, &document.root, nightly->loaded.profile,
-                                               nightly->gate.double_lines, error)) {
+    if (format == FORMAT_HTML &&
+        !appendix_add(&document, &document.root, &nightly->findings, error)) {
         return false;
     }
     if (!document_check(&document, error)) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/util/text.h"
+
 #define SHARED_GATE_OPTIONS                                                     \
     {0,                                                                         \
      "suppressions",                                                            \
@@ -160,7 +162,7 @@ bool gate_require_evidence(const struct gate *gate, const struct findings *findi
 static void announce_matches(size_t count, const struct finding *first, const char *word)
 {
     command_warn("--fail-on matched %zu finding%s, led by %s (%s, id %s)", count,
-                 count == 1 ? "" : "s", first->object, word, first->id.text);
+                 text_plural(count), first->object, word, first->id.text);
 }
 
 bool gate_matches_findings(const struct gate *gate, const struct findings *findings, bool quiet)

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "reporter/coverage/view.h"
 #include "reporter/hists/export.h"
 #include "reporter/hists/hists.h"
 #include "reporter/hists/stats.h"
-#include "reporter/model/coverage.h"
 
 #define FILTER_FIELD(name) REQUEST_FIELD(view.filters.name)
 
@@ -156,9 +156,10 @@ static bool load_sources(const struct hists_request *request, struct loaded_sour
     return sources_load(&request->sources, &wanted, loaded, error);
 }
 
-static bool write_export(const struct hists_request *request, const struct profile *profile,
+static bool write_export(const struct hists_request *request, const struct coverage *coverage,
                          struct error *error)
 {
+    const struct profile *profile = coverage->profile;
     struct report_context context CLEANUP(report_context_release) = {0};
     struct buffer bytes CLEANUP(buffer_release) = {0};
     bool folded = export_format_of(&request->output) == EXPORT_FOLDED;
@@ -170,30 +171,28 @@ static bool write_export(const struct hists_request *request, const struct profi
         command_warn("folded stacks hold one event: this is '%s'; choose another with --event",
                      event_groups_event_name(profile, context.events.members.items[0]));
     }
-    if (!request->sources.reading.quiet &&
-        (report_context_recording_flags(profile) & RECORDING_SIMULATED)) {
+    if (!request->sources.reading.quiet && coverage->simulated_recordings > 0) {
         command_warn("this export holds simulated data");
     }
     return (folded ? export_folded : export_pprof)(&context, &bytes, error) &&
            output_bytes(&request->output, &bytes, error);
 }
 
-static bool write_report(const struct hists_request *request, const struct loaded_sources *loaded,
-                         struct error *error)
+static bool write_report(const struct hists_request *request, const struct coverage *coverage,
+                         const struct gaps *gaps, struct error *error)
 {
     struct document document AUTO_DOCUMENT = {.title = request->view.memory ? "hitmap mem"
                                                                             : "hitmap report"};
     struct section *root = &document.root;
 
-    coverage_add_envelope(&document, loaded->profile, &loaded->gaps);
-    coverage_add_notes(&document, root, loaded->profile, &loaded->gaps);
+    coverage_add_opening(&document, coverage, gaps);
     if (request->header || request->header_only) {
-        stats_add_headers(&document, root, loaded->profile);
+        stats_add_headers(&document, root, coverage->profile);
     }
     if (request->stats) {
-        stats_add_records(&document, root, loaded->profile, request->view.keep_empty);
+        stats_add_records(&document, root, coverage->profile, request->view.keep_empty);
     } else if (!request->header_only &&
-               !hists_add_report(&document, root, loaded->profile, &request->view, error)) {
+               !hists_add_report(&document, root, coverage->profile, &request->view, error)) {
         return false;
     }
     return output_document(&request->output, &document, error);
@@ -202,14 +201,16 @@ static bool write_report(const struct hists_request *request, const struct loade
 static int run_request(struct hists_request *request)
 {
     struct loaded_sources loaded CLEANUP(loaded_sources_release) = {0};
+    CLEANUP(coverage_release) struct coverage coverage = {0};
     struct error error;
 
-    if (!complete_view(request, &error) || !load_sources(request, &loaded, &error)) {
+    if (!complete_view(request, &error) || !load_sources(request, &loaded, &error) ||
+        !coverage_measure(loaded.profile, &coverage, &error)) {
         return command_fail(&error);
     }
     bool written = export_format_of(&request->output) == EXPORT_NONE
-                       ? write_report(request, &loaded, &error)
-                       : write_export(request, loaded.profile, &error);
+                       ? write_report(request, &coverage, &loaded.gaps, &error)
+                       : write_export(request, &coverage, &error);
 
     return written ? loaded_sources_status(&loaded) : command_fail(&error);
 }

@@ -18,8 +18,8 @@ static void add_metric_list(struct document *document, const struct planning *pl
     struct table *table =
         document_add_table(document, &document->root, STYLE(.key = "metrics"), SHAPE(columns, 0));
 
-    document_add_fact(document, facts, NULL, "schema", value_count(1));
-    document_add_fact(document, facts, NULL, "model", value_text(planning->catalog->model));
+    document_add_key(document, facts, "schema", value_count(1));
+    document_add_key(document, facts, "model", value_text(planning->catalog->model));
     for (size_t i = 0; i < planning->catalog->metrics.count; i++) {
         const struct metric *metric = &planning->catalog->metrics.items[i];
 

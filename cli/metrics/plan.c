@@ -2,6 +2,7 @@
 #include "cli/metrics/subcommands.h"
 #include "cli/output.h"
 #include "collector/record/child.h"
+#include "common/util/text.h"
 
 #define COMMAND_START "perf stat -a -x ';' -o \"$(uname -n).csv\""
 #define COMMAND_END "-- sleep 10"
@@ -120,19 +121,18 @@ static void add_for_json(struct document *document, const struct planning *plann
             (struct value[]){value_text(planning->catalog->metrics.items[metric->metric].name),
                              value_bool(metric->is_split), value_text(metric->problem)});
     }
-    document_add_fact(document, facts, NULL, "schema", value_count(1));
-    document_add_fact(document, facts, NULL, "recordings", value_count(0));
-    document_add_fact(document, facts, NULL, "hosts", value_count(0));
-    document_add_fact(document, facts, NULL, "samples", value_count(0));
-    document_add_fact(document, facts, NULL, "missing", document_list(document, NULL, 0));
-    document_add_fact(document, facts, NULL, "model", value_text(planning->catalog->model));
-    document_add_fact(document, facts, NULL, "nmi_watchdog",
-                      value_bool(planning->settings.nmi_watchdog));
-    document_add_fact(document, facts, NULL, "split_metrics",
-                      value_bool(planning->settings.split_metrics));
-    document_add_fact(document, facts, NULL, "command", value_text(command));
-    document_add_fact(document, facts, NULL, "perf_events",
-                      document_text_list(document, perf_events, plan->groups.count));
+    document_add_key(document, facts, "schema", value_count(1));
+    document_add_key(document, facts, "recordings", value_count(0));
+    document_add_key(document, facts, "hosts", value_count(0));
+    document_add_key(document, facts, "samples", value_count(0));
+    document_add_key(document, facts, "missing", document_list(document, NULL, 0));
+    document_add_key(document, facts, "model", value_text(planning->catalog->model));
+    document_add_key(document, facts, "nmi_watchdog", value_bool(planning->settings.nmi_watchdog));
+    document_add_key(document, facts, "split_metrics",
+                     value_bool(planning->settings.split_metrics));
+    document_add_key(document, facts, "command", value_text(command));
+    document_add_key(document, facts, "perf_events",
+                     document_text_list(document, perf_events, plan->groups.count));
 }
 
 /* People see a group's own columns once. */
@@ -183,7 +183,7 @@ static void add_summary(struct document *document, const struct planning *planni
     document_add_paragraph(
         document, &document->root, STYLE(.flags = SECTION_COMMENT, .only = FOR_PEOPLE),
         "%s, %zu metric%s, NMI watchdog %s. Groups: %s.", planning->catalog->model, counted,
-        counted == 1 ? "" : "s", planning->settings.nmi_watchdog ? "on" : "off",
+        text_plural(counted), planning->settings.nmi_watchdog ? "on" : "off",
         groups.size ? document_copy(document, &groups) : "none");
 }
 

@@ -1,8 +1,8 @@
 #include "cli/metrics/subcommands.h"
 #include "cli/output.h"
 #include "cli/sources.h"
+#include "reporter/coverage/view.h"
 #include "reporter/metrics/view.h"
-#include "reporter/model/coverage.h"
 
 struct report_options {
     struct metrics_options metrics;
@@ -62,6 +62,7 @@ static int run(int argc, char **argv)
     CLEANUP(report_options_release) struct report_options options = {0};
     CLEANUP(loaded_sources_release) struct loaded_sources loaded = {0};
     CLEANUP(metrics_results_release) struct metrics_results results = {0};
+    CLEANUP(coverage_release) struct coverage coverage = {0};
     AUTO_DOCUMENT struct document document = {.title = "hitmap metrics"};
     const struct source_request request = {.needs.tables = METRICS_TABLES};
     const struct option_group groups[] = {{"Metrics", report_specs, &options},
@@ -87,11 +88,11 @@ static int run(int argc, char **argv)
     }
     if (!output_validate(&options.output, NULL, &error) ||
         !sources_load(&options.sources, &request, &loaded, &error) ||
-        !evaluate(&options, &loaded, &results, &error)) {
+        !evaluate(&options, &loaded, &results, &error) ||
+        !coverage_measure(loaded.profile, &coverage, &error)) {
         return command_fail(&error);
     }
-    coverage_add_envelope(&document, loaded.profile, &loaded.gaps);
-    coverage_add_notes(&document, &document.root, loaded.profile, &loaded.gaps);
+    coverage_add_opening(&document, &coverage, &loaded.gaps);
     metrics_add_view(&document, &document.root, &results, options.per_host);
     return output_document(&options.output, &document, &error) ? loaded_sources_status(&loaded)
                                                                : command_fail(&error);

@@ -7,7 +7,7 @@
 
 void warn_about_gaps(const struct gaps *gaps);
 
-/* Names the binaries without symbols in which most samples fell. */
-void warn_about_symbols(const struct profile *profile);
+/* Names the binaries without symbols in which most samples fell. False if memory runs out. */
+bool warn_about_symbols(const struct profile *profile);
 
 #endif

@@ -1,5 +1,7 @@
 #include "common/util/text.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 bool text_starts_with(const char *text, const char *prefix)
@@ -17,6 +19,21 @@ const char *text_base_name(const char *path)
 const char *text_plural(uint64_t count)
 {
     return count == 1 ? "" : "s";
+}
+
+struct grouped_text text_grouped(uint64_t count)
+{
+    struct grouped_text grouped = {""};
+    char digits[24];
+    size_t length = (size_t)snprintf(digits, sizeof(digits), "%" PRIu64, count);
+
+    for (size_t i = 0, used = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0) {
+            grouped.text[used++] = ',';
+        }
+        grouped.text[used++] = digits[i];
+    }
+    return grouped;
 }
 
 bool text_parse_u64(const char *text, uint64_t *value)

@@ -12,6 +12,13 @@ const char *text_base_name(const char *path);
 /* The ending of a regular plural: "s", unless there is one. */
 const char *text_plural(uint64_t count);
 
+struct grouped_text {
+    char text[28];
+};
+
+/* "4,711" */
+struct grouped_text text_grouped(uint64_t count);
+
 /* Whole decimal digits only: no sign, space or suffix. */
 MUST_CHECK bool text_parse_u64(const char *text, uint64_t *value);
 

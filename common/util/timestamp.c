@@ -1,6 +1,8 @@
 #include "common/util/timestamp.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -146,5 +148,31 @@ struct timestamp_text timestamp_format_day(uint64_t time_ns)
     struct timestamp_text result = timestamp_format(time_ns);
 
     result.text[strcspn(result.text, "T")] = '\0';
+    return result;
+}
+
+struct timestamp_text timestamp_format_duration(uint64_t duration_ns, enum duration_style style)
+{
+    static const struct {
+        uint64_t seconds;
+        char letter;
+    } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
+    struct timestamp_text result = {""};
+    double seconds = timestamp_seconds(duration_ns);
+
+    if (style == DURATION_ROUGH) {
+        uint64_t whole = duration_ns / NS_PER_SECOND;
+        size_t unit = 0;
+
+        while (whole < 2 * units[unit].seconds && unit + 1 < LENGTH_OF(units)) {
+            unit++;
+        }
+        (void)snprintf(result.text, sizeof(result.text), "%" PRIu64 "%c",
+                       whole / units[unit].seconds, units[unit].letter);
+    } else if (seconds >= 7200) {
+        (void)snprintf(result.text, sizeof(result.text), "%.1f h", seconds / 3600);
+    } else {
+        (void)snprintf(result.text, sizeof(result.text), "%.*f s", seconds < 10 ? 2 : 0, seconds);
+    }
     return result;
 }

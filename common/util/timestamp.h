@@ -31,4 +31,16 @@ MUST_CHECK bool timestamp_parse_duration(const char *text, uint64_t *duration_ns
 struct timestamp_text timestamp_format(uint64_t time_ns);     /* 2026-01-31T08:00:00Z */
 struct timestamp_text timestamp_format_day(uint64_t time_ns); /* 2026-01-31 */
 
+static inline double timestamp_seconds(uint64_t duration_ns)
+{
+    return (double)duration_ns / (double)NS_PER_SECOND;
+}
+
+enum duration_style {
+    DURATION_PRECISE, /* "0.25 s", "90 s", "2.5 h" */
+    DURATION_ROUGH,   /* "90s", "36h", "3d": the largest unit of which there are two */
+};
+
+struct timestamp_text timestamp_format_duration(uint64_t duration_ns, enum duration_style style);
+
 #endif

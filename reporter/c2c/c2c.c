@@ -6,13 +6,13 @@
 #include "reporter/c2c/summary.h"
 
 bool c2c_add_report(struct document *document, struct section *parent,
-                    const struct profile *profile, const struct c2c_options *options,
+                    const struct coverage *coverage, const struct c2c_options *options,
                     struct error *error)
 {
     CLEANUP(ranking_release) struct ranking ranking = {0};
-    struct footer footer = {.document = document};
+    struct footer footer = {.document = document, .coverage = coverage};
 
-    if (!ranking_make(profile, options, &ranking, error)) {
+    if (!ranking_make(coverage->profile, options, &ranking, error)) {
         return false;
     }
     size_t listed = ranking.lines.count;

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "common/util/text.h"
+
 void footer_note(struct footer *footer, const char *format, ...)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
@@ -15,40 +17,36 @@ void footer_note(struct footer *footer, const char *format, ...)
     footer->notes[footer->count++] = document_copy(footer->document, &text);
 }
 
-static const char *plural(uint64_t count)
+static void note_blind_recordings(struct footer *footer, const struct coverage *coverage)
 {
-    return count == 1 ? "" : "s";
-}
+    /* These have memory samples, which the summary counts, but none that could be contended. */
+    static const enum blindness despite_samples[] = {BLIND_NO_LOADS, BLIND_NO_DATA_SOURCE};
+    uint64_t without_samples = coverage->recordings - coverage->measured_recordings;
 
-/* Returns how many recordings have memory samples. */
-static size_t note_blind_recordings(struct footer *footer, const struct profile *profile)
-{
-    const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
-    size_t count = profile_count(profile, TABLE_RECORDINGS);
-    size_t blind = 0;
-    bool has_timer = false;
+    for (size_t i = 0; i < LENGTH_OF(despite_samples); i++) {
+        uint64_t count = coverage->recordings_by[despite_samples[i]];
 
-    for (size_t i = 0; i < count; i++) {
-        const struct c2c_counts *counts = &recordings[i].counts;
-
-        blind +=
-            counts->loads == counts->load_no_address && counts->stores == counts->store_no_address;
-        has_timer |= recordings[i].sampler == SAMPLER_TIMER;
+        without_samples -= count;
+        if (count > 0) {
+            footer_note(footer,
+                        "Contention is unknown in %" PRIu64 " of %" PRIu64 " recording%s: %s.",
+                        count, coverage->recordings, text_plural(coverage->recordings),
+                        coverage_blindness_words(despite_samples[i]));
+        }
     }
-    if (blind == count) {
+    if (without_samples == coverage->recordings) {
         footer_note(footer, "No memory samples were recorded, so contention is unknown. "
                             "Record with `hitmap record` or `perf c2c record`.");
-    } else if (blind > 0) {
+    } else if (without_samples > 0) {
         footer_note(footer,
-                    "Recordings with no memory samples: %zu of %zu. "
+                    "Recordings with no memory samples: %" PRIu64 " of %" PRIu64 ". "
                     "Their contention is unknown.",
-                    blind, count);
+                    without_samples, coverage->recordings);
     }
-    if (has_timer) {
+    if (coverage->timer_recordings > 0) {
         footer_note(footer, "Timer samples carry no cache states and are not shown here. "
                             "`hitmap hunt` infers sharing from them.");
     }
-    return count - blind;
 }
 
 static void note_unranked_loads(struct footer *footer, const struct ranking *ranking)
@@ -59,7 +57,7 @@ static void note_unranked_loads(struct footer *footer, const struct ranking *ran
         footer_note(footer, "None of the sampled loads was contended.");
     } else if (contended > ranking->total_metric) {
         footer_note(footer, "Only %s rank here; `-d all` counts all %" PRIu64 " contended load%s.",
-                    ranking->mode->noun, contended, plural(contended));
+                    ranking->mode->noun, contended, text_plural(contended));
     }
 }
 
@@ -69,7 +67,7 @@ static const char *describe(struct footer *footer, const struct ranking *ranking
 {
     return document_printf(
         footer->document, "%" PRIu64 " %s%s with %" PRIu64 " of %" PRIu64 " %s (%.2f%%)",
-        omission.lines, unit, plural(omission.lines), omission.metric, ranking->total_metric,
+        omission.lines, unit, text_plural(omission.lines), omission.metric, ranking->total_metric,
         ranking->mode->noun, percent_of(omission.metric, ranking->total_metric));
 }
 
@@ -108,23 +106,23 @@ static void add_cutoff_figures(struct document *document, struct section *parent
     struct section *facts =
         document_add_facts(document, parent, STYLE(.key = "below_cutoff", .only = FORMAT_JSON));
 
-    document_add_fact(document, facts, NULL, "cutoff_percent",
-                      value_percent(c2c_line_cutoff(ranking->options), 2));
-    document_add_fact(document, facts, NULL, "lines", value_count(below->lines));
-    document_add_fact(document, facts, NULL, "loads", value_count(below->metric));
-    document_add_fact(document, facts, NULL, "percent",
-                      value_percent(percent_of(below->metric, ranking->total_metric), 2));
+    document_add_key(document, facts, "cutoff_percent",
+                     value_percent(c2c_line_cutoff(ranking->options), 2));
+    document_add_key(document, facts, "lines", value_count(below->lines));
+    document_add_key(document, facts, "loads", value_count(below->metric));
+    document_add_key(document, facts, "percent",
+                     value_percent(percent_of(below->metric, ranking->total_metric), 2));
 }
 
 void footer_add(struct footer *footer, struct section *parent, const struct ranking *ranking,
                 size_t listed)
 {
     struct document *document = footer->document;
-    bool has_data = note_blind_recordings(footer, ranking->profile) > 0;
 
+    note_blind_recordings(footer, footer->coverage);
     if (ranking->options->part != C2C_STATS) {
         add_cutoff_figures(document, parent, ranking);
-        if (has_data) {
+        if (footer->coverage->measured_recordings > 0 || ranking->all_samples.contended > 0) {
             note_unranked_loads(footer, ranking);
             note_omissions(footer, ranking, listed);
         }
@@ -135,6 +133,6 @@ void footer_add(struct footer *footer, struct section *parent, const struct rank
         document_add_paragraph(document, parent, STYLE(.flags = flags, .only = FOR_PEOPLE), "%s",
                                footer->notes[i]);
     }
-    document_add_fact(document, document_add_facts(document, parent, STYLE(.only = FORMAT_JSON)),
-                      NULL, "remarks", document_text_list(document, footer->notes, footer->count));
+    document_add_key(document, document_add_facts(document, parent, STYLE(.only = FORMAT_JSON)),
+                     "remarks", document_text_list(document, footer->notes, footer->count));
 }

@@ -3,15 +3,17 @@
 #define REPORTER_C2C_FOOTER_H
 
 #include "reporter/c2c/ranking.h"
+#include "reporter/coverage/coverage.h"
 #include "reporter/model/document.h"
 
 enum {
-    MOST_FOOTER_NOTES = 12 /* more than there are kinds of them */
+    MOST_FOOTER_NOTES = 14 /* more than there are kinds of them */
 };
 
-/* Starts zeroed but for the document, which owns the notes. */
+/* Starts zeroed but for the coverage and the document, which owns the notes. */
 struct footer {
     struct document *document;
+    const struct coverage *coverage;
     const char *notes[MOST_FOOTER_NOTES];
     size_t count;
 };

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/util/text.h"
 #include "reporter/c2c/names.h"
 #include "reporter/c2c/pareto_table.h"
 #include "reporter/c2c/writers.h"
@@ -106,7 +107,7 @@ static bool label_line(struct builder *builder, size_t index, struct error *erro
         uint64_t hosts = c2c_line_host_count(ranking, line);
         const char *text =
             document_printf(document, "%s, on %" PRIu64 " host%s", text_for_people(label->object),
-                            hosts, hosts == 1 ? "" : "s");
+                            hosts, text_plural(hosts));
 
         label->name = document_shown(document, label->name, text);
     }

@@ -84,7 +84,7 @@ struct value c2c_cell_node_objects(const struct cell_source *source)
             {"stores", value_count(use->stores)},
         };
 
-        nodes[i] = document_object(document, members, LENGTH_OF(members));
+        nodes[i] = OBJECT_OF(document, members);
     }
     return document_list(document, nodes, count);
 }

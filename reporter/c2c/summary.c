@@ -132,7 +132,7 @@ static void add_event_names(struct document *document, struct section *facts,
         names[i] = profile_text(profile, events[i].name);
         document_add_fact(document, facts, i == 0 ? "Events" : "", NULL, value_text(names[i]));
     }
-    document_add_fact(document, facts, NULL, "events", document_text_list(document, names, count));
+    document_add_key(document, facts, "events", document_text_list(document, names, count));
 }
 
 static void add_details_block(struct document *document, struct section *parent,
@@ -149,8 +149,7 @@ static void add_details_block(struct document *document, struct section *parent,
     add_event_names(document, facts, ranking);
     document_add_fact(document, facts, "Cachelines sort on", NULL,
                       value_text(ranking->mode->title));
-    document_add_fact(document, facts, NULL, "display",
-                      value_text(c2c_display_name(ranking->display)));
+    document_add_key(document, facts, "display", value_text(c2c_display_name(ranking->display)));
     document_add_fact(document, facts, "Cacheline data grouping", "grouping", value_text(grouping));
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/util/timestamp.h"
 #include "reporter/diff/observed_time.h"
 #include "reporter/hunt/spread.h"
 
@@ -131,7 +132,7 @@ static double take_readings(const struct differ *differ, const struct change *ch
             uint64_t ns = paired ? time->paired_ns[side][sampler] : time->all_ns[side][sampler];
 
             readings->of[side][sampler] = (struct reading){
-                .seconds = (double)ns / (double)NS_PER_SECOND,
+                .seconds = timestamp_seconds(ns),
                 .mean_period = differ->observed.mean_period[side][sampler],
             };
         }

@@ -21,38 +21,38 @@ struct host_time {
     row_id last_recording[SIDE_COUNT]; /* a program may have several binaries in one recording */
 };
 
-static uint64_t make_lens(uint64_t program, enum lens_kind kind, enum insight insight,
+static uint64_t make_lens(uint64_t program, enum lens_kind kind, enum debug_level insight,
                           const char *build_id)
 {
-    uint64_t seed = program + (uint64_t)kind * INSIGHT_COUNT + insight;
+    uint64_t seed = program + (uint64_t)kind * DEBUG_LEVEL_COUNT + insight;
 
     return XXH3_64bits_withSeed(build_id, strlen(build_id), seed);
 }
 
 static uint64_t exact_lens(const struct findings *findings, const struct finding *finding,
-                           const struct program *program)
+                           const struct covered_program *program)
 {
     const uint64_t *recordings = program->recordings;
-    bool has_symbols = recordings[INSIGHT_SYMBOLS] || recordings[INSIGHT_TYPES];
-    enum insight insight = INSIGHT_ADDRESSES;
+    bool has_symbols = recordings[DEBUG_LEVEL_SYMBOLS] || recordings[DEBUG_LEVEL_TYPES];
+    enum debug_level insight = DEBUG_LEVEL_NONE;
 
     if (finding->kind == LINE_STATIC || finding->kind == LINE_CODE) {
         string_id build_id = findings_line(findings, finding->lines[0].line)->name;
 
-        while (insight < INSIGHT_TYPES && recordings[insight] == 0) {
+        while (insight < DEBUG_LEVEL_TYPES && recordings[insight] == 0) {
             insight++;
         }
         return make_lens(program->key, LENS_BUILD, insight,
                          profile_text(findings->profile, build_id));
     }
     if (finding->kind == LINE_FUNCTION && has_symbols) {
-        insight = recordings[INSIGHT_SYMBOLS] ? INSIGHT_SYMBOLS : INSIGHT_TYPES;
+        insight = recordings[DEBUG_LEVEL_SYMBOLS] ? DEBUG_LEVEL_SYMBOLS : DEBUG_LEVEL_TYPES;
         return make_lens(program->key, LENS_EXACTLY, insight, "");
     }
-    if (finding->kind == LINE_TYPE && recordings[INSIGHT_TYPES]) {
-        insight = INSIGHT_TYPES;
+    if (finding->kind == LINE_TYPE && recordings[DEBUG_LEVEL_TYPES]) {
+        insight = DEBUG_LEVEL_TYPES;
     } else if (finding->kind == LINE_SYMBOLS && has_symbols) {
-        insight = INSIGHT_SYMBOLS;
+        insight = DEBUG_LEVEL_SYMBOLS;
     }
     return make_lens(program->key, LENS_AT_LEAST, insight, "");
 }
@@ -60,15 +60,15 @@ static uint64_t exact_lens(const struct findings *findings, const struct finding
 struct visibility_conditions observed_time_conditions(const struct findings *findings,
                                                       const struct finding *finding)
 {
-    const struct program *own = coverage_program(&findings->coverage, finding->dso);
+    const struct covered_program *own = coverage_program(&findings->coverage, finding->dso);
     /* A binary's data can be busy while none of its code is: a mutex that only libc touches. */
-    const struct program *program =
+    const struct covered_program *program =
         own ? own : coverage_program(&findings->coverage, finding->code_dso);
 
     if (!program) {
         return (struct visibility_conditions){LENS_OF_ANY_RECORDING, LENS_OF_ANY_RECORDING};
     }
-    uint64_t any = make_lens(program->key, LENS_AT_LEAST, INSIGHT_ADDRESSES, "");
+    uint64_t any = make_lens(program->key, LENS_AT_LEAST, DEBUG_LEVEL_NONE, "");
     return (struct visibility_conditions){own ? exact_lens(findings, finding, own) : any, any};
 }
 
@@ -89,9 +89,9 @@ static bool list_lenses(const struct findings *findings, struct observed_time *o
 static bool add_time(struct observed_time *observed, const struct findings *findings,
                      enum side side, row_id id, uint64_t condition)
 {
-    const struct coverage *coverage = &findings->coverage;
+
     const struct recording_row *recording = profile_row(findings->profile, TABLE_RECORDINGS, id);
-    const struct host *host = &coverage->hosts.items[coverage->host_by_name[recording->host] - 1];
+    const struct covered_host *host = coverage_host_of(&findings->coverage, recording);
     uint64_t key[] = {condition, host->key, recording->sampler};
 
     if (!row_set_find(&observed->conditions, &condition)) {
@@ -110,10 +110,10 @@ static bool add_binary(struct observed_time *observed, const struct findings *fi
 {
     uint64_t program = finding_id_program_key(profile_text(findings->profile, binary->name));
     const char *build_id = profile_text(findings->profile, binary->build_id);
-    enum insight insight = insight_of(binary);
+    enum debug_level insight = debug_level_of(binary);
     row_id id = binary->recording;
 
-    for (enum insight less = INSIGHT_ADDRESSES; less <= insight; less++) {
+    for (enum debug_level less = DEBUG_LEVEL_NONE; less <= insight; less++) {
         if (!add_time(observed, findings, side, id, make_lens(program, LENS_AT_LEAST, less, ""))) {
             return false;
         }
@@ -132,7 +132,7 @@ static bool add_side(struct observed_time *observed, const struct findings *find
         size_t count;
         const struct binary_row *binaries = profile_rows_of(profile, TABLE_BINARIES, id, &count);
 
-        if (coverage_blindness(profile, profile_row(profile, TABLE_RECORDINGS, id))) {
+        if (coverage_blindness(profile_row(profile, TABLE_RECORDINGS, id)) != BLIND_NOT) {
             continue;
         }
         if (!add_time(observed, findings, side, id, LENS_OF_ANY_RECORDING)) {
@@ -219,9 +219,9 @@ const struct time_under_condition *observed_time_of(const struct observed_time *
 }
 
 bool observed_time_is_paired(const struct observed_time *observed, uint64_t condition,
-                             uint64_t finding_id_host_key, uint64_t sampler)
+                             uint64_t host_key, uint64_t sampler)
 {
-    uint64_t key[] = {condition, finding_id_host_key, sampler};
+    uint64_t key[] = {condition, host_key, sampler};
     const struct host_time *time = row_set_find(&observed->hosts, key);
 
     return time && time->ns[SIDE_OLD] && time->ns[SIDE_NEW];

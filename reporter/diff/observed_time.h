@@ -45,6 +45,6 @@ const struct time_under_condition *observed_time_of(const struct observed_time *
 
 /* Whether both sides recorded this host, with this sampler, through this lens. */
 bool observed_time_is_paired(const struct observed_time *observed, uint64_t condition,
-                             uint64_t finding_id_host_key, uint64_t sampler);
+                             uint64_t host_key, uint64_t sampler);
 
 #endif

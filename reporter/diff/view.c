@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "common/util/text.h"
+#include "common/util/timestamp.h"
+#include "reporter/coverage/view.h"
 #include "reporter/hunt/detail.h"
 #include "reporter/hunt/view.h"
 #include "reporter/hunt/wording.h"
-#include "reporter/model/coverage.h"
 
 /* An unchanged or unknown finding that is not sharing is listed from this share on. */
 #define NOTABLE_SHARE 0.01
@@ -94,7 +96,7 @@ const char *diff_headline(struct document *document, const struct changes *chang
     for (enum change_kind kind = 0; is_change(kind); kind++) {
         if (changes->counts[kind]) {
             buffer_printf(&text, "%s%s %s", text.size ? ", " : "",
-                          wording_counted(document, changes->counts[kind], ""), change_name(kind));
+                          text_grouped(changes->counts[kind]).text, change_name(kind));
         }
     }
     if (text.size == 0) {
@@ -104,7 +106,7 @@ const char *diff_headline(struct document *document, const struct changes *chang
     }
     size_t unknown = count_notable_unknowns(changes);
     if (unknown) {
-        buffer_printf(&text, "; %s unknown", wording_counted(document, unknown, ""));
+        buffer_printf(&text, "; %s unknown", text_grouped(unknown).text);
     }
     buffer_append_text(&text, ".");
     return document_copy(document, &text);
@@ -125,7 +127,7 @@ const char *diff_ratio_words(struct document *document, const struct change *cha
     return percent ? document_printf(document, "%+ld%%", percent) : "0%";
 }
 
-static const struct table_column record_columns[] = {
+static const struct table_column program_columns[] = {
     {.key = "id"},
     {.key = "dso"},
     {.key = "object"},
@@ -149,7 +151,7 @@ static const struct table_column record_columns[] = {
 
 enum {
     CELLS_PER_SIDE = 5,
-    FIRST_SIDE_CELL = LENGTH_OF(record_columns) - (size_t)SIDE_COUNT * CELLS_PER_SIDE,
+    FIRST_SIDE_CELL = LENGTH_OF(program_columns) - (size_t)SIDE_COUNT * CELLS_PER_SIDE,
 };
 
 static void fill_side(struct document *document, const struct change *change, enum side side,
@@ -180,12 +182,13 @@ static void fill_side(struct document *document, const struct change *change, en
     cells[4] = document_object(document, rates, rate_count);
 }
 
-static void add_record(struct document *document, struct table *table, const struct change *change)
+static void add_program_row(struct document *document, struct table *table,
+                            const struct change *change)
 {
     const struct finding *finding = change_finding(change);
     bool known = change->kind != CHANGE_UNKNOWN;
     const char *hosts = change->paired ? "common hosts" : "all hosts";
-    struct value cells[LENGTH_OF(record_columns)] = {
+    struct value cells[LENGTH_OF(program_columns)] = {
         value_text(finding->id.text),
         value_text(finding->dso),
         value_text(finding->object),
@@ -312,18 +315,19 @@ static bool is_for_readers(const struct diff_view_options *options, const struct
            !(options->changed_only && change->kind == CHANGE_SAME) && is_notable(change);
 }
 
-static void add_story(struct document *document, struct section *parent,
-                      const struct changes *changes, const struct change *change)
+static void add_detail(struct document *document, struct section *parent,
+                       const struct changes *changes, const struct change *change)
 {
     const struct finding *finding = change->of[SIDE_NEW];
     const char *title = document_printf(
         document, "%s: %s, %s", change->kind == CHANGE_NEW ? "New" : "Worse",
         wording_title(document, finding), wording_verdict(finding->conclusion.verdict));
-    struct section *story = document_add_group(document, parent,
-                                               STYLE(.title = title, .flags = SECTION_INDENTED,
-                                                     .tone = TONE_BAD, .anchor = finding->id.text));
+    struct section *detail =
+        document_add_group(document, parent,
+                           STYLE(.title = title, .flags = SECTION_INDENTED, .tone = TONE_BAD,
+                                 .anchor = finding->id.text));
 
-    detail_add(document, story, changes->sides[SIDE_NEW], finding, DETAIL_BRIEF);
+    detail_add(document, detail, changes->sides[SIDE_NEW], finding, DETAIL_BRIEF);
 }
 
 static void add_remainder(struct document *document, struct section *group,
@@ -336,13 +340,13 @@ static void add_remainder(struct document *document, struct section *group,
         suppressed -= changes->counts[kind];
         if (changes->counts[kind] > listed[kind]) {
             buffer_printf(&text, "%s%s %s", text.size ? ", " : "",
-                          wording_counted(document, changes->counts[kind] - listed[kind], ""),
+                          text_grouped(changes->counts[kind] - listed[kind]).text,
                           change_name(kind));
         }
     }
     if (suppressed) {
         buffer_printf(&text, "%s%s suppressed", text.size ? ", " : "",
-                      wording_counted(document, suppressed, ""));
+                      text_grouped(suppressed).text);
     }
     if (text.size) {
         document_add_paragraph(document, group, STYLE(.tone = TONE_FAINT), "Not listed: %s.",
@@ -377,12 +381,12 @@ static void add_list_for_readers(struct document *document, struct section *pare
         rows++;
 
         struct table_row *row = add_list_row(document, table, change);
-        bool has_story = options->explained && row_set_find(options->explained, &finding->key);
+        bool has_detail = options->explained && row_set_find(options->explained, &finding->key);
         if (!options->explained && change->kind <= CHANGE_WORSE && explained++ < EXPLAINED) {
-            add_story(document, parent, changes, change);
-            has_story = true;
+            add_detail(document, parent, changes, change);
+            has_detail = true;
         }
-        if (row && has_story) {
+        if (row && has_detail) {
             row->link = document_printf(document, "#%s", finding->id.text);
         }
     }
@@ -400,18 +404,36 @@ void diff_add_changes(struct document *document, struct section *parent,
                            "%s", diff_headline(document, changes));
 
     struct table *table =
-        document_add_table(document, parent, STYLE(.key = "changes"), SHAPE(record_columns, 0));
+        document_add_table(document, parent, STYLE(.key = "changes"), SHAPE(program_columns, 0));
     for (size_t i = 0, rows = 0; i < changes->list.count && (!options->top || rows < options->top);
          i++) {
         if (is_wanted(options, &changes->list.items[i])) {
-            add_record(document, table, &changes->list.items[i]);
+            add_program_row(document, table, &changes->list.items[i]);
             rows++;
         }
     }
 }
 
-void diff_add_coverage(struct document *document, struct section *parent,
-                       const struct changes *changes, const struct gaps *gaps)
+/* The notes of both sides, each saying whose it is. The document owns them. */
+static string_list join_notes(struct document *document, const struct changes *changes)
+{
+    size_t count = changes->sides[SIDE_OLD]->coverage.notes.count +
+                   changes->sides[SIDE_NEW]->coverage.notes.count;
+    string_list joined = {.items = document_alloc(document, count, sizeof(*joined.items))};
+
+    for (enum side side = 0; joined.items && side < SIDE_COUNT; side++) {
+        const string_list *notes = &changes->sides[side]->coverage.notes;
+
+        for (size_t i = 0; i < notes->count; i++) {
+            joined.items[joined.count++] = document_printf(
+                document, "%s side: %s", side == SIDE_OLD ? "old" : "new", notes->items[i]);
+        }
+    }
+    return joined;
+}
+
+void diff_add_coverage(struct document *document, const struct changes *changes,
+                       const struct gaps *gaps)
 {
     static const struct table_column columns[] = {
         {.title = "Side", .key = "side", .flags = COLUMN_LEFT},
@@ -424,8 +446,13 @@ void diff_add_coverage(struct document *document, struct section *parent,
         {.title = "No symbol", .key = "unsymbolized_percent"},
         {.title = "Simulated", .key = "simulated"},
     };
+    struct coverage overall = changes->sides[SIDE_NEW]->coverage;
+
+    overall.notes = join_notes(document, changes);
+    coverage_add_envelope(document, &overall, gaps);
+
     struct section *group = document_add_group(
-        document, parent,
+        document, &document->root,
         STYLE(.title = "Coverage", .flags = SECTION_INDENTED, .only = FOR_PEOPLE | FORMAT_JSON));
     struct table *table = document_add_table(
         document, group, STYLE(.key = "sides", .flags = SECTION_COMPACT), SHAPE(columns, 0));
@@ -440,14 +467,14 @@ void diff_add_coverage(struct document *document, struct section *parent,
                 value_count(coverage->recordings),
                 value_count(coverage->hosts.count),
                 value_count(coverage->blind_hosts),
-                value_real((double)coverage->recorded_ns / (double)NS_PER_SECOND, 2),
+                value_real(timestamp_seconds(coverage->recorded_ns), 2),
                 value_count(coverage->samples),
                 value_count(coverage->lost_samples),
                 value_share((double)coverage->unsymbolized_samples, (double)coverage->samples, 1),
-                value_bool(coverage_totals_of(document, changes->sides[side]->profile).simulated >
-                           0),
+                value_bool(coverage->simulated_recordings > 0),
             });
     }
+    coverage_add_notes(document, group, overall.notes);
     for (size_t i = 0; i < gaps->lines.count; i++) {
         document_add_paragraph(document, group,
                                STYLE(.flags = SECTION_BULLET, .tone = TONE_WARNING),

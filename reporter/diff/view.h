@@ -18,9 +18,10 @@ struct diff_view_options {
     const struct row_set *explained;
 };
 
-/* What each side recorded, and the gaps of both. */
-void diff_add_coverage(struct document *document, struct section *parent,
-                       const struct changes *changes, const struct gaps *gaps);
+/* Opens a report: the new side's JSON envelope, what each side recorded, and their notes and gaps.
+ */
+void diff_add_coverage(struct document *document, const struct changes *changes,
+                       const struct gaps *gaps);
 
 void diff_add_changes(struct document *document, struct section *parent,
                       const struct changes *changes, const struct diff_view_options *options);

@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
+#include "common/util/text.h"
 #include "reporter/hists/hist_table.h"
 
 static const char *join_event_names(struct document *document, const struct tally *tally)
@@ -58,7 +59,7 @@ static void add_heading(struct document *document, struct section *parent,
     document_add_fact(document, facts, "Samples", NULL,
                       value_text(document_printf(document, "%s of event%s '%s'",
                                                  rounded_count(document, all.samples),
-                                                 group->recorded_count > 1 ? "s" : "", names)));
+                                                 text_plural(group->recorded_count), names)));
     if (!options->memory) {
         document_add_fact(document, facts, "Event count (approx.)", NULL,
                           hist_table_value_of_sum(all.cost));
@@ -95,12 +96,12 @@ static void add_totals_for_programs(struct document *document, struct section *p
         periods[i] = hist_table_value_of_sum(tally->totals[i].period);
         costs[i] = hist_table_value_of_sum(tally->totals[i].cost);
     }
-    document_add_fact(document, facts, NULL, "events", document_list(document, names, count));
-    document_add_fact(document, facts, NULL, "samples", document_list(document, samples, count));
-    document_add_fact(document, facts, NULL, "period", document_list(document, periods, count));
-    document_add_fact(document, facts, NULL, "total_cost", document_list(document, costs, count));
-    document_add_fact(document, document_add_facts(document, parent, STYLE(.only = FORMAT_CSV)),
-                      NULL, "events", document_list(document, names, count));
+    document_add_key(document, facts, "events", document_list(document, names, count));
+    document_add_key(document, facts, "samples", document_list(document, samples, count));
+    document_add_key(document, facts, "period", document_list(document, periods, count));
+    document_add_key(document, facts, "total_cost", document_list(document, costs, count));
+    document_add_key(document, document_add_facts(document, parent, STYLE(.only = FORMAT_CSV)),
+                     "events", document_list(document, names, count));
 }
 
 static bool add_group_table(struct document *document, struct section *list,
@@ -177,7 +178,7 @@ static bool check_group_sort_index(const struct report_context *context, struct 
            failure_usage(error,
                          "--group-sort-idx %" PRIu64 ": the largest group has %zu "
                          "event%s, counted from 0",
-                         index, largest, largest == 1 ? "" : "s");
+                         index, largest, text_plural(largest));
 }
 
 bool hists_add_report(struct document *document, struct section *parent,

@@ -75,8 +75,8 @@ static void add_record_counts(struct stats_writer *writer, struct section *paren
     }
     document_add_line(document, writer->lines, "Aggregated stats:");
     add_figure(writer, "all", "TOTAL", total, "");
-    document_add_fact(document, document_add_facts(document, parent, STYLE(.only = FORMAT_JSON)),
-                      NULL, "total_records", value_count(total));
+    document_add_key(document, document_add_facts(document, parent, STYLE(.only = FORMAT_JSON)),
+                     "total_records", value_count(total));
 
     for (size_t i = 0; i < sums->count; i++) {
         const struct tally_sum *sum = row_set_at(sums, i);
@@ -222,7 +222,7 @@ void stats_add_headers(struct document *document, struct section *parent,
         document_add_fact(document, facts, "cpuid ", "cpu_id", known_text(profile, row->cpu_id));
         document_add_fact(document, facts, "numa nodes ", "nodes", known_count(row->node_count));
         document_add_fact(document, facts, "sample duration (s) ", "seconds",
-                          value_real((double)row->duration_ns / NS_PER_SECOND, 3));
+                          value_real(timestamp_seconds(row->duration_ns), 3));
         document_add_fact(document, facts, "samples ", "samples", value_count(row->samples));
     }
 }

@@ -29,7 +29,7 @@ static const struct finding_line *first_line_judged(const struct findings *findi
 }
 
 size_t advice_choose_lines(const struct findings *findings, const struct finding *finding,
-                           const struct finding_line *lines[TELLING_LINE_LIMIT])
+                           const struct finding_line *lines[TYPICAL_LINE_LIMIT])
 {
     lines[0] = first_line_judged(findings, finding, finding->conclusion.verdict);
     if (!lines[0] && finding->conclusion.verdict == VERDICT_MIXED) {
@@ -194,7 +194,7 @@ static const char *advice_without_sharing(struct conclusion conclusion)
 struct advice advice_make(struct document *document, const struct findings *findings,
                           const struct finding *finding)
 {
-    const struct finding_line *lines[TELLING_LINE_LIMIT];
+    const struct finding_line *lines[TYPICAL_LINE_LIMIT];
     struct adviser adviser = {
         .document = document,
         .findings = findings,

@@ -6,7 +6,7 @@
 
 enum {
     ADVICE_LIMIT = 6,
-    TELLING_LINE_LIMIT = 2,
+    TYPICAL_LINE_LIMIT = 2,
 };
 
 struct advice {
@@ -19,7 +19,7 @@ struct advice {
  * for a mixed finding with no mixed line, one of each kind of sharing.
  */
 size_t advice_choose_lines(const struct findings *findings, const struct finding *finding,
-                           const struct finding_line *lines[TELLING_LINE_LIMIT]);
+                           const struct finding_line *lines[TYPICAL_LINE_LIMIT]);
 
 struct advice advice_make(struct document *document, const struct findings *findings,
                           const struct finding *finding);

@@ -1,10 +1,10 @@
 /* The opening of a hunt: what was recorded, and what could not be seen. */
-#include <inttypes.h>
 
+#include "common/util/text.h"
 #include "common/util/timestamp.h"
+#include "reporter/coverage/view.h"
 #include "reporter/hunt/view.h"
 #include "reporter/hunt/wording.h"
-#include "reporter/model/coverage.h"
 
 enum {
     ROWS_FOR_TEXT = 5,
@@ -12,23 +12,14 @@ enum {
     REASONS_NAMED = 3,
 };
 
-static const char *describe_duration(struct document *document, uint64_t duration_ns)
-{
-    double seconds = (double)duration_ns / (double)NS_PER_SECOND;
-
-    if (seconds >= 7200) {
-        return document_printf(document, "%.1f h", seconds / 3600);
-    }
-    return document_printf(document, "%.*f s", seconds < 10 ? 2 : 0, seconds);
-}
-
 static const char *describe_recordings(struct document *document, const struct coverage *coverage)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
 
-    buffer_append_text(&text, wording_counted(document, coverage->recordings, ""));
+    buffer_append_text(&text, text_grouped(coverage->recordings).text);
     if (coverage->recorded_ns) {
-        buffer_printf(&text, ", %s in all", describe_duration(document, coverage->recorded_ns));
+        buffer_printf(&text, ", %s in all",
+                      timestamp_format_duration(coverage->recorded_ns, DURATION_PRECISE).text);
     }
     if (coverage->first_ns) {
         buffer_printf(&text, ", %s", timestamp_format(coverage->first_ns).text);
@@ -48,11 +39,12 @@ static const char *describe_hosts(struct document *document, const struct covera
         {coverage->measured_hosts, "with hardware memory samples"},
         {coverage->inferred_hosts, "with the timer"},
         {coverage->blind_hosts, "with no usable memory samples"},
+        {coverage->counts_only_hosts, "with perf stat counts only"},
     };
     CLEANUP(buffer_release) struct buffer text = {0};
     const char *separator = ": ";
 
-    buffer_append_text(&text, wording_counted(document, coverage->hosts.count, ""));
+    buffer_append_text(&text, text_grouped(coverage->hosts.count).text);
 
     size_t size_alone = text.size;
     for (size_t i = 0; i < LENGTH_OF(kinds); i++) {
@@ -60,14 +52,14 @@ static const char *describe_hosts(struct document *document, const struct covera
             buffer_printf(&text, ", %s", kinds[i].words);
             separator = "; ";
         } else if (kinds[i].count) {
-            buffer_printf(&text, "%s%s %s", separator,
-                          wording_counted(document, kinds[i].count, ""), kinds[i].words);
+            buffer_printf(&text, "%s%s %s", separator, text_grouped(kinds[i].count).text,
+                          kinds[i].words);
             separator = ", ";
         }
     }
     if (coverage->storeless_hosts) {
         buffer_printf(&text, "; %s sampled no stores, so no writers",
-                      wording_counted(document, coverage->storeless_hosts, ""));
+                      text_grouped(coverage->storeless_hosts).text);
     }
     return document_copy(document, &text);
 }
@@ -80,11 +72,10 @@ static double unsymbolized_share(const struct coverage *coverage)
 
 static const char *describe_samples(struct document *document, const struct coverage *coverage)
 {
-    return document_printf(document, "%s: %s usable, %s lost, %s with no symbol",
-                           wording_counted(document, coverage->samples, ""),
-                           wording_counted(document, coverage->usable_samples, ""),
-                           wording_counted(document, coverage->lost_samples, ""),
-                           wording_percent(document, unsymbolized_share(coverage)));
+    return document_printf(
+        document, "%s: %s usable, %s lost, %s with no symbol", text_grouped(coverage->samples).text,
+        text_grouped(coverage->usable_samples).text, text_grouped(coverage->lost_samples).text,
+        wording_percent(document, unsymbolized_share(coverage)));
 }
 
 static const char *describe_losses(struct document *document, const struct coverage *coverage)
@@ -95,7 +86,7 @@ static const char *describe_losses(struct document *document, const struct cover
         const struct sample_loss *loss = &coverage->losses.items[i];
 
         buffer_printf(&text, "%s%s (%s)", i ? "; " : "", loss->reason,
-                      wording_counted(document, loss->samples, ""));
+                      text_grouped(loss->samples).text);
     }
     if (coverage->losses.count > REASONS_NAMED) {
         buffer_printf(
@@ -121,24 +112,21 @@ static void add_totals(struct document *document, struct section *group,
         document_add_fact(document, facts, "Not usable", NULL,
                           value_text(describe_losses(document, coverage)));
     }
-    document_add_fact(document, facts, NULL, "measured_hosts",
-                      value_count(coverage->measured_hosts));
-    document_add_fact(document, facts, NULL, "inferred_hosts",
-                      value_count(coverage->inferred_hosts));
-    document_add_fact(document, facts, NULL, "hosts_without_stores",
-                      value_count(coverage->storeless_hosts));
-    document_add_fact(document, facts, NULL, "recorded_seconds",
-                      value_real((double)coverage->recorded_ns / (double)NS_PER_SECOND, 3));
-    document_add_fact(document, facts, NULL, "usable_samples",
-                      value_count(coverage->usable_samples));
-    document_add_fact(document, facts, NULL, "lost_samples", value_count(coverage->lost_samples));
-    document_add_fact(document, facts, NULL, "unsymbolized_share",
-                      value_real(unsymbolized_share(coverage), 4));
-    document_add_fact(document, facts, NULL, "contended_loads",
-                      coverage->measured_hosts ? value_count(findings->contended_loads)
-                                               : value_unknown());
-    document_add_fact(document, facts, NULL, "stalls",
-                      coverage->inferred_hosts ? value_count(findings->stalls) : value_unknown());
+    document_add_key(document, facts, "measured_hosts", value_count(coverage->measured_hosts));
+    document_add_key(document, facts, "inferred_hosts", value_count(coverage->inferred_hosts));
+    document_add_key(document, facts, "hosts_without_stores",
+                     value_count(coverage->storeless_hosts));
+    document_add_key(document, facts, "recorded_seconds",
+                     value_real(timestamp_seconds(coverage->recorded_ns), 3));
+    document_add_key(document, facts, "usable_samples", value_count(coverage->usable_samples));
+    document_add_key(document, facts, "lost_samples", value_count(coverage->lost_samples));
+    document_add_key(document, facts, "unsymbolized_share",
+                     value_real(unsymbolized_share(coverage), 4));
+    document_add_key(document, facts, "contended_loads",
+                     coverage->measured_hosts ? value_count(findings->contended_loads)
+                                              : value_unknown());
+    document_add_key(document, facts, "stalls",
+                     coverage->inferred_hosts ? value_count(findings->stalls) : value_unknown());
 }
 
 /* JSON always has the table, even empty, and holds all of its rows. */
@@ -147,23 +135,12 @@ static struct table *add_side_table(struct document *document, struct section *g
                                     struct table_shape shape)
 {
     if (row_count > ROWS_FOR_TEXT) {
-        title = document_printf(document, "%s (%s in all)", title,
-                                wording_counted(document, row_count, ""));
+        title = document_printf(document, "%s (%s in all)", title, text_grouped(row_count).text);
     }
     return document_add_table(
         document, group,
         STYLE(.title = title, .key = key, .only = FORMAT_JSON | (row_count ? FOR_PEOPLE : 0)),
         shape);
-}
-
-static void add_side_row(struct document *document, struct table *table, const struct value *cells)
-{
-    struct table_row *row = document_add_row(document, table, cells);
-
-    if (row && table->row_count > ROWS_FOR_TEXT) {
-        row->only =
-            FORMAT_JSON | (table->row_count > ROWS_FOR_PEOPLE ? 0 : FORMAT_HTML | FORMAT_TUI);
-    }
 }
 
 static void add_blind_hosts(struct document *document, struct section *group,
@@ -177,13 +154,14 @@ static void add_blind_hosts(struct document *document, struct section *group,
                                          "blind_hosts", coverage->blind_hosts, SHAPE(columns, 0));
 
     for (size_t i = 0; i < coverage->hosts.count; i++) {
-        const struct host *host = &coverage->hosts.items[i];
+        const struct covered_host *host = &coverage->hosts.items[i];
 
-        if (host->blindness) {
-            add_side_row(document, table,
-                         (struct value[]){value_text(host->name), value_text(host->blindness)});
+        if (host->has_sampling && host->blindness) {
+            document_add_row(document, table,
+                             (struct value[]){value_text(host->name), value_text(host->blindness)});
         }
     }
+    table_limit_rows(table, ROWS_FOR_TEXT, ROWS_FOR_PEOPLE);
 }
 
 static void add_missing_binaries(struct document *document, struct section *group,
@@ -204,16 +182,18 @@ static void add_missing_binaries(struct document *document, struct section *grou
     for (size_t i = 0; i < coverage->missing_binaries.count; i++) {
         const struct missing_binary *binary = &coverage->missing_binaries.items[i];
 
-        add_side_row(document, table,
-                     (struct value[]){
-                         value_count(binary->samples),
-                         value_text(binary->name),
-                         value_text(binary->path),
-                         value_text(*binary->build_id ? binary->build_id : NULL),
-                         value_text(binary->problem),
-                         value_count(binary->recordings),
-                     });
+        document_add_row(
+            document, table,
+            (struct value[]){
+                value_count(binary->samples),
+                value_text(binary->name),
+                value_text(binary->path),
+                value_text(*binary->build_id ? binary->build_id : NULL),
+                value_text(binary->problem ? binary->problem : "no symbol covers these addresses"),
+                value_count(binary->recordings),
+            });
     }
+    table_limit_rows(table, ROWS_FOR_TEXT, ROWS_FOR_PEOPLE);
 }
 
 static void add_losses(struct document *document, struct section *group,
@@ -240,7 +220,7 @@ void hunt_add_coverage(struct document *document, struct section *parent,
                             .only = FOR_PEOPLE | FORMAT_JSON, .anchor = "coverage"));
 
     add_totals(document, group, findings);
-    coverage_add_warnings(document, group, findings->profile, gaps);
+    coverage_add_warnings(document, group, &findings->coverage, gaps);
     add_blind_hosts(document, group, &findings->coverage);
     add_missing_binaries(document, group, &findings->coverage);
     add_losses(document, group, &findings->coverage);

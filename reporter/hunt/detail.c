@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "common/util/text.h"
-#include "reporter/hunt/advice.h"
 #include "reporter/hunt/byte_map.h"
-#include "reporter/hunt/spread.h"
+#include "reporter/hunt/finding_facts.h"
 #include "reporter/hunt/wording.h"
 
 enum {
@@ -27,73 +26,53 @@ static const struct detail_limits limits_by_depth[] = {
     [DETAIL_FULL] = {.lines = 64, .fields = SIZE_MAX, .code_per_field = SIZE_MAX, .hosts = 20},
 };
 
-struct teller {
+struct detail_writer {
     struct document *document;
     struct section *group;
-    const struct findings *findings;
-    const struct finding *finding;
+    const struct finding_facts *facts;
     const struct detail_limits *limits;
-    bool inferred;
 };
 
-static const struct table_column measured_field_columns[] = {
-    {.title = "Offset"},
-    {.title = "Field and code", .flags = COLUMN_LEFT, .max_width = 48},
-    {.title = "Use", .flags = COLUMN_LEFT},
-    {.title = "Contended"},
-    {.title = "Reads"},
-    {.title = "Writes"},
-    {.title = "Source", .flags = COLUMN_LEFT},
-};
+#define FIELD_COLUMNS(contention_title)                                                            \
+    {.title = "Offset"}, {.title = "Field and code", .flags = COLUMN_LEFT, .max_width = 48},       \
+        {.title = "Use", .flags = COLUMN_LEFT}, {.title = (contention_title)}, {.title = "Reads"}, \
+        {.title = "Writes"}, {.title = "Source", .flags = COLUMN_LEFT},
 
-static const struct table_column inferred_field_columns[] = {
-    {.title = "Offset"},
-    {.title = "Field and code", .flags = COLUMN_LEFT, .max_width = 48},
-    {.title = "Use", .flags = COLUMN_LEFT},
-    {.title = "Stalls"},
-    {.title = "Reads"},
-    {.title = "Writes"},
-    {.title = "Source", .flags = COLUMN_LEFT},
-};
+static const struct table_column measured_field_columns[] = {FIELD_COLUMNS("Contended")};
+static const struct table_column inferred_field_columns[] = {FIELD_COLUMNS("Stalls")};
 
-static const char *describe_cost(const struct teller *teller, const struct latencies *latencies)
+static const char *describe_cost(struct document *document, const struct finding_facts *facts)
 {
-    struct document *document = teller->document;
-    const struct finding *finding = teller->finding;
+    const struct finding *finding = facts->finding;
     CLEANUP(buffer_release) struct buffer text = {0};
 
-    if (teller->inferred) {
+    if (finding->evidence == EVIDENCE_INFERRED) {
         return document_printf(document, "%s of sampled CPU time, inferred from %s on the timer",
                                wording_percent(document, finding->share),
-                               wording_counted(document, finding->contention, "stall"));
+                               wording_counted(document, facts->stalls, "stall"));
     }
-    uint64_t remote = min_u64(finding->remote_contention, finding->contention);
     buffer_printf(&text, "%s of contended latency, from %s (%s local, %s remote)",
                   wording_percent(document, finding->share),
                   wording_counted(document, finding->contention, "load"),
-                  wording_counted(document, finding->contention - remote, ""),
-                  wording_counted(document, remote, ""));
-    if (latencies->samples) {
-        buffer_printf(&text, "; median %" PRIu64 " cycles", latencies_quantile(latencies, 0.5));
+                  text_grouped(facts->local_loads).text, text_grouped(facts->remote_loads).text);
+    if (facts->latencies.samples) {
+        buffer_printf(&text, "; median %" PRIu64 " cycles", facts->median_cycles);
     }
     return document_copy(document, &text);
 }
 
-static const char *describe_hosts(const struct teller *teller)
+static const char *describe_hosts(struct document *document, const struct finding_facts *facts)
 {
-    struct document *document = teller->document;
-    const struct finding *finding = teller->finding;
-    struct host_burdens worst =
-        spread_worst_hosts(document, teller->findings, finding, HOSTS_NAMED_INLINE);
+    struct host_burdens worst = facts->worst_hosts;
     CLEANUP(buffer_release) struct buffer text = {0};
 
-    buffer_printf(&text, "%s of %s", wording_counted(document, finding->host_count, ""),
-                  wording_counted(document, finding_hosts_seen(teller->findings, finding), ""));
+    buffer_printf(&text, "%s of %s", text_grouped(facts->finding->host_count).text,
+                  text_grouped(facts->hosts_seen).text);
     if (worst.count == 1) {
         buffer_printf(&text, ": %s", worst.items[0].name);
         return document_copy(document, &text);
     }
-    for (size_t i = 0; i < worst.count; i++) {
+    for (size_t i = 0; i < min_u64(worst.count, HOSTS_NAMED_INLINE); i++) {
         buffer_printf(&text, "%s%s (%s%s)", i ? ", " : "; worst ", worst.items[i].name,
                       wording_percent(document, worst.items[i].part_of_finding),
                       i ? "" : " of its cost");
@@ -101,34 +80,31 @@ static const char *describe_hosts(const struct teller *teller)
     return document_copy(document, &text);
 }
 
-static void add_summary(const struct teller *teller, const struct latencies *latencies,
-                        struct field_uses fields)
+static void add_summary(struct document *document, struct section *group,
+                        const struct finding_facts *facts)
 {
-    struct document *document = teller->document;
-    const struct finding *finding = teller->finding;
-    struct section *facts =
-        document_add_facts(document, teller->group, STYLE(.flags = SECTION_COMPACT));
+    const struct finding *finding = facts->finding;
+    struct section *block = document_add_facts(document, group, STYLE(.flags = SECTION_COMPACT));
 
-    document_add_fact(document, facts, "Id", NULL, value_text(finding->id.text));
-    document_add_fact(document, facts, "Cost", NULL, value_text(describe_cost(teller, latencies)));
-    document_add_fact(document, facts, "Hosts", NULL, value_text(describe_hosts(teller)));
+    document_add_fact(document, block, "Id", NULL, value_text(finding->id.text));
+    document_add_fact(document, block, "Cost", NULL, value_text(describe_cost(document, facts)));
+    document_add_fact(document, block, "Hosts", NULL, value_text(describe_hosts(document, facts)));
     if (finding->suppressed_by) {
-        document_add_fact(document, facts, "Suppressed", NULL, value_text(finding->suppressed_by));
+        document_add_fact(document, block, "Suppressed", NULL, value_text(finding->suppressed_by));
     }
-    document_add_fact(document, facts, "Names", NULL,
-                      value_text(wording_naming(document, teller->findings, finding, fields)));
-    document_add_paragraph(document, teller->group, NO_STYLE, "%s",
-                           wording_evidence(document, finding));
+    document_add_fact(document, block, "Names", NULL, value_text(facts->naming));
+    document_add_paragraph(document, group, NO_STYLE, "%s", wording_evidence(document, finding));
 }
 
-static const char *describe_code_place(const struct teller *teller, const struct code_use *code)
+static const char *describe_code_place(const struct detail_writer *writer,
+                                       const struct code_use *code)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
-    struct value callers = field_callers(teller->document, teller->findings->profile, code);
+    struct value callers = field_callers(writer->document, writer->facts->profile, code);
 
     if (code->source) {
         buffer_append_text(&text, code->source);
-    } else if (code->function && strcmp(code->dso, teller->finding->dso) != 0 &&
+    } else if (code->function && strcmp(code->dso, writer->facts->finding->dso) != 0 &&
                !text_starts_with(code->function, code->dso)) {
         buffer_append_text(&text, code->dso);
     }
@@ -137,54 +113,55 @@ static const char *describe_code_place(const struct teller *teller, const struct
 
         buffer_printf(&text, "%s%s", i ? " < " : lead, callers.items[i].text);
     }
-    return document_copy(teller->document, &text);
+    return document_copy(writer->document, &text);
 }
 
-static void add_code_row(const struct teller *teller, struct table *table,
+static void add_code_row(const struct detail_writer *writer, struct table *table,
                          const struct code_use *code)
 {
     const struct use_counts *counts = &code->counts;
     const char *both = counts->reads ? "reads and writes" : "writes";
 
     document_add_row(
-        teller->document, table,
+        writer->document, table,
         (struct value[]){
             value_absent(),
-            value_text(document_printf(teller->document, "  %s",
+            value_text(document_printf(writer->document, "  %s",
                                        code->function ? code->function : "(other code)")),
-            value_text(document_printf(teller->document, "  %s", counts->writes ? both : "reads")),
+            value_text(document_printf(writer->document, "  %s", counts->writes ? both : "reads")),
             value_count(counts->contention),
             value_count(counts->reads),
             value_count(counts->writes),
-            value_text(describe_code_place(teller, code)),
+            value_text(describe_code_place(writer, code)),
         });
 }
 
 /* Stores are never contended loads, so the busiest writer may come late: it is always shown. */
-static void add_code_rows(const struct teller *teller, struct table *table,
+static void add_code_rows(const struct detail_writer *writer, struct table *table,
                           const struct field_use *field)
 {
-    size_t shown = min_u64(field->code_count, teller->limits->code_per_field);
-    size_t writer = 0;
+    size_t shown = min_u64(field->code_count, writer->limits->code_per_field);
+    size_t busiest = 0;
 
     for (size_t i = 1; i < field->code_count; i++) {
         if (field->code[i].function &&
-            field->code[i].counts.writes > field->code[writer].counts.writes) {
-            writer = i;
+            field->code[i].counts.writes > field->code[busiest].counts.writes) {
+            busiest = i;
         }
     }
     for (size_t i = 0; i < shown; i++) {
-        add_code_row(teller, table, &field->code[i + 1 == shown && writer > i ? writer : i]);
+        add_code_row(writer, table, &field->code[i + 1 == shown && busiest > i ? busiest : i]);
     }
 }
 
-static const char *describe_declaration(const struct teller *teller, const struct field_use *field)
+static const char *describe_declaration(const struct detail_writer *writer,
+                                        const struct field_use *field)
 {
-    const struct profile *profile = teller->findings->profile;
-    const char *place = field_declaration(teller->document, profile, field);
+    const struct profile *profile = writer->facts->profile;
+    const char *place = field_declaration(writer->document, profile, field);
     const char *type = field->member ? profile_text(profile, field->member->field_type) : "";
 
-    return document_printf(teller->document, "%s%s%s", place ? place : "",
+    return document_printf(writer->document, "%s%s%s", place ? place : "",
                            place && *type ? ", " : "", type);
 }
 
@@ -225,29 +202,30 @@ static bool has_same_code(const struct field_use *a, const struct field_use *b)
     return same;
 }
 
-static void add_field_table(const struct teller *teller, struct field_uses fields)
+static void add_field_table(const struct detail_writer *writer, struct field_uses fields)
 {
-    struct document *document = teller->document;
-    struct table_shape shape =
-        teller->inferred ? SHAPE(inferred_field_columns, 0) : SHAPE(measured_field_columns, 0);
+    struct document *document = writer->document;
+    struct table_shape shape = writer->facts->finding->evidence == EVIDENCE_INFERRED
+                                   ? SHAPE(inferred_field_columns, 0)
+                                   : SHAPE(measured_field_columns, 0);
     AUTO_ARRAY ARRAY_OF(const struct field_use *) chosen = {0};
 
     for (size_t i = 0; i < fields.count; i++) {
         document->failed |= !ARRAY_PUSH(&chosen, &fields.items[i]);
     }
     ARRAY_SORT(&chosen, compare_busiest);
-    chosen.count = min_u64(chosen.count, teller->limits->fields);
+    chosen.count = min_u64(chosen.count, writer->limits->fields);
     ARRAY_SORT(&chosen, compare_places);
 
-    struct table *table = document_add_table(document, teller->group, NO_STYLE, shape);
+    struct table *table = document_add_table(document, writer->group, NO_STYLE, shape);
     bool several_holders =
         fields.count && fields.items[0].holder != fields.items[fields.count - 1].holder;
     shape.flags = TABLE_ALIGNED;
     for (size_t i = 0; i < chosen.count; i++) {
         const struct field_use *field = chosen.items[i];
         bool repeats =
-            teller->limits->folds_repeats && i > 0 && has_same_code(field, chosen.items[i - 1]);
-        const char *source = repeats ? "same code as above" : describe_declaration(teller, field);
+            writer->limits->folds_repeats && i > 0 && has_same_code(field, chosen.items[i - 1]);
+        const char *source = repeats ? "same code as above" : describe_declaration(writer, field);
         struct table_row *row =
             document_add_row(document, table,
                              (struct value[]){
@@ -264,82 +242,59 @@ static void add_field_table(const struct teller *teller, struct field_uses field
             row->tone = TONE_STRONG;
         }
         if (!repeats) {
-            add_code_rows(teller, document_add_child_table(document, row, NULL, 0, shape), field);
+            add_code_rows(writer, document_add_child_table(document, row, NULL, 0, shape), field);
         }
     }
     if (chosen.count < fields.count) {
         document_add_paragraph(
-            document, teller->group, STYLE(.flags = SECTION_COMPACT, .tone = TONE_FAINT), "And %s.",
+            document, writer->group, STYLE(.flags = SECTION_COMPACT, .tone = TONE_FAINT), "And %s.",
             wording_counted(document, fields.count - chosen.count, "quieter field"));
     }
 }
 
-static void add_line_story(const struct teller *teller, const struct finding_line *line)
+static void add_line(const struct detail_writer *writer, const struct line_facts *line)
 {
-    struct document *document = teller->document;
-    const struct finding *finding = teller->finding;
-    const struct line_row *row = findings_line(teller->findings, line->line);
-    struct field_uses fields = fields_of(document, teller->findings, finding, line, 1);
+    struct document *document = writer->document;
+    const struct finding *finding = writer->facts->finding;
     bool presumed;
-    const struct line_picture *picture = byte_map_for_people(
-        document, byte_map_of(document, teller->findings, finding, line->line, fields), &presumed);
+    const struct line_picture *picture = byte_map_for_people(document, line->picture, &presumed);
     const char *title = NULL;
 
     if (finding->line_count > 1) {
         title = document_printf(
-            document, "Line %zu of %s, by cost: %s of the finding, %s",
-            (size_t)(line - finding->lines) + 1, wording_counted(document, finding->line_count, ""),
+            document, "Line %zu of %s, by cost: %s of the finding, %s", line->rank,
+            text_grouped(finding->line_count).text,
             wording_percent(document, finding->share > 0 ? line->share / finding->share : 0),
-            wording_verdict(verdict_conclude(&row->judged).verdict));
+            wording_verdict(line->verdict));
     }
     if (picture) {
-        document_add_picture(document, teller->group, STYLE(.title = title), picture);
+        document_add_picture(document, writer->group, STYLE(.title = title), picture);
     }
-    if (line_is_crowded(row)) {
-        document_add_paragraph(document, teller->group, STYLE(.flags = SECTION_COMPACT),
+    if (line->is_crowded) {
+        document_add_paragraph(document, writer->group, STYLE(.flags = SECTION_COMPACT),
                                "One object is drawn. Others of its type lie in the same line.");
     }
     if (presumed) {
-        document_add_paragraph(document, teller->group,
+        document_add_paragraph(document, writer->group,
                                STYLE(.flags = SECTION_COMPACT, .tone = TONE_FAINT),
                                "Accesses of unknown width are drawn up to the next word.");
     }
-    add_field_table(teller, fields);
+    add_field_table(writer, line->fields);
 }
 
-static void add_line_stories(const struct teller *teller, const struct finding_line *const *telling,
-                             size_t telling_count)
+static void add_advice(struct document *document, struct section *group,
+                       const struct advice *advice)
 {
-    const struct finding *finding = teller->finding;
-    size_t shown = telling_count;
+    struct section *steps = document_add_group(document, group, STYLE(.title = "Advice"));
 
-    for (size_t i = 0; i < telling_count; i++) {
-        add_line_story(teller, telling[i]);
-    }
-    for (size_t i = 0; i < finding->line_count && shown < teller->limits->lines; i++) {
-        const struct finding_line *line = &finding->lines[i];
-
-        if (line != telling[0] && line != telling[telling_count - 1]) {
-            add_line_story(teller, line);
-            shown++;
-        }
+    for (size_t i = 0; i < advice->count; i++) {
+        document_add_paragraph(document, steps, STYLE(.flags = SECTION_BULLET | SECTION_COMPACT),
+                               "%s", advice->steps[i]);
     }
 }
 
-static void add_advice(const struct teller *teller)
-{
-    struct advice advice = advice_make(teller->document, teller->findings, teller->finding);
-    struct section *steps =
-        document_add_group(teller->document, teller->group, STYLE(.title = "Advice"));
-
-    for (size_t i = 0; i < advice.count; i++) {
-        document_add_paragraph(teller->document, steps,
-                               STYLE(.flags = SECTION_BULLET | SECTION_COMPACT), "%s",
-                               advice.steps[i]);
-    }
-}
-
-static void add_host_table(const struct teller *teller)
+static void add_host_table(struct document *document, struct section *group,
+                           struct host_burdens worst)
 {
     static const struct table_column columns[] = {
         {.title = "Host", .flags = COLUMN_LEFT},
@@ -347,11 +302,8 @@ static void add_host_table(const struct teller *teller)
         {.title = "Of the host's contention"},
         {.title = "Samples"},
     };
-    struct document *document = teller->document;
-    struct host_burdens worst =
-        spread_worst_hosts(document, teller->findings, teller->finding, teller->limits->hosts);
-    struct table *table = document_add_table(document, teller->group, STYLE(.title = "Worst hosts"),
-                                             SHAPE(columns, 0));
+    struct table *table =
+        document_add_table(document, group, STYLE(.title = "Worst hosts"), SHAPE(columns, 0));
 
     for (size_t i = 0; i < worst.count; i++) {
         document_add_row(document, table,
@@ -367,29 +319,28 @@ static void add_host_table(const struct teller *teller)
 void detail_add(struct document *document, struct section *group, const struct findings *findings,
                 const struct finding *finding, enum detail_depth depth)
 {
-    const struct teller teller = {
-        .document = document,
-        .group = group,
-        .findings = findings,
-        .finding = finding,
-        .limits = &limits_by_depth[depth],
-        .inferred = finding->evidence == EVIDENCE_INFERRED,
+    const struct detail_limits *limits = &limits_by_depth[depth];
+    const struct facts_request request = {
+        .hosts = max_u64(limits->hosts, HOSTS_NAMED_INLINE),
+        .lines = limits->lines,
+        .typical_lines_first = true,
+        .advice = true,
     };
-    const struct finding_line *telling[TELLING_LINE_LIMIT];
-    size_t telling_count = advice_choose_lines(findings, finding, telling);
-    struct latencies latencies;
+    struct finding_facts facts;
 
-    latencies_of(findings, finding, &latencies);
-    add_summary(&teller, &latencies, fields_of(document, findings, finding, telling[0], 1));
-    add_line_stories(&teller, telling, telling_count);
-    add_advice(&teller);
+    finding_facts_gather(document, findings, finding, request, &facts);
+    add_summary(document, group, &facts);
+    for (size_t i = 0; i < facts.line_count; i++) {
+        add_line(&(struct detail_writer){document, group, &facts, limits}, &facts.lines[i]);
+    }
+    add_advice(document, group, &facts.advice);
     if (depth == DETAIL_BRIEF) {
         return;
     }
-    if (findings->coverage.hosts.count > 1) {
-        add_host_table(&teller);
+    if (facts.in_fleet) {
+        add_host_table(document, group, facts.worst_hosts);
     }
-    const struct histogram *histogram = latencies_histogram(document, &latencies);
+    const struct histogram *histogram = latencies_histogram(document, &facts.latencies);
     if (histogram) {
         document_add_histogram(document, group, STYLE(.title = "Latency of its contended loads"),
                                histogram);

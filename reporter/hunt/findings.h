@@ -10,7 +10,7 @@
 #ifndef REPORTER_HUNT_FINDINGS_H
 #define REPORTER_HUNT_FINDINGS_H
 
-#include "reporter/hunt/coverage.h"
+#include "reporter/coverage/coverage.h"
 #include "reporter/hunt/finding_id.h"
 
 /* What one sampler saw of one finding on one host. */

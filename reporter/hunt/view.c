@@ -1,7 +1,8 @@
 #include "reporter/hunt/view.h"
 
+#include "common/util/text.h"
 #include "reporter/hunt/detail.h"
-#include "reporter/hunt/record.h"
+#include "reporter/hunt/finding_row.h"
 #include "reporter/hunt/wording.h"
 
 /* Contention that is not sharing is still worth a reader's time from this share on. */
@@ -13,7 +14,7 @@ enum {
     LISTED_IN_PAGE = 100,
     EXPLAINED_IN_TUI = 2000,
     EXPLAINED_WITHOUT_SHARING = 3,
-    RECORDED_IN_FULL = 1000,
+    ROWS_IN_FULL = 1000,
 };
 
 struct listed_finding {
@@ -101,15 +102,14 @@ bool hunt_list_explained(const struct findings *findings, const struct hunt_opti
     return listed;
 }
 
-static void append_verdict_counts(struct document *document, const size_t counts[VERDICT_COUNT],
-                                  struct buffer *text)
+static void append_verdict_counts(const size_t counts[VERDICT_COUNT], struct buffer *text)
 {
     const char *separator = "";
 
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         if (counts[verdict]) {
-            buffer_printf(text, "%s%s %s", separator,
-                          wording_counted(document, counts[verdict], ""), wording_verdict(verdict));
+            buffer_printf(text, "%s%s %s", separator, text_grouped(counts[verdict]).text,
+                          wording_verdict(verdict));
             separator = ", ";
         }
     }
@@ -156,7 +156,7 @@ const char *hunt_headline(struct document *document, const struct findings *find
     if (sharing_count) {
         buffer_printf(
             &text, "Threads contend for %s: ", wording_counted(document, sharing_count, "object"));
-        append_verdict_counts(document, sharing, &text);
+        append_verdict_counts(sharing, &text);
     } else {
         buffer_printf(&text, "No %ssharing was established", suppressed ? "unsuppressed " : "");
         if (unclear) {
@@ -291,7 +291,7 @@ static void add_remainder(struct document *document, struct section *group,
     if (total == 0) {
         return;
     }
-    append_verdict_counts(document, counts, &verdicts);
+    append_verdict_counts(counts, &verdicts);
     document_add_paragraph(document, group, STYLE(.tone = TONE_FAINT),
                            "Not listed: %s%s (%s). See --all.",
                            wording_counted(document, total, "finding"),
@@ -313,22 +313,18 @@ static void add_suppressed(struct document *document, struct section *parent,
         {.key = "dso"},
         {.title = "Rule", .key = "rule", .flags = COLUMN_LEFT},
     };
-    bool is_json = options->format == FORMAT_JSON;
-    struct section_style style = {
-        .title = "Suppressed",
-        .key = "suppressed",
-        .only = FOR_PEOPLE | FORMAT_JSON,
-    };
-    struct table *table =
-        is_json ? document_add_table(document, parent, style, SHAPE(columns, 0)) : NULL;
+    struct section_style style = {.title = "Suppressed", .key = "suppressed", .only = FORMAT_JSON};
 
-    for (size_t i = 0; (is_json || options->all) && i < findings->count; i++) {
+    for (size_t i = 0; options->all && i < findings->count; i++) {
+        style.only |= findings->items[i].suppressed_by ? FOR_PEOPLE : 0;
+    }
+    struct table *table = document_add_table(document, parent, style, SHAPE(columns, 0));
+    for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
 
         if (!finding->suppressed_by) {
             continue;
         }
-        table = table ? table : document_add_table(document, parent, style, SHAPE(columns, 0));
         document_add_row(document, table,
                          (struct value[]){
                              value_text(finding->id.text),
@@ -342,7 +338,7 @@ static void add_suppressed(struct document *document, struct section *parent,
     }
 }
 
-static void add_stories(struct document *document, struct section *parent,
+static void add_details(struct document *document, struct section *parent,
                         const struct findings *findings, const listing *list, enum format format)
 {
     for (size_t i = 0; i < list->count; i++) {
@@ -350,34 +346,34 @@ static void add_stories(struct document *document, struct section *parent,
 
         if (list->items[i].explained) {
             const char *number = document_printf(document, "%zu. ", i + 1);
-            struct section *story =
+            struct section *detail =
                 document_add_group(document, parent, finding_style(document, finding, number));
 
-            detail_add(document, story, findings, finding,
+            detail_add(document, detail, findings, finding,
                        format == FORMAT_TEXT ? DETAIL_BRIEF : DETAIL_PAGE);
         }
     }
-    if (format == FORMAT_TEXT && list->count > 0) {
+    if (list->count > 0) {
         document_add_paragraph(
-            document, parent, STYLE(.tone = TONE_FAINT),
+            document, parent, STYLE(.only = FORMAT_TEXT, .tone = TONE_FAINT),
             "For all of a finding's lines, code, hosts and latencies, add --explain ID.");
     }
 }
 
-static void add_records(struct document *document, struct section *parent,
-                        const struct findings *findings, const listing *list, enum format format)
+static void add_rows(struct document *document, struct section *parent,
+                     const struct findings *findings, const listing *list, enum format format)
 {
     document_add_paragraph(document, parent, STYLE(.key = "summary", .only = FORMAT_JSON), "%s",
                            hunt_headline(document, findings));
 
-    struct table *table = record_add_table(document, parent);
+    struct table *table = finding_row_add_table(document, parent);
     for (size_t i = 0; i < list->count; i++) {
         const struct finding *finding = list->items[i].finding;
-        bool is_minor = i >= RECORDED_IN_FULL && !finding_is_sharing(finding);
-        enum record_depth in_json = is_minor ? RECORD_BRIEF : RECORD_FULL;
+        bool is_minor = i >= ROWS_IN_FULL && !finding_is_sharing(finding);
+        enum finding_row_depth in_json = is_minor ? FINDING_ROW_BRIEF : FINDING_ROW_FULL;
 
-        record_add(document, table, findings, finding,
-                   format == FORMAT_CSV ? RECORD_FLAT : in_json);
+        finding_row_add(document, table, findings, finding,
+                        format == FORMAT_CSV ? FINDING_ROW_FLAT : in_json);
     }
 }
 
@@ -388,7 +384,7 @@ void hunt_add_findings(struct document *document, struct section *parent,
 
     document->failed |= !choose_listed(findings, options, &list);
     if (options->format & FOR_PROGRAMS) {
-        add_records(document, parent, findings, &list, options->format);
+        add_rows(document, parent, findings, &list, options->format);
         add_suppressed(document, parent, findings, options);
         return;
     }
@@ -401,7 +397,7 @@ void hunt_add_findings(struct document *document, struct section *parent,
     add_remainder(document, group, findings, &list);
     add_suppressed(document, group, findings, options);
     if (is_for_readers(options)) {
-        add_stories(document, options->format == FORMAT_TEXT ? parent : group, findings, &list,
+        add_details(document, options->format == FORMAT_TEXT ? parent : group, findings, &list,
                     options->format);
     }
 }
@@ -411,8 +407,8 @@ void hunt_add_explanation(struct document *document, struct section *parent,
                           enum format format)
 {
     if (format & FOR_PROGRAMS) {
-        record_add(document, record_add_table(document, parent), findings, finding,
-                   format == FORMAT_CSV ? RECORD_FLAT : RECORD_FULL);
+        finding_row_add(document, finding_row_add_table(document, parent), findings, finding,
+                        format == FORMAT_CSV ? FINDING_ROW_FLAT : FINDING_ROW_FULL);
     } else {
         detail_add(document,
                    document_add_group(document, parent, finding_style(document, finding, "")),

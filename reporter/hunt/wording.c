@@ -1,9 +1,5 @@
 #include "reporter/hunt/wording.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
 #include "common/util/text.h"
 
 const char *wording_verdict(enum verdict verdict)
@@ -31,19 +27,7 @@ struct value wording_verdict_value(struct document *document, enum verdict verdi
 
 const char *wording_counted(struct document *document, uint64_t count, const char *noun)
 {
-    char digits[24];
-    char grouped[32];
-    size_t length = (size_t)snprintf(digits, sizeof(digits), "%" PRIu64, count);
-    size_t used = 0;
-
-    for (size_t i = 0; i < length; i++) {
-        if (i > 0 && (length - i) % 3 == 0) {
-            grouped[used++] = ',';
-        }
-        grouped[used++] = digits[i];
-    }
-    return document_printf(document, "%.*s%s%s%s", (int)used, grouped, *noun ? " " : "", noun,
-                           count == 1 || !*noun ? "" : "s");
+    return document_printf(document, "%s %s%s", text_grouped(count).text, noun, text_plural(count));
 }
 
 const char *wording_percent(struct document *document, double fraction)
@@ -125,7 +109,7 @@ const char *wording_evidence(struct document *document, const struct finding *fi
         uint64_t instances = finding->judged.instances[kinds[i].judgement];
 
         if (instances) {
-            buffer_printf(&text, "%s%s %s", separator, wording_counted(document, instances, ""),
+            buffer_printf(&text, "%s%s %s", separator, text_grouped(instances).text,
                           kinds[i].words);
             separator = ", ";
         }
@@ -165,14 +149,14 @@ static void append_derivations(struct buffer *text, struct field_uses fields)
 static void append_what_is_missing(struct buffer *text, const struct findings *findings,
                                    const struct finding *finding)
 {
-    const struct program *program = coverage_program(&findings->coverage, finding->dso);
+    const struct covered_program *program = coverage_program(&findings->coverage, finding->dso);
     const char *options =
         text_starts_with(finding->dso, "[kernel") ? "--vmlinux" : "--buildid-dir or --symfs";
 
-    if (program && program->recordings[INSIGHT_TYPES]) {
+    if (program && program->recordings[DEBUG_LEVEL_TYPES]) {
         buffer_printf(text, " The debug information of %s gives no type for these accesses.",
                       finding->dso);
-    } else if (program && program->recordings[INSIGHT_SYMBOLS]) {
+    } else if (program && program->recordings[DEBUG_LEVEL_SYMBOLS]) {
         buffer_printf(text, " For field names, supply the debug information of %s (%s).",
                       finding->dso, options);
     } else {

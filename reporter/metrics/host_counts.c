@@ -6,6 +6,7 @@
 
 #include "common/metrics/constants.h"
 #include "common/metrics/cpu_id.h"
+#include "common/util/timestamp.h"
 #include "reporter/metrics/host_constants.h"
 
 /* perf has already converted the counts that have a unit; these factors undo that. */
@@ -271,7 +272,7 @@ static double seconds(const struct host_counts *counts)
     const struct recording_row *row =
         profile_row(counts->profile, TABLE_RECORDINGS, counts->recording);
 
-    return row->duration_ns ? (double)row->duration_ns / 1e9 : NAN;
+    return row->duration_ns ? timestamp_seconds(row->duration_ns) : NAN;
 }
 
 static double tsc_hz(const struct host_counts *counts)

@@ -1,5 +1,6 @@
 #include "reporter/model/document.h"
 
+#include <assert.h>
 #include <string.h>
 
 bool document_check(const struct document *document, struct error *error)
@@ -82,6 +83,25 @@ struct value document_text_list(struct document *document, const char *const *te
     return list_over(document, items, count);
 }
 
+void document_append(struct document *document, struct value *list, struct value item)
+{
+    size_t length = list->length;
+    struct value *items = (struct value *)list->items;
+
+    assert(list->kind == VALUE_LIST);
+    /* Its room doubles, so it is full at each power of two. */
+    if ((length & (length - 1)) == 0) {
+        items = document_alloc(document, 2 * length, sizeof(*items));
+        if (items && length > 0) {
+            memcpy(items, list->items, length * sizeof(*items));
+        }
+    }
+    if (items) {
+        items[length] = item;
+        *list = list_over(document, items, length + 1);
+    }
+}
+
 struct value document_object(struct document *document, const struct member *members, size_t count)
 {
     const struct member *copy = duplicate(document, members, count, sizeof(*members));
@@ -122,6 +142,7 @@ static struct section *add_section(struct document *document, struct section *pa
     if (!section) {
         return NULL;
     }
+    assert(parent->kind == SECTION_GROUP || parent->kind == SECTION_LIST);
     section->kind = kind;
     *(parent->last_child ? &parent->last_child->next : &parent->children) = section;
     parent->last_child = section;
@@ -197,10 +218,17 @@ void document_add_fact(struct document *document, struct section *facts, const c
     struct fact *fact = facts ? document_alloc(document, 1, sizeof(*fact)) : NULL;
 
     if (fact) {
+        assert(facts->kind == SECTION_FACTS || facts->kind == SECTION_VERBATIM);
         *fact = (struct fact){.label = label, .key = key, .value = value};
         *(facts->last_fact ? &facts->last_fact->next : &facts->facts) = fact;
         facts->last_fact = fact;
     }
+}
+
+void document_add_key(struct document *document, struct section *facts, const char *key,
+                      struct value value)
+{
+    document_add_fact(document, facts, NULL, key, value);
 }
 
 void document_add_line(struct document *document, struct section *verbatim, const char *format, ...)

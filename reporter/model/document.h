@@ -94,6 +94,11 @@ struct value document_list(struct document *document, const struct value *items,
 struct value document_text_list(struct document *document, const char *const *texts, size_t count);
 struct value document_object(struct document *document, const struct member *members, size_t count);
 
+#define OBJECT_OF(document, members) document_object(document, members, LENGTH_OF(members))
+
+/* Adds an item to a list that began as value_empty_list. */
+void document_append(struct document *document, struct value *list, struct value item);
+
 /* `value` for programs, `text` for people. */
 struct value document_shown(struct document *document, struct value value, const char *text);
 
@@ -127,6 +132,10 @@ struct section *document_detached_group(struct document *document, struct sectio
 
 void document_add_fact(struct document *document, struct section *facts, const char *label,
                        const char *key, struct value value);
+
+/* A fact that only programs see. */
+void document_add_key(struct document *document, struct section *facts, const char *key,
+                      struct value value);
 void document_add_line(struct document *document, struct section *verbatim, const char *format, ...)
     PRINTF_LIKE(3);
 

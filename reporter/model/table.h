@@ -108,6 +108,9 @@ struct table {
 bool table_column_shown_in(const struct table_column *column, enum format format);
 bool table_shown_in(const struct table *table, enum format format);
 
+/* Text shows so many of its rows, a page or the TUI so many, and programs get them all. */
+void table_limit_rows(struct table *table, size_t in_text, size_t on_page);
+
 /* Whether the row has a child row that the format shows. */
 bool table_row_has_children(const struct table_row *row, enum format format);
 

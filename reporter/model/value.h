@@ -86,6 +86,11 @@ static inline struct value value_address(uint64_t address)
     return (struct value){.kind = VALUE_ADDRESS, .count = address};
 }
 
+static inline struct value value_empty_list(void)
+{
+    return (struct value){.kind = VALUE_LIST};
+}
+
 /* An infinity or a NaN is unknown. */
 static inline struct value value_real(double real, uint8_t decimals)
 {

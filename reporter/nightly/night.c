@@ -30,10 +30,10 @@ static bool index_hosts(struct night *night)
 
 static bool note_missing_hosts(struct night *night, const char *day, const struct coverage *earlier)
 {
-    const struct host *tonights = night->findings->coverage.hosts.items;
+    const struct covered_host *tonights = night->findings->coverage.hosts.items;
 
     for (size_t i = 0; i < earlier->hosts.count; i++) {
-        const struct host *host = &earlier->hosts.items[i];
+        const struct covered_host *host = &earlier->hosts.items[i];
         struct known_host *known = row_set_upsert(&night->host_keys, &host->key);
 
         if (!known) {

@@ -7,7 +7,6 @@
 #include "reporter/diff/view.h"
 #include "reporter/hunt/view.h"
 #include "reporter/hunt/wording.h"
-#include "reporter/model/coverage.h"
 
 enum {
     CHANGES_NAMED = 5,
@@ -37,16 +36,15 @@ static void write_line(struct buffer *out, const char *format, ...)
 static void write_headlines(struct document *scratch, const struct night *night, struct buffer *out)
 {
     const struct coverage *coverage = &night->findings->coverage;
-    bool simulated = coverage_totals_of(scratch, night->findings->profile).simulated > 0;
+    bool simulated = coverage->simulated_recordings > 0;
     CLEANUP(buffer_release) struct buffer lacks = {0};
 
     if (coverage->blind_hosts) {
         buffer_printf(&lacks, "; %s with no usable memory samples",
-                      wording_counted(scratch, coverage->blind_hosts, ""));
+                      text_grouped(coverage->blind_hosts).text);
     }
     if (night->newly_missing_hosts) {
-        buffer_printf(&lacks, "; %s went missing",
-                      wording_counted(scratch, night->newly_missing_hosts, ""));
+        buffer_printf(&lacks, "; %s went missing", text_grouped(night->newly_missing_hosts).text);
     }
     if (night->gaps->lines.count) {
         buffer_append_text(&lacks, "; incomplete");

@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/util/text.h"
+#include "reporter/coverage/view.h"
 #include "reporter/diff/view.h"
 #include "reporter/hunt/view.h"
 #include "reporter/hunt/wording.h"
-#include "reporter/model/coverage.h"
 
 enum {
     TRENDS_LISTED = 30,
@@ -111,7 +112,7 @@ static struct value record_point(struct document *document, const char *day,
         {"hosts", point->known ? value_count(point->hosts) : value_unknown()},
     };
 
-    return document_object(document, members, LENGTH_OF(members));
+    return OBJECT_OF(document, members);
 }
 
 static void add_trend_records(struct document *document, const struct trends *trends)
@@ -143,8 +144,7 @@ static void add_trend_records(struct document *document, const struct trends *tr
     }
 }
 
-static void add_missing_hosts(struct document *document, const struct night *night,
-                              enum format format)
+static void add_missing_hosts(struct document *document, const struct night *night)
 {
     static const struct table_column columns[] = {
         {.title = "Host", .key = "host", .flags = COLUMN_LEFT},
@@ -152,27 +152,21 @@ static void add_missing_hosts(struct document *document, const struct night *nig
         {.title = "Tonight", .key = "reason", .flags = COLUMN_LEFT},
     };
     size_t count = night->missing_hosts.count;
-    size_t limit = format == FORMAT_TEXT ? MISSING_HOSTS_IN_TEXT : MISSING_HOSTS_IN_PAGE;
-
-    if (format == FORMAT_JSON) {
-        limit = count;
-    } else if (count == 0) {
-        return;
-    }
-    const char *title =
-        document_printf(document, "Missing hosts (%s)", wording_counted(document, count, ""));
-    struct table *table = document_add_table(
-        document,
-        hunt_add_part(document, &document->root,
-                      STYLE(.title = title, .tone = TONE_WARNING, .anchor = "missing-hosts")),
-        STYLE(.key = "missing_hosts"), SHAPE(columns, 0));
-    for (size_t i = 0; i < min_u64(count, limit); i++) {
+    const char *title = document_printf(document, "Missing hosts (%s)", text_grouped(count).text);
+    struct table *table =
+        document_add_table(document,
+                           hunt_add_part(document, &document->root,
+                                         STYLE(.title = title, .only = count ? 0 : FORMAT_JSON,
+                                               .tone = TONE_WARNING, .anchor = "missing-hosts")),
+                           STYLE(.key = "missing_hosts"), SHAPE(columns, 0));
+    for (size_t i = 0; i < count; i++) {
         const struct absent_host *host = &night->missing_hosts.items[i];
 
         document_add_row(document, table,
                          (struct value[]){value_text(host->name), value_text(host->last_seen),
                                           value_text(host->reason)});
     }
+    table_limit_rows(table, MISSING_HOSTS_IN_TEXT, MISSING_HOSTS_IN_PAGE);
 }
 
 static void add_lead(struct document *document, const struct night *night, enum format format,
@@ -182,8 +176,8 @@ static void add_lead(struct document *document, const struct night *night, enum 
     struct section *root = &document->root;
     struct section *days = document_add_facts(document, root, STYLE(.only = FORMAT_JSON));
 
-    document_add_fact(document, days, NULL, "day", value_text(night->day));
-    document_add_fact(document, days, NULL, "previous_day", value_text(night->previous_day));
+    document_add_key(document, days, "day", value_text(night->day));
+    document_add_key(document, days, "previous_day", value_text(night->previous_day));
     document_add_paragraph(document, root, STYLE(.only = FORMAT_TEXT, .tone = TONE_STRONG), "%s",
                            document->title);
     if (!night->previous_day) {
@@ -210,10 +204,10 @@ void nightly_add_view(struct document *document, const struct night *night, enum
 
     document->title = document_printf(document, "hitmap nightly report for %s", night->day);
     document->failed |= !hunt_list_explained(night->findings, &options, &explained);
-    coverage_add_envelope(document, night->findings->profile, night->gaps);
+    coverage_add_envelope(document, &night->findings->coverage, night->gaps);
     add_lead(document, night, format, &explained);
     hunt_add_coverage(document, &document->root, night->findings, night->gaps);
-    add_missing_hosts(document, night, format);
+    add_missing_hosts(document, night);
     if (format == FORMAT_JSON) {
         add_trend_records(document, &night->trends);
     } else if (night->previous_day && night->trends.list.count) {

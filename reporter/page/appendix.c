@@ -60,7 +60,8 @@ static bool has_contended_lines(const struct profile *profile, bool double_lines
 }
 
 static bool add_sharing_parts(struct document *document, struct section *parent,
-                              const struct profile *profile, bool double_lines, struct error *error)
+                              const struct coverage *coverage, bool double_lines,
+                              struct error *error)
 {
     struct c2c_options functions = c2c_options_for(C2C_FUNCTIONS, double_lines);
     struct c2c_options lines = c2c_options_for(C2C_LINES, double_lines);
@@ -72,8 +73,8 @@ static bool add_sharing_parts(struct document *document, struct section *parent,
         document, parent, "Cache lines", "cache-lines",
         "perf c2c's counters for each line, and under it the accesses. All of it: `hitmap c2c`.");
 
-    return c2c_add_report(document, function_part, profile, &functions, error) &&
-           c2c_add_report(document, line_part, profile, &lines, error);
+    return c2c_add_report(document, function_part, coverage, &functions, error) &&
+           c2c_add_report(document, line_part, coverage, &lines, error);
 }
 
 static bool add_memory_part(struct document *document, struct section *parent,
@@ -111,11 +112,14 @@ static bool add_events_part(struct document *document, struct section *parent,
     return hists_add_report(document, part, profile, &options, error);
 }
 
-bool appendix_add(struct document *document, struct section *parent, const struct profile *profile,
-                  bool double_lines, struct error *error)
+bool appendix_add(struct document *document, struct section *parent,
+                  const struct findings *findings, struct error *error)
 {
+    const struct profile *profile = findings->profile;
+    bool double_lines = findings->span == SPAN_DOUBLE;
+
     if (has_contended_lines(profile, double_lines) &&
-        !add_sharing_parts(document, parent, profile, double_lines, error)) {
+        !add_sharing_parts(document, parent, &findings->coverage, double_lines, error)) {
         return false;
     }
     if (profile_count(profile, TABLE_HISTS) == 0) {

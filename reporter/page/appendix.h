@@ -5,15 +5,15 @@
 #ifndef REPORTER_PAGE_APPENDIX_H
 #define REPORTER_PAGE_APPENDIX_H
 
-#include "common/profile/profile.h"
+#include "reporter/hunt/findings.h"
 #include "reporter/model/document.h"
 
 /* What it reads in any profile, and the further tables for one recording. */
 struct profile_needs appendix_needs(bool double_lines);
 uint64_t appendix_tables_if_single(bool double_lines);
 
-/* Leaves out each part for which the profile has no data. The profile outlives the document. */
+/* Leaves out each part for which the profile has no data. The findings outlive the document. */
 MUST_CHECK bool appendix_add(struct document *document, struct section *parent,
-                             const struct profile *profile, bool double_lines, struct error *error);
+                             const struct findings *findings, struct error *error);
 
 #endif

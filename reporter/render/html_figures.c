@@ -1,6 +1,7 @@
 /* The two drawings. Both are text on a grid, so they can be searched, zoomed and read aloud. */
 #include <inttypes.h>
 
+#include "common/util/text.h"
 #include "reporter/render/html_writer.h"
 
 enum {
@@ -32,7 +33,7 @@ static void write_tooltip_use(struct html_writer *writer, const char *noun, uint
     if (samples == 0) {
         return;
     }
-    buffer_printf(writer->out, "&#10;%" PRIu64 " %s%s", samples, noun, samples == 1 ? "" : "s");
+    buffer_printf(writer->out, "&#10;%" PRIu64 " %s%s", samples, noun, text_plural(samples));
     if (functions.kind == VALUE_LIST && functions.length > 0) {
         html_markup(writer, " by ");
         html_value(writer, functions);
@@ -49,12 +50,11 @@ static void write_tooltip(struct html_writer *writer, const struct picture_span 
     }
     buffer_printf(writer->out, "&#10;offset %" PRIu64, span->offset);
     if (span->bytes > 0) {
-        buffer_printf(writer->out, ", %" PRIu64 " byte%s", span->bytes,
-                      span->bytes == 1 ? "" : "s");
+        buffer_printf(writer->out, ", %" PRIu64 " byte%s", span->bytes, text_plural(span->bytes));
     }
     if (span->threads > 0) {
         buffer_printf(writer->out, "&#10;%" PRIu64 " thread%s", span->threads,
-                      span->threads == 1 ? "" : "s");
+                      text_plural(span->threads));
     }
     write_tooltip_use(writer, "read", span->reads, span->readers);
     write_tooltip_use(writer, "write", span->writes, span->writers);
@@ -105,7 +105,7 @@ static void write_span(struct html_writer *writer, const struct picture_span *sp
     html_markup(writer, "</span>");
     if (has_room && span->threads > 0) {
         buffer_printf(writer->out, "<span class=\"threads\">%" PRIu64 " thread%s</span>",
-                      span->threads, span->threads == 1 ? "" : "s");
+                      span->threads, text_plural(span->threads));
     }
     write_use(writer, "R", span->reads, span->readers, has_room);
     write_use(writer, "W", span->writes, span->writers, has_room);

@@ -75,12 +75,14 @@ static void every_view_renders(void **unused)
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         uint64_t state = seed;
         AUTO_PROFILE struct profile *profile = random_fleet(&state);
+        CLEANUP(coverage_release) struct coverage coverage = {0};
 
+        assert_succeeds(coverage_measure(profile, &coverage, &error));
         for (int i = 0; i < VIEWS_PER_PROFILE; i++) {
             AUTO_DOCUMENT struct document document = {0};
             struct c2c_options options = random_options(&state, profile);
 
-            assert_succeeds(c2c_add_report(&document, &document.root, profile, &options, &error));
+            assert_succeeds(c2c_add_report(&document, &document.root, &coverage, &options, &error));
             assert_renders(&document);
         }
     }

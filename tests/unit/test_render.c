@@ -97,7 +97,7 @@ static void sections_have_titles_and_wrap(void **state)
 
     (void)state;
     document_add_fact(&document, facts, "Loads", "loads", value_count(12));
-    document_add_fact(&document, facts, NULL, "hidden", value_bool(true));
+    document_add_key(&document, facts, "hidden", value_bool(true));
     document_add_paragraph(&document, group, STYLE(.flags = SECTION_BULLET),
                            "Move the two fields apart, so that each has a line of its own.");
     assert_renders(&document, FORMAT_TEXT,

@@ -1,39 +1,52 @@
-#include "reporter/hunt/coverage.h"
+#include "reporter/coverage/coverage.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "reporter/hunt/finding_id.h"
 
-/* perf stat output was never meant to show sharing, so it is no part of the coverage. */
-static bool is_counts_only(const struct recording_row *recording)
+enum blindness coverage_blindness(const struct recording_row *recording)
 {
-    return (recording->flags & RECORDING_COUNTS_ONLY) != 0;
-}
-
-const char *coverage_blindness(const struct profile *profile, const struct recording_row *recording)
-{
-    if (recording->flags & RECORDING_CANNOT_SAMPLE) {
-        return recording->problem ? profile_text(profile, recording->problem) : "could not record";
+    if (recording->flags & RECORDING_COUNTS_ONLY) {
+        return BLIND_COUNTS_ONLY;
     }
-    if (recording->samples == 0 || is_counts_only(recording)) {
-        return "no samples";
+    if (recording->flags & RECORDING_CANNOT_SAMPLE) {
+        return BLIND_CANNOT_SAMPLE;
+    }
+    if (recording->samples == 0) {
+        return BLIND_NO_SAMPLES;
     }
     if (recording->sampler == SAMPLER_OTHER || recording->sampler >= SAMPLER_COUNT) {
-        return "no memory events, and no timer with registers";
+        return BLIND_NO_MEMORY_EVENTS;
     }
     if (recording->usable_samples == 0) {
-        return "no sample has a data address";
+        return BLIND_NO_ADDRESSES;
     }
     if (recording->sampler == SAMPLER_TIMER) {
-        return NULL;
+        return BLIND_NOT;
     }
     if (recording->counts.loads == 0) {
-        return "no loads were sampled";
+        return BLIND_NO_LOADS;
     }
     if (recording->counts.contended == 0 && c2c_counts_total_loads(&recording->counts) == 0) {
-        return "the loads do not say where their data came from";
+        return BLIND_NO_DATA_SOURCE;
     }
-    return NULL;
+    return BLIND_NOT;
+}
+
+const char *coverage_blindness_words(enum blindness blindness)
+{
+    static const char *const words[BLINDNESS_COUNT] = {
+        [BLIND_COUNTS_ONLY] = "perf stat counts only",
+        [BLIND_CANNOT_SAMPLE] = "could not record",
+        [BLIND_NO_SAMPLES] = "no samples",
+        [BLIND_NO_MEMORY_EVENTS] = "no memory events, and no timer with registers",
+        [BLIND_NO_ADDRESSES] = "no sample has a data address",
+        [BLIND_NO_LOADS] = "no loads were sampled",
+        [BLIND_NO_DATA_SOURCE] = "the loads do not say where their data came from",
+    };
+
+    return words[blindness];
 }
 
 /* String ids are in the order of their text, so numbering them in turn sorts the hosts. */
@@ -47,7 +60,7 @@ static bool list_hosts(const struct profile *profile, struct coverage *coverage)
         return false;
     }
     for (size_t i = 0; i < profile_count(profile, TABLE_RECORDINGS); i++) {
-        coverage->host_by_name[recordings[i].host] |= !is_counts_only(&recordings[i]);
+        coverage->host_by_name[recordings[i].host] = 1;
     }
     for (string_id id = 0; id < id_count; id++) {
         if (!coverage->host_by_name[id]) {
@@ -55,7 +68,7 @@ static bool list_hosts(const struct profile *profile, struct coverage *coverage)
         }
         const char *name = id ? profile_text(profile, id) : "(unnamed host)";
         if (!ARRAY_PUSH(&coverage->hosts,
-                        (struct host){.name = name, .key = finding_id_host_key(name)})) {
+                        (struct covered_host){.name = name, .key = finding_id_host_key(name)})) {
             return false;
         }
         coverage->host_by_name[id] = (uint32_t)coverage->hosts.count;
@@ -63,23 +76,46 @@ static bool list_hosts(const struct profile *profile, struct coverage *coverage)
     return true;
 }
 
+static size_t host_index(const struct coverage *coverage, const struct recording_row *recording)
+{
+    assert(coverage->host_by_name[recording->host] > 0);
+    return coverage->host_by_name[recording->host] - 1;
+}
+
+const struct covered_host *coverage_host_of(const struct coverage *coverage,
+                                            const struct recording_row *recording)
+{
+    return &coverage->hosts.items[host_index(coverage, recording)];
+}
+
 static void add_recording(const struct profile *profile, const struct recording_row *recording,
                           struct coverage *coverage)
 {
-    struct host *host = &coverage->hosts.items[coverage->host_by_name[recording->host] - 1];
-    const char *blindness = coverage_blindness(profile, recording);
+    struct covered_host *host = &coverage->hosts.items[host_index(coverage, recording)];
+    enum blindness blindness = coverage_blindness(recording);
 
     coverage->recordings++;
+    coverage->recordings_by[blindness]++;
+    coverage->timer_recordings += recording->sampler == SAMPLER_TIMER;
+    coverage->simulated_recordings += (recording->flags & RECORDING_SIMULATED) != 0;
     coverage->samples = add_saturating(coverage->samples, recording->samples);
     coverage->lost_samples = add_saturating(coverage->lost_samples, recording->lost_samples);
+    coverage->lost_records = add_saturating(coverage->lost_records, recording->lost_records);
     if (recording->start_ns) {
         uint64_t first = coverage->first_ns ? coverage->first_ns : UINT64_MAX;
 
         coverage->first_ns = min_u64(first, recording->start_ns);
         coverage->last_ns = max_u64(coverage->last_ns, recording->start_ns);
     }
-    if (blindness) {
-        host->blindness = blindness;
+    if (blindness == BLIND_COUNTS_ONLY) {
+        return;
+    }
+    host->has_sampling = true;
+    if (blindness != BLIND_NOT) {
+        bool says_why = blindness == BLIND_CANNOT_SAMPLE && recording->problem;
+
+        host->blindness = says_why ? profile_text(profile, recording->problem)
+                                   : coverage_blindness_words(blindness);
         return;
     }
     coverage->usable_samples = add_saturating(coverage->usable_samples, recording->usable_samples);
@@ -88,6 +124,7 @@ static void add_recording(const struct profile *profile, const struct recording_
         host->inferred = true;
         coverage->cpu_time_ns = add_saturating(coverage->cpu_time_ns, recording->cpu_time_ns);
     } else {
+        coverage->measured_recordings++;
         host->measured = true;
         host->sampled_stores |= recording->counts.stores > 0;
     }
@@ -96,14 +133,17 @@ static void add_recording(const struct profile *profile, const struct recording_
 static void count_hosts(struct coverage *coverage)
 {
     for (size_t i = 0; i < coverage->hosts.count; i++) {
-        struct host *host = &coverage->hosts.items[i];
+        struct covered_host *host = &coverage->hosts.items[i];
 
         if (host->measured || host->inferred) {
             host->blindness = NULL;
+        } else if (!host->has_sampling) {
+            host->blindness = coverage_blindness_words(BLIND_COUNTS_ONLY);
         }
         coverage->measured_hosts += host->measured;
         coverage->inferred_hosts += host->inferred;
-        coverage->blind_hosts += host->blindness != NULL;
+        coverage->blind_hosts += host->has_sampling && host->blindness;
+        coverage->counts_only_hosts += !host->has_sampling;
         coverage->storeless_hosts += host->measured && !host->sampled_stores;
     }
 }
@@ -157,8 +197,7 @@ static bool list_missing_binaries(const struct profile *profile, struct coverage
             .name = build->name ? profile_text(profile, build->name) : "[unknown]",
             .path = profile_text(profile, build->path),
             .build_id = profile_text(profile, build->build_id),
-            .problem = build->problem ? profile_text(profile, build->problem)
-                                      : "no symbol covers these addresses",
+            .problem = build->problem ? profile_text(profile, build->problem) : NULL,
             .samples = build->samples,
             .recordings = build->recordings,
         };
@@ -217,44 +256,72 @@ static bool list_programs(const struct profile *profile, struct coverage *covera
 {
     const struct binary_row *binaries = profile_rows(profile, TABLE_BINARIES);
 
-    coverage->programs = ROW_SET_OF(struct program, recordings);
+    coverage->programs = ROW_SET_OF(struct covered_program, recordings);
     for (size_t i = 0; i < profile_count(profile, TABLE_BINARIES); i++) {
         const struct binary_row *binary = &binaries[i];
 
-        if (coverage_blindness(profile,
-                               profile_row(profile, TABLE_RECORDINGS, binary->recording))) {
+        if (coverage_blindness(profile_row(profile, TABLE_RECORDINGS, binary->recording)) !=
+            BLIND_NOT) {
             continue;
         }
         uint64_t key = finding_id_program_key(profile_text(profile, binary->name));
-        struct program *program = row_set_upsert(&coverage->programs, &key);
+        struct covered_program *program = row_set_upsert(&coverage->programs, &key);
         if (!program) {
             return false;
         }
-        program->recordings[insight_of(binary)]++;
+        program->recordings[debug_level_of(binary)]++;
     }
     return true;
 }
 
-const struct program *coverage_program(const struct coverage *coverage, const char *name)
+const struct covered_program *coverage_program(const struct coverage *coverage, const char *name)
 {
     uint64_t key = finding_id_program_key(name);
 
     return row_set_find(&coverage->programs, &key);
 }
 
+/* Takes a note from the profile or from `coverage->text`; NULL means that memory ran out. */
+static bool add_note(struct coverage *coverage, const char *note)
+{
+    return note && ARRAY_PUSH(&coverage->notes, note);
+}
+
+/* Whatever is added here, every report shows, each note once. */
+static bool list_notes(const struct profile *profile, struct coverage *coverage)
+{
+    const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
+
+    for (size_t i = 0; i < profile_count(profile, TABLE_RECORDINGS); i++) {
+        const struct recording_row *recording = &recordings[i];
+
+        if (recording->note && !add_note(coverage, profile_text(profile, recording->note))) {
+            return false;
+        }
+        if (coverage_blindness(recording) == BLIND_CANNOT_SAMPLE &&
+            !add_note(coverage, arena_printf(&coverage->text, "%s could not sample: %s",
+                                             profile_text(profile, recording->host),
+                                             profile_text(profile, recording->problem)))) {
+            return false;
+        }
+    }
+    string_list_sort_unique(&coverage->notes);
+    return true;
+}
+
 bool coverage_measure(const struct profile *profile, struct coverage *coverage, struct error *error)
 {
     const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
 
-    if (!list_hosts(profile, coverage) || !list_missing_binaries(profile, coverage) ||
-        !list_losses(profile, coverage) || !list_programs(profile, coverage)) {
+    coverage->profile = profile;
+    if (!list_hosts(profile, coverage) || !list_notes(profile, coverage) ||
+        !list_missing_binaries(profile, coverage) || !list_losses(profile, coverage) ||
+        !list_programs(profile, coverage)) {
         coverage_release(coverage);
         return failure_memory(error);
     }
     for (size_t i = 0; i < profile_count(profile, TABLE_RECORDINGS); i++) {
-        if (!is_counts_only(&recordings[i])) {
-            add_recording(profile, &recordings[i], coverage);
-        }
+        add_recording(profile, &recordings[i], coverage);
     }
     count_hosts(coverage);
     return true;
@@ -267,5 +334,7 @@ void coverage_release(struct coverage *coverage)
     free(coverage->missing_binaries.items);
     free(coverage->losses.items);
     row_set_release(&coverage->programs);
+    free(coverage->notes.items);
+    arena_release(&coverage->text);
     *coverage = (struct coverage){0};
 }

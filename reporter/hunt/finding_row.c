@@ -1,0 +1,236 @@
+#include "reporter/hunt/finding_row.h"
+
+#include "reporter/hunt/finding_facts.h"
+#include "reporter/hunt/wording.h"
+
+static const struct facts_request request_by_depth[] = {
+    [FINDING_ROW_FLAT] = {.advice = true},
+    [FINDING_ROW_BRIEF] = {.fields = true},
+    [FINDING_ROW_FULL] = {.hosts = 5, .lines = 8, .fields = true, .advice = true},
+};
+
+/* In the order of the cells in finding_row_add. */
+static const struct table_column columns[] = {
+    {.key = "id"},
+    {.key = "dso"},
+    {.key = "object"},
+    {.key = "kind"},
+    {.key = "verdict"},
+    {.key = "evidence"},
+    {.key = "pooled"},
+    {.key = "unclear_because"},
+    {.key = "share"},
+    {.key = "hosts"},
+    {.key = "hosts_seen"},
+    {.key = "contended_loads"},
+    {.key = "local_loads"},
+    {.key = "remote_loads"},
+    {.key = "stores"},
+    {.key = "stalls"},
+    {.key = "median_cycles"},
+    {.key = "p99_cycles"},
+    {.key = "instances"},
+    {.key = "line_count"},
+    {.key = "suppressed_by", .only = FORMAT_JSON},
+    {.key = "advice"},
+    {.key = "naming", .only = FORMAT_JSON},
+    {.key = "judged", .only = FORMAT_JSON},
+    {.key = "fields", .only = FORMAT_JSON},
+    {.key = "worst_hosts", .only = FORMAT_JSON},
+    {.key = "lines", .only = FORMAT_JSON},
+};
+
+static struct value count_or_unknown(uint64_t count)
+{
+    return count ? value_count(count) : value_unknown();
+}
+
+static struct value text_or_unknown(const struct profile *profile, string_id id)
+{
+    return id ? value_text(profile_text(profile, id)) : value_unknown();
+}
+
+static const char *contention_key(const struct finding *finding)
+{
+    return finding->evidence == EVIDENCE_INFERRED ? "stalls" : "contended_loads";
+}
+
+static struct value code_list(struct document *document, const struct finding_facts *facts,
+                              const struct field_use *field)
+{
+    struct value list = value_empty_list();
+
+    for (size_t i = 0; i < field->code_count; i++) {
+        const struct code_use *code = &field->code[i];
+        const struct member members[] = {
+            {"sym", value_text(code->function)},
+            {"dso", value_text(*code->dso ? code->dso : NULL)},
+            {"source", value_text(code->source)},
+            {"callers", field_callers(document, facts->profile, code)},
+            {contention_key(facts->finding), value_count(code->counts.contention)},
+            {"reads", value_count(code->counts.reads)},
+            {"writes", value_count(code->counts.writes)},
+        };
+
+        document_append(document, &list, OBJECT_OF(document, members));
+    }
+    return list;
+}
+
+static struct value field_list(struct document *document, const struct finding_facts *facts,
+                               bool in_full)
+{
+    const size_t brief_member_count = 4;
+    const struct profile *profile = facts->profile;
+    struct value list = value_empty_list();
+
+    for (size_t i = 0; i < facts->fields.count; i++) {
+        const struct field_use *field = &facts->fields.items[i];
+        const struct member_row *member =
+            field->member ? field->member : &(const struct member_row){0};
+        const struct member members[] = {
+            {"name", value_text(field->name)},
+            {"offset", value_count(field->offset)},
+            {"readers", field_functions(document, field, false)},
+            {"writers", field_functions(document, field, true)},
+            {"holder", value_text(field->holder)},
+            {"holder_type", text_or_unknown(profile, member->holder_type)},
+            {"type", text_or_unknown(profile, member->field_type)},
+            {"file", text_or_unknown(profile, member->file)},
+            {"line", count_or_unknown(member->file_line)},
+            {"bytes", count_or_unknown(field->bytes)},
+            {"named_by", value_text(wording_naming_name(field->naming))},
+            {"threads", value_count(field->most_threads)},
+            {contention_key(facts->finding), value_count(field->counts.contention)},
+            {"reads", value_count(field->counts.reads)},
+            {"writes", value_count(field->counts.writes)},
+            {"code", in_full ? code_list(document, facts, field) : value_absent()},
+        };
+        size_t count = in_full ? LENGTH_OF(members) : brief_member_count;
+
+        document_append(document, &list, document_object(document, members, count));
+    }
+    return list;
+}
+
+static struct value host_list(struct document *document, const struct finding_facts *facts)
+{
+    struct value list = value_empty_list();
+
+    for (size_t i = 0; i < facts->worst_hosts.count; i++) {
+        const struct host_burden *host = &facts->worst_hosts.items[i];
+        const struct member members[] = {
+            {"host", value_text(host->name)},
+            {contention_key(facts->finding), value_count(host->contention)},
+            {"share_of_finding", value_real(host->part_of_finding, 4)},
+            {"share_of_host", value_real(host->part_of_host, 4)},
+        };
+
+        document_append(document, &list, OBJECT_OF(document, members));
+    }
+    return list;
+}
+
+static struct value span_list(struct document *document, const struct line_picture *picture)
+{
+    struct value list = value_empty_list();
+
+    for (size_t i = 0; picture && i < picture->span_count; i++) {
+        const struct picture_span *span = &picture->spans[i];
+        const struct member members[] = {
+            {"offset", value_count(span->offset)}, {"bytes", count_or_unknown(span->bytes)},
+            {"name", value_text(span->name)},      {"reads", value_count(span->reads)},
+            {"writes", value_count(span->writes)},
+        };
+
+        document_append(document, &list, OBJECT_OF(document, members));
+    }
+    return list;
+}
+
+static struct value line_list(struct document *document, const struct finding_facts *facts)
+{
+    struct value list = value_empty_list();
+
+    for (size_t i = 0; i < facts->line_count; i++) {
+        const struct line_facts *line = &facts->lines[i];
+        const struct member members[] = {
+            {"verdict", value_text(verdict_name(line->verdict))},
+            {"share", value_real(line->share, 4)},
+            {contention_key(facts->finding), value_count(line->contention)},
+            {"bytes", value_count(facts->block_bytes)},
+            {"layout", span_list(document, line->picture)},
+        };
+
+        document_append(document, &list, OBJECT_OF(document, members));
+    }
+    return list;
+}
+
+static struct value judgement_counts(struct document *document, const struct finding *finding)
+{
+    struct member members[JUDGEMENT_COUNT];
+    size_t count = 0;
+
+    for (enum judgement judgement = 0; judgement < JUDGEMENT_COUNT; judgement++) {
+        uint64_t instances = finding->judged.instances[judgement];
+
+        if (instances) {
+            members[count++] = (struct member){judgement_name(judgement), value_count(instances)};
+        }
+    }
+    return document_object(document, members, count);
+}
+
+struct table *finding_row_add_table(struct document *document, struct section *parent)
+{
+    return document_add_table(document, parent, STYLE(.key = "findings", .only = FOR_PROGRAMS),
+                              SHAPE(columns, 0));
+}
+
+void finding_row_add(struct document *document, struct table *table,
+                     const struct findings *findings, const struct finding *finding,
+                     enum finding_row_depth depth)
+{
+    const struct facts_request request = request_by_depth[depth];
+    const struct conclusion *conclusion = &finding->conclusion;
+    const struct value absent = value_absent();
+    bool in_full = depth == FINDING_ROW_FULL;
+    struct finding_facts facts;
+
+    finding_facts_gather(document, findings, finding, request, &facts);
+
+    const struct value cells[] = {
+        value_text(finding->id.text),
+        value_text(finding->dso),
+        value_text(finding->object),
+        value_text(wording_line_kind_name(finding->kind)),
+        value_text(verdict_name(conclusion->verdict)),
+        value_text(finding_evidence_name(finding->evidence)),
+        value_bool(conclusion->pooled),
+        conclusion->verdict == VERDICT_UNCLEAR ? value_text(judgement_name(conclusion->because))
+                                               : absent,
+        value_real(finding->share, 4),
+        value_count(finding->host_count),
+        value_count(facts.hosts_seen),
+        value_count(facts.local_loads + facts.remote_loads),
+        value_count(facts.local_loads),
+        value_count(facts.remote_loads),
+        value_count(finding->stores),
+        value_count(facts.stalls),
+        count_or_unknown(facts.median_cycles),
+        count_or_unknown(facts.p99_cycles),
+        value_count(finding->instances),
+        value_count(finding->line_count),
+        finding->suppressed_by ? value_text(finding->suppressed_by) : absent,
+        request.advice ? document_text_list(document, facts.advice.steps, facts.advice.count)
+                       : absent,
+        in_full ? value_text(facts.naming) : absent,
+        in_full ? judgement_counts(document, finding) : absent,
+        request.fields ? field_list(document, &facts, in_full) : absent,
+        in_full ? host_list(document, &facts) : absent,
+        in_full ? line_list(document, &facts) : absent,
+    };
+    _Static_assert(LENGTH_OF(cells) == LENGTH_OF(columns), "a cell for each column");
+    document_add_row(document, table, cells);
+}
