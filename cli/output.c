@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 
 #include "common/util/file.h"
-#include "reporter/render/html.h"
 #include "reporter/render/render.h"
 
 enum {
@@ -180,23 +179,15 @@ bool output_document(const struct output_options *options, const struct document
 {
     struct buffer out CLEANUP(buffer_release) = {0};
     struct winsize terminal = terminal_size(options);
+    struct text_options text = {wants_colour(options), min_u64(terminal.ws_col, WIDEST_PROSE)};
     enum format format;
 
-    if (!output_validate(options, &format, error) || !document_check(document, error)) {
+    if (!output_validate(options, &format, error) ||
+        !render_document(document, format, text, &out, error)) {
         return false;
     }
-    if (format == FORMAT_JSON) {
-        render_json(document, &out);
-    } else if (format == FORMAT_CSV) {
-        render_csv(document, &out);
-    } else if (format == FORMAT_HTML) {
-        render_html(document, &out);
-    } else {
-        struct text_options text = {wants_colour(options), min_u64(terminal.ws_col, WIDEST_PROSE)};
-        render_text(document, text, &out);
-    }
-    bool paged = format == FORMAT_TEXT && !out.failed && options->pager != CHOICE_NO &&
-                 terminal.ws_row > 0 && is_taller_than(&out, terminal.ws_row) && page(&out);
+    bool paged = format == FORMAT_TEXT && options->pager != CHOICE_NO && terminal.ws_row > 0 &&
+                 is_taller_than(&out, terminal.ws_row) && page(&out);
 
     return paged || output_bytes(options, &out, error);
 }

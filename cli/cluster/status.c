@@ -1,9 +1,9 @@
 #include "cli/cluster/session.h"
-#include "cli/cluster/status_view.h"
 #include "cli/cluster/subcommands.h"
 #include "cli/output.h"
 #include "common/cluster/query.h"
 #include "common/util/timestamp.h"
+#include "reporter/cluster/status_view.h"
 
 struct status_options {
     struct session_options session;
@@ -29,60 +29,6 @@ static const struct option_spec specs[] = {
 /* Leaves room for a daily job that runs late. */
 #define DEFAULT_QUIET_AFTER_NS (26 * (NS_PER_DAY / 24))
 
-/*
- * A key that may not read is told no more than who answers, which lets a host test its own way to
- * the shards. A shard's config speaks for that shard alone, as a probe.
- */
-static bool ask_shards(struct cluster_session *session, struct error *error)
-{
-    const struct call status = {OPERATION_STATUS, NULL, &wire__status__descriptor, 0};
-    struct survey *survey = &session->survey;
-    const struct shard_address *self = session->config.self;
-
-    for (size_t i = 0; i < survey->count; i++) {
-        survey->members[i].is_left_out = self && survey->members[i].shard != self;
-        survey->members[i].call = (struct call){.operation = OPERATION_PING};
-    }
-    if (!survey_ask(survey, NULL, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < survey->count; i++) {
-        const struct buffer *role = &survey->members[i].reply.body;
-        enum role granted = role_parse(buffer_text(role));
-
-        if (granted == ROLE_REPORTER || granted == ROLE_ADMIN) {
-            survey->members[i].call = status;
-        }
-    }
-    return survey_ask(survey, NULL, error);
-}
-
-static bool may_read(const struct survey *survey)
-{
-    for (size_t i = 0; i < survey->count; i++) {
-        if (survey->members[i].reply.message) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool find_gaps(struct survey *survey, struct missing_hosts *hosts, struct gaps *gaps,
-                      struct error *error)
-{
-    if (may_read(survey)) {
-        return survey_missing_hosts(survey, &(struct selection){0}, hosts, error) &&
-               survey_add_gaps(survey, hosts, gaps, error);
-    }
-    for (size_t i = 0; i < survey->count; i++) {
-        if (survey->members[i].down &&
-            !gaps_add(gaps, error, "%s", survey->members[i].error.message)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Its gaps are those of the survey over again. */
 static bool list_recordings(const struct status_options *options,
                             const struct cluster_config *config, struct profile **recordings,
@@ -99,8 +45,7 @@ static bool list_recordings(const struct status_options *options,
 static int show_status(const struct status_options *options)
 {
     AUTO_SESSION struct cluster_session session = {0};
-    CLEANUP(missing_hosts_release) struct missing_hosts hosts = {0};
-    CLEANUP(gaps_release) struct gaps gaps = {0};
+    CLEANUP(cluster_status_release) struct cluster_status status = {0};
     AUTO_PROFILE struct profile *recordings = NULL;
     AUTO_DOCUMENT struct document document = {0};
     uint64_t now_ns = timestamp_now();
@@ -108,27 +53,24 @@ static int show_status(const struct status_options *options)
 
     if (!output_validate(&options->output, NULL, &error) ||
         !cluster_session_open(&options->session, &session, &error) ||
-        !ask_shards(&session, &error) || !find_gaps(&session.survey, &hosts, &gaps, &error) ||
+        !cluster_status_gather(&session.survey, session.config.self, &status, &error) ||
         !list_recordings(options, &session.config, &recordings, &error)) {
         return command_fail(&error);
     }
-    add_cluster_status(&document,
-                       &(struct cluster_status){
-                           .survey = &session.survey,
-                           .missing_hosts = &hosts,
-                           .gaps = &gaps,
-                           .recordings = recordings,
-                           .quiet_before_ns = now_ns - min_u64(options->quiet_after_ns, now_ns),
-                           .lists_all_hosts = options->lists_all_hosts,
-                       });
-    for (size_t i = 0; i < gaps.lines.count; i++) {
-        command_warn("%s", gaps.lines.items[i]);
+    const struct status_view_options view = {
+        .recordings = recordings,
+        .quiet_before_ns = now_ns - min_u64(options->quiet_after_ns, now_ns),
+        .lists_all_hosts = options->lists_all_hosts,
+    };
+    status_view_add(&document, &status, &view);
+    for (size_t i = 0; i < status.gaps.lines.count; i++) {
+        command_warn("%s", status.gaps.lines.items[i]);
     }
     bool is_shown = !options->quiet || options->output.format_name || options->output.path;
     if (is_shown && !output_document(&options->output, &document, &error)) {
         return command_fail(&error);
     }
-    if (gaps.lines.count == 0) {
+    if (status.gaps.lines.count == 0) {
         return EXIT_DONE;
     }
     return session.config.self || !survey_require_any(&session.survey, &error) ? EXIT_FAILED

@@ -2,7 +2,7 @@
 #include <locale.h>
 #include <string.h>
 
-#include "cli/findings/gate.h"
+#include "cli/findings/gate_options.h"
 #include "cli/sources.h"
 #include "common/util/stop_signals.h"
 #include "common/util/text.h"
@@ -29,7 +29,7 @@ struct browse {
     enum choice children;
     struct c2c_options c2c;
     struct hists_options hists;
-    struct gate gate;
+    struct gate_options judging;
     struct source_options sources;
     struct loaded_sources loaded;
     struct findings findings;
@@ -40,9 +40,9 @@ struct browse {
 static const struct option_spec browse_specs[] = {
     {0, "view", "NAME", OPTION_TEXT, FIELD(view_name),
      "start in findings, lines, functions, hists, mem or coverage"},
-    {0, "suppressions", "FILE", OPTION_LIST, FIELD(gate.suppression_paths),
+    {0, "suppressions", "FILE", OPTION_LIST, FIELD(judging.suppression_paths),
      "findings that are accepted, as for hunt"},
-    {0, "double-cl", NULL, OPTION_FLAG, FIELD(gate.double_lines),
+    {0, "double-cl", NULL, OPTION_FLAG, FIELD(judging.double_lines),
      "take adjacent pairs of cache lines as one"},
     {'d', "display", "KIND", OPTION_TEXT, FIELD(display), "lines and functions: as for c2c"},
     {'c', "coalesce", "KEYS", OPTION_TEXT, FIELD(coalesce), "lines and functions: as for c2c"},
@@ -146,13 +146,13 @@ static bool find_view(const char *name, size_t *view, struct error *error)
 
 static bool complete_options(struct browse *browse, struct error *error)
 {
-    browse->c2c.double_lines = browse->gate.double_lines;
+    browse->c2c.double_lines = browse->judging.double_lines;
     browse->hists.force_children = browse->children == CHOICE_YES;
     browse->hists.no_children = browse->children == CHOICE_NO;
     return (!browse->display || c2c_parse_display(browse->display, &browse->c2c.display, error)) &&
            (!browse->coalesce ||
             c2c_parse_coalescing(browse->coalesce, &browse->c2c.coalescing, error)) &&
-           verdict_gate_prepare(&browse->gate, error);
+           gate_options_prepare(&browse->judging, error);
 }
 
 static bool load(struct browse *browse, struct error *error)
@@ -160,7 +160,7 @@ static bool load(struct browse *browse, struct error *error)
     struct c2c_options lines = c2c_part_of(browse, C2C_LINES);
     struct c2c_options functions = c2c_part_of(browse, C2C_FUNCTIONS);
     struct source_request request = {
-        .needs = findings_needs(gate_span(&browse->gate)),
+        .needs = findings_needs(browse->judging.gate.span),
         .tables_if_single = c2c_tables_if_single(&lines) | c2c_tables_if_single(&functions),
         .skip_source_lines = browse->c2c.no_source,
     };
@@ -169,7 +169,8 @@ static bool load(struct browse *browse, struct error *error)
     return hists_needs(&browse->hists, &request.needs, error) &&
            hists_needs(&memory_options, &request.needs, error) && tui_check_terminal(error) &&
            sources_load(&browse->sources, &request, &browse->loaded, error) &&
-           gate_build_findings(&browse->gate, browse->loaded.profile, &browse->findings, error);
+           gate_build_findings(&browse->judging.gate, browse->loaded.profile, &browse->findings,
+                               &browse->loaded.gaps, error);
 }
 
 /* What must not be overlooked comes first, because a narrow terminal cuts the rest. */
@@ -247,7 +248,7 @@ static int run_browse(int argc, char **argv)
     }
     findings_release(&browse.findings);
     loaded_sources_release(&browse.loaded);
-    gate_release(&browse.gate);
+    gate_options_release(&browse.judging);
     source_options_release(&browse.sources);
     return status;
 }

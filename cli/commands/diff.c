@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/findings/gate.h"
+#include "cli/findings/gate_options.h"
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "common/util/timestamp.h"
@@ -9,7 +9,7 @@
 struct diff {
     struct source_options sources;
     struct output_options output;
-    struct gate gate;
+    struct gate_options judging;
     struct diff_view_options view;
     const char *baseline;
     struct source_options side_sources[SIDE_COUNT]; /* they borrow from `sources` */
@@ -95,13 +95,13 @@ static bool choose_sides(struct diff *diff, struct error *error)
 
 static bool load_side(struct diff *diff, enum side side, struct error *error)
 {
-    const struct source_request request = {.needs = findings_needs(gate_span(&diff->gate))};
+    const struct source_request request = {.needs = findings_needs(diff->judging.gate.span)};
     const char *name = side == SIDE_OLD ? "old side" : "new side";
     struct loaded_sources *loaded = &diff->loaded[side];
 
     if (!sources_load(&diff->side_sources[side], &request, loaded, error) ||
-        !gate_build_findings(&diff->gate, loaded->profile, &diff->findings[side], error) ||
-        !gate_require_evidence(&diff->gate, &diff->findings[side], &loaded->gaps, error)) {
+        !gate_build_findings(&diff->judging.gate, loaded->profile, &diff->findings[side],
+                             &loaded->gaps, error)) {
         return failure_within(error, "%s", name);
     }
     for (size_t i = 0; i < loaded->gaps.lines.count; i++) {
@@ -115,14 +115,14 @@ static bool load_side(struct diff *diff, enum side side, struct error *error)
 static bool compare(struct diff *diff, struct error *error)
 {
     if (!output_validate(&diff->output, &diff->view.format, error) ||
-        !change_gate_prepare(&diff->gate, error) || !choose_sides(diff, error) ||
+        !gate_options_prepare(&diff->judging, error) || !choose_sides(diff, error) ||
         !load_side(diff, SIDE_OLD, error) || !load_side(diff, SIDE_NEW, error)) {
         return false;
     }
     if (!diff->sources.reading.quiet) {
-        gate_warn_of_unused_rules(&diff->gate);
+        gate_options_warn_of_unused_rules(&diff->judging);
     }
-    return changes_build(&diff->findings[SIDE_OLD], &diff->findings[SIDE_NEW], &diff->gate.diff,
+    return changes_build(&diff->findings[SIDE_OLD], &diff->findings[SIDE_NEW], &diff->judging.diff,
                          &diff->changes, error);
 }
 
@@ -143,7 +143,7 @@ static void release(struct diff *diff)
         loaded_sources_release(&diff->loaded[side]);
     }
     gaps_release(&diff->gaps);
-    gate_release(&diff->gate);
+    gate_options_release(&diff->judging);
     source_options_release(&diff->sources);
 }
 
@@ -152,7 +152,7 @@ static int run_diff(int argc, char **argv)
     struct diff diff = {0};
     const struct option_group groups[] = {
         {"What to compare and show", diff_specs, &diff},
-        change_gate_option_group(&diff.gate),
+        gate_options_for_changes(&diff.judging),
         source_option_group(&diff.sources),
         reading_option_group(&diff.sources.reading),
         output_option_group(&diff.output),
@@ -164,10 +164,9 @@ static int run_diff(int argc, char **argv)
                       &status)) {
         if (!compare(&diff, &error) || !report(&diff, &error)) {
             status = command_fail(&error);
-        } else if (gate_matches_changes(&diff.gate, &diff.changes, diff.sources.reading.quiet)) {
-            status = EXIT_MATCHED;
         } else {
-            status = diff.gaps.lines.count ? EXIT_PARTIAL : EXIT_DONE;
+            status = gate_options_exit_status(gate_match_changes(&diff.judging.gate, &diff.changes),
+                                              &diff.gaps, diff.sources.reading.quiet);
         }
     }
     release(&diff);

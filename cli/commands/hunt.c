@@ -1,4 +1,4 @@
-#include "cli/findings/gate.h"
+#include "cli/findings/gate_options.h"
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "reporter/coverage/view.h"
@@ -8,7 +8,7 @@
 struct hunt {
     struct source_options sources;
     struct output_options output;
-    struct gate gate;
+    struct gate_options judging;
     struct hunt_options view;
     string_list verdicts;
     const char *explain;
@@ -35,8 +35,8 @@ extern const struct command hunt_command;
 static bool prepare(struct hunt *hunt, struct error *error)
 {
     return output_validate(&hunt->output, &hunt->view.format, error) &&
-           parse_verdicts("--verdict", &hunt->verdicts, &hunt->view.verdicts, error) &&
-           verdict_gate_prepare(&hunt->gate, error);
+           gate_options_parse_verdicts("--verdict", &hunt->verdicts, &hunt->view.verdicts, error) &&
+           gate_options_prepare(&hunt->judging, error);
 }
 
 static bool has_appendix(const struct hunt *hunt)
@@ -46,14 +46,14 @@ static bool has_appendix(const struct hunt *hunt)
 
 static struct source_request request_of(const struct hunt *hunt)
 {
-    struct source_request request = {.needs = findings_needs(gate_span(&hunt->gate))};
+    struct source_request request = {.needs = findings_needs(hunt->judging.gate.span)};
 
     if (has_appendix(hunt)) {
-        struct profile_needs more = appendix_needs(hunt->gate.double_lines);
+        struct profile_needs more = appendix_needs(hunt->judging.double_lines);
 
         request.needs.tables |= more.tables;
         request.needs.dimensions |= more.dimensions;
-        request.tables_if_single = appendix_tables_if_single(hunt->gate.double_lines);
+        request.tables_if_single = appendix_tables_if_single(hunt->judging.double_lines);
     }
     return request;
 }
@@ -63,13 +63,14 @@ static bool find(struct hunt *hunt, struct error *error)
     const struct source_request request = request_of(hunt);
 
     if (!sources_load(&hunt->sources, &request, &hunt->loaded, error) ||
-        !gate_build_findings(&hunt->gate, hunt->loaded.profile, &hunt->findings, error)) {
+        !gate_build_findings(&hunt->judging.gate, hunt->loaded.profile, &hunt->findings,
+                             &hunt->loaded.gaps, error)) {
         return false;
     }
     if (!hunt->sources.reading.quiet) {
-        gate_warn_of_unused_rules(&hunt->gate);
+        gate_options_warn_of_unused_rules(&hunt->judging);
     }
-    return gate_require_evidence(&hunt->gate, &hunt->findings, &hunt->loaded.gaps, error);
+    return true;
 }
 
 static bool report(const struct hunt *hunt, struct error *error)
@@ -97,7 +98,7 @@ static int run_hunt(int argc, char **argv)
 {
     struct hunt hunt = {0};
     const struct option_group groups[] = {
-        {"What to show", list_specs, &hunt}, verdict_gate_option_group(&hunt.gate),
+        {"What to show", list_specs, &hunt}, gate_options_for_verdicts(&hunt.judging),
         source_option_group(&hunt.sources),  reading_option_group(&hunt.sources.reading),
         output_option_group(&hunt.output),
     };
@@ -108,15 +109,15 @@ static int run_hunt(int argc, char **argv)
                       &status)) {
         if (!prepare(&hunt, &error) || !find(&hunt, &error) || !report(&hunt, &error)) {
             status = command_fail(&error);
-        } else if (gate_matches_findings(&hunt.gate, &hunt.findings, hunt.sources.reading.quiet)) {
-            status = EXIT_MATCHED;
         } else {
-            status = loaded_sources_status(&hunt.loaded);
+            status =
+                gate_options_exit_status(gate_match_findings(&hunt.judging.gate, &hunt.findings),
+                                         &hunt.loaded.gaps, hunt.sources.reading.quiet);
         }
     }
     findings_release(&hunt.findings);
     loaded_sources_release(&hunt.loaded);
-    gate_release(&hunt.gate);
+    gate_options_release(&hunt.judging);
     source_options_release(&hunt.sources);
     free(hunt.verdicts.items);
     return status;

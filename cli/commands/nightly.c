@@ -1,209 +1,100 @@
-#include "cli/findings/gate.h"
+#include "cli/findings/gate_options.h"
 #include "cli/findings/night_sources.h"
 #include "cli/output.h"
-#include "common/profile/codec.h"
-#include "common/util/file.h"
 #include "common/util/timestamp.h"
-#include "reporter/metrics/view.h"
-#include "reporter/nightly/summary.h"
-#include "reporter/nightly/view.h"
-#include "reporter/page/appendix.h"
-#include "reporter/render/html.h"
-#include "reporter/render/render.h"
+#include "reporter/nightly/publish.h"
 
 enum {
     DEFAULT_KEPT_NIGHTS = 90
 };
 
-/* In the order in which a repeated night replaces them. */
-enum night_file_index {
-    FILE_PROFILE,
-    FILE_JSON,
-    FILE_TEXT,
-    FILE_PAGE,
-    FILE_SUMMARY,
-    FILE_COUNT,
-};
-
 struct nightly {
     struct source_options sources;
-    struct gate gate;
-    struct metrics_options metrics;
-    const char *out;
+    struct gate_options judging;
+    struct publish_options publishing;
     uint64_t day_ns;
-    uint64_t kept_nights;
     struct timestamp_text day;
     struct loaded_sources loaded;
     struct findings findings;
-    struct metrics_results metrics_results;
-    struct archive archive;
     struct night night;
-    struct night_file files[FILE_COUNT];
 };
 
+#define FIELD(name) offsetof(struct nightly, name)
+
 static const struct option_spec nightly_specs[] = {
-    {0, "out", "DIR", OPTION_TEXT, offsetof(struct nightly, out), "the folder of nightly reports"},
-    {0, "day", "DAY", OPTION_TIME, offsetof(struct nightly, day_ns),
+    {0, "out", "DIR", OPTION_TEXT, FIELD(publishing.folder), "the folder of nightly reports"},
+    {0, "day", "DAY", OPTION_TIME, FIELD(day_ns),
      "the day to report on, in UTC (default: yesterday for a\n"
      "cluster, else the recordings' own)"},
-    {0, "keep-nights", "N", OPTION_NUMBER, offsetof(struct nightly, kept_nights),
+    {0, "keep-nights", "N", OPTION_NUMBER, FIELD(publishing.kept_nights),
      "remove all but the newest N nights (default 90; 0 keeps all)"},
-    {0, "event-dir", "DIR", OPTION_TEXT, offsetof(struct nightly, metrics.event_dir),
+    {0, "event-dir", "DIR", OPTION_TEXT, FIELD(publishing.metrics.event_dir),
      "also show the metrics of the night's perf stat counts"},
-    {'M', "metrics", "LIST", OPTION_LIST, offsetof(struct nightly, metrics.lists),
+    {'M', "metrics", "LIST", OPTION_LIST, FIELD(publishing.metrics.lists),
      "which ones; this and the next two are as in metrics report"},
-    {0, "cpu-model", "MODEL", OPTION_TEXT, offsetof(struct nightly, metrics.cpu_model),
+    {0, "cpu-model", "MODEL", OPTION_TEXT, FIELD(publishing.metrics.cpu_model),
      "for counts that do not name their model"},
-    {0, "constant", "NAME=N", OPTION_LIST, offsetof(struct nightly, metrics.constants),
+    {0, "constant", "NAME=N", OPTION_LIST, FIELD(publishing.metrics.constants),
      "for counts that do not state it"},
     {0},
 };
 
 extern const struct command nightly_command;
 
-/* Counts that cannot be evaluated are no reason to lose the night's findings. */
-static bool evaluate_metrics(struct nightly *nightly, struct error *error)
-{
-    struct loaded_sources *loaded = &nightly->loaded;
-
-    if (!nightly->metrics.event_dir ||
-        metrics_evaluate(loaded->profile, &nightly->metrics, &loaded->gaps,
-                         &nightly->metrics_results, error)) {
-        return true;
-    }
-    const struct error cause = *error;
-    nightly->metrics.event_dir = NULL;
-    return cause.kind == ERROR_FAILED &&
-           gaps_add(&loaded->gaps, error, "no metrics: %s", cause.message);
-}
-
 static bool gather(struct nightly *nightly, struct error *error)
 {
-    if (!nightly->out || !*nightly->out) {
+    const struct publish_options *publishing = &nightly->publishing;
+
+    if (!publishing->folder || !*publishing->folder) {
         return failure_usage(error, "nightly needs --out DIR");
     }
-    if (nightly->metrics.lists.count && !nightly->metrics.event_dir) {
+    if (publishing->metrics.lists.count && !publishing->metrics.event_dir) {
         return failure_usage(error, "-M needs --event-dir");
     }
-    if (!change_gate_prepare(&nightly->gate, error) ||
-        !night_sources_load(&nightly->sources, &nightly->day_ns, &nightly->loaded, error) ||
-        !gate_build_findings(&nightly->gate, nightly->loaded.profile, &nightly->findings, error) ||
-        !gate_require_evidence(&nightly->gate, &nightly->findings, &nightly->loaded.gaps, error) ||
-        !evaluate_metrics(nightly, error)) {
-        return false;
-    }
+    return gate_options_prepare(&nightly->judging, error) &&
+           night_sources_load(&nightly->sources, &nightly->day_ns, &nightly->loaded, error) &&
+           gate_build_findings(&nightly->judging.gate, nightly->loaded.profile, &nightly->findings,
+                               &nightly->loaded.gaps, error);
+}
+
+static bool report(struct nightly *nightly, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer summary = {0};
+
     nightly->day = timestamp_format_day(nightly->day_ns);
     nightly->night = (struct night){
         .day = nightly->day.text,
         .findings = &nightly->findings,
         .gaps = &nightly->loaded.gaps,
-        .suppressions = &nightly->gate.suppressions,
-        .diff_options = nightly->gate.diff,
+        .suppressions = &nightly->judging.gate.suppressions,
+        .diff_options = nightly->judging.diff,
     };
-    if (!archive_open(nightly->out, &nightly->archive, error) ||
-        !night_may_replace(&nightly->night, &nightly->archive, error) ||
-        !night_look_back(&nightly->night, &nightly->archive, error)) {
+    if (!publish_night(&nightly->night, &nightly->publishing, &summary, error)) {
         return false;
     }
     if (!nightly->sources.reading.quiet) {
-        gate_warn_of_unused_rules(&nightly->gate);
+        gate_options_warn_of_unused_rules(&nightly->judging);
     }
-    return true;
-}
-
-static bool render_night(const struct nightly *nightly, enum format format, struct buffer *out,
-                         struct error *error)
-{
-    AUTO_DOCUMENT struct document document = {0};
-
-    nightly_add_view(&document, &nightly->night, format);
-    if (nightly->metrics.event_dir) {
-        struct section *group = document_add_group(&document, &document.root,
-                                                   STYLE(.title = "Metrics", .anchor = "metrics"));
-
-        metrics_add_view(&document, group, &nightly->metrics_results, false);
-    }
-    if (format == FORMAT_HTML &&
-        !appendix_add(&document, &document.root, &nightly->findings, error)) {
-        return false;
-    }
-    if (!document_check(&document, error)) {
-        return false;
-    }
-    if (format == FORMAT_HTML) {
-        render_html(&document, out);
-    } else if (format == FORMAT_JSON) {
-        render_json(&document, out);
-    } else {
-        render_text(&document, (struct text_options){0}, out);
-    }
-    return buffer_check(out, error);
-}
-
-static bool write_index(struct archive *archive, struct error *error)
-{
-    AUTO_DOCUMENT struct document document = {0};
-    CLEANUP(buffer_release) struct buffer page = {0};
-    const char *path = archive_path(archive, NULL, ARCHIVE_INDEX_FILE);
-
-    summary_add_index(&document, archive);
-    if (!path || document.failed) {
-        return failure_memory(error);
-    }
-    render_html(&document, &page);
-    return buffer_check(&page, error) && file_replace(path, page.bytes, page.size, 0666, error);
-}
-
-static bool publish(struct nightly *nightly, struct error *error)
-{
-    struct night_file *files = nightly->files;
-    struct archive *archive = &nightly->archive;
-    const char *day = nightly->day.text;
-
-    summary_write(&nightly->night, &files[FILE_SUMMARY].contents);
-    return profile_encode(nightly->loaded.profile, COMPRESS_WELL, &files[FILE_PROFILE].contents,
-                          error) &&
-           render_night(nightly, FORMAT_JSON, &files[FILE_JSON].contents, error) &&
-           render_night(nightly, FORMAT_TEXT, &files[FILE_TEXT].contents, error) &&
-           render_night(nightly, FORMAT_HTML, &files[FILE_PAGE].contents, error) &&
-           archive_publish(archive, day, files, FILE_COUNT, error) &&
-           (!nightly->kept_nights || archive_prune(archive, nightly->kept_nights, day, error)) &&
-           write_index(archive, error) &&
-           output_bytes(&(struct output_options){0}, &files[FILE_SUMMARY].contents, error);
+    return output_bytes(&(struct output_options){0}, &summary, error);
 }
 
 static void release(struct nightly *nightly)
 {
-    for (size_t i = 0; i < FILE_COUNT; i++) {
-        buffer_release(&nightly->files[i].contents);
-    }
     night_release(&nightly->night);
-    metrics_results_release(&nightly->metrics_results);
-    free(nightly->metrics.lists.items);
-    free(nightly->metrics.constants.items);
-    archive_close(&nightly->archive);
+    free(nightly->publishing.metrics.lists.items);
+    free(nightly->publishing.metrics.constants.items);
     findings_release(&nightly->findings);
     loaded_sources_release(&nightly->loaded);
-    gate_release(&nightly->gate);
+    gate_options_release(&nightly->judging);
     source_options_release(&nightly->sources);
 }
 
 static int run_nightly(int argc, char **argv)
 {
-    struct nightly nightly = {
-        .kept_nights = DEFAULT_KEPT_NIGHTS,
-        .files =
-            {
-                [FILE_PROFILE] = {.name = NIGHT_PROFILE_FILE},
-                [FILE_JSON] = {.name = NIGHT_JSON_FILE},
-                [FILE_TEXT] = {.name = NIGHT_TEXT_FILE},
-                [FILE_PAGE] = {.name = NIGHT_PAGE_FILE},
-                [FILE_SUMMARY] = {.name = NIGHT_SUMMARY_FILE},
-            },
-    };
+    struct nightly nightly = {.publishing.kept_nights = DEFAULT_KEPT_NIGHTS};
     const struct option_group groups[] = {
         {"The night", nightly_specs, &nightly},
-        change_gate_option_group(&nightly.gate),
+        gate_options_for_changes(&nightly.judging),
         source_option_group(&nightly.sources),
         reading_option_group(&nightly.sources.reading),
     };
@@ -212,13 +103,12 @@ static int run_nightly(int argc, char **argv)
 
     if (options_parse(&nightly_command, groups, LENGTH_OF(groups), argc, argv,
                       &nightly.sources.paths, &status)) {
-        if (!gather(&nightly, &error) || !publish(&nightly, &error)) {
+        if (!gather(&nightly, &error) || !report(&nightly, &error)) {
             status = command_fail(&error);
-        } else if (gate_matches_changes(&nightly.gate, &nightly.night.changes,
-                                        nightly.sources.reading.quiet)) {
-            status = EXIT_MATCHED;
         } else {
-            status = loaded_sources_status(&nightly.loaded);
+            status = gate_options_exit_status(
+                gate_match_changes(&nightly.judging.gate, &nightly.night.changes),
+                &nightly.loaded.gaps, nightly.sources.reading.quiet);
         }
     }
     release(&nightly);

@@ -1,38 +1,7 @@
-#include "cli/metrics/planning.h"
+#include "cli/metrics/planning_options.h"
 #include "cli/metrics/subcommands.h"
 #include "cli/output.h"
-
-static const struct table_column columns[] = {
-    {.title = "Metric", .key = "name", .flags = COLUMN_LEFT},
-    {.title = "Level", .key = "level"},
-    {.title = "Unit", .key = "unit", .flags = COLUMN_LEFT},
-    {.title = "Groups", .key = "groups", .flags = COLUMN_LEFT, .max_width = 40},
-    {.title = "Description", .key = "description", .flags = COLUMN_LEFT, .max_width = 70},
-    {.key = "problem"},
-};
-
-static void add_metric_list(struct document *document, const struct planning *planning)
-{
-    struct section *facts =
-        document_add_facts(document, &document->root, STYLE(.only = FORMAT_JSON));
-    struct table *table =
-        document_add_table(document, &document->root, STYLE(.key = "metrics"), SHAPE(columns, 0));
-
-    document_add_key(document, facts, "schema", value_count(1));
-    document_add_key(document, facts, "model", value_text(planning->catalog->model));
-    for (size_t i = 0; i < planning->catalog->metrics.count; i++) {
-        const struct metric *metric = &planning->catalog->metrics.items[i];
-
-        if (planning->choices[i] != METRIC_NOT_CHOSEN) {
-            document_add_row(
-                document, table,
-                (struct value[]){value_text(metric->name),
-                                 metric->level ? value_count(metric->level) : value_absent(),
-                                 value_text(metric->unit), value_text(metric->groups),
-                                 value_text(metric->description), value_text(metric->problem)});
-        }
-    }
-}
+#include "reporter/metrics/list_view.h"
 
 static int run(int argc, char **argv)
 {
@@ -40,7 +9,7 @@ static int run(int argc, char **argv)
     CLEANUP(planning_release) struct planning planning = {0};
     AUTO_DOCUMENT struct document document = {.title = "hitmap metrics list"};
     struct output_options output = {0};
-    const struct option_group groups[] = {planning_catalog_option_group(&options),
+    const struct option_group groups[] = {planning_options_for_catalog(&options),
                                           output_option_group(&output)};
     struct error error;
     int status;
@@ -50,10 +19,10 @@ static int run(int argc, char **argv)
         return status;
     }
     if (!output_validate(&output, NULL, &error) ||
-        !planning_choose(&options, "all", &planning, &error)) {
+        !planning_options_choose(&options, "all", &planning, &error)) {
         return command_fail(&error);
     }
-    add_metric_list(&document, &planning);
+    metrics_add_list(&document, planning.catalog, planning.choices);
     return output_document(&output, &document, &error) ? EXIT_DONE : command_fail(&error);
 }
 

@@ -1,5 +1,6 @@
 #include "reporter/nightly/archive.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -41,6 +42,7 @@ static bool holds_file(struct archive *archive, const char *day, const char *nam
 {
     const char *path = archive_path(archive, day, name);
 
+    archive->failed |= !path;
     return path && access(path, F_OK) == 0;
 }
 
@@ -62,6 +64,9 @@ static bool take_entry(struct archive *archive, const char *name, struct error *
         fnmatch(DAY_PATTERN, name, 0) == 0 && (holds_file(archive, name, NIGHT_PROFILE_FILE) ||
                                                (holds_file(archive, name, NIGHT_SUMMARY_FILE) &&
                                                 holds_file(archive, name, NIGHT_PAGE_FILE)));
+    if (archive->failed) {
+        return failure_memory(error);
+    }
     return !is_night || remember_day(archive, name, error);
 }
 
@@ -109,8 +114,8 @@ static bool move(const char *from, const char *to, struct error *error)
            file_sync_parent(to, error);
 }
 
-static bool stage_files(struct archive *archive, const struct night_file *files, size_t file_count,
-                        struct error *error)
+static bool write_work_files(struct archive *archive, const struct night_file *files,
+                             size_t file_count, struct error *error)
 {
     for (size_t i = 0; i < file_count; i++) {
         const char *path = archive_path(archive, WORK_FOLDER, files[i].name);
@@ -129,7 +134,12 @@ static bool stage_files(struct archive *archive, const struct night_file *files,
 static bool install_files(struct archive *archive, const char *day, const struct night_file *files,
                           size_t file_count, struct error *error)
 {
-    if (!holds_file(archive, day, NULL)) {
+    bool exists = holds_file(archive, day, NULL);
+
+    if (archive->failed) {
+        return failure_memory(error);
+    }
+    if (!exists) {
         return move(archive_path(archive, WORK_FOLDER, NULL), archive_path(archive, day, NULL),
                     error);
     }
@@ -148,12 +158,14 @@ bool archive_publish(struct archive *archive, const char *day, const struct nigh
     const char *work = archive_path(archive, WORK_FOLDER, NULL);
     struct error ignored;
 
+    assert(archive->is_locked);
     if (!work) {
         return failure_memory(error);
     }
-    bool published =
-        file_make_folders(work, 0777, error) && stage_files(archive, files, file_count, error) &&
-        install_files(archive, day, files, file_count, error) && remember_day(archive, day, error);
+    bool published = file_make_folders(work, 0777, error) &&
+                     write_work_files(archive, files, file_count, error) &&
+                     install_files(archive, day, files, file_count, error) &&
+                     remember_day(archive, day, error);
     string_list_sort_unique(&archive->days);
     return file_remove_tree(work, published ? error : &ignored) && published;
 }

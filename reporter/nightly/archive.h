@@ -24,6 +24,7 @@ struct archive {
     const char *folder; /* borrowed */
     string_list days;   /* of the nights that it holds, oldest first */
     struct arena text;
+    bool failed; /* memory ran out while it looked for a file */
     bool is_locked;
     int lock;
 };

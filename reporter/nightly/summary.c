@@ -137,10 +137,11 @@ static void read_headlines(struct document *document, const char *path,
                            struct value cells[HEADLINE_COUNT])
 {
     CLEANUP(buffer_release) struct buffer summary = {0};
-    struct error ignored;
-    bool is_read = path && file_read(path, SUMMARY_LIMIT_BYTES, &summary, &ignored);
+    struct error error = {0};
+    bool is_read = path && file_read(path, SUMMARY_LIMIT_BYTES, &summary, &error);
     const char *line = is_read ? strstr(buffer_text(&summary), ": ") : NULL;
 
+    document->failed |= !path || (!is_read && error.kind == ERROR_NO_MEMORY);
     line = line ? line + strlen(": ") : "";
     for (size_t i = 0; i < HEADLINE_COUNT; i++) {
         size_t length = strcspn(line, "\n");

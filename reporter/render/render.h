@@ -9,7 +9,12 @@ struct text_options {
     size_t width; /* at which prose wraps; 0: the default, 100 */
 };
 
-/* Each appends to `out`; check that with buffer_check. */
+/* Checks the document, appends it in one format, which is not the TUI's, and checks the result. */
+MUST_CHECK bool render_document(const struct document *document, enum format format,
+                                struct text_options options, struct buffer *out,
+                                struct error *error);
+
+/* Each of these appends to `out`; check that with buffer_check. */
 
 void render_text(const struct document *document, struct text_options options, struct buffer *out);
 

@@ -1,0 +1,45 @@
+#include "reporter/gate/gate.h"
+
+bool gate_build_findings(struct gate *gate, const struct profile *profile,
+                         struct findings *findings, struct gaps *gaps, struct error *error)
+{
+    if (!findings_build(profile, gate->span, findings, error)) {
+        return false;
+    }
+    suppressions_apply(&gate->suppressions, findings);
+    return !gate->failing || !coverage_is_blind(&findings->coverage) ||
+           gaps_add(gaps, error, "--fail-on cannot be decided without usable memory samples");
+}
+
+static void match(const struct gate *gate, const struct finding *finding, unsigned bit,
+                  const char *why, struct gate_matches *matches)
+{
+    if (!finding->suppressed_by && (gate->failing & 1U << bit) && matches->count++ == 0) {
+        matches->first = finding;
+        matches->why = why;
+    }
+}
+
+struct gate_matches gate_match_findings(const struct gate *gate, const struct findings *findings)
+{
+    struct gate_matches matches = {0};
+
+    for (size_t i = 0; i < findings->count; i++) {
+        enum verdict verdict = findings->items[i].conclusion.verdict;
+
+        match(gate, &findings->items[i], verdict, verdict_name(verdict), &matches);
+    }
+    return matches;
+}
+
+struct gate_matches gate_match_changes(const struct gate *gate, const struct changes *changes)
+{
+    struct gate_matches matches = {0};
+
+    for (size_t i = 0; i < changes->list.count; i++) {
+        const struct change *change = &changes->list.items[i];
+
+        match(gate, change_finding(change), change->kind, change_name(change->kind), &matches);
+    }
+    return matches;
+}

@@ -1,0 +1,102 @@
+#include "reporter/nightly/publish.h"
+
+#include "common/profile/codec.h"
+#include "common/util/file.h"
+#include "reporter/metrics/view.h"
+#include "reporter/nightly/summary.h"
+#include "reporter/nightly/view.h"
+#include "reporter/page/appendix.h"
+#include "reporter/render/render.h"
+
+/* In the order in which a repeated night replaces them. */
+enum night_file_index {
+    FILE_PROFILE,
+    FILE_JSON,
+    FILE_TEXT,
+    FILE_PAGE,
+    FILE_SUMMARY,
+    FILE_COUNT,
+};
+
+/* `metrics` may be NULL. */
+static bool render_night(const struct night *night, const struct metrics_results *metrics,
+                         enum format format, struct buffer *out, struct error *error)
+{
+    AUTO_DOCUMENT struct document document = {0};
+
+    nightly_add_view(&document, night, format);
+    if (metrics) {
+        struct section *group = document_add_group(&document, &document.root,
+                                                   STYLE(.title = "Metrics", .anchor = "metrics"));
+
+        metrics_add_view(&document, group, metrics, false);
+    }
+    if (format == FORMAT_HTML && !appendix_add(&document, &document.root, night->findings, error)) {
+        return false;
+    }
+    return render_document(&document, format, (struct text_options){0}, out, error);
+}
+
+static bool write_night(const struct night *night, const struct metrics_results *metrics,
+                        struct archive *archive, struct buffer *summary, struct error *error)
+{
+    struct night_file files[FILE_COUNT] = {
+        [FILE_PROFILE] = {.name = NIGHT_PROFILE_FILE}, [FILE_JSON] = {.name = NIGHT_JSON_FILE},
+        [FILE_TEXT] = {.name = NIGHT_TEXT_FILE},       [FILE_PAGE] = {.name = NIGHT_PAGE_FILE},
+        [FILE_SUMMARY] = {.name = NIGHT_SUMMARY_FILE},
+    };
+    struct buffer *own_summary = &files[FILE_SUMMARY].contents;
+
+    summary_write(night, own_summary);
+    buffer_append(summary, buffer_text(own_summary), own_summary->size);
+
+    bool written = buffer_check(summary, error) &&
+                   profile_encode(night->findings->profile, COMPRESS_WELL,
+                                  &files[FILE_PROFILE].contents, error) &&
+                   render_night(night, metrics, FORMAT_JSON, &files[FILE_JSON].contents, error) &&
+                   render_night(night, metrics, FORMAT_TEXT, &files[FILE_TEXT].contents, error) &&
+                   render_night(night, metrics, FORMAT_HTML, &files[FILE_PAGE].contents, error) &&
+                   archive_publish(archive, night->day, files, FILE_COUNT, error);
+    for (size_t i = 0; i < FILE_COUNT; i++) {
+        buffer_release(&files[i].contents);
+    }
+    return written;
+}
+
+static bool write_index(struct archive *archive, struct error *error)
+{
+    AUTO_DOCUMENT struct document document = {0};
+    CLEANUP(buffer_release) struct buffer page = {0};
+    const char *path = archive_path(archive, NULL, ARCHIVE_INDEX_FILE);
+
+    summary_add_index(&document, archive);
+    document.failed |= !path;
+    return render_document(&document, FORMAT_HTML, (struct text_options){0}, &page, error) &&
+           file_replace(path, page.bytes, page.size, 0666, error);
+}
+
+bool publish_night(struct night *night, const struct publish_options *options,
+                   struct buffer *summary, struct error *error)
+{
+    CLEANUP(metrics_results_release) struct metrics_results results = {0};
+    CLEANUP(archive_close) struct archive archive = {0};
+    const struct metrics_results *metrics = options->metrics.event_dir ? &results : NULL;
+
+    if (metrics && !metrics_evaluate(night->findings->profile, &options->metrics, night->gaps,
+                                     &results, error)) {
+        /* Counts that cannot be evaluated are no reason to lose the night's findings. */
+        const struct error cause = *error;
+
+        if (cause.kind != ERROR_FAILED ||
+            !gaps_add(night->gaps, error, "no metrics: %s", cause.message)) {
+            return false;
+        }
+        metrics = NULL;
+    }
+    return archive_open(options->folder, &archive, error) &&
+           night_may_replace(night, &archive, error) && night_look_back(night, &archive, error) &&
+           write_night(night, metrics, &archive, summary, error) &&
+           (!options->kept_nights ||
+            archive_prune(&archive, options->kept_nights, night->day, error)) &&
+           write_index(&archive, error);
+}
