@@ -25,7 +25,7 @@ bool c2c_add_report(struct document *document, struct section *parent,
     }
     if (options->part == C2C_LINES) {
         listed = options->top != 0 ? min_u64(options->top, listed) : listed;
-        if (!line_tables_add(document, parent, &ranking, listed, error)) {
+        if (!line_table_add(document, parent, &ranking, listed, error)) {
             return false;
         }
     }

@@ -42,7 +42,7 @@ static unsigned traits_of(const struct ranking *ranking)
 static bool will_be_seen(const struct ranking *ranking, const struct table_column *column)
 {
     for (unsigned format = FORMAT_TEXT; format <= FORMAT_TUI; format <<= 1) {
-        if (formats_wanted(ranking, format) && table_column_shown_in(column, format)) {
+        if (columns_formats_wanted(ranking, format) && table_column_shown_in(column, format)) {
             return true;
         }
     }
@@ -120,7 +120,7 @@ struct value c2c_cell_index(const struct cell_source *source)
 
 struct value c2c_cell_line_counter(const struct cell_source *source)
 {
-    return value_count(counter_at(source->line->counts, source->argument));
+    return value_count(columns_counter_at(source->line->counts, source->argument));
 }
 
 struct value c2c_cell_line_local(const struct cell_source *source)

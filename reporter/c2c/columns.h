@@ -68,7 +68,7 @@ struct table_row *columns_add_banner(const struct c2c_columns *set, struct table
                                      struct cell_source source);
 
 /* Whether any of these formats will be rendered. */
-static inline bool formats_wanted(const struct ranking *ranking, unsigned formats)
+static inline bool columns_formats_wanted(const struct ranking *ranking, unsigned formats)
 {
     return ranking->options->formats == 0 || (ranking->options->formats & formats) != 0;
 }
@@ -84,7 +84,7 @@ struct value c2c_cell_line_object(const struct cell_source *source);
 #define LINE_COUNTER(name) offsetof(struct c2c_counts, name)
 #define ROW_COUNTER(name) offsetof(struct access_counts, name)
 
-static inline uint64_t counter_at(const void *counts, size_t byte_offset)
+static inline uint64_t columns_counter_at(const void *counts, size_t byte_offset)
 {
     return ((const uint64_t *)counts)[byte_offset / sizeof(uint64_t)];
 }

@@ -37,7 +37,7 @@ uint64_t display_line_metric(const struct display_mode *mode, const struct c2c_c
 uint64_t display_row_metric(const struct display_mode *mode, const struct access_counts *counts);
 
 /* 0 where the whole is 0. */
-static inline double percent_of(uint64_t part, uint64_t whole)
+static inline double c2c_percent_of(uint64_t part, uint64_t whole)
 {
     return whole == 0 ? 0 : 100 * (double)part / (double)whole;
 }

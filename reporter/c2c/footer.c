@@ -68,7 +68,7 @@ static const char *describe(struct footer *footer, const struct ranking *ranking
     return document_printf(
         footer->document, "%" PRIu64 " %s%s with %" PRIu64 " of %" PRIu64 " %s (%.2f%%)",
         omission.lines, unit, text_plural(omission.lines), omission.metric, ranking->total_metric,
-        ranking->mode->noun, percent_of(omission.metric, ranking->total_metric));
+        ranking->mode->noun, c2c_percent_of(omission.metric, ranking->total_metric));
 }
 
 static void note_omissions(struct footer *footer, const struct ranking *ranking, size_t listed)
@@ -111,7 +111,7 @@ static void add_cutoff_figures(struct document *document, struct section *parent
     document_add_key(document, facts, "lines", value_count(below->lines));
     document_add_key(document, facts, "loads", value_count(below->metric));
     document_add_key(document, facts, "percent",
-                     value_percent(percent_of(below->metric, ranking->total_metric), 2));
+                     value_percent(c2c_percent_of(below->metric, ranking->total_metric), 2));
 }
 
 void footer_add(struct footer *footer, struct section *parent, const struct ranking *ranking,

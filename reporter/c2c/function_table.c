@@ -47,7 +47,7 @@ struct line_label {
     const struct section *detail;
 };
 
-struct builder {
+struct tree_builder {
     struct document *document;
     const struct ranking *ranking;
     struct table_shape shapes[LEVEL_LINES + 1];
@@ -60,7 +60,7 @@ struct builder {
     bool abridged;
 };
 
-static void builder_release(struct builder *builder)
+static void builder_release(struct tree_builder *builder)
 {
     free(builder->labels);
     pareto_release(&builder->pareto);
@@ -68,7 +68,7 @@ static void builder_release(struct builder *builder)
     writers_release(&builder->writers);
 }
 
-static struct table_shape shape_of(const struct builder *builder, enum level level)
+static struct table_shape shape_of(const struct tree_builder *builder, enum level level)
 {
     static const struct table_column common[CELL_COUNT] = {
         [CELL_CYCLES_PERCENT] = {"%", .flags = COLUMN_HEAT | COLUMN_BAR, .top = "Cycles",
@@ -93,7 +93,7 @@ static struct table_shape shape_of(const struct builder *builder, enum level lev
     return (struct table_shape){columns, CELL_COUNT, level == LEVEL_READERS ? 0 : TABLE_ALIGNED};
 }
 
-static bool label_line(struct builder *builder, size_t index, struct error *error)
+static bool label_line(struct tree_builder *builder, size_t index, struct error *error)
 {
     struct document *document = builder->document;
     const struct ranking *ranking = builder->ranking;
@@ -106,12 +106,12 @@ static bool label_line(struct builder *builder, size_t index, struct error *erro
     if (ranking->is_fleet) {
         uint64_t hosts = c2c_line_host_count(ranking, line);
         const char *text =
-            document_printf(document, "%s, on %" PRIu64 " host%s", text_for_people(label->object),
-                            hosts, text_plural(hosts));
+            document_printf(document, "%s, on %" PRIu64 " host%s",
+                            c2c_text_for_people(label->object), hosts, text_plural(hosts));
 
         label->name = document_shown(document, label->name, text);
     }
-    if (formats_wanted(ranking, FORMAT_TUI)) {
+    if (columns_formats_wanted(ranking, FORMAT_TUI)) {
         if (!pareto_fill(&builder->pareto, ranking, line, error)) {
             return false;
         }
@@ -123,7 +123,7 @@ static bool label_line(struct builder *builder, size_t index, struct error *erro
 }
 
 /* How many of `count` children to show. A row that sums up one other would save nothing. */
-static size_t children_to_show(const struct builder *builder, size_t count, size_t if_abridged)
+static size_t children_to_show(const struct tree_builder *builder, size_t count, size_t if_abridged)
 {
     return builder->abridged && count > if_abridged + 1 ? if_abridged : count;
 }
@@ -145,7 +145,7 @@ static void add_remainder(struct document *document, struct table *table, size_t
     }
 }
 
-static bool add_lines(struct builder *builder, struct table_row *parent,
+static bool add_lines(struct tree_builder *builder, struct table_row *parent,
                       struct writing_function *writer, struct error *error)
 {
     struct table *table = document_add_child_table(builder->document, parent, "lines", 0,
@@ -153,7 +153,7 @@ static bool add_lines(struct builder *builder, struct table_row *parent,
     size_t shown = children_to_show(builder, writer->line_count, ABRIDGED_LINES);
     uint64_t stores_left = writer->stores;
 
-    writer_sort_lines(writer, builder->ranking);
+    writers_sort_lines(writer, builder->ranking);
     for (size_t i = 0; i < shown; i++) {
         const struct written_line *line = &writer->lines[i];
         const struct line_label *label =
@@ -180,16 +180,16 @@ static bool add_lines(struct builder *builder, struct table_row *parent,
     return true;
 }
 
-static struct table_row *add_function(const struct builder *builder, struct table *table,
-                                      enum level level, const struct party *party,
+static struct table_row *add_function(const struct tree_builder *builder, struct table *table,
+                                      enum level level, const struct viewed_function *function,
                                       struct value *cells)
 {
     const struct profile *profile = builder->ranking->profile;
     uint64_t depth = builder->ranking->options->depth;
 
-    cells[CELL_CODE_ADDRESS] = value_address(party->code_address);
-    cells[CELL_NAME] = c2c_function_symbol(builder->document, profile, party->function);
-    cells[CELL_DSO] = c2c_function_object(profile, party->function);
+    cells[CELL_CODE_ADDRESS] = value_address(function->code_address);
+    cells[CELL_NAME] = c2c_function_symbol(builder->document, profile, function->id);
+    cells[CELL_DSO] = c2c_function_object(profile, function->id);
     struct table_row *row = document_add_row(builder->document, table, cells);
 
     if (row && depth != 0 && level >= depth) {
@@ -198,7 +198,7 @@ static struct table_row *add_function(const struct builder *builder, struct tabl
     return row;
 }
 
-static bool add_writers(struct builder *builder, struct table_row *parent,
+static bool add_writers(struct tree_builder *builder, struct table_row *parent,
                         const struct reading_function *reader, struct error *error)
 {
     struct table *table = document_add_child_table(builder->document, parent, "writers", 0,
@@ -214,7 +214,8 @@ static bool add_writers(struct builder *builder, struct table_row *parent,
     for (size_t i = 0; i < shown; i++) {
         struct writing_function *writer = &builder->writers.listed.items[i];
         struct value cells[CELL_COUNT] = {[CELL_STORES] = value_count(writer->stores)};
-        struct table_row *row = add_function(builder, table, LEVEL_WRITERS, writer->party, cells);
+        struct table_row *row =
+            add_function(builder, table, LEVEL_WRITERS, writer->function, cells);
 
         if (!add_lines(builder, row, writer, error)) {
             return false;
@@ -227,19 +228,19 @@ static bool add_writers(struct builder *builder, struct table_row *parent,
 
 static double cycles_percent(const struct readers *readers, size_t index)
 {
-    return percent_of(readers->listed.items[index].party->cycles, readers->cycles);
+    return c2c_percent_of(readers->listed.items[index].function->cycles, readers->cycles);
 }
 
-static bool add_reader(struct builder *builder, struct table *table, size_t index,
+static bool add_reader(struct tree_builder *builder, struct table *table, size_t index,
                        struct error *error)
 {
     const struct reading_function *reader = &builder->readers.listed.items[index];
     struct value cells[CELL_COUNT] = {
         [CELL_CYCLES_PERCENT] = value_percent(cycles_percent(&builder->readers, index), 2),
         [CELL_STORES] = value_count(reader->stores),
-        [CELL_NUMBER] = value_count(reader->party->cycles),
+        [CELL_NUMBER] = value_count(reader->function->cycles),
     };
-    struct table_row *row = add_function(builder, table, LEVEL_READERS, reader->party, cells);
+    struct table_row *row = add_function(builder, table, LEVEL_READERS, reader->function, cells);
 
     return add_writers(builder, row, reader, error);
 }
@@ -260,17 +261,17 @@ static bool needs_abridging(const struct readers *readers, size_t shown)
 {
     uint64_t rows = 0;
 
-    if (formats_wanted(readers->ranking, FOR_PROGRAMS)) {
+    if (columns_formats_wanted(readers->ranking, FOR_PROGRAMS)) {
         return false;
     }
     for (size_t i = 0; i < shown; i++) {
         rows += readers->listed.items[i].write_count;
     }
-    return rows > (formats_wanted(readers->ranking, FORMAT_HTML) ? MOST_ROWS_IN_PAGE
-                                                                 : MOST_ROWS_IN_TERMINAL);
+    return rows > (columns_formats_wanted(readers->ranking, FORMAT_HTML) ? MOST_ROWS_IN_PAGE
+                                                                         : MOST_ROWS_IN_TERMINAL);
 }
 
-static void note_omissions(struct footer *footer, const struct builder *builder, size_t shown)
+static void note_omissions(struct footer *footer, const struct tree_builder *builder, size_t shown)
 {
     const struct readers *readers = &builder->readers;
     uint64_t on_shown_lines = add_saturating(readers->cycles, readers->unpaired_cycles);
@@ -289,13 +290,13 @@ static void note_omissions(struct footer *footer, const struct builder *builder,
         footer_note(footer,
                     "Readers with no sampled writer are left out, as in perf: %.2f%% of the "
                     "readers' cycles.",
-                    percent_of(readers->unpaired_cycles, on_shown_lines));
+                    c2c_percent_of(readers->unpaired_cycles, on_shown_lines));
     }
     if (readers->unplaced_cycles > 0) {
         footer_note(footer,
                     "The lesser readers of crowded lines would add %.2f%% to the cycles. "
                     "See --show-all.",
-                    percent_of(readers->unplaced_cycles, on_shown_lines));
+                    c2c_percent_of(readers->unplaced_cycles, on_shown_lines));
     }
 }
 
@@ -303,7 +304,7 @@ bool function_table_add(struct document *document, struct section *parent,
                         const struct ranking *ranking, struct footer *footer, struct error *error)
 {
     CLEANUP(builder_release)
-    struct builder builder = {
+    struct tree_builder builder = {
         .document = document,
         .ranking = ranking,
         .labels = array_new(ranking->lines.count, sizeof(*builder.labels)),

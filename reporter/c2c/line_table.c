@@ -64,7 +64,7 @@ static struct value cell_physical_changes(const struct cell_source *source)
 
 static struct value cell_percent(const struct cell_source *source)
 {
-    return value_percent(percent_of(source->line->metric, source->ranking->total_metric), 2);
+    return value_percent(c2c_percent_of(source->line->metric, source->ranking->total_metric), 2);
 }
 
 static struct value cell_family_total(const struct cell_source *source)
@@ -163,8 +163,8 @@ static const struct column_descriptor line_columns[] = {
     COUNTER("Load Dram", "Rmt", "rmt_dram", remote_dram, 8),
 };
 
-bool line_tables_add(struct document *document, struct section *parent,
-                     const struct ranking *ranking, size_t count, struct error *error)
+bool line_table_add(struct document *document, struct section *parent,
+                    const struct ranking *ranking, size_t count, struct error *error)
 {
     CLEANUP(pareto_release) struct pareto pareto = {0};
     struct c2c_columns columns =
@@ -187,16 +187,16 @@ bool line_tables_add(struct document *document, struct section *parent,
         if (!pareto_fill(&pareto, ranking, source.line, error)) {
             return false;
         }
-        if (formats_wanted(ranking, FORMAT_TEXT)) {
+        if (columns_formats_wanted(ranking, FORMAT_TEXT)) {
             pareto_table_add_line(text_pareto, &pareto_columns, &pareto, source);
         }
-        if (formats_wanted(ranking, FOR_PROGRAMS | FORMAT_HTML)) {
+        if (columns_formats_wanted(ranking, FOR_PROGRAMS | FORMAT_HTML)) {
             pareto_table_add_under(row, &pareto_columns, &pareto, source);
         }
-        if (formats_wanted(ranking, FORMAT_HTML)) {
+        if (columns_formats_wanted(ranking, FORMAT_HTML)) {
             row->anchor = c2c_line_anchor(document, i);
         }
-        if (formats_wanted(ranking, FORMAT_TUI)) {
+        if (columns_formats_wanted(ranking, FORMAT_TUI)) {
             row->detail = pareto_table_detail(&pareto_columns, &pareto, source);
         }
     }

@@ -8,7 +8,7 @@
  * Adds the first `count` lines of the ranking. Text gets the Pareto as a second table, as in perf;
  * the other formats get each line's accesses under it.
  */
-MUST_CHECK bool line_tables_add(struct document *document, struct section *parent,
-                                const struct ranking *ranking, size_t count, struct error *error);
+MUST_CHECK bool line_table_add(struct document *document, struct section *parent,
+                               const struct ranking *ranking, size_t count, struct error *error);
 
 #endif

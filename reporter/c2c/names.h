@@ -34,7 +34,7 @@ struct value c2c_node_ranges(struct document *document, uint64_t nodes);
 const char *c2c_line_anchor(struct document *document, size_t index);
 
 /* What people see of a text value, whether or not programs get something else. */
-static inline const char *text_for_people(struct value value)
+static inline const char *c2c_text_for_people(struct value value)
 {
     if (value.kind == VALUE_SHOWN) {
         return value.shown->text;

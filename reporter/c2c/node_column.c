@@ -28,7 +28,7 @@ static void write_share(struct buffer *out, uint64_t part, uint64_t whole)
     if (whole == 0) {
         buffer_printf(out, " %6s", "n/a");
     } else {
-        buffer_printf(out, " %5.1f%%", percent_of(part, whole));
+        buffer_printf(out, " %5.1f%%", c2c_percent_of(part, whole));
     }
 }
 

@@ -34,7 +34,7 @@ static struct value cell_blank(const struct cell_source *source)
 
 static struct value cell_row_counter(const struct cell_source *source)
 {
-    return value_count(counter_at(&source->row->counts, source->argument));
+    return value_count(columns_counter_at(&source->row->counts, source->argument));
 }
 
 static struct value cell_loads(const struct cell_source *source)
@@ -46,8 +46,8 @@ static struct value cell_remote_share(const struct cell_source *source)
 {
     enum load_family family = source->ranking->mode->family;
 
-    return value_percent(percent_of(display_row_loads(family, &source->row->counts).remote,
-                                    display_line_loads(family, source->line->counts).remote),
+    return value_percent(c2c_percent_of(display_row_loads(family, &source->row->counts).remote,
+                                        display_line_loads(family, source->line->counts).remote),
                          2);
 }
 
@@ -55,15 +55,16 @@ static struct value cell_local_share(const struct cell_source *source)
 {
     enum load_family family = source->ranking->mode->family;
 
-    return value_percent(percent_of(display_row_loads(family, &source->row->counts).local,
-                                    display_line_loads(family, source->line->counts).local),
+    return value_percent(c2c_percent_of(display_row_loads(family, &source->row->counts).local,
+                                        display_line_loads(family, source->line->counts).local),
                          2);
 }
 
 /* `argument` names the line's counter, which the banner shows. */
 static struct value store_share(const struct cell_source *source, uint64_t stores)
 {
-    return value_percent(percent_of(stores, counter_at(source->line->counts, source->argument)), 2);
+    return value_percent(
+        c2c_percent_of(stores, columns_counter_at(source->line->counts, source->argument)), 2);
 }
 
 static struct value cell_l1_hit_share(const struct cell_source *source)
@@ -320,7 +321,7 @@ static void add_callers(struct table_row *parent, const struct cell_source *sour
     for (size_t i = 0; i < row->caller_count; i++) {
         const struct caller_use *use = &row->callers[i];
         const struct value cells[] = {
-            value_percent(percent_of(use->samples, samples), 2),
+            value_percent(c2c_percent_of(use->samples, samples), 2),
             value_count(use->samples),
             c2c_caller_chain(document, source->ranking->profile, use->callers),
         };
@@ -379,7 +380,7 @@ const struct section *pareto_table_detail(const struct c2c_columns *columns,
 {
     struct document *document = source.document;
     const char *title = document_printf(document, "Cacheline %zu: %s", source.index,
-                                        text_for_people(c2c_cell_line_object(&source)));
+                                        c2c_text_for_people(c2c_cell_line_object(&source)));
     struct section *detail =
         document_detached_group(document, STYLE(.title = title, .only = FORMAT_TUI));
     struct table *table =

@@ -29,7 +29,8 @@ static bool passes_cutoff(const struct ranking *ranking, const struct c2c_counts
 {
     double cutoff = c2c_line_cutoff(ranking->options);
 
-    return percent_of(display_line_metric(ranking->mode, counts), ranking->total_metric) >= cutoff;
+    return c2c_percent_of(display_line_metric(ranking->mode, counts), ranking->total_metric) >=
+           cutoff;
 }
 
 /* Counts a contended line into the totals, and returns whether it is shown. */

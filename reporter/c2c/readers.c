@@ -8,45 +8,47 @@ static const struct function_row *function_at(const struct readers *readers, row
 }
 
 /* Borrowed until the next call. NULL when memory runs out. */
-static struct party *find_party(struct readers *readers, row_id id, uint64_t code_address)
+static struct viewed_function *find_function(struct readers *readers, row_id id,
+                                             uint64_t code_address)
 {
-    const struct function_row *function = function_at(readers, id);
-    struct party key = {
-        .object = function->object,
-        .name = function->name,
-        .ordinal = function->ordinal,
-        .start = readers->ranking->is_fleet ? 0 : function->start,
+    const struct function_row *row = function_at(readers, id);
+    struct viewed_function key = {
+        .object = row->object,
+        .name = row->name,
+        .ordinal = row->ordinal,
+        .start = readers->ranking->is_fleet ? 0 : row->start,
     };
-    struct party *party = row_set_upsert(&readers->parties, &key);
+    struct viewed_function *function = row_set_upsert(&readers->functions, &key);
 
-    if (party && party->function == 0) {
-        party->function = id;
-        party->code_address = code_address;
+    if (function && function->id == 0) {
+        function->id = id;
+        function->code_address = code_address;
     }
-    return party;
+    return function;
 }
 
 /* Adds to the run of writes that `run` is gathering, in which a function appears once. */
-static bool add_write(struct readers *readers, struct encounter *run, struct party *party,
-                      uint64_t stores, uint64_t code_address)
+static bool add_write(struct readers *readers, struct line_read *run,
+                      struct viewed_function *function, uint64_t stores, uint64_t code_address)
 {
-    if (party->last_write <= run->first_write) {
-        struct line_write write = {row_set_index_of(&readers->parties, party), 0, code_address};
+    if (function->last_write <= run->first_write) {
+        struct line_write write = {row_set_index_of(&readers->functions, function), 0,
+                                   code_address};
 
         if (!ARRAY_PUSH(&readers->writes, write)) {
             return false;
         }
-        party->last_write = readers->writes.count;
+        function->last_write = readers->writes.count;
         run->write_count++;
     }
-    struct line_write *write = &readers->writes.items[party->last_write - 1];
+    struct line_write *write = &readers->writes.items[function->last_write - 1];
 
     write->stores = add_saturating(write->stores, stores);
     run->stores = add_saturating(run->stores, stores);
     return true;
 }
 
-static bool tally_row(struct readers *readers, const struct pareto_row *row, struct encounter *run,
+static bool tally_row(struct readers *readers, const struct pareto_row *row, struct line_read *run,
                       struct row_set *line_readers)
 {
     const struct site_row *site = profile_row(readers->ranking->profile, TABLE_SITES, row->site);
@@ -54,27 +56,28 @@ static bool tally_row(struct readers *readers, const struct pareto_row *row, str
     if (function_at(readers, site->function)->name == 0) {
         return true;
     }
-    struct party *party =
-        find_party(readers, site->function, site->runtime_address - site->symbol_offset);
-    if (!party) {
+    struct viewed_function *function =
+        find_function(readers, site->function, site->runtime_address - site->symbol_offset);
+    if (!function) {
         return false;
     }
     if (access_counts_loads(&row->counts) > 0) {
-        uint64_t number = row_set_index_of(&readers->parties, party);
+        uint64_t number = row_set_index_of(&readers->functions, function);
 
-        party->cycles = add_saturating(party->cycles, access_counts_load_weight(&row->counts));
+        function->cycles =
+            add_saturating(function->cycles, access_counts_load_weight(&row->counts));
         if (!row_set_upsert(line_readers, &number)) {
             return false;
         }
     }
     return row->counts.stores == 0 ||
-           add_write(readers, run, party, row->counts.stores, site->runtime_address);
+           add_write(readers, run, function, row->counts.stores, site->runtime_address);
 }
 
 static bool tally_instance(struct readers *readers, size_t line, const struct pareto *pareto)
 {
     CLEANUP(row_set_release) struct row_set line_readers = row_set_empty(1, 1);
-    struct encounter run = {.line = line, .first_write = readers->writes.count};
+    struct line_read run = {.line = line, .first_write = readers->writes.count};
 
     for (size_t i = 0; i < pareto->rows.count; i++) {
         if (!tally_row(readers, &pareto->rows.items[i], &run, &line_readers)) {
@@ -82,8 +85,8 @@ static bool tally_instance(struct readers *readers, size_t line, const struct pa
         }
     }
     for (size_t i = 0; run.write_count > 0 && i < line_readers.count; i++) {
-        run.party = *(const uint64_t *)row_set_at(&line_readers, i);
-        if (!ARRAY_PUSH(&readers->encounters, run)) {
+        run.function_number = *(const uint64_t *)row_set_at(&line_readers, i);
+        if (!ARRAY_PUSH(&readers->reads, run)) {
             return false;
         }
     }
@@ -111,16 +114,16 @@ static bool tally_reader(struct readers *readers, size_t line, const struct pair
                          size_t count)
 {
     const struct function_row *function = function_at(readers, pairs[0].reader);
-    struct encounter run = {.line = line, .first_write = readers->writes.count};
+    struct line_read run = {.line = line, .first_write = readers->writes.count};
 
     if (function->name == 0) {
         return true;
     }
-    struct party *reader = find_party(readers, pairs[0].reader, function->start);
+    struct viewed_function *reader = find_function(readers, pairs[0].reader, function->start);
     if (!reader) {
         return false;
     }
-    run.party = row_set_index_of(&readers->parties, reader);
+    run.function_number = row_set_index_of(&readers->functions, reader);
     if (pairs[0].writer == 0) {
         reader->cycles = add_saturating(reader->cycles, pairs[0].reader_weight);
     }
@@ -129,12 +132,12 @@ static bool tally_reader(struct readers *readers, size_t line, const struct pair
         if (function->name == 0 || pair->writer_stores == 0) {
             continue;
         }
-        struct party *writer = find_party(readers, pair->writer, function->start);
+        struct viewed_function *writer = find_function(readers, pair->writer, function->start);
         if (!writer || !add_write(readers, &run, writer, pair->writer_stores, function->start)) {
             return false;
         }
     }
-    return run.write_count == 0 || ARRAY_PUSH(&readers->encounters, run);
+    return run.write_count == 0 || ARRAY_PUSH(&readers->reads, run);
 }
 
 static const struct pair_row *pairs_of(const struct ranking *ranking, size_t line, size_t *count)
@@ -181,12 +184,12 @@ static bool tally_fleet(struct readers *readers)
     return true;
 }
 
-/* Writes were added line by line, so this also orders a reader's encounters by line. */
-static int compare_encounters(const void *left, const void *right)
+/* Writes were added line by line, so this also orders a reader's reads by line. */
+static int compare_reads(const void *left, const void *right)
 {
-    const struct encounter *a = left;
-    const struct encounter *b = right;
-    int order = compare_u64(a->party, b->party);
+    const struct line_read *a = left;
+    const struct line_read *b = right;
+    int order = compare_u64(a->function_number, b->function_number);
 
     return order != 0 ? order : compare_u64(a->first_write, b->first_write);
 }
@@ -195,32 +198,32 @@ static int compare_readers(const void *left, const void *right)
 {
     const struct reading_function *a = left;
     const struct reading_function *b = right;
-    const uint64_t key_a[] = {a->party->cycles, a->party->object, a->start, a->party->function};
-    const uint64_t key_b[] = {b->party->cycles, b->party->object, b->start, b->party->function};
+    const uint64_t key_a[] = {a->function->cycles, a->function->object, a->start, a->function->id};
+    const uint64_t key_b[] = {b->function->cycles, b->function->object, b->start, b->function->id};
 
-    return compare_ranked(key_a, key_b, LENGTH_OF(key_a));
+    return readers_compare_ranked(key_a, key_b, LENGTH_OF(key_a));
 }
 
 static bool list_readers(struct readers *readers)
 {
-    const struct encounter *encounters = readers->encounters.items;
-    size_t count = readers->encounters.count;
+    const struct line_read *reads = readers->reads.items;
+    size_t count = readers->reads.count;
 
-    ARRAY_SORT(&readers->encounters, compare_encounters);
+    ARRAY_SORT(&readers->reads, compare_reads);
     for (size_t i = 0; i < count;) {
-        uint64_t number = encounters[i].party;
+        uint64_t number = reads[i].function_number;
         struct reading_function reader = {
-            .party = row_set_at(&readers->parties, number),
-            .encounters = &encounters[i],
+            .function = row_set_at(&readers->functions, number),
+            .reads = &reads[i],
         };
 
-        for (; i < count && encounters[i].party == number; i++) {
-            reader.stores = add_saturating(reader.stores, encounters[i].stores);
-            reader.write_count += encounters[i].write_count;
-            reader.encounter_count++;
+        for (; i < count && reads[i].function_number == number; i++) {
+            reader.stores = add_saturating(reader.stores, reads[i].stores);
+            reader.write_count += reads[i].write_count;
+            reader.read_count++;
         }
-        reader.start = function_at(readers, reader.party->function)->start;
-        readers->cycles = add_saturating(readers->cycles, reader.party->cycles);
+        reader.start = function_at(readers, reader.function->id)->start;
+        readers->cycles = add_saturating(readers->cycles, reader.function->cycles);
         if (!ARRAY_PUSH(&readers->listed, reader)) {
             return false;
         }
@@ -233,17 +236,18 @@ bool readers_find(const struct ranking *ranking, struct readers *readers, struct
 {
     uint64_t all_cycles = 0;
 
-    *readers = (struct readers){.ranking = ranking, .parties = ROW_SET_OF(struct party, function)};
+    *readers =
+        (struct readers){.ranking = ranking, .functions = ROW_SET_OF(struct viewed_function, id)};
     if (!ranking->is_fleet && !tally_one_recording(readers, error)) {
         return false;
     }
     if ((ranking->is_fleet && !tally_fleet(readers)) || !list_readers(readers)) {
         return failure_memory(error);
     }
-    for (size_t i = 0; i < readers->parties.count; i++) {
-        const struct party *party = row_set_at(&readers->parties, i);
+    for (size_t i = 0; i < readers->functions.count; i++) {
+        const struct viewed_function *function = row_set_at(&readers->functions, i);
 
-        all_cycles = add_saturating(all_cycles, party->cycles);
+        all_cycles = add_saturating(all_cycles, function->cycles);
     }
     readers->unpaired_cycles = all_cycles - readers->cycles;
     return true;
@@ -251,9 +255,9 @@ bool readers_find(const struct ranking *ranking, struct readers *readers, struct
 
 void readers_release(struct readers *readers)
 {
-    row_set_release(&readers->parties);
+    row_set_release(&readers->functions);
     free(readers->writes.items);
-    free(readers->encounters.items);
+    free(readers->reads.items);
     free(readers->listed.items);
     *readers = (struct readers){0};
 }

@@ -21,7 +21,7 @@ static void add_block(struct document *document, struct section *parent, const c
 
 static struct value miss_share(const struct c2c_counts *counts, uint64_t misses)
 {
-    return value_percent(percent_of(misses, c2c_counts_llc_misses(counts)), 1);
+    return value_percent(c2c_percent_of(misses, c2c_counts_llc_misses(counts)), 1);
 }
 
 static void add_trace_block(struct document *document, struct section *parent,

@@ -2,15 +2,15 @@
 
 /* Lists each writer with its stores, and with room for its lines in `line_count`. */
 static bool list_writers(struct writers *writers, const struct readers *readers,
-                         const struct encounter *encounter)
+                         const struct line_read *line_read)
 {
-    for (size_t i = 0; i < encounter->write_count; i++) {
-        const struct line_write *write = &readers->writes.items[encounter->first_write + i];
-        size_t *place = &writers->places[write->party];
+    for (size_t i = 0; i < line_read->write_count; i++) {
+        const struct line_write *write = &readers->writes.items[line_read->first_write + i];
+        size_t *place = &writers->places[write->function_number];
 
         if (*place == 0) {
             struct writing_function first_met = {
-                .party = row_set_at(&readers->parties, write->party),
+                .function = row_set_at(&readers->functions, write->function_number),
                 .tie_break = write->code_address,
             };
 
@@ -28,16 +28,17 @@ static bool list_writers(struct writers *writers, const struct readers *readers,
 }
 
 static void add_lines(struct writers *writers, const struct readers *readers,
-                      const struct encounter *encounter)
+                      const struct line_read *line_read)
 {
-    for (size_t i = 0; i < encounter->write_count; i++) {
-        const struct line_write *write = &readers->writes.items[encounter->first_write + i];
-        struct writing_function *writer = &writers->listed.items[writers->places[write->party] - 1];
+    for (size_t i = 0; i < line_read->write_count; i++) {
+        const struct line_write *write = &readers->writes.items[line_read->first_write + i];
+        struct writing_function *writer =
+            &writers->listed.items[writers->places[write->function_number] - 1];
 
-        /* In a fleet, a reader that is installed at two paths encounters a line twice. */
+        /* In a fleet, a reader that is installed at two paths meets a line twice. */
         if (writer->line_count == 0 ||
-            writer->lines[writer->line_count - 1].index != encounter->line) {
-            writer->lines[writer->line_count++] = (struct written_line){.index = encounter->line};
+            writer->lines[writer->line_count - 1].index != line_read->line) {
+            writer->lines[writer->line_count++] = (struct written_line){.index = line_read->line};
         }
         struct written_line *line = &writer->lines[writer->line_count - 1];
 
@@ -49,16 +50,17 @@ static int compare_writers(const void *left, const void *right)
 {
     const struct writing_function *a = left;
     const struct writing_function *b = right;
-    const uint64_t key_a[] = {a->stores, a->tie_break, a->party->name, a->party->function};
-    const uint64_t key_b[] = {b->stores, b->tie_break, b->party->name, b->party->function};
+    const uint64_t key_a[] = {a->stores, a->tie_break, a->function->name, a->function->id};
+    const uint64_t key_b[] = {b->stores, b->tie_break, b->function->name, b->function->id};
 
-    return compare_ranked(key_a, key_b, LENGTH_OF(key_a));
+    return readers_compare_ranked(key_a, key_b, LENGTH_OF(key_a));
 }
 
 static void forget_writers(struct writers *writers, const struct readers *readers)
 {
     for (size_t i = 0; i < writers->listed.count; i++) {
-        writers->places[row_set_index_of(&readers->parties, writers->listed.items[i].party)] = 0;
+        writers->places[row_set_index_of(&readers->functions, writers->listed.items[i].function)] =
+            0;
     }
     writers->listed.count = 0;
 }
@@ -67,14 +69,14 @@ bool writers_fill(struct writers *writers, const struct readers *readers,
                   const struct reading_function *reader, struct error *error)
 {
     if (!writers->places) {
-        writers->places = array_new(readers->parties.count, sizeof(*writers->places));
+        writers->places = array_new(readers->functions.count, sizeof(*writers->places));
     }
     if (!writers->places || !ARRAY_RESERVE(&writers->lines, reader->write_count)) {
         return failure_memory(error);
     }
     forget_writers(writers, readers);
-    for (size_t i = 0; i < reader->encounter_count; i++) {
-        if (!list_writers(writers, readers, &reader->encounters[i])) {
+    for (size_t i = 0; i < reader->read_count; i++) {
+        if (!list_writers(writers, readers, &reader->reads[i])) {
             return failure_memory(error);
         }
     }
@@ -86,8 +88,8 @@ bool writers_fill(struct writers *writers, const struct readers *readers,
         room += writer->line_count;
         writer->line_count = 0;
     }
-    for (size_t i = 0; i < reader->encounter_count; i++) {
-        add_lines(writers, readers, &reader->encounters[i]);
+    for (size_t i = 0; i < reader->read_count; i++) {
+        add_lines(writers, readers, &reader->reads[i]);
     }
     ARRAY_SORT(&writers->listed, compare_writers);
     return true;
@@ -108,10 +110,10 @@ static int compare_lines(const void *left, const void *right)
     const uint64_t key_a[] = {a->stores, a->tie_break[0], a->tie_break[1], a->index};
     const uint64_t key_b[] = {b->stores, b->tie_break[0], b->tie_break[1], b->index};
 
-    return compare_ranked(key_a, key_b, LENGTH_OF(key_a));
+    return readers_compare_ranked(key_a, key_b, LENGTH_OF(key_a));
 }
 
-void writer_sort_lines(struct writing_function *writer, const struct ranking *ranking)
+void writers_sort_lines(struct writing_function *writer, const struct ranking *ranking)
 {
     const struct profile *profile = ranking->profile;
 

@@ -11,7 +11,7 @@ struct written_line {
 };
 
 struct writing_function {
-    const struct party *party; /* borrowed from the readers */
+    const struct viewed_function *function; /* borrowed from the readers */
     uint64_t stores;
     uint64_t tie_break;
     struct written_line *lines;
@@ -22,7 +22,7 @@ struct writing_function {
 struct writers {
     ARRAY_OF(struct writing_function) listed; /* in display order */
     ARRAY_OF(struct written_line) lines;      /* what those point into */
-    size_t *places;                           /* by party: its index in `listed` plus one, or 0 */
+    size_t *places; /* by function: its index in `listed` plus one, or 0 */
 };
 
 MUST_CHECK bool writers_fill(struct writers *writers, const struct readers *readers,
@@ -30,6 +30,6 @@ MUST_CHECK bool writers_fill(struct writers *writers, const struct readers *read
 void writers_release(struct writers *writers);
 
 /* Puts a writer's lines in display order. Most writers of a large tree are never shown. */
-void writer_sort_lines(struct writing_function *writer, const struct ranking *ranking);
+void writers_sort_lines(struct writing_function *writer, const struct ranking *ranking);
 
 #endif

@@ -47,9 +47,10 @@ static bool is_on_both_sides(const struct change *change)
     return change->of[SIDE_OLD] && change->of[SIDE_NEW];
 }
 
-/* A finding with a twin still strays on the hosts where the other side could not have named it. */
-static bool add_strays(struct differ *differ, enum side side, const struct finding *finding,
-                       bool has_twin)
+/* A finding with a counterpart is still unpaired on the hosts where the other side could not have
+ * named it. */
+static bool add_unpaired(struct differ *differ, enum side side, const struct finding *finding,
+                         bool has_counterpart)
 {
     const struct findings *findings = differ->changes->sides[side];
     struct visibility_conditions conditions = observed_time_conditions(findings, finding);
@@ -60,7 +61,7 @@ static bool add_strays(struct differ *differ, enum side side, const struct findi
         const struct host_cost *cost = &finding->costs[i];
         uint64_t host = findings->coverage.hosts.items[cost->host].key;
 
-        if (has_twin &&
+        if (has_counterpart &&
             observed_time_is_paired(&differ->observed, conditions.exact, host, cost->sampler)) {
             continue;
         }
@@ -78,14 +79,14 @@ static bool match_findings(struct differ *differ)
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = 0; i < changes->sides[side]->count; i++) {
             const struct finding *finding = &changes->sides[side]->items[i];
-            const struct finding *twin =
+            const struct finding *counterpart =
                 findings_find(changes->sides[other_side(side)], finding->key);
             struct change change = {.comparison.ratio = NAN};
 
             change.of[side] = finding;
-            change.of[other_side(side)] = twin;
-            if (!add_strays(differ, side, finding, twin != NULL) ||
-                ((!twin || side == SIDE_OLD) && !ARRAY_PUSH(&changes->list, change))) {
+            change.of[other_side(side)] = counterpart;
+            if (!add_unpaired(differ, side, finding, counterpart != NULL) ||
+                ((!counterpart || side == SIDE_OLD) && !ARRAY_PUSH(&changes->list, change))) {
                 return false;
             }
         }
@@ -131,7 +132,7 @@ static double take_readings(const struct differ *differ, const struct change *ch
         for (size_t sampler = 0; sampler < SAMPLER_COUNT; sampler++) {
             uint64_t ns = paired ? time->paired_ns[side][sampler] : time->all_ns[side][sampler];
 
-            readings->of[side][sampler] = (struct reading){
+            readings->of[side][sampler] = (struct sampler_reading){
                 .seconds = timestamp_seconds(ns),
                 .mean_period = differ->observed.mean_period[side][sampler],
             };
@@ -160,7 +161,7 @@ static void keep_rates(struct change *change, const struct readings *all)
 
     for (size_t side = 0; side < SIDE_COUNT; side++) {
         for (size_t sampler = 0; sampler < SAMPLER_COUNT; sampler++) {
-            const struct reading *reading = &all->of[side][sampler];
+            const struct sampler_reading *reading = &all->of[side][sampler];
             bool looked = reading->seconds > 0 && inferred == (sampler == SAMPLER_TIMER);
 
             change->cost_per_second[side][sampler] =
@@ -201,7 +202,7 @@ static bool choose_readings(const struct differ *differ, struct change *change, 
 }
 
 static enum change_reason why_unknown(const struct differ *differ, const struct change *change,
-                                      uint64_t program_lens)
+                                      uint64_t program_condition)
 {
     enum side blind = other_side(leading_side(change));
     const struct coverage *coverage = &differ->changes->sides[blind]->coverage;
@@ -214,19 +215,20 @@ static enum change_reason why_unknown(const struct differ *differ, const struct 
         differ->changes->sides[other_side(blind)]->coverage.recorded_ns == 0) {
         return REASON_NO_DURATION;
     }
-    if (observed_time_of(&differ->observed, program_lens)->hosts[blind] == 0) {
+    if (observed_time_of(&differ->observed, program_condition)->hosts[blind] == 0) {
         return REASON_PROGRAM_NOT_RECORDED;
     }
-    (void)take_readings(differ, change, program_lens, false, &all);
+    (void)take_readings(differ, change, program_condition, false, &all);
     return noise_compare(&all, 1).samples > 0 ? REASON_HOSTS_NOT_RECORDED : REASON_OTHER_SAMPLER;
 }
 
 /*
  * The other side recorded the program, but could not have given the finding this id. It may be any
- * of the strays there, so it is known to be absent only if all of them together are far smaller.
+ * of the unpaired ones there, so it is known to be absent only if all of them together are far
+ * smaller.
  */
-static void compare_with_strays(const struct differ *differ, struct change *change,
-                                uint64_t condition, struct readings *readings)
+static void compare_with_unpaired(const struct differ *differ, struct change *change,
+                                  uint64_t condition, struct readings *readings)
 {
     enum side blind = other_side(leading_side(change));
     const struct unpaired *unpaired =
@@ -252,9 +254,9 @@ static void compare(const struct differ *differ, struct change *change)
     struct visibility_conditions conditions =
         observed_time_conditions(changes->sides[lead], change->of[lead]);
     const struct time_under_condition *time = observed_time_of(&differ->observed, conditions.exact);
-    bool both_have_lens = time->hosts[SIDE_OLD] && time->hosts[SIDE_NEW];
+    bool both_could_name = time->hosts[SIDE_OLD] && time->hosts[SIDE_NEW];
     uint64_t condition =
-        !both_have_lens && is_on_both_sides(change) ? conditions.program : conditions.exact;
+        !both_could_name && is_on_both_sides(change) ? conditions.program : conditions.exact;
     struct readings readings = {.dispersion = dispersion_of(changes, change)};
 
     (void)take_readings(differ, change, condition, false, &readings);
@@ -265,7 +267,7 @@ static void compare(const struct differ *differ, struct change *change)
         change->comparison = noise_compare(&readings, is_on_both_sides(change) ? margin : 1);
     } else if (!is_on_both_sides(change) &&
                choose_readings(differ, change, conditions.program, &readings)) {
-        compare_with_strays(differ, change, conditions.program, &readings);
+        compare_with_unpaired(differ, change, conditions.program, &readings);
     } else {
         change->reason = why_unknown(differ, change, conditions.program);
     }

@@ -6,6 +6,8 @@
 #ifndef REPORTER_DIFF_CHANGES_H
 #define REPORTER_DIFF_CHANGES_H
 
+#include <assert.h>
+
 #include "reporter/diff/noise.h"
 #include "reporter/hunt/findings.h"
 
@@ -69,6 +71,7 @@ void changes_release(struct changes *changes);
 /* The newer of its findings. */
 static inline const struct finding *change_finding(const struct change *change)
 {
+    assert(change->of[SIDE_OLD] || change->of[SIDE_NEW]);
     return change->of[SIDE_NEW] ? change->of[SIDE_NEW] : change->of[SIDE_OLD];
 }
 

@@ -6,7 +6,8 @@
 #define FEWEST_TESTABLE_SAMPLES 10.0
 
 /* A side with no samples of the finding would have weighed them as the other did, by its period. */
-static double cost_per_sample(const struct reading *own, const struct reading *other)
+static double cost_per_sample(const struct sampler_reading *own,
+                              const struct sampler_reading *other)
 {
     if (own->samples > 0 && own->cost > 0) {
         return own->cost / own->samples;
@@ -19,8 +20,8 @@ static double cost_per_sample(const struct reading *own, const struct reading *o
 /* How many samples one unit of cost per second gives each side. False if they do not compare. */
 static bool find_yields(const struct readings *readings, size_t sampler, double yields[SIDE_COUNT])
 {
-    const struct reading *old = &readings->of[SIDE_OLD][sampler];
-    const struct reading *new = &readings->of[SIDE_NEW][sampler];
+    const struct sampler_reading *old = &readings->of[SIDE_OLD][sampler];
+    const struct sampler_reading *new = &readings->of[SIDE_NEW][sampler];
 
     if (old->seconds <= 0 || new->seconds <= 0 || old->cost + new->cost <= 0) {
         return false;

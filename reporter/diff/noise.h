@@ -17,7 +17,7 @@ enum side {
 };
 
 /* What one sampler saw of a finding on one side. */
-struct reading {
+struct sampler_reading {
     double samples;
     double cost;
     double seconds;     /* 0 if it did not look */
@@ -25,7 +25,7 @@ struct reading {
 };
 
 struct readings {
-    struct reading of[SIDE_COUNT][SAMPLER_COUNT];
+    struct sampler_reading of[SIDE_COUNT][SAMPLER_COUNT];
     double dispersion; /* at least 1: how many samples are worth one even, independent one */
 };
 

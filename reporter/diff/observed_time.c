@@ -1,15 +1,16 @@
 #include "reporter/diff/observed_time.h"
 
+#include <assert.h>
 #include <string.h>
 #include <xxhash.h>
 
 /* For a finding whose program is unknown: any usable recording could have shown it. */
-#define LENS_OF_ANY_RECORDING 0
+#define ANY_RECORDING 0
 
-enum lens_kind {
-    LENS_AT_LEAST, /* this much insight, or more */
-    LENS_EXACTLY,
-    LENS_BUILD, /* exactly this much insight, in one build */
+enum level_test {
+    LEVEL_AT_LEAST, /* this debug level, or a higher one */
+    LEVEL_EXACTLY,
+    LEVEL_IN_BUILD, /* exactly this debug level, in one build */
 };
 
 struct host_time {
@@ -21,40 +22,40 @@ struct host_time {
     row_id last_recording[SIDE_COUNT]; /* a program may have several binaries in one recording */
 };
 
-static uint64_t make_lens(uint64_t program, enum lens_kind kind, enum debug_level insight,
-                          const char *build_id)
+static uint64_t make_condition(uint64_t program, enum level_test kind, enum debug_level level,
+                               const char *build_id)
 {
-    uint64_t seed = program + (uint64_t)kind * DEBUG_LEVEL_COUNT + insight;
+    uint64_t seed = program + (uint64_t)kind * DEBUG_LEVEL_COUNT + level;
 
     return XXH3_64bits_withSeed(build_id, strlen(build_id), seed);
 }
 
-static uint64_t exact_lens(const struct findings *findings, const struct finding *finding,
-                           const struct covered_program *program)
+static uint64_t exact_condition(const struct findings *findings, const struct finding *finding,
+                                const struct covered_program *program)
 {
     const uint64_t *recordings = program->recordings;
     bool has_symbols = recordings[DEBUG_LEVEL_SYMBOLS] || recordings[DEBUG_LEVEL_TYPES];
-    enum debug_level insight = DEBUG_LEVEL_NONE;
+    enum debug_level level = DEBUG_LEVEL_NONE;
 
     if (finding->kind == LINE_STATIC || finding->kind == LINE_CODE) {
         string_id build_id = findings_line(findings, finding->lines[0].line)->name;
 
-        while (insight < DEBUG_LEVEL_TYPES && recordings[insight] == 0) {
-            insight++;
+        while (level < DEBUG_LEVEL_TYPES && recordings[level] == 0) {
+            level++;
         }
-        return make_lens(program->key, LENS_BUILD, insight,
-                         profile_text(findings->profile, build_id));
+        return make_condition(program->key, LEVEL_IN_BUILD, level,
+                              profile_text(findings->profile, build_id));
     }
     if (finding->kind == LINE_FUNCTION && has_symbols) {
-        insight = recordings[DEBUG_LEVEL_SYMBOLS] ? DEBUG_LEVEL_SYMBOLS : DEBUG_LEVEL_TYPES;
-        return make_lens(program->key, LENS_EXACTLY, insight, "");
+        level = recordings[DEBUG_LEVEL_SYMBOLS] ? DEBUG_LEVEL_SYMBOLS : DEBUG_LEVEL_TYPES;
+        return make_condition(program->key, LEVEL_EXACTLY, level, "");
     }
     if (finding->kind == LINE_TYPE && recordings[DEBUG_LEVEL_TYPES]) {
-        insight = DEBUG_LEVEL_TYPES;
+        level = DEBUG_LEVEL_TYPES;
     } else if (finding->kind == LINE_SYMBOLS && has_symbols) {
-        insight = DEBUG_LEVEL_SYMBOLS;
+        level = DEBUG_LEVEL_SYMBOLS;
     }
-    return make_lens(program->key, LENS_AT_LEAST, insight, "");
+    return make_condition(program->key, LEVEL_AT_LEAST, level, "");
 }
 
 struct visibility_conditions observed_time_conditions(const struct findings *findings,
@@ -66,13 +67,13 @@ struct visibility_conditions observed_time_conditions(const struct findings *fin
         own ? own : coverage_program(&findings->coverage, finding->code_dso);
 
     if (!program) {
-        return (struct visibility_conditions){LENS_OF_ANY_RECORDING, LENS_OF_ANY_RECORDING};
+        return (struct visibility_conditions){ANY_RECORDING, ANY_RECORDING};
     }
-    uint64_t any = make_lens(program->key, LENS_AT_LEAST, DEBUG_LEVEL_NONE, "");
-    return (struct visibility_conditions){own ? exact_lens(findings, finding, own) : any, any};
+    uint64_t any = make_condition(program->key, LEVEL_AT_LEAST, DEBUG_LEVEL_NONE, "");
+    return (struct visibility_conditions){own ? exact_condition(findings, finding, own) : any, any};
 }
 
-static bool list_lenses(const struct findings *findings, struct observed_time *observed)
+static bool list_conditions(const struct findings *findings, struct observed_time *observed)
 {
     for (size_t i = 0; i < findings->count; i++) {
         struct visibility_conditions conditions =
@@ -110,17 +111,19 @@ static bool add_binary(struct observed_time *observed, const struct findings *fi
 {
     uint64_t program = finding_id_program_key(profile_text(findings->profile, binary->name));
     const char *build_id = profile_text(findings->profile, binary->build_id);
-    enum debug_level insight = debug_level_of(binary);
+    enum debug_level level = debug_level_of(binary);
     row_id id = binary->recording;
 
-    for (enum debug_level less = DEBUG_LEVEL_NONE; less <= insight; less++) {
-        if (!add_time(observed, findings, side, id, make_lens(program, LENS_AT_LEAST, less, ""))) {
+    for (enum debug_level less = DEBUG_LEVEL_NONE; less <= level; less++) {
+        if (!add_time(observed, findings, side, id,
+                      make_condition(program, LEVEL_AT_LEAST, less, ""))) {
             return false;
         }
     }
-    return add_time(observed, findings, side, id, make_lens(program, LENS_EXACTLY, insight, "")) &&
+    return add_time(observed, findings, side, id,
+                    make_condition(program, LEVEL_EXACTLY, level, "")) &&
            add_time(observed, findings, side, id,
-                    make_lens(program, LENS_BUILD, insight, build_id));
+                    make_condition(program, LEVEL_IN_BUILD, level, build_id));
 }
 
 static bool add_side(struct observed_time *observed, const struct findings *findings,
@@ -135,7 +138,7 @@ static bool add_side(struct observed_time *observed, const struct findings *find
         if (coverage_blindness(profile_row(profile, TABLE_RECORDINGS, id)) != BLIND_NOT) {
             continue;
         }
-        if (!add_time(observed, findings, side, id, LENS_OF_ANY_RECORDING)) {
+        if (!add_time(observed, findings, side, id, ANY_RECORDING)) {
             return false;
         }
         for (size_t i = 0; i < count; i++) {
@@ -193,7 +196,8 @@ bool observed_time_measure(const struct findings *const sides[SIDE_COUNT],
         .conditions = ROW_SET_OF(struct time_under_condition, all_ns),
         .hosts = ROW_SET_OF(struct host_time, ns),
     };
-    if (!list_lenses(sides[SIDE_OLD], observed) || !list_lenses(sides[SIDE_NEW], observed)) {
+    if (!list_conditions(sides[SIDE_OLD], observed) ||
+        !list_conditions(sides[SIDE_NEW], observed)) {
         return failure_memory(error);
     }
     for (enum side side = 0; side < SIDE_COUNT; side++) {
@@ -215,7 +219,10 @@ void observed_time_release(struct observed_time *observed)
 const struct time_under_condition *observed_time_of(const struct observed_time *observed,
                                                     uint64_t condition)
 {
-    return row_set_find(&observed->conditions, &condition);
+    const struct time_under_condition *time = row_set_find(&observed->conditions, &condition);
+
+    assert(time);
+    return time;
 }
 
 bool observed_time_is_paired(const struct observed_time *observed, uint64_t condition,

@@ -3,7 +3,7 @@
  *
  * That takes a usable recording of the finding's program, and names as good as the ones that gave
  * the finding its id: a variable is invisible without symbols, a type without DWARF, and a bare
- * address in any other build. Such a condition is called a lens.
+ * address in any other build. Each such condition is hashed to one word.
  */
 #ifndef REPORTER_DIFF_OBSERVED_TIME_H
 #define REPORTER_DIFF_OBSERVED_TIME_H
@@ -29,21 +29,21 @@ struct time_under_condition {
 };
 
 struct observed_time {
-    struct row_set conditions; /* struct lens_time */
+    struct row_set conditions; /* struct time_under_condition */
     struct row_set hosts;
     double mean_period[SIDE_COUNT][SAMPLER_COUNT];
 };
 
-/* Measures the lenses of every finding of both sides. Release it even after a failure. */
+/* Measures the conditions of every finding of both sides. Release it even after a failure. */
 MUST_CHECK bool observed_time_measure(const struct findings *const sides[SIDE_COUNT],
                                       struct observed_time *observed, struct error *error);
 void observed_time_release(struct observed_time *observed);
 
-/* Never NULL for a lens of one of those findings. */
+/* Never NULL for a condition of one of those findings. */
 const struct time_under_condition *observed_time_of(const struct observed_time *observed,
                                                     uint64_t condition);
 
-/* Whether both sides recorded this host, with this sampler, through this lens. */
+/* Whether both sides recorded this host, with this sampler, under this condition. */
 bool observed_time_is_paired(const struct observed_time *observed, uint64_t condition,
                              uint64_t host_key, uint64_t sampler);
 

@@ -348,7 +348,7 @@ static void add_remainder(struct document *document, struct section *group,
         buffer_printf(&text, "%s%s suppressed", text.size ? ", " : "",
                       text_grouped(suppressed).text);
     }
-    if (text.size) {
+    if (text.size || text.failed) {
         document_add_paragraph(document, group, STYLE(.tone = TONE_FAINT), "Not listed: %s.",
                                document_copy(document, &text));
     }

@@ -9,7 +9,7 @@ static size_t first_chain_from(const struct row_set *chains, size_t entry)
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        const struct chain *chain = row_set_at(chains, middle);
+        const struct tally_chain *chain = row_set_at(chains, middle);
 
         if (chain->entry < entry) {
             low = middle + 1;
@@ -20,7 +20,8 @@ static size_t first_chain_from(const struct row_set *chains, size_t entry)
     return low;
 }
 
-const struct chain *call_tree_chains_of(const struct tally *tally, size_t entry, size_t *count)
+const struct tally_chain *call_tree_chains_of(const struct tally *tally, size_t entry,
+                                              size_t *count)
 {
     size_t first = first_chain_from(&tally->chains, entry);
 
@@ -30,7 +31,7 @@ const struct chain *call_tree_chains_of(const struct tally *tally, size_t entry,
 
 /* Moves `*parent`, an index plus one, down to the node for this function. */
 static struct call_node *descend(struct row_set *nodes, uint64_t *parent, row_id function,
-                                 const struct chain *chain)
+                                 const struct tally_chain *chain)
 {
     struct call_node key = {.parent = *parent, .function = function};
     struct call_node *node = row_set_upsert(nodes, &key);
@@ -44,7 +45,7 @@ static struct call_node *descend(struct row_set *nodes, uint64_t *parent, row_id
 }
 
 /* A row's own samples show their whole stack; a caller's chains start at its frame. */
-static bool add_chain(const struct report_context *context, const struct chain *chain,
+static bool add_chain(const struct report_context *context, const struct tally_chain *chain,
                       struct row_set *nodes)
 {
     bool inward = context->graph.callers_first;
@@ -104,7 +105,7 @@ static bool link_children(struct row_set *nodes)
     return true;
 }
 
-bool call_tree_build(const struct tally *tally, const struct chain *chains, size_t count,
+bool call_tree_build(const struct tally *tally, const struct tally_chain *chains, size_t count,
                      struct row_set *nodes)
 {
     *nodes = ROW_SET_OF(struct call_node, cost);

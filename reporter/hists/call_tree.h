@@ -18,10 +18,11 @@ struct call_node {
 };
 
 /* The entry's chains, which lie together in the tally. */
-const struct chain *call_tree_chains_of(const struct tally *tally, size_t entry, size_t *count);
+const struct tally_chain *call_tree_chains_of(const struct tally *tally, size_t entry,
+                                              size_t *count);
 
 /* Makes a new set of call nodes. False when memory runs out; release it either way. */
-MUST_CHECK bool call_tree_build(const struct tally *tally, const struct chain *chains, size_t count,
-                                struct row_set *nodes);
+MUST_CHECK bool call_tree_build(const struct tally *tally, const struct tally_chain *chains,
+                                size_t count, struct row_set *nodes);
 
 #endif

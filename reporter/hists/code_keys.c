@@ -16,20 +16,20 @@ const char *sort_key_padded_address(struct document *document, uint64_t address)
     return document_printf(document, "0x%016" PRIx64, address);
 }
 
-static const char *text_or(const struct subject *subject, string_id text, const char *otherwise)
+static const char *text_or(const struct keyed_samples *keyed, string_id text, const char *otherwise)
 {
-    return text ? profile_text(subject->profile, text) : otherwise;
+    return text ? profile_text(keyed->profile, text) : otherwise;
 }
 
-static void comm_words(const struct subject *subject, uint64_t *words)
+static void comm_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = subject->hist->comm;
+    words[0] = keyed->hist->comm;
 }
 
-static struct value comm_label(struct document *document, const struct subject *subject)
+static struct value comm_label(struct document *document, const struct keyed_samples *keyed)
 {
     (void)document;
-    return value_text(text_or(subject, subject->hist->comm, ""));
+    return value_text(text_or(keyed, keyed->hist->comm, ""));
 }
 
 static struct value task_label(struct document *document, uint64_t id, const char *name)
@@ -39,110 +39,109 @@ static struct value task_label(struct document *document, uint64_t id, const cha
         document_printf(document, "%7" PRId64 ":%s", (int64_t)id, name));
 }
 
-static void thread_words(const struct subject *subject, uint64_t *words)
+static void thread_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = signed_word(subject->hist->tid);
-    words[1] = subject->hist->thread_name;
+    words[0] = sort_key_signed_word(keyed->hist->tid);
+    words[1] = keyed->hist->thread_name;
 }
 
-static struct value thread_label(struct document *document, const struct subject *subject)
+static struct value thread_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return task_label(document, subject->hist->tid,
-                      text_or(subject, subject->hist->thread_name, ""));
+    return task_label(document, keyed->hist->tid, text_or(keyed, keyed->hist->thread_name, ""));
 }
 
-static void process_words(const struct subject *subject, uint64_t *words)
+static void process_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = signed_word(subject->hist->pid);
-    words[1] = subject->hist->process_name;
+    words[0] = sort_key_signed_word(keyed->hist->pid);
+    words[1] = keyed->hist->process_name;
 }
 
-static struct value process_label(struct document *document, const struct subject *subject)
+static struct value process_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return task_label(document, subject->hist->pid,
-                      text_or(subject, subject->hist->process_name, ""));
+    return task_label(document, keyed->hist->pid, text_or(keyed, keyed->hist->process_name, ""));
 }
 
-static string_id object_of(const struct subject *subject)
+static string_id object_of(const struct keyed_samples *keyed)
 {
-    const struct function_row *function = subject->function;
+    const struct function_row *function = keyed->function;
 
-    return subject->full_paths && function->path ? function->path : function->object;
+    return keyed->full_paths && function->path ? function->path : function->object;
 }
 
-static void object_words(const struct subject *subject, uint64_t *words)
+static void object_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = name_word(object_of(subject));
+    words[0] = sort_key_name_word(object_of(keyed));
 }
 
-static struct value object_label(struct document *document, const struct subject *subject)
+static struct value object_label(struct document *document, const struct keyed_samples *keyed)
 {
     (void)document;
-    return value_text(text_or(subject, object_of(subject), "[unknown]"));
+    return value_text(text_or(keyed, object_of(keyed), "[unknown]"));
 }
 
 /* Unlike in perf, equal offsets in two objects are never one row. */
-static void symbol_words(const struct subject *subject, uint64_t *words)
+static void symbol_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    const struct function_row *function = subject->function;
+    const struct function_row *function = keyed->function;
 
-    words[0] = name_word(function->name);
-    words[1] = function->name ? 0 : signed_word(function->address);
-    words[2] = name_word(object_of(subject));
+    words[0] = sort_key_name_word(function->name);
+    words[1] = function->name ? 0 : sort_key_signed_word(function->address);
+    words[2] = sort_key_name_word(object_of(keyed));
     words[3] = function->ordinal;
 }
 
-static struct value symbol_label(struct document *document, const struct subject *subject)
+static struct value symbol_label(struct document *document, const struct keyed_samples *keyed)
 {
-    const struct function_row *function = subject->function;
+    const struct function_row *function = keyed->function;
 
     return sort_key_tagged_label(document, function_row_mode_tag(function),
                                  function->name
-                                     ? profile_text(subject->profile, function->name)
+                                     ? profile_text(keyed->profile, function->name)
                                      : sort_key_padded_address(document, function->address));
 }
 
-static uint64_t symbol_offset_of(const struct subject *subject)
+static uint64_t symbol_offset_of(const struct keyed_samples *keyed)
 {
-    return subject->is_caller ? 0 : subject->hist->code_symbol_offset;
+    return keyed->is_caller ? 0 : keyed->hist->code_symbol_offset;
 }
 
-static void symbol_offset_words(const struct subject *subject, uint64_t *words)
+static void symbol_offset_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    symbol_words(subject, words);
-    words[4] = symbol_offset_of(subject);
+    symbol_words(keyed, words);
+    words[4] = symbol_offset_of(keyed);
 }
 
-static struct value symbol_offset_label(struct document *document, const struct subject *subject)
+static struct value symbol_offset_label(struct document *document,
+                                        const struct keyed_samples *keyed)
 {
-    if (!subject->function->name || subject->is_caller) {
-        return symbol_label(document, subject);
+    if (!keyed->function->name || keyed->is_caller) {
+        return symbol_label(document, keyed);
     }
     return sort_key_tagged_label(
-        document, function_row_mode_tag(subject->function),
+        document, function_row_mode_tag(keyed->function),
         document_printf(document, "%s+0x%" PRIx64,
-                        profile_text(subject->profile, subject->function->name),
-                        symbol_offset_of(subject)));
+                        profile_text(keyed->profile, keyed->function->name),
+                        symbol_offset_of(keyed)));
 }
 
-static void code_address_words(const struct subject *subject, uint64_t *words)
+static void code_address_words(const struct keyed_samples *keyed, uint64_t *words)
 {
     words[0] =
-        subject->in_fleet || subject->is_caller ? 0 : signed_word(subject->hist->code_address);
-    symbol_words(subject, words + 1);
-    words[2] += symbol_offset_of(subject);
+        keyed->in_fleet || keyed->is_caller ? 0 : sort_key_signed_word(keyed->hist->code_address);
+    symbol_words(keyed, words + 1);
+    words[2] += symbol_offset_of(keyed);
 }
 
-static struct value code_address_label(struct document *document, const struct subject *subject)
+static struct value code_address_label(struct document *document, const struct keyed_samples *keyed)
 {
-    if (subject->in_fleet || subject->is_caller) {
-        return symbol_offset_label(document, subject);
+    if (keyed->in_fleet || keyed->is_caller) {
+        return symbol_offset_label(document, keyed);
     }
-    if (subject->function->name) {
-        return symbol_label(document, subject);
+    if (keyed->function->name) {
+        return symbol_label(document, keyed);
     }
-    return sort_key_tagged_label(document, function_row_mode_tag(subject->function),
-                                 sort_key_padded_address(document, subject->hist->code_address));
+    return sort_key_tagged_label(document, function_row_mode_tag(keyed->function),
+                                 sort_key_padded_address(document, keyed->hist->code_address));
 }
 
 /* An unknown one is -1, which perf prints as -001. */
@@ -154,50 +153,49 @@ static struct value place_label(struct document *document, uint64_t number)
                           document_printf(document, "%.3" PRId64, (int64_t)number));
 }
 
-static void cpu_words(const struct subject *subject, uint64_t *words)
+static void cpu_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = signed_word(subject->hist->cpu);
+    words[0] = sort_key_signed_word(keyed->hist->cpu);
 }
 
-static struct value cpu_label(struct document *document, const struct subject *subject)
+static struct value cpu_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return place_label(document, subject->hist->cpu);
+    return place_label(document, keyed->hist->cpu);
 }
 
-static void socket_words(const struct subject *subject, uint64_t *words)
+static void socket_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = signed_word(subject->hist->socket);
+    words[0] = sort_key_signed_word(keyed->hist->socket);
 }
 
-static struct value socket_label(struct document *document, const struct subject *subject)
+static struct value socket_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return place_label(document, subject->hist->socket);
+    return place_label(document, keyed->hist->socket);
 }
 
-static string_id source_of(const struct subject *subject)
+static string_id source_of(const struct keyed_samples *keyed)
 {
-    return subject->is_caller ? 0 : subject->hist->source;
+    return keyed->is_caller ? 0 : keyed->hist->source;
 }
 
 /* Code with no line information stays apart by function. */
-static void source_line_words(const struct subject *subject, uint64_t *words)
+static void source_line_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = name_word(source_of(subject));
-    if (!source_of(subject)) {
-        symbol_words(subject, words + 1);
+    words[0] = sort_key_name_word(source_of(keyed));
+    if (!source_of(keyed)) {
+        symbol_words(keyed, words + 1);
     }
 }
 
-static struct value source_line_label(struct document *document, const struct subject *subject)
+static struct value source_line_label(struct document *document, const struct keyed_samples *keyed)
 {
-    const struct function_row *function = subject->function;
+    const struct function_row *function = keyed->function;
 
-    if (source_of(subject) || function->name) {
-        return value_text(
-            text_or(subject, source_of(subject), text_or(subject, function->name, "")));
+    if (source_of(keyed) || function->name) {
+        return value_text(text_or(keyed, source_of(keyed), text_or(keyed, function->name, "")));
     }
     return value_text(document_printf(document, "%s[%" PRIx64 "]",
-                                      text_or(subject, function->object, "[unknown]"),
+                                      text_or(keyed, function->object, "[unknown]"),
                                       function->address));
 }
 
@@ -210,28 +208,28 @@ static size_t file_prefix_length(const char *source)
 }
 
 /* A file's lines are neighbours among the sorted strings, so the first one stands for the file. */
-static void source_file_words(const struct subject *subject, uint64_t *words)
+static void source_file_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    const char *source = text_or(subject, source_of(subject), "");
+    const char *source = text_or(keyed, source_of(keyed), "");
     size_t length = file_prefix_length(source);
     string_id low = 0;
-    string_id high = source_of(subject);
+    string_id high = source_of(keyed);
 
     while (low < high) {
         string_id middle = low + (high - low) / 2;
 
-        if (strncmp(profile_text(subject->profile, middle), source, length) < 0) {
+        if (strncmp(profile_text(keyed->profile, middle), source, length) < 0) {
             low = middle + 1;
         } else {
             high = middle;
         }
     }
-    words[0] = name_word(low);
+    words[0] = sort_key_name_word(low);
 }
 
-static struct value source_file_label(struct document *document, const struct subject *subject)
+static struct value source_file_label(struct document *document, const struct keyed_samples *keyed)
 {
-    const char *source = text_or(subject, source_of(subject), "[unknown]");
+    const char *source = text_or(keyed, source_of(keyed), "[unknown]");
 
     return value_text(
         document_printf(document, "%.*s", (int)file_prefix_length(source) - 1, source));
@@ -258,15 +256,15 @@ static string_id label_of(const struct profile *profile, row_id recording, const
     return 0;
 }
 
-static void origin_words(const struct subject *subject, uint64_t *words)
+static void origin_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = name_word(subject->origin);
+    words[0] = sort_key_name_word(keyed->origin);
 }
 
-static struct value origin_label(struct document *document, const struct subject *subject)
+static struct value origin_label(struct document *document, const struct keyed_samples *keyed)
 {
     (void)document;
-    return value_text(text_or(subject, subject->origin, NULL));
+    return value_text(text_or(keyed, keyed->origin, NULL));
 }
 
 /* An abbreviation means the first key that it fits, so the order matters. */

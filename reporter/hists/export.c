@@ -48,13 +48,13 @@ struct folded_line {
     uint64_t figure;
 };
 
-struct folder {
+struct stack_folder {
     struct string_pool texts;
     ARRAY_OF(struct folded_line) lines; /* by the id of the text, less one */
     struct buffer text;
 };
 
-static void folder_release(struct folder *folder)
+static void folder_release(struct stack_folder *folder)
 {
     string_pool_release(&folder->texts);
     free(folder->lines.items);
@@ -69,12 +69,12 @@ static void replace_semicolons(struct buffer *text, size_t start)
     }
 }
 
-static bool fold_stack(struct folder *folder, const struct report_context *context,
+static bool fold_stack(struct stack_folder *folder, const struct report_context *context,
                        const struct hist_row *hist, const struct stack *stack)
 {
     struct buffer *text = &folder->text;
     uint128 figure =
-        context->options->show_samples ? hist->samples : hist_cost(context->options, hist);
+        context->options->show_samples ? hist->samples : hists_cost_of(context->options, hist);
     string_id id;
 
     buffer_truncate(text, 0);
@@ -106,7 +106,7 @@ static int compare_lines(const void *a, const void *b)
 
 bool export_folded(const struct report_context *context, struct buffer *out, struct error *error)
 {
-    struct folder folder CLEANUP(folder_release) = {0};
+    struct stack_folder folder CLEANUP(folder_release) = {0};
     struct stack stack;
     size_t count;
     const struct hist_row *hists =

@@ -12,8 +12,8 @@ enum {
 };
 
 /* What fills a column. */
-struct cell_source {
-    size_t field; /* an index into the plan's fields, or LEVEL_LABEL */
+struct column_content {
+    size_t field; /* an index into the layout's fields, or LEVEL_LABEL */
     size_t member;
     size_t bucket;
 };
@@ -23,7 +23,7 @@ struct cell_source {
 
 struct level_shape {
     struct table_column *columns;
-    struct cell_source *sources;
+    struct column_content *sources;
     size_t count;
 };
 
@@ -77,7 +77,7 @@ static bool is_hierarchy(const struct table_builder *builder)
 }
 
 static void add_column(struct table_builder *builder, struct level_shape *shape,
-                       struct table_column column, struct cell_source source)
+                       struct table_column column, struct column_content source)
 {
     if (table_column_shown_in(&column, builder->context->format)) {
         shape->columns[shape->count] = column;
@@ -86,7 +86,7 @@ static void add_column(struct table_builder *builder, struct level_shape *shape,
 }
 
 static void add_bucket_columns(struct table_builder *builder, struct level_shape *shape,
-                               struct table_column column, struct cell_source source)
+                               struct table_column column, struct column_content source)
 {
     const struct report_layout *layout = &builder->context->layout;
     const struct report_column *field = &layout->fields[source.field];
@@ -120,7 +120,7 @@ static void add_measure_columns(struct table_builder *builder, struct level_shap
     bool is_self = is_share && measure->sum == SUM_COST && layout->children;
 
     for (size_t member = 0; member < builder->tally->group->member_count; member++) {
-        struct cell_source source = {.field = index, .member = member};
+        struct column_content source = {.field = index, .member = member};
         struct table_column column = {
             .title = is_self ? "Self" : measure->title,
             .key = measure->json_key,
@@ -148,14 +148,14 @@ static void add_key_column(struct table_builder *builder, struct level_shape *sh
 {
     const struct report_column *field = &builder->context->layout.fields[index];
     bool for_people = !is_hierarchy(builder) && !hist_table_constant_value(builder->context, field);
-    /* The plan's text does not last as long as the document. */
+    /* The layout's text does not last as long as the document. */
     struct table_column column = {
         .title = for_people ? document_printf(builder->document, "%s", key_title(field)) : NULL,
         .key = document_printf(builder->document, "%s", field->name),
         .flags = field->key->right_aligned ? 0 : COLUMN_LEFT,
     };
 
-    add_column(builder, shape, column, (struct cell_source){.field = index});
+    add_column(builder, shape, column, (struct column_content){.field = index});
 }
 
 static const char *hierarchy_title(struct table_builder *builder)
@@ -203,13 +203,13 @@ static bool shape_level(struct table_builder *builder, size_t level)
     }
     if (is_hierarchy(builder)) {
         struct table_column label = {hierarchy_title(builder), .flags = COLUMN_LEFT | COLUMN_TREE};
-        add_column(builder, shape, label, (struct cell_source){.field = LEVEL_LABEL});
+        add_column(builder, shape, label, (struct column_content){.field = LEVEL_LABEL});
     }
     return true;
 }
 
 static struct value measure_cell(const struct tally *tally, const uint128 *sums,
-                                 struct cell_source source)
+                                 struct column_content source)
 {
     const struct measure *measure = tally->context->layout.fields[source.field].measure;
     double total = (double)tally->totals[source.member].cost;
@@ -233,13 +233,13 @@ static struct value key_cell(struct table_builder *builder, size_t entry, size_t
 {
     const struct tally *tally = builder->tally;
     const struct report_column *field = &builder->context->layout.fields[index];
-    struct subject subject =
-        tally_subject(tally, &tally->levels[field->level].entries.items[entry], index);
+    struct keyed_samples keyed =
+        tally_samples_of(tally, &tally->levels[field->level].entries.items[entry], index);
 
-    for (size_t member = 0; !subject.row_samples && member < tally->group->member_count; member++) {
-        subject.row_samples = (uint64_t)tally_sums(tally, field->level, entry, member)[SUM_SAMPLES];
+    for (size_t member = 0; !keyed.row_samples && member < tally->group->member_count; member++) {
+        keyed.row_samples = (uint64_t)tally_sums(tally, field->level, entry, member)[SUM_SAMPLES];
     }
-    return field->key->label(builder->document, &subject);
+    return field->key->label(builder->document, &keyed);
 }
 
 static struct value level_label(struct table_builder *builder, size_t level, size_t entry)
@@ -261,7 +261,7 @@ static void fill_row(struct table_builder *builder, size_t level, size_t entry, 
     const struct level_shape *shape = &builder->levels[level];
 
     for (size_t i = 0; i < shape->count; i++) {
-        struct cell_source source = shape->sources[i];
+        struct column_content source = shape->sources[i];
 
         if (source.field == LEVEL_LABEL) {
             cells[i] = level_label(builder, level, entry);

@@ -1,8 +1,8 @@
 /*
  * The views of a profile's hists: perf report and perf mem report.
  *
- * A report is planned from the options (plan.h), each group of events (event_groups.h) is tallied
- * into a sorted tree (tally.h), and the tree becomes a table (hist_table.h). The profile is
+ * A report is laid out from the options (report_layout.h), each group of events (event_groups.h) is
+ * tallied into a sorted tree (tally.h), and the tree becomes a table (hist_table.h). The profile is
  * finished, has what hists_needs asked for, and outlives the document.
  */
 #ifndef REPORTER_HISTS_HISTS_H

@@ -13,85 +13,85 @@ enum {
     SMALLEST_PAGE_BYTES = 4096
 };
 
-static struct data_source source_of(const struct subject *subject)
+static struct data_source source_of(const struct keyed_samples *keyed)
 {
-    return data_source_decode(subject->hist->data_src);
+    return data_source_decode(keyed->hist->data_src);
 }
 
-static struct value described(struct document *document, const struct subject *subject,
+static struct value described(struct document *document, const struct keyed_samples *keyed,
                               void (*describe)(struct buffer *, struct data_source))
 {
     struct buffer text CLEANUP(buffer_release) = {0};
 
-    describe(&text, source_of(subject));
+    describe(&text, source_of(keyed));
     return value_text(document_copy(document, &text));
 }
 
-static uint64_t outcome_word(const struct subject *subject, unsigned bits)
+static uint64_t outcome_word(const struct keyed_samples *keyed, unsigned bits)
 {
-    return subject->in_fleet && bits == 0 ? SOURCE_NOT_AVAILABLE : bits;
+    return keyed->in_fleet && bits == 0 ? SOURCE_NOT_AVAILABLE : bits;
 }
 
 /* perf groups by the legacy bits alone, and so can call a load from RAM an L1 hit. */
-static void level_words(const struct subject *subject, uint64_t *words)
+static void level_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = subject->in_fleet ? 0 : source_of(subject).level_bits;
-    words[1] = data_source_level_code(source_of(subject));
+    words[0] = keyed->in_fleet ? 0 : source_of(keyed).level_bits;
+    words[1] = data_source_level_code(source_of(keyed));
 }
 
-static struct value level_label(struct document *document, const struct subject *subject)
+static struct value level_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return described(document, subject, data_source_describe_level);
+    return described(document, keyed, data_source_describe_level);
 }
 
-static void snoop_words(const struct subject *subject, uint64_t *words)
+static void snoop_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    struct data_source source = source_of(subject);
+    struct data_source source = source_of(keyed);
 
-    words[0] = source.snoop_extra ? source.snoop : outcome_word(subject, source.snoop);
+    words[0] = source.snoop_extra ? source.snoop : outcome_word(keyed, source.snoop);
     words[1] = source.snoop_extra;
 }
 
-static struct value snoop_label(struct document *document, const struct subject *subject)
+static struct value snoop_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return described(document, subject, data_source_describe_snoop);
+    return described(document, keyed, data_source_describe_snoop);
 }
 
-static void tlb_words(const struct subject *subject, uint64_t *words)
+static void tlb_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = outcome_word(subject, source_of(subject).tlb);
+    words[0] = outcome_word(keyed, source_of(keyed).tlb);
 }
 
-static struct value tlb_label(struct document *document, const struct subject *subject)
+static struct value tlb_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return described(document, subject, data_source_describe_tlb);
+    return described(document, keyed, data_source_describe_tlb);
 }
 
-static void lock_words(const struct subject *subject, uint64_t *words)
+static void lock_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = source_of(subject).lock;
+    words[0] = source_of(keyed).lock;
 }
 
-static struct value lock_label(struct document *document, const struct subject *subject)
+static struct value lock_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return described(document, subject, data_source_describe_lock);
+    return described(document, keyed, data_source_describe_lock);
 }
 
-static void blocking_words(const struct subject *subject, uint64_t *words)
+static void blocking_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = outcome_word(subject, source_of(subject).blocked);
+    words[0] = outcome_word(keyed, source_of(keyed).blocked);
 }
 
-static struct value blocking_label(struct document *document, const struct subject *subject)
+static struct value blocking_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return described(document, subject, data_source_describe_blocking);
+    return described(document, keyed, data_source_describe_blocking);
 }
 
-static void data_address_words(const struct subject *subject, uint64_t *words)
+static void data_address_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    const struct hist_row *hist = subject->hist;
+    const struct hist_row *hist = keyed->hist;
 
-    words[0] = subject->in_fleet && hist->data_symbol ? 0 : signed_word(hist->data_address);
+    words[0] = keyed->in_fleet && hist->data_symbol ? 0 : sort_key_signed_word(hist->data_address);
     if (hist->data_symbol) {
         words[1] = hist->data_symbol;
         words[2] = hist->data_object;
@@ -99,72 +99,72 @@ static void data_address_words(const struct subject *subject, uint64_t *words)
     }
 }
 
-static const char *symbol_and_offset(struct document *document, const struct subject *subject,
+static const char *symbol_and_offset(struct document *document, const struct keyed_samples *keyed,
                                      uint64_t offset)
 {
     return document_printf(document, "%s+0x%" PRIx64,
-                           profile_text(subject->profile, subject->hist->data_symbol), offset);
+                           profile_text(keyed->profile, keyed->hist->data_symbol), offset);
 }
 
-static struct value data_address_label(struct document *document, const struct subject *subject)
+static struct value data_address_label(struct document *document, const struct keyed_samples *keyed)
 {
-    const struct hist_row *hist = subject->hist;
-    const char *name = profile_text(subject->profile, hist->data_symbol);
+    const struct hist_row *hist = keyed->hist;
+    const char *name = profile_text(keyed->profile, hist->data_symbol);
 
     if (!hist->data_symbol) {
         name = sort_key_padded_address(document, hist->data_address);
     } else if (hist->data_flags & DATA_SYMBOL_IS_OBJECT) {
-        name = symbol_and_offset(document, subject, hist->data_symbol_offset);
+        name = symbol_and_offset(document, keyed, hist->data_symbol_offset);
     }
-    return sort_key_tagged_label(document, function_row_mode_tag(subject->function), name);
+    return sort_key_tagged_label(document, function_row_mode_tag(keyed->function), name);
 }
 
-static void variable_words(const struct subject *subject, uint64_t *words)
+static void variable_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = name_word(subject->hist->data_symbol);
-    words[1] = name_word(subject->hist->data_object);
+    words[0] = sort_key_name_word(keyed->hist->data_symbol);
+    words[1] = sort_key_name_word(keyed->hist->data_object);
 }
 
-static struct value data_object_label(struct document *document, const struct subject *subject)
+static struct value data_object_label(struct document *document, const struct keyed_samples *keyed)
 {
-    string_id object = subject->hist->data_object;
+    string_id object = keyed->hist->data_object;
 
     (void)document;
-    return value_text(object ? profile_text(subject->profile, object) : "[unknown]");
+    return value_text(object ? profile_text(keyed->profile, object) : "[unknown]");
 }
 
-static struct value variable_label(struct document *document, const struct subject *subject)
+static struct value variable_label(struct document *document, const struct keyed_samples *keyed)
 {
-    if (!subject->hist->data_symbol) {
-        return data_object_label(document, subject);
+    if (!keyed->hist->data_symbol) {
+        return data_object_label(document, keyed);
     }
-    return value_text(profile_text(subject->profile, subject->hist->data_symbol));
+    return value_text(profile_text(keyed->profile, keyed->hist->data_symbol));
 }
 
-static void data_object_words(const struct subject *subject, uint64_t *words)
+static void data_object_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = ~name_word(subject->hist->data_object);
+    words[0] = ~sort_key_name_word(keyed->hist->data_object);
 }
 
-static void cache_line_words(const struct subject *subject, uint64_t *words)
+static void cache_line_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    const struct hist_row *hist = subject->hist;
+    const struct hist_row *hist = keyed->hist;
 
-    words[0] = subject->function->mode;
+    words[0] = keyed->function->mode;
     words[1] = !(hist->data_flags & DATA_MAPPED);
     /* A process's own memory is one place, whether its map is called [heap] or //anon. */
     words[2] = hist->data_space ? 0 : hist->data_object;
-    words[3] = signed_word(hist->data_address ? hist->data_space : 0);
+    words[3] = sort_key_signed_word(hist->data_address ? hist->data_space : 0);
     words[4] = hist->data_line;
 }
 
-static struct value cache_line_label(struct document *document, const struct subject *subject)
+static struct value cache_line_label(struct document *document, const struct keyed_samples *keyed)
 {
-    const struct hist_row *hist = subject->hist;
+    const struct hist_row *hist = keyed->hist;
     /* Maps are page-aligned, so the two kinds of address agree within a page. */
     uint64_t line_offset = (hist->data_address - hist->data_line) % SMALLEST_PAGE_BYTES;
     uint64_t offset = hist->data_symbol_offset - min_u64(hist->data_symbol_offset, line_offset);
-    char tag = function_row_mode_tag(subject->function);
+    char tag = function_row_mode_tag(keyed->function);
 
     if (!(hist->data_flags & DATA_MAPPED)) {
         tag = 'X';
@@ -173,30 +173,29 @@ static struct value cache_line_label(struct document *document, const struct sub
     }
     return sort_key_tagged_label(document, tag,
                                  hist->data_symbol
-                                     ? symbol_and_offset(document, subject, offset)
+                                     ? symbol_and_offset(document, keyed, offset)
                                      : sort_key_padded_address(document, hist->data_line));
 }
 
-static void physical_words(const struct subject *subject, uint64_t *words)
+static void physical_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = signed_word(subject->hist->physical_address);
+    words[0] = sort_key_signed_word(keyed->hist->physical_address);
 }
 
-static struct value physical_label(struct document *document, const struct subject *subject)
+static struct value physical_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return sort_key_tagged_label(
-        document, function_row_mode_tag(subject->function),
-        sort_key_padded_address(document, subject->hist->physical_address));
+    return sort_key_tagged_label(document, function_row_mode_tag(keyed->function),
+                                 sort_key_padded_address(document, keyed->hist->physical_address));
 }
 
-static void page_size_words(const struct subject *subject, uint64_t *words)
+static void page_size_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = subject->hist->data_page_bytes;
+    words[0] = keyed->hist->data_page_bytes;
 }
 
-static struct value page_size_label(struct document *document, const struct subject *subject)
+static struct value page_size_label(struct document *document, const struct keyed_samples *keyed)
 {
-    uint64_t size = subject->hist->data_page_bytes;
+    uint64_t size = keyed->hist->data_page_bytes;
     const char *unit = "BKMG";
 
     if (size == 0) {
@@ -208,53 +207,53 @@ static struct value page_size_label(struct document *document, const struct subj
     return value_text(document_printf(document, "%" PRIu64 "%c", size, *unit));
 }
 
-static void type_words(const struct subject *subject, uint64_t *words)
+static void type_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = subject->hist->type;
+    words[0] = keyed->hist->type;
 }
 
-static struct value type_label(struct document *document, const struct subject *subject)
+static struct value type_label(struct document *document, const struct keyed_samples *keyed)
 {
-    string_id type = subject->hist->type;
+    string_id type = keyed->hist->type;
 
     (void)document;
-    return value_text(type ? profile_text(subject->profile, type) : "(unknown)");
+    return value_text(type ? profile_text(keyed->profile, type) : "(unknown)");
 }
 
-static void type_offset_words(const struct subject *subject, uint64_t *words)
+static void type_offset_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = subject->hist->type;
-    words[1] = subject->hist->type_offset;
-    words[2] = subject->hist->field;
+    words[0] = keyed->hist->type;
+    words[1] = keyed->hist->type_offset;
+    words[2] = keyed->hist->field;
 }
 
-static struct value type_offset_label(struct document *document, const struct subject *subject)
+static struct value type_offset_label(struct document *document, const struct keyed_samples *keyed)
 {
-    const struct hist_row *hist = subject->hist;
+    const struct hist_row *hist = keyed->hist;
 
     if (!hist->type) {
-        return type_label(document, subject);
+        return type_label(document, keyed);
     }
     return value_text(document_printf(
-        document, "%s +%#" PRIx64 " (%s)", profile_text(subject->profile, hist->type),
-        hist->type_offset, hist->field ? profile_text(subject->profile, hist->field) : "no field"));
+        document, "%s +%#" PRIx64 " (%s)", profile_text(keyed->profile, hist->type),
+        hist->type_offset, hist->field ? profile_text(keyed->profile, hist->field) : "no field"));
 }
 
 /* Each of a sample's three weights has two keys: one shows it, and one its sum over the row. */
-#define WEIGHT_KEY_FUNCTIONS(name, index)                                                      \
-    static void name##_words(const struct subject *subject, uint64_t *words)                   \
-    {                                                                                          \
-        words[0] = ~subject->hist->exact_weight[index];                                        \
-    }                                                                                          \
-    static struct value name##_label(struct document *document, const struct subject *subject) \
-    {                                                                                          \
-        (void)document;                                                                        \
-        return value_count(subject->hist->exact_weight[index]);                                \
-    }                                                                                          \
-    static struct value name##_sum(struct document *document, const struct subject *subject)   \
-    {                                                                                          \
-        (void)document;                                                                        \
-        return value_count(subject->hist->exact_weight[index] * subject->row_samples);         \
+#define WEIGHT_KEY_FUNCTIONS(name, index)                                                          \
+    static void name##_words(const struct keyed_samples *keyed, uint64_t *words)                   \
+    {                                                                                              \
+        words[0] = ~keyed->hist->exact_weight[index];                                              \
+    }                                                                                              \
+    static struct value name##_label(struct document *document, const struct keyed_samples *keyed) \
+    {                                                                                              \
+        (void)document;                                                                            \
+        return value_count(keyed->hist->exact_weight[index]);                                      \
+    }                                                                                              \
+    static struct value name##_sum(struct document *document, const struct keyed_samples *keyed)   \
+    {                                                                                              \
+        (void)document;                                                                            \
+        return value_count(keyed->hist->exact_weight[index] * keyed->row_samples);                 \
     }
 
 WEIGHT_KEY_FUNCTIONS(weight, 0)

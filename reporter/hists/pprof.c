@@ -85,6 +85,15 @@ static string_id string_number(struct pprof_writer *writer, const char *text)
     return id;
 }
 
+static string_id part_as_string(struct pprof_writer *writer)
+{
+    string_id id = string_number(writer, buffer_text(&writer->part));
+
+    writer->profile.failed |= writer->part.failed;
+    buffer_truncate(&writer->part, 0);
+    return id;
+}
+
 static uint64_t number_in(struct pprof_writer *writer, struct row_set *set, uint64_t key)
 {
     const void *row = row_set_upsert(set, &key);
@@ -98,9 +107,8 @@ static string_id put_sample_type(struct pprof_writer *writer, row_id event, cons
 {
     buffer_printf(&writer->part, "%s%s", event_groups_event_name(writer->context->profile, event),
                   suffix);
-    string_id name = string_number(writer, buffer_text(&writer->part));
+    string_id name = part_as_string(writer);
 
-    buffer_truncate(&writer->part, 0);
     put_number(&writer->message, VALUE_TYPE_TYPE, name);
     put_number(&writer->message, VALUE_TYPE_UNIT, string_number(writer, unit));
     put_bytes(&writer->profile, PROFILE_SAMPLE_TYPE, &writer->message);
@@ -155,7 +163,7 @@ static void put_sample(struct pprof_writer *writer, const struct hist_row *hist,
         bool own = context->events.members.items[i] == hist->event;
 
         put_varint(&writer->part, own ? clamp_to_signed(hist->samples) : 0);
-        put_varint(&writer->part, own ? clamp_to_signed(hist_cost(context->options, hist)) : 0);
+        put_varint(&writer->part, own ? clamp_to_signed(hists_cost_of(context->options, hist)) : 0);
     }
     put_bytes(&writer->message, SAMPLE_VALUE, &writer->part);
     put_label(writer, "comm", hist->comm);
@@ -171,9 +179,8 @@ static void put_function(struct pprof_writer *writer, uint64_t id, row_id functi
 
     export_append_frame_name(&writer->part, writer->context->profile, function);
     put_number(&writer->message, ANY_ID, id);
-    put_number(&writer->message, FUNCTION_NAME, string_number(writer, buffer_text(&writer->part)));
+    put_number(&writer->message, FUNCTION_NAME, part_as_string(writer));
     put_bytes(&writer->profile, PROFILE_FUNCTION, &writer->message);
-    buffer_truncate(&writer->part, 0);
 
     put_number(&writer->message, ANY_ID, id);
     put_number(&writer->message, LOCATION_MAPPING_ID,

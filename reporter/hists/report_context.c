@@ -16,7 +16,7 @@ uint64_t report_context_recording_flags(const struct profile *profile)
     return flags;
 }
 
-uint128 hist_cost(const struct hists_options *options, const struct hist_row *hist)
+uint128 hists_cost_of(const struct hists_options *options, const struct hist_row *hist)
 {
     if (!options->memory) {
         return hist->period;

@@ -28,6 +28,6 @@ void report_context_release(struct report_context *context);
 /* The union of the recordings' flags. */
 uint64_t report_context_recording_flags(const struct profile *profile);
 
-uint128 hist_cost(const struct hists_options *options, const struct hist_row *hist);
+uint128 hists_cost_of(const struct hists_options *options, const struct hist_row *hist);
 
 #endif

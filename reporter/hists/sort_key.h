@@ -16,7 +16,7 @@ enum {
 };
 
 /* Samples, as seen from their own function or from one of its callers. All borrowed. */
-struct subject {
+struct keyed_samples {
     const struct profile *profile;
     const struct hist_row *hist;
     const struct function_row *function;
@@ -34,8 +34,8 @@ struct sort_key {
     uint64_t dimensions; /* that the profile must have kept */
     size_t word_count;
     size_t tie_words; /* the last so many order rows only when every column ties, as in perf */
-    void (*words)(const struct subject *subject, uint64_t *words);
-    struct value (*label)(struct document *document, const struct subject *subject);
+    void (*words)(const struct keyed_samples *keyed, uint64_t *words);
+    struct value (*label)(struct document *document, const struct keyed_samples *keyed);
     bool right_aligned;
     /* For a property of the recording; `argument` is the NAME of label:NAME. */
     string_id (*origin_of)(const struct profile *profile, row_id recording, const char *argument);
@@ -46,13 +46,13 @@ extern const struct sort_key code_keys[];
 extern const struct sort_key memory_keys[];
 
 /* Ascending, with none last. */
-static inline uint64_t name_word(string_id name)
+static inline uint64_t sort_key_name_word(string_id name)
 {
     return name ? name : UINT64_MAX;
 }
 
 /* perf orders ids and addresses as signed numbers. */
-static inline uint64_t signed_word(uint64_t number)
+static inline uint64_t sort_key_signed_word(uint64_t number)
 {
     return number ^ (UINT64_C(1) << 63);
 }

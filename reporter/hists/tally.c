@@ -14,19 +14,20 @@ struct cell_latency {
 };
 
 /* The samples of one hist, on their way into the tally. */
-struct arrival {
-    struct entry as_entry;
+struct incoming_samples {
+    struct tally_entry as_entry;
     size_t member;
     uint128 cost;
     size_t position; /* in its stack, of the caller that it is being counted for */
     size_t chain_depth;
 };
 
-struct subject tally_subject(const struct tally *tally, const struct entry *entry, size_t index)
+struct keyed_samples tally_samples_of(const struct tally *tally, const struct tally_entry *entry,
+                                      size_t index)
 {
     const struct report_context *context = tally->context;
 
-    return (struct subject){
+    return (struct keyed_samples){
         .profile = context->profile,
         .hist = entry->hist,
         .function = profile_row(context->profile, TABLE_FUNCTIONS, entry->function),
@@ -38,7 +39,7 @@ struct subject tally_subject(const struct tally *tally, const struct entry *entr
 }
 
 /* On entry `*entry` is the parent, in the level above. */
-static bool find_entry(struct tally *tally, size_t level_index, const struct entry *like,
+static bool find_entry(struct tally *tally, size_t level_index, const struct tally_entry *like,
                        size_t *entry)
 {
     const struct report_layout *layout = &tally->context->layout;
@@ -52,8 +53,8 @@ static bool find_entry(struct tally *tally, size_t level_index, const struct ent
         const struct report_column *field = &layout->fields[i];
 
         if (field->key && field->level == level_index) {
-            struct subject subject = tally_subject(tally, like, i);
-            field->key->words(&subject, key + 1 + field->first_word);
+            struct keyed_samples keyed = tally_samples_of(tally, like, i);
+            field->key->words(&keyed, key + 1 + field->first_word);
         }
     }
     const void *row = row_set_upsert(&level->keys, key);
@@ -84,16 +85,17 @@ static bool is_breakdown(const struct report_column *field)
     return field->measure && field->measure->breakdown;
 }
 
-static void add_own_sums(const struct tally *tally, const struct arrival *arrival, uint128 *sums)
+static void add_own_sums(const struct tally *tally, const struct incoming_samples *incoming,
+                         uint128 *sums)
 {
     const struct report_context *context = tally->context;
-    const struct hist_row *hist = arrival->as_entry.hist;
+    const struct hist_row *hist = incoming->as_entry.hist;
     const struct function_row *function =
         profile_row(context->profile, TABLE_FUNCTIONS, hist->function);
 
-    sums[SUM_COST] += arrival->cost;
-    sums[SUM_KERNEL] += function->mode == PERF_RECORD_MISC_KERNEL ? arrival->cost : 0;
-    sums[SUM_USER] += function->mode == PERF_RECORD_MISC_USER ? arrival->cost : 0;
+    sums[SUM_COST] += incoming->cost;
+    sums[SUM_KERNEL] += function->mode == PERF_RECORD_MISC_KERNEL ? incoming->cost : 0;
+    sums[SUM_USER] += function->mode == PERF_RECORD_MISC_USER ? incoming->cost : 0;
     sums[SUM_SAMPLES] += hist->samples;
     sums[SUM_PERIOD] += hist->period;
     sums[SUM_WEIGHT] += hist->weight[0];
@@ -101,22 +103,22 @@ static void add_own_sums(const struct tally *tally, const struct arrival *arriva
     sums[SUM_RETIRE_LATENCY] += hist->weight[2];
     for (size_t i = 0; context->layout.bucket_count > 0 && i < context->layout.field_count; i++) {
         if (is_breakdown(&context->layout.fields[i])) {
-            sums[SUM_COUNT + bucket_of(&context->layout.fields[i], hist)] += arrival->cost;
+            sums[SUM_COUNT + bucket_of(&context->layout.fields[i], hist)] += incoming->cost;
         }
     }
 }
 
 static bool add_latencies(struct tally *tally, size_t level, size_t entry,
-                          const struct arrival *arrival)
+                          const struct incoming_samples *incoming)
 {
     const struct profile *profile = tally->context->profile;
-    row_id hist = row_set_index_of(&profile->tables[TABLE_HISTS], arrival->as_entry.hist) + 1;
+    row_id hist = row_set_index_of(&profile->tables[TABLE_HISTS], incoming->as_entry.hist) + 1;
     size_t count;
     const struct latency_row *buckets =
         profile_rows_of(profile, TABLE_HIST_LATENCIES, hist, &count);
 
     for (size_t i = 0; i < count; i++) {
-        struct cell_latency key = {entry, arrival->member, buckets[i].bucket, 0};
+        struct cell_latency key = {entry, incoming->member, buckets[i].bucket, 0};
         struct cell_latency *row = row_set_upsert(&tally->levels[level].latencies, &key);
 
         if (!row) {
@@ -127,88 +129,89 @@ static bool add_latencies(struct tally *tally, size_t level, size_t entry,
     return true;
 }
 
-static bool add_chain(struct tally *tally, size_t entry, const struct arrival *arrival)
+static bool add_chain(struct tally *tally, size_t entry, const struct incoming_samples *incoming)
 {
-    const struct hist_row *hist = arrival->as_entry.hist;
-    struct chain key = {.entry = entry, .stack = hist->stack, .position = arrival->position};
+    const struct hist_row *hist = incoming->as_entry.hist;
+    struct tally_chain key = {.entry = entry, .stack = hist->stack, .position = incoming->position};
 
     if (!hist->stack || tally->context->graph.kind == GRAPH_NONE ||
-        arrival->member != tally->group->leading_member) {
+        incoming->member != tally->group->leading_member) {
         return true;
     }
-    struct chain *chain = row_set_upsert(&tally->chains, &key);
+    struct tally_chain *chain = row_set_upsert(&tally->chains, &key);
     if (!chain) {
         return false;
     }
-    wide_add(&chain->cost, arrival->cost);
+    wide_add(&chain->cost, incoming->cost);
     chain->samples = add_saturating(chain->samples, hist->samples);
     return true;
 }
 
-static bool add_to_every_level(struct tally *tally, const struct arrival *arrival)
+static bool add_to_every_level(struct tally *tally, const struct incoming_samples *incoming)
 {
     const struct report_layout *layout = &tally->context->layout;
     bool is_new_to_entry = false;
     size_t index = 0;
 
     for (size_t level = 0; level < layout->level_count; level++) {
-        if (!find_entry(tally, level, &arrival->as_entry, &index)) {
+        if (!find_entry(tally, level, &incoming->as_entry, &index)) {
             return false;
         }
-        struct entry *entry = &tally->levels[level].entries.items[index];
-        uint128 *sums = tally_sums(tally, level, index, arrival->member);
+        struct tally_entry *entry = &tally->levels[level].entries.items[index];
+        uint128 *sums = tally_sums(tally, level, index, incoming->member);
 
-        is_new_to_entry = entry->last_counted != arrival->as_entry.hist;
+        is_new_to_entry = entry->last_counted != incoming->as_entry.hist;
         if (is_new_to_entry) {
-            entry->last_counted = arrival->as_entry.hist;
-            entry->deepest_chain = max_u64(entry->deepest_chain, arrival->chain_depth);
-            sums[SUM_CHILDREN] += arrival->cost;
+            entry->last_counted = incoming->as_entry.hist;
+            entry->deepest_chain = max_u64(entry->deepest_chain, incoming->chain_depth);
+            sums[SUM_CHILDREN] += incoming->cost;
         }
-        if (arrival->as_entry.is_caller) {
+        if (incoming->as_entry.is_caller) {
             continue;
         }
-        add_own_sums(tally, arrival, sums);
-        if (layout->percentiles && !add_latencies(tally, level, index, arrival)) {
+        add_own_sums(tally, incoming, sums);
+        if (layout->percentiles && !add_latencies(tally, level, index, incoming)) {
             return false;
         }
     }
-    return !is_new_to_entry || add_chain(tally, index, arrival);
+    return !is_new_to_entry || add_chain(tally, index, incoming);
 }
 
 /* A recursive function is counted at the frame that comes first in the direction of the graph. */
-static bool add_to_callers(struct tally *tally, struct arrival arrival, const struct stack *stack)
+static bool add_to_callers(struct tally *tally, struct incoming_samples incoming,
+                           const struct stack *stack)
 {
     const struct report_context *context = tally->context;
     bool callers_first = context->graph.callers_first;
 
-    arrival.as_entry.is_caller = true;
+    incoming.as_entry.is_caller = true;
     for (size_t step = 0; step < stack->depth; step++) {
-        arrival.position = callers_first ? stack->depth - 1 - step : step;
-        arrival.as_entry.function = stack->functions[arrival.position];
-        arrival.chain_depth = stack->depth - step;
+        incoming.position = callers_first ? stack->depth - 1 - step : step;
+        incoming.as_entry.function = stack->functions[incoming.position];
+        incoming.chain_depth = stack->depth - step;
 
         bool is_own_frame =
-            arrival.position == 0 && stack->functions[0] == arrival.as_entry.hist->function;
-        if (!is_own_frame && !add_to_every_level(tally, &arrival)) {
+            incoming.position == 0 && stack->functions[0] == incoming.as_entry.hist->function;
+        if (!is_own_frame && !add_to_every_level(tally, &incoming)) {
             return false;
         }
     }
     return true;
 }
 
-static void add_to_totals(struct tally *tally, const struct arrival *arrival)
+static void add_to_totals(struct tally *tally, const struct incoming_samples *incoming)
 {
     const struct report_layout *layout = &tally->context->layout;
-    const struct hist_row *hist = arrival->as_entry.hist;
-    struct member_totals *totals = &tally->totals[arrival->member];
+    const struct hist_row *hist = incoming->as_entry.hist;
+    struct member_totals *totals = &tally->totals[incoming->member];
 
-    totals->cost += arrival->cost;
-    totals->period += arrival->as_entry.hist->period;
+    totals->cost += incoming->cost;
+    totals->period += incoming->as_entry.hist->period;
     totals->samples = add_saturating(totals->samples, hist->samples);
     for (size_t i = 0; layout->bucket_count > 0 && i < layout->field_count; i++) {
         if (is_breakdown(&layout->fields[i])) {
             size_t bucket = bucket_of(&layout->fields[i], hist);
-            tally->bucket_used[arrival->member * layout->bucket_count + bucket] = true;
+            tally->bucket_used[incoming->member * layout->bucket_count + bucket] = true;
         }
     }
 }
@@ -218,21 +221,21 @@ static bool add_hist(struct tally *tally, size_t member, const struct hist_row *
 {
     const struct report_context *context = tally->context;
     bool hidden = hist_filter_hides(&context->filter, context->profile, hist);
-    struct arrival arrival = {
+    struct incoming_samples incoming = {
         .as_entry = {.hist = hist, .function = hist->function},
         .member = member,
-        .cost = hist_cost(context->options, hist),
+        .cost = hists_cost_of(context->options, hist),
     };
 
     if (!hidden || !context->options->relative) {
-        add_to_totals(tally, &arrival);
+        add_to_totals(tally, &incoming);
     }
     if (hidden) {
         return true;
     }
     stack_read(context, context->layout.children ? hist->stack : 0, stack);
-    arrival.chain_depth = stack->depth;
-    return add_to_every_level(tally, &arrival) && add_to_callers(tally, arrival, stack);
+    incoming.chain_depth = stack->depth;
+    return add_to_every_level(tally, &incoming) && add_to_callers(tally, incoming, stack);
 }
 
 static int compare_three_words(const void *a, const void *b)
@@ -316,7 +319,7 @@ bool tally_build(struct tally *tally, const struct report_context *context,
     tally->context = context;
     tally->group = group;
     tally->sums_per_member = SUM_COUNT + layout->bucket_count;
-    tally->chains = ROW_SET_OF(struct chain, cost);
+    tally->chains = ROW_SET_OF(struct tally_chain, cost);
     tally->totals = array_new(group->member_count, sizeof(*tally->totals));
     tally->bucket_used = array_new(group->member_count * layout->bucket_count, sizeof(bool));
     for (size_t level = 0; level < layout->level_count; level++) {

@@ -1,7 +1,7 @@
 /*
- * The samples of one group of events, added up by the plan's keys and put in order.
+ * The samples of one group of events, added up by the layout's keys and put in order.
  *
- * There is a level for each level of the plan, and an entry in it for each row. Entries are named
+ * There is a level for each level of the layout, and an entry in it for each row. Entries are named
  * by their index in their level.
  */
 #ifndef REPORTER_HISTS_TALLY_H
@@ -9,7 +9,7 @@
 
 #include "reporter/hists/report_context.h"
 
-struct entry {
+struct tally_entry {
     const struct hist_row *hist; /* one of its samples, for its labels */
     row_id function;
     bool is_caller;
@@ -18,7 +18,7 @@ struct entry {
 };
 
 /* Part of a stack that is shown under an entry of the last level. */
-struct chain {
+struct tally_chain {
     uint64_t entry;
     row_id stack;
     uint64_t position; /* of the entry's frame, from the innermost; 0 for its own samples */
@@ -29,7 +29,7 @@ struct chain {
 
 struct tally_level {
     struct row_set keys; /* the parent entry, then the words of the level's keys */
-    ARRAY_OF(struct entry) entries;
+    ARRAY_OF(struct tally_entry) entries;
     ARRAY_OF(uint128)
     sums; /* for each entry and member: every `enum measure_sum`, then the buckets */
     struct row_set latencies; /* while adding */
@@ -68,7 +68,8 @@ static inline uint128 *tally_sums(const struct tally *tally, size_t level, size_
 }
 
 /* What the key in the field at `index` looks at. */
-struct subject tally_subject(const struct tally *tally, const struct entry *entry, size_t index);
+struct keyed_samples tally_samples_of(const struct tally *tally, const struct tally_entry *entry,
+                                      size_t index);
 
 /* Fills `order` and `first_child` of every level. False when memory runs out. */
 MUST_CHECK bool tally_sort(struct tally *tally);

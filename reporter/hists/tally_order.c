@@ -29,7 +29,7 @@ static int compare_member(const struct ordering *ordering, size_t a, size_t b, s
 static int compare_sums(const struct ordering *ordering, size_t a, size_t b, enum measure_sum sum)
 {
     const struct tally *tally = ordering->tally;
-    const struct entry *entries = tally->levels[ordering->level].entries.items;
+    const struct tally_entry *entries = tally->levels[ordering->level].entries.items;
     int order = compare_member(ordering, a, b, tally->group->leading_member, sum);
 
     for (size_t member = tally->group->first_tie_breaker;

@@ -66,13 +66,13 @@ static bool is_lock(const struct adviser *adviser, const struct field_use *field
         (text_starts_with(library, "libc.so") || text_starts_with(library, "libpthread"));
 
     return is_atomic_in_libc || suggests_lock(field->label) ||
-           suggests_lock(field_main_writer(field)) ||
+           suggests_lock(field_use_main_writer(field)) ||
            (field->member && suggests_lock(profile_text(profile, field->member->field_type)));
 }
 
 static bool is_truly_shared(const struct field_use *field)
 {
-    return field_is_written(field) && field->most_threads > 1;
+    return field_use_is_written(field) && field->most_threads > 1;
 }
 
 static void advise_on_shared_bytes(struct adviser *adviser, const field_set *shared)
@@ -100,7 +100,7 @@ static void advise_on_true_sharing(struct adviser *adviser)
     AUTO_ARRAY field_set written = {0};
 
     for (size_t i = 0; i < adviser->notable.count; i++) {
-        if (field_is_written(adviser->notable.items[i])) {
+        if (field_use_is_written(adviser->notable.items[i])) {
             adviser_include(adviser, &written, adviser->notable.items[i]);
         }
     }
@@ -117,7 +117,7 @@ static void advise_on_mixed_sharing(struct adviser *adviser)
         const struct field_use *field = adviser->notable.items[i];
 
         adviser_include(adviser, is_truly_shared(field) ? &shared : &others, field);
-        private_count += field_is_written(field) && !is_truly_shared(field);
+        private_count += field_use_is_written(field) && !is_truly_shared(field);
     }
     if (shared.count == 0 || others.count == 0) {
         adviser_on_false_sharing(adviser);

@@ -32,7 +32,7 @@ void adviser_include(struct adviser *adviser, field_set *set, const struct field
 
 const char *adviser_locate(struct adviser *adviser, const struct field_use *field, const char *name)
 {
-    const char *place = field_declaration(adviser->document, adviser->findings->profile, field);
+    const char *place = field_use_declaration(adviser->document, adviser->findings->profile, field);
 
     return place ? document_printf(adviser->document, "%s (%s)", name, place) : name;
 }

@@ -29,11 +29,6 @@ const char *adviser_locate(struct adviser *adviser, const struct field_use *fiel
 /* "a, b and c", or "a, b, c and 5 more" */
 const char *adviser_list(struct adviser *adviser, const field_set *set, bool with_places);
 
-static inline bool field_is_written(const struct field_use *field)
-{
-    return field->counts.writes > 0;
-}
-
 /* layout_advice.c: how to move the notable fields apart. */
 void adviser_on_false_sharing(struct adviser *adviser);
 

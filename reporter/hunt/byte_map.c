@@ -103,8 +103,8 @@ static void draw_field(struct canvas *canvas, const struct field_use *field)
         .reads = field->counts.reads,
         .writes = field->counts.writes,
         .threads = field->most_threads,
-        .readers = field_functions(canvas->document, field, false),
-        .writers = field_functions(canvas->document, field, true),
+        .readers = field_use_functions(canvas->document, field, false),
+        .writers = field_use_functions(canvas->document, field, true),
     };
 
     if (place_span(canvas, field->holder, field->offset, field->line_offset, &span)) {
@@ -146,8 +146,8 @@ static void draw_bystander(struct canvas *canvas, const struct member_row *membe
     struct picture_span span = {
         .bytes =
             member->line_offset || canvas->anchor ? member->bytes : min_u64(member->bytes, room),
-        .name = field_member_label(canvas->document, canvas->finding, holder,
-                                   profile_text(profile, member->field), is_neighbour),
+        .name = fields_member_label(canvas->document, canvas->finding, holder,
+                                    profile_text(profile, member->field), is_neighbour),
         .type = member->field_type ? profile_text(profile, member->field_type) : NULL,
     };
 

@@ -100,7 +100,7 @@ static const char *describe_code_place(const struct detail_writer *writer,
                                        const struct code_use *code)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
-    struct value callers = field_callers(writer->document, writer->facts->profile, code);
+    struct value callers = code_use_callers(writer->document, writer->facts->profile, code);
 
     if (code->source) {
         buffer_append_text(&text, code->source);
@@ -158,7 +158,7 @@ static const char *describe_declaration(const struct detail_writer *writer,
                                         const struct field_use *field)
 {
     const struct profile *profile = writer->facts->profile;
-    const char *place = field_declaration(writer->document, profile, field);
+    const char *place = field_use_declaration(writer->document, profile, field);
     const char *type = field->member ? profile_text(profile, field->member->field_type) : "";
 
     return document_printf(writer->document, "%s%s%s", place ? place : "",

@@ -148,7 +148,7 @@ static void count_access(struct use_counts *counts, const struct access_row *acc
 {
     counts->reads = add_saturating(counts->reads, access->reads);
     counts->writes = add_saturating(counts->writes, access->writes);
-    counts->contention = add_saturating(counts->contention, access_contention(access));
+    counts->contention = add_saturating(counts->contention, hunt_access_contention(access));
 }
 
 static const char *optional_text(const struct profile *profile, string_id id)
@@ -189,8 +189,8 @@ static void gather_code(struct document *document, const struct profile *profile
     field->code = code;
 }
 
-const char *field_member_label(struct document *document, const struct finding *finding,
-                               const char *holder, const char *path, bool with_holder)
+const char *fields_member_label(struct document *document, const struct finding *finding,
+                                const char *holder, const char *path, bool with_holder)
 {
     if (!path || !*path) {
         return holder;
@@ -209,8 +209,8 @@ static void name_field(struct document *document, const struct finding *finding,
         field->naming == NAMING_VARIABLE && field->holder && field->member && !field->member->field;
 
     if (path || is_scalar_variable) {
-        field->name = field_member_label(document, finding, field->holder, path, false);
-        field->label = field_member_label(document, finding, field->holder, path, with_holder);
+        field->name = fields_member_label(document, finding, field->holder, path, false);
+        field->label = fields_member_label(document, finding, field->holder, path, with_holder);
     } else if (field->holder) {
         field->label = document_printf(document, "%s+%" PRIu64, field->holder, field->offset);
     } else {
@@ -293,7 +293,8 @@ struct field_uses fields_of(struct document *document, const struct findings *fi
     return fields;
 }
 
-struct value field_functions(struct document *document, const struct field_use *field, bool writers)
+struct value field_use_functions(struct document *document, const struct field_use *field,
+                                 bool writers)
 {
     CLEANUP(string_pool_release) struct string_pool seen = {0};
     AUTO_ARRAY string_list names = {0};
@@ -313,7 +314,7 @@ struct value field_functions(struct document *document, const struct field_use *
     return document_text_list(document, names.items, names.count);
 }
 
-const char *field_main_writer(const struct field_use *field)
+const char *field_use_main_writer(const struct field_use *field)
 {
     const struct code_use *busiest = NULL;
 
@@ -327,8 +328,8 @@ const char *field_main_writer(const struct field_use *field)
     return busiest ? busiest->function : NULL;
 }
 
-const char *field_declaration(struct document *document, const struct profile *profile,
-                              const struct field_use *field)
+const char *field_use_declaration(struct document *document, const struct profile *profile,
+                                  const struct field_use *field)
 {
     if (!field->member || !field->member->file) {
         return NULL;
@@ -338,8 +339,8 @@ const char *field_declaration(struct document *document, const struct profile *p
                            field->member->file_line);
 }
 
-struct value field_callers(struct document *document, const struct profile *profile,
-                           const struct code_use *code)
+struct value code_use_callers(struct document *document, const struct profile *profile,
+                              const struct code_use *code)
 {
     const char *names[CALLERS_SHOWN];
     size_t count = 0;

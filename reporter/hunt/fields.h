@@ -51,23 +51,28 @@ struct field_uses fields_of(struct document *document, const struct findings *fi
                             size_t line_count);
 
 /* The distinct functions that read, or that write, a field: busiest first, as a list. */
-struct value field_functions(struct document *document, const struct field_use *field,
-                             bool writers);
+struct value field_use_functions(struct document *document, const struct field_use *field,
+                                 bool writers);
+
+static inline bool field_use_is_written(const struct field_use *field)
+{
+    return field->counts.writes > 0;
+}
 
 /* The busiest function that writes it, or NULL. */
-const char *field_main_writer(const struct field_use *field);
+const char *field_use_main_writer(const struct field_use *field);
 
 /* "file.c:12" where its member is declared, or NULL. */
-const char *field_declaration(struct document *document, const struct profile *profile,
-                              const struct field_use *field);
+const char *field_use_declaration(struct document *document, const struct profile *profile,
+                                  const struct field_use *field);
 
 /* The names of a code use's callers, nearest first, as a list. */
-struct value field_callers(struct document *document, const struct profile *profile,
-                           const struct code_use *code);
+struct value code_use_callers(struct document *document, const struct profile *profile,
+                              const struct code_use *code);
 
 /* What to call the member `path` of `holder`: "slots[3].hits", or "hits" if that is enough. */
-const char *field_member_label(struct document *document, const struct finding *finding,
-                               const char *holder, const char *path, bool with_holder);
+const char *fields_member_label(struct document *document, const struct finding *finding,
+                                const char *holder, const char *path, bool with_holder);
 
 /* Orders counts with the busiest first: by contention, then writes, then reads. */
 int use_counts_compare(const struct use_counts *a, const struct use_counts *b);

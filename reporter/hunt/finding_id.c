@@ -27,7 +27,7 @@ static void activity_add(struct activity *sum, const struct access_row *access)
 {
     sum->reads += access->reads;
     sum->writes += access->writes;
-    sum->contention += access_contention(access);
+    sum->contention += hunt_access_contention(access);
 }
 
 static bool is_notable_part(uint128 part, uint128 whole)

@@ -32,12 +32,12 @@ uint64_t finding_id_program_key(const char *name);
 uint64_t finding_id_host_key(const char *name);
 
 /* What an access adds to its line's contention: contended loads if measured, stalls if inferred. */
-static inline uint64_t access_contention(const struct access_row *access)
+static inline uint64_t hunt_access_contention(const struct access_row *access)
 {
     return add_saturating(access_counts_contended(&access->counts), access->stalls);
 }
 
-static inline uint64_t line_contention(const struct line_row *line)
+static inline uint64_t hunt_line_contention(const struct line_row *line)
 {
     return line->evidence == EVIDENCE_INFERRED ? line->stalls : line->counts.contended;
 }

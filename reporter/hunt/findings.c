@@ -30,7 +30,7 @@ struct dso_sum {
     uint64_t contention;
 };
 
-struct builder {
+struct findings_builder {
     struct findings *findings;
     ARRAY_OF(struct finding) list;
     size_t *finding_of_line; /* for each line, its finding's position plus one */
@@ -92,7 +92,7 @@ static void weigh_samplers(struct findings *findings)
 static void add_line(struct finding *finding, const struct line_row *line)
 {
     judgement_tally_add(&finding->judged, &line->judged);
-    finding->contention = add_saturating(finding->contention, line_contention(line));
+    finding->contention = add_saturating(finding->contention, hunt_line_contention(line));
     finding->remote_contention =
         add_saturating(finding->remote_contention, line->counts.remote_contended);
     finding->stores = add_saturating(finding->stores, line->counts.stores);
@@ -102,7 +102,7 @@ static void add_line(struct finding *finding, const struct line_row *line)
     finding->line_count++;
 }
 
-static bool group_line(struct builder *builder, row_id id, struct buffer *object,
+static bool group_line(struct findings_builder *builder, row_id id, struct buffer *object,
                        struct error *error)
 {
     struct findings *findings = builder->findings;
@@ -136,7 +136,7 @@ static bool group_line(struct builder *builder, row_id id, struct buffer *object
     return true;
 }
 
-static bool group_lines(struct builder *builder, size_t line_count, struct error *error)
+static bool group_lines(struct findings_builder *builder, size_t line_count, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer object = {0};
     struct findings *findings = builder->findings;
@@ -146,7 +146,7 @@ static bool group_lines(struct builder *builder, size_t line_count, struct error
         return failure_memory(error);
     }
     for (row_id id = 1; id <= line_count; id++) {
-        if (line_contention(findings_line(findings, id)) > 0 &&
+        if (hunt_line_contention(findings_line(findings, id)) > 0 &&
             !group_line(builder, id, &object, error)) {
             return false;
         }
@@ -168,7 +168,7 @@ static bool group_lines(struct builder *builder, size_t line_count, struct error
     return true;
 }
 
-static bool sum_line_costs(struct builder *builder, struct finding_line *line)
+static bool sum_line_costs(struct findings_builder *builder, struct finding_line *line)
 {
     const struct findings *findings = builder->findings;
     size_t count;
@@ -205,7 +205,7 @@ static int compare_lines(const void *left, const void *right)
     return order ? order : compare_u64(a->line, b->line);
 }
 
-static bool cost_finding(struct builder *builder, size_t position)
+static bool cost_finding(struct findings_builder *builder, size_t position)
 {
     struct findings *findings = builder->findings;
     struct finding *finding = &builder->list.items[position];
@@ -241,7 +241,7 @@ static bool cost_finding(struct builder *builder, size_t position)
 }
 
 /* Going by the costliest line keeps this cheap for an array of many thousands. */
-static bool find_code_dso(struct builder *builder, struct finding *finding)
+static bool find_code_dso(struct findings_builder *builder, struct finding *finding)
 {
     const struct profile *profile = builder->findings->profile;
     struct dso_sum busiest = {0};
@@ -258,7 +258,7 @@ static bool find_code_dso(struct builder *builder, struct finding *finding)
         if (!sum) {
             return false;
         }
-        sum->contention = add_saturating(sum->contention, access_contention(&accesses[i]));
+        sum->contention = add_saturating(sum->contention, hunt_access_contention(&accesses[i]));
         if (sum->dso && sum->contention > busiest.contention) {
             busiest = *sum;
         }
@@ -281,7 +281,7 @@ static int compare_findings(const void *left, const void *right)
     return order ? order : compare_u64(a->key, b->key);
 }
 
-static bool build(struct builder *builder, struct error *error)
+static bool build(struct findings_builder *builder, struct error *error)
 {
     struct findings *findings = builder->findings;
     size_t line_count =
@@ -320,7 +320,7 @@ static bool build(struct builder *builder, struct error *error)
 bool findings_build(const struct profile *profile, enum line_span span, struct findings *findings,
                     struct error *error)
 {
-    struct builder builder = {
+    struct findings_builder builder = {
         .findings = findings,
         .costs = ROW_SET_OF(struct cost_sum, contention),
         .dsos = ROW_SET_OF(struct dso_sum, contention),

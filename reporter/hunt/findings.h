@@ -89,7 +89,7 @@ static inline bool finding_is_sharing(const struct finding *finding)
 }
 
 /* Whether the line mostly holds several objects of its type, side by side. */
-static inline bool line_is_crowded(const struct line_row *line)
+static inline bool hunt_line_is_crowded(const struct line_row *line)
 {
     return line->kind == LINE_TYPE && line->crowded_instances > line->instances / 2;
 }

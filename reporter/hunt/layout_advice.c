@@ -26,7 +26,7 @@ static bool advise_on_crowding(struct adviser *adviser)
     const struct field_use *field = adviser->notable.items[0];
     const char *size = "";
 
-    if (!line_is_crowded(adviser->line)) {
+    if (!hunt_line_is_crowded(adviser->line)) {
         return false;
     }
     if (field->member && field->member->holder_bytes) {
@@ -68,7 +68,7 @@ bool adviser_on_array(struct adviser *adviser, const field_set *fields)
         ptrdiff_t length = open_index ? open_index - field->label : -1;
 
         if (i + 1 < fields->count &&
-            (field_is_written(field) || field_is_written(fields->items[i + 1]))) {
+            (field_use_is_written(field) || field_use_is_written(fields->items[i + 1]))) {
             length = common_array(field->label, fields->items[i + 1]->label);
         }
         if (length < 0) {
@@ -126,11 +126,11 @@ static bool advise_on_neighbours(struct adviser *adviser, const field_set *field
  */
 static bool belong_together(const struct field_use *a, const struct field_use *b, bool by_writer)
 {
-    if (!field_is_written(a) || !field_is_written(b)) {
-        return field_is_written(a) == field_is_written(b);
+    if (!field_use_is_written(a) || !field_use_is_written(b)) {
+        return field_use_is_written(a) == field_use_is_written(b);
     }
-    const char *writer = field_main_writer(a);
-    const char *other = field_main_writer(b);
+    const char *writer = field_use_main_writer(a);
+    const char *other = field_use_main_writer(b);
     return a == b || (by_writer && writer && other && strcmp(writer, other) == 0);
 }
 
@@ -148,7 +148,7 @@ static const char *describe_group(struct adviser *adviser, const field_set *fiel
                                   const struct field_use *leader)
 {
     AUTO_ARRAY field_set group = {0};
-    const char *writer = field_main_writer(leader);
+    const char *writer = field_use_main_writer(leader);
 
     for (size_t i = 0; i < fields->count; i++) {
         if (belong_together(leader, fields->items[i], true)) {
@@ -156,7 +156,7 @@ static const char *describe_group(struct adviser *adviser, const field_set *fiel
         }
     }
     const char *names = adviser_list(adviser, &group, false);
-    if (!field_is_written(leader)) {
+    if (!field_use_is_written(leader)) {
         return document_printf(adviser->document, "%s, only read", names);
     }
     return document_printf(adviser->document, "%s, written%s%s", names, writer ? " by " : "",

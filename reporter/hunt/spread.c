@@ -1,5 +1,6 @@
 #include "reporter/hunt/spread.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -138,6 +139,8 @@ const struct histogram *latencies_histogram(struct document *document,
     if (latencies->samples == 0) {
         return NULL;
     }
+    assert(latencies->first < latencies->end);
+
     size_t first_bar = latencies->first / BUCKETS_PER_BAR;
     size_t bar_count = (latencies->end - 1) / BUCKETS_PER_BAR + 1 - first_bar;
     struct histogram_bar *bars = document_alloc(document, bar_count, sizeof(*bars));

@@ -1,5 +1,7 @@
 #include "reporter/hunt/view.h"
 
+#include <assert.h>
+
 #include "common/util/text.h"
 #include "reporter/hunt/detail.h"
 #include "reporter/hunt/finding_row.h"
@@ -382,6 +384,7 @@ void hunt_add_findings(struct document *document, struct section *parent,
 {
     AUTO_ARRAY listing list = {0};
 
+    assert(__builtin_popcount(options->format) == 1);
     document->failed |= !choose_listed(findings, options, &list);
     if (options->format & FOR_PROGRAMS) {
         add_rows(document, parent, findings, &list, options->format);

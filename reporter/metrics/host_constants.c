@@ -5,8 +5,8 @@
 
 #include "common/metrics/constants.h"
 
-const char *host_constant_text(const struct profile *profile, row_id recording,
-                               const string_list *defaults, const char *name)
+const char *host_constants_text(const struct profile *profile, row_id recording,
+                                const string_list *defaults, const char *name)
 {
     static const enum table_id tables[] = {TABLE_LABELS, TABLE_FACTS};
     size_t length = strlen(name);
@@ -31,7 +31,7 @@ const char *host_constant_text(const struct profile *profile, row_id recording,
     return NULL;
 }
 
-double host_constant_parse(const char *text)
+double host_constants_parse(const char *text)
 {
     char *end;
 
@@ -48,11 +48,11 @@ double host_constant_parse(const char *text)
 static double stated(const struct profile *profile, row_id recording, const string_list *defaults,
                      const char *name)
 {
-    return host_constant_parse(host_constant_text(profile, recording, defaults, name));
+    return host_constants_parse(host_constants_text(profile, recording, defaults, name));
 }
 
-double host_constant(const struct profile *profile, row_id recording, const string_list *defaults,
-                     const char *name)
+double host_constants_value(const struct profile *profile, row_id recording,
+                            const string_list *defaults, const char *name)
 {
     double value = stated(profile, recording, defaults, name);
 
@@ -72,8 +72,8 @@ double host_constant(const struct profile *profile, row_id recording, const stri
                stated(profile, recording, defaults, FACT_CORES_PER_SOCKET);
     }
     if (strcasecmp(name, FACT_CPU_COUNT) == 0) {
-        return host_constant(profile, recording, defaults, FACT_CORE_COUNT) *
-               host_constant(profile, recording, defaults, FACT_THREADS_PER_CORE);
+        return host_constants_value(profile, recording, defaults, FACT_CORE_COUNT) *
+               host_constants_value(profile, recording, defaults, FACT_THREADS_PER_CORE);
     }
     return NAN;
 }

@@ -6,14 +6,14 @@
 #include "common/util/array.h"
 
 /* Borrowed, or NULL. `defaults` holds NAME=VALUE, and may be NULL. Names match in any case. */
-const char *host_constant_text(const struct profile *profile, row_id recording,
-                               const string_list *defaults, const char *name);
+const char *host_constants_text(const struct profile *profile, row_id recording,
+                                const string_list *defaults, const char *name);
 
 /* NAN if it is neither stated nor follows from what is. */
-double host_constant(const struct profile *profile, row_id recording, const string_list *defaults,
-                     const char *name);
+double host_constants_value(const struct profile *profile, row_id recording,
+                            const string_list *defaults, const char *name);
 
 /* A finite number, or true or false; else NAN. */
-double host_constant_parse(const char *text);
+double host_constants_parse(const char *text);
 
 #endif

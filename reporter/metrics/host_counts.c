@@ -114,7 +114,8 @@ static void merge_boxes(struct host_counts *counts)
 
 static double constant(const struct host_counts *counts, const char *name)
 {
-    return host_constant(counts->profile, counts->recording, counts->default_constants, name);
+    return host_constants_value(counts->profile, counts->recording, counts->default_constants,
+                                name);
 }
 
 static bool is_cache_slice(const char *pmu)
@@ -307,8 +308,8 @@ static double box_count(const struct host_counts *counts, size_t event)
 
 static double cpu_id_match(const struct host_counts *counts, const char *pattern)
 {
-    const char *id = host_constant_text(counts->profile, counts->recording,
-                                        counts->default_constants, FACT_CPU_ID);
+    const char *id = host_constants_text(counts->profile, counts->recording,
+                                         counts->default_constants, FACT_CPU_ID);
 
     return id ? (double)cpu_id_matches(pattern, id) : NAN;
 }

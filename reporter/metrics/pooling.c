@@ -24,14 +24,14 @@ struct evaluator {
     struct pool *of_fleet;
 };
 
-struct reading {
+struct operand_values {
     const double *operands;
     size_t first_missing;
 };
 
 static double read_operand(void *context, size_t operand)
 {
-    struct reading *reading = context;
+    struct operand_values *reading = context;
 
     if (isnan(reading->operands[operand]) && reading->first_missing == NO_OPERAND) {
         reading->first_missing = operand;
@@ -41,7 +41,7 @@ static double read_operand(void *context, size_t operand)
 
 static double evaluate(const struct metric *metric, const double *operands, size_t *first_missing)
 {
-    struct reading reading = {operands, NO_OPERAND};
+    struct operand_values reading = {operands, NO_OPERAND};
     double value = formula_evaluate(&metric->formula, read_operand, &reading) * metric->scale;
 
     *first_missing = reading.first_missing;

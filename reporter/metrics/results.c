@@ -28,7 +28,7 @@ static bool check_constants(const string_list *constants, struct error *error)
         const char *equals = strchr(setting, '=');
         bool is_text = strncasecmp(setting, FACT_CPU_ID "=", strlen(FACT_CPU_ID "=")) == 0;
 
-        if (!equals || equals == setting || (!is_text && isnan(host_constant_parse(equals + 1)))) {
+        if (!equals || equals == setting || (!is_text && isnan(host_constants_parse(equals + 1)))) {
             return failure_usage(error, "--constant takes NAME=NUMBER, not '%s'", setting);
         }
     }
@@ -57,7 +57,7 @@ static const char *find_model(const struct fleet *fleet, row_id recording, const
 
     *stated = NULL;
     for (size_t i = 0; i < LENGTH_OF(keys); i++) {
-        const char *text = host_constant_text(fleet->profile, recording, NULL, keys[i]);
+        const char *text = host_constants_text(fleet->profile, recording, NULL, keys[i]);
         const char *model = text ? event_dir_find_model(fleet->dir, text) : NULL;
 
         *stated = text ? text : *stated;

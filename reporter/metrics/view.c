@@ -124,32 +124,21 @@ static const char *visible_problem(const struct model_view *view, size_t index)
     return has_hole ? result->problem : NULL;
 }
 
-static struct value outlier_objects(const struct model_view *view, const struct spread *spread)
+/* Each as an object with its value, or as its name alone. */
+static struct value outlier_list(const struct model_view *view, const struct spread *spread,
+                                 bool with_values)
 {
-    AUTO_FREE struct value *items = array_new(spread->outliers.count, sizeof(*items));
+    struct value list = value_empty_list();
 
-    view->document->failed |= !items;
-    for (size_t i = 0; items && i < spread->outliers.count; i++) {
+    for (size_t i = 0; i < spread->outliers.count; i++) {
         const struct outlier *outlier = &spread->outliers.items[i];
-        struct member members[] = {
-            {"host", value_text(view->model->hosts.items[outlier->host])},
-            {"value", value_real(outlier->value, 2)},
-        };
+        struct value name = value_text(view->model->hosts.items[outlier->host]);
+        const struct member members[] = {{"host", name}, {"value", value_real(outlier->value, 2)}};
 
-        items[i] = document_object(view->document, members, LENGTH_OF(members));
+        document_append(view->document, &list,
+                        with_values ? OBJECT_OF(view->document, members) : name);
     }
-    return document_list(view->document, items, items ? spread->outliers.count : 0);
-}
-
-static struct value outlier_names(const struct model_view *view, const struct spread *spread)
-{
-    AUTO_FREE const char **names = array_new(spread->outliers.count, sizeof(*names));
-
-    view->document->failed |= !names;
-    for (size_t i = 0; names && i < spread->outliers.count; i++) {
-        names[i] = view->model->hosts.items[spread->outliers.items[i].host];
-    }
-    return document_text_list(view->document, names, names ? spread->outliers.count : 0);
+    return list;
 }
 
 static double value_on_host(const struct metric_result *result, size_t host)
@@ -179,8 +168,8 @@ static void add_program_row(const struct model_view *view, struct table *table, 
         value_real(spread->max, 2),
         value_count(spread->count),
         value_count(model->hosts.count - spread->count),
-        outlier_objects(view, spread),
-        outlier_names(view, spread),
+        outlier_list(view, spread, true),
+        outlier_list(view, spread, false),
         isnan(result->over_threshold) ? value_unknown() : value_bool(result->over_threshold > 0),
         value_count(result->hosts_over_threshold),
         value_bool(result->is_split),

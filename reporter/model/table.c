@@ -6,12 +6,12 @@ bool table_column_shown_in(const struct table_column *column, enum format format
 {
     const char *name = (format & FOR_PEOPLE) ? column->title : column->key;
 
-    return name && shown_in(column->only, format);
+    return name && format_is_in(column->only, format);
 }
 
 bool table_shown_in(const struct table *table, enum format format)
 {
-    return shown_in(table->only, format) && ((format & FOR_PEOPLE) || table->key);
+    return format_is_in(table->only, format) && ((format & FOR_PEOPLE) || table->key);
 }
 
 void table_limit_rows(struct table *table, size_t in_text, size_t on_page)

@@ -20,7 +20,7 @@ enum format {
     FOR_PROGRAMS = FORMAT_JSON | FORMAT_CSV,
 };
 
-static inline bool shown_in(unsigned only, enum format format)
+static inline bool format_is_in(unsigned only, enum format format)
 {
     return only == 0 || (only & format) != 0;
 }

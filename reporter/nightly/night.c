@@ -1,5 +1,6 @@
 #include "reporter/nightly/night.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/profile/codec.h"
@@ -138,6 +139,7 @@ bool night_look_back(struct night *night, struct archive *archive, struct error 
 {
     CLEANUP(changes_release) struct changes with_itself = {0};
 
+    assert(night->trends.night_count == 0);
     if (!index_hosts(night)) {
         return failure_memory(error);
     }

@@ -47,7 +47,7 @@ static bool write_night(const struct night *night, const struct metrics_results 
     };
     struct buffer *own_summary = &files[FILE_SUMMARY].contents;
 
-    summary_write(night, own_summary);
+    nightly_write_summary(night, own_summary);
     buffer_append(summary, buffer_text(own_summary), own_summary->size);
 
     bool written = buffer_check(summary, error) &&
@@ -69,7 +69,7 @@ static bool write_index(struct archive *archive, struct error *error)
     CLEANUP(buffer_release) struct buffer page = {0};
     const char *path = archive_path(archive, NULL, ARCHIVE_INDEX_FILE);
 
-    summary_add_index(&document, archive);
+    nightly_add_index(&document, archive);
     document.failed |= !path;
     return render_document(&document, FORMAT_HTML, (struct text_options){0}, &page, error) &&
            file_replace(path, page.bytes, page.size, 0666, error);

@@ -119,7 +119,7 @@ static void write_lacks(const struct night *night, struct buffer *out)
     }
 }
 
-void summary_write(const struct night *night, struct buffer *out)
+void nightly_write_summary(const struct night *night, struct buffer *out)
 {
     AUTO_DOCUMENT struct document scratch = {0};
 
@@ -151,7 +151,7 @@ static void read_headlines(struct document *document, const char *path,
     }
 }
 
-void summary_add_index(struct document *document, struct archive *archive)
+void nightly_add_index(struct document *document, struct archive *archive)
 {
     static const struct table_column columns[1 + HEADLINE_COUNT] = {
         {.title = "Night", .flags = COLUMN_LEFT},

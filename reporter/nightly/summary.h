@@ -6,9 +6,9 @@
 #include "reporter/nightly/night.h"
 
 /* Appends text that is safe on a terminal. Its first line can serve as a subject. */
-void summary_write(const struct night *night, struct buffer *out);
+void nightly_write_summary(const struct night *night, struct buffer *out);
 
 /* Fills a whole document with a row for each night of the archive, newest first. */
-void summary_add_index(struct document *document, struct archive *archive);
+void nightly_add_index(struct document *document, struct archive *archive);
 
 #endif

@@ -7,7 +7,7 @@
 #include "reporter/render/render.h"
 
 /* Where the cells of tables with these columns, under this prefix, go in a record. */
-struct placement {
+struct column_places {
     uint64_t columns; /* their address */
     uint64_t column_count;
     string_id prefix;
@@ -145,9 +145,9 @@ static string_id name_column(struct csv_writer *writer, const struct table *tabl
 static bool place_table(struct csv_writer *writer, const struct table *table, string_id prefix,
                         size_t *first)
 {
-    struct placement key = {(uintptr_t)table->columns, table->column_count, prefix, 0};
+    struct column_places key = {(uintptr_t)table->columns, table->column_count, prefix, 0};
     size_t known = writer->placements.count;
-    struct placement *placement = row_set_upsert(&writer->placements, &key);
+    struct column_places *placement = row_set_upsert(&writer->placements, &key);
 
     if (!placement || !ARRAY_RESERVE(&writer->fields, writer->fields.count + table->column_count)) {
         writer->out->failed = true;
@@ -247,7 +247,7 @@ static void walk_table(struct csv_writer *writer, const struct table *table, str
         return;
     }
     for (const struct table_row *row = table->rows; row; row = row->next) {
-        if (shown_in(row->only, FORMAT_CSV)) {
+        if (format_is_in(row->only, FORMAT_CSV)) {
             set_field(writer, depth, value_count(nesting.depth));
             walk_row(writer, table, first, row, nesting);
         }
@@ -272,7 +272,7 @@ static void set_repeated_facts(struct csv_writer *writer, const struct section *
 static void walk_sections(struct csv_writer *writer, const struct section *parent)
 {
     for (const struct section *child = parent->children; child; child = child->next) {
-        if (!shown_in(child->style.only, FORMAT_CSV)) {
+        if (!format_is_in(child->style.only, FORMAT_CSV)) {
             continue;
         }
         set_repeated_facts(writer, child, true);
@@ -289,7 +289,7 @@ static void walk_sections(struct csv_writer *writer, const struct section *paren
 
 static void write_facts(struct csv_writer *writer, const struct section *section, const char *name)
 {
-    if (!shown_in(section->style.only, FORMAT_CSV)) {
+    if (!format_is_in(section->style.only, FORMAT_CSV)) {
         return;
     }
     name = section->style.key ? section->style.key : name;
@@ -326,7 +326,7 @@ static void write_tables(struct csv_writer *writer, const struct document *docum
 
 void render_csv(const struct document *document, struct buffer *out)
 {
-    struct csv_writer writer = {.out = out, .placements = ROW_SET_OF(struct placement, first)};
+    struct csv_writer writer = {.out = out, .placements = ROW_SET_OF(struct column_places, first)};
 
     walk_sections(&writer, &document->root);
     out->failed |= writer.scratch.failed;

@@ -32,7 +32,7 @@ static size_t count_shown_facts(const struct section *section)
 /* Sections that only programs read leave no empty boxes behind. */
 static bool is_shown(const struct section *section)
 {
-    if (!shown_in(section->style.only, FORMAT_HTML)) {
+    if (!format_is_in(section->style.only, FORMAT_HTML)) {
         return false;
     }
     switch (section->kind) {
@@ -58,32 +58,32 @@ static void write_facts(struct html_writer *writer, const struct section *sectio
     bool is_sheet = count_shown_facts(section) > MOST_FACTS_IN_ONE_COLUMN;
     bool in_group = false;
 
-    html_markup(writer, is_sheet ? "<dl class=\"sheet\">\n" : "<dl class=\"facts\">\n");
+    html_writer_markup(writer, is_sheet ? "<dl class=\"sheet\">\n" : "<dl class=\"facts\">\n");
     for (const struct fact *fact = section->facts; fact; fact = fact->next) {
         if (!fact_is_shown(fact)) {
             continue;
         }
         if (fact->label[0] != '\0' || !in_group) {
-            html_markup(writer, in_group ? "</div>\n<div><dt>" : "<div><dt>");
-            html_text(writer, fact->label);
-            html_markup(writer, "</dt>");
+            html_writer_markup(writer, in_group ? "</div>\n<div><dt>" : "<div><dt>");
+            html_writer_text(writer, fact->label);
+            html_writer_markup(writer, "</dt>");
             in_group = true;
         }
-        html_markup(writer, "<dd>");
-        html_value(writer, fact->value);
-        html_markup(writer, "</dd>");
+        html_writer_markup(writer, "<dd>");
+        html_writer_value(writer, fact->value);
+        html_writer_markup(writer, "</dd>");
     }
-    html_markup(writer, in_group ? "</div>\n</dl>\n" : "</dl>\n");
+    html_writer_markup(writer, in_group ? "</div>\n</dl>\n" : "</dl>\n");
 }
 
 static void write_verbatim(struct html_writer *writer, const struct section *section)
 {
-    html_markup(writer, "<pre tabindex=\"0\">\n");
+    html_writer_markup(writer, "<pre tabindex=\"0\">\n");
     for (const struct fact *line = section->facts; line; line = line->next) {
-        html_value(writer, line->value);
-        html_markup(writer, "\n");
+        html_writer_value(writer, line->value);
+        html_writer_markup(writer, "\n");
     }
-    html_markup(writer, "</pre>\n");
+    html_writer_markup(writer, "</pre>\n");
 }
 
 static void write_paragraph(struct html_writer *writer, const struct section *section)
@@ -92,9 +92,9 @@ static void write_paragraph(struct html_writer *writer, const struct section *se
 
     buffer_printf(writer->out, "<p class=\"%s%s\">",
                   style->flags & SECTION_COMMENT ? "note" : "prose",
-                  style->title ? "" : html_tone_class(style->tone));
-    html_prose(writer, section->text);
-    html_markup(writer, "</p>\n");
+                  style->title ? "" : html_writer_tone_class(style->tone));
+    html_writer_prose(writer, section->text);
+    html_writer_markup(writer, "</p>\n");
 }
 
 static bool is_bullet(const struct section *section)
@@ -124,13 +124,13 @@ static void write_children(struct html_writer *writer, const struct section *par
         }
         if (is_bullet(child) != in_bullets) {
             in_bullets = !in_bullets;
-            html_markup(writer, in_bullets ? "<ul>\n" : "</ul>\n");
+            html_writer_markup(writer, in_bullets ? "<ul>\n" : "</ul>\n");
         }
-        html_markup(writer, in_bullets ? "<li>" : "");
-        html_section(writer, child);
-        html_markup(writer, in_bullets ? "</li>\n" : "");
+        html_writer_markup(writer, in_bullets ? "<li>" : "");
+        render_html_section(writer, child);
+        html_writer_markup(writer, in_bullets ? "</li>\n" : "");
     }
-    html_markup(writer, in_bullets ? "</ul>\n" : "");
+    html_writer_markup(writer, in_bullets ? "</ul>\n" : "");
 }
 
 static void write_content(struct html_writer *writer, const struct section *section)
@@ -150,13 +150,13 @@ static void write_content(struct html_writer *writer, const struct section *sect
         write_verbatim(writer, section);
         break;
     case SECTION_TABLE:
-        html_table(writer, section->table);
+        render_html_table(writer, section->table);
         break;
     case SECTION_PICTURE:
-        html_picture(writer, section->picture);
+        render_html_picture(writer, section->picture);
         break;
     case SECTION_HISTOGRAM:
-        html_histogram(writer, section->histogram);
+        render_html_histogram(writer, section->histogram);
         break;
     }
 }
@@ -166,16 +166,17 @@ static void write_heading(struct html_writer *writer, const struct section_style
     unsigned level = (unsigned)min_u64(writer->heading_level, DEEPEST_HEADING);
 
     buffer_printf(writer->out, "<h%u>", level);
-    html_text(writer, style->title);
+    html_writer_text(writer, style->title);
     if (style->anchor) {
-        html_markup(writer, "<a class=\"permalink\" aria-label=\"Link to this section\" href=\"#");
-        html_text(writer, style->anchor);
-        html_markup(writer, "\"></a>");
+        html_writer_markup(writer,
+                           "<a class=\"permalink\" aria-label=\"Link to this section\" href=\"#");
+        html_writer_text(writer, style->anchor);
+        html_writer_markup(writer, "\"></a>");
     }
     buffer_printf(writer->out, "</h%u>\n", level);
 }
 
-void html_section(struct html_writer *writer, const struct section *section)
+void render_html_section(struct html_writer *writer, const struct section *section)
 {
     const struct section_style *style = &section->style;
     bool is_chart = section->kind == SECTION_HISTOGRAM;
@@ -189,16 +190,16 @@ void html_section(struct html_writer *writer, const struct section *section)
     }
     buffer_printf(writer->out, "<section class=\"%s%s%s\"",
                   is_card(writer, section) ? "card" : "part", is_chart ? " chart" : "",
-                  html_tone_class(style->tone));
-    html_attribute(writer, "id", style->anchor);
-    html_markup(writer, ">\n");
+                  html_writer_tone_class(style->tone));
+    html_writer_attribute(writer, "id", style->anchor);
+    html_writer_markup(writer, ">\n");
     if (style->title) {
         write_heading(writer, style);
     }
     writer->heading_level += style->title != NULL;
     write_content(writer, section);
     writer->heading_level -= style->title != NULL;
-    html_markup(writer, "</section>\n");
+    html_writer_markup(writer, "</section>\n");
 }
 
 /* The outermost titled sections that can be linked to. */
@@ -211,11 +212,11 @@ static void write_navigation(struct html_writer *writer, const struct section *p
             continue;
         }
         if (style->title && style->anchor) {
-            html_markup(writer, "<a href=\"#");
-            html_text(writer, style->anchor);
-            html_markup(writer, "\">");
-            html_text(writer, style->title);
-            html_markup(writer, "</a>\n");
+            html_writer_markup(writer, "<a href=\"#");
+            html_writer_text(writer, style->anchor);
+            html_writer_markup(writer, "\">");
+            html_writer_text(writer, style->title);
+            html_writer_markup(writer, "</a>\n");
         } else if (!style->title && child->kind == SECTION_GROUP) {
             write_navigation(writer, child);
         }
@@ -224,20 +225,21 @@ static void write_navigation(struct html_writer *writer, const struct section *p
 
 static void write_head(struct html_writer *writer, const char *title)
 {
-    html_markup(writer, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-                        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none';"
-                        " style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:;"
-                        " base-uri 'none'; form-action 'none'\">\n"
-                        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-                        "<meta name=\"generator\" content=\"hitmap " HITMAP_VERSION "\">\n"
-                        /* Or the browser would ask the server for one. */
-                        "<link rel=\"icon\" href=\"data:,\">\n<title>");
-    html_text(writer, title);
-    html_markup(writer, "</title>\n<style>\n");
+    html_writer_markup(writer,
+                       "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none';"
+                       " style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:;"
+                       " base-uri 'none'; form-action 'none'\">\n"
+                       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                       "<meta name=\"generator\" content=\"hitmap " HITMAP_VERSION "\">\n"
+                       /* Or the browser would ask the server for one. */
+                       "<link rel=\"icon\" href=\"data:,\">\n<title>");
+    html_writer_text(writer, title);
+    html_writer_markup(writer, "</title>\n<style>\n");
     buffer_append(writer->out, html_page_css, html_page_css_size);
-    html_markup(writer, "</style>\n<script>\n");
+    html_writer_markup(writer, "</style>\n<script>\n");
     buffer_append(writer->out, html_page_js, html_page_js_size);
-    html_markup(writer, "</script>\n</head>\n");
+    html_writer_markup(writer, "</script>\n</head>\n");
 }
 
 void render_html(const struct document *document, struct buffer *out)
@@ -247,16 +249,19 @@ void render_html(const struct document *document, struct buffer *out)
 
     html_writer_start(&writer, document, out);
     write_head(&writer, title);
-    html_markup(&writer, "<body>\n<a class=\"skip\" href=\"#report\">Skip to the report</a>\n"
-                         "<header>\n<h1>");
-    html_text(&writer, title);
-    html_markup(&writer, "</h1>\n<nav aria-label=\"Sections\">\n");
+    html_writer_markup(&writer,
+                       "<body>\n<a class=\"skip\" href=\"#report\">Skip to the report</a>\n"
+                       "<header>\n<h1>");
+    html_writer_text(&writer, title);
+    html_writer_markup(&writer, "</h1>\n<nav aria-label=\"Sections\">\n");
     write_navigation(&writer, &document->root);
-    html_markup(&writer, "</nav>\n<div class=\"search\" role=\"search\">"
-                         "<output id=\"search-status\" aria-live=\"polite\"></output>"
-                         "<input id=\"search\" type=\"search\" aria-label=\"Search the report\""
-                         " placeholder=\"Search  /\" autocomplete=\"off\" spellcheck=\"false\">"
-                         "</div>\n</header>\n<main id=\"report\" tabindex=\"-1\">\n");
+    html_writer_markup(&writer,
+                       "</nav>\n<div class=\"search\" role=\"search\">"
+                       "<output id=\"search-status\" aria-live=\"polite\"></output>"
+                       "<input id=\"search\" type=\"search\" aria-label=\"Search the report\""
+                       " placeholder=\"Search  /\" autocomplete=\"off\" spellcheck=\"false\">"
+                       "</div>\n</header>\n<main id=\"report\" tabindex=\"-1\">\n");
     write_children(&writer, &document->root);
-    html_markup(&writer, "</main>\n<footer>hitmap " HITMAP_VERSION "</footer>\n</body>\n</html>\n");
+    html_writer_markup(&writer,
+                       "</main>\n<footer>hitmap " HITMAP_VERSION "</footer>\n</body>\n</html>\n");
 }

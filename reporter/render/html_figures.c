@@ -35,18 +35,18 @@ static void write_tooltip_use(struct html_writer *writer, const char *noun, uint
     }
     buffer_printf(writer->out, "&#10;%" PRIu64 " %s%s", samples, noun, text_plural(samples));
     if (functions.kind == VALUE_LIST && functions.length > 0) {
-        html_markup(writer, " by ");
-        html_value(writer, functions);
+        html_writer_markup(writer, " by ");
+        html_writer_value(writer, functions);
     }
 }
 
 static void write_tooltip(struct html_writer *writer, const struct picture_span *span)
 {
-    html_markup(writer, " title=\"");
-    html_text(writer, span_name(span));
+    html_writer_markup(writer, " title=\"");
+    html_writer_text(writer, span_name(span));
     if (span->type) {
-        html_markup(writer, ": ");
-        html_text(writer, span->type);
+        html_writer_markup(writer, ": ");
+        html_writer_text(writer, span->type);
     }
     buffer_printf(writer->out, "&#10;offset %" PRIu64, span->offset);
     if (span->bytes > 0) {
@@ -58,7 +58,7 @@ static void write_tooltip(struct html_writer *writer, const struct picture_span 
     }
     write_tooltip_use(writer, "read", span->reads, span->readers);
     write_tooltip_use(writer, "write", span->writes, span->writers);
-    html_markup(writer, "\"");
+    html_writer_markup(writer, "\"");
 }
 
 static void write_use(struct html_writer *writer, const char *letter, uint64_t samples,
@@ -73,11 +73,11 @@ static void write_use(struct html_writer *writer, const char *letter, uint64_t s
     if (has_room) {
         buffer_printf(writer->out, " %" PRIu64, samples);
     }
-    html_markup(writer, "</span>");
+    html_writer_markup(writer, "</span>");
     for (size_t i = 0; has_room && i < count && i < MOST_FUNCTIONS_NAMED; i++) {
-        html_markup(writer, "<span class=\"by\">");
-        html_value(writer, functions.items[i]);
-        html_markup(writer, "</span>");
+        html_writer_markup(writer, "<span class=\"by\">");
+        html_writer_value(writer, functions.items[i]);
+        html_writer_markup(writer, "</span>");
     }
     if (has_room && count > MOST_FUNCTIONS_NAMED) {
         buffer_printf(writer->out, "<span class=\"by\">%zu more</span>",
@@ -100,16 +100,16 @@ static void write_span(struct html_writer *writer, const struct picture_span *sp
                   "<li class=\"%s%s\" style=\"grid-column:%" PRIu64 "/span %" PRIu64 "\"",
                   use_class(span), has_room ? "" : " narrow", first - start + 1, limit - first);
     write_tooltip(writer, span);
-    html_markup(writer, "><span class=\"name\">");
-    html_text(writer, span_name(span));
-    html_markup(writer, "</span>");
+    html_writer_markup(writer, "><span class=\"name\">");
+    html_writer_text(writer, span_name(span));
+    html_writer_markup(writer, "</span>");
     if (has_room && span->threads > 0) {
         buffer_printf(writer->out, "<span class=\"threads\">%" PRIu64 " thread%s</span>",
                       span->threads, text_plural(span->threads));
     }
     write_use(writer, "R", span->reads, span->readers, has_room);
     write_use(writer, "W", span->writes, span->writers, has_room);
-    html_markup(writer, "</li>\n");
+    html_writer_markup(writer, "</li>\n");
 }
 
 static void write_strip(struct html_writer *writer, const struct line_picture *picture,
@@ -123,41 +123,42 @@ static void write_strip(struct html_writer *writer, const struct line_picture *p
     }
     buffer_printf(writer->out, "<div class=\"strip\" style=\"--bytes:%" PRIu64 "\">\n",
                   end - start);
-    html_markup(writer, "<div class=\"ruler\" aria-hidden=\"true\">");
+    html_writer_markup(writer, "<div class=\"ruler\" aria-hidden=\"true\">");
     for (uint64_t offset = start; offset < end; offset += BYTES_PER_TICK) {
         buffer_printf(writer->out, "<span>%" PRIu64 "</span>", offset);
     }
-    html_markup(writer, "</div>\n<ol>\n");
+    html_writer_markup(writer, "</div>\n<ol>\n");
     for (size_t i = 0; i < picture->span_count; i++) {
         write_span(writer, &picture->spans[i], start, end);
     }
-    html_markup(writer, "</ol>\n</div>\n");
+    html_writer_markup(writer, "</ol>\n</div>\n");
 }
 
-void html_picture(struct html_writer *writer, const struct line_picture *picture)
+void render_html_picture(struct html_writer *writer, const struct line_picture *picture)
 {
     if (!picture) {
         return;
     }
     uint64_t bytes = min_u64(picture->bytes, MOST_BYTES_DRAWN);
 
-    html_markup(writer, "<figure class=\"line\">\n");
+    html_writer_markup(writer, "<figure class=\"line\">\n");
     for (uint64_t start = 0; start < bytes; start += BYTES_PER_STRIP) {
         write_strip(writer, picture, start, min_u64(start + BYTES_PER_STRIP, bytes));
     }
-    html_markup(writer, "<figcaption>Byte offsets in the cache line. "
-                        "<span><i class=\"written\"></i> written</span> "
-                        "<span><i class=\"read\"></i> only read</span> "
-                        "<span><i class=\"idle\"></i> not sampled</span> "
-                        "<span><b class=\"R\">R</b> reads and "
-                        "<b class=\"W\">W</b> writes, in samples</span></figcaption>\n</figure>\n");
+    html_writer_markup(writer,
+                       "<figcaption>Byte offsets in the cache line. "
+                       "<span><i class=\"written\"></i> written</span> "
+                       "<span><i class=\"read\"></i> only read</span> "
+                       "<span><i class=\"idle\"></i> not sampled</span> "
+                       "<span><b class=\"R\">R</b> reads and "
+                       "<b class=\"W\">W</b> writes, in samples</span></figcaption>\n</figure>\n");
 }
 
 static void write_bar(struct html_writer *writer, const struct histogram *histogram,
                       const struct histogram_bar *bar, uint64_t tallest, bool labelled)
 {
     buffer_printf(writer->out, "<li title=\"%" PRIu64 " to %" PRIu64 " ", bar->low, bar->high);
-    html_text(writer, histogram->unit);
+    html_writer_text(writer, histogram->unit);
     buffer_printf(writer->out, ": %" PRIu64 "\"><span class=\"column\">", bar->count);
     if (bar->count > 0) {
         buffer_printf(writer->out, "<i style=\"height:%.1f%%\">",
@@ -165,16 +166,16 @@ static void write_bar(struct html_writer *writer, const struct histogram *histog
         if (bar->count == tallest || histogram->bar_count <= 2 * (size_t)MOST_HISTOGRAM_LABELS) {
             buffer_printf(writer->out, "<b>%" PRIu64 "</b>", bar->count);
         }
-        html_markup(writer, "</i>");
+        html_writer_markup(writer, "</i>");
     }
-    html_markup(writer, "</span><span class=\"tick\">");
+    html_writer_markup(writer, "</span><span class=\"tick\">");
     if (labelled) {
         buffer_printf(writer->out, "%" PRIu64, bar->low);
     }
-    html_markup(writer, "</span></li>\n");
+    html_writer_markup(writer, "</span></li>\n");
 }
 
-void html_histogram(struct html_writer *writer, const struct histogram *histogram)
+void render_html_histogram(struct html_writer *writer, const struct histogram *histogram)
 {
     if (!histogram) {
         return;
@@ -185,11 +186,11 @@ void html_histogram(struct html_writer *writer, const struct histogram *histogra
     for (size_t i = 0; i < histogram->bar_count; i++) {
         tallest = max_u64(tallest, histogram->bars[i].count);
     }
-    html_markup(writer, "<figure class=\"histogram\">\n<ol>\n");
+    html_writer_markup(writer, "<figure class=\"histogram\">\n<ol>\n");
     for (size_t i = 0; i < histogram->bar_count; i++) {
         write_bar(writer, histogram, &histogram->bars[i], tallest, i % label_step == 0);
     }
-    html_markup(writer, "</ol>\n<figcaption>Samples by ");
-    html_text(writer, histogram->unit);
-    html_markup(writer, "; a bar starts at its label.</figcaption>\n</figure>\n");
+    html_writer_markup(writer, "</ol>\n<figcaption>Samples by ");
+    html_writer_text(writer, histogram->unit);
+    html_writer_markup(writer, "; a bar starts at its label.</figcaption>\n</figure>\n");
 }

@@ -95,7 +95,7 @@ static void write_group_headers(struct html_writer *writer, const struct table *
     size_t start = writer->out->size;
     bool has_groups = false;
 
-    html_markup(writer, "<tr class=\"groups\">");
+    html_writer_markup(writer, "<tr class=\"groups\">");
     for (size_t first = next_shown(table, 0); first < table->column_count;) {
         const char *group = table->columns[first].group;
         size_t span;
@@ -104,13 +104,13 @@ static void write_group_headers(struct html_writer *writer, const struct table *
         has_groups |= group != NULL;
         if (group) {
             buffer_printf(writer->out, "<th scope=\"colgroup\" colspan=\"%zu\"><span>", span);
-            html_text(writer, group);
-            html_markup(writer, "</span></th>");
+            html_writer_text(writer, group);
+            html_writer_markup(writer, "</span></th>");
         } else {
-            html_markup(writer, "<td></td>");
+            html_writer_markup(writer, "<td></td>");
         }
     }
-    html_markup(writer, "</tr>\n");
+    html_writer_markup(writer, "</tr>\n");
     if (!has_groups) {
         buffer_truncate(writer->out, start);
     }
@@ -131,28 +131,28 @@ static void write_column_headers(struct html_writer *writer, const struct table 
     bool names_events = has_several_events(table);
     const char *title = "";
 
-    html_markup(writer, "<tr class=\"titles\">");
+    html_writer_markup(writer, "<tr class=\"titles\">");
     for (size_t i = next_shown(table, 0); i < table->column_count; i = next_shown(table, i + 1)) {
         const struct table_column *column = &table->columns[i];
 
         if (column->title[0] != '\0' || !(column->flags & COLUMN_JOINED)) {
             title = column->title;
         }
-        html_markup(writer, column->flags & COLUMN_LEFT ? "<th scope=\"col\" class=\"l\">"
-                                                        : "<th scope=\"col\">");
+        html_writer_markup(writer, column->flags & COLUMN_LEFT ? "<th scope=\"col\" class=\"l\">"
+                                                               : "<th scope=\"col\">");
         if (column->top) {
-            html_text(writer, column->top);
-            html_markup(writer, "\n");
+            html_writer_text(writer, column->top);
+            html_writer_markup(writer, "\n");
         }
-        html_text(writer, title);
+        html_writer_text(writer, title);
         if (names_events && column->event) {
-            html_markup(writer, "<small>");
-            html_text(writer, column->event);
-            html_markup(writer, "</small>");
+            html_writer_markup(writer, "<small>");
+            html_writer_text(writer, column->event);
+            html_writer_markup(writer, "</small>");
         }
-        html_markup(writer, "</th>");
+        html_writer_markup(writer, "</th>");
     }
-    html_markup(writer, "</tr>\n");
+    html_writer_markup(writer, "</tr>\n");
 }
 
 static size_t first_with_flag(const struct table *table, unsigned flag, size_t otherwise)
@@ -192,7 +192,7 @@ static size_t link_column(const struct table *table, const struct table_row *row
 
 static bool has_detail(const struct table_row *row)
 {
-    return row->detail && shown_in(row->detail->style.only, FORMAT_HTML);
+    return row->detail && format_is_in(row->detail->style.only, FORMAT_HTML);
 }
 
 /* A detail starts folded, and so do children enough to push the row's siblings out of sight. */
@@ -253,14 +253,14 @@ static void write_cell_text(struct html_writer *writer, const struct table_colum
         text = value.text;
     }
     if (column->max_width == 0 || !text || strlen(text) <= column->max_width) {
-        html_value(writer, value);
+        html_writer_value(writer, value);
         return;
     }
     buffer_printf(writer->out, "<span class=\"cut\" style=\"max-width:%uch\"", column->max_width);
-    html_attribute(writer, "title", text);
-    html_markup(writer, ">");
-    html_text(writer, text);
-    html_markup(writer, "</span>");
+    html_writer_attribute(writer, "title", text);
+    html_writer_markup(writer, ">");
+    html_writer_text(writer, text);
+    html_writer_markup(writer, "</span>");
 }
 
 static void write_cells(const struct table_walk *walk, const struct table *table,
@@ -269,7 +269,7 @@ static void write_cells(const struct table_walk *walk, const struct table *table
     struct html_writer *writer = walk->writer;
     bool can_fold = table_row_has_children(row, FORMAT_HTML) || has_detail(row);
     size_t tree = in_tree ? tree_column(table) : SIZE_MAX;
-    size_t link = html_can_link(writer, row->link) ? link_column(table, row) : SIZE_MAX;
+    size_t link = html_writer_can_link(writer, row->link) ? link_column(table, row) : SIZE_MAX;
     size_t position = 0;
 
     for (size_t i = next_shown(table, 0); i < table->column_count; i = next_shown(table, i + 1)) {
@@ -281,12 +281,12 @@ static void write_cells(const struct table_walk *walk, const struct table *table
                           starts_folded(row) ? "false" : "true");
         }
         if (i == link) {
-            html_markup(writer, "<a");
-            html_attribute(writer, "href", row->link);
-            html_markup(writer, ">");
+            html_writer_markup(writer, "<a");
+            html_writer_attribute(writer, "href", row->link);
+            html_writer_markup(writer, ">");
         }
         write_cell_text(writer, &table->columns[i], row->cells[i]);
-        html_markup(writer, i == link ? "</a></td>" : "</td>");
+        html_writer_markup(writer, i == link ? "</a></td>" : "</td>");
     }
     if (position < walk->width) {
         buffer_printf(writer->out, "<td colspan=\"%zu\"></td>", walk->width - position);
@@ -296,7 +296,7 @@ static void write_cells(const struct table_walk *walk, const struct table *table
 /* `classes` has a space before each name. The tag is left open for more attributes. */
 static void open_row(struct html_writer *writer, struct place place, const char *classes)
 {
-    html_markup(writer, "<tr");
+    html_writer_markup(writer, "<tr");
     if (place.hidden || classes[0] != '\0') {
         buffer_printf(writer->out, " class=\"%s%s\"", place.hidden ? "off" : "",
                       place.hidden ? classes : classes + 1);
@@ -322,11 +322,12 @@ static void write_row(const struct table_walk *walk, const struct table *table,
     struct html_writer *writer = walk->writer;
     struct place below = {place.depth + 1, place.hidden || starts_folded(row)};
 
-    open_row(writer, place, html_tone_class(row->flags & ROW_BANNER ? TONE_STRONG : row->tone));
-    html_attribute(writer, "id", row->anchor);
-    html_markup(writer, ">");
+    open_row(writer, place,
+             html_writer_tone_class(row->flags & ROW_BANNER ? TONE_STRONG : row->tone));
+    html_writer_attribute(writer, "id", row->anchor);
+    html_writer_markup(writer, ">");
     write_cells(walk, table, row, in_tree);
-    html_markup(writer, "</tr>\n");
+    html_writer_markup(writer, "</tr>\n");
     for (const struct table *child = row->children; child; child = child->next) {
         if (!table_shown_in(child, FORMAT_HTML) || child->row_count == 0) {
             continue;
@@ -335,14 +336,14 @@ static void write_row(const struct table_walk *walk, const struct table *table,
             write_rows(walk, child, below, in_tree);
         } else {
             open_nest(walk, below);
-            html_table(writer, child);
-            html_markup(writer, "</td></tr>\n");
+            render_html_table(writer, child);
+            html_writer_markup(writer, "</td></tr>\n");
         }
     }
     if (has_detail(row)) {
         open_nest(walk, below);
-        html_section(writer, row->detail);
-        html_markup(writer, "</td></tr>\n");
+        render_html_section(writer, row->detail);
+        html_writer_markup(writer, "</td></tr>\n");
     }
 }
 
@@ -352,7 +353,7 @@ static void write_rows(const struct table_walk *walk, const struct table *table,
     size_t count = 0;
 
     for (const struct table_row *row = table->rows; row; row = row->next) {
-        if (shown_in(row->only, FORMAT_HTML)) {
+        if (format_is_in(row->only, FORMAT_HTML)) {
             place.hidden |= place.depth == 0 && count++ == ROWS_AT_FIRST;
             write_row(walk, table, row, place, in_tree);
         }
@@ -369,23 +370,23 @@ static bool is_tree(const struct table *table)
     return false;
 }
 
-void html_table(struct html_writer *writer, const struct table *table)
+void render_html_table(struct html_writer *writer, const struct table *table)
 {
     struct table_walk walk = {.writer = writer};
 
     if (table->row_count == 0) {
-        html_markup(writer, "<p class=\"note\">No rows.</p>\n");
+        html_writer_markup(writer, "<p class=\"note\">No rows.</p>\n");
         return;
     }
     measure(&walk, table);
     buffer_printf(writer->out, "<div class=\"table\"><table data-page=\"%d\">\n", ROWS_AT_FIRST);
     if (!(table->flags & TABLE_NO_HEADER)) {
-        html_markup(writer, "<thead>\n");
+        html_writer_markup(writer, "<thead>\n");
         write_group_headers(writer, table);
         write_column_headers(writer, table);
-        html_markup(writer, "</thead>\n");
+        html_writer_markup(writer, "</thead>\n");
     }
-    html_markup(writer, "<tbody>\n");
+    html_writer_markup(writer, "<tbody>\n");
     write_rows(&walk, table, (struct place){0}, is_tree(table));
-    html_markup(writer, "</tbody></table></div>\n");
+    html_writer_markup(writer, "</tbody></table></div>\n");
 }

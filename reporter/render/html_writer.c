@@ -25,7 +25,7 @@ static void note_table_anchors(struct html_writer *writer, const struct table *t
         return;
     }
     for (const struct table_row *row = table->rows; row; row = row->next) {
-        if (!shown_in(row->only, FORMAT_HTML)) {
+        if (!format_is_in(row->only, FORMAT_HTML)) {
             continue;
         }
         note_anchor(writer, row->anchor);
@@ -40,7 +40,7 @@ static void note_table_anchors(struct html_writer *writer, const struct table *t
 
 static void note_section_anchors(struct html_writer *writer, const struct section *section)
 {
-    if (!shown_in(section->style.only, FORMAT_HTML)) {
+    if (!format_is_in(section->style.only, FORMAT_HTML)) {
         return;
     }
     note_anchor(writer, section->style.anchor);
@@ -109,19 +109,19 @@ static const char *displayed(struct html_writer *writer, struct value value)
     return buffer_text(&writer->scratch);
 }
 
-void html_value(struct html_writer *writer, struct value value)
+void html_writer_value(struct html_writer *writer, struct value value)
 {
     const char *text = displayed(writer, value);
 
     append_escaped(writer->out, text, strlen(text));
 }
 
-void html_text(struct html_writer *writer, const char *text)
+void html_writer_text(struct html_writer *writer, const char *text)
 {
-    html_value(writer, value_text(text ? text : ""));
+    html_writer_value(writer, value_text(text ? text : ""));
 }
 
-void html_prose(struct html_writer *writer, const char *text)
+void html_writer_prose(struct html_writer *writer, const char *text)
 {
     const char *rest = displayed(writer, value_text(text ? text : ""));
 
@@ -134,23 +134,23 @@ void html_prose(struct html_writer *writer, const char *text)
             return;
         }
         append_escaped(writer->out, rest, (size_t)(open - rest));
-        html_markup(writer, "<code>");
+        html_writer_markup(writer, "<code>");
         append_escaped(writer->out, open + 1, (size_t)(close - open - 1));
-        html_markup(writer, "</code>");
+        html_writer_markup(writer, "</code>");
         rest = close + 1;
     }
 }
 
-void html_attribute(struct html_writer *writer, const char *name, const char *text)
+void html_writer_attribute(struct html_writer *writer, const char *name, const char *text)
 {
     if (text) {
         buffer_printf(writer->out, " %s=\"", name);
-        html_text(writer, text);
-        html_markup(writer, "\"");
+        html_writer_text(writer, text);
+        html_writer_markup(writer, "\"");
     }
 }
 
-bool html_can_link(const struct html_writer *writer, const char *link)
+bool html_writer_can_link(const struct html_writer *writer, const char *link)
 {
     static const char url_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                          "0123456789-._~/#%";
@@ -167,7 +167,7 @@ bool html_can_link(const struct html_writer *writer, const char *link)
     return link[0] != '/' && link[strspn(link, url_characters)] == '\0';
 }
 
-const char *html_tone_class(enum tone tone)
+const char *html_writer_tone_class(enum tone tone)
 {
     static const char *const classes[] = {
         [TONE_PLAIN] = "",     [TONE_STRONG] = " strong",   [TONE_FAINT] = " faint",

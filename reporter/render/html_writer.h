@@ -24,34 +24,34 @@ void html_writer_start(struct html_writer *writer, const struct document *docume
                        struct buffer *out);
 void html_writer_release(struct html_writer *writer);
 
-static inline void html_markup(struct html_writer *writer, const char *literal)
+static inline void html_writer_markup(struct html_writer *writer, const char *literal)
 {
     buffer_append_text(writer->out, literal);
 }
 
-void html_text(struct html_writer *writer, const char *text);
-void html_value(struct html_writer *writer, struct value value);
+void html_writer_text(struct html_writer *writer, const char *text);
+void html_writer_value(struct html_writer *writer, struct value value);
 
 /* As html_text, with what stands between a pair of backticks set as code. */
-void html_prose(struct html_writer *writer, const char *text);
+void html_writer_prose(struct html_writer *writer, const char *text);
 
 /* ` name="text"`, or nothing if the text is NULL. */
-void html_attribute(struct html_writer *writer, const char *name, const char *text);
+void html_writer_attribute(struct html_writer *writer, const char *name, const char *text);
 
 /* Whether the link is to an anchor on this page or to a relative URL, and so is safe to offer. */
-bool html_can_link(const struct html_writer *writer, const char *link);
+bool html_writer_can_link(const struct html_writer *writer, const char *link);
 
 /* A class name with a space before it, or "". */
-const char *html_tone_class(enum tone tone);
+const char *html_writer_tone_class(enum tone tone);
 
 /* In html.c; a row's detail needs it. */
-void html_section(struct html_writer *writer, const struct section *section);
+void render_html_section(struct html_writer *writer, const struct section *section);
 
 /* In html_table.c */
-void html_table(struct html_writer *writer, const struct table *table);
+void render_html_table(struct html_writer *writer, const struct table *table);
 
 /* In html_figures.c */
-void html_picture(struct html_writer *writer, const struct line_picture *picture);
-void html_histogram(struct html_writer *writer, const struct histogram *histogram);
+void render_html_picture(struct html_writer *writer, const struct line_picture *picture);
+void render_html_histogram(struct html_writer *writer, const struct histogram *histogram);
 
 #endif

@@ -214,7 +214,7 @@ static void write_table(struct json_scope *scope, const char *key, const struct 
     struct json_scope rows = open_scope(scope, key, "[", ITEM_PER_LINE);
 
     for (const struct table_row *row = table->rows; row; row = row->next) {
-        if (!shown_in(row->only, FORMAT_JSON)) {
+        if (!format_is_in(row->only, FORMAT_JSON)) {
             continue;
         }
         struct json_scope object = open_scope(&rows, NULL, "{", ON_ONE_LINE);
@@ -283,7 +283,7 @@ static void write_members(struct json_scope *object, const struct section *secti
         }
     }
     for (const struct section *child = section->children; child; child = child->next) {
-        if (!shown_in(child->style.only, FORMAT_JSON)) {
+        if (!format_is_in(child->style.only, FORMAT_JSON)) {
             continue;
         }
         if (child->style.key) {
@@ -300,7 +300,7 @@ static void write_items(struct json_scope *array, const struct section *section)
         write_value(array, NULL, line->value);
     }
     for (const struct section *child = section->children; child; child = child->next) {
-        if (shown_in(child->style.only, FORMAT_JSON)) {
+        if (format_is_in(child->style.only, FORMAT_JSON)) {
             write_section(array, NULL, child);
         }
     }

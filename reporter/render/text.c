@@ -27,7 +27,7 @@ struct text_printer {
 
 static bool is_visible(const struct text_printer *printer, const struct section *section)
 {
-    if (!shown_in(section->style.only, printer->format)) {
+    if (!format_is_in(section->style.only, printer->format)) {
         return false;
     }
     if (section->style.title) {
@@ -79,14 +79,14 @@ static void print_banner_rule(struct text_printer *printer, size_t indent, size_
 {
     buffer_append_repeated(printer->out, ' ', indent);
     buffer_append_repeated(printer->out, '=', max_u64(width, BANNER_WIDTH));
-    text_end_line(printer->out);
+    text_style_end_line(printer->out);
 }
 
 static void print_title(struct text_printer *printer, const struct section *section, size_t indent)
 {
     const struct section_style *style = &section->style;
     enum tone tone = usable_tone(printer, style->tone == TONE_PLAIN ? TONE_STRONG : style->tone);
-    size_t width = text_width(style->title, strlen(style->title));
+    size_t width = text_style_width(style->title, strlen(style->title));
     bool banner = (style->flags & SECTION_BANNER) != 0;
 
     if (banner) {
@@ -94,10 +94,10 @@ static void print_title(struct text_printer *printer, const struct section *sect
         buffer_append_repeated(printer->out, ' ', (max_u64(width, BANNER_WIDTH) - width) / 2);
     }
     begin_line(printer, section, indent);
-    text_tone_begin(printer->out, tone);
+    text_style_tone_begin(printer->out, tone);
     text_append_printable(printer->out, style->title);
-    text_tone_end(printer->out, tone);
-    text_end_line(printer->out);
+    text_style_tone_end(printer->out, tone);
+    text_style_end_line(printer->out);
     if (banner) {
         print_banner_rule(printer, indent, width);
     }
@@ -112,17 +112,17 @@ static void print_wrapped(struct text_printer *printer, size_t margin, bool wrap
     const char *end = text + printer->scratch.size;
 
     do {
-        size_t length = text_fit(text, (size_t)(end - text), room);
+        size_t length = text_style_fit(text, (size_t)(end - text), room);
 
         if (text + length < end && text[length] != ' ') {
             const char *space = memrchr(text, ' ', length);
             length = space && space > text ? (size_t)(space - text)
                                            : length + strcspn(text + length, " ");
         }
-        text_tone_begin(printer->out, tone);
+        text_style_tone_begin(printer->out, tone);
         buffer_append(printer->out, text, length);
-        text_tone_end(printer->out, tone);
-        text_end_line(printer->out);
+        text_style_tone_end(printer->out, tone);
+        text_style_end_line(printer->out);
         text += length + strspn(text + length, " ");
         buffer_append_repeated(printer->out, ' ', text < end ? margin : 0);
     } while (text < end);
@@ -153,7 +153,7 @@ static void print_banner_fact(struct text_printer *printer, const struct fact *f
     const struct buffer *value = &printer->scratch;
 
     buffer_append_repeated(out, ' ', indent + INDENT_STEP);
-    size_t used = text_append_cut(out, fact->label, SIZE_MAX);
+    size_t used = text_style_append_cut(out, fact->label, SIZE_MAX);
     buffer_append_repeated(out, ' ', BANNER_LABEL_WIDTH - min_u64(used, BANNER_LABEL_WIDTH));
     buffer_append_text(out, ": ");
 
@@ -173,7 +173,7 @@ static void print_facts(struct text_printer *printer, const struct section *sect
 
     for (const struct fact *fact = section->facts; fact; fact = fact->next) {
         if (fact->label && fact->value.kind != VALUE_ABSENT) {
-            widest = max_u64(widest, text_width(fact->label, strlen(fact->label)));
+            widest = max_u64(widest, text_style_width(fact->label, strlen(fact->label)));
         }
     }
     for (const struct fact *fact = section->facts; fact; fact = fact->next) {
@@ -185,7 +185,7 @@ static void print_facts(struct text_printer *printer, const struct section *sect
             continue;
         }
         begin_line(printer, section, indent);
-        size_t used = text_append_cut(printer->out, fact->label, SIZE_MAX);
+        size_t used = text_style_append_cut(printer->out, fact->label, SIZE_MAX);
         buffer_append_text(printer->out, used > 0 ? ": " : "  ");
         buffer_append_repeated(printer->out, ' ', comment ? 0 : widest - min_u64(used, widest));
         set_scratch(printer, fact->value);
@@ -199,7 +199,7 @@ static void print_verbatim(struct text_printer *printer, const struct section *s
     for (const struct fact *line = section->facts; line; line = line->next) {
         begin_line(printer, section, indent);
         value_append_display(printer->out, line->value);
-        text_end_line(printer->out);
+        text_style_end_line(printer->out);
     }
 }
 

@@ -126,9 +126,9 @@ static void append_boxes(const struct picture_row *row, bool names, bool colour,
         enum tone tone = span->writes > 0 ? TONE_BAD : span->reads > 0 ? TONE_WARNING : TONE_FAINT;
         const char *label = names ? name_label(span, width) : access_label(span, width);
 
-        text_tone_begin(out, colour ? tone : TONE_PLAIN);
-        size_t used = text_append_cut(out, label, width);
-        text_tone_end(out, colour ? tone : TONE_PLAIN);
+        text_style_tone_begin(out, colour ? tone : TONE_PLAIN);
+        size_t used = text_style_append_cut(out, label, width);
+        text_style_tone_end(out, colour ? tone : TONE_PLAIN);
         buffer_append_repeated(out, ' ', width - used);
     }
     buffer_append_text(out, "|\n");
@@ -179,9 +179,9 @@ void text_picture_append_histogram(const struct histogram *histogram, size_t ind
         buffer_append_repeated(out, ' ', indent);
         buffer_printf(out, "%*" PRIu64 " - %*" PRIu64 " ", digits_of(highest), bar->low,
                       digits_of(highest), bar->high);
-        (void)text_append_cut(out, histogram->unit ? histogram->unit : "", SIZE_MAX);
+        (void)text_style_append_cut(out, histogram->unit ? histogram->unit : "", SIZE_MAX);
         buffer_printf(out, "  %*" PRIu64 "  ", digits_of(tallest), bar->count);
         buffer_append_repeated(out, '#', length);
-        text_end_line(out);
+        text_style_end_line(out);
     }
 }

@@ -33,7 +33,7 @@ static size_t measure_character(const char *text, size_t *width)
     return max_u64(length, 1);
 }
 
-size_t text_width(const char *text, size_t size)
+size_t text_style_width(const char *text, size_t size)
 {
     size_t total = 0;
 
@@ -46,7 +46,7 @@ size_t text_width(const char *text, size_t size)
     return total;
 }
 
-size_t text_fit(const char *text, size_t size, size_t width)
+size_t text_style_fit(const char *text, size_t size, size_t width)
 {
     size_t at = 0;
 
@@ -63,17 +63,17 @@ size_t text_fit(const char *text, size_t size, size_t width)
     return at;
 }
 
-size_t text_append_cut(struct buffer *out, const char *text, size_t limit)
+size_t text_style_append_cut(struct buffer *out, const char *text, size_t limit)
 {
     size_t start = out->size;
 
     text_append_printable(out, text);
-    size_t kept = text_fit(buffer_text(out) + start, out->size - start, limit);
+    size_t kept = text_style_fit(buffer_text(out) + start, out->size - start, limit);
     buffer_truncate(out, start + kept);
-    return text_width(buffer_text(out) + start, kept);
+    return text_style_width(buffer_text(out) + start, kept);
 }
 
-void text_end_line(struct buffer *out)
+void text_style_end_line(struct buffer *out)
 {
     size_t size = out->size;
 
@@ -84,7 +84,7 @@ void text_end_line(struct buffer *out)
     buffer_append(out, "\n", 1);
 }
 
-void text_tone_begin(struct buffer *out, enum tone tone)
+void text_style_tone_begin(struct buffer *out, enum tone tone)
 {
     static const char *const escapes[] = {
         [TONE_PLAIN] = "",        [TONE_STRONG] = "\033[1m",   [TONE_FAINT] = "\033[2m",
@@ -96,7 +96,7 @@ void text_tone_begin(struct buffer *out, enum tone tone)
     }
 }
 
-void text_tone_end(struct buffer *out, enum tone tone)
+void text_style_tone_end(struct buffer *out, enum tone tone)
 {
     if (tone != TONE_PLAIN) {
         buffer_append_text(out, "\033[0m");

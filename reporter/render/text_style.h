@@ -5,19 +5,19 @@
 #include "reporter/model/table.h"
 
 /* How many terminal columns the first `size` bytes take. */
-size_t text_width(const char *text, size_t size);
+size_t text_style_width(const char *text, size_t size);
 
 /* How many of the first `size` bytes fit in `width` columns. Never splits a character. */
-size_t text_fit(const char *text, size_t size, size_t width);
+size_t text_style_fit(const char *text, size_t size, size_t width);
 
 /* Appends untrusted text, made printable and cut to `limit` columns. Returns its width. */
-size_t text_append_cut(struct buffer *out, const char *text, size_t limit);
+size_t text_style_append_cut(struct buffer *out, const char *text, size_t limit);
 
 /* Drops trailing spaces and appends a newline. */
-void text_end_line(struct buffer *out);
+void text_style_end_line(struct buffer *out);
 
 /* ANSI escapes; nothing for TONE_PLAIN. */
-void text_tone_begin(struct buffer *out, enum tone tone);
-void text_tone_end(struct buffer *out, enum tone tone);
+void text_style_tone_begin(struct buffer *out, enum tone tone);
+void text_style_tone_end(struct buffer *out, enum tone tone);
 
 #endif

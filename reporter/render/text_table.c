@@ -14,7 +14,7 @@ enum {
 
 static size_t title_width(const char *title)
 {
-    return title ? min_u64(text_width(title, strlen(title)), WIDEST_COLUMN) : 0;
+    return title ? min_u64(text_style_width(title, strlen(title)), WIDEST_COLUMN) : 0;
 }
 
 static bool has_flag(const struct placed_column *placed, unsigned flags)
@@ -42,7 +42,8 @@ static void format_cell(struct table_layout *layout, const struct placed_column 
     }
     value_append_display(text, value);
     if (placed->column->max_width) {
-        buffer_truncate(text, text_fit(buffer_text(text), text->size, placed->column->max_width));
+        buffer_truncate(text,
+                        text_style_fit(buffer_text(text), text->size, placed->column->max_width));
     }
 }
 
@@ -57,7 +58,7 @@ static void measure_row(struct table_layout *layout, struct row_view view)
         struct placed_column *placed = &layout->columns.items[position++];
         format_cell(layout, placed, view, view.row->cells[i]);
 
-        size_t width = text_width(buffer_text(&layout->scratch), layout->scratch.size);
+        size_t width = text_style_width(buffer_text(&layout->scratch), layout->scratch.size);
         width += has_flag(placed, COLUMN_JOINED | COLUMN_TIGHT) ? 1 : 0;
         placed->width = max_u64(placed->width, min_u64(width, WIDEST_COLUMN));
     }
@@ -66,7 +67,7 @@ static void measure_row(struct table_layout *layout, struct row_view view)
 static void measure_rows(struct table_layout *layout, const struct table *table, size_t depth)
 {
     for (const struct table_row *row = table->rows; row; row = row->next) {
-        if (!shown_in(row->only, layout->format)) {
+        if (!format_is_in(row->only, layout->format)) {
             continue;
         }
         layout->deepest = max_u64(layout->deepest, depth);
@@ -195,7 +196,7 @@ static void append_title(struct buffer *out, const char *title, size_t width, bo
     size_t padding = width - min_u64(width, title_width(title));
 
     buffer_append_repeated(out, ' ', left ? 0 : padding);
-    (void)text_append_cut(out, title ? title : "", WIDEST_COLUMN);
+    (void)text_style_append_cut(out, title ? title : "", WIDEST_COLUMN);
     buffer_append_repeated(out, ' ', left ? padding : 0);
 }
 
@@ -205,7 +206,7 @@ static void append_dashed_title(struct buffer *out, const char *title, size_t wi
 
     buffer_append_repeated(out, '-', dashes / 2);
     buffer_append_text(out, " ");
-    (void)text_append_cut(out, title, WIDEST_COLUMN);
+    (void)text_style_append_cut(out, title, WIDEST_COLUMN);
     buffer_append_text(out, " ");
     buffer_append_repeated(out, '-', dashes - dashes / 2);
 }
@@ -242,7 +243,7 @@ static void append_header_line(const struct table_layout *layout, enum header_li
             append_title(out, column->group ? column->group : column->top, width, left);
         }
     }
-    text_end_line(out);
+    text_style_end_line(out);
 }
 
 static void append_bare_comment(size_t indent, struct buffer *out)
@@ -306,14 +307,14 @@ void table_layout_append_row(struct table_layout *layout, struct row_view view, 
         bool left = has_flag(placed, COLUMN_LEFT | COLUMN_TREE);
 
         format_cell(layout, placed, view, view.row->cells[i]);
-        size_t width = text_width(buffer_text(text), text->size);
+        size_t width = text_style_width(buffer_text(text), text->size);
         size_t padding = placed->width - min_u64(placed->width, width);
 
         buffer_append_repeated(out, ' ', placed->gap + (left ? stagger : padding));
         stagger = left ? 0 : stagger;
-        text_tone_begin(out, tone);
+        text_style_tone_begin(out, tone);
         buffer_append(out, buffer_text(text), text->size);
-        text_tone_end(out, tone);
+        text_style_tone_end(out, tone);
         buffer_append_repeated(out, ' ', left ? padding : 0);
     }
     out->failed |= layout->scratch.failed;
@@ -340,7 +341,7 @@ static void print_rule(const struct table_printer *printer, size_t width)
 
     buffer_append_repeated(printer->out, ' ', printer->indent + margin);
     buffer_append_repeated(printer->out, '-', width - min_u64(width, margin));
-    text_end_line(printer->out);
+    text_style_end_line(printer->out);
 }
 
 static void print_row(struct table_printer *printer, struct row_view view)
@@ -353,13 +354,14 @@ static void print_row(struct table_printer *printer, struct row_view view)
 
         uncoloured.colour = false;
         table_layout_append_row(&printer->layout, uncoloured, &plain);
-        text_end_line(&plain);
-        rule_width = max_u64(text_width(buffer_text(&plain), plain.size), 1) - 1;
+        text_style_end_line(&plain);
+        rule_width = max_u64(text_style_width(buffer_text(&plain), plain.size), 1) - 1;
+        printer->out->failed |= plain.failed;
         print_rule(printer, rule_width);
     }
     buffer_append_repeated(printer->out, ' ', printer->indent);
     table_layout_append_row(&printer->layout, view, printer->out);
-    text_end_line(printer->out);
+    text_style_end_line(printer->out);
     if (view.row->flags & ROW_BANNER) {
         print_rule(printer, rule_width);
     }
@@ -372,7 +374,7 @@ static void print_rows(struct table_printer *printer, const struct table *table,
     for (const struct table_row *row = table->rows; row; row = row->next) {
         bool folded = (row->flags & ROW_FOLDED) != 0;
 
-        if (!shown_in(row->only, format)) {
+        if (!format_is_in(row->only, format)) {
             continue;
         }
         print_row(printer, (struct row_view){table, row, depth, folded, printer->colour});

@@ -81,7 +81,7 @@ static void add_rows(struct outliner *outliner, const struct table *table,
     for (place.row = table->rows; place.row; place.row = place.row->next) {
         struct outline_line below = place;
 
-        if (!shown_in(place.row->only, FORMAT_TUI)) {
+        if (!format_is_in(place.row->only, FORMAT_TUI)) {
             continue;
         }
         below.parent = outliner->outline->lines.count;
@@ -125,7 +125,7 @@ static void add_whole_table(struct outliner *outliner, const struct table *table
 
 static bool holds_table(const struct section *section)
 {
-    if (!shown_in(section->style.only, FORMAT_TUI)) {
+    if (!format_is_in(section->style.only, FORMAT_TUI)) {
         return false;
     }
     for (const struct section *child = section->children; child; child = child->next) {
@@ -155,10 +155,10 @@ static void add_section(struct outliner *outliner, const struct section *section
         struct text_options options = {.colour = true, .width = outliner->width};
         render_text_section(section, FORMAT_TUI, options, &outliner->text);
     } else if (section->style.title) {
-        text_tone_begin(&outliner->text, TONE_STRONG);
+        text_style_tone_begin(&outliner->text, TONE_STRONG);
         text_append_printable(&outliner->text, section->style.title);
-        text_tone_end(&outliner->text, TONE_STRONG);
-        text_end_line(&outliner->text);
+        text_style_tone_end(&outliner->text, TONE_STRONG);
+        text_style_end_line(&outliner->text);
     }
     if (!follows_title && (outliner->text.size > 0 || (has_rows && section->table))) {
         part_from_previous(outliner, section);

@@ -237,8 +237,7 @@ void pane_fold_all(struct pane *pane, bool folded)
     rebuild_at(pane, target);
 }
 
-static size_t next_match(const struct outline *outline, size_t start, const char *text,
-                         bool backward)
+static size_t next_match(struct outline *outline, size_t start, const char *text, bool backward)
 {
     struct buffer shown CLEANUP(buffer_release) = {0};
     size_t count = outline->lines.count;
@@ -249,6 +248,7 @@ static size_t next_match(const struct outline *outline, size_t start, const char
 
         buffer_truncate(&shown, 0);
         outline_format(line, false, &shown);
+        outline->failed |= shown.failed;
         if ((line->row || line->serial) && strcasestr(buffer_text(&shown), text)) {
             return index;
         }
@@ -269,6 +269,9 @@ bool pane_search(struct pane *pane, const char *text, bool backward)
          above && (above = line_at(pane, above->parent));) {
         above->row->flags &= ~(unsigned)ROW_FOLDED;
     }
+    bool failed = pane->outline.failed;
+
     rebuild_at(pane, match ? *match : target);
+    pane->outline.failed |= failed;
     return match != NULL;
 }

@@ -123,7 +123,7 @@ static void put_text(const struct screen_state *screen, const char *text, size_t
         uint32_t code_point = '?';
 
         length = max_u64(text_decode_utf8(text + at, &code_point), 1);
-        for (size_t column = 0; column < text_width(text + at, length); column++) {
+        for (size_t column = 0; column < text_style_width(text + at, length); column++) {
             (void)addch(code_point < ASCII_DELETE ? code_point : '?');
         }
     }
@@ -147,12 +147,12 @@ static void draw_line(struct screen_state *screen, int row, size_t left, attr_t 
             continue;
         }
         size_t size = strcspn(text, "\033");
-        size_t skipped = text_fit(text, size, left);
-        size_t drawn = text_fit(text + skipped, size - skipped, room);
+        size_t skipped = text_style_fit(text, size, left);
+        size_t drawn = text_style_fit(text + skipped, size - skipped, room);
 
-        left = skipped < size ? 0 : left - text_width(text, skipped);
+        left = skipped < size ? 0 : left - text_style_width(text, skipped);
         put_text(screen, text + skipped, drawn);
-        room = skipped + drawn < size ? 0 : room - text_width(text + skipped, drawn);
+        room = skipped + drawn < size ? 0 : room - text_style_width(text + skipped, drawn);
         text += size;
     }
     buffer_truncate(&screen->line, 0);
@@ -171,7 +171,7 @@ static void draw_tabs(struct screen_state *screen, size_t current)
 static void draw_status(struct screen_state *screen, const char *left, const char *right)
 {
     size_t room = (size_t)COLS - min_u64((size_t)COLS, strlen(right) + 1);
-    size_t used = text_append_cut(&screen->line, left, room);
+    size_t used = text_style_append_cut(&screen->line, left, room);
 
     buffer_append_repeated(&screen->line, ' ', room - used);
     text_append_printable(&screen->line, right);

@@ -20,9 +20,9 @@ static double random_exponential(uint64_t *state)
 }
 
 /* Events happen `rate` times a second, and one in `period` of them is sampled. */
-static struct reading record(uint64_t *state, double rate, double seconds, double period)
+static struct sampler_reading record(uint64_t *state, double rate, double seconds, double period)
 {
-    struct reading reading = {.seconds = seconds, .mean_period = period};
+    struct sampler_reading reading = {.seconds = seconds, .mean_period = period};
     double now = random_exponential(state) * period / rate;
 
     while (now < seconds) {
@@ -82,8 +82,8 @@ static void samplers_that_one_side_lacks_do_not_compare(void **unused)
 
     (void)unused;
     readings.of[SIDE_OLD][SAMPLER_PEBS] =
-        (struct reading){.samples = 900, .cost = 900, .seconds = 1};
-    readings.of[SIDE_NEW][SAMPLER_SPE] = (struct reading){.seconds = 1};
+        (struct sampler_reading){.samples = 900, .cost = 900, .seconds = 1};
+    readings.of[SIDE_NEW][SAMPLER_SPE] = (struct sampler_reading){.seconds = 1};
     assert_true(isnan(noise_compare(&readings, 1).ratio));
     assert_true(noise_compare(&readings, 1).surprise == 0);
 }
