@@ -7,14 +7,12 @@
 
 void footer_note(struct footer *footer, const char *format, ...)
 {
-    CLEANUP(buffer_release) struct buffer text = {0};
     va_list arguments;
 
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
     assert(footer->count < MOST_FOOTER_NOTES);
-    footer->notes[footer->count++] = document_copy(footer->document, &text);
+    va_start(arguments, format);
+    footer->notes[footer->count++] = document_vprintf(footer->document, format, arguments);
+    va_end(arguments);
 }
 
 static void note_blind_recordings(struct footer *footer, const struct coverage *coverage)

@@ -136,13 +136,10 @@ static void add_remainder(struct document *document, struct table *table, size_t
     }
     const struct value cells[CELL_COUNT] = {
         [CELL_STORES] = value_count(stores),
-        [CELL_NAME] = value_text(document_printf(document, "(%zu more %s)", count, noun)),
+        [CELL_NAME] = DOCUMENT_TEXT(document, "(%zu more %s)", count, noun),
     };
-    struct table_row *row = document_add_row(document, table, cells);
 
-    if (row) {
-        row->tone = TONE_FAINT;
-    }
+    document_add_toned_row(document, table, TONE_FAINT, cells);
 }
 
 static bool add_lines(struct tree_builder *builder, struct table_row *parent,

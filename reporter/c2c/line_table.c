@@ -12,9 +12,7 @@ static const struct line_row *identity_of(const struct cell_source *source)
 
 static struct value cell_dso(const struct cell_source *source)
 {
-    string_id object = identity_of(source)->object;
-
-    return value_text(object != 0 ? profile_text(source->ranking->profile, object) : NULL);
+    return value_known_text(profile_text(source->ranking->profile, identity_of(source)->object));
 }
 
 static struct value cell_kernel(const struct cell_source *source)
@@ -193,9 +191,7 @@ bool line_table_add(struct document *document, struct section *parent,
         if (columns_formats_wanted(ranking, FOR_PROGRAMS | FORMAT_HTML)) {
             pareto_table_add_under(row, &pareto_columns, &pareto, source);
         }
-        if (columns_formats_wanted(ranking, FORMAT_HTML)) {
-            row->anchor = c2c_line_anchor(document, i);
-        }
+        row->anchor = c2c_line_anchor(document, i);
         if (columns_formats_wanted(ranking, FORMAT_TUI)) {
             row->detail = pareto_table_detail(&pareto_columns, &pareto, source);
         }

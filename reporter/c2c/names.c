@@ -49,18 +49,16 @@ struct value c2c_line_object(struct document *document, const struct ranking *ra
         return with_line_number(document, accessed_symbols(document, ranking, line, name),
                                 row->index);
     case LINE_STATIC:
-        return value_text(
-            document_printf(document, "static data at %s+0x%" PRIx64, object, row->index));
+        return DOCUMENT_TEXT(document, "static data at %s+0x%" PRIx64, object, row->index);
     case LINE_SHARED_FILE:
         return document_shown(document, value_text(name),
                               document_printf(document, "%s+0x%" PRIx64, name, row->index));
     case LINE_TYPE:
         return with_line_number(document, name, row->index);
     case LINE_FUNCTION:
-        return value_text(document_printf(document, "memory used by %s", name));
+        return DOCUMENT_TEXT(document, "memory used by %s", name);
     case LINE_CODE:
-        return value_text(
-            document_printf(document, "memory used at %s+0x%" PRIx64, object, row->index));
+        return DOCUMENT_TEXT(document, "memory used at %s+0x%" PRIx64, object, row->index);
     default:
         return value_unknown();
     }
@@ -118,19 +116,19 @@ struct value c2c_site_source(struct document *document, const struct profile *pr
 {
     const struct site_row *row = profile_row(profile, TABLE_SITES, site);
     const struct function_row *function = profile_row(profile, TABLE_FUNCTIONS, row->function);
-    const char *stand_in = "??:0";
+    const char *substitute = "??:0";
 
     if (row->source != 0) {
         return value_text(profile_text(profile, row->source));
     }
     if (function->name != 0) {
-        stand_in = document_printf(document, "%s+%" PRIu64, profile_text(profile, function->name),
-                                   row->symbol_offset);
+        substitute = document_printf(document, "%s+%" PRIu64, profile_text(profile, function->name),
+                                     row->symbol_offset);
     } else if (function->object != 0) {
-        stand_in = document_printf(document, "%s[%" PRIx64 "]",
-                                   profile_text(profile, function->object), row->address);
+        substitute = document_printf(document, "%s[%" PRIx64 "]",
+                                     profile_text(profile, function->object), row->address);
     }
-    return document_shown(document, value_unknown(), stand_in);
+    return document_shown(document, value_unknown(), substitute);
 }
 
 struct value c2c_caller_chain(struct document *document, const struct profile *profile,

@@ -4,9 +4,14 @@
 
 #include "reporter/c2c/columns.h"
 
-struct value c2c_cell_node_numbers(const struct cell_source *source); /* "0 1" */
-struct value c2c_cell_node_shares(const struct cell_source *source);  /* "0{ 2  75.0%    n/a}" */
-struct value c2c_cell_node_cpus(const struct cell_source *source);    /* "0{0-3} 1{8}" */
+/* The `argument` of c2c_cell_nodes. */
+enum {
+    NODES_ALONE,       /* "0 1" */
+    NODES_WITH_SHARES, /* "0{ 2  75.0%    n/a}" */
+    NODES_WITH_CPUS,   /* "0{0-3} 1{8}" */
+};
+
+struct value c2c_cell_nodes(const struct cell_source *source);
 struct value c2c_cell_node_objects(const struct cell_source *source);
 
 #endif

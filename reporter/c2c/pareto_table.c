@@ -23,7 +23,7 @@ static const struct thread_row *thread_of(const struct cell_source *source)
 
 static struct value text_or_unknown(const struct cell_source *source, string_id id)
 {
-    return value_text(id != 0 ? profile_text(source->ranking->profile, id) : NULL);
+    return value_known_text(profile_text(source->ranking->profile, id));
 }
 
 static struct value cell_blank(const struct cell_source *source)
@@ -210,6 +210,10 @@ static struct value cell_source_line(const struct cell_source *source)
     {                                                                                             \
         {title, key, .group = "cycles", .min_width = 8}, cell_cycles, (classes), .traits = (when) \
     }
+#define NODES(title, detail, when)                                                \
+    {                                                                             \
+        {title, .flags = COLUMN_LEFT}, c2c_cell_nodes, (detail), .traits = (when) \
+    }
 #define HIDDEN_COUNTER(name, counter)                                             \
     {                                                                             \
         {NULL, .key = (name)}, cell_row_counter, .argument = ROW_COUNTER(counter) \
@@ -284,19 +288,16 @@ static const struct column_descriptor pareto_columns[] = {
     {{"Symbol", "sym", COLUMN_LEFT, .max_width = SYMBOL_COLUMNS}, cell_symbol, .traits = IF_IADDR},
     {{"Object", "dso", COLUMN_LEFT, .top = "Shared"}, cell_dso, .traits = IF_DSO},
     {{"Source:Line", "srcline", .flags = COLUMN_LEFT}, cell_source_line, .traits = IF_SOURCE},
-    {{"Node", .flags = COLUMN_LEFT}, c2c_cell_node_numbers, .traits = IF_NODES},
-    {{"Node{cpus %hitms %stores}", .flags = COLUMN_LEFT},
-     c2c_cell_node_shares,
-     .traits = IF_NODE_SHARES | IF_HITM},
-    {{"Node{cpus %peers %stores}", .flags = COLUMN_LEFT},
-     c2c_cell_node_shares,
-     .traits = IF_NODE_SHARES | IF_PEER},
-    {{"Node{cpus %loads %stores}", .flags = COLUMN_LEFT},
-     c2c_cell_node_shares,
-     .traits = IF_NODE_SHARES | IF_CONTENDED},
-    {{"Node{cpu list}", .flags = COLUMN_LEFT}, c2c_cell_node_cpus, .traits = IF_NODE_CPUS},
+    NODES("Node", NODES_ALONE, IF_NODES),
+    NODES("Node{cpus %hitms %stores}", NODES_WITH_SHARES, IF_NODE_SHARES | IF_HITM),
+    NODES("Node{cpus %peers %stores}", NODES_WITH_SHARES, IF_NODE_SHARES | IF_PEER),
+    NODES("Node{cpus %loads %stores}", NODES_WITH_SHARES, IF_NODE_SHARES | IF_CONTENDED),
+    NODES("Node{cpu list}", NODES_WITH_CPUS, IF_NODE_CPUS),
     {{NULL, "cpu_nodes", .only = FORMAT_JSON}, c2c_cell_node_objects, .traits = IF_INSTANCES},
-    {{NULL, "cpu_nodes", .only = FORMAT_CSV}, c2c_cell_node_cpus, .traits = IF_INSTANCES},
+    {{NULL, "cpu_nodes", .only = FORMAT_CSV},
+     c2c_cell_nodes,
+     NODES_WITH_CPUS,
+     .traits = IF_INSTANCES},
 };
 
 struct c2c_columns pareto_table_choose_columns(struct document *document,

@@ -54,12 +54,6 @@ static struct value uptime_value(struct document *document, uint64_t uptime_ns)
         document_printf(document, "%s", timestamp_format_duration(uptime_ns, DURATION_ROUGH).text));
 }
 
-static struct value time_value(struct document *document, uint64_t time_ns)
-{
-    return value_text(time_ns ? document_printf(document, "%s", timestamp_format(time_ns).text)
-                              : NULL);
-}
-
 static struct value text_if_any(const char *text)
 {
     return text && text[0] ? value_text(text) : value_absent();
@@ -145,7 +139,7 @@ static void add_host_row(struct document *document, struct table *table,
         value_text(host->name),
         value_count(host->shard),
         host->is_missing ? value_unknown() : value_count(host->recordings),
-        time_value(document, host->latest_ns),
+        document_time(document, host->latest_ns),
         value_text(trouble ? trouble : "ok"),
         text_if_any(host->problem),
     };
@@ -193,9 +187,9 @@ static void add_recordings(struct document *document, const struct profile *prof
         const struct recording_row *recording = &recordings[i];
         struct fingerprint id = {recording->id_high, recording->id_low};
         const struct value cells[LENGTH_OF(recording_columns)] = {
-            value_text(document_printf(document, "%s", fingerprint_format(id).text)),
+            DOCUMENT_TEXT(document, "%s", fingerprint_format(id).text),
             value_text(profile_text(profile, recording->host)),
-            time_value(document, recording->start_ns),
+            document_time(document, recording->start_ns),
             value_count(recording->samples),
         };
 

@@ -272,27 +272,23 @@ static struct table_row *add_list_row(struct document *document, struct table *t
         [CHANGE_GONE] = TONE_GOOD, [CHANGE_UNKNOWN] = TONE_WARNING, [CHANGE_SAME] = TONE_PLAIN,
     };
     const struct finding *finding = change_finding(change);
-    struct table_row *row =
-        document_add_row(document, table,
-                         (struct value[]){
-                             value_text(change_name(change->kind)),
-                             document_shown(document, value_real(change->comparison.ratio, 2),
-                                            diff_ratio_words(document, change)),
-                             value_text(finding->object),
-                             value_text(finding->dso),
-                             value_text(describe_verdicts(document, change)),
-                             share_cell(document, change, SIDE_OLD),
-                             share_cell(document, change, SIDE_NEW),
-                             samples_cell(change, SIDE_OLD),
-                             samples_cell(change, SIDE_NEW),
-                             value_text(finding->id.text),
-                             value_text(describe_note(document, change)),
-                         });
 
-    if (row) {
-        row->tone = tones[change->kind];
-    }
-    return row;
+    return document_add_toned_row(
+        document, table, tones[change->kind],
+        (struct value[]){
+            value_text(change_name(change->kind)),
+            document_shown(document, value_real(change->comparison.ratio, 2),
+                           diff_ratio_words(document, change)),
+            value_text(finding->object),
+            value_text(finding->dso),
+            value_text(describe_verdicts(document, change)),
+            share_cell(document, change, SIDE_OLD),
+            share_cell(document, change, SIDE_NEW),
+            samples_cell(change, SIDE_OLD),
+            samples_cell(change, SIDE_NEW),
+            value_text(finding->id.text),
+            value_text(describe_note(document, change)),
+        });
 }
 
 static bool is_wanted(const struct diff_view_options *options, const struct change *change)

@@ -92,8 +92,8 @@ static const char *figure_text(struct graph_builder *builder, double percent, st
 
 static void draw_line(struct graph_builder *builder, const char *lead, const char *text)
 {
-    struct value line = value_text(
-        document_printf(builder->document, "%s%s%s", buffer_text(&builder->margin), lead, text));
+    struct value line =
+        DOCUMENT_TEXT(builder->document, "%s%s%s", buffer_text(&builder->margin), lead, text);
 
     document_add_row(builder->document, builder->lines, &line);
 }

@@ -16,14 +16,19 @@ const char *sort_key_padded_address(struct document *document, uint64_t address)
     return document_printf(document, "0x%016" PRIx64, address);
 }
 
+void sort_key_unsigned_words(const struct keyed_samples *keyed, uint64_t *words)
+{
+    words[0] = sort_key_own_word(keyed);
+}
+
+void sort_key_signed_words(const struct keyed_samples *keyed, uint64_t *words)
+{
+    words[0] = sort_key_signed_word(sort_key_own_word(keyed));
+}
+
 static const char *text_or(const struct keyed_samples *keyed, string_id text, const char *otherwise)
 {
     return text ? profile_text(keyed->profile, text) : otherwise;
-}
-
-static void comm_words(const struct keyed_samples *keyed, uint64_t *words)
-{
-    words[0] = keyed->hist->comm;
 }
 
 static struct value comm_label(struct document *document, const struct keyed_samples *keyed)
@@ -32,33 +37,25 @@ static struct value comm_label(struct document *document, const struct keyed_sam
     return value_text(text_or(keyed, keyed->hist->comm, ""));
 }
 
-static struct value task_label(struct document *document, uint64_t id, const char *name)
+static string_id task_name(const struct keyed_samples *keyed)
 {
-    return document_shown(
-        document, value_text(document_printf(document, "%" PRId64 ":%s", (int64_t)id, name)),
-        document_printf(document, "%7" PRId64 ":%s", (int64_t)id, name));
+    return keyed->key->dimensions == DIMENSION_PID ? keyed->hist->process_name
+                                                   : keyed->hist->thread_name;
 }
 
-static void thread_words(const struct keyed_samples *keyed, uint64_t *words)
+static void task_words(const struct keyed_samples *keyed, uint64_t *words)
 {
-    words[0] = sort_key_signed_word(keyed->hist->tid);
-    words[1] = keyed->hist->thread_name;
+    words[0] = sort_key_signed_word(sort_key_own_word(keyed));
+    words[1] = task_name(keyed);
 }
 
-static struct value thread_label(struct document *document, const struct keyed_samples *keyed)
+static struct value task_label(struct document *document, const struct keyed_samples *keyed)
 {
-    return task_label(document, keyed->hist->tid, text_or(keyed, keyed->hist->thread_name, ""));
-}
+    int64_t id = (int64_t)sort_key_own_word(keyed);
+    const char *name = profile_text(keyed->profile, task_name(keyed));
 
-static void process_words(const struct keyed_samples *keyed, uint64_t *words)
-{
-    words[0] = sort_key_signed_word(keyed->hist->pid);
-    words[1] = keyed->hist->process_name;
-}
-
-static struct value process_label(struct document *document, const struct keyed_samples *keyed)
-{
-    return task_label(document, keyed->hist->pid, text_or(keyed, keyed->hist->process_name, ""));
+    return document_shown(document, DOCUMENT_TEXT(document, "%" PRId64 ":%s", id, name),
+                          document_printf(document, "%7" PRId64 ":%s", id, name));
 }
 
 static string_id object_of(const struct keyed_samples *keyed)
@@ -145,32 +142,13 @@ static struct value code_address_label(struct document *document, const struct k
 }
 
 /* An unknown one is -1, which perf prints as -001. */
-static struct value place_label(struct document *document, uint64_t number)
+static struct value place_label(struct document *document, const struct keyed_samples *keyed)
 {
+    uint64_t number = sort_key_own_word(keyed);
     struct value value = (int64_t)number < 0 ? value_unknown() : value_count(number);
 
     return document_shown(document, value,
                           document_printf(document, "%.3" PRId64, (int64_t)number));
-}
-
-static void cpu_words(const struct keyed_samples *keyed, uint64_t *words)
-{
-    words[0] = sort_key_signed_word(keyed->hist->cpu);
-}
-
-static struct value cpu_label(struct document *document, const struct keyed_samples *keyed)
-{
-    return place_label(document, keyed->hist->cpu);
-}
-
-static void socket_words(const struct keyed_samples *keyed, uint64_t *words)
-{
-    words[0] = sort_key_signed_word(keyed->hist->socket);
-}
-
-static struct value socket_label(struct document *document, const struct keyed_samples *keyed)
-{
-    return place_label(document, keyed->hist->socket);
 }
 
 static string_id source_of(const struct keyed_samples *keyed)
@@ -194,9 +172,8 @@ static struct value source_line_label(struct document *document, const struct ke
     if (source_of(keyed) || function->name) {
         return value_text(text_or(keyed, source_of(keyed), text_or(keyed, function->name, "")));
     }
-    return value_text(document_printf(document, "%s[%" PRIx64 "]",
-                                      text_or(keyed, function->object, "[unknown]"),
-                                      function->address));
+    return DOCUMENT_TEXT(document, "%s[%" PRIx64 "]", text_or(keyed, function->object, "[unknown]"),
+                         function->address);
 }
 
 /* The length of "file.c:" in "file.c:12". */
@@ -231,8 +208,7 @@ static struct value source_file_label(struct document *document, const struct ke
 {
     const char *source = text_or(keyed, source_of(keyed), "[unknown]");
 
-    return value_text(
-        document_printf(document, "%.*s", (int)file_prefix_length(source) - 1, source));
+    return DOCUMENT_TEXT(document, "%.*s", (int)file_prefix_length(source) - 1, source);
 }
 
 static string_id host_of(const struct profile *profile, row_id recording, const char *argument)
@@ -269,15 +245,19 @@ static struct value origin_label(struct document *document, const struct keyed_s
 
 /* An abbreviation means the first key that it fits, so the order matters. */
 const struct sort_key code_keys[] = {
-    {"pid", NULL, "    Pid:Command", DIMENSION_TID, 2, .words = thread_words, thread_label},
-    {"tgid", NULL, "   Tgid:Command", DIMENSION_PID, 2, .words = process_words, process_label},
-    {"tid", NULL, "    Tid:Command", DIMENSION_TID, 2, .words = thread_words, thread_label},
-    {"comm", NULL, "Command", 0, 1, .words = comm_words, comm_label},
+    {"pid", NULL, "    Pid:Command", DIMENSION_TID, 2, .words = task_words, task_label,
+     OWN_WORD(tid)},
+    {"tgid", NULL, "   Tgid:Command", DIMENSION_PID, 2, .words = task_words, task_label,
+     OWN_WORD(pid)},
+    {"tid", NULL, "    Tid:Command", DIMENSION_TID, 2, .words = task_words, task_label,
+     OWN_WORD(tid)},
+    {"comm", NULL, "Command", 0, 1, .words = sort_key_unsigned_words, comm_label, OWN_WORD(comm)},
     {"dso", NULL, "Shared Object", 0, 1, .words = object_words, object_label},
     {"symbol", "sym", "Symbol", 0, 4, .tie_words = 3, symbol_words, symbol_label},
-    {"cpu", NULL, "CPU", DIMENSION_CPU, 1, .words = cpu_words, cpu_label, .right_aligned = true},
-    {"socket", NULL, "Socket", DIMENSION_CPU, 1, .words = socket_words, socket_label,
-     .right_aligned = true},
+    {"cpu", NULL, "CPU", DIMENSION_CPU, 1, .words = sort_key_signed_words, place_label,
+     OWN_WORD(cpu), .right_aligned = true},
+    {"socket", NULL, "Socket", DIMENSION_CPU, 1, .words = sort_key_signed_words, place_label,
+     OWN_WORD(socket), .right_aligned = true},
     {"srcline", NULL, "Source:Line", DIMENSION_SRCLINE, 5, .words = source_line_words,
      source_line_label},
     {"srcfile", NULL, "Source File", DIMENSION_SRCLINE, 1, .words = source_file_words,

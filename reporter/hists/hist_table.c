@@ -302,8 +302,8 @@ static void note_empty_branch(struct table_builder *builder, struct table *table
 
     if (row) {
         row->tone = TONE_FAINT;
-        row->cells[table->column_count - 1] = value_text(document_printf(
-            builder->document, "no entry >= %.2f%%", builder->context->options->percent_limit));
+        row->cells[table->column_count - 1] = DOCUMENT_TEXT(
+            builder->document, "no entry >= %.2f%%", builder->context->options->percent_limit);
     }
 }
 

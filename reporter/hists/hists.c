@@ -57,9 +57,9 @@ static void add_heading(struct document *document, struct section *parent,
         names = document_printf(document, "%s { %s }", group->name, names);
     }
     document_add_fact(document, facts, "Samples", NULL,
-                      value_text(document_printf(document, "%s of event%s '%s'",
-                                                 rounded_count(document, all.samples),
-                                                 text_plural(group->recorded_count), names)));
+                      DOCUMENT_TEXT(document, "%s of event%s '%s'",
+                                    rounded_count(document, all.samples),
+                                    text_plural(group->recorded_count), names));
     if (!options->memory) {
         document_add_fact(document, facts, "Event count (approx.)", NULL,
                           hist_table_value_of_sum(all.cost));
@@ -70,38 +70,33 @@ static void add_heading(struct document *document, struct section *parent,
                       hist_table_value_of_sum(all.cost));
     if (context->layout.sort_text) {
         document_add_fact(document, facts, "Sort order   ", NULL,
-                          value_text(document_printf(document, "%s", context->layout.sort_text)));
+                          DOCUMENT_TEXT(document, "%s", context->layout.sort_text));
     }
 }
 
 static void add_totals_for_programs(struct document *document, struct section *parent,
                                     const struct tally *tally)
 {
-    size_t count = tally->group->member_count;
-    struct value *lists = document_alloc(document, 4 * count, sizeof(*lists));
     struct section *facts = document_add_facts(document, parent, STYLE(.only = FORMAT_JSON));
+    struct value names = value_empty_list();
+    struct value samples = value_empty_list();
+    struct value periods = value_empty_list();
+    struct value costs = value_empty_list();
 
-    if (!lists) {
-        return;
+    for (size_t i = 0; i < tally->group->member_count; i++) {
+        document_append(
+            document, &names,
+            value_text(event_groups_event_name(tally->context->profile, tally->group->members[i])));
+        document_append(document, &samples, value_count(tally->totals[i].samples));
+        document_append(document, &periods, hist_table_value_of_sum(tally->totals[i].period));
+        document_append(document, &costs, hist_table_value_of_sum(tally->totals[i].cost));
     }
-    struct value *names = lists;
-    struct value *samples = lists + count;
-    struct value *periods = lists + 2 * count;
-    struct value *costs = lists + 3 * count;
-
-    for (size_t i = 0; i < count; i++) {
-        names[i] =
-            value_text(event_groups_event_name(tally->context->profile, tally->group->members[i]));
-        samples[i] = value_count(tally->totals[i].samples);
-        periods[i] = hist_table_value_of_sum(tally->totals[i].period);
-        costs[i] = hist_table_value_of_sum(tally->totals[i].cost);
-    }
-    document_add_key(document, facts, "events", document_list(document, names, count));
-    document_add_key(document, facts, "samples", document_list(document, samples, count));
-    document_add_key(document, facts, "period", document_list(document, periods, count));
-    document_add_key(document, facts, "total_cost", document_list(document, costs, count));
+    document_add_key(document, facts, "events", names);
+    document_add_key(document, facts, "samples", samples);
+    document_add_key(document, facts, "period", periods);
+    document_add_key(document, facts, "total_cost", costs);
     document_add_key(document, document_add_facts(document, parent, STYLE(.only = FORMAT_CSV)),
-                     "events", document_list(document, names, count));
+                     "events", names);
 }
 
 static bool add_group_table(struct document *document, struct section *list,

@@ -6,7 +6,6 @@
  */
 #include <inttypes.h>
 
-#include "reporter/hists/data_source.h"
 #include "reporter/hists/sort_key.h"
 
 enum {
@@ -18,12 +17,11 @@ static struct data_source source_of(const struct keyed_samples *keyed)
     return data_source_decode(keyed->hist->data_src);
 }
 
-static struct value described(struct document *document, const struct keyed_samples *keyed,
-                              void (*describe)(struct buffer *, struct data_source))
+static struct value source_label(struct document *document, const struct keyed_samples *keyed)
 {
     struct buffer text CLEANUP(buffer_release) = {0};
 
-    describe(&text, source_of(keyed));
+    keyed->key->describe(&text, source_of(keyed));
     return value_text(document_copy(document, &text));
 }
 
@@ -39,11 +37,6 @@ static void level_words(const struct keyed_samples *keyed, uint64_t *words)
     words[1] = data_source_level_code(source_of(keyed));
 }
 
-static struct value level_label(struct document *document, const struct keyed_samples *keyed)
-{
-    return described(document, keyed, data_source_describe_level);
-}
-
 static void snoop_words(const struct keyed_samples *keyed, uint64_t *words)
 {
     struct data_source source = source_of(keyed);
@@ -52,19 +45,9 @@ static void snoop_words(const struct keyed_samples *keyed, uint64_t *words)
     words[1] = source.snoop_extra;
 }
 
-static struct value snoop_label(struct document *document, const struct keyed_samples *keyed)
-{
-    return described(document, keyed, data_source_describe_snoop);
-}
-
 static void tlb_words(const struct keyed_samples *keyed, uint64_t *words)
 {
     words[0] = outcome_word(keyed, source_of(keyed).tlb);
-}
-
-static struct value tlb_label(struct document *document, const struct keyed_samples *keyed)
-{
-    return described(document, keyed, data_source_describe_tlb);
 }
 
 static void lock_words(const struct keyed_samples *keyed, uint64_t *words)
@@ -72,19 +55,9 @@ static void lock_words(const struct keyed_samples *keyed, uint64_t *words)
     words[0] = source_of(keyed).lock;
 }
 
-static struct value lock_label(struct document *document, const struct keyed_samples *keyed)
-{
-    return described(document, keyed, data_source_describe_lock);
-}
-
 static void blocking_words(const struct keyed_samples *keyed, uint64_t *words)
 {
     words[0] = outcome_word(keyed, source_of(keyed).blocked);
-}
-
-static struct value blocking_label(struct document *document, const struct keyed_samples *keyed)
-{
-    return described(document, keyed, data_source_describe_blocking);
 }
 
 static void data_address_words(const struct keyed_samples *keyed, uint64_t *words)
@@ -177,20 +150,10 @@ static struct value cache_line_label(struct document *document, const struct key
                                      : sort_key_padded_address(document, hist->data_line));
 }
 
-static void physical_words(const struct keyed_samples *keyed, uint64_t *words)
-{
-    words[0] = sort_key_signed_word(keyed->hist->physical_address);
-}
-
 static struct value physical_label(struct document *document, const struct keyed_samples *keyed)
 {
     return sort_key_tagged_label(document, function_row_mode_tag(keyed->function),
                                  sort_key_padded_address(document, keyed->hist->physical_address));
-}
-
-static void page_size_words(const struct keyed_samples *keyed, uint64_t *words)
-{
-    words[0] = keyed->hist->data_page_bytes;
 }
 
 static struct value page_size_label(struct document *document, const struct keyed_samples *keyed)
@@ -204,12 +167,7 @@ static struct value page_size_label(struct document *document, const struct keye
     for (; size > 1024 && unit[1]; unit++) {
         size /= 1024;
     }
-    return value_text(document_printf(document, "%" PRIu64 "%c", size, *unit));
-}
-
-static void type_words(const struct keyed_samples *keyed, uint64_t *words)
-{
-    words[0] = keyed->hist->type;
+    return DOCUMENT_TEXT(document, "%" PRIu64 "%c", size, *unit);
 }
 
 static struct value type_label(struct document *document, const struct keyed_samples *keyed)
@@ -234,63 +192,68 @@ static struct value type_offset_label(struct document *document, const struct ke
     if (!hist->type) {
         return type_label(document, keyed);
     }
-    return value_text(document_printf(
-        document, "%s +%#" PRIx64 " (%s)", profile_text(keyed->profile, hist->type),
-        hist->type_offset, hist->field ? profile_text(keyed->profile, hist->field) : "no field"));
+    return DOCUMENT_TEXT(document, "%s +%#" PRIx64 " (%s)",
+                         profile_text(keyed->profile, hist->type), hist->type_offset,
+                         hist->field ? profile_text(keyed->profile, hist->field) : "no field");
 }
 
 /* Each of a sample's three weights has two keys: one shows it, and one its sum over the row. */
-#define WEIGHT_KEY_FUNCTIONS(name, index)                                                          \
-    static void name##_words(const struct keyed_samples *keyed, uint64_t *words)                   \
-    {                                                                                              \
-        words[0] = ~keyed->hist->exact_weight[index];                                              \
-    }                                                                                              \
-    static struct value name##_label(struct document *document, const struct keyed_samples *keyed) \
-    {                                                                                              \
-        (void)document;                                                                            \
-        return value_count(keyed->hist->exact_weight[index]);                                      \
-    }                                                                                              \
-    static struct value name##_sum(struct document *document, const struct keyed_samples *keyed)   \
-    {                                                                                              \
-        (void)document;                                                                            \
-        return value_count(keyed->hist->exact_weight[index] * keyed->row_samples);                 \
+static void weight_words(const struct keyed_samples *keyed, uint64_t *words)
+{
+    words[0] = ~sort_key_own_word(keyed);
+}
+
+static struct value weight_label(struct document *document, const struct keyed_samples *keyed)
+{
+    (void)document;
+    return value_count(sort_key_own_word(keyed));
+}
+
+static struct value weight_sum(struct document *document, const struct keyed_samples *keyed)
+{
+    (void)document;
+    return value_count(sort_key_own_word(keyed) * keyed->row_samples);
+}
+
+#define WEIGHT_KEY(name, title, index, label_function)                                 \
+    {                                                                                  \
+        name, NULL, title, DIMENSION_WEIGHT, 1, .words = weight_words, label_function, \
+                                                OWN_WORD(exact_weight[index])          \
     }
-
-WEIGHT_KEY_FUNCTIONS(weight, 0)
-WEIGHT_KEY_FUNCTIONS(instruction, 1)
-WEIGHT_KEY_FUNCTIONS(retire, 2)
-
-#define WEIGHT_KEY(name, title, words_function, label_function)                           \
-    {                                                                                     \
-        name, NULL, title, DIMENSION_WEIGHT, 1, .words = (words_function), label_function \
+#define SOURCE_KEY(name, title, count, part)                                 \
+    {                                                                        \
+        name, NULL, title, 0, count, .words = part##_words, source_label,    \
+                                     .describe = data_source_describe_##part \
     }
 
 /* An abbreviation means the first key that it fits, so the order matters. */
 const struct sort_key memory_keys[] = {
-    WEIGHT_KEY("local_weight", "Local Weight", weight_words, weight_label),
-    WEIGHT_KEY("weight", "Weight", weight_words, weight_sum),
-    WEIGHT_KEY("local_ins_lat", "Local INSTR Latency", instruction_words, instruction_label),
-    WEIGHT_KEY("ins_lat", "INSTR Latency", instruction_words, instruction_sum),
-    WEIGHT_KEY("local_p_stage_cyc", "Local Retire Latency", retire_words, retire_label),
-    WEIGHT_KEY("p_stage_cyc", "Retire Latency", retire_words, retire_sum),
-    WEIGHT_KEY("local_retire_lat", "Local Retire Latency", retire_words, retire_label),
-    WEIGHT_KEY("retire_lat", "Retire Latency", retire_words, retire_sum),
-    {"type", NULL, "Data Type", DIMENSION_TYPE, 1, .words = type_words, type_label},
+    WEIGHT_KEY("local_weight", "Local Weight", 0, weight_label),
+    WEIGHT_KEY("weight", "Weight", 0, weight_sum),
+    WEIGHT_KEY("local_ins_lat", "Local INSTR Latency", 1, weight_label),
+    WEIGHT_KEY("ins_lat", "INSTR Latency", 1, weight_sum),
+    WEIGHT_KEY("local_p_stage_cyc", "Local Retire Latency", 2, weight_label),
+    WEIGHT_KEY("p_stage_cyc", "Retire Latency", 2, weight_sum),
+    WEIGHT_KEY("local_retire_lat", "Local Retire Latency", 2, weight_label),
+    WEIGHT_KEY("retire_lat", "Retire Latency", 2, weight_sum),
+    {"type", NULL, "Data Type", DIMENSION_TYPE, 1, .words = sort_key_unsigned_words, type_label,
+     OWN_WORD(type)},
     {"typeoff", NULL, "Data Type Offset", DIMENSION_TYPE, 3, .words = type_offset_words,
      type_offset_label},
     {"symbol_daddr", NULL, "Data Symbol", DIMENSION_DATA_ADDRESS, 4, .words = data_address_words,
      data_address_label},
     {"dso_daddr", NULL, "Data Object", 0, 1, .words = data_object_words, data_object_label},
     {"variable", NULL, "Variable", 0, 2, .words = variable_words, variable_label},
-    {"locked", NULL, "Locked", 0, 1, .words = lock_words, lock_label},
-    {"blocked", NULL, "Blocked", 0, 1, .words = blocking_words, blocking_label},
-    {"tlb", NULL, "TLB access", 0, 1, .words = tlb_words, tlb_label},
-    {"mem", NULL, "Memory access", 0, 2, .words = level_words, level_label},
-    {"snoop", NULL, "Snoop", 0, 2, .words = snoop_words, snoop_label},
+    SOURCE_KEY("locked", "Locked", 1, lock),
+    SOURCE_KEY("blocked", "Blocked", 1, blocking),
+    SOURCE_KEY("tlb", "TLB access", 1, tlb),
+    SOURCE_KEY("mem", "Memory access", 2, level),
+    SOURCE_KEY("snoop", "Snoop", 2, snoop),
     {"dcacheline", NULL, "Data Cacheline", DIMENSION_DATA_ADDRESS, 5, .words = cache_line_words,
      cache_line_label},
-    {"phys_daddr", NULL, "Data Physical Address", DIMENSION_PHYSICAL, 1, .words = physical_words,
-     physical_label},
-    {"data_page_size", NULL, "Data Page Size", 0, 1, .words = page_size_words, page_size_label},
+    {"phys_daddr", NULL, "Data Physical Address", DIMENSION_PHYSICAL, 1,
+     .words = sort_key_signed_words, physical_label, OWN_WORD(physical_address)},
+    {"data_page_size", NULL, "Data Page Size", 0, 1, .words = sort_key_unsigned_words,
+     page_size_label, OWN_WORD(data_page_bytes)},
     {0},
 };

@@ -9,6 +9,7 @@
 #define REPORTER_HISTS_SORT_KEY_H
 
 #include "common/profile/profile.h"
+#include "reporter/hists/data_source.h"
 #include "reporter/model/document.h"
 
 enum {
@@ -17,6 +18,7 @@ enum {
 
 /* Samples, as seen from their own function or from one of its callers. All borrowed. */
 struct keyed_samples {
+    const struct sort_key *key;
     const struct profile *profile;
     const struct hist_row *hist;
     const struct function_row *function;
@@ -37,6 +39,8 @@ struct sort_key {
     void (*words)(const struct keyed_samples *keyed, uint64_t *words);
     struct value (*label)(struct document *document, const struct keyed_samples *keyed);
     bool right_aligned;
+    size_t word_offset; /* for keys that share functions: their own word in a hist_row, */
+    void (*describe)(struct buffer *out, struct data_source source); /* or their part of data_src */
     /* For a property of the recording; `argument` is the NAME of label:NAME. */
     string_id (*origin_of)(const struct profile *profile, row_id recording, const char *argument);
 };
@@ -56,6 +60,17 @@ static inline uint64_t sort_key_signed_word(uint64_t number)
 {
     return number ^ (UINT64_C(1) << 63);
 }
+
+#define OWN_WORD(member) .word_offset = offsetof(struct hist_row, member)
+
+static inline uint64_t sort_key_own_word(const struct keyed_samples *keyed)
+{
+    return ((const uint64_t *)keyed->hist)[keyed->key->word_offset / sizeof(uint64_t)];
+}
+
+/* `words` for a key that is its own word alone. */
+void sort_key_unsigned_words(const struct keyed_samples *keyed, uint64_t *words);
+void sort_key_signed_words(const struct keyed_samples *keyed, uint64_t *words);
 
 /* The name alone for programs; for people, after its tag. */
 struct value sort_key_tagged_label(struct document *document, char tag, const char *name);

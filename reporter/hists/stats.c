@@ -174,16 +174,6 @@ void stats_add_records(struct document *document, struct section *parent,
     add_discards(&writer, parent, profile, &sums);
 }
 
-static struct value known_text(const struct profile *profile, string_id text)
-{
-    return text ? value_text(profile_text(profile, text)) : value_unknown();
-}
-
-static struct value known_count(uint64_t count)
-{
-    return count ? value_count(count) : value_unknown();
-}
-
 static struct value labels_of(struct document *document, const struct profile *profile,
                               row_id recording)
 {
@@ -206,21 +196,23 @@ void stats_add_headers(struct document *document, struct section *parent,
     for (row_id id = 1; id <= profile_count(profile, TABLE_RECORDINGS); id++) {
         const struct recording_row *row = profile_row(profile, TABLE_RECORDINGS, id);
         struct section *facts = document_add_facts(document, list, STYLE(.flags = SECTION_COMMENT));
-        const char *start =
-            row->start_ns ? document_printf(document, "%s", timestamp_format(row->start_ns).text)
-                          : NULL;
 
-        document_add_fact(document, facts, "hostname ", "host", known_text(profile, row->host));
+        document_add_fact(document, facts, "hostname ", "host",
+                          value_known_text(profile_text(profile, row->host)));
         document_add_fact(document, facts, "labels ", "labels", labels_of(document, profile, id));
-        document_add_fact(document, facts, "captured on ", "start", value_text(start));
+        document_add_fact(document, facts, "captured on ", "start",
+                          document_time(document, row->start_ns));
         document_add_fact(document, facts, "os release ", "os_release",
-                          known_text(profile, row->os_release));
-        document_add_fact(document, facts, "arch ", "arch", known_text(profile, row->arch));
-        document_add_fact(document, facts, "nrcpus ", "cpus", known_count(row->cpu_count));
+                          value_known_text(profile_text(profile, row->os_release)));
+        document_add_fact(document, facts, "arch ", "arch",
+                          value_known_text(profile_text(profile, row->arch)));
+        document_add_fact(document, facts, "nrcpus ", "cpus", value_known_count(row->cpu_count));
         document_add_fact(document, facts, "cpudesc ", "cpu_description",
-                          known_text(profile, row->cpu_description));
-        document_add_fact(document, facts, "cpuid ", "cpu_id", known_text(profile, row->cpu_id));
-        document_add_fact(document, facts, "numa nodes ", "nodes", known_count(row->node_count));
+                          value_known_text(profile_text(profile, row->cpu_description)));
+        document_add_fact(document, facts, "cpuid ", "cpu_id",
+                          value_known_text(profile_text(profile, row->cpu_id)));
+        document_add_fact(document, facts, "numa nodes ", "nodes",
+                          value_known_count(row->node_count));
         document_add_fact(document, facts, "sample duration (s) ", "seconds",
                           value_real(timestamp_seconds(row->duration_ns), 3));
         document_add_fact(document, facts, "samples ", "samples", value_count(row->samples));

@@ -28,6 +28,7 @@ struct keyed_samples tally_samples_of(const struct tally *tally, const struct ta
     const struct report_context *context = tally->context;
 
     return (struct keyed_samples){
+        .key = context->layout.fields[index].key,
         .profile = context->profile,
         .hist = entry->hist,
         .function = profile_row(context->profile, TABLE_FUNCTIONS, entry->function),

@@ -11,15 +11,14 @@ enum {
 
 void adviser_say(struct adviser *adviser, const char *format, ...)
 {
-    CLEANUP(buffer_release) struct buffer text = {0};
     va_list arguments;
 
     va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
     if (adviser->advice.count < ADVICE_LIMIT) {
-        adviser->advice.steps[adviser->advice.count++] = document_copy(adviser->document, &text);
+        adviser->advice.steps[adviser->advice.count++] =
+            document_vprintf(adviser->document, format, arguments);
     }
+    va_end(arguments);
 }
 
 void adviser_include(struct adviser *adviser, field_set *set, const struct field_use *field)

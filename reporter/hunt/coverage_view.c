@@ -188,7 +188,7 @@ static void add_missing_binaries(struct document *document, struct section *grou
                 value_count(binary->samples),
                 value_text(binary->name),
                 value_text(binary->path),
-                value_text(*binary->build_id ? binary->build_id : NULL),
+                value_known_text(binary->build_id),
                 value_text(binary->problem ? binary->problem : "no symbol covers these addresses"),
                 value_count(binary->recordings),
             });

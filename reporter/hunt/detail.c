@@ -122,18 +122,17 @@ static void add_code_row(const struct detail_writer *writer, struct table *table
     const struct use_counts *counts = &code->counts;
     const char *both = counts->reads ? "reads and writes" : "writes";
 
-    document_add_row(
-        writer->document, table,
-        (struct value[]){
-            value_absent(),
-            value_text(document_printf(writer->document, "  %s",
-                                       code->function ? code->function : "(other code)")),
-            value_text(document_printf(writer->document, "  %s", counts->writes ? both : "reads")),
-            value_count(counts->contention),
-            value_count(counts->reads),
-            value_count(counts->writes),
-            value_text(describe_code_place(writer, code)),
-        });
+    document_add_row(writer->document, table,
+                     (struct value[]){
+                         value_absent(),
+                         DOCUMENT_TEXT(writer->document, "  %s",
+                                       code->function ? code->function : "(other code)"),
+                         DOCUMENT_TEXT(writer->document, "  %s", counts->writes ? both : "reads"),
+                         value_count(counts->contention),
+                         value_count(counts->reads),
+                         value_count(counts->writes),
+                         value_text(describe_code_place(writer, code)),
+                     });
 }
 
 /* Stores are never contended loads, so the busiest writer may come late: it is always shown. */
@@ -226,21 +225,18 @@ static void add_field_table(const struct detail_writer *writer, struct field_use
         bool repeats =
             writer->limits->folds_repeats && i > 0 && has_same_code(field, chosen.items[i - 1]);
         const char *source = repeats ? "same code as above" : describe_declaration(writer, field);
-        struct table_row *row =
-            document_add_row(document, table,
-                             (struct value[]){
-                                 value_count(several_holders ? field->line_offset : field->offset),
-                                 value_text(field->label),
-                                 value_text(wording_use(document, field)),
-                                 value_count(field->counts.contention),
-                                 value_count(field->counts.reads),
-                                 value_count(field->counts.writes),
-                                 value_text(source),
-                             });
+        struct table_row *row = document_add_toned_row(
+            document, table, TONE_STRONG,
+            (struct value[]){
+                value_count(several_holders ? field->line_offset : field->offset),
+                value_text(field->label),
+                value_text(wording_use(document, field)),
+                value_count(field->counts.contention),
+                value_count(field->counts.reads),
+                value_count(field->counts.writes),
+                value_text(source),
+            });
 
-        if (row) {
-            row->tone = TONE_STRONG;
-        }
         if (!repeats) {
             add_code_rows(writer, document_add_child_table(document, row, NULL, 0, shape), field);
         }

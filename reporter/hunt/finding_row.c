@@ -40,16 +40,6 @@ static const struct table_column columns[] = {
     {.key = "lines", .only = FORMAT_JSON},
 };
 
-static struct value count_or_unknown(uint64_t count)
-{
-    return count ? value_count(count) : value_unknown();
-}
-
-static struct value text_or_unknown(const struct profile *profile, string_id id)
-{
-    return id ? value_text(profile_text(profile, id)) : value_unknown();
-}
-
 static const char *contention_key(const struct finding *finding)
 {
     return finding->evidence == EVIDENCE_INFERRED ? "stalls" : "contended_loads";
@@ -64,7 +54,7 @@ static struct value code_list(struct document *document, const struct finding_fa
         const struct code_use *code = &field->code[i];
         const struct member members[] = {
             {"sym", value_text(code->function)},
-            {"dso", value_text(*code->dso ? code->dso : NULL)},
+            {"dso", value_known_text(code->dso)},
             {"source", value_text(code->source)},
             {"callers", code_use_callers(document, facts->profile, code)},
             {contention_key(facts->finding), value_count(code->counts.contention)},
@@ -94,11 +84,11 @@ static struct value field_list(struct document *document, const struct finding_f
             {"readers", field_use_functions(document, field, false)},
             {"writers", field_use_functions(document, field, true)},
             {"holder", value_text(field->holder)},
-            {"holder_type", text_or_unknown(profile, member->holder_type)},
-            {"type", text_or_unknown(profile, member->field_type)},
-            {"file", text_or_unknown(profile, member->file)},
-            {"line", count_or_unknown(member->file_line)},
-            {"bytes", count_or_unknown(field->bytes)},
+            {"holder_type", value_known_text(profile_text(profile, member->holder_type))},
+            {"type", value_known_text(profile_text(profile, member->field_type))},
+            {"file", value_known_text(profile_text(profile, member->file))},
+            {"line", value_known_count(member->file_line)},
+            {"bytes", value_known_count(field->bytes)},
             {"named_by", value_text(wording_naming_name(field->naming))},
             {"threads", value_count(field->most_threads)},
             {contention_key(facts->finding), value_count(field->counts.contention)},
@@ -138,7 +128,7 @@ static struct value span_list(struct document *document, const struct line_pictu
     for (size_t i = 0; picture && i < picture->span_count; i++) {
         const struct picture_span *span = &picture->spans[i];
         const struct member members[] = {
-            {"offset", value_count(span->offset)}, {"bytes", count_or_unknown(span->bytes)},
+            {"offset", value_count(span->offset)}, {"bytes", value_known_count(span->bytes)},
             {"name", value_text(span->name)},      {"reads", value_count(span->reads)},
             {"writes", value_count(span->writes)},
         };
@@ -218,8 +208,8 @@ void finding_row_add(struct document *document, struct table *table,
         value_count(facts.remote_loads),
         value_count(finding->stores),
         value_count(facts.stalls),
-        count_or_unknown(facts.median_cycles),
-        count_or_unknown(facts.p99_cycles),
+        value_known_count(facts.median_cycles),
+        value_known_count(facts.p99_cycles),
         value_count(finding->instances),
         value_count(finding->line_count),
         finding->suppressed_by ? value_text(finding->suppressed_by) : absent,

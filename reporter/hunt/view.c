@@ -11,12 +11,26 @@
 #define NOTABLE_SHARE 0.01
 
 enum {
-    LISTED_IN_TEXT = 20,
-    EXPLAINED_IN_TEXT = 10,
-    LISTED_IN_PAGE = 100,
-    EXPLAINED_IN_TUI = 2000,
     EXPLAINED_WITHOUT_SHARING = 3,
     ROWS_IN_FULL = 1000,
+};
+
+/* How much a format has room for, unless the options say otherwise. */
+struct room {
+    size_t listed;
+    size_t explained;
+    bool notable_only;
+    bool is_brief;        /* explains briefly, outside the list's part, and only sharing if any */
+    bool details_in_rows; /* of a single table */
+    enum finding_row_depth row_depth;
+};
+
+static const struct room room_in[] = {
+    [FORMAT_TEXT] = {.listed = 20, .explained = 10, .notable_only = true, .is_brief = true},
+    [FORMAT_HTML] = {.listed = 100, .explained = 100, .notable_only = true},
+    [FORMAT_TUI] = {.listed = SIZE_MAX, .explained = 2000, .details_in_rows = true},
+    [FORMAT_JSON] = {.listed = SIZE_MAX, .row_depth = FINDING_ROW_FULL},
+    [FORMAT_CSV] = {.listed = SIZE_MAX, .row_depth = FINDING_ROW_FLAT},
 };
 
 struct listed_finding {
@@ -39,31 +53,17 @@ static bool is_wanted(const struct hunt_options *options, const struct finding *
            (!options->verdicts || (options->verdicts & 1U << finding->conclusion.verdict));
 }
 
-static bool is_for_readers(const struct hunt_options *options)
-{
-    return (options->format & (FORMAT_TEXT | FORMAT_HTML)) != 0;
-}
-
-static size_t list_limit(const struct hunt_options *options)
-{
-    if (options->top || options->all || !is_for_readers(options)) {
-        return options->top ? options->top : SIZE_MAX;
-    }
-    return options->format == FORMAT_TEXT ? LISTED_IN_TEXT : LISTED_IN_PAGE;
-}
-
 static void choose_explained(const struct hunt_options *options, listing *list)
 {
-    size_t limit = options->format == FORMAT_TUI ? EXPLAINED_IN_TUI : LISTED_IN_PAGE;
+    const struct room *room = &room_in[options->format];
+    size_t limit = options->top ? options->top : room->explained;
     bool sharing_only = false;
 
-    if (options->top) {
-        limit = options->top;
-    } else if (options->format == FORMAT_TEXT) {
+    if (!options->top && room->is_brief) {
         for (size_t i = 0; i < list->count; i++) {
             sharing_only |= finding_is_sharing(list->items[i].finding);
         }
-        limit = sharing_only ? EXPLAINED_IN_TEXT : EXPLAINED_WITHOUT_SHARING;
+        limit = sharing_only ? limit : EXPLAINED_WITHOUT_SHARING;
     }
     for (size_t i = 0; i < list->count && limit > 0; i++) {
         list->items[i].explained = !sharing_only || finding_is_sharing(list->items[i].finding);
@@ -75,7 +75,10 @@ static void choose_explained(const struct hunt_options *options, listing *list)
 static bool choose_listed(const struct findings *findings, const struct hunt_options *options,
                           listing *list)
 {
-    bool notable_only = is_for_readers(options) && !options->all && !options->verdicts;
+    const struct room *room = &room_in[options->format];
+    size_t by_default = options->all ? SIZE_MAX : room->listed;
+    size_t limit = options->top ? options->top : by_default;
+    bool notable_only = room->notable_only && !options->all && !options->verdicts;
     size_t listed[] = {[EVIDENCE_MEASURED] = 0, [EVIDENCE_INFERRED] = 0};
 
     for (size_t i = 0; i < findings->count; i++) {
@@ -83,7 +86,7 @@ static bool choose_listed(const struct findings *findings, const struct hunt_opt
         bool is_notable = finding_is_sharing(finding) || finding->share >= NOTABLE_SHARE;
 
         if (is_wanted(options, finding) && (is_notable || !notable_only) &&
-            listed[finding->evidence]++ < list_limit(options) &&
+            listed[finding->evidence]++ < limit &&
             !ARRAY_PUSH(list, (struct listed_finding){.finding = finding})) {
             return false;
         }
@@ -173,29 +176,17 @@ const char *hunt_headline(struct document *document, const struct findings *find
     return document_copy(document, &text);
 }
 
-static const struct table_column measured_columns[] = {
-    {.title = "#"},
-    {.title = "Share", .flags = COLUMN_BAR},
-    {.title = "Verdict", .flags = COLUMN_LEFT},
-    {.title = "Object", .flags = COLUMN_LEFT, .max_width = 48},
-    {.title = "Binary", .flags = COLUMN_LEFT, .max_width = 24},
-    {.title = "Hosts"},
-    {.title = "Loads"},
-    {.title = "Remote"},
-    {.title = "Id", .flags = COLUMN_LEFT},
-};
+#define LIST_COLUMNS(share_title, count_title, last_title, last_flags)                  \
+    {.title = "#"}, {.title = (share_title), .flags = COLUMN_BAR},                      \
+        {.title = "Verdict", .flags = COLUMN_LEFT},                                     \
+        {.title = "Object", .flags = COLUMN_LEFT, .max_width = 48},                     \
+        {.title = "Binary", .flags = COLUMN_LEFT, .max_width = 24}, {.title = "Hosts"}, \
+        {.title = (count_title)}, {.title = (last_title), .flags = (last_flags)},       \
+        {.title = "Id", .flags = COLUMN_LEFT},
 
+static const struct table_column measured_columns[] = {LIST_COLUMNS("Share", "Loads", "Remote", 0)};
 static const struct table_column inferred_columns[] = {
-    {.title = "#"},
-    {.title = "CPU time", .flags = COLUMN_BAR},
-    {.title = "Verdict", .flags = COLUMN_LEFT},
-    {.title = "Object", .flags = COLUMN_LEFT, .max_width = 48},
-    {.title = "Binary", .flags = COLUMN_LEFT, .max_width = 24},
-    {.title = "Hosts"},
-    {.title = "Stalls"},
-    {.title = "Evidence", .flags = COLUMN_LEFT},
-    {.title = "Id", .flags = COLUMN_LEFT},
-};
+    LIST_COLUMNS("CPU time", "Stalls", "Evidence", COLUMN_LEFT)};
 
 static struct table_row *add_list_row(struct document *document, struct table *table,
                                       const struct findings *findings,
@@ -203,8 +194,9 @@ static struct table_row *add_list_row(struct document *document, struct table *t
 {
     const char *hosts = document_printf(document, "%zu/%zu", finding->host_count,
                                         finding_hosts_seen(findings, finding));
-    struct table_row *row = document_add_row(
-        document, table,
+
+    return document_add_toned_row(
+        document, table, finding_is_sharing(finding) ? TONE_PLAIN : TONE_FAINT,
         (struct value[]){
             value_count(rank),
             document_shown(document, value_percent(100 * finding->share, 1),
@@ -219,11 +211,6 @@ static struct table_row *add_list_row(struct document *document, struct table *t
                 : value_share((double)finding->remote_contention, (double)finding->contention, 0),
             value_text(finding->id.text),
         });
-
-    if (row && !finding_is_sharing(finding)) {
-        row->tone = TONE_FAINT;
-    }
-    return row;
 }
 
 static struct section_style finding_style(struct document *document, const struct finding *finding,
@@ -239,7 +226,7 @@ static struct section_style finding_style(struct document *document, const struc
 }
 
 static void add_lists(struct document *document, struct section *group,
-                      const struct findings *findings, const listing *list, enum format format)
+                      const struct findings *findings, const listing *list, const struct room *room)
 {
     struct table *table = NULL;
 
@@ -248,7 +235,7 @@ static void add_lists(struct document *document, struct section *group,
         bool inferred = finding->evidence == EVIDENCE_INFERRED;
 
         if (i == 0 ||
-            (format != FORMAT_TUI && finding->evidence != list->items[i - 1].finding->evidence)) {
+            (!room->details_in_rows && finding->evidence != list->items[i - 1].finding->evidence)) {
             const char *title = "Inferred from timer samples, by share of CPU time";
 
             table = document_add_table(document, group, STYLE(.title = inferred ? title : NULL),
@@ -259,7 +246,7 @@ static void add_lists(struct document *document, struct section *group,
         if (!row || !list->items[i].explained) {
             continue;
         }
-        if (format == FORMAT_TUI) {
+        if (room->details_in_rows) {
             struct section *detail =
                 document_detached_group(document, finding_style(document, finding, ""));
 
@@ -341,7 +328,8 @@ static void add_suppressed(struct document *document, struct section *parent,
 }
 
 static void add_details(struct document *document, struct section *parent,
-                        const struct findings *findings, const listing *list, enum format format)
+                        const struct findings *findings, const listing *list,
+                        const struct room *room)
 {
     for (size_t i = 0; i < list->count; i++) {
         const struct finding *finding = list->items[i].finding;
@@ -352,7 +340,7 @@ static void add_details(struct document *document, struct section *parent,
                 document_add_group(document, parent, finding_style(document, finding, number));
 
             detail_add(document, detail, findings, finding,
-                       format == FORMAT_TEXT ? DETAIL_BRIEF : DETAIL_PAGE);
+                       room->is_brief ? DETAIL_BRIEF : DETAIL_PAGE);
         }
     }
     if (list->count > 0) {
@@ -363,7 +351,7 @@ static void add_details(struct document *document, struct section *parent,
 }
 
 static void add_rows(struct document *document, struct section *parent,
-                     const struct findings *findings, const listing *list, enum format format)
+                     const struct findings *findings, const listing *list, const struct room *room)
 {
     document_add_paragraph(document, parent, STYLE(.key = "summary", .only = FORMAT_JSON), "%s",
                            hunt_headline(document, findings));
@@ -372,22 +360,23 @@ static void add_rows(struct document *document, struct section *parent,
     for (size_t i = 0; i < list->count; i++) {
         const struct finding *finding = list->items[i].finding;
         bool is_minor = i >= ROWS_IN_FULL && !finding_is_sharing(finding);
-        enum finding_row_depth in_json = is_minor ? FINDING_ROW_BRIEF : FINDING_ROW_FULL;
+        bool is_cut = is_minor && room->row_depth == FINDING_ROW_FULL;
 
         finding_row_add(document, table, findings, finding,
-                        format == FORMAT_CSV ? FINDING_ROW_FLAT : in_json);
+                        is_cut ? FINDING_ROW_BRIEF : room->row_depth);
     }
 }
 
 void hunt_add_findings(struct document *document, struct section *parent,
                        const struct findings *findings, const struct hunt_options *options)
 {
+    const struct room *room = &room_in[options->format];
     AUTO_ARRAY listing list = {0};
 
     assert(__builtin_popcount(options->format) == 1);
     document->failed |= !choose_listed(findings, options, &list);
     if (options->format & FOR_PROGRAMS) {
-        add_rows(document, parent, findings, &list, options->format);
+        add_rows(document, parent, findings, &list, room);
         add_suppressed(document, parent, findings, options);
         return;
     }
@@ -396,12 +385,11 @@ void hunt_add_findings(struct document *document, struct section *parent,
     document_add_paragraph(
         document, group, STYLE(.flags = SECTION_COMPACT), "%s%s", hunt_headline(document, findings),
         findings->span == SPAN_DOUBLE ? " Lines are taken in adjacent pairs." : "");
-    add_lists(document, group, findings, &list, options->format);
+    add_lists(document, group, findings, &list, room);
     add_remainder(document, group, findings, &list);
     add_suppressed(document, group, findings, options);
-    if (is_for_readers(options)) {
-        add_details(document, options->format == FORMAT_TEXT ? parent : group, findings, &list,
-                    options->format);
+    if (!room->details_in_rows) {
+        add_details(document, room->is_brief ? parent : group, findings, &list, room);
     }
 }
 
@@ -411,7 +399,7 @@ void hunt_add_explanation(struct document *document, struct section *parent,
 {
     if (format & FOR_PROGRAMS) {
         finding_row_add(document, finding_row_add_table(document, parent), findings, finding,
-                        format == FORMAT_CSV ? FINDING_ROW_FLAT : FINDING_ROW_FULL);
+                        room_in[format].row_depth);
     } else {
         detail_add(document,
                    document_add_group(document, parent, finding_style(document, finding, "")),

@@ -157,7 +157,7 @@ static void add_program_row(const struct model_view *view, struct table *table, 
     struct value cells[LENGTH_OF(program_columns)] = {
         value_text(view->name),
         copied(document, metric->name),
-        metric->level ? value_count(metric->level) : value_unknown(),
+        value_known_count(metric->level),
         copied(document, metric->parent != NO_METRIC ? metrics[metric->parent].name : NULL),
         copied(document, metric->unit),
         value_real(result->pooled, 2),
@@ -253,14 +253,11 @@ static void add_host_rows(const struct model_view *view, struct table_row *row, 
 
     for (size_t i = 0; i < view->model->hosts.count; i++) {
         struct value cells[LENGTH_OF(fleet_columns)] = {
-            value_text(document_printf(view->document, "on %s", view->model->hosts.items[i])),
+            DOCUMENT_TEXT(view->document, "on %s", view->model->hosts.items[i]),
             shown_number(metric, value_on_host(&view->model->metrics[index], i)),
         };
-        struct table_row *host_row = document_add_row(view->document, table, cells);
 
-        if (host_row) {
-            host_row->tone = TONE_FAINT;
-        }
+        document_add_toned_row(view->document, table, TONE_FAINT, cells);
     }
 }
 
@@ -284,10 +281,8 @@ static struct table_row *add_people_row(const struct model_view *view, struct ta
 
     cells[view->shape.column_count - 1] = notes_of(view, index);
 
-    struct table_row *row = document_add_row(view->document, table, cells);
-    if (row && result->over_threshold > 0) {
-        row->tone = TONE_WARNING;
-    }
+    struct table_row *row = document_add_toned_row(
+        view->document, table, result->over_threshold > 0 ? TONE_WARNING : TONE_PLAIN, cells);
     if (view->per_host && view->model->hosts.count > 1) {
         add_host_rows(view, row, index);
     }

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "common/util/timestamp.h"
+
 bool document_check(const struct document *document, struct error *error)
 {
     return !document->failed || failure_memory(error);
@@ -40,8 +42,7 @@ const char *document_copy(struct document *document, const struct buffer *text)
     return copy ? copy : "";
 }
 
-__attribute__((format(printf, 2, 0))) static const char *
-document_vprintf(struct document *document, const char *format, va_list arguments)
+const char *document_vprintf(struct document *document, const char *format, va_list arguments)
 {
     struct buffer text CLEANUP(buffer_release) = {0};
 
@@ -111,6 +112,12 @@ struct value document_object(struct document *document, const struct member *mem
         return value_absent();
     }
     return (struct value){.kind = VALUE_OBJECT, .length = (uint32_t)count, .members = copy};
+}
+
+struct value document_time(struct document *document, uint64_t time_ns)
+{
+    return time_ns ? DOCUMENT_TEXT(document, "%s", timestamp_format(time_ns).text)
+                   : value_unknown();
 }
 
 struct value document_shown(struct document *document, struct value value, const char *text)
@@ -288,11 +295,18 @@ struct table *document_add_child_table(struct document *document, struct table_r
 struct table_row *document_add_row(struct document *document, struct table *table,
                                    const struct value *cells)
 {
+    return document_add_toned_row(document, table, TONE_PLAIN, cells);
+}
+
+struct table_row *document_add_toned_row(struct document *document, struct table *table,
+                                         enum tone tone, const struct value *cells)
+{
     struct table_row *row = table ? document_alloc(document, 1, sizeof(*row)) : NULL;
 
     if (!row) {
         return NULL;
     }
+    row->tone = tone;
     row->cells = cells ? duplicate(document, cells, table->column_count, sizeof(*cells))
                        : document_alloc(document, table->column_count, sizeof(*cells));
     if (!row->cells) {

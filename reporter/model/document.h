@@ -86,6 +86,10 @@ void document_release(struct document *document);
 void *document_alloc(struct document *document, size_t count, size_t item_size); /* zeroed */
 const char *document_printf(struct document *document, const char *format, ...) PRINTF_LIKE(2);
 
+const char *document_vprintf(struct document *document, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+#define DOCUMENT_TEXT(document, ...) value_text(document_printf(document, __VA_ARGS__))
+
 /* Copies the buffer's text, and takes on its failure. */
 const char *document_copy(struct document *document, const struct buffer *text);
 
@@ -98,6 +102,9 @@ struct value document_object(struct document *document, const struct member *mem
 
 /* Adds an item to a list that began as value_empty_list. */
 void document_append(struct document *document, struct value *list, struct value item);
+
+/* In UTC; 0 is unknown. */
+struct value document_time(struct document *document, uint64_t time_ns);
 
 /* `value` for programs, `text` for people. */
 struct value document_shown(struct document *document, struct value value, const char *text);
@@ -160,5 +167,7 @@ struct table *document_add_child_table(struct document *document, struct table_r
 /* Copies a cell for each column. With NULL they start absent, for the caller to fill. */
 struct table_row *document_add_row(struct document *document, struct table *table,
                                    const struct value *cells);
+struct table_row *document_add_toned_row(struct document *document, struct table *table,
+                                         enum tone tone, const struct value *cells);
 
 #endif

@@ -76,6 +76,17 @@ static inline struct value value_count(uint64_t count)
     return (struct value){.kind = VALUE_COUNT, .count = count};
 }
 
+/* For a count or a text that is 0 or empty only where it is not known. */
+static inline struct value value_known_count(uint64_t count)
+{
+    return count > 0 ? value_count(count) : value_unknown();
+}
+
+static inline struct value value_known_text(const char *text)
+{
+    return value_text(*text ? text : NULL);
+}
+
 static inline struct value value_integer(int64_t integer)
 {
     return (struct value){.kind = VALUE_INTEGER, .integer = integer};

@@ -83,8 +83,8 @@ static void add_trends_for_readers(struct document *document, const struct trend
         struct value cells[TREND_NAME_COLUMNS + NIGHTS_IN_FIGURES] = {
             value_text(trend->object),
             value_text(trend->dso),
-            value_text(document_printf(document, "%s%s", wording_verdict(trend->verdict),
-                                       trend->evidence == EVIDENCE_INFERRED ? " (inferred)" : "")),
+            DOCUMENT_TEXT(document, "%s%s", wording_verdict(trend->verdict),
+                          trend->evidence == EVIDENCE_INFERRED ? " (inferred)" : ""),
             value_text(draw_sparkline(document, trends, trend)),
         };
 

@@ -243,12 +243,12 @@ static void write_picture(struct json_scope *scope, const char *key,
         struct json_scope item = open_scope(&spans, NULL, "{", ON_ONE_LINE);
 
         write_value(&item, "offset", value_count(span->offset));
-        write_value(&item, "bytes", span->bytes ? value_count(span->bytes) : value_unknown());
+        write_value(&item, "bytes", value_known_count(span->bytes));
         write_value(&item, "name", value_text(span->name));
         write_value(&item, "type", value_text(span->type));
         write_value(&item, "reads", value_count(span->reads));
         write_value(&item, "writes", value_count(span->writes));
-        write_value(&item, "threads", span->threads ? value_count(span->threads) : value_unknown());
+        write_value(&item, "threads", value_known_count(span->threads));
         write_value(&item, "readers", span->readers);
         write_value(&item, "writers", span->writers);
         close_scope(&item, "}");
