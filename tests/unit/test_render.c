@@ -10,14 +10,8 @@ static void assert_renders(struct document *document, enum format format, const 
 {
     struct buffer out CLEANUP(buffer_release) = {0};
 
-    assert_succeeds(document_check(document, &error));
-    if (format == FORMAT_TEXT) {
-        render_text(document, (struct text_options){.width = 40}, &out);
-    } else if (format == FORMAT_JSON) {
-        render_json(document, &out);
-    } else {
-        render_csv(document, &out);
-    }
+    assert_succeeds(
+        render_document(document, format, (struct text_options){.width = 40}, &out, &error));
     assert_string_equal(buffer_text(&out), expected);
 }
 
@@ -173,6 +167,29 @@ static void untrusted_text_stays_text(void **state)
     }
 }
 
+static void people_get_the_first_rows_and_programs_all(void **state)
+{
+    static const struct table_column columns[] = {{"N", .key = "n"}};
+    struct document document AUTO_DOCUMENT = {0};
+    struct table *table =
+        document_add_table(&document, &document.root, STYLE(.key = "rows"), SHAPE(columns, 0));
+    struct value list = value_empty_list();
+
+    (void)state;
+    for (uint64_t i = 0; i < 5; i++) {
+        document_append(&document, &list, value_count(i));
+        document_add_row(&document, table, &list);
+    }
+    table_limit_rows(table, 2, 3);
+    assert_renders(&document, FORMAT_TEXT, "   N\n   0\n0, 1\n");
+    assert_int_equal(table->row_count, 5);
+    assert_true(format_is_in(table->last_row->only, FORMAT_JSON));
+    assert_false(format_is_in(table->last_row->only, FORMAT_HTML));
+    for (uint32_t i = 0; i < 5; i++) {
+        assert_int_equal(list.items[i].count, i);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +198,7 @@ int main(void)
         cmocka_unit_test(sections_have_titles_and_wrap),
         cmocka_unit_test(a_line_is_drawn_as_boxes),
         cmocka_unit_test(untrusted_text_stays_text),
+        cmocka_unit_test(people_get_the_first_rows_and_programs_all),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -78,12 +78,28 @@ static void times_are_read_in_every_form(void **unused)
     assert_string_equal(timestamp_format(NEW_YEAR_NS + HOUR_NS).text, "2026-01-01T01:00:00Z");
 }
 
+static void counts_and_durations_are_worded(void **unused)
+{
+    (void)unused;
+    assert_string_equal(text_grouped(999).text, "999");
+    assert_string_equal(text_grouped(9120).text, "9,120");
+    assert_string_equal(text_grouped(UINT64_MAX).text, "18,446,744,073,709,551,615");
+    assert_string_equal(timestamp_format_duration(NS_PER_SECOND / 4, DURATION_PRECISE).text,
+                        "0.25 s");
+    assert_string_equal(timestamp_format_duration(HOUR_NS, DURATION_PRECISE).text, "3600 s");
+    assert_string_equal(timestamp_format_duration(2 * HOUR_NS, DURATION_PRECISE).text, "2.0 h");
+    assert_string_equal(timestamp_format_duration(0, DURATION_ROUGH).text, "0s");
+    assert_string_equal(timestamp_format_duration(47 * HOUR_NS, DURATION_ROUGH).text, "47h");
+    assert_string_equal(timestamp_format_duration(48 * HOUR_NS, DURATION_ROUGH).text, "2d");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cursor_never_leaves_its_bytes),
         cmocka_unit_test(only_printable_text_passes),
         cmocka_unit_test(times_are_read_in_every_form),
+        cmocka_unit_test(counts_and_durations_are_worded),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
