@@ -33,13 +33,25 @@ struct detail_writer {
     const struct detail_limits *limits;
 };
 
-#define FIELD_COLUMNS(contention_title)                                                            \
-    {.title = "Offset"}, {.title = "Field and code", .flags = COLUMN_LEFT, .max_width = 48},       \
-        {.title = "Use", .flags = COLUMN_LEFT}, {.title = (contention_title)}, {.title = "Reads"}, \
-        {.title = "Writes"}, {.title = "Source", .flags = COLUMN_LEFT},
+static const struct table_column measured_field_columns[] = {
+    {.title = "Offset"},
+    {.title = "Field and code", .flags = COLUMN_LEFT, .max_width = 48},
+    {.title = "Use", .flags = COLUMN_LEFT},
+    {.title = "Contended"},
+    {.title = "Reads"},
+    {.title = "Writes"},
+    {.title = "Source", .flags = COLUMN_LEFT},
+};
 
-static const struct table_column measured_field_columns[] = {FIELD_COLUMNS("Contended")};
-static const struct table_column inferred_field_columns[] = {FIELD_COLUMNS("Stalls")};
+static const struct table_column inferred_field_columns[] = {
+    {.title = "Offset"},
+    {.title = "Field and code", .flags = COLUMN_LEFT, .max_width = 48},
+    {.title = "Use", .flags = COLUMN_LEFT},
+    {.title = "Stalls"},
+    {.title = "Reads"},
+    {.title = "Writes"},
+    {.title = "Source", .flags = COLUMN_LEFT},
+};
 
 static const char *describe_cost(struct document *document, const struct finding_facts *facts)
 {

@@ -176,17 +176,29 @@ const char *hunt_headline(struct document *document, const struct findings *find
     return document_copy(document, &text);
 }
 
-#define LIST_COLUMNS(share_title, count_title, last_title, last_flags)                  \
-    {.title = "#"}, {.title = (share_title), .flags = COLUMN_BAR},                      \
-        {.title = "Verdict", .flags = COLUMN_LEFT},                                     \
-        {.title = "Object", .flags = COLUMN_LEFT, .max_width = 48},                     \
-        {.title = "Binary", .flags = COLUMN_LEFT, .max_width = 24}, {.title = "Hosts"}, \
-        {.title = (count_title)}, {.title = (last_title), .flags = (last_flags)},       \
-        {.title = "Id", .flags = COLUMN_LEFT},
+static const struct table_column measured_columns[] = {
+    {.title = "#"},
+    {.title = "Share", .flags = COLUMN_BAR},
+    {.title = "Verdict", .flags = COLUMN_LEFT},
+    {.title = "Object", .flags = COLUMN_LEFT, .max_width = 48},
+    {.title = "Binary", .flags = COLUMN_LEFT, .max_width = 24},
+    {.title = "Hosts"},
+    {.title = "Loads"},
+    {.title = "Remote"},
+    {.title = "Id", .flags = COLUMN_LEFT},
+};
 
-static const struct table_column measured_columns[] = {LIST_COLUMNS("Share", "Loads", "Remote", 0)};
 static const struct table_column inferred_columns[] = {
-    LIST_COLUMNS("CPU time", "Stalls", "Evidence", COLUMN_LEFT)};
+    {.title = "#"},
+    {.title = "CPU time", .flags = COLUMN_BAR},
+    {.title = "Verdict", .flags = COLUMN_LEFT},
+    {.title = "Object", .flags = COLUMN_LEFT, .max_width = 48},
+    {.title = "Binary", .flags = COLUMN_LEFT, .max_width = 24},
+    {.title = "Hosts"},
+    {.title = "Stalls"},
+    {.title = "Evidence", .flags = COLUMN_LEFT},
+    {.title = "Id", .flags = COLUMN_LEFT},
+};
 
 static struct table_row *add_list_row(struct document *document, struct table *table,
                                       const struct findings *findings,

@@ -69,20 +69,20 @@ static void begin_item(struct json_scope *scope, const char *key)
     }
 }
 
-enum spread {
+enum json_layout {
     ON_ONE_LINE,
     ITEM_PER_LINE,
 };
 
 static struct json_scope open_scope(struct json_scope *parent, const char *key, const char *bracket,
-                                    enum spread spread)
+                                    enum json_layout layout)
 {
     begin_item(parent, key);
     buffer_append_text(parent->out, bracket);
     return (struct json_scope){
         .out = parent->out,
-        .depth = parent->depth + (spread == ITEM_PER_LINE ? 1 : 0),
-        .one_line = spread == ON_ONE_LINE,
+        .depth = parent->depth + (layout == ITEM_PER_LINE ? 1 : 0),
+        .one_line = layout == ON_ONE_LINE,
     };
 }
 
