@@ -58,7 +58,7 @@ def attempt(folder, command, **failing):
     (folder / "out").mkdir()
     (folder / "out/result").write_bytes(OLD_OUTPUT)
     environment = {"HOME": folder, "LD_PRELOAD": folder / "allocator.so", "LANG": "C.UTF-8", **failing}
-    done = run(HITMAP, *command.split(), "-j1", cwd=folder, status=None,
+    done = run(HITMAP, *command.split(), "-j1", "-q", cwd=folder, status=None,
                env={name: str(value) for name, value in environment.items()})
     files = {path.name: path.read_bytes() for path in (folder / "out").iterdir()}
     return Outcome(done.returncode, done.stdout, done.stderr, files)
