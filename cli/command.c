@@ -6,7 +6,7 @@
 #include "common/util/basics.h"
 #include "common/util/text.h"
 
-void command_warn(const char *format, ...)
+bool command_warn(const char *format, ...)
 {
     CLEANUP(buffer_release) struct buffer raw = {0};
     CLEANUP(buffer_release) struct buffer printable = {0};
@@ -18,6 +18,7 @@ void command_warn(const char *format, ...)
     text_append_printable(&printable, buffer_text(&raw));
     (void)fprintf(stderr, "hitmap: %s\n",
                   raw.failed || printable.failed ? "out of memory" : buffer_text(&printable));
+    return !raw.failed && !printable.failed;
 }
 
 int command_fail(const struct error *error)

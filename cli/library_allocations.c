@@ -1,10 +1,11 @@
 /*
- * Ends the program with status 1 when memory runs out inside libelf, libdw or Capstone.
+ * Ends the program with status 1 when memory runs out inside libelf, libdw, Capstone or Jansson.
  *
  * Their callers cannot handle that. libdw 0.188 and Capstone 4 use some allocations unchecked, and
  * crash; libdw passes over a section that it could not decompress, and the report would silently
- * lose its source lines and types. So the program stands in front of the allocator, whichever that
- * is, and looks at the call stack when a request fails. Any other caller gets its NULL.
+ * lose its source lines and types; Jansson drops a character from a string. So the program stands
+ * in front of the allocator, whichever that is, and looks at the call stack when a request fails.
+ * Any other caller gets its NULL.
  */
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -20,7 +21,8 @@
 
 static _Unwind_Reason_Code exit_if_in_library(struct _Unwind_Context *frame, void *unused)
 {
-    static const char *const libraries[] = {"libelf.so", "libdw.so", "libcapstone.so"};
+    static const char *const libraries[] = {"libelf.so", "libdw.so", "libcapstone.so",
+                                            "libjansson.so"};
     Dl_info place;
 
     (void)unused;
@@ -30,7 +32,7 @@ static _Unwind_Reason_Code exit_if_in_library(struct _Unwind_Context *frame, voi
     }
     for (size_t i = 0; i < LENGTH_OF(libraries); i++) {
         if (text_starts_with(text_base_name(place.dli_fname), libraries[i])) {
-            (void)fputs("hitmap: out of memory while reading a binary\n", stderr);
+            (void)fputs("hitmap: out of memory inside a library\n", stderr);
             _exit(EXIT_FAILED); /* other threads are still at work, so nothing is torn down */
         }
     }

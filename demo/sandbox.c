@@ -7,6 +7,7 @@
 #include "common/util/array.h"
 #include "common/util/file.h"
 #include "common/util/stop_signals.h"
+#include "common/util/text.h"
 
 enum {
     START_ATTEMPTS = 30, /* each waits up to a second for the shards */
@@ -101,7 +102,7 @@ bool sandbox_run(struct sandbox *sandbox, enum sandbox_echo echo, const char *co
     CLEANUP(child_release) struct child child = {0};
     CLEANUP(buffer_release) struct buffer line = {0};
 
-    child_append_command_line(&line, argv);
+    text_append_command_line(&line, argv);
     if (!buffer_check(&line, error)) {
         return false;
     }
@@ -156,7 +157,7 @@ static bool start_shard(struct sandbox *sandbox, size_t number, struct error *er
     (void)snprintf(data.text, sizeof(data.text), "data-%zu", number);
     const char *const *argv =
         COMMAND_LINE("hitmap", "aggregate", "--cluster", config.text, "--data", data.text);
-    child_append_command_line(&line, argv);
+    text_append_command_line(&line, argv);
     sandbox_say(sandbox, "$ %s &\n", buffer_text(&line));
     return buffer_check(&line, error) &&
            start(sandbox, argv, CHILD_CAPTURED, &sandbox->shards[number], error);

@@ -112,7 +112,7 @@ static enum outcome hand_over(struct host_locations *locations,
     struct route route;
 
     if (!upload_info_read(profile->bytes, profile->size, UPLOAD_CHECK_CHECKSUMS, &info, error)) {
-        return error->kind == ERROR_NO_MEMORY ? OUTCOME_PASSING : OUTCOME_REFUSED;
+        return wire_outcome_of_error(error);
     }
     request.profile = wire_bytes(profile->bytes, profile->size);
     request.replace = copy->replaces;
@@ -148,7 +148,7 @@ static bool copy_one(struct host_locations *locations, const struct shard_addres
         outcome = hand_over(locations, contents, copy, &reply.body, error);
     }
     result->copied += outcome == OUTCOME_DONE ? 1 : 0;
-    if (outcome == OUTCOME_REFUSED) {
+    if (outcome == OUTCOME_REFUSED || outcome == OUTCOME_TOO_NEW) {
         struct error cause = *error;
 
         return gaps_add(&result->left_behind, error, "recording %s was not copied: %s",
@@ -166,7 +166,7 @@ bool drain_copy(struct client *client, const struct shard_address *shard,
     if (!list_contents(client, shard, &contents, error)) {
         return false;
     }
-    /* A shard that is leaving would be a poor witness. */
+    /* A shard that is leaving will not be there to name the hosts. */
     for (size_t i = 0; i < SHARD_LIMIT; i++) {
         locations.out_of_reach[i] = contents.draining[i];
     }

@@ -16,7 +16,8 @@ MUST_CHECK bool drain_set(struct client *client, const struct shard_address *sha
 /* Starts zeroed; release `left_behind`. */
 struct drain_result {
     uint64_t copied;
-    struct gaps left_behind; /* recordings that are damaged, or that no shard would take */
+    struct gaps
+        left_behind; /* recordings that are damaged or too new, or that no shard would take */
 };
 
 /* Copies what no other shard has. Every shard must answer. It can be run again after a failure. */

@@ -66,13 +66,13 @@ bool operation_forget(struct lane_worker *worker, struct job *job, struct error 
     Wire__Forgotten reply = WIRE__FORGOTTEN__INIT;
     struct selection selection;
 
-    if (!operation_read_selection(request->selection, &selection, error)) {
+    if (!wire_to_selection(request->selection, &selection, error)) {
         return false;
     }
     if (request->n_ids > HOST_PATTERN_LIMIT ||
         (request->n_ids == 0 && selection_is_everything(&selection))) {
-        return failure_usage(error, "name a selection, or at most %d recordings, to forget",
-                             HOST_PATTERN_LIMIT);
+        return failure_refused(error, "name a selection, or at most %d recordings, to forget",
+                               HOST_PATTERN_LIMIT);
     }
     if (!ledger_scan(&worker->store, &selection, note_to_forget, &forgetting, error) ||
         (!request->dry_run && !delete_noted(worker, job, &forgetting, &selection, error))) {

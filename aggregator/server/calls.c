@@ -168,11 +168,12 @@ static bool send_frame(struct calls *calls, const struct peer *peer, struct fram
 }
 
 static bool send_reply(struct calls *calls, const struct peer *peer, uint64_t number,
-                       enum outcome outcome, const struct buffer *body)
+                       uint32_t format, enum outcome outcome, const struct buffer *body)
 {
     struct frame frame = {.kind = FRAME_REPLY,
                           .call = number,
                           .outcome = outcome,
+                          .format = format,
                           .size = body->size,
                           .digest = wire_body_digest(body)};
 
@@ -193,7 +194,7 @@ static void turn_away(struct calls *calls, const struct peer *peer, uint64_t num
     meter_add(calls->state, meter, 1);
     state_log(calls->state, LOG_WARNING, "turned away %s: %s", peer->description,
               buffer_text(&reason));
-    (void)send_reply(calls, peer, number, outcome, &reason);
+    (void)send_reply(calls, peer, number, 1, outcome, &reason);
 }
 
 /* What broke in transit may arrive whole next time. */
@@ -298,6 +299,7 @@ static void begin_call(struct calls *calls, const struct peer *peer, const struc
     }
     call->job.spec = spec;
     call->job.role = peer->role;
+    call->job.format = (uint32_t)min_u64(frame->format, PROFILE_FORMAT);
     memcpy(call->job.caller, peer->description, sizeof(call->job.caller));
     call->peer = *peer;
     call->number = frame->call;
@@ -384,7 +386,8 @@ void calls_receive(struct calls *calls, const struct peer *peer, const void *byt
     if (frame_decode(bytes, size, &arena, &frame, &error)) {
         dispatch_frame(calls, peer, &frame);
     } else {
-        turn_away(calls, peer, 0, METER_MALFORMED, OUTCOME_REFUSED, "%s", error.message);
+        turn_away(calls, peer, 0, METER_MALFORMED, wire_outcome_of_error(&error), "%s",
+                  error.message);
     }
     admit_waiting(calls);
 }
@@ -401,7 +404,7 @@ static void begin_reply(struct calls *calls, struct open_call *call)
     call->reply_sent = min_u64(job->reply.size, CHUNK_BYTES);
     call->deadline_ns = calls->now_ns + STALL_LIMIT_NS;
     if (call->is_abandoned ||
-        !send_reply(calls, &call->peer, call->number, job->outcome, &job->reply) ||
+        !send_reply(calls, &call->peer, call->number, job->format, job->outcome, &job->reply) ||
         call->reply_sent == job->reply.size) {
         close_call(calls, call);
     }

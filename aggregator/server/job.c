@@ -13,8 +13,7 @@ void job_decline(struct job *job, enum outcome outcome, const char *format, ...)
 
 static void fail_job(struct job *job, const struct error *error)
 {
-    job_decline(job, error->kind == ERROR_USAGE ? OUTCOME_REFUSED : OUTCOME_PASSING, "%s",
-                error->message);
+    job_decline(job, wire_outcome_of_error(error), "%s", error->message);
 }
 
 static void prepare_job(struct lane_worker *worker, struct job *job)
@@ -30,7 +29,7 @@ static void prepare_job(struct lane_worker *worker, struct job *job)
     buffer_release(&job->body);
     if (spec->request_type && !job->request) {
         meter_add(worker->state, METER_MALFORMED, 1);
-        job_decline(job, OUTCOME_REFUSED, "%s", error.message);
+        fail_job(job, &error);
     } else if (spec->prepare && !spec->prepare(worker, job, &error)) {
         fail_job(job, &error);
     }

@@ -25,6 +25,7 @@ struct job {
     const struct operation_spec *spec;
     char caller[CALLER_TEXT_BYTES]; /* its key's name and its address, for the log */
     enum role role;
+    uint32_t format; /* the newest that both sides know */
     struct buffer body;
     atomic_bool cancelled; /* nobody waits for it any more */
 
@@ -45,7 +46,7 @@ struct lane_worker {
 };
 
 /*
- * A step that fails with ERROR_USAGE refuses the call for good; any other failure is passing. In
+ * A step that fails with ERROR_REFUSED or ERROR_TOO_NEW has that outcome; any other is passing. In
  * the lane of uploads, a failure of `run` undoes the whole transaction: see job_decline.
  */
 typedef bool job_step(struct lane_worker *worker, struct job *job, struct error *error);

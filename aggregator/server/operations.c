@@ -17,7 +17,7 @@ static const struct operation_spec specs[] = {
     [OPERATION_PING] = {"ping", EVERYONE, LANE_LOOKUPS, 0, NULL, NULL, operation_ping, NULL},
     [OPERATION_UPLOAD] = {"upload", WRITERS, LANE_UPLOADS, UPLOAD_BODY_BYTES,
                           &wire__upload__descriptor, operation_prepare_upload, operation_upload, operation_report_upload},
-    [OPERATION_NOTE_LOCATIONS] = {"witness", WRITERS, LANE_UPLOADS, LOCATIONS_BODY_BYTES,
+    [OPERATION_NOTE_LOCATIONS] = {"note locations", WRITERS, LANE_UPLOADS, LOCATIONS_BODY_BYTES,
                            &wire__host_locations__descriptor, operation_prepare_locations, operation_note_locations, NULL},
     [OPERATION_SUPERSEDE] = {"supersede", WRITERS, LANE_UPLOADS, INLINE_BODY_BYTES,
                              &wire__supersede__descriptor, NULL, operation_supersede, NULL},
@@ -25,7 +25,7 @@ static const struct operation_spec specs[] = {
                         &wire__selection__descriptor, NULL, operation_list, NULL},
     [OPERATION_MERGE] = {"merge", READERS, LANE_MERGES, SERIALS_BODY_BYTES,
                          &wire__merge__descriptor, NULL, operation_merge, NULL},
-    [OPERATION_LIST_LOCATIONS] = {"roster", READERS, LANE_LOOKUPS, SELECTION_BODY_BYTES,
+    [OPERATION_LIST_LOCATIONS] = {"list locations", READERS, LANE_LOOKUPS, SELECTION_BODY_BYTES,
                           &wire__location_query__descriptor, NULL, operation_list_locations, NULL},
     [OPERATION_STATUS] = {"status", READERS, LANE_LOOKUPS, 0, NULL, NULL, operation_status, NULL},
     [OPERATION_FORGET] = {"forget", ADMINS, LANE_ADMIN, SELECTION_BODY_BYTES,
@@ -42,14 +42,4 @@ static const struct operation_spec specs[] = {
 const struct operation_spec *operation_spec_of(uint32_t operation)
 {
     return operation < LENGTH_OF(specs) && specs[operation].name ? &specs[operation] : NULL;
-}
-
-bool operation_read_selection(const Wire__Selection *message, struct selection *selection,
-                              struct error *error)
-{
-    if (wire_to_selection(message, selection, error)) {
-        return true;
-    }
-    error->kind = ERROR_USAGE;
-    return false;
 }

@@ -17,8 +17,4 @@ job_step operation_ping, operation_list, operation_merge, operation_list_locatio
 /* admin.c */
 job_step operation_forget, operation_drain, operation_fetch;
 
-/* As wire_to_selection, but a bad selection refuses the call. */
-MUST_CHECK bool operation_read_selection(const Wire__Selection *message,
-                                         struct selection *selection, struct error *error);
-
 #endif

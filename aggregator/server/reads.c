@@ -7,11 +7,6 @@
 #include "aggregator/store/locations.h"
 #include "common/util/timestamp.h"
 
-struct listing {
-    struct buffer copies;
-    size_t count;
-};
-
 bool operation_ping(struct lane_worker *worker, struct job *job, struct error *error)
 {
     (void)worker;
@@ -21,32 +16,29 @@ bool operation_ping(struct lane_worker *worker, struct job *job, struct error *e
 
 static bool add_to_listing(void *context, const struct ledger_entry *entry, struct error *error)
 {
-    struct listing *listing = context;
+    stored_copy_list *copies = context;
 
-    if (++listing->count > LISTING_LIMIT) {
-        return failure_usage(error, "the selection is over the limit of %d recordings on a shard",
-                             LISTING_LIMIT);
+    if (copies->count == LISTING_LIMIT) {
+        return failure_refused(error, "the selection is over the limit of %d recordings on a shard",
+                               LISTING_LIMIT);
     }
-    stored_copy_pack(&entry->copy, &listing->copies);
-    return buffer_check(&listing->copies, error);
+    return ARRAY_PUSH(copies, entry->copy) || failure_memory(error);
 }
 
 bool operation_list(struct lane_worker *worker, struct job *job, struct error *error)
 {
     struct membership membership = state_membership(worker->state);
     Wire__Listing reply = WIRE__LISTING__INIT;
-    struct listing listing = {0};
+    AUTO_ARRAY stored_copy_list copies = {0};
     struct selection selection;
-    bool listed = operation_read_selection(job->request, &selection, error) &&
-                  ledger_scan(&worker->store, &selection, add_to_listing, &listing, error);
 
-    reply.copies = wire_bytes(listing.copies.bytes, listing.copies.size);
     reply.generation = membership.generation;
     reply.shards = membership.shards;
     reply.n_shards = membership.count;
-    listed = listed && wire_pack(&reply.base, &job->reply, error);
-    buffer_release(&listing.copies);
-    return listed;
+    return wire_to_selection(job->request, &selection, error) &&
+           ledger_scan(&worker->store, &selection, add_to_listing, &copies, error) &&
+           stored_copies_pack(&copies, job->format, &job->arena, &reply, error) &&
+           wire_pack(&reply.base, &job->reply, error);
 }
 
 static void account_for_merge(struct lane_worker *worker, const struct job *job,
@@ -74,12 +66,13 @@ bool operation_merge(struct lane_worker *worker, struct job *job, struct error *
         .serials = request->serials,
         .serial_count = request->n_serials,
         .needs = {request->tables & ALL_TABLES, request->dimensions & DIMENSION_ALL},
+        .reader_format = job->format,
         .exact = request->exact,
         .cancel = &job->cancelled,
     };
 
     if (request->n_serials > LISTING_LIMIT) {
-        return failure_usage(error, "over the limit of %d recordings", LISTING_LIMIT);
+        return failure_refused(error, "over the limit of %d recordings", LISTING_LIMIT);
     }
     if (!answer_question(&worker->store, &question, &answer, error)) {
         return false;
@@ -122,9 +115,9 @@ bool operation_list_locations(struct lane_worker *worker, struct job *job, struc
     struct selection selection;
 
     if (request->n_shards > SHARD_LIMIT) {
-        return failure_usage(error, "over the limit of %d shards", SHARD_LIMIT);
+        return failure_refused(error, "over the limit of %d shards", SHARD_LIMIT);
     }
-    if (!operation_read_selection(request->selection, &selection, error)) {
+    if (!wire_to_selection(request->selection, &selection, error)) {
         return false;
     }
     for (size_t i = 0; i < request->n_shards; i++) {
@@ -178,6 +171,9 @@ bool operation_status(struct lane_worker *worker, struct job *job, struct error 
         error_set(&problem, ERROR_FAILED,
                   "%" PRIu64 " recordings are damaged: 'hitmap cluster check' names them",
                   totals.damaged);
+    } else if (!problem.message[0] && totals.too_new > 0) {
+        error_set(&problem, ERROR_FAILED,
+                  "%" PRIu64 " recordings need a newer hitmap: upgrade this shard", totals.too_new);
     }
     reply.version = wire_text(HITMAP_VERSION);
     reply.uptime_ns = timestamp_monotonic() - worker->state->started_ns;

@@ -229,7 +229,7 @@ static bool launch(struct upkeep *upkeep, struct error *error)
         return false;
     }
     /* A shard whose disk is too full even to delete can still answer queries. */
-    if (!expire(upkeep, error)) {
+    if (!expire(upkeep, error) || !rollup_retry_too_new(&upkeep->store, error)) {
         state_log(state, LOG_WARNING, "upkeep: %s", error->message);
     }
     if (!measure(upkeep, error)) {

@@ -14,13 +14,13 @@ bool operation_prepare_upload(struct lane_worker *worker, struct job *job, struc
 
     if (!upload_info_read(upload->profile.data, upload->profile.len, UPLOAD_CHECK_ON_ARRIVAL,
                           &job->info, error)) {
-        error->kind = error->kind == ERROR_NO_MEMORY ? ERROR_NO_MEMORY : ERROR_USAGE;
         return false;
     }
     uint64_t start_ns = job->info.start_ns;
     if (retain_ns && start_ns && add_saturating(start_ns, retain_ns) < timestamp_now()) {
-        return failure_usage(error, "it was recorded at %s, which is before what the shard retains",
-                             timestamp_format(start_ns).text);
+        return failure_refused(error,
+                               "it was recorded at %s, which is before what the shard retains",
+                               timestamp_format(start_ns).text);
     }
     return true;
 }
@@ -126,12 +126,12 @@ bool operation_prepare_locations(struct lane_worker *worker, struct job *job, st
 
     (void)worker;
     if (request->n_locations > LOCATION_LIMIT) {
-        return failure_usage(error, "over the limit of %d sightings in a call", LOCATION_LIMIT);
+        return failure_refused(error, "over the limit of %d locations in a call", LOCATION_LIMIT);
     }
     for (size_t i = 0; i < request->n_locations; i++) {
         if (strlen(request->locations[i]->host) > HOST_NAME_LIMIT_BYTES ||
             request->locations[i]->labels.len > LABELS_LIMIT_BYTES) {
-            return failure_usage(error, "a host's name or labels are over their limit");
+            return failure_refused(error, "a host's name or labels are over their limit");
         }
     }
     return true;

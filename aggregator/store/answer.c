@@ -1,7 +1,9 @@
 #include "aggregator/store/answer.h"
 
 #include "aggregator/store/rollup.h"
-#include "aggregator/store/sum.h"
+#include "aggregator/store/stored_profile.h"
+#include "common/profile/completeness.h"
+#include "common/profile/schema.h"
 
 enum {
     NAMED_PROBLEM_LIMIT = 100
@@ -17,15 +19,15 @@ struct work {
     const struct question *question;
     struct answer *answer;
     ARRAY_OF(struct wanted) wanted;
-    struct stored_sum sum;
+    struct profile_sum sum;
     size_t gone;
-    size_t damaged;
+    size_t left_out;
 };
 
 static void work_release(struct work *work)
 {
     free(work->wanted.items);
-    sum_release(&work->sum);
+    profile_sum_release(&work->sum);
 }
 
 static int compare_wanted(const void *left, const void *right)
@@ -40,7 +42,7 @@ static int compare_wanted(const void *left, const void *right)
 static bool look_up_wanted(struct work *work, struct error *error)
 {
     const struct question *question = work->question;
-    uint64_t tables = profile_tables_with_prerequisites(question->needs.tables);
+    uint64_t tables = schema_with_prerequisites(question->needs.tables, PROFILE_FORMAT);
     bool sharing_will_do = (tables & ~rollup_contents(ROLLUP_SHARING).tables) == 0;
     uint64_t dimensions = tables & TABLE_BIT(TABLE_HISTS) ? question->needs.dimensions : 0;
     AUTO_STATEMENT struct statement query =
@@ -69,49 +71,66 @@ static bool look_up_wanted(struct work *work, struct error *error)
     ARRAY_SORT(&work->wanted, compare_wanted);
     for (size_t i = 1; i < work->wanted.count; i++) {
         if (work->wanted.items[i].serial == work->wanted.items[i - 1].serial) {
-            return failure_usage(error, "a recording was asked for twice");
+            return failure_refused(error, "a recording was asked for twice");
         }
     }
     return statement_check(&query, error);
 }
 
-static bool check_not_cancelled(const struct work *work, struct error *error)
+/* As stored_profile_read. */
+static bool read_stored(const struct work *work, enum stored_in place, uint64_t number,
+                        struct profile **profile, struct error *error)
 {
-    return !work->question->cancel || !atomic_load(work->question->cancel) ||
-           failure(error, "the query was cancelled");
+    const struct question *question = work->question;
+
+    if (question->cancel && atomic_load(question->cancel)) {
+        return failure(error, "the query was cancelled");
+    }
+    return stored_profile_read(work->store, place, number, question->needs, question->reader_format,
+                               profile, error);
 }
 
 static bool add_from_ledger(struct work *work, uint64_t serial, struct error *error)
 {
-    bool added;
+    struct profile *part;
 
-    if (!check_not_cancelled(work, error) ||
-        !sum_add(&work->sum, work->store, IN_LEDGER, serial, &added, error)) {
+    if (!read_stored(work, IN_LEDGER, serial, &part, error)) {
         return false;
     }
     work->answer->recordings_read++;
-    if (added || work->damaged++ >= NAMED_PROBLEM_LIMIT) {
+    if (part) {
+        return profile_sum_add(&work->sum, &part, error);
+    }
+    if (work->left_out++ >= NAMED_PROBLEM_LIMIT) {
         return true;
     }
     struct error cause = *error;
-    error_prefix(&cause, "damaged in the store, and left out");
+    error_prefix(&cause, "%s",
+                 cause.kind == ERROR_TOO_NEW ? "kept in the store, but left out"
+                                             : "damaged in the store, and left out");
     ledger_name_in_error(work->store, serial, &cause);
     return gaps_add(&work->answer->problems, error, "%s", cause.message);
 }
 
-/* `used` stays false if some member is not wanted, or the roll-up is damaged. */
+/* `used` stays false if some member is not wanted, or the ledger would give more. */
 static bool try_rollup(struct work *work, uint64_t rollup, size_t wanted_members, bool *used,
                        struct error *error)
 {
     AUTO_STATEMENT struct statement query =
         statement_prepare(work->store, "SELECT recordings FROM rollups WHERE rollup = ?");
+    AUTO_PROFILE struct profile *part = NULL;
 
     statement_bind_number(&query, rollup);
     if (!statement_next(&query) || statement_number(&query, 0) != wanted_members) {
         return true;
     }
-    return check_not_cancelled(work, error) &&
-           sum_add(&work->sum, work->store, IN_ROLLUPS, rollup, used, error);
+    if (!read_stored(work, IN_ROLLUPS, rollup, &part, error)) {
+        return false;
+    }
+    /* An older shard skipped what it did not know, and one of format 1 what any member lacked. */
+    *used = part && (part->newest_format >= PROFILE_FORMAT ||
+                     completeness_is_whole(part, work->question->needs.tables));
+    return !*used || profile_sum_add(&work->sum, &part, error);
 }
 
 static bool add_wanted(struct work *work, struct error *error)
@@ -151,8 +170,10 @@ bool answer_question(struct store *store, const struct question *question, struc
                      struct error *error)
 {
     CLEANUP(work_release)
-    struct work work = {
-        .store = store, .question = question, .answer = answer, .sum.needs = question->needs};
+    struct work work = {.store = store,
+                        .question = question,
+                        .answer = answer,
+                        .sum = stored_profile_sum(question->needs)};
 
     if (!store_begin_reading(store, error) ||
         !store_end(store, read_snapshot(&work, error), error)) {
@@ -166,12 +187,12 @@ bool answer_question(struct store *store, const struct question *question, struc
                   "%zu recordings were replaced or removed while the query ran", work.gone)) {
         return false;
     }
-    if (work.damaged > NAMED_PROBLEM_LIMIT &&
-        !gaps_add(&answer->problems, error, "%zu more recordings are damaged in the store",
-                  work.damaged - NAMED_PROBLEM_LIMIT)) {
+    if (work.left_out > NAMED_PROBLEM_LIMIT &&
+        !gaps_add(&answer->problems, error, "%zu more recordings in the store are left out",
+                  work.left_out - NAMED_PROBLEM_LIMIT)) {
         return false;
     }
-    return sum_encode(&work.sum, &answer->profile, error);
+    return stored_profile_encode(&work.sum, question->reader_format, &answer->profile, error);
 }
 
 void answer_release(struct answer *answer)

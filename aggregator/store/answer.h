@@ -16,6 +16,7 @@ struct question {
     const uint64_t *serials;
     size_t serial_count;
     struct profile_needs needs;
+    uint32_t reader_format;
     bool exact; /* give up if any is gone */
     const atomic_bool *cancel;
 };
@@ -23,7 +24,7 @@ struct question {
 /* Starts zeroed. */
 struct answer {
     struct buffer profile; /* a .hitmap file; empty if `is_stale` */
-    struct gaps problems;  /* recordings that are gone or damaged, and so left out */
+    struct gaps problems;  /* recordings that are gone, damaged or too new, and so left out */
     bool is_stale;
     uint64_t rollups_read;
     uint64_t recordings_read; /* from the ledger */

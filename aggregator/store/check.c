@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "aggregator/store/rollup.h"
-#include "aggregator/store/sum.h"
+#include "aggregator/store/stored_profile.h"
 
 bool store_check_pages(struct store *store, struct error *error)
 {
@@ -17,16 +17,6 @@ bool store_check_pages(struct store *store, struct error *error)
                        last_line ? last_line + 1 : fault);
     }
     return statement_check(&check, error);
-}
-
-static bool read_numbers(struct statement *query, serial_list *numbers, struct error *error)
-{
-    while (statement_next(query)) {
-        if (!ARRAY_PUSH(numbers, statement_number(query, 0))) {
-            return failure_memory(error);
-        }
-    }
-    return statement_check(query, error);
 }
 
 static bool blob_equals(struct blob blob, const struct buffer *buffer)
@@ -66,7 +56,7 @@ static bool check_ledger(struct store *store, struct check_result *result, struc
     AUTO_STATEMENT struct statement query =
         statement_prepare(store, "SELECT serial FROM recordings ORDER BY serial");
 
-    if (!read_numbers(&query, &serials, error)) {
+    if (!statement_numbers(&query, &serials, error)) {
         return false;
     }
     result->recordings = serials.count;
@@ -79,6 +69,10 @@ static bool check_ledger(struct store *store, struct check_result *result, struc
         if (cause.kind == ERROR_NO_MEMORY) {
             return failure_memory(error);
         }
+        if (cause.kind == ERROR_TOO_NEW) {
+            result->too_new++;
+            continue;
+        }
         ledger_name_in_error(store, serials.items[i], &cause);
         if (!gaps_add(&result->damage, error, "%s", cause.message)) {
             return false;
@@ -87,48 +81,39 @@ static bool check_ledger(struct store *store, struct check_result *result, struc
     return true;
 }
 
-/* Encodes the merge of these stored profiles, or leaves `out` empty if any is unreadable. */
-static bool encode_merge(struct store *store, enum rollup_kind kind, enum stored_in place,
-                         const serial_list *numbers, struct buffer *out, struct error *error)
-{
-    AUTO_SUM struct stored_sum sum = {.needs = rollup_contents(kind)};
-    bool added = true;
-
-    for (size_t i = 0; added && i < numbers->count; i++) {
-        if (!sum_add(&sum, store, place, numbers->items[i], &added, error)) {
-            return false;
-        }
-    }
-    return !added || sum_encode(&sum, out, error);
-}
-
-/* The stored one is encoded afresh, since another zstd may have compressed it. */
 static bool verify_rollup(struct store *store, uint64_t rollup, bool *is_wrong, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer stored = {0};
     CLEANUP(buffer_release) struct buffer expected = {0};
-    AUTO_ARRAY serial_list members = {0};
-    AUTO_STATEMENT struct statement row =
-        statement_prepare(store, "SELECT kind, recordings FROM rollups WHERE rollup = ?");
-    AUTO_STATEMENT struct statement query = statement_prepare(
-        store, "SELECT serial FROM recordings WHERE sharing_rollup = ?1 OR full_rollup = ?1");
+    AUTO_PROFILE struct profile *profile = NULL;
+    AUTO_STATEMENT struct statement row = statement_prepare(
+        store, "SELECT kind, recordings = (SELECT count(*) FROM recordings"
+               " WHERE sharing_rollup = ?1 OR full_rollup = ?1) FROM rollups WHERE rollup = ?1");
 
     statement_bind_number(&row, rollup);
-    statement_bind_number(&query, rollup);
     if (!statement_next(&row)) {
         return statement_check(&row, error);
     }
     enum rollup_kind kind =
         statement_number(&row, 0) == ROLLUP_SHARING ? ROLLUP_SHARING : ROLLUP_FULL;
-    if (!read_numbers(&query, &members, error) ||
-        !encode_merge(store, kind, IN_ROLLUPS, &(serial_list){&rollup, 1, 1}, &stored, error) ||
-        !encode_merge(store, kind, IN_LEDGER, &members, &expected, error)) {
+    if (!stored_profile_read(store, IN_ROLLUPS, rollup, rollup_contents(kind), PROFILE_FORMAT,
+                             &profile, error)) {
         return false;
     }
-    /* One whose member is damaged is the last good copy of it, and is kept if it decodes. */
+    *is_wrong = !statement_number(&row, 1) || (!profile && error->kind != ERROR_TOO_NEW);
+    /* A shard of another format saw the members otherwise. */
+    if (*is_wrong || !profile || profile->newest_format != PROFILE_FORMAT) {
+        return true;
+    }
+    /* The stored one is encoded afresh, since another zstd may have compressed it. */
+    if (!profile_finish(profile, error) ||
+        !profile_encode(profile, COMPRESS_FAST, &stored, error) ||
+        !rollup_merge_members(store, rollup, kind, &expected, error)) {
+        return false;
+    }
+    /* One whose member is damaged is the last good copy of it, and is kept. */
     *is_wrong =
-        stored.size == 0 || statement_number(&row, 1) != members.count ||
-        (expected.size > 0 && !blob_equals((struct blob){stored.bytes, stored.size}, &expected));
+        expected.size > 0 && !blob_equals((struct blob){stored.bytes, stored.size}, &expected);
     return true;
 }
 
@@ -148,7 +133,7 @@ static bool check_rollups(struct store *store, bool drop_all, struct check_resul
     AUTO_ARRAY serial_list rollups = {0};
     AUTO_STATEMENT struct statement query = statement_prepare(store, "SELECT rollup FROM rollups");
 
-    if (!read_numbers(&query, &rollups, error)) {
+    if (!statement_numbers(&query, &rollups, error)) {
         return false;
     }
     result->rollups = rollups.count;

@@ -8,6 +8,7 @@
 /* Starts zeroed; release `damage`. */
 struct check_result {
     uint64_t recordings;
+    uint64_t too_new; /* recordings that only a newer hitmap can check */
     uint64_t rollups;
     uint64_t wrong_rollups; /* all of them were dropped */
     uint64_t sealed_rollups;

@@ -214,13 +214,11 @@ bool ledger_expire(struct store *store, uint64_t before_ns, uint64_t *deleted, s
 
     statement_bind_number(&query, before_ns);
     statement_bind_number(&query, EXPIRED_PER_CALL);
-    while (statement_next(&query)) {
-        if (!ARRAY_PUSH(&serials, statement_number(&query, 0))) {
-            return failure_memory(error);
-        }
+    if (!statement_numbers(&query, &serials, error)) {
+        return false;
     }
     *deleted = serials.count;
-    return statement_check(&query, error) && ledger_delete(store, &serials, error);
+    return ledger_delete(store, &serials, error);
 }
 
 void ledger_name_in_error(struct store *store, uint64_t serial, struct error *error)
@@ -243,7 +241,8 @@ bool ledger_count(struct store *store, struct ledger_totals *totals, struct erro
     AUTO_STATEMENT struct statement query = statement_prepare(
         store, "SELECT (SELECT count(*) FROM recordings), (SELECT count(*) FROM rollups),"
                " (SELECT count(*) FROM recordings WHERE sharing_rollup = 0),"
-               " (SELECT count(*) FROM recordings WHERE sharing_rollup < 0 OR full_rollup < 0),"
+               " (SELECT count(*) FROM recordings WHERE sharing_rollup = -1 OR full_rollup = -1),"
+               " (SELECT count(*) FROM recordings WHERE sharing_rollup = -2),"
                " (SELECT draining FROM state)");
 
     *totals = (struct ledger_totals){0};
@@ -252,7 +251,8 @@ bool ledger_count(struct store *store, struct ledger_totals *totals, struct erro
         totals->rollups = statement_number(&query, 1);
         totals->awaiting_rollup = statement_number(&query, 2);
         totals->damaged = statement_number(&query, 3);
-        totals->draining = statement_number(&query, 4) != 0;
+        totals->too_new = statement_number(&query, 4);
+        totals->draining = statement_number(&query, 5) != 0;
     }
     return statement_check(&query, error);
 }

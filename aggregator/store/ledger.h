@@ -5,15 +5,14 @@
 #include "aggregator/store/store.h"
 #include "common/cluster/stored_copy.h"
 
-typedef ARRAY_OF(uint64_t) serial_list;
-
 /* All borrowed. */
 struct arrival {
     const struct upload_info *info;
     struct blob profile;
     uint64_t arrived_ns;
     bool replaces;
-    bool adopted; /* from a shard that is being drained: holding_precedence settles a conflict */
+    bool
+        adopted; /* from a shard that is being drained: stored_copy_precedence settles a conflict */
 };
 
 /* A recording is filed under its start, or under its arrival if it is undated. */
@@ -68,7 +67,8 @@ struct ledger_totals {
     uint64_t recordings;
     uint64_t rollups;
     uint64_t awaiting_rollup;
-    uint64_t damaged; /* as far as rolling up has found */
+    uint64_t damaged; /* these two as far as rolling up has found */
+    uint64_t too_new;
     bool draining;
 };
 

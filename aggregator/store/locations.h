@@ -1,6 +1,7 @@
 /*
  * What a shard has been told about the other shards' hosts. A shard that is down cannot say whom it
  * holds, so the others say it for it. This is a hint for messages: no total depends on it.
+ * They are in the table `sightings`.
  */
 #ifndef AGGREGATOR_STORE_LOCATIONS_H
 #define AGGREGATOR_STORE_LOCATIONS_H

@@ -1,6 +1,7 @@
 #include "aggregator/store/rollup.h"
 
-#include "aggregator/store/sum.h"
+#include "aggregator/store/stored_profile.h"
+#include "common/profile/schema.h"
 #include "common/util/timestamp.h"
 
 enum {
@@ -8,7 +9,8 @@ enum {
 };
 
 #define ROLLUP_MEMORY_BYTES (96 * MIB) /* a batch is cut short when its rows take this much */
-#define LEFT_OUT UINT64_MAX            /* -1 in SQL */
+#define DAMAGED UINT64_MAX             /* -1 in SQL */
+#define TOO_NEW (UINT64_MAX - 1)
 
 struct group {
     uint64_t day;
@@ -25,10 +27,11 @@ struct sealer {
     struct arena labels;
 };
 
-struct batch {
-    struct stored_sum sum;
+struct rollup_batch {
+    struct profile_sum sum;
     serial_list members;
     serial_list damaged;
+    serial_list too_new;
 };
 
 struct profile_needs rollup_contents(enum rollup_kind kind)
@@ -39,11 +42,12 @@ struct profile_needs rollup_contents(enum rollup_kind kind)
                              TABLE_BIT(TABLE_LINE_LATENCIES) | TABLE_BIT(TABLE_ACCESSES) |
                              TABLE_BIT(TABLE_MEMBERS) | TABLE_BIT(TABLE_PAIRS);
 
-    return (struct profile_needs){
-        .tables = kind == ROLLUP_SHARING ? profile_tables_with_prerequisites(sharing) : ALL_TABLES};
+    return (struct profile_needs){.tables = kind == ROLLUP_SHARING
+                                                ? schema_with_prerequisites(sharing, PROFILE_FORMAT)
+                                                : ALL_TABLES};
 }
 
-const char *rollup_column(enum rollup_kind kind)
+static const char *rollup_column(enum rollup_kind kind)
 {
     return kind == ROLLUP_SHARING ? "sharing_rollup" : "full_rollup";
 }
@@ -54,11 +58,12 @@ static void sealer_release(struct sealer *sealer)
     arena_release(&sealer->labels);
 }
 
-static void batch_release(struct batch *batch)
+static void batch_release(struct rollup_batch *batch)
 {
-    sum_release(&batch->sum);
+    profile_sum_release(&batch->sum);
     free(batch->members.items);
     free(batch->damaged.items);
+    free(batch->too_new.items);
 }
 
 /* Prepares SQL in which this kind's column stands between the two parts. */
@@ -119,17 +124,12 @@ static bool find_waiting(const struct sealer *sealer, const struct group *group,
     statement_bind_number(&query, group->day);
     statement_bind_blob(&query, group->labels.bytes, group->labels.size);
     statement_bind_number(&query, sealer->policy->batch * BATCHES_AT_ONCE);
-    while (statement_next(&query)) {
-        if (!ARRAY_PUSH(serials, statement_number(&query, 0))) {
-            return failure_memory(error);
-        }
-    }
-    return statement_check(&query, error);
+    return statement_numbers(&query, serials, error);
 }
 
 /* Holds no snapshot between members, which would keep the log from being reused. */
-static bool fill_batch(const struct sealer *sealer, const struct group *group, struct batch *batch,
-                       struct error *error)
+static bool fill_batch(const struct sealer *sealer, const struct group *group,
+                       struct rollup_batch *batch, struct error *error)
 {
     AUTO_ARRAY serial_list waiting = {0};
 
@@ -137,15 +137,22 @@ static bool fill_batch(const struct sealer *sealer, const struct group *group, s
         return false;
     }
     for (size_t i = 0; i < waiting.count && !is_cancelled(sealer); i++) {
-        bool added;
+        struct profile *part;
 
-        if (!sum_add(&batch->sum, sealer->store, IN_LEDGER, waiting.items[i], &added, error)) {
+        if (!stored_profile_read(sealer->store, IN_LEDGER, waiting.items[i], batch->sum.needs,
+                                 PROFILE_FORMAT, &part, error)) {
             return false;
         }
-        if (!ARRAY_PUSH(added ? &batch->members : &batch->damaged, waiting.items[i])) {
+        serial_list *list = &batch->members;
+        if (!part) {
+            list = error->kind == ERROR_TOO_NEW ? &batch->too_new : &batch->damaged;
+        } else if (!profile_sum_add(&batch->sum, &part, error)) {
+            return false;
+        }
+        if (!ARRAY_PUSH(list, waiting.items[i])) {
             return failure_memory(error);
         }
-        if (sum_bytes(&batch->sum) > ROLLUP_MEMORY_BYTES) {
+        if (profile_sum_bytes(&batch->sum) > ROLLUP_MEMORY_BYTES) {
             break;
         }
     }
@@ -174,11 +181,12 @@ static bool mark(const struct sealer *sealer, const serial_list *serials, uint64
     return true;
 }
 
-static bool insert_rollup(const struct sealer *sealer, const struct batch *batch,
+static bool insert_rollup(const struct sealer *sealer, const struct rollup_batch *batch,
                           const struct buffer *profile, bool *kept, struct error *error)
 {
     AUTO_STATEMENT struct statement insert = statement_prepare(
-        sealer->store, "INSERT INTO rollups (kind, recordings, profile) VALUES (?, ?, ?)");
+        sealer->store,
+        "INSERT INTO rollups (kind, recordings, profile, format) VALUES (?, ?, ?, ?)");
     AUTO_STATEMENT struct statement withdraw =
         statement_prepare(sealer->store, "DELETE FROM rollups WHERE rollup = ?");
     size_t marked;
@@ -186,6 +194,7 @@ static bool insert_rollup(const struct sealer *sealer, const struct batch *batch
     statement_bind_number(&insert, sealer->kind);
     statement_bind_number(&insert, batch->members.count);
     statement_bind_blob(&insert, profile->bytes, profile->size);
+    statement_bind_number(&insert, PROFILE_FORMAT);
     if (!statement_run(&insert, error)) {
         return false;
     }
@@ -202,7 +211,8 @@ static bool insert_rollup(const struct sealer *sealer, const struct batch *batch
 static bool seal_batch(const struct sealer *sealer, struct group *group, uint64_t *sealed,
                        struct error *error)
 {
-    CLEANUP(batch_release) struct batch batch = {.sum.needs = rollup_contents(sealer->kind)};
+    CLEANUP(batch_release)
+    struct rollup_batch batch = {.sum = stored_profile_sum(rollup_contents(sealer->kind))};
     CLEANUP(buffer_release) struct buffer profile = {0};
     bool kept = false;
     size_t marked;
@@ -210,20 +220,96 @@ static bool seal_batch(const struct sealer *sealer, struct group *group, uint64_
     if (!fill_batch(sealer, group, &batch, error)) {
         return false;
     }
-    size_t taken = batch.members.count + batch.damaged.count;
+    size_t taken = batch.members.count + batch.damaged.count + batch.too_new.count;
     group->waiting = taken > 0 ? group->waiting - min_u64(group->waiting, taken) : 0;
     if (taken == 0 || is_cancelled(sealer)) {
         return true;
     }
-    if (!sum_encode(&batch.sum, &profile, error) || !store_begin_writing(sealer->store, error)) {
+    if (!stored_profile_encode(&batch.sum, 1, &profile, error) ||
+        !store_begin_writing(sealer->store, error)) {
         return false;
     }
-    bool written = mark(sealer, &batch.damaged, LEFT_OUT, &marked, error) &&
+    bool written = mark(sealer, &batch.damaged, DAMAGED, &marked, error) &&
+                   mark(sealer, &batch.too_new, TOO_NEW, &marked, error) &&
                    (!batch.members.count || insert_rollup(sealer, &batch, &profile, &kept, error));
     if (!store_end(sealer->store, written, error)) {
         return false;
     }
     *sealed += kept ? 1 : 0;
+    return true;
+}
+
+bool rollup_merge_members(struct store *store, uint64_t rollup, enum rollup_kind kind,
+                          struct buffer *out, struct error *error)
+{
+    AUTO_PROFILE_SUM struct profile_sum sum = stored_profile_sum(rollup_contents(kind));
+    AUTO_ARRAY serial_list members = {0};
+    AUTO_STATEMENT struct statement query = statement_prepare(
+        store, "SELECT serial FROM recordings WHERE sharing_rollup = ?1 OR full_rollup = ?1");
+
+    statement_bind_number(&query, rollup);
+    if (!statement_numbers(&query, &members, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < members.count; i++) {
+        struct profile *part;
+
+        if (!stored_profile_read(store, IN_LEDGER, members.items[i], sum.needs, PROFILE_FORMAT,
+                                 &part, error)) {
+            return false;
+        }
+        if (!part) {
+            return true;
+        }
+        if (!profile_sum_add(&sum, &part, error)) {
+            return false;
+        }
+    }
+    return stored_profile_encode(&sum, 1, out, error);
+}
+
+/* One with a damaged member is the last good copy of it, and keeps its contents. */
+static bool renew(const struct sealer *sealer, uint64_t rollup, struct error *error)
+{
+    struct store *store = sealer->store;
+    CLEANUP(buffer_release) struct buffer profile = {0};
+    AUTO_STATEMENT struct statement update = statement_prepare(
+        store,
+        "UPDATE rollups SET format = ?1, profile = iif(length(?2), ?2, profile) WHERE rollup = ?3");
+
+    if (!rollup_merge_members(store, rollup, sealer->kind, &profile, error)) {
+        return false;
+    }
+    statement_bind_number(&update, PROFILE_FORMAT);
+    statement_bind_blob(&update, profile.bytes, profile.size);
+    statement_bind_number(&update, rollup);
+    return store_begin_writing(store, error) &&
+           store_end(store, statement_run(&update, error), error);
+}
+
+static bool must_pause(const struct sealer *sealer)
+{
+    return is_cancelled(sealer) || timestamp_monotonic() > sealer->policy->deadline_ns;
+}
+
+static bool renew_older_formats(const struct sealer *sealer, uint64_t *sealed, struct error *error)
+{
+    AUTO_ARRAY serial_list rollups = {0};
+    AUTO_STATEMENT struct statement query = statement_prepare(
+        sealer->store,
+        "SELECT rollup FROM rollups WHERE kind = ? AND format < ? ORDER BY rollup DESC");
+
+    statement_bind_number(&query, sealer->kind);
+    statement_bind_number(&query, PROFILE_FORMAT);
+    if (!statement_numbers(&query, &rollups, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < rollups.count && !must_pause(sealer); i++) {
+        if (!renew(sealer, rollups.items[i], error)) {
+            return false;
+        }
+        ++*sealed;
+    }
     return true;
 }
 
@@ -240,10 +326,20 @@ bool rollup_seal_due(struct store *store, enum rollup_kind kind, const struct ro
             if (!seal_batch(&sealer, &sealer.groups.items[i], sealed, error)) {
                 return false;
             }
-            if (is_cancelled(&sealer) || timestamp_monotonic() > policy->deadline_ns) {
+            if (must_pause(&sealer)) {
                 return true;
             }
         }
     }
-    return true;
+    return renew_older_formats(&sealer, sealed, error);
+}
+
+bool rollup_retry_too_new(struct store *store, struct error *error)
+{
+    static const char retry[] =
+        "UPDATE recordings SET sharing_rollup = 0 WHERE sharing_rollup = -2;"
+        "UPDATE recordings SET full_rollup = 0 WHERE full_rollup = -2;";
+
+    return store_begin_writing(store, error) &&
+           store_end(store, store_execute(store, retry, error), error);
 }

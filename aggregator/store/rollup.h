@@ -1,7 +1,10 @@
 /*
- * Roll-ups: merges of a batch of recordings that share a day and a label set. Each is sealed once
- * and never changes; it is deleted with any of its members, which then wait for a new one. They
- * keep no optional dimension, and hold nothing that the ledger does not.
+ * Roll-ups: merges of a batch of recordings that share a day and a label set. The members of one
+ * never change; it is deleted with any of them, and the others then wait for a new one. They keep
+ * no optional dimension, and hold nothing that the ledger does not.
+ *
+ * A recording's column for each kind names its roll-up. It is 0 for none yet, -1 if the recording
+ * is damaged, and -2 if it needs a newer hitmap.
  */
 #ifndef AGGREGATOR_STORE_ROLLUP_H
 #define AGGREGATOR_STORE_ROLLUP_H
@@ -24,9 +27,6 @@ enum {
 
 struct profile_needs rollup_contents(enum rollup_kind kind);
 
-/* The column of `recordings` that names its roll-up: 0 for none yet, and -1 if it is damaged. */
-const char *rollup_column(enum rollup_kind kind);
-
 struct rollup_policy {
     uint64_t batch;            /* this many waiting recordings are due */
     uint64_t quiet_before_ns;  /* and so are any two, if the last arrived before this */
@@ -34,9 +34,17 @@ struct rollup_policy {
     const atomic_bool *cancel; /* borrowed; may be NULL */
 };
 
-/* Seals what is due, and adds the number of new roll-ups to `sealed`. */
+/* Seals what is due, then makes again those of older formats. Adds their number to `sealed`. */
 MUST_CHECK bool rollup_seal_due(struct store *store, enum rollup_kind kind,
                                 const struct rollup_policy *policy, uint64_t *sealed,
                                 struct error *error);
+
+/* Encodes what the roll-up should hold now. Leaves `out` empty if a member cannot be read. */
+MUST_CHECK bool rollup_merge_members(struct store *store, uint64_t rollup, enum rollup_kind kind,
+                                     struct buffer *out, struct error *error);
+
+/* Lets the recordings that were too new for the last shard on this store wait for a roll-up again.
+ */
+MUST_CHECK bool rollup_retry_too_new(struct store *store, struct error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #define APPLICATION_ID 1751739760 /* "himp" */
+/* The oldest hitmap that may open the store. What only adds to it leaves this alone. */
 #define STORE_VERSION 1
 #define QUOTED(number) #number
 #define TEXT_OF(number) QUOTED(number)
@@ -48,6 +49,36 @@ static const char tables[] =
     "PRAGMA application_id = " TEXT_OF(APPLICATION_ID) ";"
                                                        "PRAGMA user_version = " TEXT_OF(
                                                            STORE_VERSION) ";";
+
+/* Since format 2. A shard of format 1 names its columns, so it can still use the store. */
+static const char rollup_formats[] =
+    "ALTER TABLE rollups ADD COLUMN format INTEGER NOT NULL DEFAULT 1;"
+    "CREATE INDEX rollups_by_format ON rollups (kind, format);";
+
+static bool has_rollup_formats(struct store *store, uint64_t *has, struct error *error)
+{
+    return store_number(
+        store, "SELECT count(*) FROM sqlite_schema WHERE name = 'rollups_by_format'", has, error);
+}
+
+bool store_upgrade_schema(struct store *store, struct error *error)
+{
+    uint64_t is_done;
+
+    if (!has_rollup_formats(store, &is_done, error)) {
+        return false;
+    }
+    if (is_done) {
+        return true;
+    }
+    if (!store_begin_writing(store, error)) {
+        return false;
+    }
+    /* Another process may have come first. */
+    bool upgraded = has_rollup_formats(store, &is_done, error) &&
+                    (is_done || store_execute(store, rollup_formats, error));
+    return store_end(store, upgraded, error);
+}
 
 static bool create_tables(struct store *store, struct error *error)
 {

@@ -109,3 +109,13 @@ struct blob statement_blob(const struct statement *statement, int column)
     }
     return (struct blob){bytes, (size_t)sqlite3_column_bytes(statement->handle, column)};
 }
+
+bool statement_numbers(struct statement *statement, serial_list *numbers, struct error *error)
+{
+    while (statement_next(statement)) {
+        if (!ARRAY_PUSH(numbers, statement_number(statement, 0))) {
+            return failure_memory(error);
+        }
+    }
+    return statement_check(statement, error);
+}

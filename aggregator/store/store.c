@@ -45,7 +45,8 @@ static bool connect_database(struct store *store, enum store_access access, stru
         return failure(error, "%s: %s", path, sqlite3_errmsg(store->database));
     }
     return store_ensure_schema(store, access == STORE_CREATE, error) &&
-           (access == STORE_BACKUP || store_execute(store, connection_settings, error));
+           (access == STORE_BACKUP || (store_execute(store, connection_settings, error) &&
+                                       store_upgrade_schema(store, error)));
 }
 
 /* SQLite would read a relative path that starts with "file:" as a URI. */

@@ -10,7 +10,7 @@
 #include <pthread.h>
 #include <sqlite3.h>
 
-#include "common/util/basics.h"
+#include "common/util/array.h"
 #include "common/util/buffer.h"
 
 #define STORE_FILE_NAME "shard.db"
@@ -92,6 +92,12 @@ MUST_CHECK bool statement_check(const struct statement *statement, struct error 
 
 /* Steps to the end, resets and checks. */
 MUST_CHECK bool statement_run(struct statement *statement, struct error *error);
+
+typedef ARRAY_OF(uint64_t) serial_list;
+
+/* Appends the first column of every row, and checks. */
+MUST_CHECK bool statement_numbers(struct statement *statement, serial_list *numbers,
+                                  struct error *error);
 
 struct blob {
     const void *bytes;

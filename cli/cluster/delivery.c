@@ -62,7 +62,7 @@ int delivery_status(const struct sender_tally *tally)
     if (has_failure && !has_success && !tally->dropped) {
         return EXIT_FAILED;
     }
-    return has_failure || tally->waiting || tally->damaged || tally->dropped || tally->loose_ends
+    return has_failure || tally->waiting || tally->damaged || tally->dropped || tally->unfinished
                ? EXIT_PARTIAL
                : EXIT_DONE;
 }

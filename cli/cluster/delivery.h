@@ -18,11 +18,11 @@ struct delivery_options {
 /* --cluster, --spool, --spool-limit, --timeout and --replace */
 struct option_group delivery_option_group(struct delivery_options *options);
 
-/* For a courier that borrows both arguments, and prints its warnings. */
+/* For a sender that borrows both arguments, and prints its warnings. */
 struct sender_options delivery_sender_options(const struct delivery_options *options,
                                               const struct cluster_config *config);
 
-/* The exit status that a courier's work amounts to. */
+/* The exit status that a sender's work amounts to. */
 int delivery_status(const struct sender_tally *tally);
 
 struct delivery;

@@ -89,13 +89,19 @@ static int report_check(const struct check_result *result)
     for (size_t i = 0; i < damaged; i++) {
         command_warn("damaged: %s", result->damage.lines.items[i]);
     }
-    (void)printf("Recordings: %" PRIu64 " checked, %zu damaged.\n", result->recordings, damaged);
+    (void)printf("Recordings: %" PRIu64 " checked, %zu damaged.\n",
+                 result->recordings - result->too_new, damaged);
+    if (result->too_new > 0) {
+        (void)printf("Not checked: %" PRIu64
+                     ", which a newer hitmap wrote. Upgrade to read them.\n",
+                     result->too_new);
+    }
     (void)printf("Roll-ups: %" PRIu64 " checked, %" PRIu64 " wrong, %" PRIu64 " rebuilt.\n",
                  result->rollups, result->wrong_rollups, result->sealed_rollups);
     if (damaged > 0) {
         (void)printf("Send the damaged ones again with --replace, or forget them.\n");
     }
-    return damaged > 0 ? EXIT_PARTIAL : EXIT_DONE;
+    return damaged > 0 || result->too_new > 0 ? EXIT_PARTIAL : EXIT_DONE;
 }
 
 static int run_check(int argc, char **argv)
@@ -145,7 +151,7 @@ const struct command cluster_check_command = {
     .usage = "--data DIR [--rebuild]",
     .description = "Verifies the database and every recording, compares each roll-up with its\n"
                    "recordings, and rebuilds those that are wrong. The shard may go on working.\n"
-                   "The exit status is 3 if a recording is damaged.",
+                   "The exit status is 3 if a recording is damaged, or too new to check.",
     .examples = "hitmap cluster check --data /var/lib/hitmap",
     .run = run_check,
 };

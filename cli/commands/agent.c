@@ -58,7 +58,7 @@ static void agent_arguments_release(struct agent_arguments *arguments)
 {
     free(arguments->keep.items);
     free(arguments->agent.round.stamp.labels.items);
-    reading_options_release(&arguments->reading);
+    source_reading_options_release(&arguments->reading);
 }
 
 static void log_warning(void *context, const char *line)
@@ -103,7 +103,8 @@ static bool complete_options(struct agent_arguments *arguments, struct error *er
     struct round_options *round = &agent->round;
     struct source_request request;
 
-    if (!validate(arguments, error) || !storing_request(&arguments->keep, &request, error) ||
+    if (!validate(arguments, error) ||
+        !sources_storing_request(&arguments->keep, &request, error) ||
         !record_method_parse(arguments->method, &round->record.method, error)) {
         return false;
     }
@@ -158,7 +159,7 @@ static int run(int argc, char **argv)
     CLEANUP(agent_arguments_release)
     struct agent_arguments arguments = {.agent.interval_ns = DEFAULT_INTERVAL_NS};
     const struct option_group groups[] = {{"Options", specs, &arguments},
-                                          reading_option_group(&arguments.reading)};
+                                          source_reading_option_group(&arguments.reading)};
     int status;
 
     if (!options_parse(&agent_command, groups, LENGTH_OF(groups), argc, argv, NULL, &status)) {

@@ -236,15 +236,14 @@ static int run_browse(int argc, char **argv)
     const struct option_group groups[] = {
         {"Views", browse_specs, &browse},
         source_option_group(&browse.sources),
-        reading_option_group(&browse.sources.reading),
+        source_reading_option_group(&browse.sources.reading),
     };
     struct error error;
     int status;
 
     if (options_parse(&browse_command, groups, LENGTH_OF(groups), argc, argv, &browse.sources.paths,
                       &status)) {
-        status =
-            show(&browse, &error) ? loaded_sources_status(&browse.loaded) : command_fail(&error);
+        status = show(&browse, &error) ? sources_exit_status(&browse.loaded) : command_fail(&error);
     }
     findings_release(&browse.findings);
     loaded_sources_release(&browse.loaded);

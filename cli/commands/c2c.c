@@ -124,7 +124,7 @@ static bool report(struct c2c_arguments *arguments, const struct source_options 
         !coverage_measure(loaded.profile, &coverage, error)) {
         return false;
     }
-    *status = loaded_sources_status(&loaded);
+    *status = sources_exit_status(&loaded);
     coverage_add_opening(&document, &coverage, &loaded.gaps);
     return c2c_add_report(&document, &document.root, &coverage, view, error) &&
            output_document(output, &document, error);
@@ -138,7 +138,7 @@ static int run_c2c(int argc, char **argv)
     const struct option_group groups[] = {
         {"Report", c2c_specs, &arguments},
         source_option_group(&sources),
-        reading_option_group(&sources.reading),
+        source_reading_option_group(&sources.reading),
         output_option_group(&output),
     };
     struct error error;

@@ -2,9 +2,10 @@
 #include <string.h>
 
 #include "cli/cluster/delivery.h"
-#include "cli/sources/job.h"
+#include "cli/sources/progress.h"
 #include "cli/sources/save.h"
 #include "cli/sources/warnings.h"
+#include "collector/sources/source_job.h"
 #include "common/profile/label.h"
 
 struct collect_arguments {
@@ -65,10 +66,10 @@ static bool send_collected(void *context, size_t worker, const struct source *so
     struct sending *sending = context;
 
     (void)worker;
-    (void)error;
     /* Recordings that are sent together mostly lack the same symbols. */
-    if (atomic_fetch_add(&sending->count, 1) == 0 && !sending->quiet) {
-        warn_about_symbols(*profile);
+    if (atomic_fetch_add(&sending->count, 1) == 0 && !sending->quiet &&
+        !warnings_print_missing_symbols(*profile, error)) {
+        return false;
     }
     delivery_add(sending->delivery, *profile, source->path);
     return true;
@@ -87,14 +88,17 @@ static int send_sources(const struct source_options *options, const struct sourc
 {
     CLEANUP(gaps_release) struct gaps gaps = {0};
     CLEANUP(source_job_release) struct source_job job;
+    struct progress_bar bar;
     struct error error;
+    bool read = source_job_start(&job, options, request, progress_bar_start(&bar, sending->quiet),
+                                 &gaps, &error) &&
+                source_job_run(&job, send_collected, send_stored, sending, &error);
 
-    if (!source_job_start(&job, options, request, &gaps, &error) ||
-        !source_job_run(&job, send_collected, send_stored, sending, &error)) {
+    progress_bar_erase(&bar);
+    gaps_sort(&gaps);
+    if (!read || !warnings_print(&gaps, &error)) {
         return command_fail(&error);
     }
-    gaps_sort(&gaps);
-    warn_about_gaps(&gaps);
     if (sending->count) {
         return gaps.lines.count ? EXIT_PARTIAL : EXIT_DONE;
     }
@@ -129,7 +133,7 @@ static int run(int argc, char **argv)
     const struct option_group groups[] = {
         {"Options", specs, &arguments},
         delivery_option_group(&arguments.delivery),
-        reading_option_group(&arguments.sources.reading),
+        source_reading_option_group(&arguments.sources.reading),
     };
     struct source_request request;
     struct error error;
@@ -139,7 +143,8 @@ static int run(int argc, char **argv)
                        &arguments.sources.paths, &status)) {
         return status;
     }
-    if (!validate(&arguments, &error) || !storing_request(&arguments.keep, &request, &error)) {
+    if (!validate(&arguments, &error) ||
+        !sources_storing_request(&arguments.keep, &request, &error)) {
         return command_fail(&error);
     }
     request.stamp = &arguments.stamp;

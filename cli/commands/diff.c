@@ -154,7 +154,7 @@ static int run_diff(int argc, char **argv)
         {"What to compare and show", diff_specs, &diff},
         gate_options_for_changes(&diff.judging),
         source_option_group(&diff.sources),
-        reading_option_group(&diff.sources.reading),
+        source_reading_option_group(&diff.sources.reading),
         output_option_group(&diff.output),
     };
     struct error error;

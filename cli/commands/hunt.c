@@ -99,7 +99,7 @@ static int run_hunt(int argc, char **argv)
     struct hunt hunt = {0};
     const struct option_group groups[] = {
         {"What to show", list_specs, &hunt}, gate_options_for_verdicts(&hunt.judging),
-        source_option_group(&hunt.sources),  reading_option_group(&hunt.sources.reading),
+        source_option_group(&hunt.sources),  source_reading_option_group(&hunt.sources.reading),
         output_option_group(&hunt.output),
     };
     struct error error;

@@ -27,7 +27,7 @@ static int run(int argc, char **argv)
     const struct option_group groups[] = {
         {"Options", specs, &options},
         source_option_group(&options.sources),
-        reading_option_group(&options.sources.reading),
+        source_reading_option_group(&options.sources.reading),
     };
     struct source_request request;
     struct error error;
@@ -41,7 +41,7 @@ static int run(int argc, char **argv)
         command_warn("merge needs -o FILE.hitmap");
         return EXIT_USAGE;
     }
-    if (!storing_request(&options.keep, &request, &error)) {
+    if (!sources_storing_request(&options.keep, &request, &error)) {
         return command_fail(&error);
     }
     return sources_save(&options.sources, &request, options.output);

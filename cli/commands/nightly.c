@@ -1,6 +1,6 @@
 #include "cli/findings/gate_options.h"
-#include "cli/findings/night_sources.h"
 #include "cli/output.h"
+#include "cli/sources.h"
 #include "common/util/timestamp.h"
 #include "reporter/nightly/publish.h"
 
@@ -52,7 +52,7 @@ static bool gather(struct nightly *nightly, struct error *error)
         return failure_usage(error, "-M needs --event-dir");
     }
     return gate_options_prepare(&nightly->judging, error) &&
-           night_sources_load(&nightly->sources, &nightly->day_ns, &nightly->loaded, error) &&
+           sources_load_day(&nightly->sources, &nightly->day_ns, &nightly->loaded, error) &&
            gate_build_findings(&nightly->judging.gate, nightly->loaded.profile, &nightly->findings,
                                &nightly->loaded.gaps, error);
 }
@@ -96,7 +96,7 @@ static int run_nightly(int argc, char **argv)
         {"The night", nightly_specs, &nightly},
         gate_options_for_changes(&nightly.judging),
         source_option_group(&nightly.sources),
-        reading_option_group(&nightly.sources.reading),
+        source_reading_option_group(&nightly.sources.reading),
     };
     struct error error;
     int status;

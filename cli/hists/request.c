@@ -212,7 +212,7 @@ static int run_request(struct hists_request *request)
                        ? write_report(request, &coverage, &loaded.gaps, &error)
                        : write_export(request, &coverage, &error);
 
-    return written ? loaded_sources_status(&loaded) : command_fail(&error);
+    return written ? sources_exit_status(&loaded) : command_fail(&error);
 }
 
 int hists_run(const struct command *command, const struct option_spec *own_options, bool memory,
@@ -226,7 +226,7 @@ int hists_run(const struct command *command, const struct option_spec *own_optio
         {"Call stacks (--format folded and --format pprof export them)", stack_specs, &request},
         output_option_group(&request.output),
         source_option_group(&request.sources),
-        reading_option_group(&request.sources.reading),
+        source_reading_option_group(&request.sources.reading),
     };
     int status;
 

@@ -1,7 +1,7 @@
-#include "cli/metrics/plan_view.h"
 #include "cli/metrics/planning_options.h"
 #include "cli/metrics/subcommands.h"
 #include "cli/output.h"
+#include "reporter/metrics/plan_view.h"
 
 static int run(int argc, char **argv)
 {
@@ -29,7 +29,7 @@ static int run(int argc, char **argv)
         return command_fail(&error);
     }
     planning_options_warn_of_left_out(&planning);
-    plan_view_add(&document, &planning);
+    plan_view_add(&document, &planning.plan);
     return output_document(&output, &document, &error) ? EXIT_DONE : command_fail(&error);
 }
 

@@ -68,7 +68,7 @@ static int run(int argc, char **argv)
     const struct option_group groups[] = {{"Metrics", report_specs, &options},
                                           source_option_group(&options.sources),
                                           output_option_group(&options.output),
-                                          reading_option_group(&options.sources.reading)};
+                                          source_reading_option_group(&options.sources.reading)};
     struct error error;
     int status;
 
@@ -94,7 +94,7 @@ static int run(int argc, char **argv)
     }
     coverage_add_opening(&document, &coverage, &loaded.gaps);
     metrics_add_view(&document, &document.root, &results, options.per_host);
-    return output_document(&options.output, &document, &error) ? loaded_sources_status(&loaded)
+    return output_document(&options.output, &document, &error) ? sources_exit_status(&loaded)
                                                                : command_fail(&error);
 }
 

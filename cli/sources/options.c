@@ -40,12 +40,12 @@ static const struct option_spec source_specs[] = {
     {0},
 };
 
-struct option_group reading_option_group(struct reading_options *options)
+struct option_group source_reading_option_group(struct reading_options *options)
 {
     return (struct option_group){"Reading recordings", reading_specs, options};
 }
 
-void reading_options_release(struct reading_options *options)
+void source_reading_options_release(struct reading_options *options)
 {
     free(options->symbols.buildid_dirs.items);
 }
@@ -60,5 +60,5 @@ void source_options_release(struct source_options *options)
     free(options->paths.items);
     free(options->selection.hosts.items);
     free(options->selection.labels.items);
-    reading_options_release(&options->reading);
+    source_reading_options_release(&options->reading);
 }

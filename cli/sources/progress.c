@@ -7,52 +7,31 @@
 #define FIRST_DRAW_NS (NS_PER_SECOND / 2)
 #define REDRAW_NS (NS_PER_SECOND / 10)
 
-void progress_start(struct progress *progress, size_t total, bool quiet)
-{
-    *progress = (struct progress){
-        .enabled = !quiet && isatty(STDERR_FILENO),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .total = total,
-        .next_draw_ns = timestamp_monotonic() + FIRST_DRAW_NS,
-    };
-}
-
-static void draw(const struct progress *progress)
+static void draw(void *context, double fraction)
 {
     static const char full[] = "##############################";
     const int width = sizeof(full) - 1;
-    double fraction = progress->done / (double)progress->total;
+    struct progress_bar *bar = context;
+    uint64_t now_ns = timestamp_monotonic();
 
+    if (now_ns < bar->next_draw_ns) {
+        return;
+    }
+    *bar = (struct progress_bar){.next_draw_ns = now_ns + REDRAW_NS, .drawn = true};
     /* Back to the first column afterwards, so that a warning overwrites the bar. */
     (void)fprintf(stderr, "\033[KReading [%-*.*s] %3.0f%%\r", width, (int)(fraction * width), full,
                   100 * fraction);
 }
 
-void progress_set_share(void *share, double fraction)
+struct source_progress progress_bar_start(struct progress_bar *bar, bool quiet)
 {
-    struct progress_share *own = share;
-    struct progress *progress = own->progress;
-
-    if (!progress->enabled) {
-        return;
-    }
-    pthread_mutex_lock(&progress->lock);
-    if (fraction > own->done) {
-        progress->done += fraction - own->done;
-        own->done = fraction;
-    }
-    uint64_t now_ns = timestamp_monotonic();
-    if (now_ns >= progress->next_draw_ns) {
-        progress->next_draw_ns = now_ns + REDRAW_NS;
-        progress->drawn = true;
-        draw(progress);
-    }
-    pthread_mutex_unlock(&progress->lock);
+    *bar = (struct progress_bar){.next_draw_ns = timestamp_monotonic() + FIRST_DRAW_NS};
+    return (struct source_progress){!quiet && isatty(STDERR_FILENO) ? draw : NULL, bar};
 }
 
-void progress_stop(struct progress *progress)
+void progress_bar_erase(const struct progress_bar *bar)
 {
-    if (progress->drawn) {
+    if (bar->drawn) {
         (void)fputs("\033[K", stderr);
     }
 }

@@ -2,31 +2,16 @@
 #ifndef CLI_SOURCES_PROGRESS_H
 #define CLI_SOURCES_PROGRESS_H
 
-#include <pthread.h>
+#include "collector/sources/sources.h"
 
-#include "common/util/basics.h"
-
-struct progress {
-    bool enabled;
-    pthread_mutex_t lock;
-    size_t total;
-    double done;
+struct progress_bar {
     uint64_t next_draw_ns;
     bool drawn;
 };
 
-/* One of the `total` pieces of work. */
-struct progress_share {
-    struct progress *progress;
-    double done;
-};
+/* What a reading of sources is to report to. It borrows the bar. */
+struct source_progress progress_bar_start(struct progress_bar *bar, bool quiet);
 
-void progress_start(struct progress *progress, size_t total, bool quiet);
-
-/* `share` is a struct progress_share. Safe from many threads. */
-void progress_set_share(void *share, double fraction);
-
-/* Erases the bar. */
-void progress_stop(struct progress *progress);
+void progress_bar_erase(const struct progress_bar *bar);
 
 #endif

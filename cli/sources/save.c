@@ -5,13 +5,14 @@
 
 #include "common/profile/codec.h"
 
-bool storing_request(const string_list *keep, struct source_request *request, struct error *error)
+bool sources_storing_request(const string_list *keep, struct source_request *request,
+                             struct error *error)
 {
     *request = (struct source_request){.needs.tables = ALL_TABLES, .for_storing = true};
     for (size_t i = 0; i < keep->count; i++) {
         uint64_t dimensions;
 
-        if (!dimensions_parse(keep->items[i], &dimensions, error)) {
+        if (!dimension_parse_list(keep->items[i], &dimensions, error)) {
             return failure_within(error, "--keep");
         }
         request->needs.dimensions |= dimensions;
@@ -55,5 +56,5 @@ int sources_save(const struct source_options *options, const struct source_reque
     if (!profile_save(loaded.profile, destination, &error)) {
         return command_fail(&error);
     }
-    return loaded_sources_status(&loaded);
+    return sources_exit_status(&loaded);
 }

@@ -9,8 +9,8 @@
     "srcline, weight, daddr, iaddr, phys, stack, type; or all"
 
 /* The request for a profile that will be stored. `keep` holds the --keep lists. */
-MUST_CHECK bool storing_request(const string_list *keep, struct source_request *request,
-                                struct error *error);
+MUST_CHECK bool sources_storing_request(const string_list *keep, struct source_request *request,
+                                        struct error *error);
 
 /* Merges the sources into the file at `path` ("-": standard output). Returns the exit status. */
 int sources_save(const struct source_options *options, const struct source_request *request,

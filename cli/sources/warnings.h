@@ -5,9 +5,9 @@
 #include "common/profile/gaps.h"
 #include "common/profile/profile.h"
 
-void warn_about_gaps(const struct gaps *gaps);
+MUST_CHECK bool warnings_print(const struct gaps *lines, struct error *error);
 
-/* Names the binaries without symbols in which most samples fell. False if memory runs out. */
-bool warn_about_symbols(const struct profile *profile);
+/* Names the binaries without symbols in which most samples fell. */
+MUST_CHECK bool warnings_print_missing_symbols(const struct profile *profile, struct error *error);
 
 #endif

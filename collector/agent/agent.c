@@ -113,7 +113,7 @@ static void add_tally(struct sender_tally *total, const struct sender_tally *mor
     total->damaged += more->damaged;
     total->dropped += more->dropped;
     total->undelivered += more->undelivered;
-    total->loose_ends += more->loose_ends;
+    total->unfinished += more->unfinished;
     total->waiting = more->waiting;
     total->denied = more->denied;
 }

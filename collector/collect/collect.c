@@ -135,5 +135,6 @@ bool collect_recording(struct collector *collector, const struct recording *reco
     return filter_compile(&options->filter, recording, &collection.filter, error) &&
            resolver_new(collector->symbols, recording, &collection.resolver, error) &&
            start_workers(&collection, error) && scan_samples(&collection, error) &&
-           add_lines(&collection, error) && unite_profiles(&collection, profile, error);
+           add_lines(&collection, error) && symbol_cache_check(collector->symbols, error) &&
+           unite_profiles(&collection, profile, error);
 }

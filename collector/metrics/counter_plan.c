@@ -201,6 +201,9 @@ bool counter_plan_make(struct catalog *catalog, const enum metric_choice *choice
         .events_of_metric = array_new(catalog->metrics.count, sizeof(index_list)),
     };
 
+    plan->catalog = catalog;
+    plan->nmi_watchdog = options->nmi_watchdog;
+    plan->split_metrics = options->split_metrics;
     if (!planner.events_of_metric) {
         return failure_memory(error);
     }

@@ -3,6 +3,7 @@
 #define COLLECTOR_METRICS_COUNTER_PLAN_H
 
 #include "common/metrics/metric_list.h"
+#include "common/metrics/planned_counters.h"
 
 /* How many general counters a PMU has; 0 if it is absent. The PMU "slots" is the topdown counter.
  */
@@ -12,7 +13,7 @@ struct counter_limit {
 };
 
 /* Whether a limit called `name` is for this PMU; "uncore_" may be left out. */
-bool counter_limit_names(const char *name, const char *pmu);
+bool counter_limit_is_for_pmu(const char *name, const char *pmu);
 
 struct counter_plan_options {
     bool nmi_watchdog;
@@ -23,36 +24,6 @@ struct counter_plan_options {
      * two for one PMU, the later counts. */
     const struct counter_limit *limits;
     size_t limit_count;
-};
-
-struct planned_event {
-    size_t event;         /* index in the catalog */
-    const char *name;     /* as perf stat will print it */
-    const char *spelling; /* as perf's -e takes it */
-    unsigned counter;     /* one way to schedule it; the kernel makes its own choice */
-};
-
-/* An event that takes no counter is a group by itself, and always runs. */
-struct planned_group {
-    const char *pmu;
-    bool takes_counters;
-    size_t turns;           /* how many groups share its PMU, itself included */
-    const char *perf_event; /* the value of one -e */
-    struct planned_event *events;
-    size_t event_count;
-};
-
-struct planned_metric {
-    size_t metric;       /* index in the catalog */
-    const char *problem; /* why it is left out, or NULL */
-    bool is_split;       /* on some PMU, no one group has all of its events */
-};
-
-/* Starts zeroed, owns all that it points to, and borrows nothing but the catalog's strings. */
-struct counter_plan {
-    ARRAY_OF(struct planned_group) groups;
-    ARRAY_OF(struct planned_metric) metrics;
-    struct arena memory;
 };
 
 /*

@@ -20,7 +20,7 @@ struct pmu_planner {
     size_t bin_count;
 };
 
-bool counter_limit_names(const char *name, const char *pmu)
+bool counter_limit_is_for_pmu(const char *name, const char *pmu)
 {
     return strcmp(name, pmu) == 0 ||
            (text_starts_with(pmu, "uncore_") && strcmp(name, pmu + strlen("uncore_")) == 0);
@@ -33,7 +33,7 @@ bool planner_counter_limit(const struct planner *planner, const char *pmu, uint6
     for (size_t i = planner->options->limit_count; i-- > 0;) {
         const char *name = planner->options->limits[i].pmu;
 
-        if (counter_limit_names(name, pmu) || (is_core && strcmp(name, "cpu") == 0)) {
+        if (counter_limit_is_for_pmu(name, pmu) || (is_core && strcmp(name, "cpu") == 0)) {
             *count = planner->options->limits[i].count;
             return true;
         }

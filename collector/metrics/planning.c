@@ -38,7 +38,7 @@ static bool is_known_pmu(const struct catalog *catalog, const char *name)
         }
     }
     for (size_t i = 0; i < catalog->named_events.count; i++) {
-        if (counter_limit_names(name, catalog->named_events.items[i].pmu)) {
+        if (counter_limit_is_for_pmu(name, catalog->named_events.items[i].pmu)) {
             return true;
         }
     }

@@ -106,7 +106,7 @@ static bool ensure_name(struct recording *recording, struct event *event)
     CLEANUP(buffer_release) struct buffer name = {0};
 
     if (!event->name || !*event->name) {
-        name_event_from_attr(event, &name);
+        names_of_event(event, &name);
         event->name = name.failed ? NULL : arena_strdup(&recording->arena, buffer_text(&name));
     }
     return event->name;
@@ -165,7 +165,7 @@ static bool describe_tallies(struct recording *recording)
         const struct record_count *row = row_set_at(counts, count);
 
         tallies[count] = (struct recording_tally){TALLY_RECORD, row->type,
-                                                  name_of_record_type(row->type), row->count};
+                                                  names_of_record_type(row->type), row->count};
     }
     for (size_t i = 0; i < LENGTH_OF(discards); i++) {
         if (discards[i].count > 0) {

@@ -72,7 +72,7 @@ static void append_modifiers(const struct event *event, struct buffer *name)
     }
 }
 
-void name_event_from_attr(const struct event *event, struct buffer *name)
+void names_of_event(const struct event *event, struct buffer *name)
 {
     switch (event->type) {
     case PERF_TYPE_HARDWARE:
@@ -104,7 +104,7 @@ void name_event_from_attr(const struct event *event, struct buffer *name)
     append_modifiers(event, name);
 }
 
-const char *name_of_record_type(uint64_t type)
+const char *names_of_record_type(uint64_t type)
 {
     static const char *const names[] = {
         [1] = "MMAP",

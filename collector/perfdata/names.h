@@ -6,9 +6,9 @@
 #include "common/util/buffer.h"
 
 /* Appends a name made from the attr, such as "cycles:upp". */
-void name_event_from_attr(const struct event *event, struct buffer *name);
+void names_of_event(const struct event *event, struct buffer *name);
 
 /* As in perf report --stats; "UNKNOWN" for a type that we do not know. */
-const char *name_of_record_type(uint64_t type);
+const char *names_of_record_type(uint64_t type);
 
 #endif

@@ -227,7 +227,7 @@ bool side_band_read(struct recording *recording, struct trace_data *trace, struc
     if (record->body.overrun) {
         recording_note_damage(recording, record->reported.part, record->reported.offset,
                               "a %s record is too short, and was skipped",
-                              name_of_record_type(record->type));
+                              names_of_record_type(record->type));
     }
     return stored || failure_memory(error);
 }

@@ -45,7 +45,4 @@ void child_release(struct child *child);
 /* Waits up to this long for the descriptor, which may be -1, to become readable. */
 bool child_wait_readable(int descriptor, int milliseconds);
 
-/* Appends the words as a shell would need them typed. */
-void child_append_command_line(struct buffer *text, const char *const *argv);
-
 #endif

@@ -10,6 +10,7 @@
 #include "collector/record/perf_command.h"
 #include "collector/record/refusal.h"
 #include "common/util/cursor.h"
+#include "common/util/text.h"
 #include "common/util/timestamp.h"
 
 /* Inference decodes the instructions of these two. */
@@ -216,7 +217,7 @@ void record_plan_append_command(const struct record_plan *plan, struct buffer *t
     struct error ignored;
 
     if (perf_command_build(&command, plan, PERF_TO_RECORD, &ignored)) {
-        child_append_command_line(text, command.words.items);
+        text_append_command_line(text, command.words.items);
     } else {
         text->failed = true;
     }

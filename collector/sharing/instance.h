@@ -65,7 +65,7 @@ static inline uint64_t instance_offset_of(const struct instance *instance,
 
 static inline enum table_id instance_table(const struct instance *instance, enum table_id single)
 {
-    return table_for_span(single, instance->span);
+    return line_span_table(single, instance->span);
 }
 
 static inline bool instance_wants(const struct instance *instance, enum table_id single)

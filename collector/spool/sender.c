@@ -8,6 +8,7 @@
 #include "common/cluster/backoff.h"
 #include "common/cluster/host_locations.h"
 #include "common/cluster/routing.h"
+#include "common/profile/codec.h"
 #include "common/util/file.h"
 
 #define FIRST_PAUSE_NS (100 * NS_PER_MS)
@@ -30,7 +31,7 @@ struct sender {
     struct shard_health *health_of_shards; /* in the config's order */
     struct host_locations locations;
     struct sender_tally tally;
-    bool has_backlog; /* the spool has files that this courier has not tried */
+    bool has_backlog; /* the spool has files that this sender has not tried */
 };
 
 /* One profile on its way. */
@@ -63,10 +64,10 @@ PRINTF_LIKE(2) static void warn(const struct sender *sender, const char *format,
                          line.failed ? "out of memory" : buffer_text(&line));
 }
 
-static void note_loose_end(struct sender *sender, const struct error *error)
+static void note_unfinished(struct sender *sender, const struct error *error)
 {
     warn(sender, "%s", error->message);
-    sender->tally.loose_ends++;
+    sender->tally.unfinished++;
 }
 
 static struct shard_health *health_of(const struct sender *sender,
@@ -109,7 +110,7 @@ static enum outcome call_with_retries(struct sender *sender, const struct shard_
     return health->outcome;
 }
 
-/* Moves the parcel's file, if it has one, so that its name says where it is going. */
+/* Moves the profile's file, if it has one, so that its name says where it is going. */
 static bool pin_to(struct sender *sender, struct outgoing_profile *outgoing,
                    const struct shard_address *shard, struct error *error)
 {
@@ -172,7 +173,7 @@ static void supersede_elsewhere(struct sender *sender, const struct outgoing_pro
         if (shard != outgoing->shard &&
             call_with_retries(sender, shard, &call, &reply, &error) != OUTCOME_DONE) {
             error_prefix(&error, "%s: stored, but an older version may remain", outgoing->name);
-            note_loose_end(sender, &error);
+            note_unfinished(sender, &error);
         }
     }
 }
@@ -187,7 +188,7 @@ static void settle_delivered(struct sender *sender, const struct outgoing_profil
         supersede_elsewhere(sender, outgoing, receipt->arrived_ns);
     }
     if (outgoing->path.size > 0 && !spool_remove(buffer_text(&outgoing->path), &error)) {
-        note_loose_end(sender, &error);
+        note_unfinished(sender, &error);
     }
     host_locations_note(&sender->locations, outgoing->shard, &outgoing->info, receipt->filed_ns);
 }
@@ -215,6 +216,11 @@ static bool deliver(struct sender *sender, struct outgoing_profile *outgoing, st
     AUTO_REPLY struct reply reply = {0};
     enum outcome outcome = upload(sender, outgoing, &reply, error);
 
+    /* A shard of format 1 has no other word for what is too new for it. */
+    if (outcome == OUTCOME_REFUSED &&
+        reply.format < profile_required_format(outgoing->bytes, outgoing->size)) {
+        outcome = OUTCOME_TOO_NEW;
+    }
     if (outcome == OUTCOME_DONE) {
         settle_delivered(sender, outgoing, reply.message);
     } else if (outcome == OUTCOME_REFUSED) {
@@ -262,7 +268,7 @@ static void send_spooled(struct sender *sender, const struct spool_file *file)
         (file->bytes <= UPLOAD_LIMIT_BYTES &&
          !file_read(file->path, UPLOAD_LIMIT_BYTES, &bytes, &error))) {
         if (access(file->path, F_OK) == 0) {
-            note_loose_end(sender, &error);
+            note_unfinished(sender, &error);
         }
         return;
     }
@@ -270,11 +276,12 @@ static void send_spooled(struct sender *sender, const struct spool_file *file)
     outgoing.size = max_u64(bytes.size, file->bytes > UPLOAD_LIMIT_BYTES ? file->bytes : 0);
     outgoing.replace = file->pin.replace;
     if (!identify(sender, &outgoing, &error)) {
-        if (error.kind == ERROR_NO_MEMORY) {
-            note_loose_end(sender, &error);
-        } else {
+        if (error.kind == ERROR_REFUSED) {
             sender->tally.damaged++;
             set_aside(sender, &outgoing, SPOOL_DAMAGED, &error);
+        } else {
+            error_prefix(&error, "%s stays in the spool", file->path);
+            note_unfinished(sender, &error);
         }
         return;
     }
@@ -295,7 +302,7 @@ static void send_backlog(struct sender *sender)
         sender->health_of_shards[i].waiting = 0;
     }
     if (!spool_list(&sender->spool, &files, &error)) {
-        note_loose_end(sender, &error);
+        note_unfinished(sender, &error);
         return;
     }
     for (size_t i = 0; i < files.list.count; i++) {
@@ -309,7 +316,7 @@ static void trim_spool(struct sender *sender)
     struct error error;
 
     if (!spool_trim(&sender->spool, &dropped, &error)) {
-        note_loose_end(sender, &error);
+        note_unfinished(sender, &error);
     }
     for (size_t i = 0; i < dropped.list.count; i++) {
         const struct spool_file *file = &dropped.list.items[i];

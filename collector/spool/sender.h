@@ -7,7 +7,7 @@
 
 #include "common/cluster/config.h"
 
-/* All borrowed for the courier's life. */
+/* All borrowed for the sender's life. */
 struct sender_options {
     const struct cluster_config *config;
     const char *spool;          /* NULL: none */
@@ -28,7 +28,7 @@ struct sender_tally {
     uint64_t damaged;     /* spool files */
     uint64_t dropped;     /* from a full spool */
     uint64_t undelivered; /* neither sent nor spooled */
-    uint64_t loose_ends;  /* an older version may remain somewhere, or the spool is unusable */
+    uint64_t unfinished;  /* an older version may remain somewhere, or the spool is unusable */
     bool denied;          /* a shard refused the key: waiting will not help */
 };
 
@@ -45,7 +45,7 @@ void sender_send(struct sender *sender, const void *bytes, size_t size, bool rep
 /* Sends what waits in the spool, oldest first. */
 void sender_flush(struct sender *sender);
 
-/* Frees the courier. */
+/* Frees the sender. */
 struct sender_tally sender_close(struct sender *sender);
 
 #endif

@@ -93,7 +93,7 @@ void reply_release(struct reply *reply)
 {
     buffer_release(&reply->body);
     arena_release(&reply->arena);
-    reply->message = NULL;
+    *reply = (struct reply){0};
 }
 
 static bool connect_link(const struct client *client, const struct shard_address *shard,
@@ -247,6 +247,7 @@ static bool make_request(struct exchange *exchange, enum operation operation,
     struct frame next = {
         .kind = FRAME_CALL,
         .operation = operation,
+        .format = PROFILE_FORMAT,
         .patience_ms = (uint32_t)(exchange->timeout_ns / NS_PER_MS),
         .size = body->size,
         .digest = wire_body_digest(body),
@@ -294,9 +295,12 @@ static bool pull_reply(struct exchange *exchange, struct frame frame, struct buf
     return false;
 }
 
-static enum outcome interpret_reply(uint32_t outcome, const struct call *call, struct reply *reply,
-                                    struct error *error)
+static enum outcome interpret_reply(const struct frame *first, const struct call *call,
+                                    struct reply *reply, struct error *error)
 {
+    uint32_t outcome = first->outcome;
+
+    reply->format = first->format;
     if (outcome != OUTCOME_DONE) {
         error_set(error, ERROR_FAILED, "%.1500s", buffer_text(&reply->body));
         return outcome < OUTCOME_COUNT ? outcome : OUTCOME_PASSING;
@@ -329,7 +333,7 @@ enum outcome client_call(struct client *client, const struct shard_address *shar
                     make_request(&exchange, call->operation, &body, &first, error) &&
                     pull_reply(&exchange, first, &reply->body, error);
     enum outcome outcome =
-        answered ? interpret_reply(first.outcome, call, reply, error) : exchange.failure;
+        answered ? interpret_reply(&first, call, reply, error) : exchange.failure;
 
     buffer_release(&exchange.encoded);
     arena_release(&exchange.received);

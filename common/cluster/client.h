@@ -42,6 +42,7 @@ struct reply {
     struct buffer body;
     void *message; /* of the call's reply_type */
     struct arena arena;
+    uint32_t format; /* the newest that both sides know; 0 if the shard did not answer */
 };
 
 void reply_release(struct reply *reply);

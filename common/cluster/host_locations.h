@@ -1,6 +1,6 @@
 /*
  * Telling other shards where a host's recordings went, so that they can name the host while its
- * own shard is down. It is a courtesy: a witness that is out of reach is not waited for.
+ * own shard is down. No total depends on it, so a shard that is out of reach is not waited for.
  */
 #ifndef COMMON_CLUSTER_HOST_LOCATIONS_H
 #define COMMON_CLUSTER_HOST_LOCATIONS_H

@@ -2,6 +2,7 @@
 
 #include "common/cluster/survey.h"
 #include "common/profile/codec.h"
+#include "common/profile/sum.h"
 
 enum {
     /* A round ends early when a shard goes down, or a recording is replaced, between its steps. */
@@ -129,7 +130,7 @@ static bool ask_for_merges(struct survey *survey, struct round *round, bool exac
     return true;
 }
 
-static bool add_answer(struct survey_member *member, struct round *round, struct profile *total,
+static bool add_answer(struct survey_member *member, struct round *round, struct profile_sum *total,
                        struct error *error)
 {
     const Wire__Merged *merged = member->reply.message;
@@ -146,28 +147,22 @@ static bool add_answer(struct survey_member *member, struct round *round, struct
         return failure_within(error, "the answer of shard %u", member->shard->number);
     }
     reply_release(&member->reply);
-    return profile_merge(total, part, error);
+    return profile_sum_add(total, &part, error);
 }
 
 static bool merge_answers(struct survey *survey, struct round *round, struct profile **profile,
                           struct error *error)
 {
-    AUTO_PROFILE struct profile *total = profile_new(round->needs);
+    AUTO_PROFILE_SUM struct profile_sum total = {.needs = round->needs,
+                                                 .memory_limit_bytes = PROFILE_MEMORY_LIMIT_BYTES};
 
-    if (!total) {
-        return failure_memory(error);
-    }
     for (size_t i = 0; i < survey->count; i++) {
         if (survey->members[i].reply.message &&
-            !add_answer(&survey->members[i], round, total, error)) {
+            !add_answer(&survey->members[i], round, &total, error)) {
             return false;
         }
     }
-    if (!profile_finish(total, error)) {
-        return false;
-    }
-    *profile = TAKE(total);
-    return true;
+    return profile_sum_take(&total, profile, error);
 }
 
 static bool hand_over_gaps(struct survey *survey, const struct query *query, struct round *round,

@@ -6,6 +6,7 @@
 #define COMMON_CLUSTER_STORED_COPY_H
 
 #include "common/cluster/upload_info.h"
+#include "common/cluster/wire.h"
 
 struct stored_copy {
     struct fingerprint id;
@@ -18,11 +19,13 @@ struct stored_copy {
 
 typedef ARRAY_OF(struct stored_copy) stored_copy_list;
 
-/* The first five fields in little-endian order, then one byte. */
-void stored_copy_pack(const struct stored_copy *copy, struct buffer *out);
+/* Puts the copies in a listing of that format. What it then points to is in `arena`. */
+MUST_CHECK bool stored_copies_pack(const stored_copy_list *list, uint32_t format,
+                                   struct arena *arena, Wire__Listing *listing,
+                                   struct error *error);
 
-/* Appends a listing's entries to the list. */
-MUST_CHECK bool stored_copies_unpack(const void *bytes, size_t size, uint32_t shard,
+/* Appends the copies of a listing of any format to the list. */
+MUST_CHECK bool stored_copies_unpack(const Wire__Listing *listing, uint32_t shard,
                                      stored_copy_list *list, struct error *error);
 
 /*

@@ -102,8 +102,7 @@ bool survey_list(struct survey *survey, const struct selection *selection, store
             *error = survey->members[i].error;
             return false;
         }
-        if (listing && !stored_copies_unpack(listing->copies.data, listing->copies.len, (uint32_t)i,
-                                             copies, error)) {
+        if (listing && !stored_copies_unpack(listing, (uint32_t)i, copies, error)) {
             return false;
         }
     }

@@ -38,7 +38,7 @@ size_t survey_down_count(const struct survey *survey);
 /* Fails, with the first shard's reason, if all are down. */
 MUST_CHECK bool survey_require_any(const struct survey *survey, struct error *error);
 
-/* Lists the selected recordings, sorted as by holdings_sort. The replies are Wire__Listing. */
+/* Lists the selected recordings, sorted as by stored_copies_sort. The replies are Wire__Listing. */
 MUST_CHECK bool survey_list(struct survey *survey, const struct selection *selection,
                             stored_copy_list *copies, struct error *error);
 

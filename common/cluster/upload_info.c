@@ -3,9 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/profile/chunks.h"
 #include "common/profile/codec.h"
-#include "common/profile/schema.h"
 #include "common/util/cursor.h"
 
 enum {
@@ -37,8 +35,8 @@ static bool pack_labels(const struct profile *profile, struct buffer *packed, st
         buffer_append(packed, "", 1);
     }
     if (count > LABEL_LIMIT || packed->size > LABELS_LIMIT_BYTES) {
-        return failure(error, "its labels are over the limit of %d, or of %d bytes", LABEL_LIMIT,
-                       LABELS_LIMIT_BYTES);
+        return failure_refused(error, "its labels are over the limit of %d, or of %d bytes",
+                               LABEL_LIMIT, LABELS_LIMIT_BYTES);
     }
     return buffer_check(packed, error);
 }
@@ -49,10 +47,11 @@ static bool describe(const struct profile *profile, struct upload_info *info, st
     const char *host = profile_text(profile, row->host);
 
     if (strlen(host) > HOST_NAME_LIMIT_BYTES) {
-        return failure(error, "its host name is over the limit of %d bytes", HOST_NAME_LIMIT_BYTES);
+        return failure_refused(error, "its host name is over the limit of %d bytes",
+                               HOST_NAME_LIMIT_BYTES);
     }
     if (row->start_ns > INT64_MAX) {
-        return failure(error, "it is dated after the year 2262");
+        return failure_refused(error, "it is dated after the year 2262");
     }
     info->id = (struct fingerprint){row->id_high, row->id_low};
     info->digest = (struct fingerprint){row->digest_high, row->digest_low};
@@ -66,26 +65,13 @@ static bool describe(const struct profile *profile, struct upload_info *info, st
     return buffer_check(&info->problem, error) && pack_labels(profile, &info->labels, error);
 }
 
-/* Whether its chunks' headers alone show that it is far below the limit on memory. */
-static bool is_of_usual_size(const void *bytes, size_t size)
-{
-    CLEANUP(chunk_reader_release) struct chunk_reader reader = {0};
-    struct error ignored;
-    uint64_t most_bytes = 0;
-    bool reads = chunk_reader_start(&reader, bytes, size, &ignored);
-
-    while (reads && (reads = chunk_next(&reader, &ignored)) && reader.kind != CHUNK_END) {
-        most_bytes += reader.unpacked_bytes + sizeof(uint64_t) * WIDEST_ROW_WORDS * CHUNK_ROW_LIMIT;
-    }
-    return reads && most_bytes <= UPLOAD_MEMORY_LIMIT_BYTES / 2;
-}
-
 static uint64_t tables_to_read(const void *bytes, size_t size, enum upload_check check)
 {
     if (check == UPLOAD_CHECK_CHECKSUMS) {
-        return profile_tables_with_prerequisites(0);
+        return 0;
     }
-    if (check == UPLOAD_CHECK_ON_ARRIVAL && is_of_usual_size(bytes, size)) {
+    if (check == UPLOAD_CHECK_ON_ARRIVAL &&
+        profile_most_decoded_bytes(bytes, size) <= UPLOAD_MEMORY_LIMIT_BYTES / 2) {
         return ALL_TABLES & ~(TABLE_BIT(TABLE_HISTS) | TABLE_BIT(TABLE_HIST_LATENCIES));
     }
     return ALL_TABLES;
@@ -97,17 +83,18 @@ bool upload_info_read(const void *bytes, size_t size, enum upload_check check,
     AUTO_PROFILE struct profile *profile = NULL;
 
     if (size > UPLOAD_LIMIT_BYTES) {
-        return failure(error, "its profile is over the limit of %" PRIu64 " MiB",
-                       UPLOAD_LIMIT_BYTES / MIB);
+        return failure_refused(error, "its profile is over the limit of %" PRIu64 " MiB",
+                               UPLOAD_LIMIT_BYTES / MIB);
     }
     struct profile_needs needs = {tables_to_read(bytes, size, check), DIMENSION_ALL};
     if (!profile_decode(bytes, size, needs, UPLOAD_MEMORY_LIMIT_BYTES, &profile, error)) {
+        error->kind = error->kind == ERROR_FAILED ? ERROR_REFUSED : error->kind;
         return false;
     }
     size_t recordings = profile_count(profile, TABLE_RECORDINGS);
     if (recordings != 1) {
-        return failure(error, "it holds %zu recordings, and a shard takes them one at a time",
-                       recordings);
+        return failure_refused(
+            error, "it holds %zu recordings, and a shard takes them one at a time", recordings);
     }
     return describe(profile, info, error);
 }

@@ -39,7 +39,10 @@ enum upload_check {
     UPLOAD_CHECK_ALL_ROWS,
 };
 
-/* Reads a .hitmap file, and refuses one that a shard would not take. Release it in either case. */
+/*
+ * Reads a .hitmap file. One that no shard would take is ERROR_REFUSED, and one that needs a newer
+ * hitmap ERROR_TOO_NEW. Release it in any case.
+ */
 MUST_CHECK bool upload_info_read(const void *bytes, size_t size, enum upload_check check,
                                  struct upload_info *info, struct error *error);
 void upload_info_release(struct upload_info *info);

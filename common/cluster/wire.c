@@ -14,6 +14,7 @@ enum {
 struct unpacking {
     struct arena *arena;
     size_t bytes_left;
+    bool is_out_of_memory;
 };
 
 static void *allocate_unpacked(void *context, size_t size)
@@ -24,7 +25,9 @@ static void *allocate_unpacked(void *context, size_t size)
         return NULL;
     }
     unpacking->bytes_left -= size;
-    return arena_alloc(unpacking->arena, 1, size);
+    void *memory = arena_alloc(unpacking->arena, 1, size);
+    unpacking->is_out_of_memory |= !memory;
+    return memory;
 }
 
 static void leave_to_arena(void *context, void *pointer)
@@ -36,12 +39,14 @@ static void leave_to_arena(void *context, void *pointer)
 void *wire_unpack(const ProtobufCMessageDescriptor *descriptor, const void *bytes, size_t size,
                   struct arena *arena, struct error *error)
 {
-    struct unpacking unpacking = {arena, size * UNPACKED_GROWTH + UNPACKED_SLACK_BYTES};
+    struct unpacking unpacking = {arena, size * UNPACKED_GROWTH + UNPACKED_SLACK_BYTES, false};
     ProtobufCAllocator allocator = {allocate_unpacked, leave_to_arena, &unpacking};
     void *message = protobuf_c_message_unpack(descriptor, &allocator, size, bytes);
 
-    if (!message) {
-        error_set(error, ERROR_FAILED, "malformed %s message", descriptor->short_name);
+    if (unpacking.is_out_of_memory) {
+        (void)failure_memory(error);
+    } else if (!message) {
+        error_set(error, ERROR_REFUSED, "malformed %s message", descriptor->short_name);
     }
     return message;
 }
@@ -67,6 +72,14 @@ char *wire_text(const char *text)
     return (char *)text;
 }
 
+enum outcome wire_outcome_of_error(const struct error *error)
+{
+    if (error->kind == ERROR_TOO_NEW) {
+        return OUTCOME_TOO_NEW;
+    }
+    return error->kind == ERROR_REFUSED ? OUTCOME_REFUSED : OUTCOME_PASSING;
+}
+
 bool frame_encode(const struct frame *frame, struct buffer *out, struct error *error)
 {
     Wire__Frame message = WIRE__FRAME__INIT;
@@ -88,6 +101,8 @@ bool frame_encode(const struct frame *frame, struct buffer *out, struct error *e
     message.has_data = frame->data_size != 0;
     message.outcome = frame->outcome;
     message.has_outcome = frame->outcome != 0;
+    message.format = frame->format;
+    message.has_format = frame->format > 1;
     if (out->failed) {
         buffer_release(out);
     }
@@ -115,6 +130,7 @@ bool frame_decode(const void *bytes, size_t size, struct arena *arena, struct fr
         .data = message->data.data,
         .data_size = message->data.len,
         .outcome = message->outcome,
+        .format = (uint32_t)max_u64(message->format, 1),
     };
     return true;
 }
@@ -164,8 +180,8 @@ bool wire_to_selection(const Wire__Selection *message, struct selection *selecti
                        struct error *error)
 {
     if (message->n_hosts > HOST_PATTERN_LIMIT || message->n_labels > LABEL_LIMIT) {
-        return failure(error, "a selection has at most %d hosts and %d labels", HOST_PATTERN_LIMIT,
-                       LABEL_LIMIT);
+        return failure_refused(error, "a selection has at most %d hosts and %d labels",
+                               HOST_PATTERN_LIMIT, LABEL_LIMIT);
     }
     *selection = (struct selection){
         .since_ns = message->since_ns,
@@ -173,5 +189,9 @@ bool wire_to_selection(const Wire__Selection *message, struct selection *selecti
         .hosts = {.items = (const char **)message->hosts, .count = message->n_hosts},
         .labels = {.items = (const char **)message->labels, .count = message->n_labels},
     };
-    return selection_validate(selection, error);
+    if (!selection_validate(selection, error)) {
+        error->kind = ERROR_REFUSED;
+        return false;
+    }
+    return true;
 }

@@ -10,39 +10,43 @@ enum {
     WIRE_VERSION = 1
 };
 
-/* The values of these three enums are part of the protocol. */
+/* Short names for the enums of wire.proto, which says what each value means. */
 enum frame_kind {
-    FRAME_CALL = 1,
-    FRAME_PULL, /* from whoever receives a body */
-    FRAME_CHUNK,
-    FRAME_WORKING,
-    FRAME_REPLY,
+    FRAME_CALL = WIRE__FRAME_KIND__CALL,
+    FRAME_PULL = WIRE__FRAME_KIND__PULL,
+    FRAME_CHUNK = WIRE__FRAME_KIND__CHUNK,
+    FRAME_WORKING = WIRE__FRAME_KIND__WORKING,
+    FRAME_REPLY = WIRE__FRAME_KIND__REPLY,
 };
 
 enum operation {
-    OPERATION_PING = 1,
-    OPERATION_UPLOAD,
-    OPERATION_NOTE_LOCATIONS,
-    OPERATION_SUPERSEDE,
-    OPERATION_LIST,
-    OPERATION_MERGE,
-    OPERATION_LIST_LOCATIONS,
-    OPERATION_STATUS,
-    OPERATION_FORGET,
-    OPERATION_DRAIN,
-    OPERATION_FETCH,
-    OPERATION_ADOPT,
+    OPERATION_PING = WIRE__OPERATION__PING,
+    OPERATION_UPLOAD = WIRE__OPERATION__UPLOAD,
+    OPERATION_NOTE_LOCATIONS = WIRE__OPERATION__NOTE_LOCATIONS,
+    OPERATION_SUPERSEDE = WIRE__OPERATION__SUPERSEDE,
+    OPERATION_LIST = WIRE__OPERATION__LIST,
+    OPERATION_MERGE = WIRE__OPERATION__MERGE,
+    OPERATION_LIST_LOCATIONS = WIRE__OPERATION__LIST_LOCATIONS,
+    OPERATION_STATUS = WIRE__OPERATION__STATUS,
+    OPERATION_FORGET = WIRE__OPERATION__FORGET,
+    OPERATION_DRAIN = WIRE__OPERATION__DRAIN,
+    OPERATION_FETCH = WIRE__OPERATION__FETCH,
+    OPERATION_ADOPT = WIRE__OPERATION__ADOPT,
 };
 
 enum outcome {
-    OUTCOME_DONE,
-    OUTCOME_PASSING,  /* down, busy or out of disk: the same call may succeed later */
-    OUTCOME_DENIED,   /* the key or the protocol version: nothing helps until someone acts */
-    OUTCOME_REFUSED,  /* what was sent, which will never be taken */
-    OUTCOME_DRAINING, /* the shard does not have this recording, and takes no new ones */
-    OUTCOME_STALE,    /* a listed recording is no longer there */
+    OUTCOME_DONE = WIRE__OUTCOME__DONE,
+    OUTCOME_PASSING = WIRE__OUTCOME__PASSING,
+    OUTCOME_DENIED = WIRE__OUTCOME__DENIED,
+    OUTCOME_REFUSED = WIRE__OUTCOME__REFUSED,
+    OUTCOME_DRAINING = WIRE__OUTCOME__DRAINING,
+    OUTCOME_STALE = WIRE__OUTCOME__STALE,
+    OUTCOME_TOO_NEW = WIRE__OUTCOME__TOO_NEW,
     OUTCOME_COUNT,
 };
+
+/* REFUSED or TOO_NEW for an error of that kind, and otherwise PASSING. */
+enum outcome wire_outcome_of_error(const struct error *error);
 
 /* Numbers that arrive are unchecked. */
 struct frame {
@@ -57,6 +61,7 @@ struct frame {
     const uint8_t *data; /* borrowed */
     size_t data_size;
     uint32_t outcome;
+    uint32_t format; /* of a call or a reply; at least 1 when it arrives */
 };
 
 /* Replaces the contents of `out`. */

@@ -26,8 +26,9 @@ struct chunk_writer {
 };
 
 /* Writes the preamble. Release the writer even if this fails. */
-MUST_CHECK bool chunk_writer_start(struct chunk_writer *writer, enum compression_effort effort,
-                                   struct buffer *out, struct error *error);
+MUST_CHECK bool chunk_writer_start(struct chunk_writer *writer, uint32_t required_format,
+                                   enum compression_effort effort, struct buffer *out,
+                                   struct error *error);
 
 /* All borrowed, and each may be left out. */
 struct chunk_hints {
@@ -43,12 +44,18 @@ MUST_CHECK bool chunk_write(struct chunk_writer *writer, uint32_t kind,
                             const struct buffer *payload, const struct chunk_hints *hints,
                             struct error *error);
 
+/* Writes the last chunk. It holds `enclosed`, a run of chunks with a preamble, unless that is NULL
+ * or empty. */
+MUST_CHECK bool chunk_write_end(struct chunk_writer *writer, const struct buffer *enclosed,
+                                struct error *error);
+
 void chunk_writer_release(struct chunk_writer *writer);
 
 struct chunk_reader {
     struct cursor file;
     ZSTD_DCtx *decompressor;
     uint64_t checksum;
+    unsigned depth; /* of enclosure */
     /* The current chunk */
     size_t offset;
     uint32_t kind;
@@ -63,6 +70,10 @@ MUST_CHECK bool chunk_reader_start(struct chunk_reader *reader, const void *byte
 
 /* Moves to the next chunk and verifies its checksum. Errors are about `reader->offset`. */
 MUST_CHECK bool chunk_next(struct chunk_reader *reader, struct error *error);
+
+/* At the last chunk: whether it holds more chunks, and going on with those. */
+bool chunk_encloses_more(const struct chunk_reader *reader);
+MUST_CHECK bool chunk_reader_enter(struct chunk_reader *reader, struct error *error);
 
 /* Decompresses the current chunk into `reader->payload`. `prefix` is as it was written, or NULL. */
 MUST_CHECK bool chunk_unpack(struct chunk_reader *reader, const struct buffer *prefix,

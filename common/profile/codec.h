@@ -6,7 +6,6 @@
 #include "common/util/buffer.h"
 
 enum {
-    PROFILE_FORMAT_VERSION = 1,
     PROFILE_MAGIC_BYTES = 8
 };
 
@@ -20,14 +19,26 @@ enum compression_effort {
 
 bool profile_sniff(const void *bytes, size_t size);
 
-/* Appends a finished profile to `out`. */
+/* The oldest format whose readers may read this file. 0 if it is no profile. */
+uint32_t profile_required_format(const void *bytes, size_t size);
+
+/* From the chunks' sizes alone, the most memory that decoding can take. UINT64_MAX if damaged. */
+uint64_t profile_most_decoded_bytes(const void *bytes, size_t size);
+
+/* Appends a finished profile to `out`, for a hitmap of any format to read. */
 MUST_CHECK bool profile_encode(const struct profile *profile, enum compression_effort effort,
                                struct buffer *out, struct error *error);
+
+/* The same for a reader whose format is known, which may save writing a summary for format 1. */
+MUST_CHECK bool profile_encode_for(const struct profile *profile, uint32_t reader_format,
+                                   enum compression_effort effort, struct buffer *out,
+                                   struct error *error);
 
 /*
  * Decodes what `needs` names into a new, finished profile that the caller owns. Other chunks have
  * their checksums verified and are not unpacked. Refuses a profile that would take more than
  * `memory_limit` bytes. Errors give the offset and the cause; the caller adds the file's name.
+ * A file that says that it needs a newer reader is ERROR_TOO_NEW.
  */
 MUST_CHECK bool profile_decode(const void *bytes, size_t size, struct profile_needs needs,
                                uint64_t memory_limit, struct profile **profile,

@@ -7,12 +7,12 @@ enum {
     SPARSE_PARTS = 6
 };
 
-/* What the encoder knows of a table; bit i stands for word i. A wrong guess costs only size. */
+/* What the encoder knows of a table, by column index. A wrong guess costs only size. */
 struct guesses {
-    uint64_t sum_of[WIDEST_ROW_WORDS];     /* the word is usually the sum of these */
-    uint64_t only_where[WIDEST_ROW_WORDS]; /* it is zero wherever this one is */
-    uint64_t times[WIDEST_ROW_WORDS];      /* the sum is to be multiplied by this word */
-    uint64_t over[WIDEST_ROW_WORDS];       /* and divided by this one */
+    uint64_t sum_of[WIDEST_ROW_WORDS];     /* the column is usually the sum of these bits' */
+    uint64_t only_where[WIDEST_ROW_WORDS]; /* it is zero wherever this bit's is */
+    uint32_t times[WIDEST_ROW_WORDS];      /* the sum is to be multiplied by this column */
+    uint32_t over[WIDEST_ROW_WORDS];       /* and divided by this one */
 };
 
 #define WORD(type, field) (offsetof(struct type, field) / sizeof(uint64_t))
@@ -58,51 +58,66 @@ static void guess_c2c_counts(struct guesses *guesses, size_t base)
         (hitm | BIT(c2c_counts, local_peer) | BIT(c2c_counts, remote_peer)) << base;
 }
 
-static void guess(enum table_id table, struct guesses *guesses)
+static uint32_t index_of_word(const struct column_map *map, size_t word)
 {
-    const size_t access_base = WORD(access_row, counts);
+    uint32_t index = 0;
 
-    switch (table) {
+    while (map->word_of[index] != word) {
+        index++;
+    }
+    return index;
+}
+
+#define INDEX(type, field) index_of_word(map, WORD(type, field))
+#define INDEX_BIT(type, field) (UINT64_C(1) << INDEX(type, field))
+
+static void guess(enum table_id table, const struct column_map *map, struct guesses *guesses)
+{
+    enum table_id single = schema_of(table)->single_twin;
+
+    switch (single ? single : table) {
     case TABLE_SITES:
-        guesses->sum_of[WORD(site_row, address)] = BIT(site_row, symbol_offset);
+        guesses->sum_of[INDEX(site_row, address)] = INDEX_BIT(site_row, symbol_offset);
         break;
     case TABLE_HISTS:
-        guesses->sum_of[WORD(hist_row, period_weight)] =
-            BIT(hist_row, weight) | BIT(hist_row, weightless);
-        guesses->times[WORD(hist_row, period_weight)] = WORD(hist_row, period);
-        guesses->over[WORD(hist_row, period_weight)] = WORD(hist_row, samples);
+        guesses->sum_of[INDEX(hist_row, period_weight)] =
+            INDEX_BIT(hist_row, weight) | INDEX_BIT(hist_row, weightless);
+        guesses->times[INDEX(hist_row, period_weight)] = INDEX(hist_row, period);
+        guesses->over[INDEX(hist_row, period_weight)] = INDEX(hist_row, samples);
         break;
     case TABLE_LINES:
-    case TABLE_DOUBLE_LINES:
-        guess_c2c_counts(guesses, WORD(line_row, counts));
+        guess_c2c_counts(guesses, INDEX(line_row, counts));
         break;
     case TABLE_INSTANCES:
-    case TABLE_DOUBLE_INSTANCES:
-        guess_c2c_counts(guesses, WORD(instance_row, counts));
+        guess_c2c_counts(guesses, INDEX(instance_row, counts));
         break;
     case TABLE_ACCESSES:
-    case TABLE_DOUBLE_ACCESSES:
-        guess_access_counts(guesses, access_base);
-        guesses->sum_of[WORD(access_row, reads)] = (BIT(access_counts, weight) - 1) << access_base;
-        guesses->sum_of[WORD(access_row, writes)] =
-            guesses->sum_of[access_base + WORD(access_counts, stores)];
+        guess_access_counts(guesses, INDEX(access_row, counts));
+        guesses->sum_of[INDEX(access_row, reads)] = (BIT(access_counts, weight) - 1)
+                                                    << INDEX(access_row, counts);
+        guesses->sum_of[INDEX(access_row, writes)] =
+            guesses->sum_of[INDEX(access_row, counts.stores)];
         break;
     case TABLE_INSTANCE_ACCESSES:
-        guess_access_counts(guesses, WORD(instance_access_row, counts));
+        guess_access_counts(guesses, INDEX(instance_access_row, counts));
         break;
     default:
         break;
     }
 }
 
-static uint64_t predict(const Hitmap__Column *column, const uint64_t *row)
+static uint64_t predict(const Hitmap__Column *column, const struct column_map *map,
+                        const uint64_t *row)
 {
     uint64_t sum = 0;
 
-    for (uint64_t words = column->plus; words; words &= words - 1) {
-        sum += row[__builtin_ctzll(words)];
+    for (uint64_t indexes = column->plus; indexes; indexes &= indexes - 1) {
+        sum += row[map->word_of[__builtin_ctzll(indexes)]];
     }
-    return column->has_times ? sum * row[column->times] / max_u64(row[column->over], 1) : sum;
+    if (!column->has_times) {
+        return sum;
+    }
+    return sum * row[map->word_of[column->times]] / max_u64(row[map->word_of[column->over]], 1);
 }
 
 static uint64_t zigzag(uint64_t difference)
@@ -185,33 +200,39 @@ static bool follow_guide(Hitmap__Column *column, const uint64_t *guide, size_t r
 }
 
 static void list_columns(struct column_set *set, const struct guesses *guesses,
-                         const uint64_t *rows, size_t row_count, size_t row_words)
+                         const struct column_map *map, const uint64_t *rows, size_t row_count)
 {
     uint64_t any[WIDEST_ROW_WORDS] = {0};
     uint64_t present = 0;
 
     for (size_t i = 0; i < row_count; i++) {
-        for (size_t word = 0; word < row_words; word++) {
-            any[word] |= rows[i * row_words + word];
+        for (size_t word = 0; word < map->count; word++) {
+            any[word] |= rows[i * map->count + word];
         }
     }
-    for (size_t word = 0; word < row_words; word++) {
-        present |= (uint64_t)(any[word] != 0) << word;
+    for (size_t index = 0; index < min_u64(map->count, 64); index++) {
+        present |= (uint64_t)(any[map->word_of[index]] != 0) << index;
     }
-    for (uint32_t word = 0; word < row_words; word++) {
-        if (any[word]) {
+    hitmap__rows__init(&set->message);
+    set->message.count = (uint32_t)row_count;
+    for (uint32_t index = 0; index < map->count; index++) {
+        if (any[map->word_of[index]]) {
             Hitmap__Column *column = &set->columns[set->count];
 
             hitmap__column__init(column);
-            column->index = word;
-            column->plus = guesses->sum_of[word] & present;
+            column->index = index;
+            column->plus = guesses->sum_of[index] & present;
             column->has_plus = column->plus != 0;
-            column->times = (uint32_t)guesses->times[word];
-            column->over = (uint32_t)guesses->over[word];
+            column->times = guesses->times[index];
+            column->over = guesses->over[index];
             column->has_times = column->has_over = column->over != 0;
             set->pointers[set->count++] = column;
+            set->message.n_columns += index < map->original_count;
         }
     }
+    set->message.columns = set->pointers;
+    set->message.later_columns = set->pointers + set->message.n_columns;
+    set->message.n_later_columns = set->count - set->message.n_columns;
 }
 
 bool columns_from_rows(struct column_set *set, enum table_id table, const uint64_t *rows,
@@ -220,9 +241,11 @@ bool columns_from_rows(struct column_set *set, enum table_id table, const uint64
     size_t row_words = schema_of(table)->row_words;
     size_t gap_room = row_count / SPARSE_PARTS;
     struct guesses guesses = {0};
+    struct column_map map;
 
-    guess(table, &guesses);
-    list_columns(set, &guesses, rows, row_count, row_words);
+    schema_map_columns(schema_of(table), &map);
+    guess(table, &map, &guesses);
+    list_columns(set, &guesses, &map, rows, row_count);
     set->values = array_new(set->count * row_count, sizeof(*set->values));
     set->gaps = array_new(set->count * gap_room, sizeof(*set->gaps));
     if (!set->values || !set->gaps) {
@@ -233,10 +256,10 @@ bool columns_from_rows(struct column_set *set, enum table_id table, const uint64
 
         for (size_t c = 0; c < set->count; c++) {
             const Hitmap__Column *column = &set->columns[c];
+            uint64_t cell = row[map.word_of[column->index]];
 
-            set->values[c * row_count + i] = column->plus
-                                                 ? zigzag(row[column->index] - predict(column, row))
-                                                 : row[column->index];
+            set->values[c * row_count + i] =
+                column->plus ? zigzag(cell - predict(column, &map, row)) : cell;
         }
     }
     for (size_t c = 0; c < set->count; c++) {
@@ -246,7 +269,7 @@ bool columns_from_rows(struct column_set *set, enum table_id table, const uint64
         column->values = set->values + c * row_count;
         column->n_values = row_count;
         column->gaps = set->gaps + c * gap_room;
-        if (guide && follow_guide(column, rows + __builtin_ctzll(guide), row_words)) {
+        if (guide && follow_guide(column, rows + map.word_of[__builtin_ctzll(guide)], row_words)) {
             column->has_only_where = true;
             column->only_where = (uint32_t)__builtin_ctzll(guide);
         } else {
@@ -263,26 +286,30 @@ void column_set_release(struct column_set *set)
     free(set->gaps);
 }
 
-static bool spread_by_guide(const Hitmap__Column *column, uint64_t *rows, size_t count,
-                            size_t row_words)
+static bool spread_by_guide(const Hitmap__Column *column, const struct column_map *map,
+                            uint64_t *rows, size_t count)
 {
+    size_t word = map->word_of[column->index];
+    size_t guide = map->word_of[column->only_where];
     size_t used = 0;
 
-    for (uint64_t *row = rows; row < rows + count * row_words; row += row_words) {
-        if (!row[column->only_where]) {
+    for (uint64_t *row = rows; row < rows + count * map->count; row += map->count) {
+        if (!row[guide]) {
             continue;
         }
         if (used == column->n_values) {
             return false;
         }
-        row[column->index] = column->values[used++];
+        row[word] = column->values[used++];
     }
     return used == column->n_values;
 }
 
-static bool spread(const Hitmap__Column *column, uint64_t *rows, size_t count, size_t row_words)
+static bool spread(const Hitmap__Column *column, const struct column_map *map, uint64_t *rows,
+                   size_t count)
 {
-    uint64_t *cells = rows + column->index;
+    size_t row_words = map->count;
+    uint64_t *cells = rows + map->word_of[column->index];
     bool all_zero = column->n_values == 0 && column->n_gaps == 0;
     size_t at = 0;
     uint64_t sum = 0;
@@ -304,26 +331,42 @@ static bool spread(const Hitmap__Column *column, uint64_t *rows, size_t count, s
     return true;
 }
 
-bool columns_to_rows(const Hitmap__Rows *message, uint64_t *rows, size_t row_words)
+static bool refers_to_known(const Hitmap__Column *column, const struct column_map *map)
 {
-    for (size_t c = 0; c < message->n_columns; c++) {
-        const Hitmap__Column *column = message->columns[c];
+    return column->only_where < map->count && column->times < map->count &&
+           column->over < map->count && bit_length(column->plus) <= map->count;
+}
 
-        if (column->index >= row_words || column->only_where >= row_words ||
-            column->times >= row_words || column->over >= row_words ||
-            bit_length(column->plus) > row_words ||
-            !(column->has_only_where ? spread_by_guide : spread)(column, rows, message->count,
-                                                                 row_words)) {
+bool columns_to_rows(const Hitmap__Rows *message, enum table_id table, bool skips_unknown,
+                     uint64_t *rows)
+{
+    const Hitmap__Column *known[WIDEST_ROW_WORDS];
+    size_t count = 0;
+    struct column_map map;
+
+    schema_map_columns(schema_of(table), &map);
+    for (size_t c = 0; c < message->n_columns + message->n_later_columns; c++) {
+        const Hitmap__Column *column = c < message->n_columns
+                                           ? message->columns[c]
+                                           : message->later_columns[c - message->n_columns];
+
+        if (column->index >= map.count && skips_unknown) {
+            continue;
+        }
+        if (column->index >= map.count || count == map.count || !refers_to_known(column, &map) ||
+            !(column->has_only_where ? spread_by_guide : spread)(column, &map, rows,
+                                                                 message->count)) {
             return false;
         }
+        known[count++] = column;
     }
-    for (size_t c = 0; c < message->n_columns; c++) {
-        const Hitmap__Column *column = message->columns[c];
+    for (size_t c = 0; c < count; c++) {
+        size_t word = map.word_of[known[c]->index];
 
-        for (size_t i = 0; column->plus && i < message->count; i++) {
-            uint64_t *row = rows + i * row_words;
+        for (size_t i = 0; known[c]->plus && i < message->count; i++) {
+            uint64_t *row = rows + i * map.count;
 
-            row[column->index] = unzigzag(row[column->index]) + predict(column, row);
+            row[word] = unzigzag(row[word]) + predict(known[c], &map, row);
         }
     }
     return true;

@@ -12,6 +12,7 @@
 
 /* The columns of one chunk, and the memory behind them. Starts zeroed. */
 struct column_set {
+    Hitmap__Rows message;
     Hitmap__Column columns[WIDEST_ROW_WORDS];
     Hitmap__Column *pointers[WIDEST_ROW_WORDS];
     size_t count;
@@ -24,7 +25,11 @@ MUST_CHECK bool columns_from_rows(struct column_set *set, enum table_id table, c
                                   size_t row_count);
 void column_set_release(struct column_set *set);
 
-/* Fills `message->count` zeroed rows from an untrusted message. False if it does not fit them. */
-MUST_CHECK bool columns_to_rows(const Hitmap__Rows *message, uint64_t *rows, size_t row_words);
+/*
+ * Fills `message->count` zeroed rows from an untrusted message. False if it does not fit them, or
+ * has a column that we do not know and may not skip.
+ */
+MUST_CHECK bool columns_to_rows(const Hitmap__Rows *message, enum table_id table,
+                                bool skips_unknown, uint64_t *rows);
 
 #endif

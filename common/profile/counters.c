@@ -214,16 +214,3 @@ uint64_t access_counts_load_weight(const struct access_counts *counts)
 {
     return sum_of(counts->weight, LATENCY_CLASS_COUNT);
 }
-
-uint64_t latency_bucket_low(uint64_t bucket)
-{
-    if (bucket >= LATENCY_BUCKET_COUNT) {
-        return UINT64_MAX;
-    }
-    return bucket < 16 ? bucket : (8 + bucket % 8) << (bucket / 8 - 1);
-}
-
-uint64_t latency_bucket_high(uint64_t bucket)
-{
-    return bucket >= LATENCY_BUCKET_COUNT - 1 ? UINT64_MAX : latency_bucket_low(bucket + 1) - 1;
-}

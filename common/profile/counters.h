@@ -86,25 +86,4 @@ uint64_t access_counts_contended(const struct access_counts *counts);
 uint64_t access_counts_loads(const struct access_counts *counts);
 uint64_t access_counts_load_weight(const struct access_counts *counts);
 
-/*
- * Latency histograms have fixed buckets: one per value below 16, then eight per doubling, so a
- * bucket's middle is within 6% of every value in it.
- */
-enum {
-    LATENCY_BUCKET_COUNT = 496
-};
-
-static inline uint64_t latency_bucket_of(uint64_t weight)
-{
-    if (weight < 16) {
-        return weight;
-    }
-    uint64_t shift = 60 - (uint64_t)__builtin_clzll(weight);
-    return 8 * shift + (weight >> shift);
-}
-
-/* The least and the greatest weight in a bucket. */
-uint64_t latency_bucket_low(uint64_t bucket);
-uint64_t latency_bucket_high(uint64_t bucket);
-
 #endif

@@ -1,4 +1,8 @@
-/* Reads a profile, and checks everything that its users rely on: bounds, references and order. */
+/*
+ * Reads a profile, and checks everything that its users rely on: bounds, references and order.
+ *
+ * In a file of a newer format, what we do not know is skipped. In any other it is damage.
+ */
 #include <inttypes.h>
 
 #include "common/profile/chunks.h"
@@ -12,13 +16,16 @@ enum {
     STRING_OVERHEAD_BYTES = 64,
 };
 
-struct decoder {
+struct profile_decoder {
     struct chunk_reader reader;
     struct profile *profile;
     uint64_t stored_tables;
+    bool is_newer;      /* than our format */
+    bool needs_summing; /* some rows differ only in what we do not know */
     uint64_t memory_limit;
     uint64_t memory_used;
     size_t message_bytes;
+    bool is_out_of_memory;
     ProtobufCAllocator allocator;
     ProtobufCMessage *message;                 /* the current chunk's */
     struct buffer first_payloads[TABLE_COUNT]; /* of the single tables whose twins are wanted */
@@ -26,10 +33,15 @@ struct decoder {
 
 static void *allocate_for_message(void *context, size_t size)
 {
-    struct decoder *decoder = context;
+    struct profile_decoder *decoder = context;
 
     decoder->message_bytes += size + 2 * sizeof(void *);
-    return decoder->message_bytes <= MESSAGE_LIMIT_BYTES ? malloc(size ? size : 1) : NULL;
+    if (decoder->message_bytes > MESSAGE_LIMIT_BYTES) {
+        return NULL;
+    }
+    void *memory = malloc(size ? size : 1);
+    decoder->is_out_of_memory |= !memory;
+    return memory;
 }
 
 static void free_for_message(void *context, void *pointer)
@@ -38,7 +50,7 @@ static void free_for_message(void *context, void *pointer)
     free(pointer);
 }
 
-static void drop_message(struct decoder *decoder)
+static void drop_message(struct profile_decoder *decoder)
 {
     if (decoder->message) {
         protobuf_c_message_free_unpacked(decoder->message, &decoder->allocator);
@@ -47,7 +59,7 @@ static void drop_message(struct decoder *decoder)
     decoder->message_bytes = 0;
 }
 
-static void decoder_release(struct decoder *decoder)
+static void decoder_release(struct profile_decoder *decoder)
 {
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         buffer_release(&decoder->first_payloads[table]);
@@ -57,7 +69,7 @@ static void decoder_release(struct decoder *decoder)
     profile_free(decoder->profile);
 }
 
-static bool spend_memory(struct decoder *decoder, uint64_t bytes, struct error *error)
+static bool spend_memory(struct profile_decoder *decoder, uint64_t bytes, struct error *error)
 {
     decoder->memory_used += bytes;
     return decoder->memory_used <= decoder->memory_limit ||
@@ -65,59 +77,97 @@ static bool spend_memory(struct decoder *decoder, uint64_t bytes, struct error *
                    decoder->memory_limit);
 }
 
-static bool unpack(struct decoder *decoder, const struct buffer *prefix, struct error *error)
+static bool unpack(struct profile_decoder *decoder, const struct buffer *prefix,
+                   struct error *error)
 {
     /* Charging for the bytes too bounds the work that chunks with no rows can cause. */
     return spend_memory(decoder, decoder->reader.unpacked_bytes / 8, error) &&
            chunk_unpack(&decoder->reader, prefix, error);
 }
 
-static bool parse(struct decoder *decoder, const ProtobufCMessageDescriptor *descriptor,
-                  struct error *error)
+/* The current chunk's message, which the decoder owns; or NULL. */
+static const void *parse(struct profile_decoder *decoder,
+                         const ProtobufCMessageDescriptor *descriptor, struct error *error)
 {
     const struct buffer *payload = &decoder->reader.payload;
 
     drop_message(decoder);
-
     decoder->message =
         protobuf_c_message_unpack(descriptor, &decoder->allocator, payload->size, payload->bytes);
-    return decoder->message || failure(error, "malformed %s message", descriptor->short_name);
+    if (decoder->is_out_of_memory) {
+        (void)failure_memory(error);
+    } else if (!decoder->message) {
+        (void)failure(error, "malformed %s message", descriptor->short_name);
+    }
+    return decoder->message;
 }
 
-static bool read_header(struct decoder *decoder, uint64_t wanted_tables, struct error *error)
+static const Hitmap__Header *next_header(struct profile_decoder *decoder, struct error *error)
 {
     if (!chunk_next(&decoder->reader, error)) {
-        return false;
+        return NULL;
     }
     if (decoder->reader.kind != CHUNK_HEADER) {
-        return failure(error, "the profile has no header");
+        error_set(error, ERROR_FAILED, "the profile has no header");
+        return NULL;
     }
-    if (!unpack(decoder, NULL, error) || !parse(decoder, &hitmap__header__descriptor, error)) {
+    return unpack(decoder, NULL, error) ? parse(decoder, &hitmap__header__descriptor, error) : NULL;
+}
+
+static const Hitmap__Header *skip_summary(struct profile_decoder *decoder, struct error *error)
+{
+    while (decoder->reader.kind != CHUNK_END) {
+        if (!chunk_next(&decoder->reader, error)) {
+            return NULL;
+        }
+    }
+    return chunk_reader_enter(&decoder->reader, error) ? next_header(decoder, error) : NULL;
+}
+
+static bool read_header(struct profile_decoder *decoder, uint64_t wanted_tables,
+                        struct error *error)
+{
+    const Hitmap__Header *header = next_header(decoder, error);
+
+    if (header && header->is_summary) {
+        header = skip_summary(decoder, error);
+    }
+    if (!header) {
         return false;
     }
-    const Hitmap__Header *header = (const Hitmap__Header *)decoder->message;
-    if (header->tables != profile_tables_with_prerequisites(header->tables) ||
-        header->dimensions > DIMENSION_ALL) {
+    struct profile_needs known = schema_known_in(header->format);
+    struct profile_needs stored = {header->tables | header->later_tables,
+                                   header->dimensions | header->later_dimensions};
+    bool has_unknown = stored.tables & ~known.tables || stored.dimensions & ~known.dimensions;
+
+    decoder->is_newer = header->format > PROFILE_FORMAT;
+    decoder->stored_tables = stored.tables & known.tables;
+    if (header->format == 0 || (has_unknown && !decoder->is_newer) ||
+        decoder->stored_tables != schema_with_prerequisites(stored.tables, header->format)) {
         return failure(error, "the header names an impossible set of tables or dimensions");
     }
-    decoder->stored_tables = header->tables;
-    decoder->profile = profile_new((struct profile_needs){.dimensions = header->dimensions});
+    decoder->profile = profile_new(stored);
     if (!decoder->profile) {
         return failure_memory(error);
     }
-    decoder->profile->has.tables =
-        header->tables & profile_tables_with_prerequisites(wanted_tables);
+    uint64_t tables = stored.tables & schema_with_prerequisites(wanted_tables, PROFILE_FORMAT);
+    if (!(tables & (TABLE_BIT(TABLE_INSTANCES) | TABLE_BIT(TABLE_DOUBLE_INSTANCES)))) {
+        tables &= ~TABLE_BIT(TABLE_INSTANCE_ACCESSES);
+    }
+    decoder->profile->has.tables = tables;
+    decoder->profile->newest_format = header->format;
     return true;
 }
 
-static bool read_strings(struct decoder *decoder, struct error *error)
+static bool read_strings(struct profile_decoder *decoder, struct error *error)
 {
     struct string_pool *pool = &decoder->profile->strings;
+    const Hitmap__Strings *strings =
+        unpack(decoder, NULL, error) ? parse(decoder, &hitmap__strings__descriptor, error) : NULL;
 
-    if (!unpack(decoder, NULL, error) || !parse(decoder, &hitmap__strings__descriptor, error)) {
+    if (!strings) {
         return false;
     }
-    const Hitmap__Strings *strings = (const Hitmap__Strings *)decoder->message;
     struct cursor cursor = cursor_over(strings->text.data, strings->text.len);
     while (cursor_left(&cursor)) {
         string_id previous = string_pool_count(pool);
@@ -139,6 +189,96 @@ static bool read_strings(struct decoder *decoder, struct error *error)
     return true;
 }
 
+static bool read_rows(struct profile_decoder *decoder, enum table_id table, struct error *error)
+{
+    const struct schema *schema = schema_of(table);
+    const Hitmap__Rows *message = parse(decoder, &hitmap__rows__descriptor, error);
+
+    if (!message) {
+        return false;
+    }
+    if (message->count > CHUNK_ROW_LIMIT) {
+        return failure(error, "%s: a chunk has too many rows", schema->name);
+    }
+    if (!spend_memory(decoder, message->count * schema->row_words * sizeof(uint64_t), error)) {
+        return false;
+    }
+    uint64_t *rows = row_set_append(&decoder->profile->tables[table], message->count);
+    if (!rows) {
+        return failure_memory(error);
+    }
+    return columns_to_rows(message, table, decoder->is_newer, rows) ||
+           failure(error, "%s: a column does not fit its rows", schema->name);
+}
+
+/* The first chunk of a double table is compressed against the first of its single twin. */
+static bool read_table_chunk(struct profile_decoder *decoder, enum table_id table, bool is_first,
+                             struct error *error)
+{
+    const struct schema *schema = schema_of(table);
+    const struct buffer *payload = &decoder->reader.payload;
+    const struct buffer *prefix = NULL;
+    bool wanted = profile_has(decoder->profile, table);
+    bool is_prefix =
+        is_first && schema->double_twin && profile_has(decoder->profile, schema->double_twin);
+
+    if (is_first && schema->single_twin) {
+        prefix = &decoder->first_payloads[schema->single_twin];
+    }
+    if ((wanted || is_prefix) && !unpack(decoder, prefix, error)) {
+        return false;
+    }
+    if (is_prefix) {
+        buffer_append(&decoder->first_payloads[table], payload->bytes, payload->size);
+    }
+    return buffer_check(&decoder->first_payloads[table], error) &&
+           (!wanted || read_rows(decoder, table, error));
+}
+
+static bool read_chunk(struct profile_decoder *decoder, uint32_t previous_kind, struct error *error)
+{
+    uint32_t kind = decoder->reader.kind;
+    uint32_t table = kind - CHUNK_ROWS;
+    bool has_rows = table < TABLE_COUNT && decoder->stored_tables & TABLE_BIT(table);
+    bool is_skipped = decoder->is_newer && table >= TABLE_COUNT;
+
+    if (kind < previous_kind || !(has_rows || kind == CHUNK_STRINGS || is_skipped)) {
+        return failure(error, "unexpected chunk of kind %u", kind);
+    }
+    if (kind == CHUNK_STRINGS) {
+        return read_strings(decoder, error);
+    }
+    return is_skipped || read_table_chunk(decoder, table, kind != previous_kind, error);
+}
+
+static bool read_chunks(struct profile_decoder *decoder, struct error *error)
+{
+    struct chunk_reader *reader = &decoder->reader;
+    uint32_t previous_kind = CHUNK_STRINGS;
+
+    while (chunk_next(reader, error)) {
+        if (reader->kind != CHUNK_END) {
+            if (!read_chunk(decoder, previous_kind, error)) {
+                return false;
+            }
+            previous_kind = reader->kind;
+        } else if (!chunk_encloses_more(reader)) {
+            return true;
+        } else if (!chunk_reader_enter(reader, error)) {
+            return false;
+        }
+    }
+    return false;
+}
+
+/* The values that a cell of each row may have. */
+struct cell_bounds {
+    const struct column *column;
+    size_t word;
+    uint64_t least;
+    uint64_t greatest;
+};
+
 static uint64_t greatest_allowed(const struct profile *profile, const struct column *column)
 {
     if (column->dimension & ~profile->has.dimensions) {
@@ -153,150 +293,134 @@ static uint64_t greatest_allowed(const struct profile *profile, const struct col
     return column->limit ? column->limit - 1 : UINT64_MAX;
 }
 
-/* With depths in order, this also rules out cycles. */
-static bool frame_follows_caller(const struct profile *profile, const struct frame_row *frame)
+static size_t list_bounds(const struct profile *profile, const struct schema *schema,
+                          struct cell_bounds *bounds)
 {
+    size_t count = 0;
+
+    for (const struct column *column = schema->columns;
+         column < schema->columns + schema->column_count; column++) {
+        uint64_t greatest = greatest_allowed(profile, column);
+
+        for (size_t i = 0; greatest != UINT64_MAX && i < column->word_count; i++) {
+            bounds[count++] =
+                (struct cell_bounds){column, column->word + i, column->required, greatest};
+        }
+    }
+    return count;
+}
+
+/* This also rules out cycles. */
+static bool frame_follows_caller(const struct profile *profile, row_id id)
+{
+    const struct frame_row *frame = profile_row(profile, TABLE_FRAMES, id);
     const struct frame_row *caller = profile_row(profile, TABLE_FRAMES, frame->caller);
 
-    return frame->caller ? frame->depth && frame->depth - 1 == caller->depth : frame->depth == 0;
+    if (!frame->caller) {
+        return frame->depth == 0;
+    }
+    return frame->caller < id && frame->depth - 1 == caller->depth;
 }
 
-static bool check_rows(const struct profile *profile, enum table_id table, size_t first,
-                       struct error *error)
+static bool check_table(struct profile_decoder *decoder, enum table_id table, struct error *error)
 {
+    const struct profile *profile = decoder->profile;
     const struct schema *schema = schema_of(table);
     const struct row_set *rows = &profile->tables[table];
-    uint64_t greatest[WIDEST_ROW_WORDS];
+    struct cell_bounds bounds[WIDEST_ROW_WORDS];
+    size_t bound_count = list_bounds(profile, schema, bounds);
 
-    for (size_t c = 0; c < schema->column_count; c++) {
-        greatest[c] = greatest_allowed(profile, &schema->columns[c]);
-    }
-    for (size_t i = first; i < rows->count; i++) {
+    for (size_t i = 0; i < rows->count; i++) {
         const uint64_t *row = row_set_at(rows, i);
 
-        for (size_t c = 0; c < schema->column_count; c++) {
-            const struct column *column = &schema->columns[c];
-
-            if (row[column->word] > greatest[c] || (column->required && !row[column->word])) {
-                return failure(error, "%s: row %zu, column %zu is out of range", schema->name, i,
-                               column->word);
+        for (const struct cell_bounds *cell = bounds; cell < bounds + bound_count; cell++) {
+            if (row[cell->word] >= cell->least && row[cell->word] <= cell->greatest) {
+                continue;
             }
+            if (!decoder->is_newer || cell->column->kind != COLUMN_ENUM) {
+                return failure(error, "%s: %s is out of range in row %zu", schema->name,
+                               cell->column->name, i + 1);
+            }
+            decoder->needs_summing = true;
         }
-        if ((i > 0 && schema_compare_keys(schema, row - schema->row_words, row) >= 0) ||
-            (table == TABLE_FRAMES && !frame_follows_caller(profile, row_set_at(rows, i)))) {
-            return failure(error, "%s: row %zu is out of order", schema->name, i);
+        int order = i > 0 ? schema_compare_keys(schema, row - schema->row_words, row) : -1;
+        bool is_repeat = order == 0 && decoder->is_newer && table != TABLE_RECORDINGS;
+
+        decoder->needs_summing |= is_repeat;
+        if ((order >= 0 && !is_repeat) ||
+            (table == TABLE_FRAMES && !frame_follows_caller(profile, i + 1))) {
+            return failure(error, "%s: row %zu is out of order", schema->name, i + 1);
         }
     }
     return true;
 }
 
-static bool read_rows(struct decoder *decoder, enum table_id table, struct error *error)
+/* What a recording lacks is stored as against its file, and held as against this profile. */
+static void restate_what_recordings_lack(struct profile *profile)
 {
-    const struct schema *schema = schema_of(table);
-    struct row_set *set = &decoder->profile->tables[table];
-    size_t first = set->count;
+    const struct row_set *recordings = &profile->tables[TABLE_RECORDINGS];
 
-    if (!parse(decoder, &hitmap__rows__descriptor, error)) {
-        return false;
-    }
-    const Hitmap__Rows *message = (const Hitmap__Rows *)decoder->message;
-    if (message->count > CHUNK_ROW_LIMIT || message->n_columns > schema->row_words) {
-        return failure(error, "%s: a chunk has too many rows or columns", schema->name);
-    }
-    if (!spend_memory(decoder, message->count * schema->row_words * sizeof(uint64_t), error)) {
-        return false;
-    }
-    uint64_t *rows = row_set_append(set, message->count);
-    if (!rows) {
-        return failure_memory(error);
-    }
-    if (!columns_to_rows(message, rows, schema->row_words)) {
-        return failure(error, "%s: a column does not fit its rows", schema->name);
-    }
-    return check_rows(decoder->profile, table, first, error);
-}
+    for (size_t i = 0; i < recordings->count; i++) {
+        struct recording_row *recording = row_set_at(recordings, i);
+        uint64_t format =
+            recording->older_format ? recording->older_format : profile->newest_format;
 
-/* The first chunk of a double table is compressed against the first of its single twin. */
-static bool read_table_chunk(struct decoder *decoder, enum table_id table, bool is_first,
-                             struct error *error)
-{
-    const struct buffer *payload = &decoder->reader.payload;
-    const struct buffer *prefix = NULL;
-    bool wanted = profile_has(decoder->profile, table);
-    bool is_prefix = is_first && table >= TABLE_LINES && table <= TABLE_INSTANCES &&
-                     profile_has(decoder->profile, table_for_span(table, SPAN_DOUBLE));
-
-    if (is_first && table_is_double(table)) {
-        prefix = &decoder->first_payloads[table - (TABLE_DOUBLE_LINES - TABLE_LINES)];
+        recording->older_format = format < PROFILE_FORMAT ? format : 0;
     }
-    if ((wanted || is_prefix) && !unpack(decoder, prefix, error)) {
-        return false;
-    }
-    if (is_prefix) {
-        buffer_append(&decoder->first_payloads[table], payload->bytes, payload->size);
-    }
-    return buffer_check(&decoder->first_payloads[table], error) &&
-           (!wanted || read_rows(decoder, table, error));
-}
-
-static bool read_chunks(struct decoder *decoder, struct error *error)
-{
-    struct chunk_reader *reader = &decoder->reader;
-
-    for (uint32_t previous = CHUNK_STRINGS; chunk_next(reader, error); previous = reader->kind) {
-        uint32_t table = reader->kind - CHUNK_ROWS;
-        bool has_rows = table < TABLE_COUNT && decoder->stored_tables & TABLE_BIT(table);
-
-        if (reader->kind == CHUNK_END) {
-            return !cursor_left(&reader->file) || failure(error, "bytes follow the profile's end");
-        }
-        if (reader->kind < previous || !(has_rows || reader->kind == CHUNK_STRINGS)) {
-            return failure(error, "unexpected chunk of kind %u", reader->kind);
-        }
-        if (!has_rows && !read_strings(decoder, error)) {
-            return false;
-        }
-        if (has_rows && !read_table_chunk(decoder, table, reader->kind != previous, error)) {
-            return false;
-        }
-    }
-    return false;
-}
-
-static bool drop_dimensions(const struct profile *wide, uint64_t kept, struct profile **profile,
-                            struct error *error)
-{
-    AUTO_PROFILE struct profile *narrow =
-        profile_new((struct profile_needs){wide->has.tables, kept});
-
-    if (!narrow) {
-        return failure_memory(error);
-    }
-    if (!profile_merge(narrow, wide, error) || !profile_finish(narrow, error)) {
-        return false;
-    }
-    *profile = TAKE(narrow);
-    return true;
+    profile_set_tables(profile, profile->has.tables);
 }
 
 bool profile_decode(const void *bytes, size_t size, struct profile_needs needs,
                     uint64_t memory_limit, struct profile **profile, struct error *error)
 {
-    CLEANUP(decoder_release) struct decoder decoder = {.memory_limit = memory_limit};
+    CLEANUP(decoder_release) struct profile_decoder decoder = {.memory_limit = memory_limit};
 
     decoder.allocator = (ProtobufCAllocator){allocate_for_message, free_for_message, &decoder};
-    if (!chunk_reader_start(&decoder.reader, bytes, size, error) ||
-        !read_header(&decoder, needs.tables, error) || !read_chunks(&decoder, error)) {
+    bool decoded = chunk_reader_start(&decoder.reader, bytes, size, error) &&
+                   read_header(&decoder, needs.tables, error) && read_chunks(&decoder, error);
+    for (enum table_id table = 0; decoded && table < TABLE_COUNT; table++) {
+        decoded = check_table(&decoder, table, error);
+    }
+    if (!decoded) {
         return failure_within(error, "offset %zu", decoder.reader.offset);
     }
-    uint64_t kept = decoder.profile->has.dimensions & needs.dimensions;
-    if (kept != decoder.profile->has.dimensions && profile_count(decoder.profile, TABLE_HISTS)) {
-        return drop_dimensions(decoder.profile, kept, profile, error);
+    restate_what_recordings_lack(decoder.profile);
+
+    struct profile_needs kept = decoder.profile->has;
+    bool drops_dimensions = kept.dimensions & ~needs.dimensions;
+    kept.dimensions &= needs.dimensions;
+    if (decoder.needs_summing ||
+        (drops_dimensions && profile_count(decoder.profile, TABLE_HISTS))) {
+        return profile_reduce(decoder.profile, kept, PROFILE_FORMAT, profile, error);
     }
-    decoder.profile->has.dimensions = kept;
+    decoder.profile->has = kept;
     decoder.profile->finished = true;
     *profile = TAKE(decoder.profile);
     return true;
+}
+
+uint64_t profile_most_decoded_bytes(const void *bytes, size_t size)
+{
+    CLEANUP(chunk_reader_release) struct chunk_reader reader = {0};
+    struct error ignored;
+    uint64_t most_bytes = 0;
+    bool reads = chunk_reader_start(&reader, bytes, size, &ignored);
+
+    while (reads && chunk_next(&reader, &ignored)) {
+        uint32_t table = reader.kind - CHUNK_ROWS;
+
+        most_bytes += reader.unpacked_bytes;
+        if (table < TABLE_COUNT) {
+            most_bytes += CHUNK_ROW_LIMIT * schema_of(table)->row_words * sizeof(uint64_t);
+        } else if (reader.kind == CHUNK_STRINGS) {
+            most_bytes += (uint64_t)reader.unpacked_bytes * STRING_OVERHEAD_BYTES;
+        } else if (reader.kind == CHUNK_END && !chunk_encloses_more(&reader)) {
+            return most_bytes;
+        } else if (reader.kind == CHUNK_END) {
+            reads = chunk_reader_enter(&reader, &ignored);
+        }
+    }
+    return UINT64_MAX;
 }
 
 bool profile_load(const char *path, struct profile_needs needs, struct profile **profile,

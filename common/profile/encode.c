@@ -1,12 +1,34 @@
-/* Writes a profile as columns of packed integers. */
+/*
+ * Writes a profile as columns of packed integers.
+ *
+ * A hitmap of format 1 takes whatever it does not know for damage, and may meet any file after a
+ * rollback. So later columns go in a field that it ignores, and later tables in the last chunk,
+ * which it does not open. Where its rows would differ from ours, it gets a summary of its own.
+ */
 #include "common/profile/chunks.h"
 #include "common/profile/codec.h"
 #include "common/profile/columns.h"
 #include "common/util/file.h"
 
 enum {
-    STRING_CHUNK_BYTES = 4 << 20
+    STRING_CHUNK_BYTES = 4 << 20,
+    FIRST_SKIPPING_FORMAT = 2, /* its readers add up rows that differ only in what they skip */
 };
+
+struct encoder {
+    const struct profile *profile;
+    enum compression_effort effort;
+    uint32_t required_format;
+    bool is_summary;
+    struct buffer first_payloads[TABLE_COUNT];
+};
+
+static void encoder_release(struct encoder *encoder)
+{
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        buffer_release(&encoder->first_payloads[table]);
+    }
+}
 
 static void pack_message(const ProtobufCMessage *message, struct buffer *payload)
 {
@@ -24,6 +46,26 @@ static bool write_message(struct chunk_writer *writer, uint32_t kind,
 
     pack_message(message, &payload);
     return chunk_write(writer, kind, &payload, NULL, error);
+}
+
+static bool write_header(const struct encoder *encoder, struct chunk_writer *writer,
+                         struct error *error)
+{
+    const struct profile_needs *has = &encoder->profile->has;
+    struct profile_needs format_1 = schema_known_in(1);
+    Hitmap__Header header = HITMAP__HEADER__INIT;
+
+    header.dimensions = has->dimensions & format_1.dimensions;
+    header.tables = has->tables & format_1.tables;
+    header.format = PROFILE_FORMAT;
+    header.has_format = true;
+    header.later_dimensions = has->dimensions & ~format_1.dimensions;
+    header.has_later_dimensions = header.later_dimensions != 0;
+    header.later_tables = has->tables & ~format_1.tables;
+    header.has_later_tables = header.later_tables != 0;
+    header.is_summary = encoder->is_summary;
+    header.has_is_summary = encoder->is_summary;
+    return write_message(writer, CHUNK_HEADER, &header.base, error);
 }
 
 static bool write_strings(struct chunk_writer *writer, const struct profile *profile,
@@ -71,30 +113,28 @@ static void find_column_ends(const struct buffer *payload, size_t *ends, size_t 
     }
 }
 
-static bool write_table(struct chunk_writer *writer, const struct profile *profile,
-                        enum table_id table, struct buffer *first_payloads, struct error *error)
+static bool write_table(struct encoder *encoder, struct chunk_writer *writer, enum table_id table,
+                        struct error *error)
 {
-    const struct row_set *rows = &profile->tables[table];
+    const struct row_set *rows = &encoder->profile->tables[table];
+    enum table_id twin = schema_of(table)->single_twin;
 
     for (size_t first = 0; first < rows->count; first += CHUNK_ROW_LIMIT) {
         CLEANUP(column_set_release) struct column_set set = {0};
         CLEANUP(buffer_release) struct buffer later_payload = {0};
-        struct buffer *payload = first == 0 ? &first_payloads[table] : &later_payload;
-        Hitmap__Rows message = HITMAP__ROWS__INIT;
+        struct buffer *payload = first == 0 ? &encoder->first_payloads[table] : &later_payload;
         size_t ends[WIDEST_ROW_WORDS];
 
-        message.count = (uint32_t)min_u64(rows->count - first, CHUNK_ROW_LIMIT);
-        if (!columns_from_rows(&set, table, row_set_at(rows, first), message.count)) {
+        if (!columns_from_rows(&set, table, row_set_at(rows, first),
+                               min_u64(rows->count - first, CHUNK_ROW_LIMIT))) {
             return failure_memory(error);
         }
-        message.columns = set.pointers;
-        message.n_columns = set.count;
-        pack_message(&message.base, payload);
+        pack_message(&set.message.base, payload);
         find_column_ends(payload, ends, set.count);
 
-        struct chunk_hints hints = {.breaks = ends, .break_count = set.count};
-        if (first == 0 && table_is_double(table)) {
-            hints.prefix = &first_payloads[table - (TABLE_DOUBLE_LINES - TABLE_LINES)];
+        struct chunk_hints hints = {ends, set.count, NULL};
+        if (first == 0 && twin) {
+            hints.prefix = &encoder->first_payloads[twin];
         }
         if (!chunk_write(writer, CHUNK_ROWS + table, payload, &hints, error)) {
             return false;
@@ -103,34 +143,130 @@ static bool write_table(struct chunk_writer *writer, const struct profile *profi
     return true;
 }
 
-static bool write_tables(struct chunk_writer *writer, const struct profile *profile,
+static bool write_tables(struct encoder *encoder, struct chunk_writer *writer, uint64_t tables,
                          struct error *error)
 {
-    struct buffer first_payloads[TABLE_COUNT] = {0};
-    bool written = true;
-
-    for (enum table_id table = 0; written && table < TABLE_COUNT; table++) {
-        written = !profile_has(profile, table) ||
-                  write_table(writer, profile, table, first_payloads, error);
-    }
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        buffer_release(&first_payloads[table]);
+        if (tables & TABLE_BIT(table) && !write_table(encoder, writer, table, error)) {
+            return false;
+        }
     }
-    return written;
+    return true;
+}
+
+/* Leaves `out` empty if they have no rows. */
+static bool write_later_tables(struct encoder *encoder, uint64_t tables, struct buffer *out,
+                               struct error *error)
+{
+    CLEANUP(chunk_writer_release) struct chunk_writer writer = {0};
+    size_t rows = 0;
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        rows += tables & TABLE_BIT(table) ? profile_count(encoder->profile, table) : 0;
+    }
+    return rows == 0 ||
+           (chunk_writer_start(&writer, encoder->required_format, encoder->effort, out, error) &&
+            write_tables(encoder, &writer, tables, error) && chunk_write_end(&writer, NULL, error));
+}
+
+/* `whole` is the file that this one is a summary of, or NULL. */
+static bool write_file(const struct profile *profile, uint32_t required_format,
+                       enum compression_effort effort, const struct buffer *whole,
+                       struct buffer *out, struct error *error)
+{
+    CLEANUP(encoder_release)
+    struct encoder encoder = {profile, effort, required_format, whole != NULL, {{0}}};
+    CLEANUP(chunk_writer_release) struct chunk_writer writer = {0};
+    CLEANUP(buffer_release) struct buffer enclosed = {0};
+    uint64_t format_1 = schema_known_in(1).tables;
+
+    return chunk_writer_start(&writer, required_format, effort, out, error) &&
+           write_header(&encoder, &writer, error) && write_strings(&writer, profile, error) &&
+           write_tables(&encoder, &writer, profile->has.tables & format_1, error) &&
+           write_later_tables(&encoder, profile->has.tables & ~format_1, &enclosed, error) &&
+           chunk_write_end(&writer, whole ? whole : &enclosed, error);
+}
+
+/* The oldest format whose readers would not be misled by skipping what came later. */
+static uint32_t oldest_safe_format(const struct profile *profile)
+{
+    uint64_t format = 1;
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        const struct schema *schema = schema_of(table);
+
+        if (schema->must_understand && profile_count(profile, table) > 0) {
+            format = max_u64(format, schema->since_format);
+        }
+        for (size_t i = 0; i < schema->column_count; i++) {
+            const struct column *column = &schema->columns[i];
+
+            if (column->must_understand && column_greatest(column, &profile->tables[table])) {
+                format = max_u64(format, column->since_format);
+            }
+        }
+    }
+    return (uint32_t)format;
+}
+
+/* Whether format 1 knows every enum value of the table, and can tell its rows apart. */
+static bool table_suits_format_1(const struct schema *schema, const struct row_set *rows)
+{
+    size_t key_words = schema->key_words;
+
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column *column = &schema->columns[i];
+
+        if (column->since_format) {
+            key_words = min_u64(key_words, column->word);
+        } else if (column->kind == COLUMN_ENUM && column->format_1_limit < column->limit &&
+                   column_greatest(column, rows) >= column->format_1_limit) {
+            return false;
+        }
+    }
+    for (size_t i = 1; key_words < schema->key_words && i < rows->count; i++) {
+        if (memcmp(row_set_at(rows, i - 1), row_set_at(rows, i), key_words * sizeof(uint64_t)) ==
+            0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool suits_format_1(const struct profile *profile)
+{
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        const struct schema *schema = schema_of(table);
+
+        if (!schema->since_format && !table_suits_format_1(schema, &profile->tables[table])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool profile_encode_for(const struct profile *profile, uint32_t reader_format,
+                        enum compression_effort effort, struct buffer *out, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer whole = {0};
+    AUTO_PROFILE struct profile *summary = NULL;
+    uint32_t required_format = oldest_safe_format(profile);
+
+    if (required_format > 1 || suits_format_1(profile)) {
+        return write_file(profile, required_format, effort, NULL, out, error);
+    }
+    if (reader_format > 1) {
+        return write_file(profile, FIRST_SKIPPING_FORMAT, effort, NULL, out, error);
+    }
+    return write_file(profile, FIRST_SKIPPING_FORMAT, effort, NULL, &whole, error) &&
+           profile_reduce(profile, profile->has, 1, &summary, error) &&
+           write_file(summary, 1, effort, &whole, out, error);
 }
 
 bool profile_encode(const struct profile *profile, enum compression_effort effort,
                     struct buffer *out, struct error *error)
 {
-    CLEANUP(chunk_writer_release) struct chunk_writer writer = {0};
-    Hitmap__Header header = HITMAP__HEADER__INIT;
-
-    header.dimensions = profile->has.dimensions;
-    header.tables = profile->has.tables;
-    return chunk_writer_start(&writer, effort, out, error) &&
-           write_message(&writer, CHUNK_HEADER, &header.base, error) &&
-           write_strings(&writer, profile, error) && write_tables(&writer, profile, error) &&
-           chunk_write(&writer, CHUNK_END, &(struct buffer){0}, NULL, error);
+    return profile_encode_for(profile, 1, effort, out, error);
 }
 
 bool profile_save(const struct profile *profile, const char *path, struct error *error)

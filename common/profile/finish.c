@@ -7,7 +7,8 @@
 #include "common/util/array.h"
 #include "common/util/row_set_sort.h"
 
-/* Indexed by old id. Marking makes an entry non-zero; renumbering then puts the new id there. */
+/* Indexed by old id, and 0 for id 0. Marking makes an entry 1; renumbering puts the new id there.
+ */
 struct renumbering {
     uint32_t *strings;
     uint32_t *rows[TABLE_COUNT];
@@ -33,34 +34,50 @@ static bool renumbering_init(struct renumbering *ids, const struct profile *prof
     return ids->strings != NULL;
 }
 
-static uint32_t *ids_of_column(const struct renumbering *ids, const struct column *column)
+/* The words of a table's rows that hold ids, each with the entries for those ids. */
+struct id_words {
+    size_t words[WIDEST_ROW_WORDS];
+    uint32_t *entries[WIDEST_ROW_WORDS];
+    size_t count;
+};
+
+static void find_id_words(const struct renumbering *ids, enum table_id table,
+                          struct id_words *found)
 {
-    if (column->kind == COLUMN_REFERENCE) {
-        return ids->rows[column->target];
+    const struct schema *schema = schema_of(table);
+
+    found->count = 0;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column *column = &schema->columns[i];
+
+        if (column_holds_ids(column)) {
+            found->words[found->count] = column->word;
+            found->entries[found->count++] =
+                column->kind == COLUMN_STRING ? ids->strings : ids->rows[column->target];
+        }
     }
-    return column->kind == COLUMN_STRING ? ids->strings : NULL;
 }
 
 /* References point backwards, also among frames, so one backward sweep finds all that is live. */
 static void mark_live(const struct renumbering *ids, const struct profile *profile)
 {
-    for (enum table_id table = TABLE_COUNT; table-- > 0;) {
-        const struct schema *schema = schema_of(table);
+    for (size_t position = TABLE_COUNT; position-- > 0;) {
+        enum table_id table = schema_order[position];
+        bool is_dictionary = schema_of(table)->is_dictionary;
+        struct id_words found;
 
+        find_id_words(ids, table, &found);
         for (row_id id = profile_count(profile, table); id > 0; id--) {
             const uint64_t *row = row_set_at(&profile->tables[table], id - 1);
 
-            if (schema->is_dictionary && !ids->rows[table][id]) {
+            if (is_dictionary && !ids->rows[table][id]) {
                 continue;
             }
             ids->rows[table][id] = 1;
-            for (size_t i = 0; i < schema->column_count; i++) {
-                uint64_t value = row[schema->columns[i].word];
-                uint32_t *marks = value ? ids_of_column(ids, &schema->columns[i]) : NULL;
+            for (size_t i = 0; i < found.count; i++) {
+                uint64_t value = row[found.words[i]];
 
-                if (marks) {
-                    marks[value] = 1;
-                }
+                found.entries[i][value] = value != 0;
             }
         }
     }
@@ -129,18 +146,14 @@ struct table_work {
 
 static bool renumber_rows(const struct table_work *work, size_t first, size_t count)
 {
-    const struct schema *schema = schema_of(work->table);
+    struct id_words found;
 
+    find_id_words(work->ids, work->table, &found);
     for (size_t index = first; index < first + count; index++) {
         uint64_t *row = row_set_at(work->rows, index);
 
-        for (size_t i = 0; i < schema->column_count; i++) {
-            uint64_t *value = &row[schema->columns[i].word];
-            const uint32_t *new_ids = *value ? ids_of_column(work->ids, &schema->columns[i]) : NULL;
-
-            if (new_ids) {
-                *value = new_ids[*value];
-            }
+        for (size_t i = 0; i < found.count; i++) {
+            row[found.words[i]] = found.entries[i][row[found.words[i]]];
         }
     }
     if (!row_set_sort(work->rows, first, count, work->new_index)) {
@@ -206,8 +219,8 @@ bool profile_finish(struct profile *profile, struct error *error)
     }
     mark_live(&ids, profile);
     bool done = renumber_strings(&ids, profile);
-    for (enum table_id table = 0; done && table < TABLE_COUNT; table++) {
-        done = renumber_table(&ids, profile, table);
+    for (size_t position = 0; done && position < TABLE_COUNT; position++) {
+        done = renumber_table(&ids, profile, schema_order[position]);
     }
     profile->finished = done;
     return done || failure_memory(error);

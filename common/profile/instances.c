@@ -2,7 +2,7 @@
 
 #include "common/util/array.h"
 
-struct block_key {
+struct instance_block {
     row_id recording;
     uint64_t block;
 };
@@ -44,7 +44,7 @@ static bool prune_table(struct profile *profile, enum table_id table, struct row
             instances[kept - KEPT_INSTANCES_PER_LINE].line == instances[i].line) {
             continue;
         }
-        struct block_key block = {instances[i].recording, instances[i].block};
+        struct instance_block block = {instances[i].recording, instances[i].block};
         if (!row_set_upsert(kept_blocks, &block)) {
             return false;
         }
@@ -60,7 +60,7 @@ static void prune_accesses(struct row_set *set, const struct row_set *kept_block
     size_t kept = 0;
 
     for (size_t i = 0; i < set->count; i++) {
-        struct block_key block = {accesses[i].recording, accesses[i].block};
+        struct instance_block block = {accesses[i].recording, accesses[i].block};
 
         if (!accesses[i].minor && row_set_find(kept_blocks, &block)) {
             accesses[kept++] = accesses[i];

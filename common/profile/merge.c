@@ -1,4 +1,5 @@
 /* Adds one profile to another, translating its string ids and references on the way. */
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,9 +10,18 @@
 struct translation {
     struct profile *into;
     const struct profile *from;
+    uint32_t format; /* what came later is left out */
     /* Indexed by `from`'s id. A string is added when first used, so 0 also means not yet. */
     uint32_t *strings;
     uint32_t *rows[TABLE_COUNT];
+};
+
+/* The columns of a table that are not copied as they are. */
+struct changed_columns {
+    const struct column *cleared[WIDEST_ROW_WORDS];
+    const struct column *translated[WIDEST_ROW_WORDS];
+    size_t cleared_count;
+    size_t translated_count;
 };
 
 static void translation_release(struct translation *translation)
@@ -19,6 +29,26 @@ static void translation_release(struct translation *translation)
     free(translation->strings);
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         free(translation->rows[table]);
+    }
+}
+
+static void find_changed_columns(const struct translation *translation, const struct schema *schema,
+                                 struct changed_columns *changed)
+{
+    changed->cleared_count = 0;
+    changed->translated_count = 0;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column *column = &schema->columns[i];
+        bool is_kept = !(column->dimension & ~translation->into->has.dimensions);
+
+        if (!is_kept && !(column->dimension & translation->from->has.dimensions)) {
+            continue;
+        }
+        if (!is_kept || column->since_format > translation->format) {
+            changed->cleared[changed->cleared_count++] = column;
+        } else if (column_holds_ids(column) || column->kind == COLUMN_ENUM) {
+            changed->translated[changed->translated_count++] = column;
+        }
     }
 }
 
@@ -36,22 +66,31 @@ static bool translate_string(struct translation *translation, uint64_t *value, s
     return true;
 }
 
-static bool translate_row(struct translation *translation, const struct schema *schema,
-                          uint64_t *row, struct error *error)
+static bool translate_row(struct translation *translation, const struct changed_columns *changed,
+                          uint64_t *row, bool *is_skipped, struct error *error)
 {
-    for (size_t i = 0; i < schema->column_count; i++) {
-        const struct column *column = &schema->columns[i];
+    for (size_t i = 0; i < changed->cleared_count; i++) {
+        const struct column *column = changed->cleared[i];
+
+        memset(&row[column->word], 0, column->word_count * sizeof(uint64_t));
+    }
+    for (size_t i = 0; i < changed->translated_count; i++) {
+        const struct column *column = changed->translated[i];
         uint64_t *value = &row[column->word];
 
         if (*value == 0) {
             continue;
         }
-        if (column->dimension & ~translation->into->has.dimensions) {
-            *value = 0;
-        } else if (column->kind == COLUMN_REFERENCE) {
+        if (column->kind == COLUMN_REFERENCE) {
+            assert(translation->rows[column->target]);
             *value = translation->rows[column->target][*value];
-        } else if (column->kind == COLUMN_STRING && !translate_string(translation, value, error)) {
-            return false;
+        } else if (column->kind == COLUMN_STRING) {
+            if (!translate_string(translation, value, error)) {
+                return false;
+            }
+        } else if (*value >= (translation->format == 1 ? column->format_1_limit : column->limit)) {
+            *value = column->if_unknown;
+            *is_skipped |= column->if_unknown == SKIP_THE_ROW;
         }
     }
     return true;
@@ -65,14 +104,14 @@ static bool is_surplus(const struct profile *into, enum table_id table, const vo
 }
 
 /* Translated rows on their way into a table. */
-struct batch {
+struct row_batch {
     uint64_t rows[ROW_SET_BATCH * WIDEST_ROW_WORDS];
     row_id old_ids[ROW_SET_BATCH];
     size_t count;
 };
 
-static bool flush_batch(struct translation *translation, enum table_id table, struct batch *batch,
-                        struct error *error)
+static bool flush_batch(struct translation *translation, enum table_id table,
+                        struct row_batch *batch, struct error *error)
 {
     const struct schema *schema = schema_of(table);
     struct row_set *rows = &translation->into->tables[table];
@@ -102,39 +141,50 @@ static bool merge_table(struct translation *translation, enum table_id table, st
     const struct row_set *rows = &translation->from->tables[table];
     /* A frame cannot be translated until its caller has been added. */
     size_t batch_limit = table == TABLE_FRAMES ? 1 : ROW_SET_BATCH;
-    struct batch batch;
+    struct changed_columns changed;
+    struct row_batch batch;
 
     translation->rows[table] = array_new(rows->count + 1, sizeof(uint32_t));
     if (!translation->rows[table]) {
         return failure_memory(error);
     }
+    find_changed_columns(translation, schema, &changed);
     batch.count = 0;
     for (size_t i = 0; i < rows->count; i++) {
         uint64_t *row = batch.rows + batch.count * schema->row_words;
+        bool is_skipped = false;
 
         if (is_surplus(translation->into, table, row_set_at(rows, i))) {
             continue;
         }
         memcpy(row, row_set_at(rows, i), schema->row_words * sizeof(uint64_t));
-        batch.old_ids[batch.count++] = i + 1;
-        if (!translate_row(translation, schema, row, error) ||
-            (batch.count == batch_limit && !flush_batch(translation, table, &batch, error))) {
+        if (!translate_row(translation, &changed, row, &is_skipped, error)) {
+            return false;
+        }
+        if (!is_skipped) {
+            batch.old_ids[batch.count++] = i + 1;
+        }
+        if (batch.count == batch_limit && !flush_batch(translation, table, &batch, error)) {
             return false;
         }
     }
     return batch.count == 0 || flush_batch(translation, table, &batch, error);
 }
 
-static bool merge_tables(struct profile *into, const struct profile *from, struct error *error)
+static bool merge_tables(struct profile *into, const struct profile *from, uint32_t format,
+                         struct error *error)
 {
-    CLEANUP(translation_release) struct translation translation = {.into = into, .from = from};
+    CLEANUP(translation_release) struct translation translation = {into, from, format, NULL, {0}};
 
     translation.strings = array_new(string_pool_count(&from->strings) + 1, sizeof(uint32_t));
     if (!translation.strings) {
         return failure_memory(error);
     }
     into->finished = false;
-    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+    into->newest_format = (uint32_t)max_u64(into->newest_format, from->newest_format);
+    for (size_t position = 0; position < TABLE_COUNT; position++) {
+        enum table_id table = schema_order[position];
+
         if (profile_has(into, table) && !merge_table(&translation, table, error)) {
             return false;
         }
@@ -142,25 +192,54 @@ static bool merge_tables(struct profile *into, const struct profile *from, struc
     return true;
 }
 
-/* Makes the profile keep no more than `kept`, adding up the rows that then have one key. */
-static bool narrow(struct profile *profile, struct profile_needs kept, struct error *error)
+bool profile_reduce(const struct profile *profile, struct profile_needs kept, uint32_t format,
+                    struct profile **reduced, struct error *error)
 {
-    kept.tables &= profile->has.tables;
-    kept.dimensions &= profile->has.dimensions;
-    if (kept.tables == profile->has.tables && kept.dimensions == profile->has.dimensions) {
-        return true;
-    }
-    AUTO_PROFILE struct profile *narrowed = profile_new(kept);
-    if (!narrowed) {
+    AUTO_PROFILE struct profile *made = profile_new(kept);
+    struct profile_needs known = schema_known_in(format);
+
+    assert(format == 1 || format == PROFILE_FORMAT);
+    if (!made) {
         return failure_memory(error);
     }
-    narrowed->has.tables = kept.tables;
-    if (!merge_tables(narrowed, profile, error)) {
+    made->has.dimensions &= profile->has.dimensions & known.dimensions;
+    made->has.tables &= profile->has.tables & known.tables;
+    if (!merge_tables(made, profile, format, error)) {
         return false;
     }
-    struct profile wider = *profile;
-    *profile = *narrowed;
-    *narrowed = wider;
+    profile_set_tables(made, made->has.tables);
+    if (!profile_finish(made, error)) {
+        return false;
+    }
+    *reduced = TAKE(made);
+    return true;
+}
+
+/* A profile with no hists says nothing about the dimensions of the others' hists. */
+static uint64_t dimensions_after_merge(const struct profile *a, const struct profile *b)
+{
+    if (profile_has(a, TABLE_HISTS) != profile_has(b, TABLE_HISTS)) {
+        return (profile_has(a, TABLE_HISTS) ? a : b)->has.dimensions;
+    }
+    return a->has.dimensions & b->has.dimensions;
+}
+
+/* Adds up the hists that differ only in the dimensions that go. */
+static bool set_dimensions(struct profile *profile, uint64_t dimensions, struct error *error)
+{
+    AUTO_PROFILE struct profile *other = NULL;
+
+    if (dimensions == profile->has.dimensions || profile_count(profile, TABLE_HISTS) == 0) {
+        profile->has.dimensions = dimensions;
+        return true;
+    }
+    if (!profile_reduce(profile, (struct profile_needs){profile->has.tables, dimensions},
+                        PROFILE_FORMAT, &other, error)) {
+        return false;
+    }
+    struct profile reduced = *other;
+    *other = *profile;
+    *profile = reduced;
     return true;
 }
 
@@ -195,11 +274,36 @@ static bool is_empty(const struct profile *profile)
 
 bool profile_merge(struct profile *into, const struct profile *from, struct error *error)
 {
-    return is_empty(from) || (check_distinct(into, from, error) && narrow(into, from->has, error) &&
-                              merge_tables(into, from, error));
+    struct row_set *recordings = &into->tables[TABLE_RECORDINGS];
+    size_t first_added = recordings->count;
+
+    if (is_empty(from)) {
+        return true;
+    }
+    if (is_empty(into)) {
+        into->has = from->has;
+        into->newest_format = from->newest_format;
+    }
+    if (!check_distinct(into, from, error) ||
+        !set_dimensions(into, dimensions_after_merge(into, from), error)) {
+        return false;
+    }
+    if (from->has.tables & ~into->has.tables) {
+        profile_set_tables(into, into->has.tables | from->has.tables);
+    }
+    if (!merge_tables(into, from, PROFILE_FORMAT, error)) {
+        return false;
+    }
+    for (size_t i = first_added; i < recordings->count; i++) {
+        struct recording_row *recording = row_set_at(recordings, i);
+
+        recording->missing_tables |= into->has.tables & ~from->has.tables;
+    }
+    return true;
 }
 
 bool profile_merge_part(struct profile *into, const struct profile *part, struct error *error)
 {
-    return merge_tables(into, part, error);
+    assert(into->has.tables == part->has.tables && into->has.dimensions == part->has.dimensions);
+    return merge_tables(into, part, PROFILE_FORMAT, error);
 }

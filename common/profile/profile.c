@@ -4,26 +4,13 @@
 #include <string.h>
 
 #include "common/profile/schema.h"
-#include "common/util/buffer.h"
 
-uint64_t profile_tables_with_prerequisites(uint64_t tables)
+static_assert(TABLE_COUNT < 64, "sets of tables are the bits of a uint64_t, also on the wire");
+
+enum table_id line_span_table(enum table_id single, enum line_span span)
 {
-    tables &= ALL_TABLES;
-    tables |= TABLE_BIT(TABLE_RECORDINGS) | TABLE_BIT(TABLE_LABELS) | TABLE_BIT(TABLE_EVENTS);
-    if (tables & TABLE_BIT(TABLE_INSTANCE_ACCESSES) &&
-        !(tables & TABLE_BIT(TABLE_DOUBLE_INSTANCES))) {
-        tables |= TABLE_BIT(TABLE_INSTANCES);
-    }
-    for (enum table_id table = TABLE_COUNT; table-- > 0;) {
-        const struct schema *schema = schema_of(table);
-
-        for (size_t i = 0; tables & TABLE_BIT(table) && i < schema->column_count; i++) {
-            if (schema->columns[i].kind == COLUMN_REFERENCE) {
-                tables |= TABLE_BIT(schema->columns[i].target);
-            }
-        }
-    }
-    return tables;
+    assert(schema_of(single)->double_twin);
+    return span == SPAN_DOUBLE ? schema_of(single)->double_twin : single;
 }
 
 struct profile *profile_new(struct profile_needs needs)
@@ -33,7 +20,7 @@ struct profile *profile_new(struct profile_needs needs)
     if (!profile) {
         return NULL;
     }
-    profile->has.tables = profile_tables_with_prerequisites(needs.tables);
+    profile->has.tables = schema_with_prerequisites(needs.tables, PROFILE_FORMAT);
     profile->has.dimensions = needs.dimensions & DIMENSION_ALL;
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         const struct schema *schema = schema_of(table);
@@ -86,6 +73,8 @@ const void *profile_rows_of(const struct profile *profile, enum table_id table, 
                             size_t *count)
 {
     const struct row_set *rows = &profile->tables[table];
+
+    assert(profile->finished);
     size_t start = rows_before(rows, first, false);
 
     *count = rows_before(rows, first, true) - start;
@@ -122,6 +111,19 @@ bool profile_add_row(struct profile *profile, enum table_id table, const void *r
     return true;
 }
 
+void profile_set_tables(struct profile *profile, uint64_t tables)
+{
+    const struct row_set *recordings = &profile->tables[TABLE_RECORDINGS];
+    uint64_t gained = tables & ~profile->has.tables;
+
+    profile->has.tables = tables;
+    for (size_t i = 0; i < recordings->count; i++) {
+        struct recording_row *recording = row_set_at(recordings, i);
+
+        recording->missing_tables = (recording->missing_tables | gained) & tables;
+    }
+}
+
 void profile_assume_host(struct profile *profile)
 {
     struct row_set *hists = &profile->tables[TABLE_HISTS];
@@ -136,74 +138,4 @@ void profile_assume_host(struct profile *profile)
     }
     row_set_drop_index(hists);
     profile->has.dimensions |= DIMENSION_HOST;
-}
-
-const char *dimension_name(uint64_t dimension)
-{
-    static const char *const names[] = {
-        "host", "pid", "tid", "cpu", "srcline", "weight", "daddr", "stack", "iaddr", "phys", "type",
-    };
-
-    for (size_t i = 0; i < LENGTH_OF(names); i++) {
-        if (dimension & UINT64_C(1) << i) {
-            return names[i];
-        }
-    }
-    return "";
-}
-
-static bool is_word(const char *text, size_t length, const char *word)
-{
-    return strlen(word) == length && strncmp(text, word, length) == 0;
-}
-
-static uint64_t find_dimension(const char *text, size_t length)
-{
-    static const struct {
-        const char *name;
-        uint64_t dimensions;
-    } aliases[] = {
-        {"pid", DIMENSION_PID | DIMENSION_TID}, /* perf's sort key pid means the thread */
-        {"tgid", DIMENSION_PID},
-        {"all", DIMENSION_ALL},
-        {"label", DIMENSION_HOST},
-        {"callchain", DIMENSION_STACK},
-        {"symbol_daddr", DIMENSION_DATA_ADDRESS},
-        {"typeoff", DIMENSION_TYPE},
-        {"symbol_iaddr", DIMENSION_CODE_ADDRESS},
-    };
-
-    for (size_t i = 0; i < LENGTH_OF(aliases); i++) {
-        if (is_word(text, length, aliases[i].name)) {
-            return aliases[i].dimensions;
-        }
-    }
-    for (uint64_t bit = 1; bit & DIMENSION_ALL; bit <<= 1) {
-        if (is_word(text, length, dimension_name(bit))) {
-            return bit;
-        }
-    }
-    return 0;
-}
-
-bool dimensions_parse(const char *list, uint64_t *dimensions, struct error *error)
-{
-    *dimensions = 0;
-    while (*list) {
-        size_t length = strcspn(list, ",");
-        uint64_t found = find_dimension(list, length);
-
-        if (!found) {
-            CLEANUP(buffer_release) struct buffer names = {0};
-
-            for (uint64_t bit = 1; bit & DIMENSION_ALL; bit <<= 1) {
-                buffer_printf(&names, "%s, ", dimension_name(bit));
-            }
-            return failure_usage(error, "unknown dimension '%.*s'; the dimensions are: %sall",
-                                 (int)length, list, buffer_text(&names));
-        }
-        *dimensions |= found;
-        list += length + (list[length] ? 1 : 0);
-    }
-    return true;
 }

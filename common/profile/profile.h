@@ -1,7 +1,7 @@
 /*
  * A profile in memory: what one recording, or any number of merged ones, boils down to.
  *
- * It is a string pool and a set of tables of integer rows. One schema (schema.c) says how each
+ * It is a string pool and a set of tables of integer rows. One schema (schema.h) says how each
  * column merges, and merging, ordering and encoding are written once against it. Merging is
  * associative and commutative, and the empty profile is its identity: after profile_finish, equal
  * inputs give equal rows with equal ids, however they were combined.
@@ -14,7 +14,12 @@
 #include "common/profile/count_rows.h"
 #include "common/profile/sharing_rows.h"
 
-/* Stored in files. A table refers only to earlier ones, but for a frame's caller. */
+/* Raised by each change that adds a table, a column or an enum value. */
+enum {
+    PROFILE_FORMAT = 2
+};
+
+/* The permanent numbers of proto/profile.proto. */
 enum table_id {
     TABLE_RECORDINGS,     /* struct recording_row */
     TABLE_LABELS,         /* struct label_row */
@@ -29,7 +34,7 @@ enum table_id {
     TABLE_THREADS,        /* struct thread_row */
     TABLE_HISTS,          /* struct hist_row */
     TABLE_HIST_LATENCIES, /* struct latency_row */
-    /* These seven are for single lines; table_for_span gives their twins. */
+    /* These seven are for single lines; line_span_table gives the double ones. */
     TABLE_LINES,          /* struct line_row */
     TABLE_LINE_HOSTS,     /* struct line_host_row */
     TABLE_LINE_LATENCIES, /* struct latency_row */
@@ -54,15 +59,7 @@ enum line_span {
     SPAN_COUNT
 };
 
-static inline enum table_id table_for_span(enum table_id single, enum line_span span)
-{
-    return span == SPAN_DOUBLE ? single + (TABLE_DOUBLE_LINES - TABLE_LINES) : single;
-}
-
-static inline bool table_is_double(enum table_id table)
-{
-    return table >= TABLE_DOUBLE_LINES && table <= TABLE_DOUBLE_INSTANCES;
-}
+enum table_id line_span_table(enum table_id single, enum line_span span);
 
 #define TABLE_BIT(table) (UINT64_C(1) << (table))
 #define ALL_TABLES (TABLE_BIT(TABLE_COUNT) - 1)
@@ -73,13 +70,11 @@ struct profile_needs {
     uint64_t dimensions; /* the optional ones to keep, where the sources have them */
 };
 
-/* Adds the tables that these refer to, and the recordings, labels and events, which all need. */
-uint64_t profile_tables_with_prerequisites(uint64_t tables);
-
 struct profile {
     struct string_pool strings;
     struct row_set tables[TABLE_COUNT];
-    struct profile_needs has; /* a merge keeps what all of its inputs have */
+    struct profile_needs has; /* the tables that any recording has, the dimensions that all have */
+    uint32_t newest_format;   /* of the files that it was read from; above ours, some was skipped */
     bool finished;            /* nothing was added since profile_finish */
 };
 
@@ -139,8 +134,9 @@ MUST_CHECK bool profile_add_row(struct profile *profile, enum table_id table, co
                                 row_id *id, struct error *error);
 
 /*
- * Adds `from` to `into`, which is then no longer finished. Refuses, changing nothing, if they have
- * a recording in common.
+ * Adds `from` to `into`, which is then no longer finished. It keeps every table that either has,
+ * and notes which recordings lack it. Refuses, changing nothing, if they have a recording in
+ * common.
  */
 MUST_CHECK bool profile_merge(struct profile *into, const struct profile *from,
                               struct error *error);
@@ -150,6 +146,16 @@ MUST_CHECK bool profile_merge_part(struct profile *into, const struct profile *p
                                    struct error *error);
 
 /*
+ * Makes a finished copy with no more than `kept`, and than what `format` knows, which is ours or 1.
+ * Rows that then have one key are added up. The caller owns it.
+ */
+MUST_CHECK bool profile_reduce(const struct profile *profile, struct profile_needs kept,
+                               uint32_t format, struct profile **reduced, struct error *error);
+
+/* Makes these its tables. Any that it gains are missing from every recording; it loses no rows. */
+void profile_set_tables(struct profile *profile, uint64_t tables);
+
+/*
  * Brings a profile into its one canonical form: surplus instances, and the rows and strings that
  * nothing refers to, are dropped, and everything is sorted. Changes every id.
  */
@@ -157,11 +163,5 @@ MUST_CHECK bool profile_finish(struct profile *profile, struct error *error);
 
 /* A profile of one recording can say whose its hists are even if it did not keep DIMENSION_HOST. */
 void profile_assume_host(struct profile *profile);
-
-/* "host", "srcline", ... for one bit of `enum dimension`. */
-const char *dimension_name(uint64_t dimension);
-
-/* Parses a comma-separated list of those names, or "all". */
-MUST_CHECK bool dimensions_parse(const char *list, uint64_t *dimensions, struct error *error);
 
 #endif

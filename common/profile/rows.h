@@ -2,15 +2,16 @@
  * The rows of a profile: who recorded what, the dictionaries, and the hists. sharing_rows.h has
  * the contended lines, and count_rows.h the perf stat counts.
  *
- * Every field is a uint64_t. The fields above "Values" are the key; the rest are summed when two
- * rows have one key, unless their comment says otherwise. A field's position and every enum here
- * are part of the file format. Enums, references and string ids are checked when a file is
- * read. In the last two, 0 means none.
+ * proto/profile.proto says what each row and field means, and how it merges; the comments here add
+ * only what code must know. Every field is a uint64_t, and those above "Values" are the key. Enums,
+ * references and string ids are checked when a file is read. In the last two, 0 means none.
  */
 #ifndef COMMON_PROFILE_ROWS_H
 #define COMMON_PROFILE_ROWS_H
 
 #include "common/profile/counters.h"
+#include "common/profile/dimension.h"
+#include "common/profile/latency_bucket.h"
 #include "common/util/string_pool.h"
 
 /* A row of another table: its index plus one. */
@@ -59,22 +60,6 @@ enum naming {
     NAMING_COUNT,
 };
 
-/* Optional parts of a hist's key; see --keep. */
-enum dimension {
-    DIMENSION_HOST = 1 << 0, /* the recording, and so its host and labels */
-    DIMENSION_PID = 1 << 1,
-    DIMENSION_TID = 1 << 2,
-    DIMENSION_CPU = 1 << 3,
-    DIMENSION_SRCLINE = 1 << 4,
-    DIMENSION_WEIGHT = 1 << 5,
-    DIMENSION_DATA_ADDRESS = 1 << 6,
-    DIMENSION_STACK = 1 << 7,
-    DIMENSION_CODE_ADDRESS = 1 << 8,
-    DIMENSION_PHYSICAL = 1 << 9,
-    DIMENSION_TYPE = 1 << 10,
-    DIMENSION_ALL = (1 << 11) - 1,
-};
-
 enum recording_flag {
     RECORDING_DAMAGED = 1 << 0,       /* only a part was salvaged; `problem` says why */
     RECORDING_CANNOT_SAMPLE = 1 << 1, /* the host could not record at all; `problem` says why */
@@ -111,6 +96,8 @@ struct recording_row {
     uint64_t lost_samples;
     uint64_t lost_records;
     struct c2c_counts counts; /* over all samples; needs a table of lines to have been asked for */
+    uint64_t missing_tables;  /* TABLE_BIT of those that the profile has, but not from it */
+    uint64_t older_format;    /* if not 0, columns that came after that format are unknown for it */
 };
 
 /* In TABLE_LABELS, what the user set; in TABLE_FACTS, what is known about the machine. */
@@ -124,6 +111,7 @@ enum tally_kind {
     TALLY_RECORD,    /* `number` is the record type, and `name` is as in perf report --stats */
     TALLY_DISCARDED, /* samples left out of everything; `name` is the reason */
     TALLY_UNUSABLE,  /* samples that count but give no sharing evidence; `name` is the reason */
+    TALLY_KIND_COUNT,
 };
 
 struct tally_row {

@@ -1,30 +1,52 @@
-/* What each column of each table holds, and so how it is merged, ordered and encoded. */
+/*
+ * What each column of each table holds, and so how it is merged, ordered and encoded.
+ *
+ * proto/profile.proto gives tables and columns their permanent numbers and their meaning. This ties
+ * those numbers to the row structs, whose layout is then free to change; a test keeps the two
+ * equal.
+ */
 #ifndef COMMON_PROFILE_SCHEMA_H
 #define COMMON_PROFILE_SCHEMA_H
 
 #include "common/profile/profile.h"
 
 enum {
-    WIDEST_ROW_WORDS = 64
+    WIDEST_ROW_WORDS = 96
 };
 
 enum column_kind {
     COLUMN_NUMBER, /* in a key, itself; among the values, a sum */
     COLUMN_STRING,
     COLUMN_REFERENCE,
+    COLUMN_ENUM,
     COLUMN_LEAST,
     COLUMN_GREATEST,
     COLUMN_UNION,
-    COLUMN_WIDE, /* the low half of a wide_sum; the high half follows */
+    COLUMN_WIDE, /* a wide_sum */
 };
 
+#define SKIP_THE_ROW UINT64_MAX
+
+/* One field of a row: a column, or a run of them with consecutive numbers and words. */
 struct column {
+    const char *name;
+    size_t number;
     size_t word;
+    size_t word_count;
     enum column_kind kind;
     enum table_id target; /* of a reference */
-    uint64_t dimension;   /* the column is zero unless this is kept; 0: always kept */
     bool required;        /* a reference that is never 0 */
+    uint64_t dimension;   /* the column is zero unless this is kept; 0: always kept */
     uint64_t limit;       /* if not 0, every value is below it */
+
+    /* Of an enum */
+    uint64_t format_1_limit;
+    uint64_t if_unknown; /* what an older reader takes a later value for, or SKIP_THE_ROW */
+
+    /* Of a column that came after its table */
+    uint32_t since_format;
+    const char *what;     /* it holds, for "from 3 of 4 recordings"; NULL if no report shows it */
+    bool must_understand; /* where it is not 0, a reader that skipped it would be misled */
 };
 
 struct schema {
@@ -32,12 +54,42 @@ struct schema {
     size_t key_words;
     size_t row_words;
     bool is_dictionary; /* its rows live only while something refers to them */
-    /* Those that are not plain numbers, or are optional or bounded, in the order of the row. */
-    const struct column *columns;
+    /* A double table's single one, and the reverse. 0 for neither. */
+    enum table_id single_twin;
+    enum table_id double_twin;
+    uint32_t since_format;        /* 0 for the tables of format 1 */
+    bool must_understand;         /* if it has rows, a reader that skipped it would be misled */
+    const struct column *columns; /* in the order of their words */
     size_t column_count;
 };
 
 const struct schema *schema_of(enum table_id table);
+
+/* Every table, each after those that it refers to. Only frames refer to their own table. */
+extern const enum table_id schema_order[TABLE_COUNT];
+
+/* What a hitmap of that format knows. */
+struct profile_needs schema_known_in(uint32_t format);
+
+/* Adds the tables that these refer to in that format, and those that every profile has. */
+uint64_t schema_with_prerequisites(uint64_t tables, uint32_t format);
+
+static inline bool column_holds_ids(const struct column *column)
+{
+    return column->kind == COLUMN_STRING || column->kind == COLUMN_REFERENCE;
+}
+
+/* The greatest value that any of the rows has in the column. */
+uint64_t column_greatest(const struct column *column, const struct row_set *rows);
+
+/* Where each column is in the row struct, by its index in the file: its number less one. */
+struct column_map {
+    size_t word_of[WIDEST_ROW_WORDS];
+    size_t count;
+    size_t original_count; /* of the columns that came with the table, which are the first */
+};
+
+void schema_map_columns(const struct schema *schema, struct column_map *map);
 
 /* Combines the values of `more` into those of `row`, which has the same key. */
 void schema_combine(const struct schema *schema, uint64_t *row, const uint64_t *more);

@@ -22,6 +22,7 @@ enum evidence {
     EVIDENCE_MEASURED, /* hardware said that the loads were contended */
     EVIDENCE_INFERRED, /* threads stalled there on a timer: `stalls` count, and no c2c counter does
                         */
+    EVIDENCE_COUNT,
 };
 
 enum line_kind {
@@ -41,6 +42,7 @@ enum line_kind {
     /* Nor a symbol for that code: `name` is the build-id of `object`, `index` the code's address.
      */
     LINE_CODE,
+    LINE_KIND_COUNT,
 };
 
 struct line_row {

@@ -14,6 +14,8 @@ enum error_kind {
     ERROR_FAILED,    /* bad input, or the system refused */
     ERROR_USAGE,     /* the user asked for something that makes no sense */
     ERROR_NO_MEMORY, /* never the input's fault, so never a reason to skip a file */
+    ERROR_REFUSED,   /* the request is malformed or over a limit, so trying again cannot help */
+    ERROR_TOO_NEW,   /* the input is sound, but needs a newer hitmap: never treat it as damage */
 };
 
 struct error {
@@ -38,6 +40,7 @@ static inline bool error_result(void)
 /* For `return failure(error, "...")`. */
 #define failure(error, ...) (error_set(error, ERROR_FAILED, __VA_ARGS__), error_result())
 #define failure_usage(error, ...) (error_set(error, ERROR_USAGE, __VA_ARGS__), error_result())
+#define failure_refused(error, ...) (error_set(error, ERROR_REFUSED, __VA_ARGS__), error_result())
 #define failure_errno(error, ...) (error_set_errno(error, __VA_ARGS__), error_result())
 #define failure_memory(error) (error_set(error, ERROR_NO_MEMORY, "out of memory"), error_result())
 #define failure_within(error, ...) (error_prefix(error, __VA_ARGS__), error_result())

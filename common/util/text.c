@@ -104,3 +104,31 @@ void text_append_printable(struct buffer *out, const char *text)
     }
     buffer_append(out, run, (size_t)(text - run));
 }
+
+static void append_word(struct buffer *text, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+
+    if (word[0] && word[strspn(word, plain)] == '\0') {
+        buffer_append_text(text, word);
+        return;
+    }
+    buffer_append_text(text, "'");
+    for (; *word; word++) {
+        if (*word == '\'') {
+            buffer_append_text(text, "'\\''");
+        } else {
+            buffer_append(text, word, 1);
+        }
+    }
+    buffer_append_text(text, "'");
+}
+
+void text_append_command_line(struct buffer *text, const char *const *argv)
+{
+    for (size_t i = 0; argv[i]; i++) {
+        buffer_append_text(text, i > 0 ? " " : "");
+        append_word(text, argv[i]);
+    }
+}

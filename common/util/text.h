@@ -32,4 +32,7 @@ size_t text_decode_utf8(const char *text, uint32_t *code_point);
  */
 void text_append_printable(struct buffer *out, const char *text);
 
+/* Appends the words, which end with NULL, as a shell would need them typed. */
+void text_append_command_line(struct buffer *text, const char *const *argv);
+
 #endif

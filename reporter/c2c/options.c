@@ -92,7 +92,7 @@ bool coalescing_has(const struct coalescing *coalescing, enum coalesce_key key)
 
 static uint64_t span_bit(const struct c2c_options *options, enum table_id table)
 {
-    return TABLE_BIT(table_for_span(table, c2c_span(options)));
+    return TABLE_BIT(line_span_table(table, c2c_span(options)));
 }
 
 uint64_t c2c_tables_if_single(const struct c2c_options *options)

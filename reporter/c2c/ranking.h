@@ -56,7 +56,7 @@ void ranking_release(struct ranking *ranking);
 /* The table for the line size asked for. */
 static inline enum table_id ranking_table(const struct ranking *ranking, enum table_id single)
 {
-    return table_for_span(single, c2c_span(ranking->options));
+    return line_span_table(single, c2c_span(ranking->options));
 }
 
 #endif

@@ -3,10 +3,14 @@
 #include <assert.h>
 #include <string.h>
 
+#include "common/profile/completeness.h"
 #include "reporter/hunt/finding_id.h"
 
 enum blindness coverage_blindness(const struct recording_row *recording)
 {
+    const uint64_t evidence = TABLE_BIT(TABLE_LINES) | TABLE_BIT(TABLE_LINE_HOSTS) |
+                              TABLE_BIT(TABLE_DOUBLE_LINES) | TABLE_BIT(TABLE_DOUBLE_LINE_HOSTS);
+
     if (recording->flags & RECORDING_COUNTS_ONLY) {
         return BLIND_COUNTS_ONLY;
     }
@@ -21,6 +25,9 @@ enum blindness coverage_blindness(const struct recording_row *recording)
     }
     if (recording->usable_samples == 0) {
         return BLIND_NO_ADDRESSES;
+    }
+    if (recording->missing_tables & evidence) {
+        return BLIND_NOT_SAVED;
     }
     if (recording->sampler == SAMPLER_TIMER) {
         return BLIND_NOT;
@@ -44,6 +51,7 @@ const char *coverage_blindness_words(enum blindness blindness)
         [BLIND_NO_ADDRESSES] = "no sample has a data address",
         [BLIND_NO_LOADS] = "no loads were sampled",
         [BLIND_NO_DATA_SOURCE] = "the loads do not say where their data came from",
+        [BLIND_NOT_SAVED] = "the profile was saved without its contended lines or their cost",
     };
 
     return words[blindness];
@@ -291,7 +299,17 @@ static bool add_note(struct coverage *coverage, const char *note)
 static bool list_notes(const struct profile *profile, struct coverage *coverage)
 {
     const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
+    CLEANUP(gaps_release) struct gaps partial = {0};
+    struct error error;
 
+    if (!completeness_describe(profile, INCOMPLETE_BY_AGE, &partial, &error)) {
+        return false;
+    }
+    for (size_t i = 0; i < partial.lines.count; i++) {
+        if (!add_note(coverage, arena_strdup(&coverage->text, partial.lines.items[i]))) {
+            return false;
+        }
+    }
     for (size_t i = 0; i < profile_count(profile, TABLE_RECORDINGS); i++) {
         const struct recording_row *recording = &recordings[i];
 

@@ -19,6 +19,7 @@ enum blindness {
     BLIND_NO_ADDRESSES,
     BLIND_NO_LOADS,
     BLIND_NO_DATA_SOURCE,
+    BLIND_NOT_SAVED,
     BLINDNESS_COUNT,
 };
 

@@ -5,7 +5,6 @@
 #include "common/util/text.h"
 
 enum {
-    JSON_SCHEMA = 1,
     /* People get this many lines of one kind; JSON has them all. */
     MOST_LINES_SHOWN = 10,
 };

@@ -144,11 +144,11 @@ static uint64_t hash_identity(const struct profile *profile, const struct line_r
 bool finding_id_of_line(const struct profile *profile, enum line_span span, row_id line,
                         struct buffer *object, uint64_t *key, struct error *error)
 {
-    const struct line_row *row = profile_row(profile, table_for_span(TABLE_LINES, span), line);
+    const struct line_row *row = profile_row(profile, line_span_table(TABLE_LINES, span), line);
     struct line_accesses accesses;
 
     accesses.rows =
-        profile_rows_of(profile, table_for_span(TABLE_ACCESSES, span), line, &accesses.count);
+        profile_rows_of(profile, line_span_table(TABLE_ACCESSES, span), line, &accesses.count);
     buffer_truncate(object, 0);
     name_object(profile, row, accesses, object);
     *key = hash_identity(profile, row, object);

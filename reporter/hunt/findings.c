@@ -47,7 +47,7 @@ struct profile_needs findings_needs(enum line_span span)
     uint64_t tables = TABLE_BIT(TABLE_BINARIES) | TABLE_BIT(TABLE_TALLIES);
 
     for (size_t i = 0; i < LENGTH_OF(line_tables); i++) {
-        tables |= TABLE_BIT(table_for_span(line_tables[i], span));
+        tables |= TABLE_BIT(line_span_table(line_tables[i], span));
     }
     return (struct profile_needs){.tables = tables};
 }
@@ -60,7 +60,7 @@ static bool is_costed(const struct findings *findings, const struct line_host_ro
 
 static void weigh_samplers(struct findings *findings)
 {
-    enum table_id table = table_for_span(TABLE_LINE_HOSTS, findings->span);
+    enum table_id table = line_span_table(TABLE_LINE_HOSTS, findings->span);
     const struct line_host_row *rows = profile_rows(findings->profile, table);
     struct wide_sum cost[SAMPLER_COUNT] = {{0}};
     uint64_t contention[SAMPLER_COUNT] = {0};
@@ -285,7 +285,7 @@ static bool build(struct findings_builder *builder, struct error *error)
 {
     struct findings *findings = builder->findings;
     size_t line_count =
-        profile_count(findings->profile, table_for_span(TABLE_LINES, findings->span));
+        profile_count(findings->profile, line_span_table(TABLE_LINES, findings->span));
     size_t host_count = findings->coverage.hosts.count;
 
     builder->finding_of_line = array_new(line_count, sizeof(size_t));
@@ -331,7 +331,7 @@ bool findings_build(const struct profile *profile, enum line_span span, struct f
         .span = span,
         .indexes = ROW_SET_OF(struct finding_index, position),
     };
-    if (!profile_has(profile, table_for_span(TABLE_LINES, span))) {
+    if (!profile_has(profile, line_span_table(TABLE_LINES, span))) {
         return failure(error, "the sources hold no table of contended lines; collect them again");
     }
     bool built = coverage_measure(profile, &findings->coverage, error) && build(&builder, error);

@@ -99,14 +99,14 @@ size_t finding_hosts_seen(const struct findings *findings, const struct finding 
 
 static inline const struct line_row *findings_line(const struct findings *findings, row_id line)
 {
-    return profile_row(findings->profile, table_for_span(TABLE_LINES, findings->span), line);
+    return profile_row(findings->profile, line_span_table(TABLE_LINES, findings->span), line);
 }
 
 /* A line's rows in TABLE_ACCESSES, TABLE_MEMBERS and the like, for the findings' span. */
 static inline const void *findings_rows_of(const struct findings *findings, enum table_id table,
                                            row_id line, size_t *count)
 {
-    return profile_rows_of(findings->profile, table_for_span(table, findings->span), line, count);
+    return profile_rows_of(findings->profile, line_span_table(table, findings->span), line, count);
 }
 
 const char *finding_evidence_name(enum evidence evidence); /* "measured" */

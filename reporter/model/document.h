@@ -18,6 +18,11 @@
 #include "reporter/model/picture.h"
 #include "reporter/model/table.h"
 
+/* The "schema" key of every JSON document. */
+enum {
+    JSON_SCHEMA = 1
+};
+
 enum section_kind {
     SECTION_GROUP,     /* holds sections; an object in JSON */
     SECTION_LIST,      /* holds sections; an array in JSON, with an item for each */

@@ -122,13 +122,10 @@ bool night_may_replace(const struct night *night, struct archive *archive, struc
     if (!path) {
         return failure_memory(error);
     }
-    if (night->gaps->lines.count == 0) {
-        return true;
-    }
     if (!profile_load(path, needs, &existing, error)) {
-        return error->kind != ERROR_NO_MEMORY;
+        return error->kind == ERROR_FAILED; /* absent or damaged, but not too new */
     }
-    return profile_count(existing, TABLE_RECORDINGS) <= count ||
+    return night->gaps->lines.count == 0 || profile_count(existing, TABLE_RECORDINGS) <= count ||
            failure(error,
                    "%s/%s already holds a fuller report (%zu recordings against %zu), and is kept; "
                    "remove it to write this partial one",

@@ -73,8 +73,9 @@ def private_loopback_address():
 
 
 class Cluster:
-    def __init__(self, folder, shards=1, options=(), start=True, address=None, launcher=()):
-        """`launcher` is a command, such as nsenter, through which the shards are run."""
+    def __init__(self, folder, shards=1, options=(), start=True, address=None, launcher=(), program=HITMAP):
+        """`launcher` is a command, such as nsenter, through which the shards are run, and `program` is theirs."""
+        self.program = program
         self.folder, self.options, self.launcher = folder, options, launcher
         self.address = address or private_loopback_address()
         self.configs = folder / "conf"
@@ -117,7 +118,7 @@ class Cluster:
             address.unlink(missing_ok=True)
             manager.bind(str(address))
             manager.settimeout(0.05)
-            command = [*self.launcher, HITMAP, "aggregate", "--cluster", self.configs / f"shard-{number}.conf",
+            command = [*self.launcher, self.program, "aggregate", "--cluster", self.configs / f"shard-{number}.conf",
                        "--data", self.data(number), "--metrics", f"{self.address}:{METRICS_PORT + number}",
                        *self.options, *options]
             with open(self.folder / f"shard-{number}.log", "a") as log:

@@ -58,7 +58,8 @@ def test_a_strangers_key_is_refused_at_once(cluster, tmp_path):
 
 
 def test_each_role_may_do_only_its_own_work(cluster):
-    writes, reads = {raw.UPLOAD, raw.WITNESS, raw.SUPERSEDE}, {raw.LIST, raw.MERGE, raw.ROSTER, raw.STATUS}
+    writes = {raw.UPLOAD, raw.NOTE_LOCATIONS, raw.SUPERSEDE}
+    reads = {raw.LIST, raw.MERGE, raw.LIST_LOCATIONS, raw.STATUS}
     everything = set(range(raw.PING, raw.ADOPT + 1))
     allowed = {cluster.collector: writes | {raw.PING}, cluster.reporter: reads | {raw.PING}, cluster.admin: everything}
     for config, expected in allowed.items():
@@ -108,7 +109,7 @@ def test_malformed_calls_get_a_clear_refusal(cluster, tmp_path):
         ([upload(profile, size=len(profile) + 100)], PASSING, "expected"),
         ([upload(profile, size=1 << 40)], REFUSED, "over the limit"),
         ([upload(profile[:-10])], REFUSED, "offset"),
-        ([upload(profile[:8] + b"\x63" + profile[9:])], REFUSED, "newer"),
+        ([upload(profile[:8] + b"\x63" + profile[9:])], raw.TOO_NEW, "newer"),
         ([call_frame(raw.UPLOAD, b"\xff\xff")], REFUSED, "malformed Upload"),
         ([call_frame(99)], DENIED, "no operation"),
         ([frame(kind=raw.CHUNK, data=b"x")], PASSING, "no such call"),

@@ -4,6 +4,8 @@ The recordings are simulated. For each distinct call stack one allocation, drawn
 and with all that follow it. A stack is tried in the first case that has it. HITMAP_TEST_THOROUGH=1 tries every
 allocation of every case.
 """
+import gzip
+import lzma
 import os
 import platform
 import random
@@ -13,9 +15,11 @@ from collections import Counter, defaultdict, namedtuple
 
 import pytest
 
+import perfdata
 import scenes
 import test_inference
-from harness import HITMAP, ROOT, run
+from binaries import PID, compile_to
+from harness import HITMAP, ROOT, hitmap, run
 
 THOROUGH = bool(os.environ.get("HITMAP_TEST_THOROUGH"))
 FOR_EVER = 2**63
@@ -27,13 +31,66 @@ Outcome = namedtuple("Outcome", "status stdout stderr files")
 CASES = {
     "collect": ("collect dwarf.data -o out/result", []),
     "collect a timer recording": ("collect timer.data -o out/result", []),
+    "merge": ("merge profiles -o out/result", []),
     "hunt as text": ("hunt dwarf.data", ["scenes.c:", "struct connection", "bytes_written"]),
+    "hunt profiles as JSON": ("hunt profiles --format json", ["scenes.c", "web-2"]),
+    "hunt profiles as HTML": ("hunt profiles --format html -o out/result", ["scenes.c", "</html>"]),
     "hunt a timer recording": ("hunt timer.data --format json", ["inferred", "struct pair", "pair.c"]),
+    "hunt compressed recordings": ("hunt compressed --format json", ["by-gzip", "by-zstd", "by-perf"]),
+    "hunt C++ with split DWARF": ("hunt split.data --format json", ["shop::Counter::miss()", "misses", "counter.cc"]),
+    "hunt with symbols in xz": ("hunt mini.data --format json", ["shop::Counter::miss()"]),
 }
+
+COUNTER = """
+namespace shop {
+struct Counter { long hits, misses; void hit(); void miss(); };
+void Counter::hit() { hits++; }
+void Counter::miss() { misses++; }
+void __attribute__((alias("_ZN4shop7Counter3hitEv"))) __other_name_of_hit(Counter *);
+Counter counter;
+}
+int main() {}
+"""
 
 
 def scene(program, host):
     return scenes.Scene(program, host).stats(20).total(20).connection(20)
+
+
+def write_compressed(folder, program):
+    """The binary is absent, which brings a warning."""
+    def recording(host):
+        made = scenes.Scene(program, host, path="/absent").stats(20)
+        made.write(folder.parent / "plain")
+        return made.recording
+
+    folder.mkdir()
+    (folder / "gzip").write_bytes(gzip.compress(recording("by-gzip").file_bytes()))
+    run("zstd", recording("by-zstd").write(folder.parent / "plain/zstd"), "-o", folder / "zstd")
+    by_perf = recording("by-perf")
+    (folder / "perf").write_bytes(by_perf.file_bytes(by_perf.compressed()))
+
+
+def write_counter_recording(path, binary, mapped_path):
+    recording = perfdata.Recording(cpu_description="simulated")
+    binary.map_into(recording, mapped_path)
+    for _ in range(20):
+        for thread, function in enumerate(["_ZN4shop7Counter3hitEv", "_ZN4shop7Counter4missEv"]):
+            access = (PID, binary.at(function), binary.at("_ZN4shop7counterE") + 8 * thread)
+            recording.load(*access, perfdata.LOCAL_HITM, tid=PID + thread, cpu=thread)
+            recording.store(*access, tid=PID + thread, cpu=thread)
+    recording.write(path)
+
+
+def write_cpp_recordings(folder):
+    (folder / "counter.cc").write_text(COUNTER)
+    binary = compile_to(folder / "counter", folder / "counter.cc", "-O2", "-g", "-gsplit-dwarf", "-gz", "-w",
+                        compiler="g++")
+    write_counter_recording(folder / "split.data", binary, binary.path)
+    run("objcopy", "--only-keep-debug", "--strip-debug", "counter", "symbols", cwd=folder)
+    (folder / "symbols.xz").write_bytes(lzma.compress((folder / "symbols").read_bytes(), preset=0))
+    run("objcopy", "--strip-all", "--add-section", ".gnu_debugdata=symbols.xz", "counter", "mini", cwd=folder)
+    write_counter_recording(folder / "mini.data", binary, folder / "mini")
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +99,13 @@ def inputs(tmp_path_factory):
     run("gcc", "-O1", "-shared", "-fPIC", ROOT / "tests/programs/failing_allocator.c", "-o", folder / "allocator.so")
     program = scenes.Program(folder, "-g")
     scene(program, "web-0").write(folder).rename(folder / "dwarf.data")
+    (folder / "profiles").mkdir()
+    for host in ("web-1", "web-2"):
+        hitmap("collect", scene(program, host).write(folder / "plain"), "-o", folder / f"profiles/{host}.hitmap")
     timed = test_inference.Program(folder, platform.machine())
     timed.write(timed.side_by_side("bump_left", "bump_right"), "timer.data")
+    write_compressed(folder / "compressed", program)
+    write_cpp_recordings(folder)
     return folder
 
 
@@ -58,7 +120,7 @@ def attempt(folder, command, **failing):
     (folder / "out").mkdir()
     (folder / "out/result").write_bytes(OLD_OUTPUT)
     environment = {"HOME": folder, "LD_PRELOAD": folder / "allocator.so", "LANG": "C.UTF-8", **failing}
-    done = run(HITMAP, *command.split(), "-j1", "-q", cwd=folder, status=None,
+    done = run(HITMAP, *command.split(), "-j1", cwd=folder, status=None,
                env={name: str(value) for name, value in environment.items()})
     files = {path.name: path.read_bytes() for path in (folder / "out").iterdir()}
     return Outcome(done.returncode, done.stdout, done.stderr, files)

@@ -30,6 +30,14 @@ def test_a_store_is_served_and_takes_more(stored):
         assert totals(cluster.json("c2c")) == (3, 2, 144, 108)
 
 
+def test_a_profile_of_format_2_keeps_what_its_recordings_lack():
+    """It is the merge of format-1.hitmap and write_fleet(folder, 1)."""
+    recordings = hitmap_json("dump", ROOT / "tests/fixtures/format-2.hitmap")["tables"]["recordings"]
+    first, second = (totals(hitmap_json("c2c", ROOT / f"tests/fixtures/format-{n}.hitmap")) for n in (1, 2))
+    assert [after - before for before, after in zip(first, second)] == [1, 0, 48, 36]  # both have a web-0
+    assert [row["older_format"] for row in recordings].count(1) == first[0]
+
+
 def test_a_spool_is_delivered(stored):
     (stored / "new").mkdir()
     with Cluster(stored / "new") as cluster:

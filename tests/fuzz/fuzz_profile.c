@@ -29,7 +29,7 @@ static void frame(const uint8_t *data, size_t size, struct buffer *file)
     struct cursor input = cursor_over(data, size);
     struct error error;
 
-    expect(chunk_writer_start(&writer, COMPRESS_FAST, file, &error));
+    expect(chunk_writer_start(&writer, 1, COMPRESS_FAST, file, &error));
     for (;;) {
         uint16_t kind = cursor_u16(&input);
         struct cursor body = cursor_slice(&input, cursor_u16(&input));
@@ -45,13 +45,13 @@ static void frame(const uint8_t *data, size_t size, struct buffer *file)
 
 static void use(const struct profile *profile)
 {
-    AUTO_PROFILE struct profile *sum =
-        profile_new((struct profile_needs){ALL_TABLES, DIMENSION_STACK});
+    const struct profile_needs kept = {ALL_TABLES, DIMENSION_STACK};
+    AUTO_PROFILE struct profile *sum = NULL;
     AUTO_PROFILE struct profile *again = NULL;
     CLEANUP(buffer_release) struct buffer file = {0};
     struct error error;
 
-    expect(sum && profile_merge(sum, profile, &error) && profile_finish(sum, &error));
+    expect(profile_reduce(profile, kept, PROFILE_FORMAT, &sum, &error));
     expect(profile_encode(sum, COMPRESS_FAST, &file, &error));
     expect(profile_decode(file.bytes, file.size, everything, UINT64_MAX, &again, &error));
 }

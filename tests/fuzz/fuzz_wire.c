@@ -81,8 +81,7 @@ static void read_as_replies(const uint8_t *bytes, size_t size)
     }
     const Wire__Listing *listing =
         wire_unpack(&wire__listing__descriptor, bytes, size, &arena, &error);
-    if (listing &&
-        stored_copies_unpack(listing->copies.data, listing->copies.len, 0, &copies, &error)) {
+    if (listing && stored_copies_unpack(listing, 0, &copies, &error)) {
         stored_copies_sort(&copies);
     }
 }

@@ -1,5 +1,7 @@
 /* Merging is associative and commutative, has an identity, and loses no count. */
+#include "common/profile/completeness.h"
 #include "common/profile/schema.h"
+#include "common/util/text.h"
 #include "support/random.h"
 #include "support/random_profile.h"
 #include "support/testing.h"
@@ -11,9 +13,9 @@ enum {
 
 static const struct profile_needs everything = {ALL_TABLES, DIMENSION_ALL};
 
-static struct profile *merged_keeping(uint64_t tables, struct profile *const *parts, size_t count)
+static struct profile *merged(struct profile *const *parts, size_t count)
 {
-    struct profile *sum = profile_new((struct profile_needs){tables, DIMENSION_ALL});
+    struct profile *sum = profile_new(everything);
 
     require(sum);
     for (size_t i = 0; i < count; i++) {
@@ -23,22 +25,24 @@ static struct profile *merged_keeping(uint64_t tables, struct profile *const *pa
     return sum;
 }
 
-static struct profile *merged(struct profile *const *parts, size_t count)
+static void keep_only(uint64_t tables, struct profile **profile)
 {
-    return merged_keeping(ALL_TABLES, parts, count);
+    AUTO_PROFILE struct profile *whole = *profile;
+
+    assert_succeeds(profile_reduce(whole, (struct profile_needs){tables, DIMENSION_ALL},
+                                   PROFILE_FORMAT, profile, &error));
 }
 
 /* Merges as a random tree, storing and reloading each inner node. */
-static struct profile *merged_as_tree(uint64_t *state, uint64_t tables,
-                                      struct profile *const *parts, size_t count)
+static struct profile *merged_as_tree(uint64_t *state, struct profile *const *parts, size_t count)
 {
     if (count == 1) {
         return merged(parts, 1);
     }
     size_t split = 1 + random_below(state, count - 1);
-    struct profile *halves[] = {merged_as_tree(state, tables, parts, split),
-                                merged_as_tree(state, tables, parts + split, count - split)};
-    struct profile *sum = merged_keeping(tables, halves, 2);
+    struct profile *halves[] = {merged_as_tree(state, parts, split),
+                                merged_as_tree(state, parts + split, count - split)};
+    struct profile *sum = merged(halves, 2);
     struct profile *reloaded;
     struct buffer bytes = {0};
 
@@ -79,7 +83,11 @@ static void any_order_and_grouping_gives_the_same_bytes(void **unused)
         /* With few tables, more of the dictionaries' rows are dropped on the way. */
         uint64_t tables = seed % 2 ? ALL_TABLES : random_next(&state) & ALL_TABLES;
         tables &= seed % 4 ? ALL_TABLES : TABLE_BIT(TABLE_INSTANCES);
-        struct profile *flat = merged_keeping(tables, parts, PARTS);
+        /* Some parts lack tables that the others have. */
+        for (size_t i = 0; i < PARTS; i++) {
+            keep_only(seed % 3 || i % 2 ? tables : tables & random_next(&state), &parts[i]);
+        }
+        struct profile *flat = merged(parts, PARTS);
         for (size_t i = PARTS - 1; i > 0; i--) {
             size_t other = random_below(&state, i + 1);
             struct profile *moved = parts[i];
@@ -87,7 +95,7 @@ static void any_order_and_grouping_gives_the_same_bytes(void **unused)
             parts[i] = parts[other];
             parts[other] = moved;
         }
-        struct profile *tree = merged_as_tree(&state, tables, parts, PARTS);
+        struct profile *tree = merged_as_tree(&state, parts, PARTS);
         assert_same_profile(flat, tree);
         profile_free(flat);
         profile_free(tree);
@@ -165,6 +173,42 @@ static void a_merge_keeps_few_instances_and_the_shared_dimensions(void **unused)
     free_parts(parts);
 }
 
+static void a_part_that_lacks_a_table_does_not_take_it_from_the_others(void **unused)
+{
+    (void)unused;
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        CLEANUP(gaps_release) struct gaps lines = {0};
+        uint64_t state = table;
+        struct profile *parts[PARTS];
+
+        make_parts(&state, parts);
+        for (size_t i = 0; i < PARTS; i++) {
+            ((struct recording_row *)row_set_at(&parts[i]->tables[TABLE_RECORDINGS], 0))
+                ->older_format = 0;
+        }
+        keep_only(0, &parts[table % PARTS]);
+        struct profile *sum = merged(parts, PARTS);
+        bool is_optional =
+            !profile_has(parts[table % PARTS], table) && !schema_of(table)->is_dictionary;
+        size_t name_length = strlen(schema_of(table)->name);
+        size_t mentions = 0;
+
+        assert_true(profile_has(sum, table) && profile_count(sum, table) > 0);
+        assert_succeeds(completeness_describe(sum, INCOMPLETE_BY_OMISSION, &lines, &error));
+        for (size_t i = 0; i < lines.lines.count; i++) {
+            const char *line = lines.lines.items[i];
+
+            mentions += text_starts_with(line, schema_of(table)->name) &&
+                        text_starts_with(line + name_length, ": from 5 of 6 recordings");
+        }
+        assert_int_equal(mentions, is_optional);
+        assert_int_equal(completeness_is_whole(sum, TABLE_BIT(table)),
+                         profile_has(parts[table % PARTS], table));
+        profile_free(sum);
+        free_parts(parts);
+    }
+}
+
 static void a_recording_is_never_added_twice(void **unused)
 {
     uint64_t state = 5;
@@ -178,23 +222,6 @@ static void a_recording_is_never_added_twice(void **unused)
     profile_free(sum);
 }
 
-/* schema_combine walks the columns and the words side by side. */
-static void every_schema_lists_its_columns_in_order(void **unused)
-{
-    (void)unused;
-    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        const struct schema *schema = schema_of(table);
-
-        assert_in_range(schema->row_words, schema->key_words, WIDEST_ROW_WORDS);
-        for (size_t i = 0; i < schema->column_count; i++) {
-            const struct column *column = &schema->columns[i];
-
-            assert_true(i == 0 || column[-1].word < column->word);
-            assert_true(column->kind != COLUMN_REFERENCE || column->target <= table);
-        }
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,7 +230,7 @@ int main(void)
         cmocka_unit_test(wide_sums_carry_past_64_bits),
         cmocka_unit_test(a_merge_keeps_few_instances_and_the_shared_dimensions),
         cmocka_unit_test(a_recording_is_never_added_twice),
-        cmocka_unit_test(every_schema_lists_its_columns_in_order),
+        cmocka_unit_test(a_part_that_lacks_a_table_does_not_take_it_from_the_others),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -90,7 +90,8 @@ static void ask_something(struct world *world)
     AUTO_PROFILE struct profile *answered = NULL;
     CLEANUP(answer_release) struct answer answer = {0};
     uint64_t serials[RECORDINGS];
-    struct question question = {.serials = serials, .needs = needs, .exact = true};
+    struct question question = {
+        .serials = serials, .needs = needs, .reader_format = PROFILE_FORMAT, .exact = true};
 
     require(expected);
     for (size_t i = 0; i < RECORDINGS; i++) {

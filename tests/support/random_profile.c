@@ -56,10 +56,16 @@ static void add_random_row(uint64_t *state, struct profile *profile, enum table_
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct column *column = &schema->columns[i];
 
-        row[column->word] = random_column(state, profile, column, row[column->word]);
+        for (size_t word = column->word; word < column->word + column->word_count; word++) {
+            row[word] = random_column(state, profile, column, row[word]);
+        }
     }
     if (table == TABLE_RECORDINGS) {
-        row[0] = random_next(state);
+        struct recording_row *recording = (struct recording_row *)row;
+
+        recording->id_high = random_next(state);
+        recording->missing_tables = 0;
+        recording->older_format = random_below(state, PROFILE_FORMAT);
     } else if (table == TABLE_FRAMES) {
         struct frame_row *frame = (struct frame_row *)row;
         const struct frame_row *caller = profile_row(profile, TABLE_FRAMES, frame->caller);
@@ -83,7 +89,8 @@ struct profile *random_profile(uint64_t *state, uint64_t dimensions)
     struct profile *profile = profile_new((struct profile_needs){ALL_TABLES, dimensions});
 
     require(profile);
-    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+    for (size_t position = 0; position < TABLE_COUNT; position++) {
+        enum table_id table = schema_order[position];
         uint64_t count = table == TABLE_RECORDINGS ? 1 : 1 + random_below(state, MOST_ROWS);
 
         for (uint64_t i = 0; i < count; i++) {

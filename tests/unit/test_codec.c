@@ -118,8 +118,12 @@ static void a_newer_format_and_an_oversized_profile_are_refused(void **state)
     struct buffer *bytes = &((struct fixture *)*state)->bytes;
 
     assert_fails_with(decodes(bytes, bytes->size, 4096, &error), "limit of 4096 bytes");
-    bytes->bytes[PROFILE_MAGIC_BYTES] = PROFILE_FORMAT_VERSION + 1;
-    assert_fails_with(decodes(bytes, bytes->size, UINT64_MAX, &error), "newer than this hitmap");
+
+    struct error cause;
+    bytes->bytes[PROFILE_MAGIC_BYTES] = PROFILE_FORMAT + 1;
+    assert_false(decodes(bytes, bytes->size, UINT64_MAX, &cause));
+    assert_int_equal(cause.kind, ERROR_TOO_NEW);
+    assert_non_null(strstr(cause.message, "newer than this hitmap"));
 }
 
 /* A sender can make the checksums right, so each bounded column is checked for itself. */

@@ -5,12 +5,12 @@
  * separated, and two that hold one recording with different content conflict unless --replace lets
  * the later one win. A stored profile also stands in for its raw recording, if both are given.
  */
-#ifndef CLI_SOURCES_PLAN_H
-#define CLI_SOURCES_PLAN_H
+#ifndef COLLECTOR_SOURCES_DISTINCT_H
+#define COLLECTOR_SOURCES_DISTINCT_H
 
-#include "cli/sources/job.h"
+#include "collector/sources/source_job.h"
 
 /* Marks sources as skipped, claims the others' recordings, and sets `is_single`. */
-MUST_CHECK bool source_job_plan(struct source_job *job, struct error *error);
+MUST_CHECK bool distinct_choose_sources(struct source_job *job, struct error *error);
 
 #endif

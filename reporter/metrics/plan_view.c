@@ -1,6 +1,5 @@
-#include "cli/metrics/plan_view.h"
+#include "reporter/metrics/plan_view.h"
 
-#include "collector/record/child.h"
 #include "common/util/text.h"
 
 #define COMMAND_START "perf stat -a -x ';' -o \"$(uname -n).csv\""
@@ -82,8 +81,8 @@ static const char *add_command(struct document *document, const struct counter_p
         size_t start = one_line.size;
 
         buffer_append_text(&one_line, " ");
-        child_append_command_line(&one_line,
-                                  (const char *[]){"-e", plan->groups.items[i].perf_event, NULL});
+        text_append_command_line(&one_line,
+                                 (const char *[]){"-e", plan->groups.items[i].perf_event, NULL});
         document_add_line(document, lines, " %s \\",
                           one_line.failed ? "" : buffer_text(&one_line) + start);
     }
@@ -92,10 +91,9 @@ static const char *add_command(struct document *document, const struct counter_p
     return document_copy(document, &one_line);
 }
 
-static void add_for_json(struct document *document, const struct planning *planning,
+static void add_for_json(struct document *document, const struct counter_plan *plan,
                          const char *command)
 {
-    const struct counter_plan *plan = &planning->plan;
     struct section *root = &document->root;
     struct section *facts = document_add_facts(document, root, STYLE(.only = FORMAT_JSON));
     struct table *groups = document_add_table(
@@ -113,18 +111,17 @@ static void add_for_json(struct document *document, const struct planning *plann
 
         document_add_row(
             document, metrics,
-            (struct value[]){value_text(planning->catalog->metrics.items[metric->metric].name),
+            (struct value[]){value_text(plan->catalog->metrics.items[metric->metric].name),
                              value_bool(metric->is_split), value_text(metric->problem)});
     }
-    document_add_key(document, facts, "schema", value_count(1));
+    document_add_key(document, facts, "schema", value_count(JSON_SCHEMA));
     document_add_key(document, facts, "recordings", value_count(0));
     document_add_key(document, facts, "hosts", value_count(0));
     document_add_key(document, facts, "samples", value_count(0));
     document_add_key(document, facts, "missing", value_empty_list());
-    document_add_key(document, facts, "model", value_text(planning->catalog->model));
-    document_add_key(document, facts, "nmi_watchdog", value_bool(planning->settings.nmi_watchdog));
-    document_add_key(document, facts, "split_metrics",
-                     value_bool(planning->settings.split_metrics));
+    document_add_key(document, facts, "model", value_text(plan->catalog->model));
+    document_add_key(document, facts, "nmi_watchdog", value_bool(plan->nmi_watchdog));
+    document_add_key(document, facts, "split_metrics", value_bool(plan->split_metrics));
     document_add_key(document, facts, "command", value_text(command));
     document_add_key(document, facts, "perf_events", perf_events);
 }
@@ -135,14 +132,14 @@ static struct value once(struct document *document, struct value value, size_t p
     return position == 0 ? value : document_shown(document, value, "");
 }
 
-static void add_event_table(struct document *document, const struct planning *planning)
+static void add_event_table(struct document *document, const struct counter_plan *plan)
 {
     struct table *table = document_add_table(
         document, &document->root, STYLE(.key = "events", .only = FOR_PEOPLE | FORMAT_CSV),
         SHAPE(event_columns, 0));
 
-    for (size_t i = 0; i < planning->plan.groups.count; i++) {
-        const struct planned_group *group = &planning->plan.groups.items[i];
+    for (size_t i = 0; i < plan->groups.count; i++) {
+        const struct planned_group *group = &plan->groups.items[i];
 
         for (size_t j = 0; j < group->event_count; j++) {
             const struct planned_event *event = &group->events[j];
@@ -153,16 +150,15 @@ static void add_event_table(struct document *document, const struct planning *pl
                                  once(document, value_text(group->pmu), j),
                                  once(document, running_share(group), j),
                                  counter_of(document, group, j),
-                                 value_text(planning->catalog->events.items[event->event].label),
+                                 value_text(plan->catalog->events.items[event->event].label),
                                  value_text(event->name), value_text(event->spelling)});
         }
     }
 }
 
-static void add_summary(struct document *document, const struct planning *planning)
+static void add_summary(struct document *document, const struct counter_plan *plan)
 {
     CLEANUP(buffer_release) struct buffer groups = {0};
-    const struct counter_plan *plan = &planning->plan;
     size_t counted = 0;
 
     for (size_t i = 0; i < plan->metrics.count; i++) {
@@ -176,36 +172,35 @@ static void add_summary(struct document *document, const struct planning *planni
     }
     document_add_paragraph(
         document, &document->root, STYLE(.flags = SECTION_COMMENT, .only = FOR_PEOPLE),
-        "%s, %zu metric%s, NMI watchdog %s. Groups: %s.", planning->catalog->model, counted,
-        text_plural(counted), planning->settings.nmi_watchdog ? "on" : "off",
+        "%s, %zu metric%s, NMI watchdog %s. Groups: %s.", plan->catalog->model, counted,
+        text_plural(counted), plan->nmi_watchdog ? "on" : "off",
         groups.size || groups.failed ? document_copy(document, &groups) : "none");
 }
 
-static void add_metric_notes(struct document *document, const struct planning *planning)
+static void add_metric_notes(struct document *document, const struct counter_plan *plan)
 {
     CLEANUP(buffer_release) struct buffer split = {0};
 
-    for (size_t i = 0; i < planning->plan.metrics.count; i++) {
-        const struct planned_metric *metric = &planning->plan.metrics.items[i];
+    for (size_t i = 0; i < plan->metrics.count; i++) {
+        const struct planned_metric *metric = &plan->metrics.items[i];
 
         if (metric->is_split) {
             buffer_printf(&split, "%s%s", split.size ? ", " : "",
-                          planning->catalog->metrics.items[metric->metric].name);
+                          plan->catalog->metrics.items[metric->metric].name);
         }
     }
     if (split.size || split.failed) {
         document_add_paragraph(document, &document->root, STYLE(.only = FOR_PEOPLE),
                                "Split over several groups%s: %s.",
-                               planning->settings.split_metrics ? ""
-                                                                : ", as no group can hold them",
+                               plan->split_metrics ? "" : ", as no group can hold them",
                                document_copy(document, &split));
     }
 }
 
-void plan_view_add(struct document *document, const struct planning *planning)
+void plan_view_add(struct document *document, const struct counter_plan *plan)
 {
-    add_summary(document, planning);
-    add_event_table(document, planning);
-    add_metric_notes(document, planning);
-    add_for_json(document, planning, add_command(document, &planning->plan));
+    add_summary(document, plan);
+    add_event_table(document, plan);
+    add_metric_notes(document, plan);
+    add_for_json(document, plan, add_command(document, plan));
 }

@@ -1,16 +1,40 @@
-#include "cli/sources/job.h"
+#include "collector/sources/source_job.h"
 
 #include "collector/metrics/stat_text.h"
 #include "common/profile/codec.h"
 #include "common/util/parallel.h"
 
-struct run {
+struct source_reading {
     struct source_job *job;
     profile_consumer *take_profile;
     stored_consumer *take_stored;
     void *context;
     size_t threads_per_recording;
 };
+
+/* How far the reading of one source has come. */
+struct progress_share {
+    struct source_job *job;
+    double done;
+};
+
+static void set_progress(void *context, double fraction)
+{
+    struct progress_share *share = context;
+    struct source_job *job = share->job;
+
+    if (!job->progress.report) {
+        return;
+    }
+    pthread_mutex_lock(&job->lock);
+    if (fraction > share->done) {
+        job->sources_done += fraction - share->done;
+        share->done = fraction;
+    }
+    job->progress.report(job->progress.context,
+                         job->sources_done / (double)job->list.sources.count);
+    pthread_mutex_unlock(&job->lock);
+}
 
 static bool check_kinds(const struct source_job *job, struct error *error)
 {
@@ -36,7 +60,8 @@ static bool check_kinds(const struct source_job *job, struct error *error)
 }
 
 bool source_job_start(struct source_job *job, const struct source_options *options,
-                      const struct source_request *request, struct gaps *gaps, struct error *error)
+                      const struct source_request *request, struct source_progress progress,
+                      struct gaps *gaps, struct error *error)
 {
     const char *default_path = "perf.data";
     string_list paths = options->paths.count ? options->paths : (string_list){&default_path, 1, 1};
@@ -46,12 +71,13 @@ bool source_job_start(struct source_job *job, const struct source_options *optio
         .options = options,
         .request = request,
         .gaps = gaps,
+        .progress = progress,
         .thread_count = threads ? min_u64(threads, PARALLEL_WORKER_LIMIT) : parallel_cpu_count(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .claims = ROW_SET_OF(struct claim, digest_high),
+        .claims = ROW_SET_OF(struct recording_claim, digest_high),
     };
-    return sources_find(&paths, request->needs.tables & TABLE_BIT(TABLE_COUNTS), &job->list, gaps,
-                        error) &&
+    return source_list_find(&paths, request->needs.tables & TABLE_BIT(TABLE_COUNTS), &job->list,
+                            gaps, error) &&
            check_kinds(job, error) &&
            collector_new(&options->reading.symbols, &job->collector, error);
 }
@@ -67,7 +93,7 @@ bool source_job_skip(struct source_job *job, struct error *error)
 {
     struct error cause = *error;
 
-    if (cause.kind != ERROR_FAILED) {
+    if (cause.kind != ERROR_FAILED && cause.kind != ERROR_TOO_NEW) {
         return false;
     }
     pthread_mutex_lock(&job->lock);
@@ -96,7 +122,7 @@ static bool claim(struct source_job *job, const struct source *source, uint64_t 
                   uint64_t id_low, bool *granted, struct error *error)
 {
     pthread_mutex_lock(&job->lock);
-    struct claim *held = row_set_upsert(&job->claims, (uint64_t[]){id_high, id_low});
+    struct recording_claim *held = row_set_upsert(&job->claims, (uint64_t[]){id_high, id_low});
     *granted = held && !held->source;
     if (*granted) {
         held->source = source;
@@ -121,8 +147,8 @@ static struct profile_needs needs_for(const struct source_job *job, const struct
     return needs;
 }
 
-bool source_decode(const struct source *source, struct profile_needs needs,
-                   struct profile **profile, struct error *error)
+bool source_job_decode(const struct source *source, struct profile_needs needs,
+                       struct profile **profile, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer storage = {0};
     const struct buffer *bytes;
@@ -133,29 +159,19 @@ bool source_decode(const struct source *source, struct profile_needs needs,
             failure_within(error, "%s", source->path));
 }
 
-static bool read_profile(const struct run *run, const struct source *source,
+static bool read_profile(const struct source_reading *run, const struct source *source,
                          struct profile **profile, struct error *error)
 {
-    const struct source_request *request = run->job->request;
     CLEANUP(buffer_release) struct buffer storage = {0};
     const struct buffer *bytes;
 
-    if (run->take_stored) {
-        if (!source_contents(source, &storage, &bytes, error)) {
-            return false;
-        }
-        run->take_stored(run->context, source, bytes);
-        return true;
+    if (!run->take_stored) {
+        return source_job_decode(source, needs_for(run->job, source), profile, error);
     }
-    if (!source_decode(source, needs_for(run->job, source), profile, error)) {
+    if (!source_contents(source, &storage, &bytes, error)) {
         return false;
     }
-    if (request->needs.tables & ~(*profile)->has.tables) {
-        return failure(error, "%s: it was saved without the tables that this needs", source->path);
-    }
-    if (request->needs.dimensions & DIMENSION_HOST) {
-        profile_assume_host(*profile);
-    }
+    run->take_stored(run->context, source, bytes);
     return true;
 }
 
@@ -186,7 +202,7 @@ static void recording_close_at(struct recording **recording)
     recording_close(*recording);
 }
 
-static bool read_recording(const struct run *run, const struct source *source,
+static bool read_recording(const struct source_reading *run, const struct source *source,
                            struct progress_share *share, struct profile **profile,
                            struct error *error)
 {
@@ -200,7 +216,7 @@ static bool read_recording(const struct run *run, const struct source *source,
         .thread_count = run->threads_per_recording,
         .skip_source_lines = request->skip_source_lines,
         .only_lines_above_cutoff = request->cutoff_if_single && job->is_single,
-        .on_progress = progress_set_share,
+        .on_progress = set_progress,
         .progress_context = share,
     };
     bool granted;
@@ -225,7 +241,7 @@ static bool read_recording(const struct run *run, const struct source *source,
     return true;
 }
 
-static bool read_any(const struct run *run, const struct source *source,
+static bool read_any(const struct source_reading *run, const struct source *source,
                      struct progress_share *share, struct profile **profile, struct error *error)
 {
     if (source->kind == SOURCE_PROFILE) {
@@ -243,13 +259,13 @@ static bool read_any(const struct run *run, const struct source *source,
 
 static bool read_source(void *context, size_t worker, size_t index, struct error *error)
 {
-    const struct run *run = context;
+    const struct source_reading *run = context;
     const struct source *source = &run->job->list.sources.items[index];
-    struct progress_share share = {.progress = &run->job->progress};
+    struct progress_share share = {.job = run->job};
     AUTO_PROFILE struct profile *profile = NULL;
     bool read = source->skipped || read_any(run, source, &share, &profile, error);
 
-    progress_set_share(&share, 1);
+    set_progress(&share, 1);
     if (!read) {
         return source_job_skip(run->job, error);
     }
@@ -266,10 +282,9 @@ bool source_job_run(struct source_job *job, profile_consumer *take_profile,
         wanted += !job->list.sources.items[i].skipped;
     }
     size_t side_by_side = max_u64(min_u64(wanted, job->thread_count), 1);
-    struct run run = {job, take_profile, take_stored, context, job->thread_count / side_by_side};
+    struct source_reading run = {job, take_profile, take_stored, context,
+                                 job->thread_count / side_by_side};
 
-    progress_start(&job->progress, count, job->options->reading.quiet);
-    bool done = parallel_run(side_by_side, count, read_source, &run, error);
-    progress_stop(&job->progress);
-    return done;
+    job->sources_done = 0;
+    return parallel_run(side_by_side, count, read_source, &run, error);
 }

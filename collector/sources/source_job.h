@@ -1,15 +1,14 @@
 /* The reading of a list of sources, on several threads, with each recording taken once. */
-#ifndef CLI_SOURCES_JOB_H
-#define CLI_SOURCES_JOB_H
+#ifndef COLLECTOR_SOURCES_SOURCE_JOB_H
+#define COLLECTOR_SOURCES_SOURCE_JOB_H
 
 #include <pthread.h>
 
-#include "cli/sources.h"
-#include "cli/sources/find.h"
-#include "cli/sources/progress.h"
+#include "collector/sources/source_list.h"
+#include "collector/sources/sources.h"
 
 /* Who supplies a recording. */
-struct claim {
+struct recording_claim {
     uint64_t id_high;
     uint64_t id_low;
     uint64_t digest_high;
@@ -33,18 +32,20 @@ struct source_job {
     struct source_list list;
     struct collector *collector;
     size_t thread_count;
-    struct progress progress;
+    struct source_progress progress;
     bool is_single; /* there is known to be one recording */
 
     pthread_mutex_t lock; /* for `gaps` and what follows */
     struct row_set claims;
+    double sources_done;
     size_t unselected;
     size_t undated;
 };
 
 /* Finds the sources. Release the job even if this fails. */
 MUST_CHECK bool source_job_start(struct source_job *job, const struct source_options *options,
-                                 const struct source_request *request, struct gaps *gaps,
+                                 const struct source_request *request,
+                                 struct source_progress progress, struct gaps *gaps,
                                  struct error *error);
 void source_job_release(struct source_job *job);
 
@@ -56,8 +57,8 @@ MUST_CHECK bool source_job_run(struct source_job *job, profile_consumer *take_pr
 MUST_CHECK bool source_job_skip(struct source_job *job, struct error *error);
 
 /* Decodes a stored profile; errors name it. */
-MUST_CHECK bool source_decode(const struct source *source, struct profile_needs needs,
-                              struct profile **profile, struct error *error);
+MUST_CHECK bool source_job_decode(const struct source *source, struct profile_needs needs,
+                                  struct profile **profile, struct error *error);
 
 /* Whether the selection takes this recording. Counts those that it does not. */
 bool source_job_selects(struct source_job *job, const struct profile *profile, row_id recording);

@@ -1,4 +1,4 @@
-#include "cli/findings/night_sources.h"
+#include "collector/sources/day.h"
 
 #include "common/util/timestamp.h"
 
@@ -35,8 +35,14 @@ static struct period period_of(const struct profile *profile)
     return period;
 }
 
-static bool load(const struct source_options *options, bool may_be_empty,
-                 struct loaded_sources *loaded, struct error *error)
+struct day_reader {
+    const struct source_options *options;
+    struct source_progress progress;
+    struct loaded_sources *loaded;
+};
+
+static bool load(const struct day_reader *reader, const struct source_options *options,
+                 bool may_be_empty, struct error *error)
 {
     const struct source_request request = {
         .needs = {.tables = ALL_TABLES},
@@ -44,43 +50,44 @@ static bool load(const struct source_options *options, bool may_be_empty,
         .may_be_empty = may_be_empty,
     };
 
-    loaded_sources_release(loaded);
-    *loaded = (struct loaded_sources){0};
-    return sources_load(options, &request, loaded, error);
+    profile_free(TAKE(reader->loaded->profile));
+    gaps_release(&reader->loaded->gaps);
+    return sources_read(options, &request, reader->progress, reader->loaded, error);
 }
 
-static bool load_day(const struct source_options *options, uint64_t day_ns, bool may_be_empty,
-                     struct loaded_sources *loaded, struct error *error)
+static bool load_day(const struct day_reader *reader, uint64_t day_ns, bool may_be_empty,
+                     struct error *error)
 {
-    struct source_options of_day = *options;
+    struct source_options of_day = *reader->options;
     struct selection *selection = &of_day.selection;
     uint64_t end_ns = add_saturating(day_ns, NS_PER_DAY);
 
     selection->since_ns = max_u64(selection->since_ns, day_ns);
     selection->until_ns = selection->until_ns ? min_u64(selection->until_ns, end_ns) : end_ns;
-    return load(&of_day, may_be_empty, loaded, error) ||
+    return load(reader, &of_day, may_be_empty, error) ||
            failure_within(error, "%s", timestamp_format_day(day_ns).text);
 }
 
 /* An older day is better than no report, but it must not pass for last night's. */
-static bool load_last_whole_day(const struct source_options *options, uint64_t *day_ns,
-                                struct loaded_sources *loaded, struct error *error)
+static bool load_last_whole_day(const struct day_reader *reader, uint64_t *day_ns,
+                                struct error *error)
 {
     const struct source_request only_recordings = {
         .needs = {.tables = TABLE_BIT(TABLE_RECORDINGS)}};
     CLEANUP(loaded_sources_release) struct loaded_sources listing = {0};
     uint64_t yesterday_ns = start_of_day(timestamp_now()) - NS_PER_DAY;
-    struct source_options earlier = *options;
+    struct source_options earlier = *reader->options;
+    struct loaded_sources *loaded = reader->loaded;
 
     *day_ns = yesterday_ns;
-    if (!load_day(options, yesterday_ns, true, loaded, error)) {
+    if (!load_day(reader, yesterday_ns, true, error)) {
         return false;
     }
     if (profile_count(loaded->profile, TABLE_RECORDINGS) > 0) {
         return true;
     }
     earlier.selection.until_ns = yesterday_ns;
-    if (!sources_load(&earlier, &only_recordings, &listing, error)) {
+    if (!sources_read(&earlier, &only_recordings, reader->progress, &listing, error)) {
         return false;
     }
     uint64_t last_ns = period_of(listing.profile).last_ns;
@@ -89,36 +96,38 @@ static bool load_last_whole_day(const struct source_options *options, uint64_t *
                        timestamp_format_day(yesterday_ns).text);
     }
     *day_ns = start_of_day(last_ns);
-    if (!options->reading.quiet) {
-        command_warn("the cluster has no recording of yesterday; reporting on %s",
-                     timestamp_format_day(*day_ns).text);
-    }
-    return load_day(options, *day_ns, false, loaded, error) &&
+
+    struct timestamp_text day = timestamp_format_day(*day_ns);
+    return (earlier.reading.quiet ||
+            gaps_add(&loaded->warnings, error,
+                     "the cluster has no recording of yesterday; reporting on %s", day.text)) &&
+           load_day(reader, *day_ns, false, error) &&
            gaps_add(&loaded->gaps, error, "the cluster has no recording of any whole day since %s",
-                    timestamp_format_day(*day_ns).text);
+                    day.text);
 }
 
-static bool load_given_sources(const struct source_options *options, uint64_t *day_ns,
-                               struct loaded_sources *loaded, struct error *error)
+static bool load_given_sources(const struct day_reader *reader, uint64_t *day_ns,
+                               struct error *error)
 {
+    struct gaps *warnings = &reader->loaded->warnings;
+    bool quiet = reader->options->reading.quiet;
     bool is_chosen = *day_ns != 0;
 
-    if (!load(options, false, loaded, error)) {
+    if (!load(reader, reader->options, false, error)) {
         return false;
     }
-    struct period period = period_of(loaded->profile);
+    struct period period = period_of(reader->loaded->profile);
     if (period.dated == 0) {
         *day_ns = is_chosen ? *day_ns : start_of_day(timestamp_now());
-        if (!is_chosen && !options->reading.quiet) {
-            command_warn("the recordings are undated, so they are filed under today; see --day");
-        }
-        return true;
+        return is_chosen || quiet ||
+               gaps_add(warnings, error,
+                        "the recordings are undated, so they are filed under today; see --day");
     }
     uint64_t first_day_ns = start_of_day(period.first_ns);
     uint64_t last_day_ns = start_of_day(period.last_ns);
     if (is_chosen) {
         return (first_day_ns == *day_ns && last_day_ns == *day_ns) ||
-               load_day(options, *day_ns, false, loaded, error);
+               load_day(reader, *day_ns, false, error);
     }
     /* One round of recordings that crosses midnight is still one night. */
     if (period.last_ns - period.first_ns < NS_PER_DAY) {
@@ -126,22 +135,27 @@ static bool load_given_sources(const struct source_options *options, uint64_t *d
         return true;
     }
     *day_ns = last_day_ns;
-    if (!options->reading.quiet) {
-        command_warn("the recordings span several days; reporting on the last, %s; see --day",
-                     timestamp_format_day(*day_ns).text);
-    }
-    return load_day(options, *day_ns, false, loaded, error);
+    return (quiet ||
+            gaps_add(warnings, error,
+                     "the recordings span several days; reporting on the last, %s; see --day",
+                     timestamp_format_day(*day_ns).text)) &&
+           load_day(reader, *day_ns, false, error);
 }
 
-bool night_sources_load(const struct source_options *options, uint64_t *day_ns,
-                        struct loaded_sources *loaded, struct error *error)
+bool day_read_sources(const struct source_options *options, struct source_progress progress,
+                      uint64_t *day_ns, struct loaded_sources *loaded, struct error *error)
 {
+    const struct day_reader reader = {options, progress, loaded};
+    bool read;
+
     *day_ns = start_of_day(*day_ns);
     if (options->cluster && *day_ns) {
-        return load_day(options, *day_ns, false, loaded, error);
+        read = load_day(&reader, *day_ns, false, error);
+    } else if (options->cluster && !options->selection.since_ns && !options->selection.until_ns) {
+        read = load_last_whole_day(&reader, day_ns, error);
+    } else {
+        read = load_given_sources(&reader, day_ns, error);
     }
-    if (options->cluster && !options->selection.since_ns && !options->selection.until_ns) {
-        return load_last_whole_day(options, day_ns, loaded, error);
-    }
-    return load_given_sources(options, day_ns, loaded, error);
+    gaps_sort(&loaded->warnings); /* reading twice warns twice */
+    return read;
 }

@@ -1,4 +1,4 @@
-#include "cli/sources/find.h"
+#include "collector/sources/source_list.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -214,8 +214,8 @@ static bool add_path(struct finder *finder, const char *path, unsigned depth, st
     return (is_stream && !named) || add_file(finder, path, is_stream, named, error);
 }
 
-bool sources_find(const string_list *arguments, bool with_counts, struct source_list *list,
-                  struct gaps *gaps, struct error *error)
+bool source_list_find(const string_list *arguments, bool with_counts, struct source_list *list,
+                      struct gaps *gaps, struct error *error)
 {
     CLEANUP(finder_release) struct finder finder = {list, gaps, with_counts, row_set_empty(3, 3)};
 

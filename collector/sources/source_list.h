@@ -1,6 +1,6 @@
 /* From SOURCE arguments to a list of files, told apart by their content. */
-#ifndef CLI_SOURCES_FIND_H
-#define CLI_SOURCES_FIND_H
+#ifndef COLLECTOR_SOURCES_SOURCE_LIST_H
+#define COLLECTOR_SOURCES_SOURCE_LIST_H
 
 #include "common/profile/gaps.h"
 #include "common/util/buffer.h"
@@ -18,7 +18,7 @@ struct source {
      * everything. The descriptor is -1 for a file. */
     int descriptor;
     struct buffer head;
-    bool skipped; /* see plan.h */
+    bool skipped; /* see distinct.h */
 };
 
 /* Starts zeroed, and owns everything. */
@@ -32,8 +32,8 @@ struct source_list {
  * named, or is named like a recording or profile, and cannot be used becomes a gap. perf stat
  * output in a folder is taken only if `with_counts`.
  */
-MUST_CHECK bool sources_find(const string_list *arguments, bool with_counts,
-                             struct source_list *list, struct gaps *gaps, struct error *error);
+MUST_CHECK bool source_list_find(const string_list *arguments, bool with_counts,
+                                 struct source_list *list, struct gaps *gaps, struct error *error);
 
 void source_list_release(struct source_list *list);
 

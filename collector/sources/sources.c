@@ -1,0 +1,207 @@
+#include "collector/sources/sources.h"
+
+#include "collector/sources/distinct.h"
+#include "common/cluster/config.h"
+#include "common/cluster/query.h"
+#include "common/profile/codec.h"
+#include "common/profile/completeness.h"
+#include "common/profile/schema.h"
+#include "common/profile/sum.h"
+#include "common/util/parallel.h"
+
+/* Each worker adds to a sum of its own, and those are added up at the end. */
+struct worker_sums {
+    struct profile_sum sums[PARALLEL_WORKER_LIMIT];
+    _Atomic(const struct source *) last_source;
+};
+
+static void worker_sums_release(struct worker_sums *workers)
+{
+    for (size_t i = 0; i < LENGTH_OF(workers->sums); i++) {
+        profile_sum_release(&workers->sums[i]);
+    }
+}
+
+static bool add_to_sum(void *context, size_t worker, const struct source *source,
+                       struct profile **profile, struct error *error)
+{
+    struct worker_sums *workers = context;
+
+    workers->last_source = source;
+    return profile_sum_add(&workers->sums[worker], profile, error) ||
+           failure_within(error, "%s", source->path);
+}
+
+/* `last_source` is one that gave something, or NULL if none did. */
+static bool sum_sources(struct source_job *job, struct profile **profile,
+                        const struct source **last_source, struct error *error)
+{
+    CLEANUP(worker_sums_release) struct worker_sums workers = {0};
+
+    for (size_t i = 0; i < job->thread_count; i++) {
+        workers.sums[i].needs = job->request->needs;
+        workers.sums[i].memory_limit_bytes = PROFILE_MEMORY_LIMIT_BYTES;
+    }
+    if (!source_job_run(job, add_to_sum, NULL, &workers, error)) {
+        return false;
+    }
+    for (size_t i = 1; i < job->thread_count; i++) {
+        struct profile **part = &workers.sums[i].profile;
+
+        if (*part && !profile_sum_add(&workers.sums[0], part, error)) {
+            return false;
+        }
+    }
+    *last_source = workers.last_source;
+    return profile_sum_take(&workers.sums[0], profile, error);
+}
+
+/* Several sources came to one recording, which is shown in more detail. */
+static bool read_again_alone(struct source_job *job, const struct source *source,
+                             struct profile **profile, struct error *error)
+{
+    for (size_t i = 0; i < job->list.sources.count; i++) {
+        job->list.sources.items[i].skipped = &job->list.sources.items[i] != source;
+    }
+    job->is_single = true;
+    row_set_clear(&job->claims);
+    profile_free(TAKE(*profile));
+    return sum_sources(job, profile, &source, error);
+}
+
+/* A pipe was read in detail, in case it held the only recording. */
+static bool drop_detail(const struct source_request *request, struct profile **profile,
+                        struct error *error)
+{
+    AUTO_PROFILE struct profile *detailed = TAKE(*profile);
+    struct profile_needs kept = {request->needs.tables | TABLE_BIT(TABLE_BINARIES),
+                                 detailed->has.dimensions};
+
+    return profile_reduce(detailed, kept, PROFILE_FORMAT, profile, error);
+}
+
+static bool explain_nothing_read(const struct source_job *job, struct error *error)
+{
+    const string_list *paths = &job->options->paths;
+    const string_list *gaps = &job->gaps->lines;
+
+    if (job->unselected) {
+        return failure(error, "the selection takes none of the %zu recordings", job->unselected);
+    }
+    if (gaps->count == 1) {
+        error_set(error, ERROR_FAILED, "%s", gaps->items[0]);
+        gaps_release(job->gaps);
+        return false;
+    }
+    if (gaps->count) {
+        return failure(error, "none of the sources could be read");
+    }
+    return failure(error, "%s: no recording or profile is there",
+                   paths->count ? paths->items[0] : "perf.data");
+}
+
+static bool read_files(const struct source_options *options, const struct source_request *request,
+                       struct source_progress progress, struct loaded_sources *loaded,
+                       struct error *error)
+{
+    CLEANUP(source_job_release) struct source_job job;
+    const struct source *last_source;
+
+    if (!source_job_start(&job, options, request, progress, &loaded->gaps, error) ||
+        !distinct_choose_sources(&job, error) ||
+        !sum_sources(&job, &loaded->profile, &last_source, error)) {
+        return false;
+    }
+    size_t recordings = profile_count(loaded->profile, TABLE_RECORDINGS);
+    uint64_t detail = request->tables_if_single &
+                      ~schema_with_prerequisites(request->needs.tables, PROFILE_FORMAT);
+    if (recordings == 1 && !job.is_single && detail & ~loaded->profile->has.tables &&
+        !read_again_alone(&job, last_source, &loaded->profile, error)) {
+        return false;
+    }
+    if (recordings > 1 && detail & loaded->profile->has.tables &&
+        !drop_detail(request, &loaded->profile, error)) {
+        return false;
+    }
+    gaps_sort(&loaded->gaps);
+    if (job.undated &&
+        !gaps_add(&loaded->warnings, error,
+                  "warning: %zu undated recordings are left out by --since or --until; record "
+                  "with -k, or collect with --recorded-at",
+                  job.undated)) {
+        return false;
+    }
+    return last_source || (job.unselected && request->may_be_empty) ||
+           explain_nothing_read(&job, error);
+}
+
+static bool read_cluster(const struct source_options *options, const struct source_request *request,
+                         struct loaded_sources *loaded, struct error *error)
+{
+    CLEANUP(config_release) struct cluster_config config = {0};
+    struct query query = {
+        .selection = &options->selection,
+        .needs = request->needs,
+        .tables_if_single = request->tables_if_single,
+        .timeout_ns = options->timeout_ns,
+    };
+
+    if (options->paths.count) {
+        return failure_usage(error, "give sources or --cluster, not both");
+    }
+    if (request->filter.times || request->filter.cpus) {
+        return failure_usage(error, "--time and --cpu need the samples, so a recording");
+    }
+    if (request->for_storing) {
+        query.needs.dimensions |= DIMENSION_ALL & ~(uint64_t)DIMENSION_HOST;
+    }
+    return config_load(options->cluster, &config, error) &&
+           (!config.exposed ||
+            gaps_add(&loaded->warnings, error, EXPOSED_CONFIG_WARNING, options->cluster)) &&
+           query_run(&config, &query, &loaded->profile, &loaded->gaps, error);
+}
+
+static bool check_completeness(const struct source_request *request, struct loaded_sources *loaded,
+                               struct error *error)
+{
+    struct profile *profile = loaded->profile;
+
+    profile_set_tables(profile, profile->has.tables | schema_with_prerequisites(
+                                                          request->needs.tables, PROFILE_FORMAT));
+
+    enum table_id omitted = completeness_find_omitted(profile);
+    if (omitted != TABLE_COUNT) {
+        const struct recording_row *first = profile_row(profile, TABLE_RECORDINGS, 1);
+
+        return failure(error,
+                       "this needs the table of %s, and every profile was saved without it, such "
+                       "as that of %s",
+                       schema_of(omitted)->name, profile_text(profile, first->host));
+    }
+    if (request->for_storing && profile->newest_format > PROFILE_FORMAT &&
+        !gaps_add(&loaded->warnings, error,
+                  "warning: some sources are of format %u; what came after format %d is not copied",
+                  profile->newest_format, PROFILE_FORMAT)) {
+        return false;
+    }
+    return completeness_describe(profile, INCOMPLETE_BY_OMISSION, &loaded->gaps, error);
+}
+
+bool sources_read(const struct source_options *options, const struct source_request *request,
+                  struct source_progress progress, struct loaded_sources *loaded,
+                  struct error *error)
+{
+    if (!selection_validate(&options->selection, error)) {
+        return false;
+    }
+    bool read = options->cluster ? read_cluster(options, request, loaded, error)
+                                 : read_files(options, request, progress, loaded, error);
+    return read && check_completeness(request, loaded, error);
+}
+
+void loaded_sources_release(struct loaded_sources *loaded)
+{
+    profile_free(TAKE(loaded->profile));
+    gaps_release(&loaded->gaps);
+    gaps_release(&loaded->warnings);
+}

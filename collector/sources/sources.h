@@ -1,0 +1,61 @@
+/* From the SOURCE arguments of a command, or from a cluster, to one merged profile. */
+#ifndef COLLECTOR_SOURCES_SOURCES_H
+#define COLLECTOR_SOURCES_SOURCES_H
+
+#include "collector/collect/collect.h"
+#include "common/profile/gaps.h"
+#include "common/profile/selection.h"
+
+/* How recordings are read. Starts zeroed. */
+struct reading_options {
+    struct symbol_options symbols;
+    uint64_t thread_count; /* 0: one per CPU */
+    bool quiet;
+};
+
+/* Starts zeroed. */
+struct source_options {
+    string_list paths; /* -i; pass it to options_parse for the arguments too */
+    const char *cluster;
+    uint64_t timeout_ns; /* 0: the default */
+    struct selection selection;
+    bool replace;
+    struct reading_options reading;
+};
+
+struct source_request {
+    struct profile_needs needs;
+    uint64_t tables_if_single;           /* also wanted if it comes to exactly one recording */
+    struct sample_filter filter;         /* refused for sources that are not recordings */
+    bool skip_source_lines;              /* a saving: profiles have them all the same */
+    bool cutoff_if_single;               /* likewise: see only_lines_above_cutoff */
+    bool for_storing;                    /* seal what is collected */
+    bool may_be_empty;                   /* a selection that takes nothing is no error */
+    const struct recording_stamp *stamp; /* borrowed; NULL for none */
+};
+
+/* Told how much of the reading is done, from any thread but by one at a time. May be all zero. */
+struct source_progress {
+    void (*report)(void *context, double fraction);
+    void *context;
+};
+
+/* Starts zeroed, and owns everything. */
+struct loaded_sources {
+    struct profile *profile; /* finished; see its `has` for the dimensions that it could keep */
+    struct gaps gaps;
+    struct gaps warnings; /* worth telling, though nothing is missing */
+};
+
+/*
+ * The profile has every table that was asked for, though perhaps from only some recordings. Fails
+ * if nothing could be read at all; the gaps and warnings then still explain why.
+ */
+MUST_CHECK bool sources_read(const struct source_options *options,
+                             const struct source_request *request, struct source_progress progress,
+                             struct loaded_sources *loaded, struct error *error);
+
+/* It can be used again. */
+void loaded_sources_release(struct loaded_sources *loaded);
+
+#endif

@@ -1,0 +1,265 @@
+/* The schema of every table. CONTRIBUTING.md says how to add to it. */
+#include <assert.h>
+
+#include "common/profile/schema.h"
+
+/* These describe a field of `struct ROW`. The number is the one in profile.proto. */
+#define RUN(field, first, count, ...)                                                        \
+    {                                                                                        \
+        .name = #field, .number = (first), .word = offsetof(struct ROW, field) / WORD_BYTES, \
+        .word_count = (count), __VA_ARGS__                                                   \
+    }
+#define NUMBER(field, number, ...) RUN(field, number, 1, __VA_ARGS__)
+#define STRING(field, number, ...) NUMBER(field, number, .kind = COLUMN_STRING, __VA_ARGS__)
+#define LEAST(field, number, ...) NUMBER(field, number, .kind = COLUMN_LEAST, __VA_ARGS__)
+#define GREATEST(field, number, ...) NUMBER(field, number, .kind = COLUMN_GREATEST, __VA_ARGS__)
+#define UNION(field, number, ...) NUMBER(field, number, .kind = COLUMN_UNION, __VA_ARGS__)
+#define WIDE(field, number, ...) RUN(field, number, 2, .kind = COLUMN_WIDE, __VA_ARGS__)
+#define REFERENCE(field, number, table, ...) \
+    NUMBER(field, number, .kind = COLUMN_REFERENCE, .target = (table), __VA_ARGS__)
+#define OWNER(field, number, table) REFERENCE(field, number, table, .required = true)
+#define ENUM(field, number, count, count_in_format_1, unknown)   \
+    NUMBER(field, number, .kind = COLUMN_ENUM, .limit = (count), \
+           .format_1_limit = (count_in_format_1), .if_unknown = (unknown))
+#define SAMPLER(number) ENUM(sampler, number, SAMPLER_COUNT, 5, SAMPLER_OTHER)
+
+#define WORD_BYTES sizeof(uint64_t)
+
+enum {
+    C2C_COUNTS_WORDS = 32,
+    ACCESS_COUNTS_WORDS = 19,
+    LONGEST_LINE_BYTES = 512,
+    OFFSET_LIMIT = 2 * LONGEST_LINE_BYTES,
+};
+
+/* clang-format off */
+#define ROW recording_row
+static const struct column recordings[] = {
+    NUMBER(id_high, 1), NUMBER(id_low, 2), NUMBER(digest_high, 3), NUMBER(digest_low, 4),
+    STRING(host, 5), NUMBER(start_ns, 6), NUMBER(duration_ns, 7), STRING(arch, 8),
+    STRING(cpu_id, 9), STRING(cpu_description, 10), STRING(os_release, 11), NUMBER(cpu_count, 12),
+    NUMBER(node_count, 13), NUMBER(line_bytes, 14, .limit = LONGEST_LINE_BYTES + 1), SAMPLER(15),
+    NUMBER(flags, 16), STRING(problem, 17), STRING(note, 18), NUMBER(samples, 19),
+    NUMBER(usable_samples, 20), NUMBER(cpu_time_ns, 21), NUMBER(lost_samples, 22),
+    NUMBER(lost_records, 23), RUN(counts, 24, C2C_COUNTS_WORDS),
+    UNION(missing_tables, 56, .since_format = 2), GREATEST(older_format, 57, .since_format = 2),
+};
+#undef ROW
+
+#define ROW label_row
+static const struct column labels[] = {
+    OWNER(recording, 1, TABLE_RECORDINGS), STRING(name, 2), STRING(value, 3),
+};
+#undef ROW
+
+#define ROW tally_row
+static const struct column tallies[] = {
+    OWNER(recording, 1, TABLE_RECORDINGS), ENUM(kind, 2, TALLY_KIND_COUNT, 3, SKIP_THE_ROW),
+    NUMBER(number, 3), STRING(name, 4), NUMBER(count, 5),
+};
+#undef ROW
+
+#define ROW binary_row
+static const struct column binaries[] = {
+    OWNER(recording, 1, TABLE_RECORDINGS), STRING(name, 2), STRING(path, 3), STRING(build_id, 4),
+    STRING(problem, 5), NUMBER(has_dwarf, 6), NUMBER(samples, 7), NUMBER(unsymbolized, 8),
+};
+#undef ROW
+
+#define ROW event_row
+static const struct column events[] = {
+    STRING(name, 1), NUMBER(occurrence, 2), STRING(group, 3), STRING(group_name, 4),
+    NUMBER(group_position, 5), SAMPLER(6), LEAST(position, 7), UNION(sample_type, 8),
+    NUMBER(recordings, 9), NUMBER(samples, 10), NUMBER(period, 11), NUMBER(lost_samples, 12),
+    NUMBER(filtered_samples, 13),
+};
+#undef ROW
+
+#define ROW count_row
+static const struct column counts[] = {
+    OWNER(recording, 1, TABLE_RECORDINGS), STRING(event, 2), NUMBER(group, 3), STRING(place, 4),
+    STRING(unit, 5), WIDE(millionths, 6), NUMBER(enabled_ns, 8), NUMBER(running_ns, 9),
+    NUMBER(counted, 10), NUMBER(not_counted, 11),
+};
+#undef ROW
+
+#define ROW function_row
+static const struct column functions[] = {
+    STRING(object, 1), STRING(name, 2), NUMBER(ordinal, 3), NUMBER(address, 4), NUMBER(mode, 5),
+    STRING(path, 6), LEAST(start, 7),
+};
+#undef ROW
+
+#define ROW site_row
+static const struct column sites[] = {
+    REFERENCE(function, 1, TABLE_FUNCTIONS), STRING(build_id, 2), NUMBER(address, 3),
+    NUMBER(symbol_offset, 4), STRING(source, 5), NUMBER(runtime_address, 6),
+};
+#undef ROW
+
+#define ROW frame_row
+static const struct column frames[] = {
+    NUMBER(depth, 1), REFERENCE(caller, 2, TABLE_FRAMES), REFERENCE(function, 3, TABLE_FUNCTIONS),
+};
+#undef ROW
+
+#define ROW thread_row
+static const struct column threads[] = {NUMBER(pid, 1), NUMBER(tid, 2), STRING(name, 3)};
+#undef ROW
+
+#define ROW hist_row
+#define KEPT(name) .dimension = DIMENSION_##name
+static const struct column hists[] = {
+    OWNER(event, 1, TABLE_EVENTS), REFERENCE(function, 2, TABLE_FUNCTIONS), STRING(comm, 3),
+    NUMBER(data_src, 4), STRING(data_object, 5), STRING(data_symbol, 6), NUMBER(data_page_bytes, 7),
+    REFERENCE(recording, 8, TABLE_RECORDINGS, KEPT(HOST)),
+    NUMBER(pid, 9, KEPT(PID)), STRING(process_name, 10, KEPT(PID)),
+    NUMBER(tid, 11, KEPT(TID)), STRING(thread_name, 12, KEPT(TID)),
+    NUMBER(cpu, 13, KEPT(CPU)), NUMBER(socket, 14, KEPT(CPU)),
+    STRING(source, 15, KEPT(SRCLINE)), RUN(exact_weight, 16, 3, KEPT(WEIGHT)),
+    NUMBER(data_address, 19, KEPT(DATA_ADDRESS)), NUMBER(data_symbol_offset, 20, KEPT(DATA_ADDRESS)),
+    NUMBER(data_line, 21, KEPT(DATA_ADDRESS)), NUMBER(data_space, 22, KEPT(DATA_ADDRESS)),
+    NUMBER(data_flags, 23, KEPT(DATA_ADDRESS)), REFERENCE(stack, 24, TABLE_FRAMES, KEPT(STACK)),
+    NUMBER(code_address, 25, KEPT(CODE_ADDRESS)), NUMBER(code_symbol_offset, 26, KEPT(CODE_ADDRESS)),
+    NUMBER(physical_address, 27, KEPT(PHYSICAL)),
+    STRING(type, 28, KEPT(TYPE)), NUMBER(type_offset, 29, KEPT(TYPE)), STRING(field, 30, KEPT(TYPE)),
+    NUMBER(samples, 31), NUMBER(period, 32), RUN(weight, 33, 3), NUMBER(weightless, 36),
+    WIDE(period_weight, 37),
+};
+#undef ROW
+
+#define ROW latency_row
+#define LATENCIES(owners) {                                                        \
+    OWNER(owner, 1, owners), NUMBER(bucket, 2, .limit = LATENCY_BUCKET_COUNT), NUMBER(samples, 3), \
+}
+static const struct column hist_latencies[] = LATENCIES(TABLE_HISTS);
+static const struct column line_latencies[] = LATENCIES(TABLE_LINES);
+static const struct column double_line_latencies[] = LATENCIES(TABLE_DOUBLE_LINES);
+#undef ROW
+
+#define ROW line_row
+static const struct column lines[] = {
+    ENUM(evidence, 1, EVIDENCE_COUNT, 2, EVIDENCE_INFERRED),
+    ENUM(kind, 2, LINE_KIND_COUNT, 6, LINE_TYPE), STRING(object, 3), STRING(name, 4),
+    NUMBER(index, 5), NUMBER(kernel, 6), LEAST(address, 7),
+    GREATEST(line_bytes, 8, .limit = 2 * LONGEST_LINE_BYTES + 1), NUMBER(instances, 9),
+    NUMBER(crowded_instances, 10), GREATEST(most_threads, 11), NUMBER(stalls, 12),
+    RUN(counts, 13, C2C_COUNTS_WORDS), RUN(judged.instances, 45, 9), RUN(judged.contended, 54, 9),
+};
+#undef ROW
+
+#define ROW line_host_row
+#define LINE_HOSTS(lines) {                                                                   \
+    OWNER(line, 1, lines), STRING(host, 2), SAMPLER(3), NUMBER(contended, 4), WIDE(cost, 5), \
+}
+static const struct column line_hosts[] = LINE_HOSTS(TABLE_LINES);
+static const struct column double_line_hosts[] = LINE_HOSTS(TABLE_DOUBLE_LINES);
+#undef ROW
+
+#define ROW access_row
+#define ACCESSES(lines) {                                                                       \
+    OWNER(line, 1, lines), STRING(holder, 2), NUMBER(offset, 3), STRING(field, 4),              \
+    ENUM(naming, 5, NAMING_COUNT, 8, NAMING_NONE), NUMBER(width_bytes, 6),                      \
+    REFERENCE(site, 7, TABLE_SITES), REFERENCE(callers, 8, TABLE_FRAMES),                       \
+    LEAST(line_offset, 9, .limit = OFFSET_LIMIT), GREATEST(most_threads, 10),                   \
+    GREATEST(most_cpus, 11), NUMBER(reads, 12), NUMBER(writes, 13), NUMBER(stalls, 14),         \
+    RUN(counts, 15, ACCESS_COUNTS_WORDS),                                                       \
+}
+static const struct column accesses[] = ACCESSES(TABLE_LINES);
+static const struct column double_accesses[] = ACCESSES(TABLE_DOUBLE_LINES);
+#undef ROW
+
+#define ROW member_row
+#define MEMBERS(lines) {                                                                        \
+    OWNER(line, 1, lines), STRING(holder, 2), NUMBER(offset, 3), NUMBER(bit_offset, 4),         \
+    NUMBER(bytes, 5), NUMBER(bits, 6), STRING(field, 7), STRING(field_type, 8),                 \
+    STRING(holder_type, 9), NUMBER(holder_bytes, 10), STRING(parent_type, 11), STRING(file, 12),\
+    NUMBER(file_line, 13), LEAST(line_offset, 14, .limit = OFFSET_LIMIT),                       \
+}
+static const struct column members[] = MEMBERS(TABLE_LINES);
+static const struct column double_members[] = MEMBERS(TABLE_DOUBLE_LINES);
+#undef ROW
+
+#define ROW pair_row
+#define PAIRS(lines) {                                                                          \
+    REFERENCE(line, 1, lines), OWNER(reader, 2, TABLE_FUNCTIONS),                               \
+    REFERENCE(writer, 3, TABLE_FUNCTIONS), NUMBER(reader_weight, 4), NUMBER(writer_stores, 5),  \
+}
+static const struct column pairs[] = PAIRS(TABLE_LINES);
+static const struct column double_pairs[] = PAIRS(TABLE_DOUBLE_LINES);
+#undef ROW
+
+#define ROW instance_row
+#define INSTANCES(lines, halves) {                                                              \
+    OWNER(recording, 1, TABLE_RECORDINGS), NUMBER(block, 2), NUMBER(half, 3, .limit = (halves)),\
+    OWNER(line, 4, lines), NUMBER(address, 5), REFERENCE(first_site, 6, TABLE_SITES),           \
+    ENUM(judgement, 7, JUDGEMENT_COUNT, 9, JUDGED_TOO_FEW), NUMBER(stalls, 8),                  \
+    NUMBER(physical_changes, 9), NUMBER(memory_nodes, 10), RUN(counts, 11, C2C_COUNTS_WORDS),   \
+}
+static const struct column instances[] = INSTANCES(TABLE_LINES, 2);
+static const struct column double_instances[] = INSTANCES(TABLE_DOUBLE_LINES, 1);
+#undef ROW
+
+#define ROW instance_access_row
+static const struct column instance_accesses[] = {
+    OWNER(recording, 1, TABLE_RECORDINGS), NUMBER(block, 2),
+    NUMBER(offset, 3, .limit = OFFSET_LIMIT), REFERENCE(site, 4, TABLE_SITES),
+    REFERENCE(thread, 5, TABLE_THREADS), REFERENCE(callers, 6, TABLE_FRAMES), NUMBER(cpu_node, 7),
+    NUMBER(first_cpu, 8), NUMBER(memory_node, 9), NUMBER(physical, 10), UNION(cpus, 11),
+    UNION(minor, 12), RUN(counts, 13, ACCESS_COUNTS_WORDS),
+};
+#undef ROW
+
+#define KEY_BEFORE(row, first_value) \
+    .key_words = offsetof(struct row, first_value) / WORD_BYTES, \
+    .row_words = sizeof(struct row) / WORD_BYTES
+#define ALL_KEY(row) \
+    .key_words = sizeof(struct row) / WORD_BYTES, .row_words = sizeof(struct row) / WORD_BYTES
+#define TABLE(id, text, list, ...) \
+    [TABLE_##id] = {.name = text, .columns = list, .column_count = LENGTH_OF(list), __VA_ARGS__}
+#define TWINS(id, text, list, double_list, ...)                             \
+    TABLE(id, text, list, .double_twin = TABLE_DOUBLE_##id, __VA_ARGS__),   \
+    TABLE(DOUBLE_##id, "double " text, double_list, .single_twin = TABLE_##id, __VA_ARGS__)
+
+static const struct schema schemas[TABLE_COUNT] = {
+    TABLE(RECORDINGS, "recordings", recordings, KEY_BEFORE(recording_row, digest_high)),
+    TABLE(LABELS, "labels", labels, ALL_KEY(label_row)),
+    TABLE(FACTS, "facts", labels, ALL_KEY(label_row)),
+    TABLE(TALLIES, "tallies", tallies, KEY_BEFORE(tally_row, count)),
+    TABLE(BINARIES, "binaries", binaries, KEY_BEFORE(binary_row, samples)),
+    TABLE(EVENTS, "events", events, KEY_BEFORE(event_row, position)),
+    TABLE(COUNTS, "counts", counts, KEY_BEFORE(count_row, millionths)),
+    TABLE(FUNCTIONS, "functions", functions, KEY_BEFORE(function_row, start), .is_dictionary = true),
+    TABLE(SITES, "sites", sites, ALL_KEY(site_row), .is_dictionary = true),
+    TABLE(FRAMES, "frames", frames, ALL_KEY(frame_row), .is_dictionary = true),
+    TABLE(THREADS, "threads", threads, ALL_KEY(thread_row), .is_dictionary = true),
+    TABLE(HISTS, "hists", hists, KEY_BEFORE(hist_row, samples)),
+    TABLE(HIST_LATENCIES, "hist latencies", hist_latencies, KEY_BEFORE(latency_row, samples)),
+    TWINS(LINES, "lines", lines, lines, KEY_BEFORE(line_row, address)),
+    TWINS(LINE_HOSTS, "line hosts", line_hosts, double_line_hosts,
+          KEY_BEFORE(line_host_row, contended)),
+    TWINS(LINE_LATENCIES, "line latencies", line_latencies, double_line_latencies,
+          KEY_BEFORE(latency_row, samples)),
+    TWINS(ACCESSES, "accesses", accesses, double_accesses, KEY_BEFORE(access_row, line_offset)),
+    TWINS(MEMBERS, "members", members, double_members, KEY_BEFORE(member_row, line_offset)),
+    TWINS(PAIRS, "pairs", pairs, double_pairs, KEY_BEFORE(pair_row, reader_weight)),
+    TWINS(INSTANCES, "instances", instances, double_instances, KEY_BEFORE(instance_row, line)),
+    TABLE(INSTANCE_ACCESSES, "instance accesses", instance_accesses,
+          KEY_BEFORE(instance_access_row, cpus)),
+};
+
+const enum table_id schema_order[TABLE_COUNT] = {
+    TABLE_RECORDINGS, TABLE_LABELS, TABLE_FACTS, TABLE_TALLIES, TABLE_BINARIES, TABLE_EVENTS,
+    TABLE_COUNTS, TABLE_FUNCTIONS, TABLE_FRAMES, TABLE_SITES, TABLE_THREADS, TABLE_HISTS,
+    TABLE_HIST_LATENCIES, TABLE_LINES, TABLE_LINE_HOSTS, TABLE_LINE_LATENCIES, TABLE_ACCESSES,
+    TABLE_MEMBERS, TABLE_PAIRS, TABLE_INSTANCES, TABLE_DOUBLE_LINES, TABLE_DOUBLE_LINE_HOSTS,
+    TABLE_DOUBLE_LINE_LATENCIES, TABLE_DOUBLE_ACCESSES, TABLE_DOUBLE_MEMBERS, TABLE_DOUBLE_PAIRS,
+    TABLE_DOUBLE_INSTANCES, TABLE_INSTANCE_ACCESSES,
+};
+/* clang-format on */
+
+const struct schema *schema_of(enum table_id table)
+{
+    assert(table < TABLE_COUNT);
+    return &schemas[table];
+}

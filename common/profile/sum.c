@@ -1,0 +1,70 @@
+#include "common/profile/sum.h"
+
+#include <inttypes.h>
+
+#define FIRST_COMPACTION_BYTES (UINT64_C(32) << 20)
+
+uint64_t profile_sum_bytes(const struct profile_sum *sum)
+{
+    uint64_t words = 0;
+
+    for (enum table_id table = 0; sum->profile && table < TABLE_COUNT; table++) {
+        words += sum->profile->tables[table].count * sum->profile->tables[table].row_words;
+    }
+    return words * sizeof(uint64_t);
+}
+
+/* Surplus instances pile up until a profile is finished, so do that whenever the sum has doubled.
+ */
+static bool keep_compact(struct profile_sum *sum, struct error *error)
+{
+    bool has_instances = profile_has(sum->profile, TABLE_INSTANCES) ||
+                         profile_has(sum->profile, TABLE_DOUBLE_INSTANCES);
+
+    if (profile_sum_bytes(sum) < max_u64(2 * sum->compacted_bytes, FIRST_COMPACTION_BYTES)) {
+        return true;
+    }
+    if (has_instances && !profile_finish(sum->profile, error)) {
+        return false;
+    }
+    sum->compacted_bytes = profile_sum_bytes(sum);
+    return sum->compacted_bytes <= sum->memory_limit_bytes / 2 ||
+           failure_refused(error,
+                           "the result would pass the limit of %" PRIu64 " MiB: select fewer "
+                           "recordings, or sort by fewer keys",
+                           sum->memory_limit_bytes >> 20);
+}
+
+bool profile_sum_add(struct profile_sum *sum, struct profile **part, struct error *error)
+{
+    AUTO_PROFILE struct profile *added = TAKE(*part);
+
+    if (sum->needs.dimensions & DIMENSION_HOST) {
+        profile_assume_host(added);
+    }
+    if (!sum->profile) {
+        sum->profile = TAKE(added);
+        return true;
+    }
+    return profile_merge(sum->profile, added, error) && keep_compact(sum, error);
+}
+
+bool profile_sum_take(struct profile_sum *sum, struct profile **profile, struct error *error)
+{
+    if (!sum->profile) {
+        sum->profile = profile_new(sum->needs);
+    }
+    if (!sum->profile) {
+        return failure_memory(error);
+    }
+    if (!sum->profile->finished && !profile_finish(sum->profile, error)) {
+        return false;
+    }
+    *profile = TAKE(sum->profile);
+    return true;
+}
+
+void profile_sum_release(struct profile_sum *sum)
+{
+    profile_free(TAKE(sum->profile));
+}
