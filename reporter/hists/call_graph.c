@@ -45,7 +45,7 @@ static const char *frame_name(struct graph_builder *builder, const struct call_n
                            function->address);
 }
 
-static double c2c_percent_of(const struct graph_builder *builder, const struct call_node *node)
+static double percent_of(const struct graph_builder *builder, const struct call_node *node)
 {
     const struct call_node *parent = node_at(builder, node->parent - 1);
     bool fractal = builder->style->kind == GRAPH_FRACTAL;
@@ -60,7 +60,7 @@ static const struct call_node *shown_node(const struct graph_builder *builder, u
 {
     const struct call_node *node = link_to(builder, index);
 
-    return node && c2c_percent_of(builder, node) >= builder->style->threshold ? node : NULL;
+    return node && percent_of(builder, node) >= builder->style->threshold ? node : NULL;
 }
 
 /* The next frame, if every chain through this node goes on to it. */
@@ -121,7 +121,7 @@ static void draw_branches(struct graph_builder *builder, const struct call_node 
     while (node && within_print_limit(builder)) {
         const struct call_node *next = shown_node(builder, node->next_sibling);
         const char *figure =
-            figure_text(builder, c2c_percent_of(builder, node), node->cost, node->samples);
+            figure_text(builder, percent_of(builder, node), node->cost, node->samples);
 
         draw_line(builder, "|", "");
         draw_line(builder, document_printf(builder->document, "%c--%s--", next ? '|' : ' ', figure),
@@ -258,7 +258,7 @@ static void add_branch_data(struct graph_builder *builder, struct table_row *row
         }
         struct value cells[] = {
             document_text_list(document, frames.items, frames.count),
-            value_percent(c2c_percent_of(builder, node), 2),
+            value_percent(percent_of(builder, node), 2),
             value_count(node->samples),
             hist_table_value_of_sum(wide_value(node->cost)),
         };

@@ -17,7 +17,7 @@ void metrics_add_list(struct document *document, const struct catalog *catalog,
     struct table *table =
         document_add_table(document, &document->root, STYLE(.key = "metrics"), SHAPE(columns, 0));
 
-    document_add_key(document, facts, "schema", value_count(1));
+    document_add_key(document, facts, "schema", value_count(JSON_SCHEMA));
     document_add_key(document, facts, "model", value_text(catalog->model));
     for (size_t i = 0; i < catalog->metrics.count; i++) {
         const struct metric *metric = &catalog->metrics.items[i];
