@@ -41,18 +41,36 @@ static size_t read_entries(const struct sample *sample, struct stack_entry *entr
     return count;
 }
 
-struct callers stacks_nearest_callers(const struct sample *sample)
+unsigned stacks_reader_extras(const struct recording_info *info)
+{
+    return info->sample_types & PERF_SAMPLE_CALLCHAIN ? SAMPLE_STACKS : 0U;
+}
+
+bool stacks_find_callers(struct worker *worker, const struct sample *sample, space_id space,
+                         struct callers *callers, struct error *error)
 {
     struct stack_entry entries[NEAREST_CALLERS + 1];
     size_t count = read_entries(sample, entries, LENGTH_OF(entries));
-    struct callers callers = {0};
+    const struct code *code =
+        code_at(worker, sample->mode, space, sample->ip, sample->time_ns, error);
 
+    if (!code) {
+        return false;
+    }
     /* The first entry is where the sample was taken, not a caller. */
     for (size_t i = 1; i < count; i++) {
-        callers.addresses[i - 1] = entries[i].address;
-        callers.modes |= (uint64_t)entries[i].mode << 8 * (i - 1);
+        const struct stack_entry *entry = &entries[i];
+
+        /* Without frame pointers, the chain runs on through whatever the register held. With no
+         * binary at hand, maps may be missing too, and the chain is kept as perf shows it. */
+        if (code->location.image && entry->mode == PERF_RECORD_MISC_USER &&
+            !worker_mapping(worker, space, entry->address, sample->time_ns)->mapping) {
+            break;
+        }
+        callers->addresses[i - 1] = entry->address;
+        callers->modes |= (uint64_t)entry->mode << 8 * (i - 1);
     }
-    return callers;
+    return true;
 }
 
 static bool add_frames(struct worker *worker, const struct stack_entry *entries, size_t count,

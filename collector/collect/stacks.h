@@ -15,7 +15,17 @@ struct callers {
     uint64_t modes; /* a byte for each */
 };
 
-struct callers stacks_nearest_callers(const struct sample *sample);
+/* What a sample reader must be asked for to find callers; 0 if the recording has none. */
+unsigned stacks_reader_extras(const struct recording_info *info);
+
+static inline bool stacks_sample_has_callers(const struct sample *sample)
+{
+    return sample->stack != NULL;
+}
+
+/* `callers` starts zeroed. The worker's last lookup of code does not survive this. */
+MUST_CHECK bool stacks_find_callers(struct worker *worker, const struct sample *sample,
+                                    space_id space, struct callers *callers, struct error *error);
 
 /* Both give the innermost frame, or 0 if there is none. */
 MUST_CHECK bool stacks_add_callers(struct worker *worker, const struct callers *callers,

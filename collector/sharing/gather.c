@@ -126,8 +126,9 @@ static inline bool keep_sample(struct gatherer *gatherer, const struct sample *s
         .space = thread->space,
     };
 
-    if (sample->stack) {
-        key.callers = stacks_nearest_callers(sample);
+    if (stacks_sample_has_callers(sample) &&
+        !stacks_find_callers(gatherer->worker, sample, key.space, &key.callers, error)) {
+        return false;
     }
     struct seen_context *context = row_set_upsert(&gatherer->contexts, &key);
     if (!context || gatherer->contexts.count > UINT32_MAX / WORKER_LIMIT) {
@@ -351,10 +352,11 @@ static bool unite_contexts(struct gather *gather, struct error *error)
 static bool start_gatherers(struct gather *gather, struct error *error)
 {
     struct collection *collection = gather->collection;
-    bool has_stacks = collection->info->sample_types & PERF_SAMPLE_CALLCHAIN;
+    unsigned extras = stacks_reader_extras(collection->info);
+    bool has_stacks = extras != 0;
 
     gather->infers = inferred_is_wanted(collection);
-    unsigned extras = (has_stacks ? SAMPLE_STACKS : 0U) | (gather->infers ? SAMPLE_REGISTERS : 0U);
+    extras |= gather->infers ? SAMPLE_REGISTERS : 0U;
 
     for (size_t i = 0; i < collection->worker_count; i++) {
         struct gatherer *gatherer = &gather->gatherers[i];

@@ -3,21 +3,7 @@
 #ifndef COLLECTOR_SHARING_INSTANCE_H
 #define COLLECTOR_SHARING_INSTANCE_H
 
-#include "collector/sharing/block_sums.h"
-
-/* An object of a known type that lies in anonymous or shared memory. */
-struct typed_object {
-    const struct data_type *type;
-    int64_t start;        /* from the start of the instance; may be before it */
-    bool unknown_element; /* `start` is as if the access were to element 0 of an array in it */
-    enum naming naming;
-    const struct site_sum *site; /* whose instruction gave the type */
-    const struct mapped_object *program;
-};
-
-enum {
-    TYPED_OBJECT_LIMIT = 128
-};
+#include "collector/sharing/typed_objects.h"
 
 struct instance {
     struct block_sums *sums;
@@ -46,7 +32,8 @@ struct instance {
     /* From instance_identify */
     struct typed_object *objects; /* borrowed scratch, with room for TYPED_OBJECT_LIMIT */
     size_t object_count;
-    struct arena *names; /* borrowed scratch */
+    struct arena *names;        /* borrowed scratch */
+    struct line_naming *naming; /* in `names`; what the steps that name it pass on */
 
     row_id line;
 };
@@ -102,12 +89,5 @@ MUST_CHECK bool instance_identify(struct instance *instance, struct line_row *li
 MUST_CHECK bool instance_add_accesses(struct instance *instance, struct error *error);
 MUST_CHECK bool instance_add_members(struct instance *instance, struct error *error);
 MUST_CHECK bool instance_add_pairs(struct instance *instance, struct error *error);
-
-/* typed_objects.c: fills `objects` from the instructions of the named sites. */
-MUST_CHECK bool instance_find_objects(struct instance *instance, struct error *error);
-
-/* The object that a site's instruction gave, or else the only one at its offset; or NULL. */
-const struct typed_object *instance_object_of(const struct instance *instance,
-                                              const struct site_sum *site);
 
 #endif
