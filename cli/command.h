@@ -2,6 +2,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
+#include "cli/overwrite.h"
 #include "common/util/error.h"
 
 enum exit_status {
@@ -21,6 +22,7 @@ struct command {
     /* argv holds what follows the name. NULL if it has subcommands. */
     int (*run)(int argc, char **argv);
     const struct command *const *subcommands; /* ends with NULL */
+    enum file_kind writes;                    /* what its --output is */
 };
 
 /* Runs the command, or the subcommand that argv names. */

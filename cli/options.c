@@ -18,6 +18,7 @@ struct parser {
     char **next; /* the words that are left */
     char **end;
     bool wants_help;
+    string_list inputs; /* the arguments, and the values of options, that may name what is read */
 };
 
 struct match {
@@ -105,21 +106,61 @@ static void store_switch(const struct match *match)
     }
 }
 
+static bool is_among(const char *word, const char *const *words)
+{
+    while (*words && strcmp(*words, word) != 0) {
+        words++;
+    }
+    return *words != NULL;
+}
+
+static bool is_long_option(const struct parser *parser, const char *word)
+{
+    return text_starts_with(word, "--") &&
+           find_option(parser, 0, word + 2, strcspn(word + 2, "=")).spec;
+}
+
+/* An unset variable gives an empty word if it is quoted, and else lets the next option slide in. */
+static bool take_value(struct parser *parser, const struct option_spec *spec, const char *attached,
+                       const char **value, struct error *error)
+{
+    static const char *const default_if_empty[] = {"buildid-dir", "keep", "sort", NULL};
+
+    if (!attached && (parser->next == parser->end || is_long_option(parser, *parser->next))) {
+        return failure_usage(error, "--%s needs a value: %s", spec->name, spec->value_name);
+    }
+    *value = attached ? attached : *parser->next++;
+    return **value || spec->kind == OPTION_IGNORED || is_among(spec->name, default_if_empty) ||
+           failure_usage(error,
+                         "--%s is empty, as from an unset variable; write --%s %s, or leave it out",
+                         spec->name, spec->name, spec->value_name);
+}
+
+static bool names_input(const struct option_spec *spec)
+{
+    static const char *const value_names[] = {"FILE", "SOURCE", "RECORDING", "PROGRAM", NULL};
+
+    return strcmp(spec->name, "output") != 0 && is_among(spec->value_name, value_names);
+}
+
 /* `attached` is the value that came in the option's own word, or NULL. */
 static bool apply(struct parser *parser, const struct match *match, const char *attached,
                   struct error *error)
 {
     const struct option_spec *spec = match->spec;
+    const char *value;
 
     if (!spec->value_name) {
         store_switch(match);
         return !attached || failure_usage(error, "--%s takes no value", spec->name);
     }
-    if (!attached && parser->next == parser->end) {
-        return failure_usage(error, "--%s needs a value: %s", spec->name, spec->value_name);
+    if (!take_value(parser, spec, attached, &value, error)) {
+        return false;
     }
-    return store_value(match, attached ? attached : *parser->next++, error) ||
-           failure_within(error, "--%s", spec->name);
+    if (names_input(spec) && !ARRAY_PUSH(&parser->inputs, value)) {
+        return failure_memory(error);
+    }
+    return store_value(match, value, error) || failure_within(error, "--%s", spec->name);
 }
 
 static bool parse_long(struct parser *parser, const char *word, struct error *error)
@@ -170,7 +211,8 @@ static bool parse_words(struct parser *parser, string_list *arguments, struct er
                 return failure_usage(error, "hitmap %s takes no argument such as '%s'",
                                      parser->command->name, word);
             }
-            parsed = ARRAY_PUSH(arguments, word) || failure_memory(error);
+            parsed = (ARRAY_PUSH(arguments, word) && ARRAY_PUSH(&parser->inputs, word)) ||
+                     failure_memory(error);
         } else if (strcmp(word, "--") == 0) {
             options_ended = true;
         } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
@@ -230,14 +272,35 @@ static void print_help(const struct parser *parser)
     print_indented(command->examples, 2, 0);
 }
 
+/* The value of an option of text, or NULL. */
+static const char *text_of(const struct parser *parser, const char *name)
+{
+    struct match match = find_option(parser, 0, name, strlen(name));
+
+    return match.spec && match.spec->kind == OPTION_TEXT ? *(const char **)match.field : NULL;
+}
+
+static bool check_outputs(const struct parser *parser, struct error *error)
+{
+    const char *file = text_of(parser, "output");
+    const char *nights = text_of(parser, "out");
+
+    return (!file || overwrite_check(file, parser->command->writes, &parser->inputs, error)) &&
+           (!nights || overwrite_check_nights(nights, &parser->inputs, error));
+}
+
 bool options_parse(const struct command *command, const struct option_group *groups,
                    size_t group_count, int argc, char **argv, string_list *arguments, int *status)
 {
-    struct parser parser = {command, groups, group_count, argv, argv + argc, false};
+    struct parser parser = {command, groups, group_count, argv, argv + argc, false, {0}};
     struct error error;
 
     *status = EXIT_DONE;
-    if (!parse_words(&parser, arguments, &error)) {
+
+    bool parsed = parse_words(&parser, arguments, &error) &&
+                  (parser.wants_help || check_outputs(&parser, &error));
+    free(parser.inputs.items);
+    if (!parsed) {
         *status = command_fail(&error);
         return false;
     }

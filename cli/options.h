@@ -4,6 +4,10 @@
  * Options and arguments mix freely; "--" ends the options. A value follows as "--name=V",
  * "--name V", "-nV" or "-n V". Long names must be typed whole, so that a new option never breaks a
  * script. Strings are borrowed from argv.
+ *
+ * Slips are refused here, so in every command and before any work: an empty value, and an --output
+ * (or nightly's --out) that overwrite.h forbids. For that, a command's inputs are its arguments and
+ * the options whose value is called FILE, SOURCE, RECORDING or PROGRAM.
  */
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H

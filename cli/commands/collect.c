@@ -6,6 +6,7 @@
 #include "cli/sources/save.h"
 #include "cli/sources/warnings.h"
 #include "collector/sources/source_job.h"
+#include "common/cluster/limits.h"
 #include "common/profile/label.h"
 
 struct collect_arguments {
@@ -60,12 +61,24 @@ struct sending {
     atomic_size_t count;
 };
 
+static bool warn_if_future(const struct profile *profile, struct error *error)
+{
+    struct future_recordings found = future_find(profile, future_start());
+    CLEANUP(gaps_release) struct gaps warnings = {0};
+
+    return future_warn(&found, FUTURE_INCLUDED, &warnings, error) &&
+           warnings_print(&warnings, error);
+}
+
 static bool send_collected(void *context, size_t worker, const struct source *source,
                            struct profile **profile, struct error *error)
 {
     struct sending *sending = context;
 
     (void)worker;
+    if (!warn_if_future(*profile, error)) {
+        return false;
+    }
     /* Recordings that are sent together mostly lack the same symbols. */
     if (atomic_fetch_add(&sending->count, 1) == 0 && !sending->quiet &&
         !warnings_print_missing_symbols(*profile, error)) {
@@ -148,6 +161,7 @@ static int run(int argc, char **argv)
         return command_fail(&error);
     }
     request.stamp = &arguments.stamp;
+    request.profile_limit_bytes = arguments.delivery.cluster ? UPLOAD_LIMIT_BYTES : 0;
     arguments.sources.replace = arguments.delivery.replace;
     return arguments.output ? sources_save(&arguments.sources, &request, arguments.output)
                             : send_to_cluster(&arguments, &request);
@@ -165,4 +179,5 @@ const struct command collect_command = {
                 "hitmap collect perf.data --cluster collector.conf --spool /var/spool/hitmap\n"
                 "hitmap collect --cluster collector.conf --spool /var/spool/hitmap",
     .run = run,
+    .writes = FILE_KIND_PROFILE,
 };

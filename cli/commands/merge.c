@@ -59,4 +59,5 @@ const struct command merge_command = {
         "hitmap merge profiles/ -o fleet.hitmap\n"
         "hitmap merge --cluster reporter.conf --since yesterday --until today -o day.hitmap",
     .run = run,
+    .writes = FILE_KIND_PROFILE,
 };

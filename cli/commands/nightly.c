@@ -28,6 +28,8 @@ static const struct option_spec nightly_specs[] = {
      "cluster, else the recordings' own)"},
     {0, "keep-nights", "N", OPTION_NUMBER, FIELD(publishing.kept_nights),
      "remove all but the newest N nights (default 90; 0 keeps all)"},
+    {0, "overwrite", NULL, OPTION_FLAG, FIELD(publishing.overwrite),
+     "replace the day's night even if it is fuller than this one"},
     {0, "event-dir", "DIR", OPTION_TEXT, FIELD(publishing.metrics.event_dir),
      "also show the metrics of the night's perf stat counts"},
     {'M', "metrics", "LIST", OPTION_LIST, FIELD(publishing.metrics.lists),
@@ -45,7 +47,7 @@ static bool gather(struct nightly *nightly, struct error *error)
 {
     const struct publish_options *publishing = &nightly->publishing;
 
-    if (!publishing->folder || !*publishing->folder) {
+    if (!publishing->folder) {
         return failure_usage(error, "nightly needs --out DIR");
     }
     if (publishing->metrics.lists.count && !publishing->metrics.event_dir) {

@@ -143,4 +143,5 @@ const struct command record_command = {
                 "hitmap record -p 1234 --duration 10s -o server.data\n"
                 "hitmap record -a --duration 10s --dry-run",
     .run = run,
+    .writes = FILE_KIND_RECORDING,
 };

@@ -129,4 +129,5 @@ const struct command metrics_record_command = {
     .examples = "hitmap metrics record --event-dir perfmon -M TopdownL2,contention --duration 30s\n"
                 "hitmap metrics record --event-dir perfmon -M TopdownL3 --no-all-cpus -- ./bench",
     .run = run,
+    .writes = FILE_KIND_COUNTS,
 };

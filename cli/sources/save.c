@@ -20,20 +20,12 @@ bool sources_storing_request(const string_list *keep, struct source_request *req
     return true;
 }
 
-/* A slip such as `collect -o *.data` must not cost a recording. */
-static bool check_destination(const char *path, struct error *error)
+static bool refuse_terminal(const char *path, struct error *error)
 {
     AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    char head[PROFILE_MAGIC_BYTES];
 
-    if (descriptor >= 0 && isatty(descriptor)) {
-        return failure_usage(error, "a profile is not text: write it to a file or a pipe");
-    }
-    if (descriptor >= 0 && pread(descriptor, head, sizeof(head), 0) == sizeof(head) &&
-        recording_sniff(head, sizeof(head))) {
-        return failure_usage(error, "%s: will not write a profile over a recording", path);
-    }
-    return true;
+    return descriptor < 0 || !isatty(descriptor) ||
+           failure_usage(error, "a profile is not text: write it to a file or a pipe");
 }
 
 int sources_save(const struct source_options *options, const struct source_request *request,
@@ -43,8 +35,7 @@ int sources_save(const struct source_options *options, const struct source_reque
     const char *destination = strcmp(path, "-") == 0 ? "/dev/stdout" : path;
     struct error error;
 
-    if (!check_destination(destination, &error) ||
-        !sources_load(options, request, &loaded, &error)) {
+    if (!refuse_terminal(destination, &error) || !sources_load(options, request, &loaded, &error)) {
         return command_fail(&error);
     }
     uint64_t lacking = request->needs.dimensions & ~loaded.profile->has.dimensions;

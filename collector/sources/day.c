@@ -1,5 +1,6 @@
 #include "collector/sources/day.h"
 
+#include "collector/sources/future.h"
 #include "common/util/timestamp.h"
 
 /* When a profile's dated recordings start. */
@@ -15,7 +16,8 @@ static uint64_t start_of_day(uint64_t time_ns)
     return time_ns - time_ns % NS_PER_DAY;
 }
 
-static struct period period_of(const struct profile *profile)
+/* Recordings that start at `end_ns` or later count as undated. */
+static struct period period_of(const struct profile *profile, uint64_t end_ns)
 {
     const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
     size_t count = profile_count(profile, TABLE_RECORDINGS);
@@ -24,13 +26,15 @@ static struct period period_of(const struct profile *profile)
     for (size_t i = 0; i < count; i++) {
         uint64_t start_ns = recordings[i].start_ns;
 
-        if (start_ns) {
+        if (start_ns && start_ns < end_ns) {
             period.first_ns = period.dated++ ? min_u64(period.first_ns, start_ns) : start_ns;
             period.last_ns = max_u64(period.last_ns, start_ns);
         }
     }
     for (size_t i = 0; period.dated && i < count; i++) {
-        period.on_last_day += recordings[i].start_ns >= start_of_day(period.last_ns);
+        uint64_t start_ns = recordings[i].start_ns;
+
+        period.on_last_day += start_ns >= start_of_day(period.last_ns) && start_ns < end_ns;
     }
     return period;
 }
@@ -39,6 +43,7 @@ struct day_reader {
     const struct source_options *options;
     struct source_progress progress;
     struct loaded_sources *loaded;
+    bool wants_future; /* the user named a time there */
 };
 
 static bool load(const struct day_reader *reader, const struct source_options *options,
@@ -48,6 +53,7 @@ static bool load(const struct day_reader *reader, const struct source_options *o
         .needs = {.tables = ALL_TABLES},
         .for_storing = true,
         .may_be_empty = may_be_empty,
+        .without_future = !reader->wants_future,
     };
 
     profile_free(TAKE(reader->loaded->profile));
@@ -90,7 +96,7 @@ static bool load_last_whole_day(const struct day_reader *reader, uint64_t *day_n
     if (!sources_read(&earlier, &only_recordings, reader->progress, &listing, error)) {
         return false;
     }
-    uint64_t last_ns = period_of(listing.profile).last_ns;
+    uint64_t last_ns = period_of(listing.profile, yesterday_ns).last_ns;
     if (!last_ns) {
         return failure(error, "the cluster has no recording of %s; choose another day with --day",
                        timestamp_format_day(yesterday_ns).text);
@@ -116,7 +122,8 @@ static bool load_given_sources(const struct day_reader *reader, uint64_t *day_ns
     if (!load(reader, reader->options, false, error)) {
         return false;
     }
-    struct period period = period_of(reader->loaded->profile);
+    struct period period =
+        period_of(reader->loaded->profile, reader->wants_future ? UINT64_MAX : future_start());
     if (period.dated == 0) {
         *day_ns = is_chosen ? *day_ns : start_of_day(timestamp_now());
         return is_chosen || quiet ||
@@ -145,7 +152,9 @@ static bool load_given_sources(const struct day_reader *reader, uint64_t *day_ns
 bool day_read_sources(const struct source_options *options, struct source_progress progress,
                       uint64_t *day_ns, struct loaded_sources *loaded, struct error *error)
 {
-    const struct day_reader reader = {options, progress, loaded};
+    bool wants_future =
+        max_u64(start_of_day(*day_ns), options->selection.since_ns) >= future_start();
+    const struct day_reader reader = {options, progress, loaded, wants_future};
     bool read;
 
     *day_ns = start_of_day(*day_ns);

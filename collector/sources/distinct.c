@@ -65,6 +65,9 @@ static bool list_recordings(void *context, size_t worker, size_t index, struct e
                        "cannot be split; select from the profiles that it was merged from",
                        stored->source->path, stored->selected, stored->entries.count);
     }
+    if (stored->selected && source_job_leaves_out_future(choice->job, profile)) {
+        stored->selected = 0;
+    }
     return true;
 }
 

@@ -66,6 +66,11 @@ bool source_job_start(struct source_job *job, const struct source_options *optio
     const char *default_path = "perf.data";
     string_list paths = options->paths.count ? options->paths : (string_list){&default_path, 1, 1};
     uint64_t threads = options->reading.thread_count;
+    const struct source_search search = {
+        .with_counts = request->needs.tables & TABLE_BIT(TABLE_COUNTS),
+        .profile_limit_bytes =
+            request->profile_limit_bytes ? request->profile_limit_bytes : PROFILE_FILE_LIMIT_BYTES,
+    };
 
     *job = (struct source_job){
         .options = options,
@@ -76,9 +81,7 @@ bool source_job_start(struct source_job *job, const struct source_options *optio
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .claims = ROW_SET_OF(struct recording_claim, digest_high),
     };
-    return source_list_find(&paths, request->needs.tables & TABLE_BIT(TABLE_COUNTS), &job->list,
-                            gaps, error) &&
-           check_kinds(job, error) &&
+    return source_list_find(&paths, search, &job->list, gaps, error) && check_kinds(job, error) &&
            collector_new(&options->reading.symbols, &job->collector, error);
 }
 
@@ -115,6 +118,23 @@ bool source_job_selects(struct source_job *job, const struct profile *profile, r
     job->undated += row->start_ns == 0 && !selection_takes_time(selection, 0);
     pthread_mutex_unlock(&job->lock);
     return false;
+}
+
+bool source_job_leaves_out_future(struct source_job *job, const struct profile *profile)
+{
+    const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
+    size_t count = profile_count(profile, TABLE_RECORDINGS);
+
+    if (!job->future_ns || future_find(profile, job->future_ns).count < count) {
+        return false;
+    }
+    pthread_mutex_lock(&job->lock);
+    job->unselected += count;
+    for (size_t i = 0; i < count; i++) {
+        future_add(&job->future, profile, &recordings[i]);
+    }
+    pthread_mutex_unlock(&job->lock);
+    return true;
 }
 
 /* Copies of a recording give one profile, so whichever comes first may supply it. */
@@ -251,7 +271,8 @@ static bool read_any(const struct source_reading *run, const struct source *sour
                                       : !read_recording(run, source, share, profile, error)) {
         return false;
     }
-    if (*profile && !source_job_selects(run->job, *profile, 1)) {
+    if (*profile && (!source_job_selects(run->job, *profile, 1) ||
+                     source_job_leaves_out_future(run->job, *profile))) {
         profile_free(TAKE(*profile));
     }
     return !*profile || !run->job->request->for_storing || profile_seal(*profile, error);

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "collector/sources/future.h"
 #include "collector/sources/source_list.h"
 #include "collector/sources/sources.h"
 
@@ -33,13 +34,15 @@ struct source_job {
     struct collector *collector;
     size_t thread_count;
     struct source_progress progress;
-    bool is_single; /* there is known to be one recording */
+    bool is_single;     /* there is known to be one recording */
+    uint64_t future_ns; /* if the caller sets it, recordings from then on are left out */
 
     pthread_mutex_t lock; /* for `gaps` and what follows */
     struct row_set claims;
     double sources_done;
     size_t unselected;
     size_t undated;
+    struct future_recordings future; /* left out */
 };
 
 /* Finds the sources. Release the job even if this fails. */
@@ -62,5 +65,8 @@ MUST_CHECK bool source_job_decode(const struct source *source, struct profile_ne
 
 /* Whether the selection takes this recording. Counts those that it does not. */
 bool source_job_selects(struct source_job *job, const struct profile *profile, row_id recording);
+
+/* Whether every recording of the profile is from the future, and so left out. Counts them if so. */
+bool source_job_leaves_out_future(struct source_job *job, const struct profile *profile);
 
 #endif

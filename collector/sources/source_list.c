@@ -21,7 +21,7 @@ enum {
 struct finder {
     struct source_list *list;
     struct gaps *gaps;
-    bool with_counts;
+    struct source_search search;
     struct row_set seen; /* device and inode: one file is listed once, and links cannot loop */
 };
 
@@ -126,7 +126,8 @@ static bool add_file(struct finder *finder, const char *path, bool is_stream, bo
         error_set_errno(error, "%s: cannot open", source.path);
         return skip(finder, error);
     }
-    if (!recognize(source.descriptor, named || finder->with_counts, &source, &known, error)) {
+    if (!recognize(source.descriptor, named || finder->search.with_counts, &source, &known,
+                   error)) {
         return skip(finder, error);
     }
     if (!known) {
@@ -137,11 +138,13 @@ static bool add_file(struct finder *finder, const char *path, bool is_stream, bo
         return !(named || is_named_like_ours(path)) ||
                gaps_add(finder->gaps, error, "%s: offset 0: %s", source.path, cause);
     }
+    source.limit_bytes =
+        source.kind == SOURCE_COUNTS ? STAT_TEXT_SIZE_LIMIT : finder->search.profile_limit_bytes;
     if (!is_stream) {
         source_release(&source);
         source.descriptor = -1;
     } else if (source.kind != SOURCE_RECORDING &&
-               !file_read_descriptor(source.descriptor, source.path, PROFILE_FILE_LIMIT_BYTES,
+               !file_read_descriptor(source.descriptor, source.path, source.limit_bytes,
                                      &source.head, error)) {
         return skip(finder, error);
     }
@@ -214,10 +217,10 @@ static bool add_path(struct finder *finder, const char *path, unsigned depth, st
     return (is_stream && !named) || add_file(finder, path, is_stream, named, error);
 }
 
-bool source_list_find(const string_list *arguments, bool with_counts, struct source_list *list,
-                      struct gaps *gaps, struct error *error)
+bool source_list_find(const string_list *arguments, struct source_search search,
+                      struct source_list *list, struct gaps *gaps, struct error *error)
 {
-    CLEANUP(finder_release) struct finder finder = {list, gaps, with_counts, row_set_empty(3, 3)};
+    CLEANUP(finder_release) struct finder finder = {list, gaps, search, row_set_empty(3, 3)};
 
     for (size_t i = 0; i < arguments->count; i++) {
         if (!add_path(&finder, arguments->items[i], 0, error)) {
@@ -239,8 +242,6 @@ void source_list_release(struct source_list *list)
 bool source_contents(const struct source *source, struct buffer *storage,
                      const struct buffer **contents, struct error *error)
 {
-    size_t limit = source->kind == SOURCE_COUNTS ? STAT_TEXT_SIZE_LIMIT : PROFILE_FILE_LIMIT_BYTES;
-
     *contents = source->descriptor >= 0 ? &source->head : storage;
-    return source->descriptor >= 0 || file_read(source->path, limit, storage, error);
+    return source->descriptor >= 0 || file_read(source->path, source->limit_bytes, storage, error);
 }

@@ -14,11 +14,17 @@ enum source_kind {
 struct source {
     enum source_kind kind;
     const char *path;
+    size_t limit_bytes; /* for all but a recording */
     /* A pipe can be read only once: `head` is what has been, which for all but a recording is
      * everything. The descriptor is -1 for a file. */
     int descriptor;
     struct buffer head;
     bool skipped; /* see distinct.h */
+};
+
+struct source_search {
+    bool with_counts; /* also take the perf stat output that is in a folder */
+    size_t profile_limit_bytes;
 };
 
 /* Starts zeroed, and owns everything. */
@@ -29,10 +35,9 @@ struct source_list {
 
 /*
  * Searches folders, in name order, passing over hidden entries and files of other kinds. What was
- * named, or is named like a recording or profile, and cannot be used becomes a gap. perf stat
- * output in a folder is taken only if `with_counts`.
+ * named, or is named like a recording or profile, and cannot be used becomes a gap.
  */
-MUST_CHECK bool source_list_find(const string_list *arguments, bool with_counts,
+MUST_CHECK bool source_list_find(const string_list *arguments, struct source_search search,
                                  struct source_list *list, struct gaps *gaps, struct error *error);
 
 void source_list_release(struct source_list *list);

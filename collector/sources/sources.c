@@ -85,6 +85,10 @@ static bool explain_nothing_read(const struct source_job *job, struct error *err
     const string_list *paths = &job->options->paths;
     const string_list *gaps = &job->gaps->lines;
 
+    if (job->future.count) {
+        return failure(
+            error, "only recordings from the future are selected; to take them, name their time");
+    }
     if (job->unselected) {
         return failure(error, "the selection takes none of the %zu recordings", job->unselected);
     }
@@ -100,6 +104,18 @@ static bool explain_nothing_read(const struct source_job *job, struct error *err
                    paths->count ? paths->items[0] : "perf.data");
 }
 
+/* From when on recordings are left out, or 0. A window with no end would hold them for years. */
+static uint64_t future_to_leave_out(const struct source_options *options,
+                                    const struct source_request *request)
+{
+    const struct selection *selection = &options->selection;
+    bool is_open_ended = selection->since_ns && !selection->until_ns;
+    uint64_t future_ns = future_start();
+
+    return (is_open_ended || request->without_future) && selection->since_ns < future_ns ? future_ns
+                                                                                         : 0;
+}
+
 static bool read_files(const struct source_options *options, const struct source_request *request,
                        struct source_progress progress, struct loaded_sources *loaded,
                        struct error *error)
@@ -107,9 +123,13 @@ static bool read_files(const struct source_options *options, const struct source
     CLEANUP(source_job_release) struct source_job job;
     const struct source *last_source;
 
-    if (!source_job_start(&job, options, request, progress, &loaded->gaps, error) ||
-        !distinct_choose_sources(&job, error) ||
-        !sum_sources(&job, &loaded->profile, &last_source, error)) {
+    if (!source_job_start(&job, options, request, progress, &loaded->gaps, error)) {
+        return false;
+    }
+    job.future_ns = future_to_leave_out(options, request);
+    if (!distinct_choose_sources(&job, error) ||
+        !sum_sources(&job, &loaded->profile, &last_source, error) ||
+        !future_warn(&job.future, FUTURE_LEFT_OUT, &loaded->warnings, error)) {
         return false;
     }
     size_t recordings = profile_count(loaded->profile, TABLE_RECORDINGS);
@@ -135,6 +155,35 @@ static bool read_files(const struct source_options *options, const struct source
            explain_nothing_read(&job, error);
 }
 
+/* Recordings from the future are rare, so it costs least to ask again when some turn up. */
+static bool query_without_future(const struct cluster_config *config, struct query query,
+                                 uint64_t future_ns, struct loaded_sources *loaded,
+                                 struct error *error)
+{
+    struct selection bounded = *query.selection;
+
+    if (!query_run(config, &query, &loaded->profile, &loaded->gaps, error)) {
+        return false;
+    }
+    if (!future_ns || (bounded.until_ns && bounded.until_ns <= future_ns)) {
+        return true;
+    }
+    struct future_recordings found = future_find(loaded->profile, future_ns);
+    if (found.count == 0) {
+        return true;
+    }
+    bounded.until_ns = future_ns;
+    query.selection = &bounded;
+    profile_free(TAKE(loaded->profile));
+    gaps_release(&loaded->gaps);
+    if (!query_run(config, &query, &loaded->profile, &loaded->gaps, error)) {
+        return false;
+    }
+    /* A shard may have filed some under their time of arrival, and those stay. */
+    found.count -= min_u64(found.count, future_find(loaded->profile, future_ns).count);
+    return future_warn(&found, FUTURE_LEFT_OUT, &loaded->warnings, error);
+}
+
 static bool read_cluster(const struct source_options *options, const struct source_request *request,
                          struct loaded_sources *loaded, struct error *error)
 {
@@ -158,7 +207,8 @@ static bool read_cluster(const struct source_options *options, const struct sour
     return config_load(options->cluster, &config, error) &&
            (!config.exposed ||
             gaps_add(&loaded->warnings, error, EXPOSED_CONFIG_WARNING, options->cluster)) &&
-           query_run(&config, &query, &loaded->profile, &loaded->gaps, error);
+           query_without_future(&config, query, future_to_leave_out(options, request), loaded,
+                                error);
 }
 
 static bool check_completeness(const struct source_request *request, struct loaded_sources *loaded,
@@ -196,7 +246,12 @@ bool sources_read(const struct source_options *options, const struct source_requ
     }
     bool read = options->cluster ? read_cluster(options, request, loaded, error)
                                  : read_files(options, request, progress, loaded, error);
-    return read && check_completeness(request, loaded, error);
+    if (!read) {
+        return false;
+    }
+    struct future_recordings included = future_find(loaded->profile, future_start());
+    return future_warn(&included, FUTURE_INCLUDED, &loaded->warnings, error) &&
+           check_completeness(request, loaded, error);
 }
 
 void loaded_sources_release(struct loaded_sources *loaded)

@@ -31,6 +31,8 @@ struct source_request {
     bool cutoff_if_single;               /* likewise: see only_lines_above_cutoff */
     bool for_storing;                    /* seal what is collected */
     bool may_be_empty;                   /* a selection that takes nothing is no error */
+    bool without_future;                 /* even if the selection reaches that far */
+    size_t profile_limit_bytes;          /* of each file; 0: PROFILE_FILE_LIMIT_BYTES */
     const struct recording_stamp *stamp; /* borrowed; NULL for none */
 };
 
@@ -49,7 +51,8 @@ struct loaded_sources {
 
 /*
  * The profile has every table that was asked for, though perhaps from only some recordings. Fails
- * if nothing could be read at all; the gaps and warnings then still explain why.
+ * if nothing could be read at all; the gaps and warnings then still explain why. Recordings from
+ * the future bring a warning, and a selection with a start but no end leaves them out.
  */
 MUST_CHECK bool sources_read(const struct source_options *options,
                              const struct source_request *request, struct source_progress progress,

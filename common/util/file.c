@@ -12,17 +12,38 @@
 #include <sys/stat.h>
 
 #include "common/util/basics.h"
+#include "common/util/stop_signals.h"
 
 enum {
     READ_STEP_BYTES = 1 << 16,
     OPEN_FOLDER_LIMIT = 16
 };
 
+/* 0 where only reading tells, as for a pipe. */
+static uint64_t bytes_left(int descriptor)
+{
+    struct stat status;
+
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return 0;
+    }
+    off_t position = lseek(descriptor, 0, SEEK_CUR);
+    return position >= 0 && position < status.st_size ? (uint64_t)(status.st_size - position) : 0;
+}
+
+static bool refuse_size(const char *name, size_t limit, struct error *error)
+{
+    return failure(error, "%s: larger than the limit of %zu bytes", name, limit);
+}
+
 bool file_read_descriptor(int descriptor, const char *name, size_t limit, struct buffer *contents,
                           struct error *error)
 {
     size_t start = contents->size;
 
+    if (bytes_left(descriptor) > limit) {
+        return refuse_size(name, limit, error);
+    }
     for (;;) {
         size_t before = contents->size;
         uint8_t *room = buffer_extend(contents, READ_STEP_BYTES);
@@ -39,7 +60,7 @@ bool file_read_descriptor(int descriptor, const char *name, size_t limit, struct
             return true;
         }
         if (contents->size - start > limit) {
-            return failure(error, "%s: larger than the limit of %zu bytes", name, limit);
+            return refuse_size(name, limit, error);
         }
     }
 }
@@ -103,17 +124,43 @@ static void name_partial_file(const char *path, struct buffer *name)
     buffer_printf(name, ".hitmap-%016" PRIx64 ".partial", unique);
 }
 
-static bool write_and_rename(const char *path, const void *bytes, size_t size, mode_t mode,
-                             struct error *error)
+/* Negative where the file system, such as NFS, has no files without a name. */
+static int open_unnamed_beside(const char *path, mode_t mode)
 {
-    CLEANUP(buffer_release) struct buffer name = {0};
+    char folder[PATH_MAX];
 
-    name_partial_file(path, &name);
-    if (!buffer_check(&name, error)) {
+    if ((size_t)snprintf(folder, sizeof(folder), "%s", path) >= sizeof(folder)) {
+        return -1;
+    }
+    return open(dirname(folder), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+}
+
+/* A link cannot replace a file, so an existing one takes two steps. */
+static bool give_name(int descriptor, const char *path, const char *partial)
+{
+    char unnamed[sizeof("/proc/self/fd/2147483647")];
+
+    (void)snprintf(unnamed, sizeof(unnamed), "/proc/self/fd/%d", descriptor);
+    if (linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0) {
+        return true;
+    }
+    STOP_SIGNALS_DEFER_IN_SCOPE;
+    if (linkat(AT_FDCWD, unnamed, AT_FDCWD, partial, AT_SYMLINK_FOLLOW) != 0) {
         return false;
     }
-    const char *partial = buffer_text(&name);
+    if (rename(partial, path) != 0) {
+        (void)unlink(partial);
+        return false;
+    }
+    return true;
+}
+
+static bool write_and_rename(const char *path, const char *partial, const void *bytes, size_t size,
+                             mode_t mode, struct error *error)
+{
+    STOP_SIGNALS_DEFER_IN_SCOPE;
     AUTO_CLOSE int descriptor = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+
     if (descriptor < 0) {
         return failure_errno(error, "%s: cannot create", path);
     }
@@ -123,7 +170,26 @@ static bool write_and_rename(const char *path, const void *bytes, size_t size, m
         (void)unlink(partial);
         return false;
     }
-    return file_sync_parent(path, error);
+    return true;
+}
+
+/* A file that gets its name only once it is whole leaves nothing behind, even on SIGKILL. */
+static bool write_whole(const char *path, const void *bytes, size_t size, mode_t mode,
+                        struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer partial = {0};
+
+    name_partial_file(path, &partial);
+    if (!buffer_check(&partial, error)) {
+        return false;
+    }
+    AUTO_CLOSE int unnamed = open_unnamed_beside(path, mode);
+    if (unnamed >= 0 && (!file_write_all(unnamed, bytes, size) || fsync(unnamed) != 0)) {
+        return failure_errno(error, "%s: cannot write", path);
+    }
+    bool is_named = unnamed >= 0 && give_name(unnamed, path, buffer_text(&partial));
+    return (is_named || write_and_rename(path, buffer_text(&partial), bytes, size, mode, error)) &&
+           file_sync_parent(path, error);
 }
 
 bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
@@ -137,7 +203,7 @@ bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
     }
     /* Replace what a link points to, not the link. */
     char target[PATH_MAX];
-    return write_and_rename(realpath(path, target) ? target : path, bytes, size, mode, error);
+    return write_whole(realpath(path, target) ? target : path, bytes, size, mode, error);
 }
 
 static bool make_folder(const char *path, mode_t mode, struct error *error)
@@ -201,6 +267,11 @@ bool file_open_scratch(int *descriptor, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer name = {0};
 
+    *descriptor = open(file_temporary_folder(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+    if (*descriptor >= 0) {
+        return true;
+    }
+    STOP_SIGNALS_DEFER_IN_SCOPE;
     buffer_printf(&name, "%s/hitmap-XXXXXX", file_temporary_folder());
     if (!buffer_check(&name, error)) {
         return false;

@@ -6,7 +6,7 @@
 
 #include "common/util/buffer.h"
 
-/* Appends the whole file to `contents`; refuses one of more than `limit` bytes. */
+/* Appends the whole file to `contents`; refuses one of more than `limit` bytes, from its size. */
 MUST_CHECK bool file_read(const char *path, size_t limit, struct buffer *contents,
                           struct error *error);
 
@@ -20,6 +20,9 @@ MUST_CHECK bool file_write_all(int descriptor, const void *bytes, size_t size);
 /*
  * Makes `path` hold these bytes, whole and durably, or leaves it as it was. `mode` is subject to
  * the umask. A device or pipe, such as /dev/stdout, is written to rather than replaced.
+ *
+ * Only SIGKILL, or a signal that another thread takes, can leave a .hitmap-*.partial beside it.
+ * Where the file system has O_TMPFILE, that takes an existing `path`, and what is left is whole.
  */
 MUST_CHECK bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
                              struct error *error);

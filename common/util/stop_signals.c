@@ -1,11 +1,8 @@
 #include "common/util/stop_signals.h"
 
-#include <signal.h>
 #include <sys/signalfd.h>
 
-#include "common/util/basics.h"
-
-bool stop_signals_catch(int *descriptor, struct error *error)
+static sigset_t stop_signal_set(void)
 {
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
     sigset_t signals;
@@ -20,9 +17,30 @@ bool stop_signals_catch(int *descriptor, struct error *error)
             (void)sigaddset(&signals, stops[i]);
         }
     }
+    return signals;
+}
+
+bool stop_signals_catch(int *descriptor, struct error *error)
+{
+    sigset_t signals = stop_signal_set();
+
     if (sigprocmask(SIG_BLOCK, &signals, NULL) != 0) {
         return failure_errno(error, "cannot block signals");
     }
     *descriptor = signalfd(-1, &signals, SFD_CLOEXEC);
     return *descriptor >= 0 || failure_errno(error, "cannot watch for signals");
+}
+
+sigset_t stop_signals_defer(void)
+{
+    sigset_t signals = stop_signal_set();
+    sigset_t before;
+
+    (void)pthread_sigmask(SIG_BLOCK, &signals, &before);
+    return before;
+}
+
+void stop_signals_resume(const sigset_t *before)
+{
+    (void)pthread_sigmask(SIG_SETMASK, before, NULL);
 }

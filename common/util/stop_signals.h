@@ -2,6 +2,9 @@
 #ifndef COMMON_UTIL_STOP_SIGNALS_H
 #define COMMON_UTIL_STOP_SIGNALS_H
 
+#include <signal.h>
+
+#include "common/util/basics.h"
 #include "common/util/error.h"
 
 /*
@@ -9,5 +12,14 @@
  * The caller closes it.
  */
 MUST_CHECK bool stop_signals_catch(int *descriptor, struct error *error);
+
+/* Between these two calls the three signals wait, unless another thread takes them. */
+sigset_t stop_signals_defer(void);
+void stop_signals_resume(const sigset_t *before);
+
+/* The same until the end of the scope, for steps that must not be left half done. */
+#define STOP_SIGNALS_DEFER_IN_SCOPE                                              \
+    __attribute__((unused)) CLEANUP(stop_signals_resume) sigset_t mask_before_ = \
+        stop_signals_defer()
 
 #endif

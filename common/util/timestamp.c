@@ -8,6 +8,8 @@
 
 #include "common/util/text.h"
 
+#define LEAST_BARE_SECONDS UINT64_C(1000000000) /* September 2001 */
+
 static uint64_t read_clock(clockid_t clock)
 {
     struct timespec now = {0};
@@ -93,7 +95,56 @@ static bool parse_date(const char *text, uint64_t *time_ns)
     return true;
 }
 
-bool timestamp_parse(const char *text, uint64_t now_ns, uint64_t *time_ns, struct error *error)
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+    return max_u64(a, b) - min_u64(a, b);
+}
+
+/* Reads YYYYMMDD[HH[MM[SS]]], only so as to suggest its proper spelling. */
+static bool read_compact_date(const char *digits, uint64_t *time_ns)
+{
+    char full[] = "YYYYMMDD000000";
+    char spelt[sizeof(struct timestamp_text)];
+    size_t length = strlen(digits);
+
+    if (length < strlen("YYYYMMDD") || length > strlen(full) || length % 2 != 0) {
+        return false;
+    }
+    for (size_t i = 0; i < length; i++) {
+        full[i] = digits[i];
+    }
+    (void)snprintf(spelt, sizeof(spelt), "%.4s-%.2s-%.2sT%.2s:%.2s:%.2s", full, full + 4, full + 6,
+                   full + 8, full + 10, full + 12);
+    return parse_date(spelt, time_ns);
+}
+
+/* Digits with no @ are Unix seconds only where they cannot well be a date, a year or a length. */
+static bool check_bare_seconds(const char *text, uint64_t seconds, uint64_t now_ns,
+                               struct error *error)
+{
+    bool is_recent = seconds >= LEAST_BARE_SECONDS && seconds <= INT64_MAX / NS_PER_SECOND;
+    uint64_t date_ns;
+
+    if (read_compact_date(text, &date_ns) &&
+        (!is_recent || distance(date_ns, now_ns) < distance(seconds * NS_PER_SECOND, now_ns))) {
+        struct timestamp_text date =
+            date_ns % NS_PER_DAY ? timestamp_format(date_ns) : timestamp_format_day(date_ns);
+
+        return failure_usage(error,
+                             "'%s' could be a date or a time in Unix seconds; write %s or @%s",
+                             text, date.text, text);
+    }
+    if (seconds > 0 && seconds < LEAST_BARE_SECONDS) {
+        return failure_usage(error,
+                             "'%s' could be more than one time; write a date such as 2026-01-31, "
+                             "%sh or %sd for that long ago, or @%s for Unix seconds",
+                             text, text, text, text);
+    }
+    return true;
+}
+
+static bool parse_any_time(const char *text, uint64_t now_ns, uint64_t *time_ns,
+                           struct error *error)
 {
     uint64_t midnight = now_ns - now_ns % NS_PER_DAY;
     uint64_t number;
@@ -111,18 +162,30 @@ bool timestamp_parse(const char *text, uint64_t now_ns, uint64_t *time_ns, struc
         return true;
     }
     if (text_parse_u64(text + (text[0] == '@'), &number)) {
-        return seconds_to_ns((int64_t)number, time_ns) ||
-               failure_usage(error, "'%s' is too large for a time in Unix seconds", text);
+        return (text[0] == '@' || check_bare_seconds(text, number, now_ns, error)) &&
+               (seconds_to_ns((int64_t)number, time_ns) ||
+                failure_usage(error, "'%s' is too large for a time in Unix seconds", text));
     }
-    if (timestamp_parse_duration(text, &number, error)) {
+    bool has_unit = *text && isalpha((unsigned char)text[strlen(text) - 1]);
+    if (has_unit && timestamp_parse_duration(text, &number, error)) {
         *time_ns = now_ns - min_u64(now_ns, number);
         return true;
     }
     return parse_date(text, time_ns) ||
            failure_usage(error,
                          "'%s' is not a time, such as 2026-01-31, 2026-01-31T08:00:00Z, "
-                         "Unix seconds, yesterday, or 36h for that long ago",
+                         "whole Unix seconds, yesterday, or 36h for that long ago",
                          text);
+}
+
+bool timestamp_parse(const char *text, uint64_t now_ns, uint64_t *time_ns, struct error *error)
+{
+    return parse_any_time(text, now_ns, time_ns, error) &&
+           (*time_ns != 0 ||
+            failure_usage(error,
+                          "'%s' is no time after the start of 1970; write one such as 2026-01-31 "
+                          "or now, or leave the option out to set none",
+                          text));
 }
 
 static struct tm break_down(uint64_t time_ns)

@@ -19,6 +19,16 @@
 /* What file_replace leaves if it is killed. */
 #define PARTIAL_FILE_PATTERN ".hitmap-*.partial"
 
+/* The profile is last, so that a night whose removal was cut short is still known as one. */
+const char *const archive_night_files[] = {
+    NIGHT_SUMMARY_FILE, NIGHT_TEXT_FILE, NIGHT_JSON_FILE, NIGHT_PAGE_FILE, NIGHT_PROFILE_FILE, NULL,
+};
+
+bool archive_is_day(const char *name)
+{
+    return fnmatch(DAY_PATTERN, name, 0) == 0;
+}
+
 const char *archive_path(struct archive *archive, const char *day, const char *name)
 {
     return arena_printf(&archive->text, "%s%s%s%s%s", archive->folder, day ? "/" : "",
@@ -60,10 +70,9 @@ static bool take_entry(struct archive *archive, const char *name, struct error *
 
         return path ? file_remove_tree(path, error) : failure_memory(error);
     }
-    bool is_night =
-        fnmatch(DAY_PATTERN, name, 0) == 0 && (holds_file(archive, name, NIGHT_PROFILE_FILE) ||
-                                               (holds_file(archive, name, NIGHT_SUMMARY_FILE) &&
-                                                holds_file(archive, name, NIGHT_PAGE_FILE)));
+    bool is_night = archive_is_day(name) && (holds_file(archive, name, NIGHT_PROFILE_FILE) ||
+                                             (holds_file(archive, name, NIGHT_SUMMARY_FILE) &&
+                                              holds_file(archive, name, NIGHT_PAGE_FILE)));
     if (archive->failed) {
         return failure_memory(error);
     }
@@ -131,17 +140,54 @@ static bool write_work_files(struct archive *archive, const struct night_file *f
     return true;
 }
 
+static int is_foreign(const struct dirent *entry)
+{
+    for (const char *const *name = archive_night_files; *name; name++) {
+        if (strcmp(entry->d_name, *name) == 0) {
+            return false;
+        }
+    }
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+/* False if that cannot be told. */
+static bool holds_only_night_files(const char *folder)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_foreign, NULL);
+
+    if (count < 0) {
+        return false;
+    }
+    for (int i = 0; i < count; i++) {
+        free(entries[i]);
+    }
+    free(entries);
+    return count == 0;
+}
+
+static bool is_link(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 static bool install_files(struct archive *archive, const char *day, const struct night_file *files,
                           size_t file_count, struct error *error)
 {
-    bool exists = holds_file(archive, day, NULL);
+    const char *work = archive_path(archive, WORK_FOLDER, NULL);
+    const char *night = archive_path(archive, day, NULL);
 
-    if (archive->failed) {
+    if (!work || !night) {
         return failure_memory(error);
     }
-    if (!exists) {
-        return move(archive_path(archive, WORK_FOLDER, NULL), archive_path(archive, day, NULL),
-                    error);
+    if (access(night, F_OK) != 0) {
+        return move(work, night, error);
+    }
+    if (!is_link(night) && holds_only_night_files(night) &&
+        renameat2(AT_FDCWD, work, AT_FDCWD, night, RENAME_EXCHANGE) == 0) {
+        return file_sync_parent(night, error);
     }
     for (size_t i = 0; i < file_count; i++) {
         if (!move(archive_path(archive, WORK_FOLDER, files[i].name),
@@ -170,21 +216,48 @@ bool archive_publish(struct archive *archive, const char *day, const struct nigh
     return file_remove_tree(work, published ? error : &ignored) && published;
 }
 
-bool archive_prune(struct archive *archive, size_t keep, const char *spared, struct error *error)
+static bool remove_night(struct archive *archive, const char *day, struct error *error)
 {
     const char *work = archive_path(archive, WORK_FOLDER, NULL);
+    const char *night = archive_path(archive, day, NULL);
+
+    if (!work || !night) {
+        return failure_memory(error);
+    }
+    if (is_link(night) || holds_only_night_files(night)) {
+        return move(night, work, error) && file_remove_tree(work, error);
+    }
+    for (const char *const *name = archive_night_files; *name; name++) {
+        const char *path = archive_path(archive, day, *name);
+
+        if (!path) {
+            return failure_memory(error);
+        }
+        if (unlink(path) != 0 && errno != ENOENT) {
+            return failure_errno(error, "%s: cannot remove", path);
+        }
+    }
+    return true;
+}
+
+bool archive_prune(struct archive *archive, size_t keep, const char *spared, const char *today,
+                   struct error *error)
+{
     size_t count = archive->days.count;
+    size_t past = 0;
     bool pruned = true;
 
+    while (past < count && strcmp(archive->days.items[past], today) <= 0) {
+        past++;
+    }
     archive->days.count = 0;
     for (size_t i = 0; i < count; i++) {
         const char *day = archive->days.items[i];
 
-        if (!pruned || count - i <= keep || strcmp(day, spared) == 0) {
+        if (!pruned || i >= past || past - i <= keep || strcmp(day, spared) == 0) {
             archive->days.items[archive->days.count++] = day;
         } else {
-            pruned = move(archive_path(archive, day, NULL), work, error) &&
-                     file_remove_tree(work, error);
+            pruned = remove_night(archive, day, error);
         }
     }
     return pruned;

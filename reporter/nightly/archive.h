@@ -1,9 +1,9 @@
 /*
  * The folder of nightly reports: one subfolder for each day, named YYYY-MM-DD.
  *
- * A new night appears whole or not at all, and a repeated one is replaced file by file, each
- * whole. What a killed run leaves behind is hidden, and the next run removes it. Runs on one folder
- * take turns.
+ * A night appears, is replaced and goes in one step. If its folder holds other files too, or the
+ * file system cannot exchange folders, that happens file by file, each whole. What a killed run
+ * leaves behind is hidden, and the next run removes it. Runs on one folder take turns.
  */
 #ifndef REPORTER_NIGHTLY_ARCHIVE_H
 #define REPORTER_NIGHTLY_ARCHIVE_H
@@ -18,6 +18,12 @@
 #define NIGHT_JSON_FILE "report.json"
 #define NIGHT_PAGE_FILE "report.html"
 #define ARCHIVE_INDEX_FILE "index.html"
+
+/* The names of a night's files, ending with NULL. */
+extern const char *const archive_night_files[];
+
+/* Whether the name has the form of a night's folder. */
+bool archive_is_day(const char *name);
 
 /* Starts zeroed. */
 struct archive {
@@ -45,8 +51,11 @@ MUST_CHECK bool archive_publish(struct archive *archive, const char *day,
                                 const struct night_file *files, size_t file_count,
                                 struct error *error);
 
-/* Removes all but the newest `keep` nights and the `spared` one. Other folders are left alone. */
+/*
+ * Removes all but the newest `keep` nights and the `spared` one. Nights after `today` neither count
+ * nor go. Files and folders that are not a night's own are left alone.
+ */
 MUST_CHECK bool archive_prune(struct archive *archive, size_t keep, const char *spared,
-                              struct error *error);
+                              const char *today, struct error *error);
 
 #endif

@@ -112,26 +112,6 @@ static bool visit_night(struct night *night, struct archive *archive, const char
     return compared;
 }
 
-bool night_may_replace(const struct night *night, struct archive *archive, struct error *error)
-{
-    const struct profile_needs needs = {.tables = TABLE_BIT(TABLE_RECORDINGS)};
-    const char *path = archive_path(archive, night->day, NIGHT_PROFILE_FILE);
-    size_t count = profile_count(night->findings->profile, TABLE_RECORDINGS);
-    AUTO_PROFILE struct profile *existing = NULL;
-
-    if (!path) {
-        return failure_memory(error);
-    }
-    if (!profile_load(path, needs, &existing, error)) {
-        return error->kind == ERROR_FAILED; /* absent or damaged, but not too new */
-    }
-    return night->gaps->lines.count == 0 || profile_count(existing, TABLE_RECORDINGS) <= count ||
-           failure(error,
-                   "%s/%s already holds a fuller report (%zu recordings against %zu), and is kept; "
-                   "remove it to write this partial one",
-                   archive->folder, night->day, profile_count(existing, TABLE_RECORDINGS), count);
-}
-
 bool night_look_back(struct night *night, struct archive *archive, struct error *error)
 {
     CLEANUP(changes_release) struct changes with_itself = {0};

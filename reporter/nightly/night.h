@@ -34,10 +34,6 @@ struct night {
     struct arena text;
 };
 
-/* Fails if the night has gaps, and would replace a report of its day that has more recordings. */
-MUST_CHECK bool night_may_replace(const struct night *night, struct archive *archive,
-                                  struct error *error);
-
 /* Reads the earlier nights one at a time. The night must not move afterwards. */
 MUST_CHECK bool night_look_back(struct night *night, struct archive *archive, struct error *error);
 

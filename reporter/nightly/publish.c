@@ -2,7 +2,10 @@
 
 #include "common/profile/codec.h"
 #include "common/util/file.h"
+#include "common/util/stop_signals.h"
+#include "common/util/timestamp.h"
 #include "reporter/metrics/view.h"
+#include "reporter/nightly/replacement.h"
 #include "reporter/nightly/summary.h"
 #include "reporter/nightly/view.h"
 #include "reporter/page/appendix.h"
@@ -37,8 +40,33 @@ static bool render_night(const struct night *night, const struct metrics_results
     return render_document(&document, format, (struct text_options){0}, out, error);
 }
 
+static bool write_index(struct archive *archive, struct error *error)
+{
+    AUTO_DOCUMENT struct document document = {0};
+    CLEANUP(buffer_release) struct buffer page = {0};
+    const char *path = archive_path(archive, NULL, ARCHIVE_INDEX_FILE);
+
+    nightly_add_index(&document, archive);
+    document.failed |= !path;
+    return render_document(&document, FORMAT_HTML, (struct text_options){0}, &page, error) &&
+           file_replace(path, page.bytes, page.size, 0666, error);
+}
+
+/* Once begun, this is finished before a signal to stop takes effect. */
+static bool update_archive(struct archive *archive, const char *day, const struct night_file *files,
+                           uint64_t kept_nights, struct error *error)
+{
+    STOP_SIGNALS_DEFER_IN_SCOPE;
+    struct timestamp_text today = timestamp_format_day(timestamp_now());
+
+    return archive_publish(archive, day, files, FILE_COUNT, error) &&
+           (!kept_nights || archive_prune(archive, kept_nights, day, today.text, error)) &&
+           write_index(archive, error);
+}
+
 static bool write_night(const struct night *night, const struct metrics_results *metrics,
-                        struct archive *archive, struct buffer *summary, struct error *error)
+                        struct archive *archive, uint64_t kept_nights, struct buffer *summary,
+                        struct error *error)
 {
     struct night_file files[FILE_COUNT] = {
         [FILE_PROFILE] = {.name = NIGHT_PROFILE_FILE}, [FILE_JSON] = {.name = NIGHT_JSON_FILE},
@@ -56,23 +84,11 @@ static bool write_night(const struct night *night, const struct metrics_results 
                    render_night(night, metrics, FORMAT_JSON, &files[FILE_JSON].contents, error) &&
                    render_night(night, metrics, FORMAT_TEXT, &files[FILE_TEXT].contents, error) &&
                    render_night(night, metrics, FORMAT_HTML, &files[FILE_PAGE].contents, error) &&
-                   archive_publish(archive, night->day, files, FILE_COUNT, error);
+                   update_archive(archive, night->day, files, kept_nights, error);
     for (size_t i = 0; i < FILE_COUNT; i++) {
         buffer_release(&files[i].contents);
     }
     return written;
-}
-
-static bool write_index(struct archive *archive, struct error *error)
-{
-    AUTO_DOCUMENT struct document document = {0};
-    CLEANUP(buffer_release) struct buffer page = {0};
-    const char *path = archive_path(archive, NULL, ARCHIVE_INDEX_FILE);
-
-    nightly_add_index(&document, archive);
-    document.failed |= !path;
-    return render_document(&document, FORMAT_HTML, (struct text_options){0}, &page, error) &&
-           file_replace(path, page.bytes, page.size, 0666, error);
 }
 
 bool publish_night(struct night *night, const struct publish_options *options,
@@ -94,9 +110,7 @@ bool publish_night(struct night *night, const struct publish_options *options,
         metrics = NULL;
     }
     return archive_open(options->folder, &archive, error) &&
-           night_may_replace(night, &archive, error) && night_look_back(night, &archive, error) &&
-           write_night(night, metrics, &archive, summary, error) &&
-           (!options->kept_nights ||
-            archive_prune(&archive, options->kept_nights, night->day, error)) &&
-           write_index(&archive, error);
+           (options->overwrite || replacement_check(night, &archive, error)) &&
+           night_look_back(night, &archive, error) &&
+           write_night(night, metrics, &archive, options->kept_nights, summary, error);
 }

@@ -8,6 +8,7 @@
 struct publish_options {
     const char *folder;
     uint64_t kept_nights;           /* 0 keeps all */
+    bool overwrite;                 /* even a fuller night */
     struct metrics_options metrics; /* with no `event_dir`, the night has no metrics */
 };
 

@@ -111,13 +111,33 @@ def test_running_again_changes_nothing(reports, out, week):
     assert contents(out) == contents(reports)
 
 
-def test_a_partial_night_does_not_replace_a_fuller_one(reports, out, week, tmp_path):
+def test_a_poorer_night_replaces_a_fuller_one_only_when_told_to(reports, out, week, shop, tmp_path):
     (tmp_path / "broken.data").write_bytes(b"PERFILE2")
     one_host = min((week / DAYS[6]).iterdir())
-    assert "fuller" in hitmap("nightly", one_host, tmp_path / "broken.data", "--out", out, status=1).stderr
+    others = [Scene(shop, f"db-{host}", day=6).total().write(tmp_path) for host in range(3)]
+    for sources in [one_host, tmp_path / "broken.data"], [one_host], [one_host, "--force"], [one_host, *others]:
+        refusal = hitmap("nightly", *sources, "--out", out, status=1).stderr
+        assert "lacks 1 of its 2 recordings" in refusal and "--overwrite" in refusal
     assert contents(out) == contents(reports)
-    hitmap("nightly", one_host, "--out", out)
+    hitmap("nightly", week / DAYS[6], *others, "--out", out)
+    assert report(out, 6)["recordings"] == 5
+    hitmap("nightly", one_host, "--out", out, "--overwrite")
     assert report(out, 6)["recordings"] == 1
+
+
+def test_a_night_keeps_its_symbols_when_the_binary_is_gone(shop, tmp_path):
+    binary = shutil.copy(shop.path, tmp_path / "deployed")
+    nightly = "nightly", Scene(shop, path=binary).stats().write(tmp_path / "in"), "--out", tmp_path / "out"
+    hitmap(*nightly)
+    os.remove(binary)
+    assert "lacks symbols" in hitmap(*nightly, status=1).stderr
+
+
+def test_what_was_put_in_a_night_outlives_it(out, week):
+    kept = [shutil.copy(min((week / day).iterdir()), out / day / "perf.data") for day in (DAYS[0], DAYS[6])]
+    hitmap("nightly", kept[0], week / DAYS[6], "--out", out, "--keep-nights", 1)
+    assert os.listdir(out / DAYS[0]) == ["perf.data"] and DAYS[0] not in (out / "index.html").read_text()
+    assert sorted(os.listdir(out / DAYS[6])) == ["perf.data", *NIGHT_FILES]
 
 
 def test_killed_and_concurrent_runs_leave_whole_nights(reports, out, week):

@@ -56,6 +56,9 @@ static void times_are_read_in_every_form(void **unused)
         {"2026-01-01T02:00:00+03:00", NEW_YEAR_NS - HOUR_NS},
         {"1767225600", NEW_YEAR_NS},
         {"@1767225600", NEW_YEAR_NS},
+        {"@20260131", 20260131 * NS_PER_SECOND},
+        {"2147483647", 2147483647 * NS_PER_SECOND},
+        {"1701010100", 1701010100 * NS_PER_SECOND},
         {"today", NEW_YEAR_NS},
         {"yesterday", NEW_YEAR_NS - NS_PER_DAY},
         {"90m", NEW_YEAR_NS + 7 * HOUR_NS / 2},
@@ -76,6 +79,36 @@ static void times_are_read_in_every_form(void **unused)
         assert_fails_with(timestamp_parse(wrong[i], NEW_YEAR_NS, &time_ns, &error), "time");
     }
     assert_string_equal(timestamp_format(NEW_YEAR_NS + HOUR_NS).text, "2026-01-01T01:00:00Z");
+}
+
+static void a_doubtful_time_is_refused_with_its_spelling(void **unused)
+{
+    static const struct {
+        const char *text;
+        const char *advice;
+    } cases[] = {
+        {"20261225", "write 2026-12-25 or @20261225"},
+        {"2026122508", "write 2026-12-25T08:00:00Z"},
+        {"202612250830", "write 2026-12-25T08:30:00Z"},
+        {"20261225083059", "write 2026-12-25T08:30:59Z"},
+        {"25122026", "2026-01-31"},
+        {"2026", "2026-01-31"},
+        {"30", "30h or 30d"},
+        {"1.5", "36h"},
+        {"1e9", "36h"},
+        {"1767225600.5", "whole Unix seconds"},
+        {"0", "leave the option out"},
+        {"@0", "leave the option out"},
+        {"1970-01-01", "leave the option out"},
+        {"9999w", "leave the option out"},
+    };
+    uint64_t time_ns;
+
+    (void)unused;
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+        assert_fails_with(timestamp_parse(cases[i].text, NEW_YEAR_NS, &time_ns, &error),
+                          cases[i].advice);
+    }
 }
 
 static void counts_and_durations_are_worded(void **unused)
@@ -99,6 +132,7 @@ int main(void)
         cmocka_unit_test(a_cursor_never_leaves_its_bytes),
         cmocka_unit_test(only_printable_text_passes),
         cmocka_unit_test(times_are_read_in_every_form),
+        cmocka_unit_test(a_doubtful_time_is_refused_with_its_spelling),
         cmocka_unit_test(counts_and_durations_are_worded),
     };
 

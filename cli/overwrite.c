@@ -1,0 +1,223 @@
+#include "cli/overwrite.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "collector/metrics/stat_text.h"
+#include "collector/perfdata/recording.h"
+#include "collector/sources/source_list.h"
+#include "common/profile/codec.h"
+#include "common/util/row_set.h"
+#include "common/util/text.h"
+#include "reporter/nightly/archive.h"
+
+static const char *const kind_names[] = {
+    [FILE_KIND_RECORDING] = "a recording",   [FILE_KIND_PROFILE] = "a profile",
+    [FILE_KIND_COUNTS] = "perf stat output", [FILE_KIND_PROGRAM] = "a program",
+    [FILE_KIND_STORE] = "a shard's store",
+};
+
+/* The files that a command reads. Its folders are searched only once that can matter. */
+struct input_files {
+    const string_list *paths;
+    struct row_set inodes; /* device and inode */
+    bool has_searched;
+};
+
+static void input_files_release(struct input_files *inputs)
+{
+    row_set_release(&inputs->inodes);
+}
+
+static bool add_input(struct input_files *inputs, const char *path, struct error *error)
+{
+    struct stat status;
+
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0) {
+        return true;
+    }
+    return row_set_upsert(&inputs->inodes, (uint64_t[]){status.st_dev, status.st_ino}) ||
+           failure_memory(error);
+}
+
+static bool input_files_start(struct input_files *inputs, const string_list *paths,
+                              struct error *error)
+{
+    *inputs = (struct input_files){.paths = paths, .inodes = row_set_empty(2, 2)};
+    for (size_t i = 0; i < paths->count; i++) {
+        if (!add_input(inputs, paths->items[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_sources_in(struct input_files *inputs, const char *folder, struct error *error)
+{
+    CLEANUP(source_list_release) struct source_list found = {0};
+    CLEANUP(gaps_release) struct gaps told_later = {0};
+    bool added = source_list_find(&(string_list){&folder, 1, 1}, (struct source_search){0}, &found,
+                                  &told_later, error);
+
+    for (size_t i = 0; added && i < found.sources.count; i++) {
+        added = add_input(inputs, found.sources.items[i].path, error);
+    }
+    return added;
+}
+
+static bool search_input_folders(struct input_files *inputs, struct error *error)
+{
+    for (size_t i = 0; !inputs->has_searched && i < inputs->paths->count; i++) {
+        const char *path = inputs->paths->items[i];
+        struct stat status;
+
+        if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
+            !add_sources_in(inputs, path, error)) {
+            return false;
+        }
+    }
+    inputs->has_searched = true;
+    return true;
+}
+
+/* Some files have no mark of their own: the parts of a --threads recording, and a store's log. */
+static enum file_kind kind_by_place(const char *path)
+{
+    char real[PATH_MAX];
+
+    if (!realpath(path, real)) {
+        return FILE_KIND_OTHER;
+    }
+    const char *name = text_base_name(real);
+    if (strcmp(name, "shard.db") == 0 || strcmp(name, "shard.db-wal") == 0) {
+        return FILE_KIND_STORE;
+    }
+    bool is_part = text_starts_with(name, "data.");
+    return is_part && recording_is_directory(dirname(real)) ? FILE_KIND_RECORDING : FILE_KIND_OTHER;
+}
+
+static enum file_kind kind_by_content(const struct buffer *head)
+{
+    const char *text = buffer_text(head);
+
+    if (profile_sniff(text, head->size)) {
+        return FILE_KIND_PROFILE;
+    }
+    if (recording_sniff(text, head->size)) {
+        return FILE_KIND_RECORDING;
+    }
+    if (text_starts_with(text, ELFMAG)) {
+        return FILE_KIND_PROGRAM;
+    }
+    /* Saved counts open with a comment. Without that test, a CSV report could pass for them. */
+    return text[0] == '#' && stat_text_sniff(text, head->size) ? FILE_KIND_COUNTS : FILE_KIND_OTHER;
+}
+
+static bool find_kind(const char *path, enum file_kind *kind, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer head = {0};
+    uint8_t *room = buffer_extend(&head, RECORDING_SNIFF_BYTES);
+
+    if (!room) {
+        return failure_memory(error);
+    }
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = descriptor < 0 ? -1 : TEMP_FAILURE_RETRY(read(descriptor, room, head.size));
+    if (size < 0) {
+        return failure_errno(error, "%s: will not write over a file that cannot be read", path);
+    }
+    buffer_truncate(&head, (size_t)size);
+    errno = 0;
+    *kind = kind_by_content(&head);
+    if (errno == ENOMEM) {
+        return failure_memory(error); /* the sniffers then claim the file */
+    }
+    *kind = *kind == FILE_KIND_OTHER ? kind_by_place(path) : *kind;
+    return true;
+}
+
+static bool check_file(const char *path, enum file_kind written, struct input_files *inputs,
+                       struct error *error)
+{
+    struct stat status;
+    enum file_kind kind;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
+        return true;
+    }
+    if (!find_kind(path, &kind, error)) {
+        return false;
+    }
+    if (kind != FILE_KIND_OTHER && kind != written) {
+        /* Scripts know status 1 from `cluster backup` onto its own store. */
+        error_set(error, kind == FILE_KIND_STORE ? ERROR_FAILED : ERROR_USAGE,
+                  "%s: will not write over %s; choose another name", path, kind_names[kind]);
+        return false;
+    }
+    if (kind == FILE_KIND_PROFILE && !search_input_folders(inputs, error)) {
+        return false;
+    }
+    return !row_set_find(&inputs->inodes, (uint64_t[]){status.st_dev, status.st_ino}) ||
+           failure_usage(error, "%s: will not write over an input of this command; write elsewhere",
+                         path);
+}
+
+bool overwrite_check(const char *path, enum file_kind written, const string_list *inputs,
+                     struct error *error)
+{
+    CLEANUP(input_files_release) struct input_files files;
+
+    return input_files_start(&files, inputs, error) &&
+           (strcmp(path, "-") == 0 || check_file(path, written, &files, error));
+}
+
+static bool check_night(const char *folder, const char *day, struct input_files *inputs,
+                        struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer path = {0};
+
+    for (const char *const *name = archive_night_files; *name; name++) {
+        bool is_profile = strcmp(*name, NIGHT_PROFILE_FILE) == 0;
+
+        buffer_truncate(&path, 0);
+        buffer_printf(&path, "%s/%s/%s", folder, day, *name);
+        if (!buffer_check(&path, error) ||
+            !check_file(buffer_text(&path), is_profile ? FILE_KIND_PROFILE : FILE_KIND_OTHER,
+                        inputs, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool overwrite_check_nights(const char *folder, const string_list *inputs, struct error *error)
+{
+    CLEANUP(input_files_release) struct input_files files;
+    CLEANUP(buffer_release) struct buffer index = {0};
+    struct dirent **entries;
+
+    buffer_printf(&index, "%s/" ARCHIVE_INDEX_FILE, folder);
+    if (!input_files_start(&files, inputs, error) || !buffer_check(&index, error) ||
+        !check_file(buffer_text(&index), FILE_KIND_OTHER, &files, error)) {
+        return false;
+    }
+    int count = scandir(folder, &entries, NULL, alphasort);
+    if (count < 0) {
+        return errno == ENOENT || failure_errno(error, "%s: cannot list", folder);
+    }
+    bool allowed = true;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+
+        allowed = allowed && (!archive_is_day(name) || check_night(folder, name, &files, error));
+        free(entries[i]);
+    }
+    free(entries);
+    return allowed;
+}
