@@ -73,6 +73,18 @@ static bool parse_real(const char *text, double *value, struct error *error)
            failure_usage(error, "'%s' is not a number of 0 or more", text);
 }
 
+/* A recording of no length would be taken for one with no end. */
+static bool parse_duration(const struct option_spec *spec, const char *text, uint64_t *duration_ns,
+                           struct error *error)
+{
+    return timestamp_parse_duration(text, duration_ns, error) &&
+           (*duration_ns > 0 || strcmp(spec->name, "duration") != 0 ||
+            failure_usage(
+                error,
+                "'%s' would set no bound; write a length such as 10s, or leave the option out",
+                text));
+}
+
 static bool store_value(const struct match *match, const char *value, struct error *error)
 {
     switch (match->spec->kind) {
@@ -89,7 +101,7 @@ static bool store_value(const struct match *match, const char *value, struct err
     case OPTION_TIME:
         return timestamp_parse(value, timestamp_now(), match->field, error);
     case OPTION_DURATION:
-        return timestamp_parse_duration(value, match->field, error);
+        return parse_duration(match->spec, value, match->field, error);
     default:
         return true;
     }

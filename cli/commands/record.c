@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/options.h"
+#include "collector/record/perf_command.h"
 #include "collector/record/record.h"
 #include "common/util/stop_signals.h"
 
@@ -88,11 +89,15 @@ static bool print_command(const struct record_request *request, struct error *er
 static bool record(const struct record_options *options, struct error *error)
 {
     const struct record_request *request = &options->request;
+    const string_list program = {.items = request->command.items,
+                                 .count = min_u64(request->command.count, 1)};
     AUTO_CLOSE int stop_descriptor = -1;
     struct record_outcome outcome;
     struct record_plan plan;
 
-    if (!record_plan_find(request, &plan, error) || !stop_signals_catch(&stop_descriptor, error)) {
+    /* The option parser sees neither the command nor the default output. */
+    if (!overwrite_check(record_request_output(request), FILE_KIND_RECORDING, &program, error) ||
+        !record_plan_find(request, &plan, error) || !stop_signals_catch(&stop_descriptor, error)) {
         return false;
     }
     if (plan.passed_over[0]) {

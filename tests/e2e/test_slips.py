@@ -65,6 +65,11 @@ def test_every_time_option_refuses_what_could_be_read_two_ways():
     assert "write 2026-01-01" in hitmap("diff", "in", "--baseline", "20260101..20260102", status=2).stderr
 
 
+@pytest.mark.parametrize("command", ["record --dry-run", "metrics record", "agent"])
+def test_a_duration_of_zero_is_not_for_ever(command):
+    assert "would set no bound" in hitmap(*command.split(), "--duration", "0", status=2).stderr
+
+
 def test_no_option_takes_an_unset_variable():
     options = {(*words, option) for words, text in commands_with_help()
                for option in re.findall(r"^ +(?:-\w, )?(--[\w-]+) (?:GLOB|TIME|FILE|K=V|ID|SECONDS)\b", text, re.M)}
@@ -116,6 +121,13 @@ def test_no_output_replaces_an_input_however_it_is_spelt(files, command, victim)
         with open(files / "old.hitmap") as stdin:
             assert "over an input" in hitmap(*command.split(), "-o", spelling, cwd=files, stdin=stdin, status=2).stderr
     assert (files / victim).read_bytes() == before
+
+
+def test_record_spares_its_script_and_a_profile_under_its_default_name(files):
+    (files / "script").write_text("#!/bin/sh\n")
+    assert "over an input" in hitmap("record", "-o", "script", "--", "./script", cwd=files, status=2).stderr
+    (files / "old.hitmap").rename(files / "perf.data")
+    assert "over a profile" in hitmap("record", "--", "true", cwd=files, status=2).stderr
 
 
 def test_the_refusal_comes_before_the_sources_are_read(files):
