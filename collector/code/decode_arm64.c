@@ -120,6 +120,10 @@ static void translate_transfer(const cs_insn *decoded, size_t position, struct i
         out->operation = memory->reads ? OPERATION_LOAD : OPERATION_STORE;
         out->data[0] = operand_register(arm, first);
         out->data[1] = first + 1 < position ? operand_register(arm, first + 1) : NO_REGISTER;
+    } else if (is_general(&arm->operands[first]) && memory->reads && memory->width_bytes == 4) {
+        out->loads_half =
+            decode_mnemonic_in(name, "ldrsw ldursw") ? EXTEND_SIGNED_32 : EXTEND_UNSIGNED_32;
+        out->data[0] = operand_register(arm, first);
     }
     if (address->type == ARM64_OP_IMM) {
         memory->address.displacement = (uint64_t)address->imm;
@@ -266,6 +270,13 @@ void decode_arm64(const cs_insn *decoded, struct instruction *instruction)
         translate_transfer(decoded, position, instruction);
     } else if (decode_mnemonic_in(name, "nop")) {
         instruction->operation = OPERATION_PADDING;
+    } else if (decode_mnemonic_in(name, "cmp") && !arm->operands[1].shift.value) {
+        bool with_constant = arm->operands[1].type == ARM64_OP_IMM;
+
+        instruction->compares = true;
+        instruction->value = register_sum_of(operand_register(arm, 0),
+                                             with_constant ? (uint64_t)arm->operands[1].imm : 0);
+        instruction->value.index = operand_register(arm, 1);
     } else if (decode_mnemonic_in(name, "svc hvc smc")) {
         instruction->written = register_bit(0) | register_bit(1);
     } else if (operand_register(arm, 0) != NO_REGISTER &&

@@ -281,6 +281,11 @@ static enum instruction_operation with_memory(const cs_insn *decoded, struct ins
                    ? OPERATION_SUM
                    : OPERATION_OTHER;
     }
+    if (out->memory.width_bytes == 4 && decoded->id == X86_INS_MOV) {
+        out->loads_half = EXTEND_UNSIGNED_32;
+    } else if (decoded->id == X86_INS_MOVSXD) {
+        out->loads_half = EXTEND_SIGNED_32;
+    }
     if (out->memory.width_bytes != WORD_BYTES) {
         return OPERATION_OTHER;
     }
@@ -305,6 +310,19 @@ static enum instruction_operation with_one_operand(const cs_insn *decoded, struc
     return OPERATION_OTHER;
 }
 
+static void translate_comparison(const cs_insn *decoded, struct instruction *out)
+{
+    const cs_x86 *x86 = &decoded->detail->x86;
+
+    if (decoded->id == X86_INS_CMP && !out->memory.addressing && x86->operands[0].size >= 4) {
+        out->compares = true;
+        out->value = scaled(operand_register(x86, 0), operand_register(x86, 1), 0);
+        if (x86->operands[1].type == X86_OP_IMM) {
+            out->value.displacement = (uint64_t)x86->operands[1].imm;
+        }
+    }
+}
+
 static enum instruction_operation translate_operation(const cs_insn *decoded, const char *name,
                                                       struct instruction *out)
 {
@@ -316,6 +334,7 @@ static enum instruction_operation translate_operation(const cs_insn *decoded, co
     }
     if (decoded->id == X86_INS_CMP || decoded->id == X86_INS_TEST) {
         out->written = 0;
+        translate_comparison(decoded, out);
         return OPERATION_COMPARE;
     }
     if (decoded->id == X86_INS_CDQE) {

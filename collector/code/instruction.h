@@ -107,6 +107,9 @@ struct instruction {
     uint8_t operation;
     uint8_t data[2];
     bool narrow; /* the result is cut to 32 bits */
+    /* Two kinds of OPERATION_OTHER or OPERATION_COMPARE, told apart for the timer's sake. */
+    uint8_t loads_half; /* data[0] gets 32 bits of memory, with this extension */
+    bool compares;      /* value.base, with value.index or else value.displacement */
 };
 
 #endif

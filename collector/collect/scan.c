@@ -95,13 +95,13 @@ static bool note_contended_load(struct scanner *scanner, const struct sample *sa
 static bool note_stall(struct scanner *scanner, const struct sample *sample, space_id space,
                        struct error *error)
 {
-    struct inferred_access access;
+    struct inferred_accesses accesses;
 
-    if (!inferrer_find_access(&scanner->inferrer, sample, space, &access, error)) {
+    if (!inferrer_find_accesses(&scanner->inferrer, sample, space, &accesses, error)) {
         return false;
     }
-    scanner->events[sample->event].usable += access.address != 0;
-    return !access.address || inferrer_note(&scanner->inferrer, &access, sample->tid, error);
+    scanner->events[sample->event].usable += inferred_has_stall(&accesses);
+    return inferrer_note(&scanner->inferrer, &accesses, sample->tid, error);
 }
 
 /* Also finds the map of the sample's data. */

@@ -9,22 +9,41 @@
 
 #include "collector/judge/judge.h"
 
+enum {
+    /* Stalls on two CPUs meet if they are this many timer periods apart at most. */
+    MEETING_PERIODS = 2
+};
+
+/* An instruction at work in one place. Any numbers that tell these apart will do. */
+struct stall_site {
+    uint64_t space;
+    uint64_t ip;
+    uint64_t caller;
+};
+
 struct timer_stall {
     const void *sample; /* borrowed and never read: the caller's way back to it */
     uint64_t line;      /* any number that tells lines apart */
     uint64_t time_ns;
     uint64_t period_ns;
     uint64_t tid;
-    uint64_t ip; /* these two only settle ties */
-    uint64_t address;
+    struct stall_site site;
+    uint32_t offset; /* in the line */
+    uint32_t width_bytes;
     uint32_t cpu; /* plus one, or CPU_UNKNOWN */
     bool writes;
+    bool atomic;
+    bool implied; /* the access ran near the sample, which did not wait for it */
     /* Results, which start false */
     bool met;
+    bool met_stalled_write;
     bool in_episode;
 };
 
 /* Sorts the stalls by line and time, and fills their results. */
 void episodes_mark(struct timer_stall *stalls, size_t count);
+
+/* How many of the sorted stalls, from the first on, are on one line. */
+size_t episodes_line_length(const struct timer_stall *stalls, size_t count);
 
 #endif

@@ -29,9 +29,11 @@ struct thread_offset_sum {
     uint64_t samples;
     uint64_t writes;
     uint64_t contended;
+    uint64_t implied;    /* those of the timer's samples that did not wait for the access */
+    uint64_t companions; /* those of them that waited for another access to the line */
     uint64_t first_ns;
     uint64_t last_ns;
-    /* It reads bytes that nobody writes, in code that writes others here. */
+    /* It reads bytes that nobody writes, in code that goes on to write others here. */
     uint64_t leads_to_write;
 };
 

@@ -92,18 +92,19 @@ static bool count_physical_changes(struct block_sums *sums,
     return true;
 }
 
-static bool add_contention(struct block_sums *sums, const struct kept_sample *sample)
+static bool add_contention(struct block_sums *sums, const struct kept_sample *sample,
+                           uint32_t weight)
 {
     struct contention_sum key = {
         .half = half_of(sums, sample),
         .sampler = sums->gathered->contexts[sample->context].sampler,
-        .bucket = latency_bucket_of(sample->weight),
+        .bucket = latency_bucket_of(weight),
     };
     struct contention_sum *contention = row_set_upsert(&sums->contention, &key);
 
     if (contention) {
         contention->samples++;
-        wide_add(&contention->cost, (uint128)sample->period * max_u64(sample->weight, 1));
+        wide_add(&contention->cost, (uint128)sample->period * max_u64(weight, 1));
     }
     return contention != NULL;
 }
@@ -145,7 +146,7 @@ static bool add_measured(struct block_sums *sums, const struct kept_sample *samp
     for (size_t i = 0; i < sizeof(*counts) / sizeof(uint64_t); i++) {
         totals[i] += terms[i];
     }
-    if (counts->contended && !add_contention(sums, sample)) {
+    if (counts->contended && !add_contention(sums, sample, sample->weight)) {
         return false;
     }
 
@@ -173,12 +174,14 @@ static bool add_inferred(struct block_sums *sums, const struct kept_sample *samp
     if (!sum) {
         return false;
     }
-    sums->extents[half_of(sums, sample)].stalls++;
-    sum->stalls++;
+    bool stalled = sample->inference == INFERRED_STALL;
+    sums->extents[half_of(sums, sample)].stalls += stalled;
+    sum->stalls += stalled;
+    sum->companions += sample->inference == INFERRED_COMPANION;
     sum->reads += sample->inferred.reads;
     sum->writes += sample->inferred.writes;
     sum->width_bytes = max_u64(sum->width_bytes, sample->inferred.width_bytes);
-    return add_contention(sums, sample);
+    return !stalled || add_contention(sums, sample, 0);
 }
 
 static void sum_whole_block(struct block_sums *sums)

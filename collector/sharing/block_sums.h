@@ -16,6 +16,7 @@
 #include "collector/collect/source_classes.h"
 #include "collector/sharing/blocks.h"
 #include "collector/sharing/gather.h"
+#include "common/profile/verdict.h"
 #include "common/util/key_sort.h"
 
 struct site_thread_sum {
@@ -33,6 +34,7 @@ struct site_thread_sum {
     uint64_t reads;
     uint64_t writes; /* as far as the samples say: stores, and locked loads */
     uint64_t stalls;
+    uint64_t companions;  /* see enum inference */
     uint64_t width_bytes; /* known here only for inferred accesses */
     struct access_counts counts;
 };
@@ -75,6 +77,12 @@ enum {
     WHOLE_BLOCK = 2
 };
 
+/* For a line with too few timer samples of its own: what its instructions' other lines say. */
+struct pooled_judgement {
+    bool applies;
+    enum judgement judgement;
+};
+
 /* One per worker, used for one block after another. */
 struct block_sums {
     struct worker *worker;
@@ -85,7 +93,8 @@ struct block_sums {
     struct extent extents[WHOLE_BLOCK + 1];
     struct row_set by_thread; /* struct site_thread_sum, sorted */
     ARRAY_OF(struct site_sum) sites;
-    struct row_set contention; /* struct contention_sum */
+    struct row_set contention;                   /* struct contention_sum */
+    struct pooled_judgement pooled[WHOLE_BLOCK]; /* set before an inferred block is loaded */
 
     struct source_classes classes;
     ARRAY_OF(struct indexed_key) order;

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "collector/judge/episodes.h"
+#include "collector/sharing/contended_stalls.h"
+#include "collector/sharing/inferred.h"
 #include "collector/sharing/line_rows.h"
 #include "common/util/parallel.h"
 
@@ -14,6 +15,7 @@ enum {
 struct explainer {
     struct block_sums sums;
     struct line_writer writer;
+    struct stall_pool pool; /* the first explainer's ends up with all */
     struct sample_partition partition;
     ARRAY_OF(const struct kept_sample *) by_block;
     size_t *ends; /* in `by_block`, for each block of the partition */
@@ -23,6 +25,7 @@ struct explanation {
     struct collection *collection;
     const struct gathered *gathered;
     size_t blocks_per_partition;
+    bool is_pooling; /* the pass that comes first for timer samples */
     struct explainer *explainers;
 };
 
@@ -42,6 +45,7 @@ static void explanation_release(struct explanation *explanation)
 
         explainer_shrink(explainer);
         line_writer_release(&explainer->writer);
+        stall_pool_release(&explainer->pool);
         free(explainer->ends);
     }
     free(explanation->explainers);
@@ -73,55 +77,23 @@ static bool group_by_block(const struct explanation *explanation, struct explain
     return true;
 }
 
-/* Keeps, at the front of `samples`, those of an inferred block that fell in episodes of contention.
- */
-static bool keep_contended_stalls(const struct gathered *gathered, uint64_t line_bytes,
-                                  const struct kept_sample **samples, size_t *count,
-                                  struct error *error)
-{
-    size_t total = *count;
-    AUTO_FREE struct timer_stall *stalls = array_new(total, sizeof(*stalls));
-
-    if (!stalls) {
-        return failure_memory(error);
-    }
-    for (size_t i = 0; i < total; i++) {
-        const struct kept_sample *sample = samples[i];
-        uint32_t cpu = gathered->contexts[sample->context].cpu;
-
-        stalls[i] = (struct timer_stall){
-            .sample = sample,
-            .line = sample->address & line_bytes,
-            .time_ns = sample->time_ns,
-            .period_ns = sample->period,
-            .tid = gathered_actor_of(gathered, sample)->tid,
-            .ip = sample->ip,
-            .address = sample->address,
-            .cpu = cpu == SAMPLE_NO_CPU ? CPU_UNKNOWN : cpu + 1,
-            .writes = sample->inferred.writes,
-        };
-    }
-    episodes_mark(stalls, total);
-    *count = 0;
-    for (size_t i = 0; i < total; i++) {
-        if (stalls[i].in_episode) {
-            samples[(*count)++] = stalls[i].sample;
-        }
-    }
-    return true;
-}
-
-static bool explain_block(struct explainer *explainer, uint64_t number,
-                          const struct kept_sample **samples, size_t count, struct error *error)
+static bool explain_block(const struct explanation *explanation, struct explainer *explainer,
+                          uint64_t number, const struct kept_sample **samples, size_t count,
+                          struct error *error)
 {
     struct block_sums *sums = &explainer->sums;
-    const struct collection *collection = sums->worker->collection;
-    const struct block *block = row_set_at(&collection->blocks, number);
+    const struct block *block = row_set_at(&explanation->collection->blocks, number);
 
-    if (block->key.address & BLOCK_INFERRED &&
-        !keep_contended_stalls(sums->gathered, collection->info->line_bytes, samples, &count,
-                               error)) {
-        return false;
+    if (block->key.address & BLOCK_INFERRED) {
+        if (explanation->is_pooling) {
+            return contended_stalls_pool(sums, &explainer->pool, samples, count, error);
+        }
+        if (!contended_stalls_keep(sums, &explanation->explainers[0].pool, samples, &count,
+                                   error)) {
+            return false;
+        }
+    } else if (explanation->is_pooling) {
+        return true;
     }
     return !count || (block_sums_load(sums, number, samples, count, error) &&
                       line_writer_add_block(&explainer->writer, sums, error));
@@ -143,16 +115,45 @@ static bool explain_partition(void *context, size_t worker, size_t number, struc
         size_t count = explainer->ends[i] - start;
         uint64_t block = i * explanation->gathered->partition_count + number;
 
-        if (count &&
-            !explain_block(explainer, block, explainer->by_block.items + start, count, error)) {
+        if (count && !explain_block(explanation, explainer, block,
+                                    explainer->by_block.items + start, count, error)) {
             return false;
         }
     }
     if (start > LARGE_PARTITION_SAMPLES) {
         explainer_shrink(explainer);
     }
-    size_t chunks = recording_chunk_count(explanation->collection->recording);
-    collection_advance(explanation->collection, chunks / explanation->gathered->partition_count);
+    if (!explanation->is_pooling) {
+        size_t chunks = recording_chunk_count(explanation->collection->recording);
+
+        collection_advance(explanation->collection,
+                           chunks / explanation->gathered->partition_count);
+    }
+    return true;
+}
+
+static bool visit_partitions(struct explanation *explanation, struct error *error)
+{
+    return parallel_run(explanation->collection->worker_count,
+                        explanation->gathered->partition_count, explain_partition, explanation,
+                        error);
+}
+
+static bool pool_stalls(struct explanation *explanation, struct error *error)
+{
+    struct stall_pool *pool = &explanation->explainers[0].pool;
+
+    explanation->is_pooling = true;
+    if (!visit_partitions(explanation, error)) {
+        return false;
+    }
+    explanation->is_pooling = false;
+    for (size_t i = 1; i < explanation->collection->worker_count; i++) {
+        if (!stall_pool_absorb(pool, &explanation->explainers[i].pool, error)) {
+            return false;
+        }
+    }
+    stall_pool_conclude(pool);
     return true;
 }
 
@@ -176,12 +177,13 @@ bool explain_blocks(struct collection *collection, const struct gathered *gather
         struct explainer *explainer = &explanation.explainers[i];
 
         block_sums_init(&explainer->sums, &collection->workers[i], gathered);
+        stall_pool_init(&explainer->pool);
         line_writer_init(&explainer->writer, profile_text(first, recording->host));
         explainer->ends = array_new(explanation.blocks_per_partition, sizeof(*explainer->ends));
         if (!explainer->ends) {
             return failure_memory(error);
         }
     }
-    return parallel_run(collection->worker_count, gathered->partition_count, explain_partition,
-                        &explanation, error);
+    return (!inferred_is_wanted(collection) || pool_stalls(&explanation, error)) &&
+           visit_partitions(&explanation, error);
 }

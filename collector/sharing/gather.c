@@ -28,7 +28,7 @@ struct seen_context {
     uint64_t pid_and_tid;
     uint64_t cpu_and_sampler;
     space_id space;
-    struct callers callers; /* in the key only if the recording has stacks */
+    struct callers callers; /* in the key only with stacks or the timer */
     const char *name;
     uint64_t name_time_ns;
 };
@@ -113,9 +113,23 @@ static void keep_later_name(const char **name, uint64_t *time_ns, const char *ot
     }
 }
 
-/* `kept` comes with the access and its block. This adds when, and by whom, and stores it. */
+static void add_nearest_caller(struct callers *callers, uint64_t return_address)
+{
+    for (size_t i = NEAREST_CALLERS - 1; i > 0; i--) {
+        callers->addresses[i] = callers->addresses[i - 1];
+    }
+    callers->addresses[0] = return_address;
+    callers->modes =
+        (callers->modes << 8 | PERF_RECORD_MISC_USER) & ~(UINT64_MAX << 8 * NEAREST_CALLERS);
+}
+
+/*
+ * `kept` comes with the access and its block. This adds when, and by whom, and stores it.
+ * `return_address` is 0 unless the access is in a function that the sampled one calls.
+ */
 static inline bool keep_sample(struct gatherer *gatherer, const struct sample *sample,
-                               struct kept_sample *kept, struct error *error)
+                               struct kept_sample *kept, uint64_t return_address,
+                               struct error *error)
 {
     const struct thread_state *thread = &worker_thread(gatherer->worker, sample)->state;
     const struct collection *collection = gatherer->gather->collection;
@@ -129,6 +143,9 @@ static inline bool keep_sample(struct gatherer *gatherer, const struct sample *s
     if (stacks_sample_has_callers(sample) &&
         !stacks_find_callers(gatherer->worker, sample, key.space, &key.callers, error)) {
         return false;
+    }
+    if (return_address) {
+        add_nearest_caller(&key.callers, return_address);
     }
     struct seen_context *context = row_set_upsert(&gatherer->contexts, &key);
     if (!context || gatherer->contexts.count > UINT32_MAX / WORKER_LIMIT) {
@@ -241,7 +258,7 @@ static bool gather_samples(void *context, const struct sample_batch *batch, stru
                 .block = block->number,
             };
 
-            if (!keep_sample(gatherer, sample, &kept, error)) {
+            if (!keep_sample(gatherer, sample, &kept, 0, error)) {
                 return false;
             }
         }
@@ -253,23 +270,32 @@ static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
                          struct error *error)
 {
     space_id space = worker_thread(gatherer->worker, sample)->state.space;
-    struct inferred_access access;
+    struct inferred_accesses accesses;
 
-    if (!inferrer_find_access(&gatherer->inferrer, sample, space, &access, error)) {
+    if (!inferrer_find_accesses(&gatherer->inferrer, sample, space, &accesses, error)) {
         return false;
     }
-    const struct numbered_block *block =
-        access.address ? row_set_find(&gatherer->gather->numbers, &access.block) : NULL;
-    if (!block) {
-        return true;
+    for (size_t i = 0; i < accesses.count; i++) {
+        const struct inferred_access *access = &accesses.items[i];
+        const struct numbered_block *block =
+            row_set_find(&gatherer->gather->numbers, &access->block);
+
+        if (!block) {
+            continue;
+        }
+        struct kept_sample kept = {
+            .address = access->address,
+            .inferred = access->operand,
+            .ip = access->ip,
+            .inference = (uint8_t)access->inference,
+            .atomic = access->atomic,
+            .block = block->number,
+        };
+        if (!keep_sample(gatherer, sample, &kept, access->return_address, error)) {
+            return false;
+        }
     }
-    struct kept_sample kept = {
-        .address = access.address,
-        .inferred = access.operand,
-        .ip = access.ip,
-        .block = block->number,
-    };
-    return keep_sample(gatherer, sample, &kept, error);
+    return true;
 }
 
 static bool gather_stalls(void *context, const struct sample_batch *batch, struct error *error)
@@ -291,7 +317,8 @@ static bool gather_chunk(void *context, size_t worker, size_t chunk, struct erro
 
     return worker_visit_chunk(gatherer->worker, gatherer->reader, chunk,
                               gatherer->gather->infers ? gather_stalls : gather_samples, gatherer,
-                              &filtered, error);
+                              &filtered, error) &&
+           (!gatherer->gather->infers || inferrer_end_chunk(&gatherer->inferrer, error));
 }
 
 static bool add_context(struct gather *gather, const struct seen_context *seen,
@@ -365,8 +392,9 @@ static bool start_gatherers(struct gather *gather, struct error *error)
         gatherer->worker = &collection->workers[i];
         gatherer->number = (uint32_t)i;
         gatherer->counted = ROW_SET_OF(struct counted_samples, samples);
-        gatherer->contexts = has_stacks ? ROW_SET_OF(struct seen_context, name)
-                                        : ROW_SET_OF(struct seen_context, callers);
+        gatherer->contexts = has_stacks || gather->infers
+                                 ? ROW_SET_OF(struct seen_context, name)
+                                 : ROW_SET_OF(struct seen_context, callers);
         inferrer_init(&gatherer->inferrer, gatherer->worker);
         if (!sample_reader_new(collection->recording, extras, &gatherer->reader, error)) {
             return false;

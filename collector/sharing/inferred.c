@@ -4,9 +4,10 @@
 #include "collector/collect/recording_rows.h"
 
 enum {
-    /* A block with fewer samples in a chunk, which holds thousands, is forgotten at its end. So a
+    /* In a large recording, a block with fewer samples in a chunk is forgotten at its end. So a
      * program that misses the cache all over its memory does not fill ours. */
     SAMPLES_IN_CHUNK = 2,
+    LARGE_RECORDING_CHUNKS = 64,
     LOWEST_ADDRESS = 4096,
 };
 
@@ -22,6 +23,7 @@ struct stalled_block {
     uint64_t writes;
     uint64_t lowest_tid;
     uint64_t highest_tid;
+    uint64_t stalled_ip; /* the highest, or 0 if all its accesses are implied */
 };
 
 bool inferred_is_wanted(const struct collection *collection)
@@ -49,11 +51,14 @@ void inferrer_init(struct inferrer *inferrer, struct worker *worker)
         .in_chunk = ROW_SET_OF(struct stalled_block, samples),
         .blocks = ROW_SET_OF(struct stalled_block, samples),
     };
+    known_words_init(&inferrer->words);
 }
 
 void inferrer_release(struct inferrer *inferrer)
 {
     row_set_release(&inferrer->recipes);
+    arena_release(&inferrer->recipe_parts);
+    known_words_release(&inferrer->words);
     row_set_release(&inferrer->in_chunk);
     row_set_release(&inferrer->blocks);
 }
@@ -72,21 +77,97 @@ static const struct stall_recipe *find_recipe(struct inferrer *inferrer, const s
         return NULL;
     }
     if (inferrer->recipes.count > before &&
-        !stall_recipe_at(decoded, code->location.image, code->location.address, &known->recipe,
-                         error)) {
+        !stall_recipe_at(decoded, code->location.image, code->location.address,
+                         &inferrer->recipe_parts, &known->recipe, error)) {
         return NULL;
     }
     return &known->recipe;
 }
 
-bool inferrer_find_access(struct inferrer *inferrer, const struct sample *sample, space_id space,
-                          struct inferred_access *access, struct error *error)
+static bool is_user_address(uint64_t address)
+{
+    return address >= LOWEST_ADDRESS && !block_is_kernel_address(address);
+}
+
+/* One sample, on its way to accesses. */
+struct timer_sample {
+    struct worker *worker;
+    const struct sample *sample;
+    space_id space;
+    struct inferred_accesses *accesses;
+};
+
+static void add_access(const struct timer_sample *timer, const struct stall_access *access,
+                       uint64_t address, enum inference inference)
+{
+    const struct sample *sample = timer->sample;
+    const struct mapping *mapping =
+        block_data_mapping(timer->worker, timer->space, address, sample->time_ns);
+    struct inferred_access *added = &timer->accesses->items[timer->accesses->count++];
+
+    *added = (struct inferred_access){
+        .address = address,
+        .ip = sample->ip + (uint64_t)access->code_distance,
+        .return_address = access->in_callee ? sample->ip + (uint64_t)access->call_distance : 0,
+        .block =
+            block_key_of(timer->worker->collection, sample->mode, timer->space, mapping, address),
+        .operand = {access->width_bytes, access->reads, access->writes},
+        .inference = inference,
+        .atomic = access->atomic,
+    };
+    added->block.address |= BLOCK_INFERRED;
+}
+
+static void add_implied(const struct timer_sample *timer, const struct stall_access *access,
+                        uint64_t address)
+{
+    struct inferred_accesses *accesses = timer->accesses;
+    uint64_t line_bytes = timer->worker->collection->info->line_bytes;
+
+    for (size_t i = 0; i < accesses->count; i++) {
+        struct inferred_access *known = &accesses->items[i];
+
+        if (known->address == address && known->operand.width_bytes >= access->width_bytes) {
+            known->operand.writes |= access->writes;
+            return;
+        }
+    }
+    if (inferred_has_stall(accesses) && (accesses->items[0].address ^ address) < line_bytes) {
+        add_access(timer, access, address, INFERRED_COMPANION);
+    } else if (access->writes) {
+        add_access(timer, access, address, INFERRED_STORE);
+    }
+}
+
+static enum stall_obstacle add_accesses(const struct timer_sample *timer,
+                                        const struct stall_recipe *recipe,
+                                        const struct expression_inputs *inputs)
+{
+    uint64_t address = 0;
+    enum stall_obstacle obstacle = stall_address(recipe, inputs, &address);
+
+    if (!obstacle && !is_user_address(address)) {
+        obstacle = STALL_UNMAPPED;
+    }
+    if (!obstacle) {
+        add_access(timer, &recipe->stalled, address, INFERRED_STALL);
+    }
+    for (size_t i = 0; i < recipe->implied_count; i++) {
+        if (stall_implied_address(recipe, &recipe->implied[i], inputs, &address) &&
+            is_user_address(address)) {
+            add_implied(timer, &recipe->implied[i], address);
+        }
+    }
+    return obstacle;
+}
+
+bool inferrer_find_accesses(struct inferrer *inferrer, const struct sample *sample, space_id space,
+                            struct inferred_accesses *accesses, struct error *error)
 {
     struct worker *worker = inferrer->worker;
     const struct recording_event *event = &worker->collection->info->events[sample->event];
-    uint64_t address = 0;
 
-    *access = (struct inferred_access){0};
+    accesses->count = 0;
     if (event->sampler != SAMPLER_TIMER) {
         return true;
     }
@@ -102,24 +183,20 @@ bool inferrer_find_access(struct inferrer *inferrer, const struct sample *sample
     if (!recipe) {
         return false;
     }
-    enum stall_obstacle obstacle =
-        stall_address(recipe, sample->ip - code->location.address, event->user_register_mask,
-                      sample->user_registers, &address);
-    if (!obstacle && (address < LOWEST_ADDRESS || block_is_kernel_address(address))) {
-        obstacle = STALL_UNMAPPED;
-    }
-    inferrer->outcomes[obstacle]++;
-    if (obstacle) {
-        return true;
-    }
-    const struct mapping *mapping = block_data_mapping(worker, space, address, sample->time_ns);
-    *access = (struct inferred_access){
-        .address = address,
-        .ip = sample->ip + (uint64_t)recipe->code_distance,
-        .block = block_key_of(worker->collection, sample->mode, space, mapping, address),
-        .operand = {recipe->width_bytes, recipe->reads, recipe->writes},
+    const struct timer_sample timer = {worker, sample, space, accesses};
+    const struct expression_inputs inputs = {
+        .load_bias = sample->ip - code->location.address,
+        .register_mask = event->user_register_mask,
+        .registers = sample->user_registers,
+        .find_word = known_words_find,
+        .context = &inferrer->words,
     };
-    access->block.address |= BLOCK_INFERRED;
+    inferrer->words.thread = (uint64_t)space << 32 | (uint32_t)sample->tid;
+    inferrer->words.time_ns = sample->time_ns;
+    if (!known_words_learn(&inferrer->words, recipe, &inputs, error)) {
+        return false;
+    }
+    inferrer->outcomes[add_accesses(&timer, recipe, &inputs)]++;
     return true;
 }
 
@@ -133,41 +210,54 @@ static bool add_block(struct row_set *blocks, const struct stalled_block *more, 
     block->lowest_tid =
         block->samples ? min_u64(block->lowest_tid, more->lowest_tid) : more->lowest_tid;
     block->highest_tid = max_u64(block->highest_tid, more->highest_tid);
+    block->stalled_ip = max_u64(block->stalled_ip, more->stalled_ip);
     block->samples += more->samples;
     block->writes += more->writes;
     return true;
 }
 
-static bool add_blocks(struct row_set *blocks, const struct row_set *more, struct error *error)
+static bool add_blocks(struct row_set *blocks, const struct row_set *more, uint64_t fewest_samples,
+                       struct error *error)
 {
     for (size_t i = 0; i < more->count; i++) {
         const struct stalled_block *block = row_set_at(more, i);
 
-        if (block->samples >= SAMPLES_IN_CHUNK && !add_block(blocks, block, error)) {
+        if (block->samples >= fewest_samples && !add_block(blocks, block, error)) {
             return false;
         }
     }
     return true;
 }
 
-bool inferrer_note(struct inferrer *inferrer, const struct inferred_access *access, int32_t tid,
+bool inferrer_note(struct inferrer *inferrer, const struct inferred_accesses *accesses, int32_t tid,
                    struct error *error)
 {
-    struct stalled_block block = {
-        .key = access->block,
-        .samples = 1,
-        .writes = access->operand.writes,
-        .lowest_tid = (uint32_t)tid,
-        .highest_tid = (uint32_t)tid,
-    };
+    for (size_t i = 0; i < accesses->count; i++) {
+        const struct inferred_access *access = &accesses->items[i];
+        struct stalled_block block = {
+            .key = access->block,
+            .samples = access->inference != INFERRED_COMPANION,
+            .writes = access->operand.writes,
+            .lowest_tid = (uint32_t)tid,
+            .highest_tid = (uint32_t)tid,
+            .stalled_ip = access->inference == INFERRED_STALL ? access->ip : 0,
+        };
 
-    return add_block(&inferrer->in_chunk, &block, error);
+        if (!add_block(&inferrer->in_chunk, &block, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool inferrer_end_chunk(struct inferrer *inferrer, struct error *error)
 {
-    bool added = add_blocks(&inferrer->blocks, &inferrer->in_chunk, error);
+    bool is_large =
+        recording_chunk_count(inferrer->worker->collection->recording) > LARGE_RECORDING_CHUNKS;
+    bool added =
+        add_blocks(&inferrer->blocks, &inferrer->in_chunk, is_large ? SAMPLES_IN_CHUNK : 1, error);
 
+    known_words_forget(&inferrer->words);
     row_set_clear(&inferrer->in_chunk);
     return added;
 }
@@ -177,19 +267,44 @@ bool inferrer_absorb(struct inferrer *inferrer, const struct inferrer *other, st
     for (size_t i = 0; i < STALL_OBSTACLE_COUNT; i++) {
         inferrer->outcomes[i] += other->outcomes[i];
     }
-    return add_blocks(&inferrer->blocks, &other->blocks, error);
+    return add_blocks(&inferrer->blocks, &other->blocks, 1, error);
+}
+
+static bool may_be_contended(const struct stalled_block *block)
+{
+    return block->stalled_ip && block->writes && block->lowest_tid != block->highest_tid;
+}
+
+/* Pooling needs all the blocks of an instruction that stalled on any contended one. */
+static bool choose_blocks(const struct row_set *blocks, struct block_finder *finder,
+                          struct error *error)
+{
+    CLEANUP(row_set_release) struct row_set sites = row_set_empty(2, 2);
+
+    for (size_t i = 0; i < blocks->count; i++) {
+        const struct stalled_block *block = row_set_at(blocks, i);
+        const uint64_t site[] = {block->key.owner, block->stalled_ip};
+
+        if (may_be_contended(block) && !row_set_upsert(&sites, site)) {
+            return failure_memory(error);
+        }
+    }
+    for (size_t i = 0; i < blocks->count; i++) {
+        const struct stalled_block *block = row_set_at(blocks, i);
+        const uint64_t site[] = {block->key.owner, block->stalled_ip};
+
+        if (row_set_find(&sites, site) && !block_finder_add_inferred(finder, block->key, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool inferrer_report(const struct inferrer *inferrer, struct block_finder *finder,
                      struct error *error)
 {
-    for (size_t i = 0; i < inferrer->blocks.count; i++) {
-        const struct stalled_block *block = row_set_at(&inferrer->blocks, i);
-
-        if (block->writes && block->lowest_tid != block->highest_tid &&
-            !block_finder_add_inferred(finder, block->key, error)) {
-            return false;
-        }
+    if (!choose_blocks(&inferrer->blocks, finder, error)) {
+        return false;
     }
     for (enum stall_obstacle obstacle = STALL_USABLE + 1; obstacle < STALL_OBSTACLE_COUNT;
          obstacle++) {

@@ -7,7 +7,8 @@
 #define COLLECTOR_SHARING_INFERRED_H
 
 #include "collector/sharing/blocks.h"
-#include "collector/stalls/stall.h"
+#include "collector/sharing/sample_store.h"
+#include "collector/stalls/known_words.h"
 
 /* Whether lines are wanted, and a timer with registers is the recording's best evidence. */
 bool inferred_is_wanted(const struct collection *collection);
@@ -16,7 +17,9 @@ bool inferred_is_wanted(const struct collection *collection);
 struct inferrer {
     struct worker *worker;
     struct row_set recipes;
-    struct row_set in_chunk; /* the blocks of the current chunk, and then of all */
+    struct arena recipe_parts;
+    struct known_words words; /* of the current chunk, so that no result depends on the workers */
+    struct row_set in_chunk;  /* the blocks of the current chunk, and then of all */
     struct row_set blocks;
     uint64_t outcomes[STALL_OBSTACLE_COUNT];
 };
@@ -24,26 +27,40 @@ struct inferrer {
 void inferrer_init(struct inferrer *inferrer, struct worker *worker);
 void inferrer_release(struct inferrer *inferrer);
 
-/* The access that a timer sample waited for. */
 struct inferred_access {
-    uint64_t address; /* 0 if the sample is unusable, and then the rest means nothing */
+    uint64_t address;
     uint64_t ip;
+    uint64_t return_address; /* if it is in a function that the sampled one calls; else 0 */
     struct block_key block;
     struct memory_operand operand;
+    enum inference inference;
+    bool atomic;
 };
 
-MUST_CHECK bool inferrer_find_access(struct inferrer *inferrer, const struct sample *sample,
-                                     space_id space, struct inferred_access *access,
-                                     struct error *error);
+/* What one timer sample shows. The access that it waited for, if that is known, comes first. */
+struct inferred_accesses {
+    size_t count;
+    struct inferred_access items[1 + STALL_IMPLIED_LIMIT];
+};
 
-/* The scan: notes each usable access, ends each chunk, and then adds up what the workers saw. */
-MUST_CHECK bool inferrer_note(struct inferrer *inferrer, const struct inferred_access *access,
-                              int32_t tid, struct error *error);
+static inline bool inferred_has_stall(const struct inferred_accesses *accesses)
+{
+    return accesses->count && accesses->items[0].inference == INFERRED_STALL;
+}
+
+/* Each pass gives it every sample of a chunk, in order, and then ends the chunk. */
+MUST_CHECK bool inferrer_find_accesses(struct inferrer *inferrer, const struct sample *sample,
+                                       space_id space, struct inferred_accesses *accesses,
+                                       struct error *error);
 MUST_CHECK bool inferrer_end_chunk(struct inferrer *inferrer, struct error *error);
+
+/* The scan also notes the accesses, and then adds up what the workers saw. */
+MUST_CHECK bool inferrer_note(struct inferrer *inferrer, const struct inferred_accesses *accesses,
+                              int32_t tid, struct error *error);
 MUST_CHECK bool inferrer_absorb(struct inferrer *inferrer, const struct inferrer *other,
                                 struct error *error);
 
-/* Adds the blocks that several threads stalled on, and the tallies of unusable samples. */
+/* Adds the blocks that are worth gathering, and the tallies of unusable samples. */
 MUST_CHECK bool inferrer_report(const struct inferrer *inferrer, struct block_finder *finder,
                                 struct error *error);
 

@@ -1,6 +1,7 @@
 /* Turns an instance's sites into what the judges need: which thread accessed which bytes. */
 #include <string.h>
 
+#include "collector/code/paths.h"
 #include "collector/judge/judge.h"
 #include "collector/sharing/instance.h"
 #include "common/util/row_set_sort.h"
@@ -53,6 +54,8 @@ static bool add_sum(struct row_set *by_offset, const struct thread_offset_sum *m
     total->samples += more->samples;
     total->writes += more->writes;
     total->contended += more->contended;
+    total->implied += more->implied;
+    total->companions += more->companions;
     total->leads_to_write |= more->leads_to_write;
     return true;
 }
@@ -77,6 +80,8 @@ static bool add_by_cpu(struct row_set *by_offset, const struct site_thread_sum *
         total.samples = share_of(whole->samples, parts, part);
         total.writes = share_of(whole->writes, parts, part);
         total.contended = share_of(whole->contended, parts, part);
+        total.implied = share_of(whole->implied, parts, part);
+        total.companions = share_of(whole->companions, parts, part);
         if (!add_sum(by_offset, &total)) {
             return false;
         }
@@ -99,6 +104,8 @@ static bool add_site(const struct instance *instance, const struct site_sum *sit
             .samples = sum->samples,
             .writes = site_thread_sum_writes(sum, operand),
             .contended = access_counts_contended(&sum->counts) + sum->stalls,
+            .implied = block_sums_are_inferred(instance->sums) ? sum->samples - sum->stalls : 0,
+            .companions = sum->companions,
             .first_ns = sum->first_ns,
             .last_ns = sum->last_ns,
             .leads_to_write = leads_to_write,
@@ -120,8 +127,34 @@ static bool in_one_function(const struct location *a, const struct location *b)
            (a->symbol || distance < NEARBY_CODE_BYTES);
 }
 
-/* For `leads_to_write`. Only the busiest sites are looked at, to keep this linear.
- */
+/* The C library's locks branch on their settings in ways that never skip the write in practice. */
+static bool is_in_thread_library(const struct location *code)
+{
+    const char *function = code_symbol_name(code);
+    const char *file = code->object ? code->object->name : "";
+
+    return (function && strstr(function, "pthread_")) || strstr(file, "libc.so") == file ||
+           strstr(file, "libpthread") == file;
+}
+
+static bool may_skip_writes(const struct instance *instance, const struct location *reader,
+                            bool *skips, struct error *error)
+{
+    const struct collection *collection = instance->worker->collection;
+    const struct function *function = NULL;
+
+    if (reader->image && !collection->ip_skids &&
+        !code_function_at(type_cache_code(collection->types), reader->image, reader->address,
+                          &function, error)) {
+        return false;
+    }
+    const struct instruction *read =
+        function ? function_instruction_at(function, reader->address) : NULL;
+    *skips = read && paths_may_skip_writes(function, read);
+    return true;
+}
+
+/* For `leads_to_write`. Only the busiest sites are looked at, to keep this linear. */
 static bool find_write_after(const struct instance *instance, const struct site_sum *site,
                              bool *found, struct error *error)
 {
@@ -147,6 +180,16 @@ static bool find_write_after(const struct instance *instance, const struct site_
         }
         *found |= in_one_function(&reader, &code->location);
     }
+    if (is_in_thread_library(&reader)) {
+        /* The timer may have seen the writes of only one of a lock's functions. */
+        *found |= block_sums_are_inferred(instance->sums);
+        return true;
+    }
+    bool skips = false;
+    if (*found && !may_skip_writes(instance, &reader, &skips, error)) {
+        return false;
+    }
+    *found &= !skips;
     return true;
 }
 
@@ -180,6 +223,17 @@ static bool is_read_only(const struct instance *instance)
     /* A shared map may be writable in another process, and the kernel's maps do not say. */
     return mapping && !mapping->shared && !mapping->writable &&
            !block_is_kernel_address(mapping->start);
+}
+
+static enum judgement judge_inferred(const struct instance *instance,
+                                     const struct thread_offset_sum *sums, size_t count)
+{
+    const struct pooled_judgement *pooled = &instance->sums->pooled[instance->half];
+
+    if (instance->span == SPAN_DOUBLE && !instance->sums->extents[0].stalls) {
+        pooled++;
+    }
+    return pooled->applies ? pooled->judgement : judge_stalls(sums, count);
 }
 
 bool instance_judge(struct instance *instance, struct row_set *by_offset, struct error *error)
@@ -218,7 +272,7 @@ bool instance_judge(struct instance *instance, struct row_set *by_offset, struct
     }
     const struct thread_offset_sum *sorted = row_set_at(by_offset, 0);
     if (block_sums_are_inferred(instance->sums)) {
-        instance->judgement = judge_stalls(sorted, by_offset->count);
+        instance->judgement = judge_inferred(instance, sorted, by_offset->count);
         return true;
     }
     return judge_measured(sorted, by_offset->count, is_read_only(instance), &instance->judgement,

@@ -10,6 +10,13 @@
 #include "collector/types/types.h"
 #include "common/util/array.h"
 
+/* How a timer sample shows an access. Only a stall has a cost. */
+enum inference {
+    INFERRED_STALL,     /* it waited for it */
+    INFERRED_COMPANION, /* the access runs near that one, and is to the same line */
+    INFERRED_STORE,     /* any other store that runs near the sample */
+};
+
 struct kept_sample {
     uint64_t time_ns;
     uint64_t address;
@@ -23,7 +30,13 @@ struct kept_sample {
         struct memory_operand inferred; /* in an inferred block */
     };
     uint64_t ip;
-    uint32_t weight;  /* 0 if inferred */
+    union {
+        uint32_t weight;
+        struct { /* in an inferred block */
+            uint8_t inference;
+            bool atomic;
+        };
+    };
     uint32_t block;   /* its index in the collection's list */
     uint32_t context; /* its thread and CPU; see gather.h */
     uint32_t chunk;   /* settles ties in time by file order */

@@ -1,20 +1,27 @@
 #include "collector/stalls/stall.h"
 
 #include <elf.h>
-
-#include "collector/code/code.h"
+#include <string.h>
 
 enum {
-    /* How many instructions are searched for an overwritten register's origin, or for a store. */
-    REACH = 12
+    /* A wait may show this many quick instructions late. */
+    LATE_INSTRUCTIONS = 3,
+    /* What lies beyond a loop is implied only this near to the loop's end. Otherwise one store
+     * after a long computation would pass for a stream of them. */
+    LOOP_INSTRUCTIONS = 1024,
+    CALLEE_LIMIT = 3,
 };
 
-/* A straight run of instructions, [first, end), after which the registers were sampled. */
-struct straight_run {
-    const struct architecture *architecture;
-    const struct instruction *first;
-    const struct instruction *end;
+/* A recipe in the making. Too large for a thread's stack. */
+struct recipe_draft {
     struct stall_recipe *recipe;
+    const struct instruction *sampled;
+    const struct instruction *stalled;
+    struct stall_access implied[STALL_IMPLIED_LIMIT];
+    struct trace trace;
+    struct trace callee_trace;
+    struct expression_builder scratch;
+    struct expression_builder kept;
 };
 
 const char *stall_obstacle_text(enum stall_obstacle obstacle)
@@ -34,139 +41,6 @@ const char *stall_obstacle_text(enum stall_obstacle obstacle)
     };
 
     return obstacle < STALL_OBSTACLE_COUNT ? texts[obstacle] : "timer: unusable";
-}
-
-static uint8_t perf_register(const struct architecture *architecture, uint8_t number)
-{
-    /* perf orders them ax, bx, cx, dx, and has the segment registers before r8. */
-    static const uint8_t x86[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23};
-
-    return architecture->elf_machine == EM_X86_64 ? x86[number % LENGTH_OF(x86)] : number;
-}
-
-static register_set changed_by(const struct instruction *instruction)
-{
-    if (instruction->flow == FLOW_CALL) {
-        return ~(register_set)0;
-    }
-    return instruction->written |
-           (instruction->memory.step ? register_bit(instruction->memory.address.base) : 0);
-}
-
-/* Whether the register was only stepped from `from` on, and if so by how much. */
-static bool survives(const struct straight_run *run, const struct instruction *from, uint8_t number,
-                     uint64_t *stepped)
-{
-    *stepped = 0;
-    for (; from < run->end; from++) {
-        if (from->flow == FLOW_CALL || from->written & register_bit(number)) {
-            return false;
-        }
-        *stepped += from->memory.address.base == number ? from->memory.step : 0;
-    }
-    return true;
-}
-
-/* Adds (the sampled register less `excess`), extended and scaled. */
-static bool add_term(const struct straight_run *run, uint8_t number, uint64_t excess,
-                     uint64_t scale, enum extension extension)
-{
-    struct stall_recipe *recipe = run->recipe;
-
-    if (recipe->term_count == STALL_TERM_LIMIT || (excess && extension)) {
-        return false;
-    }
-    recipe->displacement -= excess * scale;
-    recipe->terms[recipe->term_count++] = (struct stall_term){
-        .scale = scale,
-        .perf_register = perf_register(run->architecture, number),
-        .extension = (uint8_t)extension,
-    };
-    return true;
-}
-
-static bool add_sum(const struct straight_run *run, const struct instruction *at,
-                    const struct register_sum *sum, uint64_t scale);
-
-static bool is_copy(const struct instruction *instruction)
-{
-    return instruction->operation == OPERATION_SUM && instruction->value.base != NO_REGISTER &&
-           instruction->value.index == NO_REGISTER;
-}
-
-/* Adds the value that a register had before `at`. */
-static bool add_register(const struct straight_run *run, const struct instruction *at,
-                         uint8_t number, uint64_t scale, enum extension extension)
-{
-    uint64_t stepped;
-
-    if (number == NO_REGISTER) {
-        return true;
-    }
-    if (survives(run, at, number, &stepped)) {
-        return add_term(run, number, stepped, scale, extension);
-    }
-    while (at > run->first) {
-        at--;
-        if (changed_by(at) & register_bit(number)) {
-            if (at->operation != OPERATION_SUM || at->data[0] != number) {
-                return false;
-            }
-            if (is_copy(at) && !at->value.displacement) {
-                extension = !extension && at->narrow ? EXTEND_UNSIGNED_32 : extension;
-                return add_register(run, at, at->value.base, scale, extension);
-            }
-            bool is_constant = at->value.base == NO_REGISTER && at->value.index == NO_REGISTER &&
-                               at->value.displacement <= INT32_MAX;
-            return (is_constant || (!at->narrow && !extension)) &&
-                   add_sum(run, at, &at->value, scale);
-        }
-        if (is_copy(at) && !at->narrow && at->value.base == number &&
-            survives(run, at + 1, at->data[0], &stepped)) {
-            return add_term(run, at->data[0], at->value.displacement + stepped, scale, extension);
-        }
-    }
-    return false;
-}
-
-static bool add_sum(const struct straight_run *run, const struct instruction *at,
-                    const struct register_sum *sum, uint64_t scale)
-{
-    struct stall_recipe *recipe = run->recipe;
-
-    if (sum->in_image && (recipe->in_image || scale != 1)) {
-        return false;
-    }
-    recipe->in_image |= sum->in_image;
-    recipe->displacement += sum->displacement * scale;
-    return add_register(run, at, sum->base, scale, EXTEND_NONE) &&
-           add_register(run, at, sum->index, scale * sum->scale, sum->extension);
-}
-
-static bool same_address(const struct register_sum *a, const struct register_sum *b)
-{
-    return a->base == b->base && a->index == b->index && a->displacement == b->displacement &&
-           a->in_image == b->in_image &&
-           (a->index == NO_REGISTER || (a->scale == b->scale && a->extension == b->extension));
-}
-
-/* In x++ the load waits for the line and the store does not, yet the thread is a writer. */
-static bool is_stored_back(const struct instruction *load, const struct instruction *block_end)
-{
-    const struct register_sum *address = &load->memory.address;
-    register_set needed = register_bit(address->base) | register_bit(address->index);
-
-    for (const struct instruction *next = load + 1; next < block_end && next - load <= REACH;
-         next++) {
-        if (changed_by(next - 1) & needed || next[-1].flow == FLOW_CALL) {
-            return false;
-        }
-        if (next->memory.writes && next->memory.addressing == ADDRESSING_PLAIN &&
-            same_address(&next->memory.address, address)) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /* A compare and its branch retire as one, so the sample lands wherever the branch went. */
@@ -195,7 +69,8 @@ static const struct instruction *predecessor(const struct function *function,
         return sampled - 1;
     }
     /* In a loop that only spins on one word, every way in leads to the same access. */
-    if (fused_compare(function, block) == sampled && sampled[1].target == sampled->address) {
+    const struct instruction *spin = fused_compare(function, block);
+    if (spin && spin == sampled && spin[1].target == spin->address) {
         return sampled;
     }
     if (block->end_edge - block->first_edge != 1 || sampled->address == function->entry) {
@@ -208,20 +83,82 @@ static const struct instruction *predecessor(const struct function *function,
     return compare ? compare : &function->instructions.items[from->end - 1];
 }
 
-static enum stall_obstacle describe_access(const struct function *function,
-                                           const struct instruction *access,
-                                           struct stall_recipe *recipe)
+static bool is_quick(const struct instruction *instruction)
 {
-    const struct memory_access *memory = &access->memory;
-    const struct basic_block *block = function_block_of(function, access);
-    const struct instruction *first = &function->instructions.items[block->first];
-    struct straight_run run = {
-        .architecture = function->architecture,
-        .first = access - first > REACH ? access - REACH : first,
-        .end = access + 1,
-        .recipe = recipe,
-    };
+    uint8_t operation = instruction->operation;
 
+    return instruction->flow == FLOW_NEXT && !instruction->memory.addressing &&
+           (operation == OPERATION_SUM || operation == OPERATION_MASK ||
+            operation == OPERATION_SELECT || operation == OPERATION_COMPARE);
+}
+
+/* Instructions retire in groups, so a load's wait may show after the quick ones that follow it. */
+static const struct instruction *look_past_quick(const struct function *function,
+                                                 const struct instruction *last)
+{
+    const struct instruction *first =
+        &function->instructions.items[function_block_of(function, last)->first];
+    const struct instruction *at = last;
+
+    while (at > first && last - at < LATE_INSTRUCTIONS && is_quick(at)) {
+        at--;
+    }
+    return at->memory.reads ? at : last;
+}
+
+static struct stall_access describe(struct recipe_draft *draft, const struct trace_step *step,
+                                    expression address)
+{
+    const struct instruction *instruction = step->instruction;
+
+    return (struct stall_access){
+        .code_distance = (int64_t)(instruction->address - draft->sampled->address),
+        .address = expression_copy(&draft->kept, &draft->scratch, address),
+        .width_bytes = instruction->memory.width_bytes,
+        .reads = instruction->memory.reads,
+        .writes = instruction->memory.writes,
+        .atomic = instruction->memory.atomic,
+        .outside_loop = step->outside_loop,
+    };
+}
+
+static bool same_address(const struct register_sum *a, const struct register_sum *b)
+{
+    return a->base == b->base && a->index == b->index && a->displacement == b->displacement &&
+           a->in_image == b->in_image &&
+           (a->index == NO_REGISTER || (a->scale == b->scale && a->extension == b->extension));
+}
+
+/* In x++ the load waits for the line and the store does not, yet the thread is a writer. */
+static bool is_stored_back(const struct trace *trace, const struct trace_step *load)
+{
+    const struct register_sum *address = &load->instruction->memory.address;
+    register_set needed = register_bit(address->base) | register_bit(address->index);
+
+    for (const struct trace_step *step = load + 1;
+         step < trace->steps + trace->end && !(step[-1].changed & needed) && !step->outside_loop;
+         step++) {
+        const struct instruction *next = step->instruction;
+
+        if (next && next->memory.writes && next->memory.addressing == ADDRESSING_PLAIN &&
+            same_address(&next->memory.address, address)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum stall_obstacle describe_stall(struct recipe_draft *draft)
+{
+    const struct trace *trace = &draft->trace;
+    const struct instruction *access = predecessor(trace->function, draft->sampled);
+
+    if (!access) {
+        return STALL_BRANCH_TARGET;
+    }
+    access = look_past_quick(trace->function, access);
+
+    const struct memory_access *memory = &access->memory;
     /* After a call, what ran last is the callee's return. */
     if (memory->addressing == ADDRESSING_NONE || access->flow != FLOW_NEXT) {
         return STALL_NO_ACCESS;
@@ -232,15 +169,148 @@ static enum stall_obstacle describe_access(const struct function *function,
     if (!memory->width_bytes) {
         return STALL_UNKNOWN_ADDRESS;
     }
-    recipe->width_bytes = memory->width_bytes;
-    recipe->ignores_top_byte = function->architecture->elf_machine == EM_AARCH64;
-    recipe->reads = memory->reads;
-    recipe->writes = memory->writes || is_stored_back(access, first + (block->end - block->first));
-    return add_sum(&run, access, &memory->address, 1) ? STALL_USABLE : STALL_OVERWRITTEN;
+    const struct trace_step *step = &trace->steps[TRACE_REACH];
+    while (step > trace->steps + trace->first && step->instruction != access) {
+        step--;
+    }
+    if (step->instruction != access) {
+        return STALL_BRANCH_TARGET;
+    }
+    struct stall_access *stalled = &draft->recipe->stalled;
+    draft->stalled = access;
+    *stalled = describe(draft, step, trace_address(trace, step));
+    stalled->writes |= is_stored_back(trace, step);
+    return stalled->address ? STALL_USABLE : STALL_OVERWRITTEN;
+}
+
+static void add_words(struct recipe_draft *draft)
+{
+    const struct trace *trace = &draft->trace;
+    struct stall_recipe *recipe = draft->recipe;
+
+    for (size_t i = TRACE_REACH; i-- > trace->first && recipe->word_count < STALL_WORD_LIMIT;) {
+        const struct instruction *move = trace->steps[i].instruction;
+
+        if (!move || move->data[0] >= REGISTER_COUNT || move->memory.step ||
+            (move->operation != OPERATION_LOAD && move->operation != OPERATION_STORE &&
+             !move->loads_half)) {
+            continue;
+        }
+        expression value = trace->steps[i + 1].before[move->data[0]];
+        expression address = trace_address(trace, &trace->steps[i]);
+        if (address && expression_needs_only_registers(draft->scratch.nodes, value)) {
+            recipe->words[recipe->word_count++] = (struct stall_word){
+                .address = expression_copy(&draft->kept, &draft->scratch, address),
+                .value = expression_copy(&draft->kept, &draft->scratch, value),
+                .width_bytes = move->loads_half ? 4 : 8,
+            };
+        }
+    }
+}
+
+/* Returns the access if the step has one that is worth keeping, and there is room. */
+static struct stall_access *add_implied(struct recipe_draft *draft, const struct trace *trace,
+                                        const struct trace_step *step, bool writes)
+{
+    const struct instruction *instruction = step->instruction;
+    struct stall_recipe *recipe = draft->recipe;
+
+    if (!instruction || instruction == draft->stalled || instruction->memory.writes != writes ||
+        instruction->memory.address.base == trace->function->architecture->stack_pointer ||
+        recipe->implied_count == STALL_IMPLIED_LIMIT) {
+        return NULL;
+    }
+    expression address = trace_address(trace, step);
+    if (!address) {
+        return NULL;
+    }
+    draft->implied[recipe->implied_count] = describe(draft, step, address);
+    return &draft->implied[recipe->implied_count++];
+}
+
+/* The steps by their distance from the sample, ahead and behind in turn; NULL where none is. */
+static const struct trace_step *nearby_step(const struct trace *trace, size_t rank)
+{
+    size_t at = rank % 2 ? TRACE_REACH - 1 - rank / 2 : TRACE_REACH + rank / 2;
+
+    return at >= trace->first && at < trace->end ? &trace->steps[at] : NULL;
+}
+
+static void add_own_accesses(struct recipe_draft *draft, bool writes)
+{
+    for (size_t rank = 0; rank < (size_t)2 * TRACE_REACH; rank++) {
+        const struct trace_step *step = nearby_step(&draft->trace, rank);
+
+        if (step) {
+            (void)add_implied(draft, &draft->trace, step, writes);
+        }
+    }
+}
+
+static void add_stores_of(struct recipe_draft *draft, const struct function *callee,
+                          const struct trace_step *call)
+{
+    struct trace *trace = &draft->callee_trace;
+    uint64_t return_address = call->instruction->address + call->instruction->size;
+
+    trace_into(trace, callee, call, &draft->scratch);
+    for (size_t i = trace->first; i < trace->end; i++) {
+        struct stall_access *access = add_implied(draft, trace, &trace->steps[i], true);
+
+        if (access) {
+            access->outside_loop = call->outside_loop;
+            access->in_callee = true;
+            access->call_distance = (int64_t)(return_address - draft->sampled->address);
+        }
+    }
+}
+
+/* A setter is over too quickly to be sampled itself. */
+static bool add_callees_stores(struct recipe_draft *draft, struct code_cache *code,
+                               struct image *image, struct error *error)
+{
+    size_t calls = 0;
+
+    for (size_t rank = 0; rank < (size_t)2 * TRACE_REACH && calls < CALLEE_LIMIT; rank++) {
+        const struct trace_step *step = nearby_step(&draft->trace, rank);
+        const struct instruction *call = step ? step->instruction : NULL;
+        const struct function *callee;
+
+        if (!call || call->flow != FLOW_CALL || !call->target) {
+            continue;
+        }
+        calls++;
+        if (!code_function_at(code, image, call->target, &callee, error)) {
+            return false;
+        }
+        if (callee && callee->entry == call->target) {
+            add_stores_of(draft, callee, step);
+        }
+    }
+    return true;
+}
+
+static bool finish_recipe(struct recipe_draft *draft, struct arena *arena, struct error *error)
+{
+    struct stall_recipe *recipe = draft->recipe;
+
+    recipe->ignores_top_byte = draft->trace.function->architecture->elf_machine == EM_AARCH64;
+    recipe->loop = draft->trace.loop;
+    recipe->loop.counter = expression_copy(&draft->kept, &draft->scratch, recipe->loop.counter);
+    recipe->loop.limit = expression_copy(&draft->kept, &draft->scratch, recipe->loop.limit);
+
+    struct expression_node *nodes = arena_alloc(arena, draft->kept.count, sizeof(*nodes));
+    struct stall_access *implied = arena_alloc(arena, recipe->implied_count + 1U, sizeof(*implied));
+    if (!nodes || !implied) {
+        return failure_memory(error);
+    }
+    recipe->nodes = memcpy(nodes, draft->kept.nodes, draft->kept.count * sizeof(*nodes));
+    recipe->implied = memcpy(implied, draft->implied, recipe->implied_count * sizeof(*implied));
+    return true;
 }
 
 bool stall_recipe_at(struct code_cache *code, struct image *image, uint64_t code_address,
-                     struct stall_recipe *recipe, struct error *error)
+                     struct arena *arena, struct stall_recipe *recipe, struct error *error)
 {
     const struct function *function = NULL;
 
@@ -248,43 +318,78 @@ bool stall_recipe_at(struct code_cache *code, struct image *image, uint64_t code
     if (image && !code_function_at(code, image, code_address, &function, error)) {
         return false;
     }
-    if (!function) {
+    const struct instruction *sampled =
+        function ? function_instruction_at(function, code_address) : NULL;
+    if (!sampled) {
+        recipe->obstacle = function ? STALL_NO_BOUNDARY : STALL_NO_CODE;
         return true;
     }
-    const struct instruction *sampled = function_instruction_at(function, code_address);
-    const struct instruction *access = sampled ? predecessor(function, sampled) : NULL;
-    if (!access) {
-        recipe->obstacle = sampled ? STALL_BRANCH_TARGET : STALL_NO_BOUNDARY;
-        return true;
+    AUTO_FREE struct recipe_draft *draft = calloc(1, sizeof(*draft));
+    if (!draft) {
+        return failure_memory(error);
     }
-    recipe->code_distance = (int64_t)(access->address - code_address);
-    recipe->obstacle = describe_access(function, access, recipe);
-    return true;
+    draft->recipe = recipe;
+    draft->sampled = sampled;
+    draft->scratch.count = EXPRESSION_FIRST_NODE;
+    draft->kept.count = EXPRESSION_FIRST_NODE;
+    trace_around(&draft->trace, function, sampled, &draft->scratch);
+    recipe->obstacle = describe_stall(draft);
+    add_words(draft);
+    add_own_accesses(draft, true);
+    if (!add_callees_stores(draft, code, image, error)) {
+        return false;
+    }
+    if (!recipe->obstacle) {
+        add_own_accesses(draft, false);
+    }
+    return finish_recipe(draft, arena, error);
 }
 
-enum stall_obstacle stall_address(const struct stall_recipe *recipe, uint64_t load_bias,
-                                  uint64_t register_mask, const uint64_t *registers,
-                                  uint64_t *address)
+static enum expression_outcome find_address(const struct stall_recipe *recipe,
+                                            const struct stall_access *access,
+                                            const struct expression_inputs *inputs,
+                                            uint64_t *address)
+{
+    enum expression_outcome outcome =
+        expression_evaluate(recipe->nodes, access->address, inputs, address);
+
+    *address &= recipe->ignores_top_byte ? UINT64_MAX >> 8 : UINT64_MAX;
+    return outcome;
+}
+
+enum stall_obstacle stall_address(const struct stall_recipe *recipe,
+                                  const struct expression_inputs *inputs, uint64_t *address)
 {
     if (recipe->obstacle) {
         return recipe->obstacle;
     }
-    *address = recipe->displacement + (recipe->in_image ? load_bias : 0);
-    for (size_t i = 0; i < recipe->term_count; i++) {
-        const struct stall_term *term = &recipe->terms[i];
-        uint64_t bit = UINT64_C(1) << term->perf_register;
-
-        if (!registers || !(register_mask & bit)) {
-            return STALL_NO_REGISTERS;
-        }
-        uint64_t value = registers[__builtin_popcountll(register_mask & (bit - 1))];
-        if (term->extension == EXTEND_UNSIGNED_32) {
-            value = (uint32_t)value;
-        } else if (term->extension == EXTEND_SIGNED_32) {
-            value = (uint64_t)(int64_t)(int32_t)value;
-        }
-        *address += value * term->scale;
+    enum expression_outcome outcome = find_address(recipe, &recipe->stalled, inputs, address);
+    if (outcome == EXPRESSION_EVALUATED) {
+        return STALL_USABLE;
     }
-    *address &= recipe->ignores_top_byte ? UINT64_MAX >> 8 : UINT64_MAX;
-    return STALL_USABLE;
+    return outcome == EXPRESSION_LACKS_REGISTER ? STALL_NO_REGISTERS : STALL_OVERWRITTEN;
+}
+
+/* As many samples are this near to a loop's start as to its end, so this serves for both. */
+static bool loop_ends_soon(const struct stall_recipe *recipe,
+                           const struct expression_inputs *inputs)
+{
+    const struct counted_loop *loop = &recipe->loop;
+    uint64_t counter;
+    uint64_t limit;
+
+    if (!loop->step || expression_evaluate(recipe->nodes, loop->counter, inputs, &counter) ||
+        expression_evaluate(recipe->nodes, loop->limit, inputs, &limit)) {
+        return false;
+    }
+    /* The upper half of a register is not always part of the count. */
+    uint64_t distance = min_u64((uint32_t)(limit - counter), (uint32_t)(counter - limit));
+    return distance / loop->step * loop->instruction_count <= LOOP_INSTRUCTIONS;
+}
+
+bool stall_implied_address(const struct stall_recipe *recipe, const struct stall_access *access,
+                           const struct expression_inputs *inputs, uint64_t *address)
+{
+    return (!access->outside_loop || loop_ends_soon(recipe, inputs)) &&
+           find_address(recipe, access, inputs, address) == EXPRESSION_EVALUATED;
 }

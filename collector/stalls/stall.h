@@ -4,13 +4,15 @@
  * A timer interrupt is taken when the oldest instruction in flight completes, so time spent on a
  * slow access shows up at the instruction after it. The sampled registers are those after the
  * access. How to get its address from them is worked out once for each sampled instruction.
+ *
+ * A plain store does not wait, so it is hardly ever sampled. But the registers of any sample also
+ * give the addresses of accesses that certainly run near it: its implied accesses.
  */
 #ifndef COLLECTOR_STALLS_STALL_H
 #define COLLECTOR_STALLS_STALL_H
 
-#include "collector/symbols/image.h"
-
-struct code_cache;
+#include "collector/stalls/trace.h"
+#include "common/util/arena.h"
 
 enum stall_obstacle {
     STALL_USABLE,
@@ -31,42 +33,56 @@ enum stall_obstacle {
 const char *stall_obstacle_text(enum stall_obstacle obstacle);
 
 enum {
-    STALL_TERM_LIMIT = 4
+    STALL_IMPLIED_LIMIT = 12,
+    STALL_WORD_LIMIT = 4,
 };
 
-struct stall_term {
-    uint64_t scale;
-    uint8_t perf_register; /* its bit in sample_regs_user */
-    uint8_t extension;
-};
-
-/* The address is displacement + the terms, and moves with the image if `in_image`. */
-struct stall_recipe {
-    enum stall_obstacle obstacle; /* unless STALL_USABLE, the rest means nothing */
-    uint32_t width_bytes;
-    int64_t code_distance; /* from the sampled instruction to the one that stalled */
-    uint64_t displacement;
-    struct stall_term terms[STALL_TERM_LIMIT];
-    uint8_t term_count;
-    bool in_image;
-    bool ignores_top_byte; /* on arm64 it may hold a tag */
+struct stall_access {
+    int64_t code_distance; /* from the sampled instruction to this one */
+    int64_t call_distance; /* if `in_callee`: likewise, to where the call returns */
+    expression address;
+    uint16_t width_bytes;
     bool reads;
-    bool writes; /* also for a load whose result is stored back at once, as in x++ */
+    bool writes; /* also for a stalled load whose result is stored back, as in x++ */
+    bool atomic;
+    bool outside_loop;
+    bool in_callee;
+};
+
+/* A word of memory that was just loaded or stored, and is still in a register. */
+struct stall_word {
+    expression address;
+    expression value;
+    uint16_t width_bytes;
+};
+
+/* What the samples at one instruction show. The arrays are borrowed from an arena. */
+struct stall_recipe {
+    enum stall_obstacle obstacle; /* unless STALL_USABLE, `stalled` means nothing */
+    struct stall_access stalled;
+    const struct stall_access *implied; /* nearest first, and stores before loads */
+    const struct expression_node *nodes;
+    struct stall_word words[STALL_WORD_LIMIT];
+    struct counted_loop loop;
+    uint8_t implied_count;
+    uint8_t word_count;
+    bool ignores_top_byte; /* on arm64 it may hold a tag */
 };
 
 /*
- * For a sample at `code_address` in the image, which may be NULL. Safe from many threads, and fails
- * only when memory runs out.
+ * For a sample at `code_address` in the image, which may be NULL. Safe from many threads, each with
+ * its own arena, and fails only when memory runs out.
  */
 MUST_CHECK bool stall_recipe_at(struct code_cache *code, struct image *image, uint64_t code_address,
-                                struct stall_recipe *recipe, struct error *error);
+                                struct arena *arena, struct stall_recipe *recipe,
+                                struct error *error);
 
-/*
- * `registers` has one value for each bit of `register_mask`, or is NULL. `load_bias` is the
- * sample's run-time address less its address in the image.
- */
-enum stall_obstacle stall_address(const struct stall_recipe *recipe, uint64_t load_bias,
-                                  uint64_t register_mask, const uint64_t *registers,
-                                  uint64_t *address);
+/* Of the access that the sample waited for. */
+enum stall_obstacle stall_address(const struct stall_recipe *recipe,
+                                  const struct expression_inputs *inputs, uint64_t *address);
+
+/* False if it is unknown, or if the access lies beyond a loop that has long to run. */
+bool stall_implied_address(const struct stall_recipe *recipe, const struct stall_access *access,
+                           const struct expression_inputs *inputs, uint64_t *address);
 
 #endif

@@ -19,6 +19,14 @@ void bump_left(struct pair *p) { __atomic_fetch_add(&p->left, 1, __ATOMIC_RELAXE
 void bump_right(struct pair *p) { __atomic_fetch_add(&p->right, 1, __ATOMIC_RELAXED); }
 int read_left(volatile struct pair *p, long *out) { return (*out = p->left) > 5; }
 int read_right(volatile struct pair *p, long *out) { return (*out = p->right) > 5; }
+long set_right(struct pair *p, long *in) { return p->right = *in; }
+long follow(struct pair **p) { return (*p)->left; }
+long left_then_right(volatile struct pair *p) { long left = p->left; return left + p->right; }
+long left_then_maybe_bump(volatile struct pair *p, long often) {
+    long left = p->left;
+    if (often) __atomic_fetch_add(&p->right, 1, __ATOMIC_RELAXED);
+    return left;
+}
 """
 # The compiler, and the number that perf gives the register of the first argument.
 MACHINES = {"x86_64": (["gcc"], 5), "aarch64": (["aarch64-linux-gnu-gcc", "-march=armv8.1-a"], 0)}
@@ -32,8 +40,9 @@ class Program:
         run(require_program(compiler[0]), *compiler[1:], "-g", "-O2", "-shared", "-nostdlib", "-Wl,--build-id",
             folder / "pair.c", "-o", self.path)
         self.build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", self.path).stdout)[1]
-        self.stalled = {}
+        self.stalled, self.instructions = {}, {}
         for address, function, obstacle, *_ in inspect("stalls", self.path):
+            self.instructions.setdefault(function, []).append((CODE + int(address, 16), obstacle))
             if obstacle == "timer: usable":
                 self.stalled.setdefault(function, CODE + int(address, 16))
 
@@ -46,12 +55,12 @@ class Program:
         recording.mmap(PID, HEAP, 1 << 30, "[heap]", prot="rw")
         return recording
 
-    def stall(self, recording, function, thread, tick, pointer=HEAP, cpu=None, **more):
+    def stall(self, recording, function, thread, tick, pointer=HEAP, cpu=None, ip=None, others=0, **more):
         """Each thread's timer has a phase of its own."""
         if self.arch == "aarch64" and function == "bump_right":
             pointer += 8  # ldadd takes no offset, so it was added to the register before
-        registers = [pointer if number == self.argument_register else 0 for number in range(8)]
-        recording.sample(PID, self.stalled[function], tid=PID + thread, cpu=thread if cpu is None else cpu,
+        registers = [pointer if number == self.argument_register else others for number in range(8)]
+        recording.sample(PID, ip or self.stalled[function], tid=PID + thread, cpu=thread if cpu is None else cpu,
                          time=2 * 10**9 + tick * PERIOD + thread * 1000, registers=registers, **more)
 
     def side_by_side(self, *functions, ticks=100, **options):
@@ -94,11 +103,69 @@ def test_false_sharing_is_named_and_costed(tmp_path, arch, with_cpu):
     (("bump_left", "bump_left"), ["true-sharing"]),
     (("bump_left", "read_left"), ["true-sharing"]),
     (("bump_left", "bump_left", "bump_right"), ["mixed"]),
+    (("read_left", "set_right"), ["false-sharing"]),
+    (("read_right", "set_right"), ["true-sharing"]),
+    (("left_then_right", "bump_right"), ["true-sharing"]),
     (("read_left", "read_right"), []),
     (("bump_left",), []),
 ])
 def test_verdicts(program, functions, verdicts):
     assert program.verdicts(program.side_by_side(*functions)) == verdicts
+
+
+def test_an_implied_store_is_named_and_costs_nothing(program):
+    (found,) = hitmap_json("hunt", program.write(program.side_by_side("read_left", "set_right")))["findings"]
+    assert [(field["name"], field["writers"]) for field in found["fields"]] == [("left", []), ("right", ["set_right"])]
+    assert found["share"] == 0.5
+
+
+@pytest.mark.parametrize("moves, verdicts", [(False, ["false-sharing"]), (True, [])])
+def test_an_overwritten_pointer_is_known_from_other_samples(program, moves, verdicts):
+    overwritten, _ = program.instructions["follow"][-1]
+    recording = program.recording()
+    for tick in range(100):
+        program.stall(recording, "bump_right", 1, tick)
+        if tick < 3:  # between the two loads, the pointer is in a register
+            program.stall(recording, "follow", 0, tick, pointer=HEAP + 4096, others=HEAP + 64 * (moves and tick == 1))
+        else:
+            program.stall(recording, "follow", 0, tick, pointer=HEAP + 4096, ip=overwritten)
+    assert program.verdicts(recording) == verdicts
+
+
+def test_a_busy_setting_beside_a_shared_counter_is_mixed(program):
+    *_, bump = [ip for ip, obstacle in program.instructions["left_then_maybe_bump"] if obstacle == "timer: usable"]
+    recording = program.recording()
+    for tick in range(200):
+        for thread in range(2):
+            program.stall(recording, "left_then_maybe_bump", thread, tick, ip=bump if tick % 2 else None)
+    assert program.verdicts(recording) == ["mixed"]
+
+
+@pytest.mark.parametrize("functions, apart, verdicts", [
+    (("bump_left", "bump_right"), 0, ["false-sharing"]),
+    (("read_left", "set_right"), 0, ["false-sharing"]),
+    (("bump_left", "bump_left"), 0, ["true-sharing"]),
+    (("read_left", "read_right"), 0, []),
+    (("bump_left", "bump_right"), 1 << 20, []),
+])
+def test_thin_contention_is_pooled_and_costed_in_full(program, functions, apart, verdicts):
+    numbers = random.Random(1)
+    recording = program.recording()
+    for tick in range(1500):
+        for thread, function in enumerate(functions):
+            program.stall(recording, function, thread, tick, pointer=HEAP + thread * apart + 64 * numbers.randrange(500))
+    findings = hitmap_json("hunt", program.write(recording))["findings"]
+    assert [found["verdict"] for found in findings] == verdicts
+    assert all(found["share"] > (0.45 if "set_right" in functions else 0.9) for found in findings)
+
+
+@pytest.mark.parametrize("lag, stay", [(20, 1), (100, 1), (8, 8)])
+def test_objects_that_are_handed_on_are_not_pooled(program, lag, stay):
+    recording = program.recording()
+    for tick in range(lag, 3000):
+        program.stall(recording, "bump_left", 0, tick, pointer=HEAP + 64 * (tick // stay % 300))
+        program.stall(recording, "bump_right", 1, tick, pointer=HEAP + 64 * ((tick - lag) // stay % 300))
+    assert program.verdicts(recording) == []
 
 
 def test_a_few_meetings_are_no_finding(program):

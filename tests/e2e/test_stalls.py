@@ -38,13 +38,23 @@ X86 = {
     "lock xadd %rdi, (%rdi); @": "overwrote",
     "lock cmpxchg %ecx, (%rax); @": "overwrote",
     "mov (%rbx), %rax; mov 8(%rax), %rax; @": "overwrote",
-    "mov %rbx, %rax; inc %rbx; mov 8(%rax), %rax; @": "overwrote",
+    "mov %rbx, %rax; inc %rbx; mov 8(%rax), %rax; @": (BX + 7, 8, "r"),
+    "mov %rbx, %rax; shr %rbx; mov 8(%rax), %rax; @": "overwrote",
+    "mov %rbx, %rax; je 1f; inc %rcx; 1: mov 8(%rax), %rax; @": (BX + 8, 8, "r"),
+    "mov %rbx, %rax; je 1f; inc %rax; 1: mov 8(%rax), %rax; @": "overwrote",
+    "mov %rbx, %rdi; call *%rsi; mov 8(%rdi), %rdi; @": "overwrote",
+    "mov %esi, %eax; and $7, %eax; mov (%rdi,%rax,4), %eax; @": (DI + 4 * (SI & 7), 4, "r"),
     "mov %rbx, %rax; call *%rsi; mov 8(%rax), %rax; @": "overwrote",
     "lea word(%rip), %rax; mov (%rax), %rax; @": ("word", 8, "r"),
     "lea 16(%rbx), %rax; mov 8(%rax), %rax; @": (BX + 24, 8, "r"),
     "mov %rax, %rbp; mov 8(%rax), %rax; @": (BP + 8, 8, "r"),
     "movslq %esi, %rax; mov (%rdi,%rax,4), %eax; @": (DI + 4 * (SI & 0xFFFFFFFF), 4, "r"),
     "mov %esi, %eax; mov (%rdi,%rax,4), %eax; @": (DI + 4 * (SI & 0xFFFFFFFF), 4, "r"),
+    # A wait that shows late
+    "mov (%rdi), %rax; add $8, %rdi; cmp %rax, %rcx; @": (DI - 8, 8, "r"),
+    "mov (%rdi), %rax; inc %rax; inc %rax; inc %rax; inc %rax; @": "not after",
+    "mov (%rdi), %rax; div %rcx; @": "not after",
+    "mov %rax, (%rdi); inc %rax; @": "not after",
     # Branches
     "je 1f; incl (%rdi); 1: @": "branch target",
     "incl (%rdi); 1: @ dec %ecx; jne 1b": "branch target",
@@ -93,8 +103,34 @@ ARM64 = {
 }
 
 
-def assemble(folder, compiler, cases):
-    lines = [".data; .balign 8; word: .quad 0; .text"]
+# The accesses that a sample implies. CX is 0x1000 above BX, which a step of 64 covers in 64 turns.
+IMPLIED_X86 = {
+    "mov %rax, (%rsi); imul %rax, %rax; @ mov %rax, 8(%rdi)": [("w", DI + 8), ("w", SI)],
+    "mov (%rdi), %rax; @ mov 8(%rdi), %rcx": [("r", DI + 8)],
+    "nop; @ mov %rax, 8(%rsp)": [],
+    "nop; @ je 1f; mov %rax, (%rdi); 1: nop": [],
+    "je 1f; mov %rax, (%rdi); 1: nop; @": [],
+    "nop; @ je 1f; ret; 1: mov %rax, (%rdi)": [],
+    "nop; @ je 1f; inc %rsi; 1: mov %rax, (%rdi); mov %rax, (%rsi)": [("w", DI)],
+    "nop; @ call *%rax; mov %rax, (%rdi); mov %rax, (%rbx)": [("w", BX)],
+    "nop; @ lea 16(%rbx), %rdi; call setter": [("w", BX + 24)],
+    "mov %rax, (%rsi); 1: add $64, %rbx; @ cmp %rbx, %rcx; jne 1b; mov %rax, (%rdi)": [("w", SI), ("w", DI)],
+    "mov %rax, (%rsi); 1: add $1, %rbx; @ cmp %rbx, %rcx; jne 1b; mov %rax, (%rdi)": [],
+    "1: nop; @ sub $64, %ecx; jne 1b; mov %rax, (%rdi)": [("w", DI)],
+    "1: nop; @ cmpl $0, (%rsi); jne 1b; mov %rax, (%rdi)": [],
+    "1: dec %rdx; jne 1b; add $64, %rbx; @ cmp %rbx, %rcx; jne 1b; mov %rax, (%rdi)": [],
+}
+IMPLIED_ARM64 = {
+    "nop; @ add x0, x1, #16; bl setter": [("w", X1 + 24)],
+    "nop; @ cbz x0, 1f; str x0, [x1]; 1: nop": [],
+    "1: add x1, x1, #64; @ cmp x1, x2; b.ne 1b; str x0, [x3]": [("w", X3)],
+    "1: add x1, x1, #1; @ cmp x1, x2; b.ne 1b; str x0, [x3]": [],
+}
+
+
+def assemble(folder, compiler, cases, setter="nop"):
+    lines = [".data; .balign 8; word: .quad 0; .text",
+             f".type setter, %function; setter: {setter}; ret; .size setter, . - setter"]
     for number, code in enumerate(cases):
         body = code.replace("@", f".Lsampled{number}:")
         lines.append(f".type case{number}, %function; case{number}: {body}; ret; .size case{number}, . - case{number}")
@@ -105,13 +141,24 @@ def assemble(folder, compiler, cases):
     return folder / "cases.so"
 
 
-def check_cases(folder, compiler, cases):
-    binary = assemble(folder, compiler, cases)
+def sample_cases(binary, cases):
+    """The symbols, and what inspect_binary says of each case's sample."""
     symbols = {name: int(address, 16) for address, _, name in map(str.split, run("nm", binary).stdout.splitlines())}
     rows = {int(row[0], 16): row[2:] for row in inspect("stalls", binary)}
+    return symbols, {code: rows[symbols[f"case{number}"] + symbols[f"distance{number}"]] for number, code in enumerate(cases)}
+
+
+def check_implied(folder, compiler, cases, setter):
+    _, rows = sample_cases(assemble(folder, compiler, cases, setter), cases)
+    found = {code: [(access[0], int(access[1:], 16)) for access in row[-1].split()[:-1]] for code, row in rows.items()}
+    assert found == cases
+
+
+def check_cases(folder, compiler, cases):
+    symbols, rows = sample_cases(assemble(folder, compiler, cases), cases)
     found, wanted = {}, {}
-    for number, (code, expected) in enumerate(cases.items()):
-        obstacle, _, address, width, direction = rows[symbols[f"case{number}"] + symbols[f"distance{number}"]]
+    for code, expected in cases.items():
+        obstacle, _, address, width, direction, _ = rows[code]
         if isinstance(expected, str):
             wanted[code], found[code] = expected, expected if expected in obstacle else obstacle
         else:
@@ -123,6 +170,7 @@ def check_cases(folder, compiler, cases):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the x86-64 assembler")
 def test_x86_64(tmp_path):
     check_cases(tmp_path, ["gcc"], X86)
+    check_implied(tmp_path, ["gcc"], IMPLIED_X86, "mov %rax, 8(%rdi)")
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the x86-64 assembler")
@@ -139,4 +187,6 @@ def test_bounds_come_from_unwind_tables_but_not_from_a_signal_frame(tmp_path):
 
 
 def test_arm64(tmp_path):
-    check_cases(tmp_path, [require_program("aarch64-linux-gnu-gcc"), "-march=armv8.3-a"], ARM64)
+    compiler = [require_program("aarch64-linux-gnu-gcc"), "-march=armv8.3-a"]
+    check_cases(tmp_path, compiler, ARM64)
+    check_implied(tmp_path, compiler, IMPLIED_ARM64, "str x1, [x0, #8]")

@@ -30,13 +30,17 @@ FALSE_SHARING = {
     "two_processes.c": ("/memfd:board (deleted)", "produced", "consumed"),
     "class_members.cc": ("class cache::Statistics", "hits", "evictions"),
     "vector_slots.cc": ("struct Shard", "served"),
+    "plain_store.c": ("session", "quota", "touched"),
+    "dealt_cells.c": ("cells",),
 }
 TRUE_SHARING = {
     "contended_mutex.c": ("account", "lock"),
     "contended_spin_lock.c": ("struct gate", "held"),
     "mailbox.c": ("mailbox",),
+    "mutex_table.c": ("rows",),
 }
-NO_CONTENTION = ["read_only.c", "private_misses.c", "one_cpu.c", "taking_turns.c", "private_copies.c"]
+NO_CONTENTION = ["read_only.c", "private_misses.c", "one_cpu.c", "taking_turns.c", "private_copies.c",
+                 "rare_result.c", "handed_on.c"]
 THINLY_SHARED = "shared_histogram.c"
 
 # Locked instructions stall on every processor, so these do not depend on the one at hand.
@@ -60,7 +64,7 @@ def record(folder, source, flags=""):
 
 
 def outcome(findings, verdict=None, name=None, *fields):
-    if verdict != "false-sharing" and any(found["verdict"] in ("false-sharing", "mixed") for found in findings):
+    if verdict not in ("false-sharing", "mixed") and any(found["verdict"] in ("false-sharing", "mixed") for found in findings):
         return "false alarm"
     if not verdict:
         return "wrong" if findings else "right"
@@ -113,6 +117,9 @@ def test_no_contention(system_perf, tmp_path, source):
 
 
 if RUNS:
+
+    def test_mixed(system_perf, tmp_path):
+        check(record(tmp_path, "setting_beside_total.c"), "mixed", "meter", "total", "scale")
 
     def test_thin_true_sharing_raises_no_alarm(system_perf, tmp_path):
         findings = record(tmp_path, THINLY_SHARED)

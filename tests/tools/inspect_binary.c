@@ -3,7 +3,8 @@
  *
  *   instructions   each one's size, the registers it writes, and its memory operand
  *   names          the type and field of each memory operand
- *   stalls         for a timer sample at each instruction, the recipe or the obstacle
+ *   stalls         for a timer sample at each instruction, the recipe or the obstacle, and
+ *                  the accesses that it implies
  *   variables      the leaves of each static variable
  */
 #include <inttypes.h>
@@ -81,15 +82,22 @@ static bool print_stall(struct subject *subject, const struct instruction *instr
         registers[i] = UINT64_C(1) << 32 | i << 12;
     }
     if (!stall_recipe_at(type_cache_code(subject->types), subject->image, instruction->address,
-                         &recipe, error)) {
+                         &subject->arena, &recipe, error)) {
         return false;
     }
-    enum stall_obstacle obstacle =
-        stall_address(&recipe, UINT64_C(1) << 48, UINT64_MAX, registers, &address);
+    const struct expression_inputs inputs = {
+        .load_bias = UINT64_C(1) << 48, .register_mask = UINT64_MAX, .registers = registers};
+    enum stall_obstacle obstacle = stall_address(&recipe, &inputs, &address);
     print_place(subject, instruction->address);
-    printf("%s\t%" PRId64 "\t%" PRIx64 "\t%" PRIu32 "\t%s%s\n", stall_obstacle_text(obstacle),
-           recipe.code_distance, address, recipe.width_bytes, recipe.reads ? "r" : "",
-           recipe.writes ? "w" : "");
+    printf("%s\t%" PRId64 "\t%" PRIx64 "\t%" PRIu16 "\t%s%s\t", stall_obstacle_text(obstacle),
+           recipe.stalled.code_distance, address, recipe.stalled.width_bytes,
+           recipe.stalled.reads ? "r" : "", recipe.stalled.writes ? "w" : "");
+    for (size_t i = 0; i < recipe.implied_count; i++) {
+        if (stall_implied_address(&recipe, &recipe.implied[i], &inputs, &address)) {
+            printf("%c%" PRIx64 " ", recipe.implied[i].writes ? 'w' : 'r', address);
+        }
+    }
+    printf(".\n");
     return true;
 }
 

@@ -6,7 +6,7 @@
 enum {
     PERIOD_NS = 100,
     FAR_NS = 1000 * PERIOD_NS,
-    STALL_LIMIT = 64,
+    STALL_LIMIT = 256,
 };
 
 struct timeline {
@@ -100,6 +100,25 @@ static void an_episode_reaches_forty_periods_each_way(void **unused)
     }
 }
 
+static void an_implied_write_vouches_only_for_what_it_meets(void **unused)
+{
+    struct timeline timeline = meetings(12, 2, 0);
+
+    (void)unused;
+    for (size_t i = 0; i < timeline.count; i++) {
+        timeline.stalls[i].implied = timeline.stalls[i].writes;
+    }
+    add(&timeline, 2, FAR_NS + 3 * PERIOD_NS, false);
+    assert_int_equal(count_in_episodes(timeline), 24);
+    /* The twelve that meet must be one in sixteen. */
+    while (timeline.count < 12 + 12 * 16) {
+        add(&timeline, 2, timeline.count, false);
+    }
+    assert_int_equal(count_in_episodes(timeline), 24);
+    add(&timeline, 2, 0, false);
+    assert_int_equal(count_in_episodes(timeline), 0);
+}
+
 static void without_cpus_a_thread_must_have_kept_running(void **unused)
 {
     (void)unused;
@@ -154,6 +173,7 @@ int main(void)
         cmocka_unit_test(a_meeting_takes_two_threads_two_cpus_one_line_and_a_write),
         cmocka_unit_test(a_line_needs_twelve_that_meet_and_four_that_write),
         cmocka_unit_test(an_episode_reaches_forty_periods_each_way),
+        cmocka_unit_test(an_implied_write_vouches_only_for_what_it_meets),
         cmocka_unit_test(without_cpus_a_thread_must_have_kept_running),
         cmocka_unit_test(order_and_numbering_change_no_episode),
     };

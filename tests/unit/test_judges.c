@@ -216,12 +216,43 @@ static void a_fifth_of_the_stalls_is_mixed(void **unused)
     assert_judged(judge_stalls, JUDGED_FALSE, sum(A, 0, 0, 10), sum(B, 0, 0, 10), sum(C, 8, 0, 81));
 }
 
-static void reading_beside_ones_own_lock_is_true_sharing(void **unused)
+static struct thread_offset_sum before_a_write(struct thread_offset_sum base)
 {
+    base.leads_to_write = true;
+    return base;
+}
+
+static struct thread_offset_sum implied(uint64_t companions, struct thread_offset_sum base)
+{
+    base.implied = base.samples;
+    base.companions = companions;
+    return base;
+}
+
+static void reading_beside_shared_bytes_is_mixed_unless_it_leads_to_them(void **unused)
+{
+    struct thread_offset_sum reads = sum(A, 8, 100, 0);
+    struct thread_offset_sum other = sum(B, 0, 0, 20);
+
     (void)unused;
-    assert_judged(judge_stalls, JUDGED_TRUE, sum(A, 0, 0, 10), sum(A, 8, 100, 0), sum(B, 0, 0, 10));
+    assert_judged(judge_stalls, JUDGED_MIXED, sum(A, 0, 0, 20), reads, other);
+    assert_judged(judge_stalls, JUDGED_TRUE, sum(A, 0, 0, 20), before_a_write(reads), other);
+    assert_judged(judge_stalls, JUDGED_TRUE, implied(100, sum(A, 0, 100, 0)), reads, other);
+    assert_judged(judge_stalls, JUDGED_FALSE, implied(0, sum(A, 0, 100, 0)), reads, other);
     assert_judged(judge_stalls, JUDGED_FALSE, sum(A, 0, 0, 10), sum(B, 0, 0, 10),
                   sum(C, 8, 100, 0));
+}
+
+static void implied_stores_are_evidence_but_no_stalls(void **unused)
+{
+    struct thread_offset_sum stores = implied(0, sum(B, 8, 0, 700));
+
+    (void)unused;
+    assert_judged(judge_stalls, JUDGED_FALSE, sum(A, 0, 6, 0), stores);
+    assert_judged(judge_stalls, JUDGED_TOO_FEW, sum(A, 0, 5, 0), stores);
+    /* Each stalls on the field that it reads first, and a few samples show both writing both. */
+    assert_judged(judge_stalls, JUDGED_TRUE, sum(A, 0, 500, 2), implied(0, sum(A, 8, 0, 2)),
+                  implied(0, sum(B, 0, 0, 2)), sum(B, 8, 500, 2));
 }
 
 static size_t draw_line(uint64_t seed, struct thread_offset_sum *sums)
@@ -311,7 +342,8 @@ int main(void)
         cmocka_unit_test(stalls_count_when_repeated_beside_a_writer),
         cmocka_unit_test(stalls_are_shared_from_one_in_32),
         cmocka_unit_test(a_fifth_of_the_stalls_is_mixed),
-        cmocka_unit_test(reading_beside_ones_own_lock_is_true_sharing),
+        cmocka_unit_test(reading_beside_shared_bytes_is_mixed_unless_it_leads_to_them),
+        cmocka_unit_test(implied_stores_are_evidence_but_no_stalls),
         cmocka_unit_test(numbering_and_the_clock_change_no_judgement),
         cmocka_unit_test(threads_at_one_offset_never_share_falsely),
     };
