@@ -1,18 +1,23 @@
 #include "aggregator/admin/drain.h"
 
 #include "common/cluster/host_locations.h"
+#include "common/cluster/losses.h"
 #include "common/cluster/routing.h"
 #include "common/cluster/survey.h"
 
 /* The cluster as a drain finds it. Starts zeroed. */
 struct cluster_contents {
     bool draining[SHARD_LIMIT];
+    bool doubts_damaged_shards; /* set by the caller: their copies do not count */
+    bool is_doubted[SHARD_LIMIT];
     stored_copy_list uncopied;
+    struct losses losses;
 };
 
 static void cluster_contents_release(struct cluster_contents *contents)
 {
     free(contents->uncopied.items);
+    losses_release(&contents->losses);
 }
 
 bool drain_set(struct client *client, const struct shard_address *shard, bool draining,
@@ -42,7 +47,8 @@ static bool is_covered(const struct cluster_contents *contents, const struct sto
                        const struct stored_copy *copies, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!contents->draining[copies[i].shard] && stored_copy_precedence(&copies[i], own) <= 0) {
+        if (!contents->draining[copies[i].shard] && !contents->is_doubted[copies[i].shard] &&
+            stored_copy_precedence(&copies[i], own) <= 0) {
             return true;
         }
     }
@@ -80,13 +86,18 @@ static bool list_contents(struct client *client, const struct shard_address *sha
         return false;
     }
     for (size_t i = 0; i < survey.count; i++) {
-        contents->draining[i] = ((const Wire__Status *)survey.members[i].reply.message)->draining;
+        const Wire__Status *told = survey.members[i].reply.message;
+
+        contents->draining[i] = told->draining;
+        contents->is_doubted[i] = contents->doubts_damaged_shards && told->damaged > 0;
     }
     if (!contents->draining[source]) {
         return failure(error, "it is not draining");
     }
     return survey_list(&survey, &(struct selection){0}, &all, error) &&
-           require_all(&survey, error) && find_uncopied(&all, source, contents, error);
+           require_all(&survey, error) &&
+           losses_find(&survey, &(struct selection){0}, &contents->losses, error) &&
+           find_uncopied(&all, source, contents, error);
 }
 
 bool drain_verify(struct client *client, const struct shard_address *shard, struct error *error)
@@ -94,6 +105,8 @@ bool drain_verify(struct client *client, const struct shard_address *shard, stru
     CLEANUP(cluster_contents_release) struct cluster_contents contents = {0};
 
     return list_contents(client, shard, &contents, error) &&
+           (!losses_include(&contents.losses, shard->number) ||
+            failure(error, "it has lost recordings, and no admin has accepted that")) &&
            (contents.uncopied.count == 0 ||
             failure(error, "%zu of its recordings are on no other shard", contents.uncopied.count));
 }
@@ -125,8 +138,7 @@ static enum outcome hand_over(struct host_locations *locations,
         }
         enum outcome outcome = client_ask(locations->client, route.shards[i], &call, &reply, error);
         if (outcome == OUTCOME_DONE) {
-            host_locations_note(locations, route.shards[i], &info,
-                                ((const Wire__Receipt *)reply.message)->filed_ns);
+            host_locations_note(locations, route.shards[i], &info, reply.message);
         }
         return outcome;
     }
@@ -160,10 +172,15 @@ static bool copy_one(struct host_locations *locations, const struct shard_addres
 bool drain_copy(struct client *client, const struct shard_address *shard,
                 struct drain_result *result, struct error *error)
 {
-    CLEANUP(cluster_contents_release) struct cluster_contents contents = {0};
+    CLEANUP(cluster_contents_release)
+    struct cluster_contents contents = {.doubts_damaged_shards = true};
     CLEANUP(host_locations_finish) struct host_locations locations = {.client = client};
 
     if (!list_contents(client, shard, &contents, error)) {
+        return false;
+    }
+    if (losses_include(&contents.losses, shard->number) &&
+        !losses_add_gaps(&contents.losses, &result->left_behind, error)) {
         return false;
     }
     /* A shard that is leaving will not be there to name the hosts. */

@@ -1,5 +1,8 @@
 /* What only an admin key may call. */
 #include "aggregator/server/operations.h"
+#include "aggregator/server/recovery.h"
+#include "aggregator/server/retention.h"
+#include "aggregator/store/history.h"
 #include "aggregator/store/ledger.h"
 #include "aggregator/store/locations.h"
 #include "common/util/string_pool.h"
@@ -99,15 +102,57 @@ bool operation_drain(struct lane_worker *worker, struct job *job, struct error *
     return true;
 }
 
+static bool decline_fetch(struct store *store, struct job *job, uint64_t serial,
+                          struct error *cause)
+{
+    AUTO_STATEMENT struct statement entry =
+        statement_prepare(store, "SELECT host FROM recordings WHERE serial = ?");
+
+    statement_bind_number(&entry, serial);
+    if (statement_next(&entry)) {
+        return failure_refused(cause, "it is damaged in the store, and is of %s",
+                               statement_text(&entry, 0));
+    }
+    job_decline(job, OUTCOME_STALE, "the recording was replaced or removed");
+    return statement_check(&entry, cause);
+}
+
 bool operation_fetch(struct lane_worker *worker, struct job *job, struct error *error)
 {
     const Wire__Fetch *request = job->request;
 
-    if (!ledger_fetch(&worker->store, request->serial, &job->reply, error)) {
+    /* If a repair is coming, the caller tries again after it. */
+    if (!ledger_fetch(&worker->store, request->serial, &job->reply, error) &&
+        (!worker->store.is_damaged || recovery_may_repair(worker->state))) {
         return false;
     }
-    if (job->reply.size == 0) {
-        job_decline(job, OUTCOME_STALE, "the recording was replaced or removed");
+    return job->reply.size > 0 || decline_fetch(&worker->store, job, request->serial, error);
+}
+
+bool operation_extend_history(struct lane_worker *worker, struct job *job, struct error *error)
+{
+    AUTO_ARRAY run_list runs = {0};
+    bool extended = true;
+
+    if (!history_unpack(job->request, &runs, error) ||
+        !store_begin_writing(&worker->store, error)) {
+        return false;
     }
+    for (size_t i = 0; extended && i < runs.count; i++) {
+        extended = history_extend(&worker->store, runs.items[i], error);
+    }
+    if (!store_end(&worker->store, extended, error)) {
+        return false;
+    }
+    state_log(worker->state, LOG_NOTICE, "took %zu earlier runs into its history, as asked by %s",
+              runs.count, job->caller);
     return true;
+}
+
+bool operation_allow_expiry(struct lane_worker *worker, struct job *job, struct error *error)
+{
+    Wire__Forgotten reply = WIRE__FORGOTTEN__INIT;
+
+    return retention_allow(worker->state, &worker->store, job->caller, &reply.recordings, error) &&
+           wire_pack(&reply.base, &job->reply, error);
 }

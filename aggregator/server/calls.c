@@ -301,6 +301,7 @@ static void begin_call(struct calls *calls, const struct peer *peer, const struc
     call->job.role = peer->role;
     call->job.format = (uint32_t)min_u64(frame->format, PROFILE_FORMAT);
     memcpy(call->job.caller, peer->description, sizeof(call->job.caller));
+    memcpy(call->job.key_name, peer->key_name, sizeof(call->job.key_name));
     call->peer = *peer;
     call->number = frame->call;
     call->size = frame->size;

@@ -21,6 +21,7 @@ struct peer {
     size_t routing_id_size;
     struct key key;
     enum role role; /* as of this frame */
+    char key_name[KEY_NAME_LIMIT_BYTES + 1];
     char description[CALLER_TEXT_BYTES];
 };
 

@@ -27,6 +27,9 @@ struct connections {
     size_t open_count;
 };
 
+/* Fails if the limit on descriptors leaves none for a connection. */
+MUST_CHECK bool connections_check_room(struct error *error);
+
 /* Takes ZMQ_EVENT_ACCEPTED and ZMQ_EVENT_DISCONNECTED. */
 void connections_note_event(struct connections *connections, struct socket_event event,
                             uint64_t now_ns);
@@ -34,7 +37,7 @@ void connections_note_event(struct connections *connections, struct socket_event
 /* A whole message has come from this descriptor. */
 void connections_note_message(struct connections *connections, int descriptor, uint64_t now_ns);
 
-/* Hangs up on those that flood, or have long been idle. */
+/* Hangs up on those that flood, have long been idle, or hold the last descriptors. */
 void connections_sweep(struct connections *connections, uint64_t now_ns);
 
 void connections_release(struct connections *connections);

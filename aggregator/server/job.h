@@ -24,6 +24,7 @@ enum {
 struct job {
     const struct operation_spec *spec;
     char caller[CALLER_TEXT_BYTES]; /* its key's name and its address, for the log */
+    char key_name[KEY_NAME_LIMIT_BYTES + 1];
     enum role role;
     uint32_t format; /* the newest that both sides know */
     struct buffer body;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/eventfd.h>
 
+#include "aggregator/server/recovery.h"
 #include "common/util/parallel.h"
 
 enum {
@@ -39,6 +40,9 @@ struct lanes {
     struct lane_thread threads[LANE_COUNT * LANE_THREAD_LIMIT];
     size_t thread_count;
 };
+
+_Static_assert((size_t)LANE_COUNT *LANE_THREAD_LIMIT <= WORKER_LIMIT,
+               "a repair must know every worker");
 
 static void enqueue(struct job_queue *queue, struct job *job)
 {
@@ -90,12 +94,26 @@ static void hand_back(struct lanes *lanes, struct job *first)
     (void)eventfd_write(lanes->finished_signal, 1);
 }
 
+static void run_with_store(struct lane_worker *worker, struct job *first)
+{
+    struct error error;
+
+    if (recovery_borrow_store(worker->state, &worker->store, &error)) {
+        jobs_run(worker, first);
+        recovery_return_store(worker->state, &worker->store);
+        return;
+    }
+    for (struct job *job = first; job; job = job->next) {
+        job_decline(job, OUTCOME_PASSING, "%s", error.message);
+    }
+}
+
 static void *work(void *argument)
 {
     struct lane_thread *self = argument;
 
     for (struct job *jobs; (jobs = take_jobs(self->lanes, self->lane));) {
-        jobs_run(&self->worker, jobs);
+        run_with_store(&self->worker, jobs);
         hand_back(self->lanes, jobs);
     }
     return NULL;
@@ -117,8 +135,7 @@ static bool start_thread(struct lanes *lanes, enum lane_id lane, struct shard_st
     struct lane_thread *thread = &lanes->threads[lanes->thread_count++];
 
     *thread = (struct lane_thread){.lanes = lanes, .lane = lane, .worker.state = state};
-    if (!store_open(&thread->worker.store, state->options.folder, STORE_EXISTING,
-                    &state->write_turn, error)) {
+    if (!recovery_open_worker_store(state, &thread->worker.store, error)) {
         return false;
     }
     errno = pthread_create(&thread->thread, NULL, work, thread);
@@ -144,6 +161,7 @@ bool lanes_start(struct shard_state *state, struct lanes **lanes, struct error *
         }
     }
     if (!works) {
+        recovery_forget_workers(state);
         lanes_free(started);
         return false;
     }

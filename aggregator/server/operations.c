@@ -36,6 +36,11 @@ static const struct operation_spec specs[] = {
                          &wire__fetch__descriptor, NULL, operation_fetch, NULL},
     [OPERATION_ADOPT] = {"adopt", ADMINS, LANE_UPLOADS, UPLOAD_BODY_BYTES,
                          &wire__upload__descriptor, operation_prepare_upload, operation_adopt, operation_report_upload},
+    [OPERATION_FIND_LOST] = {"find lost", READERS, LANE_LOOKUPS, SERIALS_BODY_BYTES,
+                             &wire__loss_query__descriptor, NULL, operation_find_lost, NULL},
+    [OPERATION_EXTEND_HISTORY] = {"extend history", ADMINS, LANE_ADMIN, SELECTION_BODY_BYTES,
+                                  &wire__history__descriptor, NULL, operation_extend_history, NULL},
+    [OPERATION_ALLOW_EXPIRY] = {"allow expiry", ADMINS, LANE_ADMIN, 0, NULL, NULL, operation_allow_expiry, NULL},
 };
 /* clang-format on */
 

@@ -12,9 +12,10 @@ job_step operation_supersede;
 
 /* reads.c */
 job_step operation_ping, operation_list, operation_merge, operation_list_locations,
-    operation_status;
+    operation_find_lost, operation_status;
 
 /* admin.c */
-job_step operation_forget, operation_drain, operation_fetch;
+job_step operation_forget, operation_drain, operation_fetch, operation_extend_history,
+    operation_allow_expiry;
 
 #endif

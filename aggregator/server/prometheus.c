@@ -8,6 +8,7 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include "aggregator/server/health.h"
 #include "common/util/text.h"
 
 enum {
@@ -54,11 +55,18 @@ static const struct meter_spec meter_specs[METER_COUNT] = {
     [METER_BUSY] = {"shed_total", "Calls and connections dropped at a limit or a deadline."},
     [METER_ROLLUPS_SEALED] = {"rollups_sealed_total", "Roll-ups written."},
     [METER_EXPIRED] = {"recordings_expired_total", "Recordings deleted by --retain."},
+    [METER_REPAIRS] = {"store_repairs_total", "Times that a damaged store was repaired."},
     [METER_CONNECTIONS] = {"connections", "Open connections."},
     [METER_CALLS] = {"calls", "Calls waiting or under way."},
     [METER_RECORDINGS] = {"recordings", "Recordings in the ledger."},
     [METER_AWAITING_ROLLUP] = {"recordings_awaiting_rollup", "Recordings in no roll-up yet."},
     [METER_DAMAGED] = {"recordings_damaged", "Recordings found unreadable."},
+    [METER_TOO_NEW] = {"recordings_too_new", "Recordings that need a newer hitmap."},
+    [METER_FROM_THE_FUTURE] = {"recordings_from_the_future",
+                               "Recordings dated ahead of the clock."},
+    [METER_EXPIRY_WAITING] = {"expiry_waiting", "Recordings past --retain that wait for an admin."},
+    [METER_DISK_FULL] = {"disk_full", "1 while there is no room for recordings."},
+    [METER_STORE_DAMAGED] = {"store_damaged", "1 from damage to the file until its repair."},
     [METER_STORE_BYTES] = {"store_bytes", "Size of the store on disk."},
     [METER_FREE_BYTES] = {"disk_free_bytes", "Free space on the store's file system."},
     [METER_LAST_UPLOAD_SECONDS] = {"last_upload_time_seconds", "Unix time of the last upload."},
@@ -82,6 +90,18 @@ static void write_metrics(struct shard_state *state, struct buffer *out)
     }
 }
 
+/* A probe that fails takes the shard out of service, so one that can still answer passes. */
+static const char *write_health(struct shard_state *state, struct buffer *out)
+{
+    CLEANUP(buffer_release) struct buffer problems = {0};
+    bool is_damaged = meter_read(state, METER_STORE_DAMAGED);
+
+    health_describe(state, HEALTH_COUNTS_ONLY, &problems);
+    buffer_printf(out, "%s%s\n", problems.size > 0 ? "ailing: " : "ok", buffer_text(&problems));
+    out->failed |= problems.failed;
+    return is_damaged ? "503 Service Unavailable" : "200 OK";
+}
+
 static bool asks_for(const char *request, const char *start)
 {
     return text_starts_with(request, start) && strchr(" ?", request[strlen(start)]);
@@ -97,7 +117,7 @@ static void respond(struct shard_state *state, const char *request, int descript
     if (asks_for(request, "GET /metrics")) {
         write_metrics(state, &body);
     } else if (asks_for(request, "GET /healthz")) {
-        buffer_append_text(&body, "ok\n");
+        status = write_health(state, &body);
     } else {
         status = "404 Not Found";
         buffer_append_text(&body, "This shard serves GET /metrics and GET /healthz.\n");

@@ -1,8 +1,12 @@
 /* What reporters call. */
 #include <inttypes.h>
 
+#include "aggregator/server/health.h"
 #include "aggregator/server/operations.h"
+#include "aggregator/server/recovery.h"
 #include "aggregator/store/answer.h"
+#include "aggregator/store/damage.h"
+#include "aggregator/store/history.h"
 #include "aggregator/store/ledger.h"
 #include "aggregator/store/locations.h"
 #include "common/util/timestamp.h"
@@ -25,6 +29,18 @@ static bool add_to_listing(void *context, const struct ledger_entry *entry, stru
     return ARRAY_PUSH(copies, entry->copy) || failure_memory(error);
 }
 
+/* The current run has no end, since an upload may be noted elsewhere before the reply is used. */
+static bool describe_history(struct lane_worker *worker, struct job *job, Wire__History **history,
+                             struct error *error)
+{
+    AUTO_ARRAY run_list runs = {0};
+
+    return history_read(&worker->store, &runs, error) &&
+           (ARRAY_PUSH(&runs, (struct run){worker->state->run, INT64_MAX}) ||
+            failure_memory(error)) &&
+           history_pack(&runs, &job->arena, history, error);
+}
+
 bool operation_list(struct lane_worker *worker, struct job *job, struct error *error)
 {
     struct membership membership = state_membership(worker->state);
@@ -37,6 +53,7 @@ bool operation_list(struct lane_worker *worker, struct job *job, struct error *e
     reply.n_shards = membership.count;
     return wire_to_selection(job->request, &selection, error) &&
            ledger_scan(&worker->store, &selection, add_to_listing, &copies, error) &&
+           describe_history(worker, job, &reply.history, error) &&
            stored_copies_pack(&copies, job->format, &job->arena, &reply, error) &&
            wire_pack(&reply.base, &job->reply, error);
 }
@@ -54,6 +71,25 @@ static void account_for_merge(struct lane_worker *worker, const struct job *job,
     for (size_t i = 0; i < answer->problems.lines.count; i++) {
         state_log(worker->state, LOG_WARNING, "%s", answer->problems.lines.items[i]);
     }
+}
+
+static void note_damage(struct lane_worker *worker, const struct answer *answer)
+{
+    struct error error;
+
+    if (answer->damaged_recordings.count + answer->damaged_rollups.count == 0 ||
+        worker->store.is_damaged) {
+        return;
+    }
+    if (answer->damaged_rollups.count > 0) {
+        state_log(worker->state, LOG_WARNING, "%zu roll-ups are damaged, and will be made again",
+                  answer->damaged_rollups.count);
+    }
+    if (!damage_note(&worker->store, &answer->damaged_recordings, &answer->damaged_rollups,
+                     &error)) {
+        state_log(worker->state, LOG_WARNING, "%s", error.message);
+    }
+    atomic_fetch_add(&worker->state->changes, 1);
 }
 
 bool operation_merge(struct lane_worker *worker, struct job *job, struct error *error)
@@ -81,6 +117,7 @@ bool operation_merge(struct lane_worker *worker, struct job *job, struct error *
         job_decline(job, OUTCOME_STALE, "a listed recording was replaced or removed");
         return true;
     }
+    note_damage(worker, &answer);
     account_for_merge(worker, job, &answer, (timestamp_monotonic() - started_ns) / NS_PER_MS);
     reply.profile = wire_bytes(answer.profile.bytes, answer.profile.size);
     reply.problems = (char **)answer.problems.lines.items;
@@ -103,6 +140,9 @@ static bool pack_locations(const host_location_list *found, struct job *job, str
         entries[i].shard = found->items[i].shard;
         entries[i].filed_ns = found->items[i].filed_ns;
         entries[i].labels = wire_bytes(NULL, 0);
+        entries[i].has_run = entries[i].has_serial = found->items[i].receipt.id != 0;
+        entries[i].run = found->items[i].receipt.id;
+        entries[i].serial = found->items[i].receipt.last_serial;
         reply.locations[reply.n_locations++] = &entries[i];
     }
     return wire_pack(&reply.base, &job->reply, error);
@@ -129,52 +169,112 @@ bool operation_list_locations(struct lane_worker *worker, struct job *job, struc
     return pack_locations(&found, job, error);
 }
 
-static bool describe_hosts(struct lane_worker *worker, struct job *job, Wire__Status *reply,
-                           struct error *error)
+bool operation_find_lost(struct lane_worker *worker, struct job *job, struct error *error)
 {
-    AUTO_ARRAY host_summary_list hosts = {0};
+    const Wire__LossQuery *request = job->request;
+    AUTO_ARRAY host_location_list found = {0};
+    struct selection selection;
 
-    if (!ledger_hosts(&worker->store, &job->arena, &hosts, error)) {
+    if (request->n_shards > SHARD_LIMIT || request->n_histories != request->n_shards) {
+        return failure_refused(error, "expected a history for each of at most %d shards",
+                               SHARD_LIMIT);
+    }
+    if (!wire_to_selection(request->selection, &selection, error)) {
         return false;
     }
-    Wire__HostStatus *entries = arena_alloc(&job->arena, hosts.count, sizeof(*entries));
-    reply->hosts = arena_alloc(&job->arena, hosts.count, sizeof(Wire__HostStatus *));
+    for (size_t i = 0; i < request->n_shards; i++) {
+        AUTO_ARRAY run_list runs = {0};
+
+        if (!history_unpack(request->histories[i], &runs, error) ||
+            !locations_find_lost(&worker->store, request->shards[i], &runs, &selection, &job->arena,
+                                 &found, error)) {
+            return false;
+        }
+    }
+    return pack_locations(&found, job, error);
+}
+
+static bool describe_hosts(const host_summary_list *hosts, struct job *job, Wire__Status *reply,
+                           struct error *error)
+{
+    Wire__HostStatus *entries = arena_alloc(&job->arena, hosts->count, sizeof(*entries));
+
+    reply->hosts = arena_alloc(&job->arena, hosts->count, sizeof(Wire__HostStatus *));
     if (!entries || !reply->hosts) {
         return failure_memory(error);
     }
-    for (size_t i = 0; i < hosts.count; i++) {
+    for (size_t i = 0; i < hosts->count; i++) {
         wire__host_status__init(&entries[i]);
-        entries[i].name = wire_text(hosts.items[i].name);
-        entries[i].recordings = hosts.items[i].recordings;
-        entries[i].latest_ns = hosts.items[i].latest_ns;
-        entries[i].problem = wire_text(hosts.items[i].problem);
+        entries[i].name = wire_text(hosts->items[i].name);
+        entries[i].recordings = hosts->items[i].recordings;
+        entries[i].latest_ns = hosts->items[i].latest_ns;
+        entries[i].problem = wire_text(hosts->items[i].problem);
+        entries[i].key_name = wire_text(hosts->items[i].key_name);
+        entries[i].version = wire_text(hosts->items[i].version);
+        entries[i].has_from_the_future = true;
+        entries[i].from_the_future = hosts->items[i].from_the_future;
         reply->hosts[reply->n_hosts++] = &entries[i];
     }
+    return true;
+}
+
+/* The two come from different indexes, so a scan that damage cut short shows. */
+static bool count_and_compare(struct store *store, struct arena *arena,
+                              struct ledger_totals *totals, host_summary_list *hosts,
+                              struct error *error)
+{
+    uint64_t of_hosts = 0;
+
+    if (!ledger_count(store, totals, error) || !ledger_hosts(store, arena, hosts, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < hosts->count; i++) {
+        of_hosts += hosts->items[i].recordings;
+    }
+    store->is_damaged |= of_hosts != totals->recordings;
+    return of_hosts == totals->recordings || failure(error, "the store is damaged");
+}
+
+/* A store that stays damaged tells what it can, since a drain begins with this. */
+static bool count_recordings(struct lane_worker *worker, struct job *job,
+                             struct ledger_totals *totals, host_summary_list *hosts,
+                             struct error *error)
+{
+    struct store *store = &worker->store;
+    uint64_t draining;
+
+    if (store_begin_reading(store, error) &&
+        store_end(store, count_and_compare(store, &job->arena, totals, hosts, error), error)) {
+        return true;
+    }
+    if (!store->is_damaged || recovery_may_repair(worker->state) ||
+        !store_number(store, "SELECT count(*) FROM recordings NOT INDEXED", &totals->recordings,
+                      error) ||
+        !store_number(store, "SELECT draining FROM state", &draining, error)) {
+        return false;
+    }
+    meter_set(worker->state, METER_STORE_DAMAGED, 1);
+    totals->draining = draining != 0;
+    hosts->count = 0;
     return true;
 }
 
 bool operation_status(struct lane_worker *worker, struct job *job, struct error *error)
 {
     Wire__Status reply = WIRE__STATUS__INIT;
-    struct error problem = state_write_failure(worker->state);
-    struct ledger_totals totals;
+    CLEANUP(buffer_release) struct buffer problems = {0};
+    AUTO_ARRAY host_summary_list hosts = {0};
+    struct ledger_totals totals = {0};
     struct store_space space;
 
-    if (!ledger_count(&worker->store, &totals, error) ||
+    if (!count_recordings(worker, job, &totals, &hosts, error) ||
         !store_measure(&worker->store, &space, error) ||
-        !describe_hosts(worker, job, &reply, error)) {
+        !describe_hosts(&hosts, job, &reply, error) ||
+        !describe_history(worker, job, &reply.history, error)) {
         return false;
     }
-    if (!problem.message[0] && space.room_bytes == 0) {
-        error_set(&problem, ERROR_FAILED, "the disk is full");
-    } else if (!problem.message[0] && totals.damaged > 0) {
-        error_set(&problem, ERROR_FAILED,
-                  "%" PRIu64 " recordings are damaged: 'hitmap cluster check' names them",
-                  totals.damaged);
-    } else if (!problem.message[0] && totals.too_new > 0) {
-        error_set(&problem, ERROR_FAILED,
-                  "%" PRIu64 " recordings need a newer hitmap: upgrade this shard", totals.too_new);
-    }
+    health_note_measures(worker->state, &totals, &space);
+    health_describe(worker->state, HEALTH_WITH_CAUSES, &problems);
     reply.version = wire_text(HITMAP_VERSION);
     reply.uptime_ns = timestamp_monotonic() - worker->state->started_ns;
     reply.recordings = totals.recordings;
@@ -183,6 +283,9 @@ bool operation_status(struct lane_worker *worker, struct job *job, struct error 
     reply.store_bytes = space.store_bytes;
     reply.free_bytes = space.free_bytes;
     reply.draining = totals.draining;
-    reply.problem = problem.message;
-    return wire_pack(&reply.base, &job->reply, error);
+    reply.problem = wire_text(buffer_text(&problems));
+    reply.has_damaged = reply.has_expiry_waiting = true;
+    reply.damaged = totals.damaged;
+    reply.expiry_waiting = meter_read(worker->state, METER_EXPIRY_WAITING);
+    return buffer_check(&problems, error) && wire_pack(&reply.base, &job->reply, error);
 }

@@ -117,7 +117,7 @@ static bool start_parts(struct shard *shard, struct error *error)
         !store_claim_folder(options->folder, &shard->folder_lock, error) ||
         !upkeep_start(state, &shard->upkeep, error) || !lanes_start(state, &shard->lanes, error) ||
         (options->metrics && !prometheus_start(state, options->metrics, &shard->metrics, error)) ||
-        !open_router(shard, &endpoint, error)) {
+        !open_router(shard, &endpoint, error) || !connections_check_room(error)) {
         return false;
     }
     state_log(state, LOG_NOTICE, "shard %u is listening on %s, with %" PRIu64 " recordings in %s",
@@ -153,6 +153,7 @@ static void identify(const struct shard *shard, const zmq_msg_t *message, struct
     (void)snprintf(peer->key.text, sizeof(peer->key.text), "%s", user_id ? user_id : "");
     struct grant grant = access_control_look_up(&shard->access, &peer->key);
     peer->role = grant.role;
+    (void)snprintf(peer->key_name, sizeof(peer->key_name), "%s", grant.name);
     (void)snprintf(peer->description, sizeof(peer->description), "%.100s at %.80s", grant.name,
                    address ? address : "a local socket");
 }

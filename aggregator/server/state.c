@@ -1,5 +1,7 @@
 #include "aggregator/server/state.h"
 
+#include <sys/random.h>
+
 #include "common/util/buffer.h"
 #include "common/util/timestamp.h"
 
@@ -13,14 +15,20 @@ void state_init(struct shard_state *state, const struct shard_options *options)
         .options = *options,
         .started_ns = timestamp_monotonic(),
         .write_turn = PTHREAD_MUTEX_INITIALIZER,
+        .store_in_use = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    if (getrandom(&state->run, sizeof(state->run), 0) != sizeof(state->run)) {
+        state->run = timestamp_now();
+    }
+    state->run |= 1;
     meter_set(state, METER_START_SECONDS, timestamp_now() / NS_PER_SECOND);
 }
 
 void state_release(struct shard_state *state)
 {
     (void)pthread_mutex_destroy(&state->write_turn);
+    (void)pthread_rwlock_destroy(&state->store_in_use);
     (void)pthread_mutex_destroy(&state->lock);
 }
 

@@ -8,7 +8,7 @@
 #include "aggregator/server/shard.h"
 #include "common/cluster/limits.h"
 
-/* metrics.c gives each its name and meaning. */
+/* prometheus.c gives each its name and meaning. */
 enum meter {
     METER_STORED,
     METER_DUPLICATES,
@@ -24,17 +24,27 @@ enum meter {
     METER_BUSY,
     METER_ROLLUPS_SEALED,
     METER_EXPIRED,
+    METER_REPAIRS,
     /* Levels rather than counts */
     METER_CONNECTIONS,
     METER_CALLS,
     METER_RECORDINGS,
     METER_AWAITING_ROLLUP,
     METER_DAMAGED,
+    METER_TOO_NEW,
+    METER_FROM_THE_FUTURE,
+    METER_EXPIRY_WAITING,
+    METER_DISK_FULL,
+    METER_STORE_DAMAGED,
     METER_STORE_BYTES,
     METER_FREE_BYTES,
     METER_LAST_UPLOAD_SECONDS,
     METER_START_SECONDS,
     METER_COUNT,
+};
+
+enum {
+    WORKER_LIMIT = 16
 };
 
 /* The cluster as the shard's config has it. */
@@ -51,6 +61,17 @@ struct shard_state {
     atomic_uint_fast64_t meters[METER_COUNT];
     atomic_uint_fast64_t changes; /* grows with every commit that changed the ledger */
     pthread_mutex_t write_turn;
+    uint64_t run;                               /* names this start in receipts */
+    atomic_uint_fast64_t expired_before_ns;     /* uploads from before this are refused */
+    atomic_uint_fast64_t waiting_cut_off_ns;    /* of an expiry that waits for an admin, or 0 */
+    atomic_uint_fast64_t out_of_descriptors_ns; /* monotonic: when it last was, or 0 */
+    atomic_uint_fast64_t next_repair_ns;        /* monotonic: none is begun unasked before it */
+
+    /* Workers share it while they use the store. A repair takes it, and closes their connections.
+     */
+    pthread_rwlock_t store_in_use;
+    struct store *worker_stores[WORKER_LIMIT];
+    size_t worker_count;
 
     pthread_mutex_t lock; /* for the rest */
     struct membership membership;

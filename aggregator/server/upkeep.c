@@ -5,7 +5,10 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "aggregator/store/locations.h"
+#include "aggregator/server/health.h"
+#include "aggregator/server/recovery.h"
+#include "aggregator/server/retention.h"
+#include "aggregator/store/check.h"
 #include "aggregator/store/rollup.h"
 #include "common/util/timestamp.h"
 
@@ -13,13 +16,11 @@
 #define QUIET_GROUP_NS (5 * MINUTE_NS)      /* a part of a batch is sealed after this */
 #define LULL_NS NS_PER_SECOND               /* without uploads */
 #define LONGEST_DEFERRAL_NS (5 * MINUTE_NS) /* of full roll-ups, while there is no lull */
-#define LONGEST_EXPIRY_PAUSE_NS (60 * MINUTE_NS)
 
 enum {
     TURN_MS = 100,
     FAILURE_PAUSE_MS = 10000,
-    MEASURING_SHARE = 50,
-    EXPIRIES_PER_RETENTION = 10
+    MEASURING_SHARE = 50
 };
 
 /* A task that is repeated when the ledger has changed, and now and then in any case. */
@@ -38,6 +39,7 @@ struct upkeep {
     uint64_t changed_ns;
     uint64_t next_expiry_ns;
     uint64_t next_measure_ns;
+    uint64_t damaged; /* recordings, when they were last counted; UINT64_MAX before that */
     struct periodic_task sealing[ROLLUP_KIND_COUNT];
     struct periodic_task measuring;
     uint64_t summarized_ns;
@@ -57,29 +59,16 @@ static void mark_done(const struct upkeep *upkeep, struct periodic_task *task)
 
 static bool expire(struct upkeep *upkeep, struct error *error)
 {
-    struct shard_state *state = upkeep->state;
-    uint64_t retain_ns = state->options.retain_ns;
-    uint64_t now_ns = timestamp_now();
-    uint64_t total = 0;
+    uint64_t retain_ns = upkeep->state->options.retain_ns;
 
-    if (retain_ns == 0 || retain_ns >= now_ns || timestamp_monotonic() < upkeep->next_expiry_ns) {
+    if (retain_ns == 0 || timestamp_monotonic() < upkeep->next_expiry_ns) {
         return true;
     }
-    struct selection expired = {.until_ns = now_ns - retain_ns};
-    for (uint64_t deleted = 1; deleted > 0 && !atomic_load(&state->stopping); total += deleted) {
-        if (!ledger_expire(&upkeep->store, expired.until_ns, &deleted, error)) {
-            return false;
-        }
+    if (!retention_apply(upkeep->state, &upkeep->store, error)) {
+        return false;
     }
-    if (total > 0) {
-        atomic_fetch_add(&state->changes, 1);
-        meter_add(state, METER_EXPIRED, total);
-        state_log(state, LOG_NOTICE, "expired %" PRIu64 " recordings from before %s", total,
-                  timestamp_format(expired.until_ns).text);
-    }
-    upkeep->next_expiry_ns = timestamp_monotonic() +
-                             min_u64(retain_ns / EXPIRIES_PER_RETENTION, LONGEST_EXPIRY_PAUSE_NS);
-    return locations_forget(&upkeep->store, &expired, error);
+    upkeep->next_expiry_ns = timestamp_monotonic() + retention_pause_ns(retain_ns);
+    return true;
 }
 
 /* Works for about a second, so that the other tasks get their turn. */
@@ -128,15 +117,15 @@ static bool measure(struct upkeep *upkeep, struct error *error)
         !store_measure(&upkeep->store, &space, error)) {
         return false;
     }
-    meter_set(state, METER_RECORDINGS, totals.recordings);
-    meter_set(state, METER_AWAITING_ROLLUP, totals.awaiting_rollup);
-    meter_set(state, METER_DAMAGED, totals.damaged);
-    meter_set(state, METER_STORE_BYTES, space.store_bytes);
-    meter_set(state, METER_FREE_BYTES, space.free_bytes);
+    health_note_measures(state, &totals, &space);
     mark_done(upkeep, &upkeep->measuring);
     upkeep->next_measure_ns =
         started_ns + (upkeep->measuring.done_ns - started_ns) * MEASURING_SHARE;
-    return true;
+
+    /* A profile that cannot be found may be whole, behind a damaged page. */
+    bool has_new_damage = totals.damaged > upkeep->damaged;
+    upkeep->damaged = totals.damaged;
+    return !has_new_damage || store_check_pages(&upkeep->store, error);
 }
 
 static uint64_t growth_of(struct upkeep *upkeep, enum meter meter)
@@ -192,6 +181,13 @@ static bool take_turn(struct upkeep *upkeep, bool *is_behind, struct error *erro
         upkeep->changed_ns = timestamp_monotonic();
     }
     summarize(upkeep);
+    if (!recovery_tend(upkeep->state, &upkeep->store, error)) {
+        return false;
+    }
+    /* Writing to a damaged file could only make it worse. */
+    if (meter_read(upkeep->state, METER_STORE_DAMAGED)) {
+        return true;
+    }
     return measure(upkeep, error) && expire(upkeep, error) &&
            seal(upkeep, ROLLUP_SHARING, is_behind, error) &&
            (*is_behind || do_heavy_tasks(upkeep, is_behind, error));
@@ -208,7 +204,7 @@ static void *keep_up(void *argument)
 
         if (!take_turn(upkeep, &is_behind, &error)) {
             state_log(upkeep->state, LOG_WARNING, "upkeep: %s", error.message);
-            (void)poll(&stop, 1, FAILURE_PAUSE_MS);
+            (void)poll(&stop, 1, upkeep->store.is_damaged ? TURN_MS : FAILURE_PAUSE_MS);
         } else if (!is_behind) {
             (void)poll(&stop, 1, TURN_MS);
         }
@@ -224,16 +220,16 @@ static bool launch(struct upkeep *upkeep, struct error *error)
     if (upkeep->stop_signal < 0) {
         return failure_errno(error, "cannot make an eventfd");
     }
-    if (!store_open(&upkeep->store, state->options.folder, STORE_CREATE, &state->write_turn,
-                    error)) {
+    if (!recovery_open_store(state, &upkeep->store, error)) {
         return false;
     }
     /* A shard whose disk is too full even to delete can still answer queries. */
-    if (!expire(upkeep, error) || !rollup_retry_too_new(&upkeep->store, error)) {
+    if (!meter_read(state, METER_STORE_DAMAGED) &&
+        !(expire(upkeep, error) && rollup_retry_too_new(&upkeep->store, error))) {
         state_log(state, LOG_WARNING, "upkeep: %s", error->message);
     }
     if (!measure(upkeep, error)) {
-        return false;
+        state_log(state, LOG_WARNING, "upkeep: %s", error->message);
     }
     errno = pthread_create(&upkeep->thread, NULL, keep_up, upkeep);
     upkeep->is_running = errno == 0;
@@ -248,6 +244,7 @@ bool upkeep_start(struct shard_state *state, struct upkeep **upkeep, struct erro
         return failure_memory(error);
     }
     started->state = state;
+    started->damaged = UINT64_MAX;
     started->summarized_ns = state->started_ns;
     if (!launch(started, error)) {
         upkeep_stop(started);

@@ -1,4 +1,4 @@
-/* The thread that expires old recordings, seals roll-ups and measures the store. */
+/* The thread that expires old recordings, seals roll-ups, and measures and repairs the store. */
 #ifndef AGGREGATOR_SERVER_UPKEEP_H
 #define AGGREGATOR_SERVER_UPKEEP_H
 
@@ -6,7 +6,7 @@
 
 struct upkeep;
 
-/* Borrows the state. What is past retention is gone when this returns. */
+/* Borrows the state. When this returns, the store is checked and the first expiry is over. */
 MUST_CHECK bool upkeep_start(struct shard_state *state, struct upkeep **upkeep,
                              struct error *error);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "aggregator/server/operations.h"
+#include "aggregator/store/history.h"
 #include "aggregator/store/ledger.h"
 #include "aggregator/store/locations.h"
 #include "common/util/timestamp.h"
@@ -10,14 +11,17 @@
 bool operation_prepare_upload(struct lane_worker *worker, struct job *job, struct error *error)
 {
     const Wire__Upload *upload = job->request;
-    uint64_t retain_ns = worker->state->options.retain_ns;
 
     if (!upload_info_read(upload->profile.data, upload->profile.len, UPLOAD_CHECK_ON_ARRIVAL,
                           &job->info, error)) {
         return false;
     }
+    if (upload->version && strlen(upload->version) > VERSION_LIMIT_BYTES) {
+        return failure_refused(error, "its sender's version is over the limit of %d bytes",
+                               VERSION_LIMIT_BYTES);
+    }
     uint64_t start_ns = job->info.start_ns;
-    if (retain_ns && start_ns && add_saturating(start_ns, retain_ns) < timestamp_now()) {
+    if (start_ns && start_ns < atomic_load(&worker->state->expired_before_ns)) {
         return failure_refused(error,
                                "it was recorded at %s, which is before what the shard retains",
                                timestamp_format(start_ns).text);
@@ -61,7 +65,11 @@ static bool file_arrival(struct lane_worker *worker, struct job *job, const stru
         reply.duplicate = job->is_duplicate;
         reply.filed_ns = receipt.filed_ns;
         reply.arrived_ns = arrival->arrived_ns;
+        reply.has_run = reply.has_serial = true;
+        reply.run = worker->state->run;
+        reply.serial = receipt.serial;
         return (job->is_duplicate || check_room(worker, arrival->profile.size, error)) &&
+               history_extend(&worker->store, (struct run){reply.run, reply.serial}, error) &&
                wire_pack(&reply.base, &job->reply, error);
     }
 }
@@ -80,9 +88,13 @@ static struct arrival arrival_of(const struct job *job)
 
 bool operation_upload(struct lane_worker *worker, struct job *job, struct error *error)
 {
+    const Wire__Upload *upload = job->request;
     struct arrival arrival = arrival_of(job);
 
-    return file_arrival(worker, job, &arrival, error);
+    return file_arrival(worker, job, &arrival, error) &&
+           (job->outcome != OUTCOME_DONE ||
+            ledger_note_sender(&worker->store, job->info.host, job->key_name,
+                               upload->version ? upload->version : "", error));
 }
 
 bool operation_adopt(struct lane_worker *worker, struct job *job, struct error *error)
@@ -115,6 +127,11 @@ void operation_report_upload(struct lane_worker *worker, const struct job *job)
         atomic_fetch_add(&state->changes, 1);
         state_set_write_failure(state, NULL);
     }
+    if (!job->is_duplicate && job->info.start_ns > timestamp_now() + LEDGER_CLOCK_SLACK_NS) {
+        state_log(state, LOG_WARNING, "recording %s of %s is dated %s, which is in the future",
+                  fingerprint_format(job->info.id).text, job->info.host,
+                  timestamp_format(job->info.start_ns).text);
+    }
     state_log(state, LOG_DETAIL, "%s recording %s of %s (%zu bytes) from %s",
               job->is_duplicate ? "already had" : "stored", fingerprint_format(job->info.id).text,
               job->info.host, upload->profile.len, job->caller);
@@ -143,8 +160,11 @@ bool operation_note_locations(struct lane_worker *worker, struct job *job, struc
 
     for (size_t i = 0; i < request->n_locations; i++) {
         const Wire__HostLocation *told = request->locations[i];
-        struct host_location location = {
-            told->shard, told->host, {told->labels.data, told->labels.len}, told->filed_ns};
+        struct host_location location = {told->shard,
+                                         told->host,
+                                         {told->labels.data, told->labels.len},
+                                         told->filed_ns,
+                                         {told->run, told->serial}};
 
         if (!locations_add(&worker->store, &location, error)) {
             return false;

@@ -101,6 +101,9 @@ static bool add_from_ledger(struct work *work, uint64_t serial, struct error *er
     if (part) {
         return profile_sum_add(&work->sum, &part, error);
     }
+    if (error->kind != ERROR_TOO_NEW && !ARRAY_PUSH(&work->answer->damaged_recordings, serial)) {
+        return failure_memory(error);
+    }
     if (work->left_out++ >= NAMED_PROBLEM_LIMIT) {
         return true;
     }
@@ -126,6 +129,10 @@ static bool try_rollup(struct work *work, uint64_t rollup, size_t wanted_members
     }
     if (!read_stored(work, IN_ROLLUPS, rollup, &part, error)) {
         return false;
+    }
+    if (!part && error->kind != ERROR_TOO_NEW &&
+        !ARRAY_PUSH(&work->answer->damaged_rollups, rollup)) {
+        return failure_memory(error);
     }
     /* An older shard skipped what it did not know, and one of format 1 what any member lacked. */
     *used = part && (part->newest_format >= PROFILE_FORMAT ||
@@ -199,4 +206,6 @@ void answer_release(struct answer *answer)
 {
     buffer_release(&answer->profile);
     gaps_release(&answer->problems);
+    free(answer->damaged_recordings.items);
+    free(answer->damaged_rollups.items);
 }

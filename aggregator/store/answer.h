@@ -25,6 +25,8 @@ struct question {
 struct answer {
     struct buffer profile; /* a .hitmap file; empty if `is_stale` */
     struct gaps problems;  /* recordings that are gone, damaged or too new, and so left out */
+    serial_list damaged_recordings;
+    serial_list damaged_rollups; /* the ledger stood in for them */
     bool is_stale;
     uint64_t rollups_read;
     uint64_t recordings_read; /* from the ledger */

@@ -2,21 +2,45 @@
 
 #include <string.h>
 
+#include "aggregator/store/damage.h"
+#include "aggregator/store/repair.h"
 #include "aggregator/store/rollup.h"
 #include "aggregator/store/stored_profile.h"
 
-bool store_check_pages(struct store *store, struct error *error)
+#define BRIEF_CHECK_LIMIT_BYTES (256 * MIB)
+
+static bool run_integrity_check(struct store *store, const char *pragma, struct error *error)
 {
-    AUTO_STATEMENT struct statement check = statement_prepare(store, "PRAGMA integrity_check(1)");
+    AUTO_STATEMENT struct statement check = statement_prepare(store, pragma);
 
     if (statement_next(&check) && strcmp(statement_text(&check, 0), "ok") != 0) {
         const char *fault = statement_text(&check, 0);
         const char *last_line = strrchr(fault, '\n');
 
+        store->is_damaged = true;
         return failure(error, "%s: the database is damaged: %s", buffer_text(&store->path),
                        last_line ? last_line + 1 : fault);
     }
     return statement_check(&check, error);
+}
+
+bool store_check_pages(struct store *store, struct error *error)
+{
+    return run_integrity_check(store, "PRAGMA integrity_check(1)", error);
+}
+
+bool store_check_briefly(struct store *store, struct error *error)
+{
+    uint64_t pages;
+
+    if (!store_number(store, "PRAGMA page_count", &pages, error)) {
+        return false;
+    }
+    if (pages <= BRIEF_CHECK_LIMIT_BYTES / STORE_PAGE_BYTES) {
+        return store_check_pages(store, error);
+    }
+    return run_integrity_check(store, "PRAGMA integrity_check(recordings)", error) &&
+           run_integrity_check(store, "PRAGMA integrity_check(runs)", error);
 }
 
 static bool blob_equals(struct blob blob, const struct buffer *buffer)
@@ -25,7 +49,8 @@ static bool blob_equals(struct blob blob, const struct buffer *buffer)
 }
 
 /* One that was deleted meanwhile passes. */
-static bool verify_recording(struct store *store, uint64_t serial, struct error *error)
+static bool verify_recording(struct store *store, uint64_t serial, enum upload_check depth,
+                             struct error *error)
 {
     AUTO_UPLOAD_INFO struct upload_info info = {0};
     AUTO_STATEMENT struct statement row = statement_prepare(
@@ -37,7 +62,10 @@ static bool verify_recording(struct store *store, uint64_t serial, struct error 
         return statement_check(&row, error);
     }
     struct blob profile = statement_blob(&row, 7);
-    if (!upload_info_read(profile.bytes, profile.size, UPLOAD_CHECK_ALL_ROWS, &info, error)) {
+    if (profile.size == 0) {
+        return failure(error, "its profile is not in the store");
+    }
+    if (!upload_info_read(profile.bytes, profile.size, depth, &info, error)) {
         return false;
     }
     struct fingerprint id = {statement_number(&row, 0), statement_number(&row, 1)};
@@ -50,7 +78,8 @@ static bool verify_recording(struct store *store, uint64_t serial, struct error 
     return agrees || failure(error, "its profile does not match its entry in the ledger");
 }
 
-static bool check_ledger(struct store *store, struct check_result *result, struct error *error)
+bool store_check_recordings(struct store *store, enum upload_check depth,
+                            struct check_result *result, struct error *error)
 {
     AUTO_ARRAY serial_list serials = {0};
     AUTO_STATEMENT struct statement query =
@@ -63,7 +92,7 @@ static bool check_ledger(struct store *store, struct check_result *result, struc
     for (size_t i = 0; i < serials.count; i++) {
         struct error cause;
 
-        if (verify_recording(store, serials.items[i], &cause)) {
+        if (verify_recording(store, serials.items[i], depth, &cause)) {
             continue;
         }
         if (cause.kind == ERROR_NO_MEMORY) {
@@ -72,6 +101,13 @@ static bool check_ledger(struct store *store, struct check_result *result, struc
         if (cause.kind == ERROR_TOO_NEW) {
             result->too_new++;
             continue;
+        }
+        if (store->is_damaged || sqlite3_errcode(store->database) == SQLITE_INTERRUPT) {
+            *error = cause;
+            return false;
+        }
+        if (!ARRAY_PUSH(&result->damaged_serials, serials.items[i])) {
+            return failure_memory(error);
         }
         ledger_name_in_error(store, serials.items[i], &cause);
         if (!gaps_add(&result->damage, error, "%s", cause.message)) {
@@ -117,16 +153,6 @@ static bool verify_rollup(struct store *store, uint64_t rollup, bool *is_wrong, 
     return true;
 }
 
-static bool drop_rollup(struct store *store, uint64_t rollup, struct error *error)
-{
-    AUTO_STATEMENT struct statement delete =
-        statement_prepare(store, "DELETE FROM rollups WHERE rollup = ?");
-
-    statement_bind_number(&delete, rollup);
-    return store_begin_writing(store, error) &&
-           store_end(store, statement_run(&delete, error), error);
-}
-
 static bool check_rollups(struct store *store, bool drop_all, struct check_result *result,
                           struct error *error)
 {
@@ -145,7 +171,9 @@ static bool check_rollups(struct store *store, bool drop_all, struct check_resul
             return false;
         }
         result->wrong_rollups += is_wrong ? 1 : 0;
-        if ((is_wrong || drop_all) && !drop_rollup(store, rollups.items[i], error)) {
+        if ((is_wrong || drop_all) &&
+            !damage_note(store, &(serial_list){0}, &(serial_list){&rollups.items[i], 1, 1},
+                         error)) {
             return false;
         }
     }
@@ -168,15 +196,42 @@ static bool rebuild_rollups(struct store *store, struct check_result *result, st
            rollup_seal_due(store, ROLLUP_FULL, &everything, &result->sealed_rollups, error);
 }
 
-bool store_check(struct store *store, bool rebuild_all, struct check_result *result,
-                 struct error *error)
+static bool check_everything(struct store *store, bool rebuild_all, struct check_result *result,
+                             struct error *error)
 {
     /* Writing to a database whose pages are damaged could only make it worse. */
-    if (!store_check_pages(store, error)) {
-        return failure_within(error, "restore a backup, or drain this shard");
-    }
-    if (!check_ledger(store, result, error) || !check_rollups(store, rebuild_all, result, error)) {
+    if (!store_check_pages(store, error) ||
+        !store_check_recordings(store, UPLOAD_CHECK_ALL_ROWS, result, error) ||
+        !store_execute(store, "DELETE FROM damaged", error) ||
+        !damage_note(store, &result->damaged_serials, &(serial_list){0}, error) ||
+        !check_rollups(store, rebuild_all, result, error)) {
         return false;
     }
     return (!rebuild_all && result->wrong_rollups == 0) || rebuild_rollups(store, result, error);
+}
+
+void check_result_release(struct check_result *result)
+{
+    gaps_release(&result->damage);
+    free(result->damaged_serials.items);
+    memset(result, 0, sizeof(*result));
+}
+
+bool store_check_and_repair(const char *folder, bool rebuild_all, struct buffer *repair_summary,
+                            struct check_result *result, struct error *error)
+{
+    AUTO_STORE struct store store = {0};
+
+    if (store_open(&store, folder, STORE_EXISTING, NULL, error) &&
+        check_everything(&store, rebuild_all, result, error)) {
+        return true;
+    }
+    if (!store.is_damaged) {
+        return false;
+    }
+    store_close(&store);
+    check_result_release(result);
+    return repair_or_request(folder, repair_summary, error) &&
+           store_open(&store, folder, STORE_EXISTING, NULL, error) &&
+           check_everything(&store, rebuild_all, result, error);
 }

@@ -1,13 +1,13 @@
 #include "aggregator/store/ledger.h"
 
+#include "aggregator/store/damage.h"
 #include "common/util/timestamp.h"
 
 #define COPY_COLUMNS "id_high, id_low, digest_high, digest_low, serial, arrived_ns, replaces"
 
 enum {
     AFTER_COPY = 7,
-    DELETED_PER_TRANSACTION = 64,
-    EXPIRED_PER_CALL = 1024
+    DELETED_PER_TRANSACTION = 64
 };
 
 static struct stored_copy read_copy(const struct statement *row)
@@ -91,15 +91,34 @@ static enum filing judge_against_held(const struct arrival *arrival, const struc
         .replaces = arrival->replaces,
     };
 
+    /* An entry that a repair pieced together has no digest, and gives way to any copy. */
+    if (held->digest.high == 0 && held->digest.low == 0) {
+        return FILING_STORED;
+    }
     if (arrival->adopted) {
         return stored_copy_precedence(&offered, held) < 0 ? FILING_STORED : FILING_DUPLICATE;
     }
-    /* With an equal digest too: that is how a copy that the disk damaged is mended. */
     if (arrival->replaces) {
         return FILING_STORED;
     }
     return fingerprint_compare(offered.digest, held->digest) == 0 ? FILING_DUPLICATE
                                                                   : FILING_CONFLICT;
+}
+
+static bool mend_if_damaged(struct store *store, const struct arrival *arrival,
+                            const struct stored_copy *held, struct receipt *receipt,
+                            struct error *error)
+{
+    bool is_damaged;
+
+    if (fingerprint_compare(arrival->info->digest, held->digest) != 0) {
+        return true;
+    }
+    if (!damage_check(store, held->serial, &is_damaged, error)) {
+        return false;
+    }
+    receipt->filing = is_damaged ? FILING_STORED : FILING_DUPLICATE;
+    return !is_damaged || damage_mend(store, held->serial, arrival->profile, error);
 }
 
 bool ledger_add(struct store *store, const struct arrival *arrival, struct receipt *receipt,
@@ -120,11 +139,17 @@ bool ledger_add(struct store *store, const struct arrival *arrival, struct recei
         receipt->filing = FILING_DRAINING;
     }
     if (receipt->filing != FILING_STORED) {
-        return true;
+        receipt->serial = held.serial;
+        return receipt->filing != FILING_DUPLICATE ||
+               mend_if_damaged(store, arrival, &held, receipt, error);
     }
     receipt->filed_ns = arrival_filed_ns(arrival);
-    return (!held.serial || delete_recording(store, held.serial, error)) &&
-           insert_recording(store, arrival, error);
+    if ((held.serial && !delete_recording(store, held.serial, error)) ||
+        !insert_recording(store, arrival, error)) {
+        return false;
+    }
+    receipt->serial = (uint64_t)sqlite3_last_insert_rowid(store->database);
+    return true;
 }
 
 /* By precedence, or two replacements that cross on different shards would delete each other. */
@@ -148,29 +173,6 @@ bool ledger_set_draining(struct store *store, bool draining, struct error *error
 
     statement_bind_number(&update, draining);
     return statement_run(&update, error);
-}
-
-bool ledger_scan(struct store *store, const struct selection *selection, ledger_visitor *visit,
-                 void *context, struct error *error)
-{
-    AUTO_STATEMENT struct statement query =
-        statement_prepare(store, "SELECT " COPY_COLUMNS ", host, labels FROM recordings"
-                                 " WHERE filed_ns BETWEEN ? AND ? ORDER BY filed_ns");
-
-    statement_bind_number(&query, min_u64(selection->since_ns, INT64_MAX));
-    statement_bind_number(&query,
-                          min_u64(selection->until_ns - 1, INT64_MAX)); /* 0 wraps to no bound */
-    while (statement_next(&query)) {
-        struct ledger_entry entry = {read_copy(&query), statement_text(&query, AFTER_COPY)};
-        struct blob labels = statement_blob(&query, AFTER_COPY + 1);
-
-        if (selection_takes_host(selection, entry.host) &&
-            upload_info_labels_selected(selection, labels.bytes, labels.size) &&
-            !visit(context, &entry, error)) {
-            return false;
-        }
-    }
-    return statement_check(&query, error);
 }
 
 bool ledger_fetch(struct store *store, uint64_t serial, struct buffer *profile, struct error *error)
@@ -206,19 +208,17 @@ bool ledger_delete(struct store *store, const serial_list *serials, struct error
     return true;
 }
 
-bool ledger_expire(struct store *store, uint64_t before_ns, uint64_t *deleted, struct error *error)
+bool ledger_note_sender(struct store *store, const char *host, const char *key_name,
+                        const char *version, struct error *error)
 {
-    AUTO_ARRAY serial_list serials = {0};
-    AUTO_STATEMENT struct statement query =
-        statement_prepare(store, "SELECT serial FROM recordings WHERE filed_ns < ? LIMIT ?");
+    AUTO_STATEMENT struct statement insert = statement_prepare(
+        store, "INSERT INTO senders VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE"
+               " SET key_name = ?2, version = ?3 WHERE key_name != ?2 OR version != ?3");
 
-    statement_bind_number(&query, before_ns);
-    statement_bind_number(&query, EXPIRED_PER_CALL);
-    if (!statement_numbers(&query, &serials, error)) {
-        return false;
-    }
-    *deleted = serials.count;
-    return ledger_delete(store, &serials, error);
+    statement_bind_text(&insert, host);
+    statement_bind_text(&insert, key_name);
+    statement_bind_text(&insert, version);
+    return statement_run(&insert, error);
 }
 
 void ledger_name_in_error(struct store *store, uint64_t serial, struct error *error)
@@ -241,10 +241,13 @@ bool ledger_count(struct store *store, struct ledger_totals *totals, struct erro
     AUTO_STATEMENT struct statement query = statement_prepare(
         store, "SELECT (SELECT count(*) FROM recordings), (SELECT count(*) FROM rollups),"
                " (SELECT count(*) FROM recordings WHERE sharing_rollup = 0),"
-               " (SELECT count(*) FROM recordings WHERE sharing_rollup = -1 OR full_rollup = -1),"
+               " (SELECT count(*) FROM recordings WHERE sharing_rollup = -1 OR full_rollup = -1"
+               "  OR serial IN (SELECT serial FROM damaged)),"
                " (SELECT count(*) FROM recordings WHERE sharing_rollup = -2),"
-               " (SELECT draining FROM state)");
+               " (SELECT draining FROM state),"
+               " (SELECT count(*) FROM recordings WHERE filed_ns > ?)");
 
+    statement_bind_number(&query, timestamp_now() + LEDGER_CLOCK_SLACK_NS);
     *totals = (struct ledger_totals){0};
     if (statement_next(&query)) {
         totals->recordings = statement_number(&query, 0);
@@ -253,6 +256,7 @@ bool ledger_count(struct store *store, struct ledger_totals *totals, struct erro
         totals->damaged = statement_number(&query, 3);
         totals->too_new = statement_number(&query, 4);
         totals->draining = statement_number(&query, 5) != 0;
+        totals->from_the_future = statement_number(&query, 6);
     }
     return statement_check(&query, error);
 }
@@ -261,19 +265,25 @@ bool ledger_hosts(struct store *store, struct arena *arena, host_summary_list *h
                   struct error *error)
 {
     /* Beside max(), SQLite takes a bare column from the row that has the maximum. */
-    AUTO_STATEMENT struct statement query =
-        statement_prepare(store, "SELECT host, count(*), max(filed_ns), problem FROM recordings"
-                                 " GROUP BY host ORDER BY host");
+    AUTO_STATEMENT struct statement query = statement_prepare(
+        store, "SELECT host, count(*), max(iif(filed_ns > ?1, arrived_ns, filed_ns)),"
+               " problem, sum(filed_ns > ?1), key_name, version"
+               " FROM recordings LEFT JOIN senders USING (host) GROUP BY host ORDER BY host");
 
+    statement_bind_number(&query, timestamp_now() + LEDGER_CLOCK_SLACK_NS);
     while (statement_next(&query)) {
         struct host_summary host = {
             .name = arena_strdup(arena, statement_text(&query, 0)),
             .recordings = statement_number(&query, 1),
             .latest_ns = statement_number(&query, 2),
             .problem = arena_strdup(arena, statement_text(&query, 3)),
+            .from_the_future = statement_number(&query, 4),
+            .key_name = arena_strdup(arena, statement_text(&query, 5)),
+            .version = arena_strdup(arena, statement_text(&query, 6)),
         };
 
-        if (!host.name || !host.problem || !ARRAY_PUSH(hosts, host)) {
+        if (!host.name || !host.problem || !host.key_name || !host.version ||
+            !ARRAY_PUSH(hosts, host)) {
             return failure_memory(error);
         }
     }

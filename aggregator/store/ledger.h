@@ -5,6 +5,9 @@
 #include "aggregator/store/store.h"
 #include "common/cluster/stored_copy.h"
 
+/* A recording that is dated further ahead than this is from the future. */
+#define LEDGER_CLOCK_SLACK_NS (3600 * NS_PER_SECOND)
+
 /* All borrowed. */
 struct arrival {
     const struct upload_info *info;
@@ -19,7 +22,7 @@ struct arrival {
 uint64_t arrival_filed_ns(const struct arrival *arrival);
 
 enum filing {
-    FILING_STORED,
+    FILING_STORED, /* or it mended a damaged copy */
     FILING_DUPLICATE,
     FILING_CONFLICT,
     FILING_DRAINING,
@@ -27,14 +30,17 @@ enum filing {
 
 struct receipt {
     enum filing filing;
-    uint64_t filed_ns; /* of the copy that the shard now has */
+    uint64_t filed_ns; /* these two are of the copy that the shard now has */
+    uint64_t serial;
 };
 
-/* These three are parts of the caller's write transaction. */
+/* These four are parts of the caller's write transaction. */
 MUST_CHECK bool ledger_add(struct store *store, const struct arrival *arrival,
                            struct receipt *receipt, struct error *error);
 MUST_CHECK bool ledger_supersede(struct store *store, const struct stored_copy *elsewhere,
                                  struct error *error);
+MUST_CHECK bool ledger_note_sender(struct store *store, const char *host, const char *key_name,
+                                   const char *version, struct error *error);
 MUST_CHECK bool ledger_set_draining(struct store *store, bool draining, struct error *error);
 
 /* Borrowed for the length of a visit. */
@@ -45,7 +51,11 @@ struct ledger_entry {
 
 typedef bool ledger_visitor(void *context, const struct ledger_entry *entry, struct error *error);
 
-/* Visits the selected recordings, in the order of the times under which they are filed. */
+/*
+ * Visits all the selected recordings, or fails; never just some. A window with no end takes a
+ * recording from the future by its arrival. It reads one whole index, outside any transaction of
+ * the caller's.
+ */
 MUST_CHECK bool ledger_scan(struct store *store, const struct selection *selection,
                             ledger_visitor *visit, void *context, struct error *error);
 
@@ -56,10 +66,6 @@ MUST_CHECK bool ledger_fetch(struct store *store, uint64_t serial, struct buffer
 /* Deletes a few in each transaction, so that uploads go on between them. */
 MUST_CHECK bool ledger_delete(struct store *store, const serial_list *serials, struct error *error);
 
-/* Deletes some of what is filed before `before_ns`. Call it until `deleted` is 0. */
-MUST_CHECK bool ledger_expire(struct store *store, uint64_t before_ns, uint64_t *deleted,
-                              struct error *error);
-
 /* Puts "recording ID of HOST" before the error's message. */
 void ledger_name_in_error(struct store *store, uint64_t serial, struct error *error);
 
@@ -67,8 +73,9 @@ struct ledger_totals {
     uint64_t recordings;
     uint64_t rollups;
     uint64_t awaiting_rollup;
-    uint64_t damaged; /* these two as far as rolling up has found */
+    uint64_t damaged; /* these two as far as has been found */
     uint64_t too_new;
+    uint64_t from_the_future;
     bool draining;
 };
 
@@ -78,7 +85,10 @@ MUST_CHECK bool ledger_count(struct store *store, struct ledger_totals *totals,
 struct host_summary {
     const char *name;
     uint64_t recordings;
-    uint64_t latest_ns;
+    uint64_t latest_ns; /* a recording from the future counts by its arrival */
+    uint64_t from_the_future;
+    const char *key_name; /* these two are of its latest upload; empty if unknown */
+    const char *version;
     const char *problem; /* of its latest recording; empty if it could sample */
 };
 

@@ -3,6 +3,24 @@
 #include "common/cluster/upload_info.h"
 #include "common/util/timestamp.h"
 
+static bool add_receipt(struct store *store, const struct host_location *location,
+                        uint64_t filed_ns, struct error *error)
+{
+    AUTO_STATEMENT struct statement insert = statement_prepare(
+        store, "INSERT INTO receipts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7) ON CONFLICT DO UPDATE"
+               " SET first_ns = min(first_ns, ?6), last_ns = max(last_ns, ?6),"
+               " last_serial = max(last_serial, ?7)");
+
+    statement_bind_number(&insert, location->shard);
+    statement_bind_number(&insert, location->receipt.id);
+    statement_bind_number(&insert, filed_ns / NS_PER_DAY);
+    statement_bind_text(&insert, location->host);
+    statement_bind_blob(&insert, location->labels.bytes, location->labels.size);
+    statement_bind_number(&insert, filed_ns);
+    statement_bind_number(&insert, min_u64(location->receipt.last_serial, INT64_MAX));
+    return statement_run(&insert, error);
+}
+
 bool locations_add(struct store *store, const struct host_location *location, struct error *error)
 {
     AUTO_STATEMENT struct statement insert = statement_prepare(
@@ -16,7 +34,8 @@ bool locations_add(struct store *store, const struct host_location *location, st
     statement_bind_blob(&insert, location->labels.bytes, location->labels.size);
     statement_bind_number(&insert, filed_ns / NS_PER_DAY);
     statement_bind_number(&insert, filed_ns);
-    return statement_run(&insert, error);
+    return statement_run(&insert, error) &&
+           (!location->receipt.id || add_receipt(store, location, filed_ns, error));
 }
 
 /* The SQL function selected(host, labels). */
@@ -72,12 +91,49 @@ bool locations_find(struct store *store, uint32_t shard, const struct selection 
     return statement_check(&query, error);
 }
 
+bool locations_find_lost(struct store *store, uint32_t shard, const run_list *runs,
+                         const struct selection *selection, struct arena *arena,
+                         host_location_list *found, struct error *error)
+{
+    AUTO_STATEMENT struct statement query = prepare_selecting(
+        store, selection,
+        "SELECT run, last_serial, host, last_ns FROM receipts"
+        " WHERE last_ns >= ?1 AND first_ns <= ?2 AND shard = ?3 AND selected(host, labels)");
+
+    statement_bind_number(&query, shard);
+    while (statement_next(&query)) {
+        struct host_location location = {
+            .shard = shard,
+            .receipt = {statement_number(&query, 0), statement_number(&query, 1)},
+            .filed_ns = statement_number(&query, 3),
+        };
+
+        if (history_covers(runs, location.receipt)) {
+            continue;
+        }
+        location.host = arena_strdup(arena, statement_text(&query, 2));
+        if (!location.host || !ARRAY_PUSH(found, location)) {
+            return failure_memory(error);
+        }
+    }
+    return statement_check(&query, error);
+}
+
 bool locations_forget(struct store *store, const struct selection *selection, struct error *error)
 {
-    AUTO_STATEMENT struct statement delete = prepare_selecting(
+    static const char forget_senders[] =
+        "DELETE FROM senders WHERE NOT EXISTS (SELECT 1 FROM recordings WHERE host = senders.host)";
+    AUTO_STATEMENT struct statement sightings = prepare_selecting(
         store, selection,
         "DELETE FROM sightings WHERE first_ns >= ?1 AND last_ns <= ?2 AND selected(host, labels)");
+    AUTO_STATEMENT struct statement receipts = prepare_selecting(
+        store, selection,
+        "DELETE FROM receipts WHERE first_ns >= ?1 AND last_ns <= ?2 AND selected(host, labels)");
 
-    return store_begin_writing(store, error) &&
-           store_end(store, statement_run(&delete, error), error);
+    if (!store_begin_writing(store, error)) {
+        return false;
+    }
+    bool forgotten = statement_run(&sightings, error) && statement_run(&receipts, error) &&
+                     store_execute(store, forget_senders, error);
+    return store_end(store, forgotten, error);
 }

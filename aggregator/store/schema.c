@@ -11,6 +11,7 @@
 /*
  * `recordings` and `profiles` are the ledger, apart so that a scan reads no blobs. A roll-up is the
  * merge of the recordings that name it. The triggers keep that true: it goes when any of them does.
+ * A repair knows rows by the types of their columns: change salvage.c along with any table.
  */
 static const char tables[] =
     "CREATE TABLE recordings ("
@@ -50,22 +51,50 @@ static const char tables[] =
                                                        "PRAGMA user_version = " TEXT_OF(
                                                            STORE_VERSION) ";";
 
-/* Since format 2. A shard of format 1 names its columns, so it can still use the store. */
-static const char rollup_formats[] =
-    "ALTER TABLE rollups ADD COLUMN format INTEGER NOT NULL DEFAULT 1;"
-    "CREATE INDEX rollups_by_format ON rollups (kind, format);";
+/*
+ * What came after the first version, each with an object that shows it to be there. A shard of that
+ * version names its columns, and so can still use the store.
+ */
+static const struct {
+    const char *object;
+    const char *sql;
+} additions[] = {
+    {"rollups_by_format", "ALTER TABLE rollups ADD COLUMN format INTEGER NOT NULL DEFAULT 1;"
+                          "CREATE INDEX rollups_by_format ON rollups (kind, format);"},
+    {"runs",
+     "CREATE TABLE runs ("
+     "  run INTEGER PRIMARY KEY, last_serial INTEGER NOT NULL, noted_ns INTEGER NOT NULL);"
+     /* No query uses it: it is a second copy, for a repair. */
+     "CREATE INDEX runs_again ON runs (last_serial, noted_ns, run);"
+     "CREATE TABLE receipts ("
+     "  shard INTEGER NOT NULL, run INTEGER NOT NULL, day INTEGER NOT NULL, host TEXT NOT NULL,"
+     "  labels BLOB NOT NULL, first_ns INTEGER NOT NULL, last_ns INTEGER NOT NULL,"
+     "  last_serial INTEGER NOT NULL,"
+     "  PRIMARY KEY (shard, run, day, host, labels)) WITHOUT ROWID;"
+     "CREATE TABLE senders ("
+     "  host TEXT PRIMARY KEY, key_name TEXT NOT NULL, version TEXT NOT NULL) WITHOUT ROWID;"
+     "CREATE TABLE damaged (serial INTEGER PRIMARY KEY);"
+     "CREATE TRIGGER recording_unlisted AFTER DELETE ON recordings BEGIN"
+     "  DELETE FROM damaged WHERE serial = old.serial;"
+     "END;"
+     "ALTER TABLE state ADD COLUMN expired_before_ns INTEGER NOT NULL DEFAULT 0;"},
+};
 
-static bool has_rollup_formats(struct store *store, uint64_t *has, struct error *error)
+static bool has_object(struct store *store, const char *name, bool *has, struct error *error)
 {
-    return store_number(
-        store, "SELECT count(*) FROM sqlite_schema WHERE name = 'rollups_by_format'", has, error);
+    AUTO_STATEMENT struct statement query =
+        statement_prepare(store, "SELECT 1 FROM sqlite_schema WHERE name = ?");
+
+    statement_bind_text(&query, name);
+    *has = statement_next(&query);
+    return statement_check(&query, error);
 }
 
-bool store_upgrade_schema(struct store *store, struct error *error)
+static bool make_addition(struct store *store, size_t index, struct error *error)
 {
-    uint64_t is_done;
+    bool is_done;
 
-    if (!has_rollup_formats(store, &is_done, error)) {
+    if (!has_object(store, additions[index].object, &is_done, error)) {
         return false;
     }
     if (is_done) {
@@ -75,14 +104,26 @@ bool store_upgrade_schema(struct store *store, struct error *error)
         return false;
     }
     /* Another process may have come first. */
-    bool upgraded = has_rollup_formats(store, &is_done, error) &&
-                    (is_done || store_execute(store, rollup_formats, error));
-    return store_end(store, upgraded, error);
+    bool added = has_object(store, additions[index].object, &is_done, error) &&
+                 (is_done || store_execute(store, additions[index].sql, error));
+    return store_end(store, added, error);
+}
+
+bool store_upgrade_schema(struct store *store, struct error *error)
+{
+    for (size_t i = 0; i < LENGTH_OF(additions); i++) {
+        if (!make_addition(store, i, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool create_tables(struct store *store, struct error *error)
 {
-    return store_execute(store, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL;",
+    return store_execute(store,
+                         "PRAGMA page_size = " TEXT_OF(
+                             STORE_PAGE_BYTES) "; PRAGMA auto_vacuum = INCREMENTAL;",
                          error) &&
            store_begin_writing(store, error) &&
            store_end(store, store_execute(store, tables, error), error);

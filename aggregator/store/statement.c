@@ -14,6 +14,7 @@ static void note_result(struct statement *statement, int result)
     /* "disk I/O error" alone does not tell a quota from a dying disk. */
     int cause = result == SQLITE_IOERR ? sqlite3_system_errno(database) : 0;
     statement->failed = true;
+    store_note_result(statement->store, result);
     (void)snprintf(statement->cause, sizeof(statement->cause), "%.120s%s%.60s",
                    sqlite3_errmsg(database), cause ? ": " : "",
                    cause ? strerror_r(cause, scratch, sizeof(scratch)) : "");

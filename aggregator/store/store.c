@@ -23,6 +23,7 @@ enum {
 static const char connection_settings[] = "PRAGMA journal_mode = WAL;"
                                           "PRAGMA synchronous = FULL;"
                                           "PRAGMA secure_delete = FAST;"
+                                          "PRAGMA cell_size_check = ON;"
                                           "PRAGMA temp_store = MEMORY;"
                                           "PRAGMA journal_size_limit = 33554432;";
 
@@ -94,9 +95,20 @@ bool store_claim_folder(const char *folder, int *lock, struct error *error)
                                 : failure_errno(error, "%s: cannot lock", folder);
 }
 
+void store_note_result(struct store *store, int result)
+{
+    bool is_unreadable =
+        result == SQLITE_IOERR && sqlite3_extended_errcode(store->database) == SQLITE_IOERR_READ;
+
+    store->is_damaged |= result == SQLITE_CORRUPT || result == SQLITE_NOTADB || is_unreadable;
+}
+
 bool store_execute(struct store *store, const char *sql, struct error *error)
 {
-    return sqlite3_exec(store->database, sql, NULL, NULL, NULL) == SQLITE_OK ||
+    int result = sqlite3_exec(store->database, sql, NULL, NULL, NULL);
+
+    store_note_result(store, result);
+    return result == SQLITE_OK ||
            failure(error, "%s: %s", buffer_text(&store->path), sqlite3_errmsg(store->database));
 }
 
@@ -125,7 +137,8 @@ bool store_begin_writing(struct store *store, struct error *error)
 
 bool store_end(struct store *store, bool succeeded, struct error *error)
 {
-    bool committed = succeeded && store_execute(store, "COMMIT", error);
+    /* SQLite refuses to commit once it has met damage, even if the transaction only read. */
+    bool committed = succeeded && (!store->writing || store_execute(store, "COMMIT", error));
 
     /* Some failures, a full disk among them, have rolled back already. */
     if (!sqlite3_get_autocommit(store->database)) {

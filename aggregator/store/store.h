@@ -14,6 +14,7 @@
 #include "common/util/buffer.h"
 
 #define STORE_FILE_NAME "shard.db"
+#define STORE_PAGE_BYTES 16384
 
 /* Starts zeroed. */
 struct store {
@@ -21,6 +22,7 @@ struct store {
     struct buffer path;
     pthread_mutex_t *write_turn; /* borrowed; NULL if the process has no other connection */
     bool writing;
+    bool is_damaged; /* this connection has met damage to the file, which a repair would mend */
 };
 
 enum store_access {
@@ -39,6 +41,9 @@ void store_close(struct store *store);
 
 /* Makes the folder and keeps other shards out of it until `lock` is closed. */
 MUST_CHECK bool store_claim_folder(const char *folder, int *lock, struct error *error);
+
+/* Takes note of what SQLite returned, in case it means damage. */
+void store_note_result(struct store *store, int result);
 
 MUST_CHECK bool store_execute(struct store *store, const char *sql, struct error *error);
 

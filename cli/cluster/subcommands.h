@@ -16,6 +16,10 @@ extern const struct command cluster_status_command;
 extern const struct command cluster_forget_command;
 extern const struct command cluster_drain_command;
 
+/* consent.c: these give an admin's word that data may go */
+extern const struct command cluster_accept_loss_command;
+extern const struct command cluster_expire_command;
+
 /* maintenance.c: these work on one shard's store */
 extern const struct command cluster_backup_command;
 extern const struct command cluster_restore_command;

@@ -1,12 +1,14 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #include "aggregator/server/shard.h"
 #include "cli/cluster/service.h"
 #include "cli/options.h"
+#include "common/util/timestamp.h"
 
 enum {
     LARGEST_BATCH = 100000
@@ -14,6 +16,7 @@ enum {
 
 struct aggregate_options {
     struct shard_options shard;
+    const char *retain;
     bool quiet;
     bool verbose;
 };
@@ -23,7 +26,7 @@ struct aggregate_options {
 static const struct option_spec specs[] = {
     {0, "cluster", "FILE", OPTION_TEXT, FIELD(shard.config_path), "this shard's config"},
     {0, "data", "DIR", OPTION_TEXT, FIELD(shard.folder), "where its store is, or is to be made"},
-    {0, "retain", "DURATION", OPTION_DURATION, FIELD(shard.retain_ns),
+    {0, "retain", "DURATION", OPTION_TEXT, FIELD(retain),
      "delete recordings older than this, such as 30d (keep all)"},
     {0, "listen", "ENDPOINT", OPTION_TEXT, FIELD(shard.listen),
      "bind this, such as tcp://*:7470, not its own endpoint"},
@@ -88,6 +91,28 @@ static bool serve_until_stopped(struct shard *shard, int signals, struct error *
     return false;
 }
 
+/* It deletes, so nothing is assumed: not a unit, and not that 0 means "keep all". */
+static bool parse_retention(const char *text, uint64_t *retain_ns, struct error *error)
+{
+    if (!timestamp_parse_duration(text, retain_ns, error)) {
+        return failure_within(error, "--retain");
+    }
+    if (*retain_ns == 0) {
+        return failure_usage(
+            error, "--retain %s would keep nothing; to keep everything, leave it out", text);
+    }
+    size_t digits = strspn(text, "0123456789.");
+    if (!text[digits] || !strchr("mshdw", text[digits])) {
+        return failure_usage(error, "--retain %s needs a unit, such as %.*sd for days", text,
+                             (int)digits, text);
+    }
+    return strcmp(text + digits, "m") != 0 || *retain_ns >= 3600 * NS_PER_SECOND ||
+           failure_usage(
+               error,
+               "--retain %s could be minutes or months: write it in s, h, d or w, such as 90d",
+               text);
+}
+
 static bool aggregate(struct aggregate_options *options, struct error *error)
 {
     AUTO_CLOSE int signals = -1;
@@ -98,6 +123,9 @@ static bool aggregate(struct aggregate_options *options, struct error *error)
     }
     if (options->shard.rollup_batch == 1 || options->shard.rollup_batch > LARGEST_BATCH) {
         return failure_usage(error, "--rollup-batch takes 2 to %d", LARGEST_BATCH);
+    }
+    if (options->retain && !parse_retention(options->retain, &options->shard.retain_ns, error)) {
+        return false;
     }
     service_ignore_write_signals();
     allow_many_connections();

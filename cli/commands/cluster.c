@@ -3,10 +3,13 @@
 #include "cli/cluster/subcommands.h"
 
 static const struct command *const subcommands[] = {
-    &cluster_init_command,         &cluster_status_command,    &cluster_add_key_command,
-    &cluster_revoke_key_command,   &cluster_add_shard_command, &cluster_drain_command,
-    &cluster_remove_shard_command, &cluster_forget_command,    &cluster_backup_command,
-    &cluster_restore_command,      &cluster_check_command,     NULL,
+    &cluster_init_command,         &cluster_status_command,
+    &cluster_add_key_command,      &cluster_revoke_key_command,
+    &cluster_add_shard_command,    &cluster_drain_command,
+    &cluster_remove_shard_command, &cluster_forget_command,
+    &cluster_backup_command,       &cluster_restore_command,
+    &cluster_check_command,        &cluster_accept_loss_command,
+    &cluster_expire_command,       NULL,
 };
 
 const struct command cluster_command = {

@@ -140,6 +140,7 @@ static enum outcome upload(struct sender *sender, struct outgoing_profile *outgo
 
     request.profile = wire_bytes(outgoing->bytes, outgoing->size);
     request.replace = outgoing->replace;
+    request.version = wire_text(HITMAP_VERSION);
     enum outcome outcome = call_with_retries(sender, first, &call, reply, error);
     for (size_t i = 0; outcome == OUTCOME_DRAINING && i < outgoing->route.count; i++) {
         const struct shard_address *next = outgoing->route.shards[i];
@@ -190,7 +191,7 @@ static void settle_delivered(struct sender *sender, const struct outgoing_profil
     if (outgoing->path.size > 0 && !spool_remove(buffer_text(&outgoing->path), &error)) {
         note_unfinished(sender, &error);
     }
-    host_locations_note(&sender->locations, outgoing->shard, &outgoing->info, receipt->filed_ns);
+    host_locations_note(&sender->locations, outgoing->shard, &outgoing->info, receipt);
 }
 
 static void set_aside(struct sender *sender, const struct outgoing_profile *outgoing,

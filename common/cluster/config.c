@@ -12,10 +12,6 @@
 #define SHARD_PREFIX "shard."
 #define GRANT_PREFIX "key."
 
-enum {
-    KEY_NAME_LIMIT_BYTES = 100
-};
-
 bool config_is_key_name(const char *name)
 {
     size_t length =

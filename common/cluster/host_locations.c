@@ -40,7 +40,7 @@ static void tell_all(struct host_locations *locations)
 }
 
 void host_locations_note(struct host_locations *locations, const struct shard_address *holder,
-                         const struct upload_info *info, uint64_t filed_ns)
+                         const struct upload_info *info, const Wire__Receipt *receipt)
 {
     const struct cluster_config *config = client_config(locations->client);
     const struct buffer *labels = &info->labels;
@@ -49,7 +49,10 @@ void host_locations_note(struct host_locations *locations, const struct shard_ad
 
     location.host = arena_strdup(&locations->text, info->host);
     location.shard = holder->number;
-    location.filed_ns = filed_ns;
+    location.filed_ns = receipt->filed_ns;
+    location.has_run = location.has_serial = receipt->has_run;
+    location.run = receipt->run;
+    location.serial = receipt->serial;
     location.labels.len = labels->size;
     location.labels.data =
         (uint8_t *)arena_strndup(&locations->text, buffer_text(labels), labels->size);

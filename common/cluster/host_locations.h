@@ -1,6 +1,7 @@
 /*
  * Telling other shards where a host's recordings went, so that they can name the host while its
- * own shard is down. No total depends on it, so a shard that is out of reach is not waited for.
+ * own shard is down or has lost it. No total depends on it, so a shard that is out of reach is not
+ * waited for.
  */
 #ifndef COMMON_CLUSTER_HOST_LOCATIONS_H
 #define COMMON_CLUSTER_HOST_LOCATIONS_H
@@ -19,7 +20,7 @@ struct host_locations {
 
 /* Notes a delivery to `holder` for the host's next two shards, and tells them now and then. */
 void host_locations_note(struct host_locations *locations, const struct shard_address *holder,
-                         const struct upload_info *info, uint64_t filed_ns);
+                         const struct upload_info *info, const Wire__Receipt *receipt);
 
 /* Tells them the rest, and frees everything. It can be used again. */
 void host_locations_finish(struct host_locations *locations);

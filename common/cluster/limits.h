@@ -11,6 +11,8 @@ enum {
     SHARD_LIMIT = 256,
     SHARD_NUMBER_LIMIT = 1000000,
     KEY_LIMIT = 100000,
+    KEY_NAME_LIMIT_BYTES = 100,
+    VERSION_LIMIT_BYTES = 64,
     HOST_NAME_LIMIT_BYTES = 255,
     LABEL_LIMIT = 256, /* of one recording, or of one selection */
     LABELS_LIMIT_BYTES = 16384,

@@ -1,5 +1,6 @@
 #include "common/cluster/query.h"
 
+#include "common/cluster/losses.h"
 #include "common/cluster/survey.h"
 #include "common/profile/codec.h"
 #include "common/profile/sum.h"
@@ -68,10 +69,13 @@ static bool assign_owners(struct survey *survey, const struct query *query, stru
 {
     AUTO_ARRAY stored_copy_list copies = {0};
     const struct stored_copy *owner = NULL;
+    AUTO_LOSSES struct losses losses = {0};
     size_t recordings = 0;
 
     if (!survey_list(survey, query->selection, &copies, error) ||
-        !note_unknown_shards(survey, &round->gaps, error)) {
+        !note_unknown_shards(survey, &round->gaps, error) ||
+        !losses_find(survey, query->selection, &losses, error) ||
+        !losses_add_gaps(&losses, &round->gaps, error)) {
         return false;
     }
     for (size_t i = 0; i < copies.count; i++) {

@@ -19,7 +19,8 @@ struct query {
 
 /*
  * Gives a finished profile, which the caller owns; it is empty if nothing was selected. Each shard
- * that did not answer adds a gap that names its hosts. Fails if no shard answered.
+ * that did not answer, or has lost recordings, adds a gap that names its hosts. Fails if no shard
+ * answered.
  */
 MUST_CHECK bool query_run(const struct cluster_config *config, const struct query *query,
                           struct profile **profile, struct gaps *gaps, struct error *error);

@@ -31,11 +31,40 @@ static bool add_reply(const struct survey_member *member, struct cluster_status 
     status->recordings += reply->recordings;
     for (size_t i = 0; i < reply->n_hosts; i++) {
         const Wire__HostStatus *host = reply->hosts[i];
+        struct host_status told = {
+            .name = host->name,
+            .shard = member->shard->number,
+            .recordings = host->recordings,
+            .latest_ns = host->latest_ns,
+            .problem = host->problem,
+            .key_name = host->key_name,
+            .version = host->version,
+            .from_the_future = host->from_the_future,
+        };
 
-        if (!ARRAY_PUSH(&status->hosts,
-                        (struct host_status){host->name, member->shard->number, host->recordings,
-                                             host->latest_ns, host->problem, false})) {
+        if (!ARRAY_PUSH(&status->hosts, told)) {
             return false;
+        }
+    }
+    return true;
+}
+
+static bool add_absent_hosts(const struct missing_hosts *hosts, bool are_lost,
+                             struct cluster_status *status, struct error *error)
+{
+    for (size_t i = 0; i < hosts->list.count; i++) {
+        const struct missing_host *host = &hosts->list.items[i];
+        struct host_status absent = {
+            .name = host->name,
+            .shard = host->shard,
+            .latest_ns = host->latest_ns,
+            .problem = "",
+            .is_missing = !are_lost,
+            .has_lost = are_lost,
+        };
+
+        if (!ARRAY_PUSH(&status->hosts, absent)) {
+            return failure_memory(error);
         }
     }
     return true;
@@ -44,18 +73,14 @@ static bool add_reply(const struct survey_member *member, struct cluster_status 
 static bool add_missing_hosts(struct survey *survey, struct cluster_status *status,
                               struct error *error)
 {
-    if (!survey_missing_hosts(survey, &(struct selection){0}, &status->missing_hosts, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < status->missing_hosts.list.count; i++) {
-        const struct missing_host *host = &status->missing_hosts.list.items[i];
+    const struct selection everything = {0};
 
-        if (!ARRAY_PUSH(&status->hosts, (struct host_status){host->name, host->shard, 0,
-                                                             host->latest_ns, "", true})) {
-            return failure_memory(error);
-        }
-    }
-    return survey_add_gaps(survey, &status->missing_hosts, &status->gaps, error);
+    return survey_missing_hosts(survey, &everything, &status->missing_hosts, error) &&
+           add_absent_hosts(&status->missing_hosts, false, status, error) &&
+           survey_add_gaps(survey, &status->missing_hosts, &status->gaps, error) &&
+           losses_find(survey, &everything, &status->losses, error) &&
+           add_absent_hosts(&status->losses.hosts, true, status, error) &&
+           losses_add_gaps(&status->losses, &status->gaps, error);
 }
 
 static bool may_read(const struct survey *survey)
@@ -91,7 +116,9 @@ static void join_hosts(struct cluster_status *status)
 
         if (kept > 0 && strcmp(status->hosts.items[kept - 1].name, host->name) == 0) {
             status->hosts.items[kept - 1].recordings += host->recordings;
+            status->hosts.items[kept - 1].from_the_future += host->from_the_future;
             status->hosts.items[kept - 1].is_missing |= host->is_missing;
+            status->hosts.items[kept - 1].has_lost |= host->has_lost;
         } else {
             status->hosts.items[kept++] = *host;
         }
@@ -129,5 +156,6 @@ void cluster_status_release(struct cluster_status *status)
 {
     free(status->hosts.items);
     missing_hosts_release(&status->missing_hosts);
+    losses_release(&status->losses);
     gaps_release(&status->gaps);
 }

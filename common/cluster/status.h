@@ -2,15 +2,19 @@
 #ifndef COMMON_CLUSTER_STATUS_H
 #define COMMON_CLUSTER_STATUS_H
 
-#include "common/cluster/survey.h"
+#include "common/cluster/losses.h"
 
 struct host_status {
     const char *name;
     uint32_t shard; /* of its latest recording */
     uint64_t recordings;
     uint64_t latest_ns;
-    const char *problem; /* why it cannot sample, or "" */
-    bool is_missing;     /* some or all of its recordings are on a shard that is down */
+    const char *problem;  /* why it cannot sample, or "" */
+    const char *key_name; /* these two are of its latest upload; NULL or "" if unknown */
+    const char *version;
+    uint64_t from_the_future;
+    bool is_missing; /* some or all of its recordings are on a shard that is down */
+    bool has_lost;   /* some or all were on a shard that was emptied or rolled back */
 };
 
 /* Starts zeroed. Borrows the survey and its replies' text. */
@@ -20,6 +24,7 @@ struct cluster_status {
     uint64_t recordings;
     ARRAY_OF(struct host_status) hosts; /* by name */
     struct missing_hosts missing_hosts;
+    struct losses losses;
     struct gaps gaps;
 };
 

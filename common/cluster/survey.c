@@ -153,6 +153,20 @@ static void drop_repeats(struct missing_hosts *hosts)
     hosts->list.count = kept;
 }
 
+bool missing_hosts_add_replies(struct missing_hosts *hosts, const struct survey *survey,
+                               struct error *error)
+{
+    for (size_t i = 0; i < survey->count; i++) {
+        const Wire__HostLocations *found = survey->members[i].reply.message;
+
+        if (found && !add_locations(found, hosts, error)) {
+            return false;
+        }
+    }
+    drop_repeats(hosts);
+    return true;
+}
+
 bool survey_missing_hosts(struct survey *survey, const struct selection *selection,
                           struct missing_hosts *hosts, struct error *error)
 {
@@ -177,18 +191,8 @@ bool survey_missing_hosts(struct survey *survey, const struct selection *selecti
     }
     struct call call = {OPERATION_LIST_LOCATIONS, &request.base, &wire__host_locations__descriptor,
                         0};
-    if (!survey_ask(&locations, &call, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < locations.count; i++) {
-        const Wire__HostLocations *found = locations.members[i].reply.message;
-
-        if (found && !add_locations(found, hosts, error)) {
-            return false;
-        }
-    }
-    drop_repeats(hosts);
-    return true;
+    return survey_ask(&locations, &call, error) &&
+           missing_hosts_add_replies(hosts, &locations, error);
 }
 
 void missing_hosts_release(struct missing_hosts *hosts)
@@ -198,7 +202,7 @@ void missing_hosts_release(struct missing_hosts *hosts)
     *hosts = (struct missing_hosts){0};
 }
 
-static void name_hosts(const struct missing_hosts *hosts, uint32_t shard, struct buffer *out)
+void missing_hosts_name(const struct missing_hosts *hosts, uint32_t shard, struct buffer *out)
 {
     size_t count = 0;
 
@@ -227,7 +231,7 @@ bool survey_add_gaps(const struct survey *survey, const struct missing_hosts *ho
         if (!member->down) {
             continue;
         }
-        name_hosts(hosts, member->shard->number, &names);
+        missing_hosts_name(hosts, member->shard->number, &names);
         if (!buffer_check(&names, error) ||
             !gaps_add(gaps, error, "%s; %s", member->error.message, buffer_text(&names))) {
             return false;

@@ -59,6 +59,13 @@ MUST_CHECK bool survey_missing_hosts(struct survey *survey, const struct selecti
                                      struct missing_hosts *hosts, struct error *error);
 void missing_hosts_release(struct missing_hosts *hosts);
 
+/* Adds the hosts of the survey's replies, which are Wire__HostLocations. */
+MUST_CHECK bool missing_hosts_add_replies(struct missing_hosts *hosts, const struct survey *survey,
+                                          struct error *error);
+
+/* Appends "missing hosts: " and those of the shard with this number. */
+void missing_hosts_name(const struct missing_hosts *hosts, uint32_t shard, struct buffer *out);
+
 /* Adds a gap for each shard that is down, with its reason and its hosts. */
 MUST_CHECK bool survey_add_gaps(const struct survey *survey, const struct missing_hosts *hosts,
                                 struct gaps *gaps, struct error *error);

@@ -54,15 +54,16 @@ spec:
           ports:
             - {name: profiles, containerPort: 7470}
             - {name: metrics, containerPort: 9470}
+          # Not /healthz: a shard that is repairing its store, which can take hours, must be left to it.
           startupProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /metrics, port: metrics}
             periodSeconds: 5
-            failureThreshold: 120
+            failureThreshold: 4320
           readinessProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /metrics, port: metrics}
             timeoutSeconds: 5
           livenessProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /metrics, port: metrics}
             periodSeconds: 30
             timeoutSeconds: 10
             failureThreshold: 6

@@ -16,6 +16,8 @@ static const struct table_column shard_columns[] = {
     {.title = "Up for", .key = "uptime_seconds"},
     {.title = "Version", .key = "version", .flags = COLUMN_LEFT},
     {.key = "problem"},
+    {.key = "damaged"},
+    {.key = "expiry_waiting"},
 };
 
 static const struct table_column host_columns[] = {
@@ -24,6 +26,9 @@ static const struct table_column host_columns[] = {
     {.title = "Recordings", .key = "recordings"},
     {.title = "Latest", .key = "latest", .flags = COLUMN_LEFT},
     {.title = "State", .key = "state", .flags = COLUMN_LEFT},
+    {.title = "Version", .key = "version", .flags = COLUMN_LEFT},
+    {.title = "Key", .key = "key", .flags = COLUMN_LEFT},
+    {.key = "from_the_future"},
     {.title = "Problem", .key = "problem", .flags = COLUMN_LEFT},
 };
 
@@ -59,12 +64,15 @@ static struct value text_if_any(const char *text)
     return text && text[0] ? value_text(text) : value_absent();
 }
 
-static const char *shard_state(const struct survey_member *member)
+static const char *shard_state(const struct survey_member *member, bool has_lost)
 {
     const Wire__Status *status = member->reply.message;
 
     if (member->down) {
         return member->outcome == OUTCOME_DENIED ? "denied" : "down";
+    }
+    if (has_lost) {
+        return "lost data";
     }
     if (status && status->problem[0]) {
         return "ailing";
@@ -73,7 +81,7 @@ static const char *shard_state(const struct survey_member *member)
 }
 
 static void add_shard_row(struct document *document, struct table *table,
-                          const struct survey_member *member)
+                          const struct survey_member *member, bool has_lost)
 {
     const Wire__Status *status = member->reply.message;
     const struct value unknown = value_unknown();
@@ -81,7 +89,7 @@ static void add_shard_row(struct document *document, struct table *table,
     const struct value cells[LENGTH_OF(shard_columns)] = {
         value_count(member->shard->number),
         value_text(member->shard->endpoint.text),
-        value_text(shard_state(member)),
+        value_text(shard_state(member, has_lost)),
         status ? value_count(status->n_hosts) : unknown,
         status ? value_count(status->recordings) : unknown,
         status ? value_count(status->rollups) : unknown,
@@ -91,15 +99,18 @@ static void add_shard_row(struct document *document, struct table *table,
         status ? uptime_value(document, status->uptime_ns) : unknown,
         status ? value_text(status->version) : unknown,
         text_if_any(member->down ? member->error.message : problem),
+        status && status->has_damaged ? value_count(status->damaged) : unknown,
+        status && status->has_expiry_waiting ? value_count(status->expiry_waiting) : unknown,
     };
     struct table_row *row = document_add_row(document, table, cells);
 
-    if (row && (member->down || (problem && problem[0]))) {
-        row->tone = member->down ? TONE_BAD : TONE_WARNING;
+    if (row && (member->down || has_lost || (problem && problem[0]))) {
+        row->tone = member->down || has_lost ? TONE_BAD : TONE_WARNING;
     }
 }
 
-static void add_shards(struct document *document, const struct survey *survey)
+static void add_shards(struct document *document, const struct survey *survey,
+                       const struct losses *losses)
 {
     struct table *table = document_add_table(document, &document->root, STYLE(.key = "shards"),
                                              SHAPE(shard_columns, 0));
@@ -109,7 +120,7 @@ static void add_shards(struct document *document, const struct survey *survey)
         const Wire__Status *status = member->reply.message;
 
         if (!member->is_left_out) {
-            add_shard_row(document, table, member);
+            add_shard_row(document, table, member, losses_include(losses, member->shard->number));
         }
         if (status && status->problem[0]) {
             document_add_paragraph(document, &document->root, STYLE(.tone = TONE_WARNING),
@@ -125,10 +136,16 @@ static const char *host_trouble(const struct status_view_options *options,
     if (host->is_missing) {
         return "shard down";
     }
+    if (host->has_lost) {
+        return "lost data";
+    }
     if (host->latest_ns < options->quiet_before_ns) {
         return "quiet";
     }
-    return host->problem[0] ? "cannot sample" : NULL;
+    if (host->problem[0]) {
+        return "cannot sample";
+    }
+    return host->from_the_future > 0 ? "dated ahead" : NULL;
 }
 
 static void add_host_row(struct document *document, struct table *table,
@@ -141,6 +158,9 @@ static void add_host_row(struct document *document, struct table *table,
         host->is_missing ? value_unknown() : value_count(host->recordings),
         document_time(document, host->latest_ns),
         value_text(trouble ? trouble : "ok"),
+        text_if_any(host->version),
+        text_if_any(host->key_name),
+        value_count(host->from_the_future),
         text_if_any(host->problem),
     };
     struct table_row *row = document_add_row(document, table, cells);
@@ -212,7 +232,7 @@ void status_view_add(struct document *document, const struct cluster_status *sta
                      status->has_details ? value_count(status->hosts.count) : value_unknown());
     document_add_key(document, envelope, "missing",
                      document_text_list(document, gaps->items, gaps->count));
-    add_shards(document, status->survey);
+    add_shards(document, status->survey, &status->losses);
     if (status->has_details) {
         add_hosts(document, status, options);
     } else if (gaps->count == 0) {

@@ -173,10 +173,12 @@ def test_retention_deletes_old_recordings_and_refuses_more(tmp_path):
         cluster.assert_holds([undated], "--since", "1h")
         cluster.stop()
         cluster.start(0, "--retain", "7d")
+        cluster.manage("expire", 0)
         assert "retains" in cluster.send(old[:1], status=1).stderr
         cluster.assert_holds([*recent, undated])
         cluster.stop()
         cluster.start(0, "--retain", "200ms")
+        cluster.manage("expire", 0)
         cluster.send([write_recording(tmp_path, "late", start=None)])
         wait_for(lambda: cluster.counts() == [0], "the running shard to expire it")
 
@@ -240,8 +242,8 @@ def test_check_rebuilds_wrong_rollups_and_names_damaged_recordings(tmp_path):
         assert "2 checked, 0 wrong" in hitmap(*check).stdout
 
         change_store(cluster, "UPDATE rollups SET profile = substr(profile, 1, 200)")
-        cluster.assert_holds(recordings)
         assert "2 wrong" in hitmap(*check).stdout
+        cluster.assert_holds(recordings)
         change_store(cluster, "UPDATE rollups SET profile = (SELECT profile FROM profiles LIMIT 1)")
         assert "2 wrong" in hitmap(*check).stdout
         cluster.assert_holds(recordings)

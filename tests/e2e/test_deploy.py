@@ -79,7 +79,8 @@ def test_the_package_runs_outside_the_checkout(tmp_path):
     depends = set(re.findall(r"(?:^|, )([\w.+-]+)", run("dpkg-deb", "-f", package, "Depends").stdout))
     assert {"libc6", "libzmq5", "libsqlite3-0", "libprotobuf-c1", "libzstd1"} <= depends
     run("dpkg-deb", "-x", package, tmp_path / "root")
-    for path in "lib/systemd/system/hitmap-agent.service", "lib/sysusers.d/hitmap.conf", "share/man/man1/hitmap.1":
+    units = [f"lib/systemd/system/{unit.name}" for unit in UNITS.glob("hitmap-*")]
+    for path in *units, "lib/sysusers.d/hitmap.conf", "share/man/man1/hitmap.1":
         assert (tmp_path / "root/usr" / path).is_file()
     program = tmp_path / "root/usr/bin/hitmap"
     assert "not stripped" not in run("file", program).stdout
@@ -93,7 +94,7 @@ def test_systemd_accepts_the_units_and_finds_them_hardened(installed, tmp_path):
         (tmp_path / unit.name).write_text(unit.read_text().replace("ExecStart=hitmap", f"ExecStart={HITMAP}"))
     units = sorted(tmp_path.iterdir())
     done = run("systemd-analyze", "verify", *units, env={**os.environ, "MANPATH": str(installed / "share/man")})
-    assert len(units) == 4 and "hitmap" not in done.stdout + done.stderr
+    assert len(units) == 6 and "hitmap" not in done.stdout + done.stderr
     for unit in tmp_path.glob("*.service"):
         run("systemd-analyze", "security", "--offline=true", "--threshold=40", unit)
 
@@ -152,6 +153,10 @@ def test_the_guide_leads_to_a_nightly_page(system_perf, installed_environment, t
         machine = Machine(tmp_path, installed_environment, running)
         for command in guide_commands("One machine, with systemd"):
             machine.type(command)
+        for command in guide_commands("Backups"):
+            machine.type(command)
+    assert "Restored 0" not in hitmap("cluster", "restore", tmp_path / "var/lib/hitmap/backup/shard-0.db",
+                                      "--data", tmp_path / "restored").stdout
     [night] = (tmp_path / "var/lib/hitmap/nightly").glob("????-??-??")
     assert night.name in (night.parent / "index.html").read_text()
 
