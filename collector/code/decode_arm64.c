@@ -273,7 +273,8 @@ void decode_arm64(const cs_insn *decoded, struct instruction *instruction)
     } else if (decode_mnemonic_in(name, "cmp") && !arm->operands[1].shift.value) {
         bool with_constant = arm->operands[1].type == ARM64_OP_IMM;
 
-        instruction->compares = true;
+        instruction->comparison = COMPARISON_SUBTRACT;
+        instruction->compared_bytes = is_narrow(arm->operands[0].reg) ? 4 : WORD_BYTES;
         instruction->value = register_sum_of(operand_register(arm, 0),
                                              with_constant ? (uint64_t)arm->operands[1].imm : 0);
         instruction->value.index = operand_register(arm, 1);

@@ -158,6 +158,28 @@ static register_set written_registers(const cs_insn *decoded, const char *name)
     }
 }
 
+static void translate_condition(const cs_insn *decoded, struct instruction *out)
+{
+    static const struct {
+        x86_insn if_met;
+        x86_insn unless_met;
+        uint8_t condition;
+    } branches[] = {
+        {X86_INS_JE, X86_INS_JNE, CONDITION_EQUAL},
+        {X86_INS_JB, X86_INS_JAE, CONDITION_BELOW},
+        {X86_INS_JBE, X86_INS_JA, CONDITION_BELOW | CONDITION_EQUAL},
+        {X86_INS_JL, X86_INS_JGE, CONDITION_LESS},
+        {X86_INS_JLE, X86_INS_JG, CONDITION_LESS | CONDITION_EQUAL},
+    };
+
+    for (size_t i = 0; i < LENGTH_OF(branches); i++) {
+        if (decoded->id == branches[i].if_met || decoded->id == branches[i].unless_met) {
+            out->condition = branches[i].condition;
+            out->is_negated = decoded->id == branches[i].unless_met;
+        }
+    }
+}
+
 static void translate_flow(const cs_insn *decoded, const char *name, struct instruction *out)
 {
     const cs_x86 *x86 = &decoded->detail->x86;
@@ -170,6 +192,7 @@ static void translate_flow(const cs_insn *decoded, const char *name, struct inst
         out->flow = direct ? FLOW_JUMP : FLOW_INDIRECT_JUMP;
     } else if (direct && decode_mnemonic_in(name, "j* loop* xbegin")) {
         out->flow = FLOW_BRANCH;
+        translate_condition(decoded, out);
     } else if (decode_mnemonic_in(name, "ret* iret* sysret* ud2 int3 ljmp")) {
         out->flow = FLOW_STOP;
     }
@@ -310,16 +333,43 @@ static enum instruction_operation with_one_operand(const cs_insn *decoded, struc
     return OPERATION_OTHER;
 }
 
+static bool is_high_byte(const cs_x86_op *operand)
+{
+    return operand->type == X86_OP_REG &&
+           (operand->reg == X86_REG_AH || operand->reg == X86_REG_BH ||
+            operand->reg == X86_REG_CH || operand->reg == X86_REG_DH);
+}
+
 static void translate_comparison(const cs_insn *decoded, struct instruction *out)
 {
     const cs_x86 *x86 = &decoded->detail->x86;
 
-    if (decoded->id == X86_INS_CMP && !out->memory.addressing && x86->operands[0].size >= 4) {
-        out->compares = true;
+    if (!out->memory.addressing && !is_high_byte(&x86->operands[0]) &&
+        !is_high_byte(&x86->operands[1])) {
+        out->comparison = decoded->id == X86_INS_CMP ? COMPARISON_SUBTRACT : COMPARISON_AND;
+        out->compared_bytes = x86->operands[0].size;
         out->value = scaled(operand_register(x86, 0), operand_register(x86, 1), 0);
         if (x86->operands[1].type == X86_OP_IMM) {
             out->value.displacement = (uint64_t)x86->operands[1].imm;
         }
+    }
+}
+
+/* A shift to the right, or a zero extension. */
+static void translate_bit_field(const cs_insn *decoded, struct instruction *out)
+{
+    const cs_x86 *x86 = &decoded->detail->x86;
+    const cs_x86_op *source = &x86->operands[1];
+    unsigned bits = 8U * x86->operands[0].size;
+
+    if (decoded->id == X86_INS_SHR && source->type == X86_OP_IMM) {
+        out->value.base = out->data[0];
+        out->field_start = (uint8_t)((uint64_t)source->imm % bits);
+        out->field_bits = (uint8_t)(bits - out->field_start);
+    } else if (decoded->id == X86_INS_MOVZX && operand_register(x86, 1) != NO_REGISTER) {
+        out->value.base = operand_register(x86, 1);
+        out->field_start = is_high_byte(source) ? 8 : 0;
+        out->field_bits = (uint8_t)(8 * source->size);
     }
 }
 
@@ -354,6 +404,10 @@ static enum instruction_operation translate_operation(const cs_insn *decoded, co
     out->narrow = x86->operands[0].size == 4;
     if (x86->op_count == 1) {
         return with_one_operand(decoded, out);
+    }
+    translate_bit_field(decoded, out);
+    if (out->field_bits) {
+        return OPERATION_OTHER;
     }
     if (x86->operands[x86->op_count - 1].type == X86_OP_IMM) {
         return with_constant(decoded, out->data[0], &out->value);

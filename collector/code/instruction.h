@@ -78,6 +78,20 @@ enum instruction_operation {
     OPERATION_PADDING,
 };
 
+/* How an instruction sets the flags from value.base, and value.index or else value.displacement. */
+enum comparison {
+    COMPARISON_UNKNOWN,
+    COMPARISON_SUBTRACT,
+    COMPARISON_AND,
+};
+
+/* A branch is taken if any of its conditions is met. With none, it is not known when. */
+enum condition {
+    CONDITION_EQUAL = 1,
+    CONDITION_BELOW = 2, /* unsigned */
+    CONDITION_LESS = 4,
+};
+
 enum addressing {
     ADDRESSING_NONE,    /* no memory is touched */
     ADDRESSING_PLAIN,   /* at `address` */
@@ -106,10 +120,14 @@ struct instruction {
     uint8_t flow;
     uint8_t operation;
     uint8_t data[2];
-    bool narrow; /* the result is cut to 32 bits */
-    /* Two kinds of OPERATION_OTHER or OPERATION_COMPARE, told apart for the timer's sake. */
-    uint8_t loads_half; /* data[0] gets 32 bits of memory, with this extension */
-    bool compares;      /* value.base, with value.index or else value.displacement */
+    bool narrow;        /* the result is cut to 32 bits */
+    uint8_t loads_half; /* an OPERATION_OTHER: data[0] gets 32 bits of memory, so extended */
+    uint8_t field_bits; /* likewise: it gets this many bits of value.base, from `field_start` */
+    uint8_t field_start;
+    uint8_t comparison;
+    uint8_t compared_bytes;
+    uint8_t condition;
+    bool is_negated; /* the branch is taken if none of the conditions is met */
 };
 
 #endif

@@ -10,7 +10,7 @@ enum {
 enum node_kind {
     NODE_REGISTER, /* the one that perf numbers `constant` */
     NODE_SUM,      /* as a register_sum */
-    NODE_MASK,     /* base & constant */
+    NODE_MASK,     /* base >> scale & constant */
     NODE_WORD,     /* the `constant` bytes at base */
 };
 
@@ -58,9 +58,16 @@ expression expression_plus(struct expression_builder *builder, expression value,
     return constant ? add_unary(builder, NODE_SUM, value, constant) : value;
 }
 
-expression expression_masked(struct expression_builder *builder, expression value, uint64_t mask)
+expression expression_masked(struct expression_builder *builder, expression value, unsigned shift,
+                             uint64_t mask)
 {
-    return add_unary(builder, NODE_MASK, value, mask);
+    struct expression_node node = {.kind = NODE_MASK,
+                                   .base = value,
+                                   .index = EXPRESSION_ZERO,
+                                   .scale = shift,
+                                   .constant = mask};
+
+    return add_node(builder, node);
 }
 
 expression expression_word_at(struct expression_builder *builder, expression address,
@@ -170,7 +177,7 @@ enum expression_outcome expression_evaluate(const struct expression_node *nodes,
         return found ? EXPRESSION_EVALUATED : EXPRESSION_LACKS_VALUE;
     }
     if (node->kind == NODE_MASK) {
-        *result = base & node->constant;
+        *result = base >> node->scale & node->constant;
     } else {
         *result = base + extend(index, node->extension) * node->scale + node->constant +
                   (node->in_image ? inputs->load_bias : 0);

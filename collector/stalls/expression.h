@@ -39,7 +39,8 @@ struct expression_builder {
 expression expression_register(struct expression_builder *builder,
                                const struct architecture *architecture, uint8_t number);
 expression expression_plus(struct expression_builder *builder, expression value, uint64_t constant);
-expression expression_masked(struct expression_builder *builder, expression value, uint64_t mask);
+expression expression_masked(struct expression_builder *builder, expression value, unsigned shift,
+                             uint64_t mask); /* shifted right first */
 expression expression_extended(struct expression_builder *builder, expression value,
                                enum extension extension);
 expression expression_word_at(struct expression_builder *builder, expression address,

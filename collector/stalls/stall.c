@@ -1,5 +1,6 @@
 #include "collector/stalls/stall.h"
 
+#include <assert.h>
 #include <elf.h>
 #include <string.h>
 
@@ -19,7 +20,7 @@ struct recipe_draft {
     const struct instruction *stalled;
     struct stall_access implied[STALL_IMPLIED_LIMIT];
     struct trace trace;
-    struct trace callee_trace;
+    struct trace side_trace; /* of a callee, or of one side of a branch */
     struct expression_builder scratch;
     struct expression_builder kept;
 };
@@ -148,13 +149,54 @@ static bool is_stored_back(const struct trace *trace, const struct trace_step *l
     return false;
 }
 
+static struct guard keep_guard(struct recipe_draft *draft, struct guard guard)
+{
+    guard.left = expression_copy(&draft->kept, &draft->scratch, guard.left);
+    guard.right = expression_copy(&draft->kept, &draft->scratch, guard.right);
+    return guard;
+}
+
+/*
+ * Where an if or an else runs into the sampled instruction, its branch tells whether that was the
+ * way taken. Fills the side trace with it.
+ */
+static bool trace_way_in(struct recipe_draft *draft, struct guard *guard)
+{
+    const struct trace *trace = &draft->trace;
+    const struct function *function = trace->function;
+    const struct trace_step *branch = &trace->steps[TRACE_REACH - 2];
+
+    assert(draft->sampled);
+    if (trace->first > TRACE_REACH - 2 || branch[1].instruction || !branch->instruction ||
+        branch->outside_loop ||
+        draft->sampled->address == function->instructions.items[0].address ||
+        draft->sampled[-1].flow != FLOW_NEXT) {
+        return false;
+    }
+    const struct basic_block *block = function_block_of(function, draft->sampled - 1);
+    uint64_t start = function->instructions.items[block->first].address;
+    bool follows_branch = start == branch->instruction->target ||
+                          start == branch->instruction->address + branch->instruction->size;
+
+    if (!follows_branch || !guard_of_branch(trace, branch, start, guard)) {
+        return false;
+    }
+    trace_block_before(&draft->side_trace, trace, block);
+    return true;
+}
+
 static enum stall_obstacle describe_stall(struct recipe_draft *draft)
 {
     const struct trace *trace = &draft->trace;
     const struct instruction *access = predecessor(trace->function, draft->sampled);
+    struct guard guard = {0};
 
     if (!access) {
-        return STALL_BRANCH_TARGET;
+        if (!trace_way_in(draft, &guard)) {
+            return STALL_BRANCH_TARGET;
+        }
+        trace = &draft->side_trace;
+        access = draft->sampled - 1;
     }
     access = look_past_quick(trace->function, access);
 
@@ -179,6 +221,7 @@ static enum stall_obstacle describe_stall(struct recipe_draft *draft)
     struct stall_access *stalled = &draft->recipe->stalled;
     draft->stalled = access;
     *stalled = describe(draft, step, trace_address(trace, step));
+    stalled->guard = keep_guard(draft, guard);
     stalled->writes |= is_stored_back(trace, step);
     return stalled->address ? STALL_USABLE : STALL_OVERWRITTEN;
 }
@@ -247,10 +290,57 @@ static void add_own_accesses(struct recipe_draft *draft, bool writes)
     }
 }
 
+static bool is_in_trace(const struct trace *trace, const struct instruction *instruction)
+{
+    for (size_t i = trace->first; i < trace->end; i++) {
+        if (trace->steps[i].instruction == instruction) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Those of the block that a branch may go to. */
+static void add_guarded_stores(struct recipe_draft *draft, const struct trace_step *branch,
+                               uint64_t address)
+{
+    const struct function *function = draft->trace.function;
+    const struct instruction *start = function_instruction_at(function, address);
+    struct trace *side = &draft->side_trace;
+    struct guard guard;
+
+    if (!start || is_in_trace(&draft->trace, start) ||
+        !guard_of_branch(&draft->trace, branch, address, &guard)) {
+        return;
+    }
+    trace_block_after(side, &draft->trace, branch, function_block_of(function, start));
+    for (size_t i = side->first; i < side->end; i++) {
+        struct stall_access *access = add_implied(draft, side, &side->steps[i], true);
+
+        if (access) {
+            access->outside_loop = branch->outside_loop;
+            access->guard = keep_guard(draft, guard);
+        }
+    }
+}
+
+static void add_branches_stores(struct recipe_draft *draft)
+{
+    for (size_t rank = 0; rank < (size_t)2 * TRACE_REACH; rank++) {
+        const struct trace_step *step = nearby_step(&draft->trace, rank);
+        const struct instruction *branch = step ? step->instruction : NULL;
+
+        if (branch && branch->condition) {
+            add_guarded_stores(draft, step, branch->address + branch->size);
+            add_guarded_stores(draft, step, branch->target);
+        }
+    }
+}
+
 static void add_stores_of(struct recipe_draft *draft, const struct function *callee,
                           const struct trace_step *call)
 {
-    struct trace *trace = &draft->callee_trace;
+    struct trace *trace = &draft->side_trace;
     uint64_t return_address = call->instruction->address + call->instruction->size;
 
     trace_into(trace, callee, call, &draft->scratch);
@@ -336,6 +426,7 @@ bool stall_recipe_at(struct code_cache *code, struct image *image, uint64_t code
     recipe->obstacle = describe_stall(draft);
     add_words(draft);
     add_own_accesses(draft, true);
+    add_branches_stores(draft);
     if (!add_callees_stores(draft, code, image, error)) {
         return false;
     }
@@ -362,6 +453,9 @@ enum stall_obstacle stall_address(const struct stall_recipe *recipe,
 {
     if (recipe->obstacle) {
         return recipe->obstacle;
+    }
+    if (!guard_holds(&recipe->stalled.guard, recipe->nodes, inputs)) {
+        return STALL_BRANCH_TARGET;
     }
     enum expression_outcome outcome = find_address(recipe, &recipe->stalled, inputs, address);
     if (outcome == EXPRESSION_EVALUATED) {
@@ -391,5 +485,6 @@ bool stall_implied_address(const struct stall_recipe *recipe, const struct stall
                            const struct expression_inputs *inputs, uint64_t *address)
 {
     return (!access->outside_loop || loop_ends_soon(recipe, inputs)) &&
+           guard_holds(&access->guard, recipe->nodes, inputs) &&
            find_address(recipe, access, inputs, address) == EXPRESSION_EVALUATED;
 }

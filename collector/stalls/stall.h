@@ -11,7 +11,7 @@
 #ifndef COLLECTOR_STALLS_STALL_H
 #define COLLECTOR_STALLS_STALL_H
 
-#include "collector/stalls/trace.h"
+#include "collector/stalls/guard.h"
 #include "common/util/arena.h"
 
 enum stall_obstacle {
@@ -40,6 +40,7 @@ enum {
 struct stall_access {
     int64_t code_distance; /* from the sampled instruction to this one */
     int64_t call_distance; /* if `in_callee`: likewise, to where the call returns */
+    struct guard guard;    /* for an access on one side of a branch */
     expression address;
     uint16_t width_bytes;
     bool reads;
@@ -81,7 +82,8 @@ MUST_CHECK bool stall_recipe_at(struct code_cache *code, struct image *image, ui
 enum stall_obstacle stall_address(const struct stall_recipe *recipe,
                                   const struct expression_inputs *inputs, uint64_t *address);
 
-/* False if it is unknown, or if the access lies beyond a loop that has long to run. */
+/* False if it is unknown, or if the access is branched around or lies beyond a loop that has long
+ * to run. */
 bool stall_implied_address(const struct stall_recipe *recipe, const struct stall_access *access,
                            const struct expression_inputs *inputs, uint64_t *address);
 

@@ -63,7 +63,7 @@ static bool count_by(struct trace *trace, const struct block_set *loop,
     struct register_sum limit = register_sum_of(NO_REGISTER, 0);
     uint8_t counter = adds_constant(test) ? test->data[0] : NO_REGISTER;
 
-    if (test->compares) {
+    if (test->comparison == COMPARISON_SUBTRACT && test->compared_bytes >= 4) {
         counter = test->value.base;
         limit = register_sum_of(test->value.index, test->value.displacement);
         if (!step_of(trace->function, loop, counter)) {
@@ -221,11 +221,16 @@ static expression result_of(const struct trace *trace, const struct trace_step *
         result = expression_word_at(builder, trace_address(trace, step), 4);
         return expression_extended(builder, result, instruction->loads_half);
     }
+    if (instruction->field_bits) {
+        return expression_masked(builder, step->before[instruction->value.base],
+                                 instruction->field_start,
+                                 UINT64_MAX >> (64 - instruction->field_bits));
+    }
     if (instruction->operation == OPERATION_SUM) {
         result = expression_sum(builder, &instruction->value, step->before);
     } else if (instruction->operation == OPERATION_MASK &&
                instruction->value.base < REGISTER_COUNT) {
-        result = expression_masked(builder, step->before[instruction->value.base],
+        result = expression_masked(builder, step->before[instruction->value.base], 0,
                                    instruction->value.displacement);
     }
     return instruction->narrow ? expression_extended(builder, result, EXTEND_UNSIGNED_32) : result;
@@ -273,19 +278,42 @@ static void fill_registers(struct trace *trace)
     }
 }
 
-void trace_around(struct trace *trace, const struct function *function,
-                  const struct instruction *sampled, struct expression_builder *builder)
+static void start_at_sample(struct trace *trace, const struct function *function,
+                            struct expression_builder *builder)
 {
     start_trace(trace, function, builder);
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         trace->steps[TRACE_REACH].before[number] =
             expression_register(builder, function->architecture, (uint8_t)number);
     }
+}
+
+void trace_around(struct trace *trace, const struct function *function,
+                  const struct instruction *sampled, struct expression_builder *builder)
+{
+    start_at_sample(trace, function, builder);
     if (!function->hidden_targets) {
         walk(trace, sampled, PATH_BACKWARD);
         walk(trace, sampled, PATH_FORWARD);
         fill_registers(trace);
     }
+}
+
+void trace_block_before(struct trace *trace, const struct trace *whole,
+                        const struct basic_block *block)
+{
+    start_at_sample(trace, whole->function, whole->builder);
+    (void)add_run(trace, PATH_BACKWARD, block->first, block->end, false);
+    fill_registers(trace);
+}
+
+void trace_block_after(struct trace *trace, const struct trace *whole,
+                       const struct trace_step *branch, const struct basic_block *block)
+{
+    start_trace(trace, whole->function, whole->builder);
+    memcpy(trace->steps[TRACE_REACH].before, branch->before, sizeof(branch->before));
+    (void)add_run(trace, PATH_FORWARD, block->first, block->end, false);
+    fill_registers(trace);
 }
 
 void trace_into(struct trace *trace, const struct function *callee, const struct trace_step *call,

@@ -48,6 +48,14 @@ void trace_around(struct trace *trace, const struct function *function,
 void trace_into(struct trace *trace, const struct function *callee, const struct trace_step *call,
                 struct expression_builder *builder);
 
+/* One block that `whole` stepped over, supposing that it ran just before the sample. */
+void trace_block_before(struct trace *trace, const struct trace *whole,
+                        const struct basic_block *block);
+
+/* Or supposing that it runs just after a branch of `whole`. */
+void trace_block_after(struct trace *trace, const struct trace *whole,
+                       const struct trace_step *branch, const struct basic_block *block);
+
 /* Of a step that has an instruction. Unknown unless it touches memory at one plain address. */
 expression trace_address(const struct trace *trace, const struct trace_step *step);
 

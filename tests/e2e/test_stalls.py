@@ -50,6 +50,10 @@ X86 = {
     "mov %rax, %rbp; mov 8(%rax), %rax; @": (BP + 8, 8, "r"),
     "movslq %esi, %rax; mov (%rdi,%rax,4), %eax; @": (DI + 4 * (SI & 0xFFFFFFFF), 4, "r"),
     "mov %esi, %eax; mov (%rdi,%rax,4), %eax; @": (DI + 4 * (SI & 0xFFFFFFFF), 4, "r"),
+    "mov %rbx, %rax; shr $12, %rax; mov (%rdi,%rax,4), %eax; @": (DI + 4 * (BX >> 12), 4, "r"),
+    "mov %rbx, %rax; shr $12, %eax; mov (%rdi,%rax,4), %eax; @": (DI + 4, 4, "r"),
+    "movzwl %bx, %eax; mov (%rdi,%rax), %eax; @": (DI + 0x1000, 4, "r"),
+    "movzbl %bh, %eax; mov (%rdi,%rax), %eax; @": (DI + 0x10, 4, "r"),
     # A wait that shows late
     "mov (%rdi), %rax; add $8, %rdi; cmp %rax, %rcx; @": (DI - 8, 8, "r"),
     "mov (%rdi), %rax; inc %rax; inc %rax; inc %rax; inc %rax; @": "not after",
@@ -57,6 +61,10 @@ X86 = {
     "mov %rax, (%rdi); inc %rax; @": "not after",
     # Branches
     "je 1f; incl (%rdi); 1: @": "branch target",
+    "cmp %rbx, %rcx; je 1f; incl (%rdi); 1: @": (DI, 4, "rw"),
+    "cmp %rbx, %rcx; jne 1f; incl (%rdi); 1: @": "branch target",
+    "cmp %rbx, %rcx; je 1f; inc %rcx; incl (%rdi); 1: @": "branch target",
+    "test %ebx, %ebx; jne 2f; inc %rdi; jmp 1f; 2: incl (%rdi); 1: @": (DI, 4, "rw"),
     "incl (%rdi); 1: @ dec %ecx; jne 1b": "branch target",
     "cmp %eax, (%rdi); jne 1f; @ nop; 1:": (DI, 4, "r"),
     "cmp %eax, (%rdi); jne 1f; ret; 1: @": (DI, 4, "r"),
@@ -120,6 +128,17 @@ IMPLIED_X86 = {
     "1: nop; @ cmpl $0, (%rsi); jne 1b; mov %rax, (%rdi)": [],
     "1: dec %rdx; jne 1b; add $64, %rbx; @ cmp %rbx, %rcx; jne 1b; mov %rax, (%rdi)": [],
 }
+# A store that a branch may skip, and whether it does. AX is 0 in its lower half, and BX is 0x1000.
+SKIPS = {
+    "test %eax, %eax; je": True, "test %rax, %rax; je": False, "test $3, %bl; jne": False, "test $0x1000, %ebx; jne": True,
+    "cmp $-1, %ebx; jb": True, "cmp $-1, %ebx; jl": False, "cmp $-1, %rbx; jg": True, "cmp $-1, %rbx; ja": False,
+    "cmp %rcx, %rbx; jl": True, "cmp %rbx, %rbx; jl": False, "cmp %rbx, %rbx; jle": True, "cmp %rbx, %rbx; jbe": True,
+    "cmp %rcx, %rbx; jae": False, "cmp %bl, %cl; jge": True,
+}
+for branch, skips in SKIPS.items():
+    IMPLIED_X86[f"nop; @ {branch} 1f; mov %rax, (%rdi); 1: nop"] = [] if skips else [("w", DI)]
+    IMPLIED_X86[f"nop; @ {branch} 2f; ret; 2: mov %rax, (%rdi)"] = [("w", DI)] if skips else []
+IMPLIED_X86["nop; @ test $0x10, %bh; jne 1f; mov %rax, (%rdi); 1: nop"] = []
 IMPLIED_ARM64 = {
     "nop; @ add x0, x1, #16; bl setter": [("w", X1 + 24)],
     "nop; @ cbz x0, 1f; str x0, [x1]; 1: nop": [],
