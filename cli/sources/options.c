@@ -5,8 +5,9 @@
 
 static const struct option_spec reading_specs[] = {
     {0, "buildid-dir", "DIR", OPTION_LIST, READING(symbols.buildid_dirs),
-     "also look in this perf build-id cache (repeatable)"},
-    {0, "symfs", "DIR", OPTION_TEXT, READING(symbols.symfs), "look for binaries below this folder"},
+     "also look in this build-id cache or tree of binaries (repeatable)"},
+    {0, "symfs", "DIR", OPTION_LIST, READING(symbols.symfs),
+     "look for binaries below this folder (repeatable)"},
     {0, "kallsyms", "FILE", OPTION_TEXT, READING(symbols.kallsyms),
      "the recorded kernel's symbol list"},
     {'k', "vmlinux", "FILE", OPTION_TEXT, READING(symbols.vmlinux), "the recorded kernel's image"},
@@ -48,6 +49,7 @@ struct option_group source_reading_option_group(struct reading_options *options)
 void source_reading_options_release(struct reading_options *options)
 {
     free(options->symbols.buildid_dirs.items);
+    free(options->symbols.symfs.items);
 }
 
 struct option_group source_option_group(struct source_options *options)

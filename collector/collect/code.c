@@ -129,6 +129,34 @@ bool code_need_source(struct worker *worker, struct code *code, struct error *er
     return profile_add_text(worker->profile, text, &code->source, error);
 }
 
+enum library_role code_role(struct code *code)
+{
+    const struct location *location = &code->location;
+
+    /* The table is of user space: the kernel's functions of those names are its own. */
+    if (!code->has_role && location->object && location->object->kind == OBJECT_FILE) {
+        code->role =
+            library_role_of(LIBRARY_FUNCTION, location->symbol ? location->symbol->raw_name : NULL);
+        if (!code->role) {
+            code->role = library_role_of(LIBRARY_BINARY, location->object->name);
+        }
+    }
+    code->has_role = true;
+    return code->role;
+}
+
+bool code_need_chain(struct worker *worker, struct code *code, struct error *error)
+{
+    static const struct inline_chain unknown = {0};
+    const struct location *location = &code->location;
+
+    if (!code->chain && (!location->image || location->object->kind != OBJECT_FILE)) {
+        code->chain = &unknown;
+    }
+    return code->chain || types_inline_chain(worker->collection->types, location->image,
+                                             location->address, &code->chain, error);
+}
+
 static bool describe_site(struct worker *worker, struct code *code, struct site_row *site,
                           struct error *error)
 {

@@ -3,6 +3,8 @@
 #define COLLECTOR_COLLECT_CODE_H
 
 #include "collector/collect/worker.h"
+#include "collector/symbols/library.h"
+#include "collector/unwind/unwind.h"
 
 /* One instruction of one object, in whatever process. */
 struct code {
@@ -17,6 +19,10 @@ struct code {
     uint64_t runtime_address;
     uint64_t has_source;
     string_id source;
+    struct unwind_rule rule;
+    const struct inline_chain *chain; /* NULL until code_need_chain */
+    enum library_role role;           /* see code_role */
+    bool has_role;
 };
 
 /* Borrowed until the worker's next lookup of code. NULL on failure. */
@@ -33,9 +39,13 @@ const char *code_symbol_name(const struct location *location);
 /* The location's address in a form that is the same on every host: KASLR is taken out. */
 uint64_t code_stable_address(const struct machine *machine, const struct location *location);
 
+/* What its function is to the library, going by the names of that and of its binary. */
+enum library_role code_role(struct code *code);
+
 /* Each of these fills the field of `code` that it is named after. */
 MUST_CHECK bool code_need_function(struct worker *worker, struct code *code, struct error *error);
 MUST_CHECK bool code_need_source(struct worker *worker, struct code *code, struct error *error);
+MUST_CHECK bool code_need_chain(struct worker *worker, struct code *code, struct error *error);
 MUST_CHECK bool code_need_site(struct worker *worker, struct code *code, struct error *error);
 MUST_CHECK bool code_need_runtime_site(struct worker *worker, struct code *code, uint64_t address,
                                        struct error *error);

@@ -20,6 +20,7 @@ bool hist_type_fill_key(struct worker *worker, const struct location *code,
     if (!place.type) {
         return true;
     }
+    place.type = data_type_held(place.type) ? data_type_held(place.type) : place.type;
     key->type_offset = place.offset;
     return (!program || types_operand_at(types, program, code->address, &operand, error)) &&
            types_name_member(&place, operand.width_bytes, &names, &field, error) &&

@@ -2,6 +2,12 @@
 
 #include "collector/collect/code.h"
 
+enum {
+    /* Each further one splits an access into more rows, and seldom helps to name it. */
+    UNWOUND_OWN_FRAMES = 3,
+    NEARBY_CODE_BYTES = 32, /* taken as one function where there are no symbols */
+};
+
 struct stack_entry {
     uint64_t address;
     uint8_t mode;
@@ -43,34 +49,127 @@ static size_t read_entries(const struct sample *sample, struct stack_entry *entr
 
 unsigned stacks_reader_extras(const struct recording_info *info)
 {
-    return info->sample_types & PERF_SAMPLE_CALLCHAIN ? SAMPLE_STACKS : 0U;
+    return (info->sample_types & PERF_SAMPLE_CALLCHAIN ? SAMPLE_STACKS : 0U) |
+           (info->sample_types & PERF_SAMPLE_STACK_USER ? SAMPLE_REGISTERS | SAMPLE_USER_STACKS
+                                                        : 0U);
+}
+
+struct caller_search {
+    struct worker *worker;
+    const struct sample *sample;
+    space_id space;
+    struct callers *callers;
+    size_t count;
+    size_t own_count; /* of the frames so far, the sample's among them */
+};
+
+/* As code_at, and counts the frame. */
+static struct code *visit(struct caller_search *search, uint8_t mode, uint64_t address,
+                          struct error *error)
+{
+    struct code *code =
+        code_at(search->worker, mode, search->space, address, search->sample->time_ns, error);
+
+    search->own_count += code && !code_role(code);
+    return code;
+}
+
+static bool has_room(const struct caller_search *search)
+{
+    return search->count < (search->own_count ? NEAREST_CALLERS : CALLER_LIMIT);
+}
+
+static bool is_mapped(const struct caller_search *search, uint64_t address)
+{
+    return worker_mapping(search->worker, search->space, address, search->sample->time_ns)
+               ->mapping != NULL;
+}
+
+static void add_caller(struct caller_search *search, uint8_t mode, uint64_t address)
+{
+    search->callers->addresses[search->count] = address;
+    search->callers->modes |= (uint64_t)mode << 8 * search->count++;
+}
+
+static bool take_recorded(struct caller_search *search, bool has_binary, struct error *error)
+{
+    struct stack_entry entries[CALLER_LIMIT + 1];
+    size_t count =
+        read_entries(search->sample, entries, 1 + (has_binary ? CALLER_LIMIT : NEAREST_CALLERS));
+
+    /* The first entry is where the sample was taken, not a caller. */
+    for (size_t i = 1; i < count && has_room(search); i++) {
+        const struct stack_entry *entry = &entries[i];
+
+        /* Without frame pointers, the chain runs on through whatever the register held. With no
+         * binary at hand, maps may be missing too, and the chain is kept as perf shows it. */
+        if (has_binary && entry->mode == PERF_RECORD_MISC_USER &&
+            !is_mapped(search, entry->address)) {
+            break;
+        }
+        add_caller(search, entry->mode, entry->address);
+        search->callers->are_calls = search->sample->stack_has_calls;
+        if (!search->own_count && !visit(search, entry->mode, entry->address, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A hardware sample may get its registers some time after its access, in another function. */
+static bool is_same_function(const struct location *a, const struct location *b)
+{
+    uint64_t distance = max_u64(a->address, b->address) - min_u64(a->address, b->address);
+
+    return a->image == b->image && a->symbol == b->symbol &&
+           (a->symbol || distance < NEARBY_CODE_BYTES);
+}
+
+static bool unwind(struct caller_search *search, struct location sampled, struct error *error)
+{
+    const struct sample *sample = search->sample;
+    uint64_t mask = search->worker->collection->info->events[sample->event].user_register_mask;
+    struct unwind_frame frame;
+
+    if (!unwind_start(image_elf_machine(sampled.image), mask, sample->user_registers,
+                      sample->user_registers + __builtin_popcountll(mask), sample->user_stack_words,
+                      &frame)) {
+        return true;
+    }
+    search->own_count = 0;
+    struct code *code = visit(search, sample->mode, frame.address, error);
+    if (code && !is_same_function(&code->location, &sampled)) {
+        return true;
+    }
+    while (code && has_room(search) && search->own_count < UNWOUND_OWN_FRAMES) {
+        if (code->rule.base == UNWIND_NOT_READ) {
+            code->rule = unwind_rule_at(code->location.image, code->location.address);
+        }
+        if (!unwind_step(&frame, &code->rule) || !is_mapped(search, frame.address)) {
+            break;
+        }
+        add_caller(search, sample->mode, frame.address);
+        /* A call may be the last instruction of its function. */
+        code = visit(search, sample->mode, frame.address - 1, error);
+    }
+    return code != NULL;
 }
 
 bool stacks_find_callers(struct worker *worker, const struct sample *sample, space_id space,
                          struct callers *callers, struct error *error)
 {
-    struct stack_entry entries[NEAREST_CALLERS + 1];
-    size_t count = read_entries(sample, entries, LENGTH_OF(entries));
-    const struct code *code =
-        code_at(worker, sample->mode, space, sample->ip, sample->time_ns, error);
+    struct caller_search search = {
+        .worker = worker, .sample = sample, .space = space, .callers = callers};
+    const struct code *code = visit(&search, sample->mode, sample->ip, error);
 
     if (!code) {
         return false;
     }
-    /* The first entry is where the sample was taken, not a caller. */
-    for (size_t i = 1; i < count; i++) {
-        const struct stack_entry *entry = &entries[i];
-
-        /* Without frame pointers, the chain runs on through whatever the register held. With no
-         * binary at hand, maps may be missing too, and the chain is kept as perf shows it. */
-        if (code->location.image && entry->mode == PERF_RECORD_MISC_USER &&
-            !worker_mapping(worker, space, entry->address, sample->time_ns)->mapping) {
-            break;
-        }
-        callers->addresses[i - 1] = entry->address;
-        callers->modes |= (uint64_t)entry->mode << 8 * (i - 1);
-    }
-    return true;
+    struct location sampled = code->location;
+    bool can_unwind = sample->mode == PERF_RECORD_MISC_USER && sample->user_registers &&
+                      sample->user_stack_words && sampled.image;
+    return take_recorded(&search, sampled.image != NULL, error) &&
+           (search.count || !can_unwind || unwind(&search, sampled, error));
 }
 
 static bool add_frames(struct worker *worker, const struct stack_entry *entries, size_t count,
@@ -100,7 +199,7 @@ bool stacks_add_callers(struct worker *worker, const struct callers *callers, sp
 
     for (; count < NEAREST_CALLERS && callers->addresses[count]; count++) {
         entries[count].address = callers->addresses[count];
-        entries[count].mode = (uint8_t)(callers->modes >> 8 * count);
+        entries[count].mode = callers_mode(callers, count);
     }
     return add_frames(worker, entries, count, space, time_ns, frame, error);
 }

@@ -6,21 +6,28 @@
 
 enum {
     STACK_DEPTH_LIMIT = 1024, /* outer frames beyond this are left out */
-    NEAREST_CALLERS = 4,
+    NEAREST_CALLERS = 4,      /* that reports show */
+    CALLER_LIMIT = 7,         /* more are kept, up to this, until one is the program's own */
 };
 
 /* The callers that an access keeps, nearest first. An address of 0 ends them. */
 struct callers {
-    uint64_t addresses[NEAREST_CALLERS];
-    uint64_t modes; /* a byte for each */
+    uint64_t addresses[CALLER_LIMIT];
+    uint64_t modes;     /* a byte for each */
+    uint64_t are_calls; /* those in user mode; otherwise each is the address after a call */
 };
+
+static inline uint8_t callers_mode(const struct callers *callers, size_t index)
+{
+    return (uint8_t)(callers->modes >> 8 * index);
+}
 
 /* What a sample reader must be asked for to find callers; 0 if the recording has none. */
 unsigned stacks_reader_extras(const struct recording_info *info);
 
 static inline bool stacks_sample_has_callers(const struct sample *sample)
 {
-    return sample->stack != NULL;
+    return sample->stack || sample->user_stack_words;
 }
 
 /* `callers` starts zeroed. The worker's last lookup of code does not survive this. */

@@ -193,6 +193,50 @@ static struct mapping mapping_from(const struct machine *machine, const struct m
     };
 }
 
+/* A library may be unloaded, which no record tells, and its place used again. A program cannot. */
+static bool is_program_text(const struct mapping *mapping)
+{
+    return mapping->executable && mapped_object_is_program(mapping->object);
+}
+
+static bool is_private_anonymous(const struct mapping *mapping)
+{
+    return !mapping->shared &&
+           (mapping->object->kind == OBJECT_JIT || mapping->object->kind == OBJECT_ANONYMOUS);
+}
+
+/* The file's code, as it lies where `copy` is; `file` is any map at the same distance from it. */
+static struct mapping copied_text(const struct mapping *file, struct mapping copy)
+{
+    copy.file_offset = file->file_offset + (copy.start - file->start);
+    copy.object = file->object;
+    copy.executable = true;
+    copy.writable = false;
+    copy.is_copied_text = true;
+    return copy;
+}
+
+/* If the copy was made before the recording began, it shows as a gap between the file's maps. */
+static bool restore_text_below(struct map_forest *maps, map_version *version,
+                               const struct mapping *above)
+{
+    const struct mapping *gap = map_forest_find(maps, *version, above->start - 1);
+
+    if (!gap || gap->object->kind != OBJECT_JIT || gap->shared || gap->writable) {
+        return true;
+    }
+    const struct mapping *below = map_forest_find(maps, *version, gap->start - 1);
+    if (!below || below->object != above->object ||
+        below->start - below->file_offset != above->start - above->file_offset) {
+        return true;
+    }
+    struct mapping text = copied_text(below, *gap);
+    text.end = above->start;
+    text.from_ns = above->from_ns;
+    text.until_ns = UINT64_MAX;
+    return map_forest_insert(maps, version, text);
+}
+
 static bool insert_mapping(struct machine_builder *builder, space_id space, struct mapping mapping)
 {
     struct machine *machine = builder->machine;
@@ -205,7 +249,14 @@ static bool insert_mapping(struct machine_builder *builder, space_id space, stru
     if (replaced && replaced->object == mapping.object && replaced->writable) {
         mapping.writable = true;
     }
-    return map_forest_insert(&machine->maps, &version, mapping) &&
+    /* Programs move their code to huge pages by mapping anonymous memory over it. */
+    if (replaced && is_private_anonymous(&mapping) && mapping.end <= replaced->end &&
+        is_program_text(replaced)) {
+        mapping = copied_text(replaced, mapping);
+    }
+    return (mapping.object->kind != OBJECT_FILE ||
+            restore_text_below(&machine->maps, &version, &mapping)) &&
+           map_forest_insert(&machine->maps, &version, mapping) &&
            timeline_set(&machine->spaces, space, mapping.from_ns, version);
 }
 

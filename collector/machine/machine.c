@@ -1,6 +1,8 @@
 #include "collector/machine/machine.h"
 
 #include <assert.h>
+#include <ctype.h>
+#include <string.h>
 
 #include "collector/machine/state.h"
 
@@ -67,6 +69,27 @@ const struct mapping *machine_text_below(const struct machine *machine, space_id
     map_version version = timeline_at(&machine->spaces, space, time_ns).value;
 
     return map_forest_text_below(&machine->maps, version, address);
+}
+
+bool mapped_object_is_program(const struct mapped_object *object)
+{
+    const char *suffix = strstr(object->name, ".so");
+
+    return object->kind == OBJECT_FILE &&
+           (!suffix || isalpha((unsigned char)suffix[strlen(".so")]));
+}
+
+const struct mapped_object *machine_program_of(const struct machine *machine, space_id space,
+                                               uint64_t time_ns)
+{
+    const struct mapped_object *lowest = NULL;
+    const struct mapping *text = machine_text_below(machine, space, UINT64_MAX, time_ns);
+
+    while (text) {
+        lowest = mapped_object_is_program(text->object) ? text->object : lowest;
+        text = text->start ? machine_text_below(machine, space, text->start - 1, time_ns) : NULL;
+    }
+    return lowest;
 }
 
 const struct mapping *machine_kernel_mapping(const struct machine *machine)

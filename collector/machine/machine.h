@@ -57,6 +57,7 @@ struct mapping {
     bool shared;
     /* May be written, or replaced a map of the same file that could be, as RELRO does. */
     bool writable;
+    bool is_copied_text; /* recorded as anonymous, but it holds a copy of this file's code */
 };
 
 struct thread_state {
@@ -87,11 +88,18 @@ const struct mapping *machine_mapping_at(const struct machine *machine, space_id
 const struct mapping *machine_text_below(const struct machine *machine, space_id space,
                                          uint64_t address, uint64_t time_ns);
 
+/* The executable file that is no shared library, or NULL. */
+const struct mapped_object *machine_program_of(const struct machine *machine, space_id space,
+                                               uint64_t time_ns);
+
 /* The kernel image's map, or NULL. */
 const struct mapping *machine_kernel_mapping(const struct machine *machine);
 
 size_t machine_object_count(const struct machine *machine);
 const struct mapped_object *machine_object(const struct machine *machine, size_t index);
+
+/* Whether it is a file, and not named like a shared library. */
+bool mapped_object_is_program(const struct mapped_object *object);
 
 /* What perf calls the map-relative address. */
 uint64_t mapping_relative_address(const struct mapping *mapping, uint64_t address);

@@ -86,6 +86,8 @@ struct sample {
     uint32_t cpu;
     uint8_t mode; /* PERF_RECORD_MISC_CPUMODE_MASK bits */
     bool exact_ip;
+    bool stack_has_calls;      /* from LBR: its user entries are calls, not what they return to */
+    uint16_t user_stack_words; /* which follow the last of `user_registers` */
     /* In host byte order; valid until the next read. NULL unless present and asked for. */
     const uint64_t *stack; /* innermost first, with PERF_CONTEXT_* markers; perhaps from LBR */
     const uint64_t *user_registers; /* one per bit of the event's mask; 64-bit ABI only */
@@ -94,7 +96,8 @@ struct sample {
 
 enum sample_extras {
     SAMPLE_STACKS = 1,
-    SAMPLE_REGISTERS = 2
+    SAMPLE_REGISTERS = 2,
+    SAMPLE_USER_STACKS = 4, /* with the registers: the words from the stack pointer up */
 };
 
 /*

@@ -43,6 +43,14 @@ static struct cursor take_registers(uint64_t mask, struct cursor *body)
     return abi & PERF_SAMPLE_REGS_ABI_64 ? registers : cursor_over(NULL, 0);
 }
 
+static struct cursor take_user_stack(struct cursor *body)
+{
+    struct cursor stack = cursor_slice(body, cursor_u64(body));
+    uint64_t used_bytes = stack.size ? cursor_u64(body) : 0;
+
+    return cursor_slice(&stack, min_u64(used_bytes, stack.size));
+}
+
 /* The fields from READ to STACK_USER. */
 static void take_lists(const struct event *event, struct cursor *body, struct sample_lists *lists)
 {
@@ -59,12 +67,7 @@ static void take_lists(const struct event *event, struct cursor *body, struct sa
     lists->branches = fields & PERF_SAMPLE_BRANCH_STACK ? take_branches(event, body) : none;
     lists->user_registers =
         fields & PERF_SAMPLE_REGS_USER ? take_registers(event->user_register_mask, body) : none;
-    if (fields & PERF_SAMPLE_STACK_USER) {
-        uint64_t size = cursor_u64(body);
-
-        cursor_skip(body, size);
-        cursor_skip(body, size ? sizeof(uint64_t) : 0); /* how much of it is in use */
-    }
+    lists->user_stack = fields & PERF_SAMPLE_STACK_USER ? take_user_stack(body) : none;
 }
 
 bool sample_decoder_run(const struct event *event, struct cursor body, struct sample *sample,

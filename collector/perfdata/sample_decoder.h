@@ -20,6 +20,7 @@ struct sample_lists {
     struct cursor call_chain;
     struct cursor branches;
     struct cursor user_registers; /* also empty for a 32-bit task */
+    struct cursor user_stack;     /* the part that was in use */
 };
 
 /* The three runs of a sample_layout, each of which a cursor has found to be all there. */

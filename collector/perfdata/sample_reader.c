@@ -153,12 +153,15 @@ static bool push_deferred_calls(struct sample_reader *reader, uint64_t cookie, i
     return true;
 }
 
+static bool has_calls_in_branches(const struct event *event, const struct sample_lists *lists)
+{
+    return (event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) && lists->branches.size > 0;
+}
+
 static bool push_stack(struct sample_reader *reader, const struct event *event, int32_t tid,
                        const struct sample_lists *lists, struct error *error)
 {
     struct cursor chain = lists->call_chain;
-    bool calls_in_branches =
-        (event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) && lists->branches.size > 0;
 
     while (cursor_left(&chain) >= sizeof(uint64_t)) {
         uint64_t address = cursor_u64(&chain);
@@ -167,7 +170,7 @@ static bool push_stack(struct sample_reader *reader, const struct event *event, 
             return push_deferred_calls(reader, cursor_u64(&chain), tid, error);
         }
         push_word(reader, address);
-        if (address == PERF_CONTEXT_USER && calls_in_branches) {
+        if (address == PERF_CONTEXT_USER && has_calls_in_branches(event, lists)) {
             push_branch_calls(reader, lists->branches);
             break;
         }
@@ -182,6 +185,10 @@ static bool attach_extras(struct sample_reader *reader, const struct event *even
     if ((reader->extras & SAMPLE_REGISTERS) && lists->user_registers.size > 0) {
         sample->user_registers = &reader->words[reader->word_count];
         push_words(reader, lists->user_registers);
+        if (reader->extras & SAMPLE_USER_STACKS) {
+            sample->user_stack_words = (uint16_t)(lists->user_stack.size / sizeof(uint64_t));
+            push_words(reader, lists->user_stack);
+        }
     }
     if (reader->extras & SAMPLE_STACKS) {
         size_t first = reader->word_count;
@@ -190,6 +197,7 @@ static bool attach_extras(struct sample_reader *reader, const struct event *even
             return false;
         }
         sample->stack_depth = reader->word_count - first;
+        sample->stack_has_calls = has_calls_in_branches(event, lists);
         sample->stack = sample->stack_depth ? &reader->words[first] : NULL;
     }
     return true;
@@ -233,7 +241,9 @@ static ALWAYS_INLINE void complete_sample(const struct sample_reader *reader, st
     sample->exact_ip = misc & PERF_RECORD_MISC_EXACT_IP;
     sample->stack = NULL;
     sample->stack_depth = 0;
+    sample->stack_has_calls = false;
     sample->user_registers = NULL;
+    sample->user_stack_words = 0;
     if (sample->cpu >= reader->cpu_limit && sample->cpu != SAMPLE_NO_CPU) {
         sample->cpu = 0; /* as perf does */
     }

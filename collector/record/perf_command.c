@@ -86,6 +86,9 @@ static void add_sampling(struct perf_command *command, const struct record_plan 
     }
     if (request->call_stacks) {
         add(command, "-g");
+    } else if (!is_spe) {
+        /* Enough of the stack to get from inside a lock to the code that takes it. */
+        add_option(command, "--call-graph", "dwarf,256");
     }
     if (plan->build_ids == BUILD_IDS_IN_MAPS) {
         add(command, "--buildid-mmap");

@@ -1,5 +1,5 @@
 /* An instance's accesses, named after the variable or type and the field that they touch. */
-#include "collector/sharing/instance.h"
+#include "collector/sharing/origins.h"
 
 static bool name_field(const struct instance *instance, const struct typed_place *place,
                        struct access_row *row, struct error *error)
@@ -82,9 +82,9 @@ static bool add_row(const struct instance *instance, const struct site_sum *site
                            NULL, error);
 }
 
-static bool add_named(const struct instance *instance, const struct site_sum *site,
-                      struct error *error)
+static bool add_named(const struct instance *instance, size_t rank, struct error *error)
 {
+    const struct site_sum *site = instance_ranked_site(instance, rank);
     const struct site_thread_sum *sum = site->earliest;
     const struct actor *actor = block_sums_actor(instance->sums, sum);
     struct memory_operand operand;
@@ -102,7 +102,9 @@ static bool add_named(const struct instance *instance, const struct site_sum *si
     count_site(instance, site, &operand, &row);
     return stacks_add_callers(instance->worker, &actor->callers, actor->space, sum->first_ns,
                               &row.callers, error) &&
-           add_row(instance, site, &row, error);
+           add_row(instance, site, &row, error) &&
+           origins_add_code(instance, &instance->naming->paths[rank], &row, error) &&
+           origins_add_threads(instance, site, &operand, &row, error);
 }
 
 /* Sites are in order of offset, so each offset's lesser ones make one row. */
@@ -128,6 +130,17 @@ static bool add_lesser(const struct instance *instance, const bool *named, struc
     return true;
 }
 
+static bool add_former(const struct instance *instance, struct error *error)
+{
+    struct former_line_row row = instance->naming->former;
+
+    row.line = instance->line;
+    row.contended = instance->extent->counts.contended + instance->extent->stalls;
+    return !instance->naming->was_renamed ||
+           profile_add_row(instance->worker->profile, instance_table(instance, TABLE_FORMER_LINES),
+                           &row, NULL, error);
+}
+
 bool instance_add_accesses(struct instance *instance, struct error *error)
 {
     bool *named = arena_alloc(instance->names, instance->site_count, sizeof(*named));
@@ -137,9 +150,9 @@ bool instance_add_accesses(struct instance *instance, struct error *error)
     }
     for (size_t rank = 0; rank < instance->named_count; rank++) {
         named[instance->ranked[rank].index] = true;
-        if (!add_named(instance, instance_ranked_site(instance, rank), error)) {
+        if (!add_named(instance, rank, error)) {
             return false;
         }
     }
-    return add_lesser(instance, named, error);
+    return add_lesser(instance, named, error) && add_former(instance, error);
 }

@@ -91,11 +91,35 @@ static bool may_give_name(const struct instance *instance, size_t rank)
                instance_ranked_site(instance, 0)->contended;
 }
 
+/* Lower is better. 0: it gives no name. */
+static int standing_of(const struct data_type *type, enum object_rules rules)
+{
+    if (rules == OBJECTS_AS_IN_FORMAT_2) {
+        return 1;
+    }
+    if (!call_path_is_own_type(type)) {
+        return 0;
+    }
+    if (data_type_held(type)) {
+        return strstr(data_type_name(type), "[] in ") ? 3 : 2;
+    }
+    return 1;
+}
+
+static int compare_names(const struct data_type *a, const struct data_type *b,
+                         enum object_rules rules)
+{
+    int order = standing_of(a, rules) - standing_of(b, rules);
+
+    return order ? order : strcmp(data_type_name(a), data_type_name(b));
+}
+
 /*
  * Which of two threads' sites was sampled more is chance, so the choice among the busy ones goes by
  * name: otherwise one cause would be two findings.
  */
-static const struct typed_object *choose_object(const struct instance *instance, uint64_t *index)
+static const struct typed_object *choose_object(const struct instance *instance,
+                                                enum object_rules rules, uint64_t *index)
 {
     const struct typed_object *chosen = NULL;
 
@@ -103,11 +127,10 @@ static const struct typed_object *choose_object(const struct instance *instance,
         const struct site_sum *site = instance_ranked_site(instance, rank);
         const struct typed_object *object = instance_object_of(instance, site);
 
-        if (!object) {
+        if (!object || !standing_of(object->type, rules)) {
             continue;
         }
-        int order =
-            chosen ? strcmp(data_type_name(object->type), data_type_name(chosen->type)) : -1;
+        int order = chosen ? compare_names(object->type, chosen->type, rules) : -1;
         uint64_t own_index =
             (uint64_t)((int64_t)instance_offset_of(instance, site) - object->start) /
             instance->bytes;
@@ -132,70 +155,228 @@ static bool is_crowded(const struct instance *instance, const struct typed_objec
     return false;
 }
 
-static bool is_better_name(const struct location *a, const struct location *b)
+/* Code that may give a line its name. */
+struct naming_code {
+    const struct location *location; /* NULL: there is none */
+    const char *function;
+};
+
+static bool is_better_name(struct naming_code a, struct naming_code b)
 {
-    if (!a->symbol != !b->symbol) {
-        return a->symbol != NULL;
+    if (!b.location) {
+        return true;
     }
-    if (a->symbol) {
-        return strcmp(code_symbol_name(a), code_symbol_name(b)) < 0;
+    if (!a.function != !b.function) {
+        return a.function != NULL;
     }
-    int order = strcmp(a->object ? a->object->name : "\xff", b->object ? b->object->name : "\xff");
-    return order < 0 || (order == 0 && a->address < b->address);
+    if (a.function) {
+        return strcmp(a.function, b.function) < 0;
+    }
+    int order = strcmp(a.location->object ? a.location->object->name : "\xff",
+                       b.location->object ? b.location->object->name : "\xff");
+    return order < 0 || (order == 0 && a.location->address < b.location->address);
 }
 
-static bool identify_by_code(const struct instance *instance, struct line_row *line,
-                             struct error *error)
+static struct naming_code choose_accessing_code(const struct instance *instance)
 {
-    struct location chosen = {0};
+    struct naming_code chosen = {0};
 
     for (size_t rank = 0; may_give_name(instance, rank); rank++) {
-        const struct code *code =
-            block_sums_code(instance->sums, instance_ranked_site(instance, rank)->earliest, error);
+        const struct location *location = &instance->naming->paths[rank].steps->location;
+        struct naming_code code = {location, code_symbol_name(location)};
 
-        if (!code) {
-            return false;
-        }
-        if (rank == 0 || is_better_name(&code->location, &chosen)) {
-            chosen = code->location;
+        chosen = is_better_name(code, chosen) ? code : chosen;
+    }
+    return chosen;
+}
+
+/* Where all the busy code is the library's, the busiest of the program's own will do. */
+static struct naming_code choose_own_code(const struct instance *instance)
+{
+    struct naming_code chosen = {0};
+
+    for (size_t rank = 0;
+         rank < instance->named_count && (!chosen.location || may_give_name(instance, rank));
+         rank++) {
+        const struct path_step *own = instance->naming->paths[rank].own;
+
+        if (own) {
+            struct naming_code code = {&own->location, path_step_own_function(own)};
+
+            chosen = is_better_name(code, chosen) ? code : chosen;
         }
     }
-    if (chosen.symbol) {
-        return name_line(instance, LINE_FUNCTION, chosen.object, code_symbol_name(&chosen), line,
-                         error);
+    return chosen;
+}
+
+static bool identify_by_code(const struct instance *instance, struct naming_code code,
+                             struct line_row *line, struct error *error)
+{
+    const struct mapped_object *object = code.location ? code.location->object : NULL;
+
+    if (code.function) {
+        return name_line(instance, LINE_FUNCTION, object, code.function, line, error);
     }
     /* An address in no file means nothing on another host. */
-    if (!chosen.object || chosen.object->kind == OBJECT_JIT ||
-        chosen.object->kind == OBJECT_ANONYMOUS) {
+    if (!object || object->kind == OBJECT_JIT || object->kind == OBJECT_ANONYMOUS) {
         return name_line(instance, LINE_CODE, NULL, NULL, line, error);
     }
     struct build_id_text build_id =
-        build_id_format(resolver_build_id(instance->worker->collection->resolver, chosen.object));
-    line->index = code_stable_address(instance->worker->collection->machine, &chosen);
-    return name_line(instance, LINE_CODE, chosen.object, build_id.text, line, error);
+        build_id_format(resolver_build_id(instance->worker->collection->resolver, object));
+    line->index = code_stable_address(instance->worker->collection->machine, code.location);
+    return name_line(instance, LINE_CODE, object, build_id.text, line, error);
+}
+
+static const struct mapping *code_mapping(const struct instance *instance, size_t rank)
+{
+    const struct site_thread_sum *sum = instance_ranked_site(instance, rank)->earliest;
+
+    return worker_mapping_in_mode(instance->worker, block_sums_mode(instance->sums),
+                                  block_sums_actor(instance->sums, sum)->space, sum->ip,
+                                  sum->first_ns)
+        ->mapping;
+}
+
+/*
+ * Only the library's code was seen, so whose memory it is cannot be told. Sharing is at
+ * least one program's, and false sharing is not true sharing. Stray contention keeps its code.
+ */
+static bool identify_by_program(const struct instance *instance, struct line_row *line,
+                                struct error *error)
+{
+    const struct kept_sample *first = instance->extent->first;
+    bool takes_lock = false;
+    struct naming_code code = choose_accessing_code(instance);
+
+    for (size_t rank = 0; may_give_name(instance, rank); rank++) {
+        takes_lock |= instance->naming->paths[rank].steps->role == LIBRARY_LOCK;
+    }
+    bool hints =
+        instance->judgement == JUDGED_HINTS_FALSE || instance->judgement == JUDGED_HINTS_TRUE;
+    const struct mapped_object *program =
+        instance_is_shared(instance) || (hints && takes_lock)
+            ? machine_program_of(instance->worker->collection->machine,
+                                 gathered_actor_of(instance->sums->gathered, first)->space,
+                                 first->time_ns)
+            : NULL;
+    if (!program || !code.location || !code.location->image) {
+        return identify_by_code(instance, code, line, error);
+    }
+    bool side_by_side =
+        instance->judgement == JUDGED_FALSE || instance->judgement == JUDGED_HINTS_FALSE;
+    const char *name =
+        arena_printf(instance->names, "unknown callers of %s%s",
+                     takes_lock ? "locks" : "the library", side_by_side ? ", side by side" : "");
+    return name ? name_line(instance, LINE_FUNCTION, program, name, line, error)
+                : failure_memory(error);
+}
+
+static bool identify_anonymous(struct instance *instance, enum object_rules rules,
+                               struct line_row *line, struct error *error)
+{
+    uint64_t index = 0;
+
+    if (!instance_find_objects(instance, rules, error)) {
+        return false;
+    }
+    const struct typed_object *object = choose_object(instance, rules, &index);
+    line->crowded_instances = is_crowded(instance, object);
+    if (object) {
+        line->index = index;
+        return name_line(instance, LINE_TYPE, object->program, data_type_name(object->type), line,
+                         error);
+    }
+    struct naming_code code =
+        rules == OBJECTS_OF_PROGRAM ? choose_own_code(instance) : choose_accessing_code(instance);
+    /* Without the program's binary, nothing shows that a caller is real. */
+    if (code.location && !code.location->image) {
+        code = choose_accessing_code(instance);
+    }
+    return code.location ? identify_by_code(instance, code, line, error)
+                         : identify_by_program(instance, line, error);
+}
+
+/* Users have the ids that format 2 gave in their suppressions, so its rules are kept for those. */
+static bool identify_as_in_format_2(struct instance *instance, struct line_row *line,
+                                    struct error *error)
+{
+    const struct mapping *code = code_mapping(instance, 0);
+
+    if (code && code->is_copied_text) {
+        return name_line(instance, LINE_CODE, NULL, NULL, line, error);
+    }
+    return identify_anonymous(instance, OBJECTS_AS_IN_FORMAT_2, line, error);
+}
+
+static bool find_paths(struct instance *instance, struct error *error)
+{
+    struct line_naming *naming = arena_alloc(instance->names, 1, sizeof(*naming));
+    struct call_path *paths = arena_alloc(instance->names, instance->named_count, sizeof(*paths));
+
+    if (!naming || !paths) {
+        return failure_memory(error);
+    }
+    naming->paths = paths;
+    instance->naming = naming;
+    for (size_t rank = 0; rank < instance->named_count; rank++) {
+        if (!call_path_find(instance->sums, instance_ranked_site(instance, rank), instance->names,
+                            &paths[rank], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool identify_shared_file(struct instance *instance, struct line_row *line,
+                                 struct error *error)
+{
+    const struct mapping *mapping = instance->mapping;
+    uint64_t index = 0;
+
+    if (!instance_find_objects(instance, OBJECTS_OF_PROGRAM, error)) {
+        return false;
+    }
+    line->crowded_instances =
+        is_crowded(instance, choose_object(instance, OBJECTS_OF_PROGRAM, &index));
+    line->index = instance->address - mapping->start + mapping->file_offset;
+    return name_line(instance, LINE_SHARED_FILE, NULL, mapping->object->path, line, error);
+}
+
+static void note_former(struct line_naming *naming, const struct line_row *former,
+                        const struct line_row *line)
+{
+    naming->was_renamed = former->kind != line->kind || former->object != line->object ||
+                          former->name != line->name ||
+                          (former->kind == LINE_CODE && former->index != line->index);
+    naming->former = (struct former_line_row){
+        .kind = former->kind,
+        .object = former->object,
+        .name = former->name,
+        .index = former->kind == LINE_CODE ? former->index : 0,
+    };
 }
 
 bool instance_identify(struct instance *instance, struct line_row *line, struct error *error)
 {
     const struct mapping *mapping = instance->mapping;
-    uint64_t index = 0;
+    struct line_row former = {0};
 
+    if (!find_paths(instance, error)) {
+        return false;
+    }
     if (instance->is_static) {
         return identify_static(instance, line, error);
     }
-    if (!instance_find_objects(instance, error)) {
+    if (mapping && mapping->shared && mapping->object->kind == OBJECT_FILE) {
+        return identify_shared_file(instance, line, error);
+    }
+    bool wants_former = instance_wants(instance, TABLE_FORMER_LINES);
+    if ((wants_former && !identify_as_in_format_2(instance, &former, error)) ||
+        !identify_anonymous(instance, OBJECTS_OF_PROGRAM, line, error)) {
         return false;
     }
-    const struct typed_object *object = choose_object(instance, &index);
-    line->crowded_instances = is_crowded(instance, object);
-    if (mapping && mapping->shared && mapping->object->kind == OBJECT_FILE) {
-        line->index = instance->address - mapping->start + mapping->file_offset;
-        return name_line(instance, LINE_SHARED_FILE, NULL, mapping->object->path, line, error);
+    if (wants_former) {
+        note_former(instance->naming, &former, line);
     }
-    if (!object) {
-        return identify_by_code(instance, line, error);
-    }
-    line->index = index;
-    return name_line(instance, LINE_TYPE, object->program, data_type_name(object->type), line,
-                     error);
+    return true;
 }

@@ -1,7 +1,11 @@
-/* Finds the objects in a line of anonymous or shared memory, by its instructions' types. */
 #include <string.h>
 
 #include "collector/sharing/instance.h"
+
+/* Reference counts with less than this part of the busiest site's samples are bystanders. */
+enum {
+    COUNTS_PARTS = 32
+};
 
 static int64_t end_of(const struct typed_object *object)
 {
@@ -43,33 +47,80 @@ static bool is_member(const struct instance *instance, const struct typed_object
     return true;
 }
 
-static bool add_object_of_site(struct instance *instance, const struct site_sum *site,
-                               struct error *error)
+static bool find_as_in_format_2(struct type_cache *types, const struct call_path *path,
+                                struct path_object *found, struct error *error)
 {
-    const struct code *code = block_sums_code(instance->sums, site->earliest, error);
-    struct typed_place place = {0};
+    const struct location *code = &path->steps->location;
 
-    if (!code ||
-        (code->location.image &&
-         !types_place_of_instruction(instance->worker->collection->types, code->location.image,
-                                     code->location.address, &place, error))) {
+    *found = (struct path_object){.step = path->steps};
+    if (code->image &&
+        !types_place_of_instruction(types, code->image, code->address, &found->place, error)) {
         return false;
     }
-    if (place.type && data_type_is_aggregate(place.type) && place.offset < INT32_MAX) {
+    if (found->place.type && data_type_held(found->place.type)) {
+        found->place.type = data_type_held(found->place.type);
+    }
+    return true;
+}
+
+static bool find_of_program(struct type_cache *types, const struct call_path *path,
+                            struct path_object *found, struct error *error)
+{
+    struct typed_place *place = &found->place;
+
+    if (!call_path_find_object(types, path, found, error)) {
+        return false;
+    }
+    if (!place->type || !place->is_element || call_path_is_own_type(place->type) || !path->own ||
+        path->own->location.object->kind != OBJECT_FILE || !path_step_own_function(path->own)) {
+        return true;
+    }
+    found->step = path->own;
+    return types_holder_in_function(types, place->type, path_step_own_function(path->own),
+                                    &place->type, error);
+}
+
+static bool add_object_of_site(struct instance *instance, size_t rank, enum object_rules rules,
+                               struct error *error)
+{
+    struct type_cache *types = instance->worker->collection->types;
+    const struct site_sum *site = instance_ranked_site(instance, rank);
+    const struct call_path *path = &instance->naming->paths[rank];
+    struct path_object found;
+    const struct typed_place *place = &found.place;
+
+    if (!(rules == OBJECTS_OF_PROGRAM ? find_of_program(types, path, &found, error)
+                                      : find_as_in_format_2(types, path, &found, error))) {
+        return false;
+    }
+    if (place->type && data_type_is_aggregate(place->type) && place->offset < INT32_MAX) {
         instance->objects[instance->object_count++] = (struct typed_object){
-            .type = place.type,
-            .start = (int64_t)instance_offset_of(instance, site) - (int64_t)place.offset,
-            .unknown_element = place.unknown_element,
-            .naming = place.naming,
+            .type = place->type,
+            .start = (int64_t)instance_offset_of(instance, site) - (int64_t)place->offset,
+            .unknown_element = place->unknown_element,
+            .index_stride = min_u64(place->index_stride, INT32_MAX),
+            .naming = place->naming,
             .site = site,
-            .program = code->location.object,
+            .program = found.step->location.object,
         };
     }
     return true;
 }
 
+/* Neither the library's types nor holders say more of an object than the program's own name. */
+static bool may_widen(const struct typed_object *inner, const struct typed_object *outer)
+{
+    if (!call_path_is_own_type(inner->type)) {
+        return true;
+    }
+    if (data_type_held(outer->type)) {
+        return !data_type_held(inner->type) && data_type_is_wrapper(inner->type);
+    }
+    return call_path_is_own_type(outer->type);
+}
+
 /* A function that takes a member, such as a lock, then names it by the struct around it. */
-static bool widen_members(struct instance *instance, struct error *error)
+static bool widen_members(struct instance *instance, enum object_rules rules, struct error *error)
 {
     for (size_t i = 0; i < instance->object_count; i++) {
         struct typed_object *inner = &instance->objects[i];
@@ -79,6 +130,7 @@ static bool widen_members(struct instance *instance, struct error *error)
             bool member = false;
 
             if (!inner->unknown_element && !outer->unknown_element &&
+                (rules != OBJECTS_OF_PROGRAM || may_widen(inner, outer)) &&
                 !is_member(instance, outer, inner, &member, error)) {
                 return false;
             }
@@ -96,18 +148,159 @@ static bool widen_members(struct instance *instance, struct error *error)
     return true;
 }
 
-bool instance_find_objects(struct instance *instance, struct error *error)
+/* Whether the site would touch the same member of some element if its object began at `start`. */
+static bool fits_element(const struct instance *instance, const struct typed_object *object,
+                         int64_t start, bool *fits, struct error *error)
 {
+    int64_t offset = (int64_t)instance_offset_of(instance, object->site);
+    struct typed_place place = {
+        .type = object->type,
+        .offset = (uint64_t)(offset - object->start),
+        .unknown_element = true,
+    };
+    const char *traced;
+    const char *supposed;
+
+    *fits = false;
+    if (offset < start || (uint64_t)(offset - start) >= data_type_bytes(object->type)) {
+        return true;
+    }
+    if (!types_name_access(&place, 1, instance->names, &traced, error)) {
+        return false;
+    }
+    place.offset = (uint64_t)(offset - start);
+    if (!types_name_access(&place, 1, instance->names, &supposed, error)) {
+        return false;
+    }
+    *fits = strcmp(traced, supposed) == 0;
+    return true;
+}
+
+/*
+ * An element of unknown index lies in a known object of its type, or in the one before that. There
+ * may be a gap between the two, unless the element would then be past the end of its array.
+ */
+static bool place_element(const struct instance *instance, struct typed_object *object,
+                          const struct typed_object *known, struct error *error)
+{
+    int64_t start = known->start;
+    bool may_be_later = false;
+    bool fits;
+
+    if ((int64_t)instance_offset_of(instance, object->site) < start) {
+        start -= end_of(known) - known->start;
+        if (!fits_element(instance, object, start - (int64_t)object->index_stride, &may_be_later,
+                          error)) {
+            return false;
+        }
+    }
+    if (!fits_element(instance, object, start, &fits, error)) {
+        return false;
+    }
+    if (fits && !may_be_later) {
+        object->start = start;
+        object->unknown_element = false;
+    }
+    return true;
+}
+
+static bool place_elements(struct instance *instance, struct error *error)
+{
+    for (size_t i = 0; i < instance->object_count; i++) {
+        struct typed_object *object = &instance->objects[i];
+
+        for (size_t j = 0; object->unknown_element && j < instance->object_count; j++) {
+            const struct typed_object *known = &instance->objects[j];
+
+            if (!known->unknown_element &&
+                strcmp(data_type_name(known->type), data_type_name(object->type)) == 0 &&
+                !place_element(instance, object, known, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static const struct data_type *counts_of(const struct typed_object *object)
+{
+    const struct data_type *held = data_type_held(object->type);
+    const struct data_type *type = held ? held : object->type;
+
+    return data_type_role(type) == LIBRARY_SHARED_COUNTS ? type : NULL;
+}
+
+static const struct typed_object *own_object_at(const struct instance *instance, int64_t start)
+{
+    for (size_t i = 0; i < instance->object_count; i++) {
+        const struct typed_object *object = &instance->objects[i];
+
+        if (object->start == start && !object->unknown_element &&
+            call_path_is_own_type(object->type) && !data_type_held(object->type)) {
+            return object;
+        }
+    }
+    return NULL;
+}
+
+/* Any other block with counts goes on with a pointer, so what follows at once is the payload. */
+static bool join_shared_block(struct instance *instance, struct typed_object counts,
+                              struct error *error)
+{
+    const struct typed_object *found = own_object_at(instance, end_of(&counts));
+    const struct data_type *block;
+
+    if (!found) {
+        return true;
+    }
+    struct typed_object payload = *found;
+    if (!types_shared_block(instance->worker->collection->types, counts_of(&counts), payload.type,
+                            &block, error)) {
+        return false;
+    }
+    for (size_t i = 0; block && i < instance->object_count; i++) {
+        struct typed_object *object = &instance->objects[i];
+
+        if (same_object(object, &payload) || (object->start == counts.start && counts_of(object))) {
+            object->type = block;
+            object->start = counts.start;
+            object->program = payload.program;
+        }
+    }
+    return true;
+}
+
+static bool join_shared_blocks(struct instance *instance, struct error *error)
+{
+    for (size_t i = 0; i < instance->object_count; i++) {
+        const struct typed_object *object = &instance->objects[i];
+
+        if (counts_of(object) &&
+            object->site->samples * COUNTS_PARTS >= instance_ranked_site(instance, 0)->samples &&
+            !join_shared_block(instance, *object, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool instance_find_objects(struct instance *instance, enum object_rules rules, struct error *error)
+{
+    instance->object_count = 0;
     if (instance->worker->collection->ip_skids) {
         return true;
     }
     for (size_t rank = 0; rank < instance->named_count; rank++) {
         if (instance->object_count < TYPED_OBJECT_LIMIT &&
-            !add_object_of_site(instance, instance_ranked_site(instance, rank), error)) {
+            !add_object_of_site(instance, rank, rules, error)) {
             return false;
         }
     }
-    return widen_members(instance, error);
+    if (rules == OBJECTS_AS_IN_FORMAT_2) {
+        return widen_members(instance, rules, error);
+    }
+    return place_elements(instance, error) && widen_members(instance, rules, error) &&
+           join_shared_blocks(instance, error);
 }
 
 const struct typed_object *instance_object_of(const struct instance *instance,

@@ -26,7 +26,13 @@ struct binder binder_for(struct symbol_cache *cache, const struct recording *rec
         binder.wanted.recorded_here = strcmp(info->host, ours.nodename) == 0;
         binder.has_our_release = strcmp(info->os_release, ours.release) == 0;
     }
-    if (stat(info->name, &status) == 0 && S_ISREG(status.st_mode)) {
+    if (stat(info->name, &status) != 0) {
+        return binder;
+    }
+    if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) {
+        binder.wanted.recording_path = info->name;
+    }
+    if (S_ISREG(status.st_mode)) {
         binder.wanted.written_at = status.st_mtim;
     }
     return binder;
@@ -304,11 +310,15 @@ static PRINTF_LIKE(4) bool try_jit_map(const struct binder *binder, struct symbo
 static bool bind_jit(const struct binder *binder, int32_t pid, struct symbol_binding *binding,
                      struct error *error)
 {
-    const char *symfs = symbol_cache_places(binder->cache)->options->symfs;
+    const string_list *symfs = &symbol_cache_places(binder->cache)->options->symfs;
     int32_t inner_pid = binder->wanted.recorded_here ? this_host_inner_pid(pid) : 0;
 
-    return (!symfs || try_jit_map(binder, binding, error, "%s/tmp/perf-%d.map", symfs, pid)) &&
-           (inner_pid == 0 ||
+    for (size_t i = 0; i < symfs->count; i++) {
+        if (!try_jit_map(binder, binding, error, "%s/tmp/perf-%d.map", symfs->items[i], pid)) {
+            return false;
+        }
+    }
+    return (inner_pid == 0 ||
             try_jit_map(binder, binding, error, "/proc/%d/root/tmp/perf-%d.map", pid, inner_pid)) &&
            try_jit_map(binder, binding, error, "/tmp/perf-%d.map", pid);
 }

@@ -304,12 +304,12 @@ static void try_root(struct file_search *search, const char *root, enum proof pr
 
 static void try_roots(struct file_search *search)
 {
-    const char *symfs = search->places->options->symfs;
+    const string_list *symfs = &search->places->options->symfs;
     int32_t pid = search->wanted->object->last_pid;
 
-    if (symfs) {
-        try_root(search, symfs, PROOF_NAMED);
-        try_path(search, PROOF_NONE, "%s/%s", symfs, text_base_name(search->path));
+    for (size_t i = 0; i < symfs->count; i++) {
+        try_root(search, symfs->items[i], PROOF_NAMED);
+        try_path(search, PROOF_NONE, "%s/%s", symfs->items[i], text_base_name(search->path));
     }
     try_root(search, "", PROOF_INODE);
     if (!search->set->runtime && pid > 0) {
@@ -322,6 +322,34 @@ static void try_roots(struct file_search *search)
         try_path(search, PROOF_INODE, "/proc/%d/exe", pid);
         search->set->problem = problem;
     }
+}
+
+static void try_each(struct file_search *search, const loose_file_list *files)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        try_path(search, PROOF_NONE, "%s", files->items[i].path);
+    }
+}
+
+static void try_trees(struct file_search *search, const string_list *trees)
+{
+    for (size_t i = 0; i < trees->count && search->id.size > 0 && !is_over(search); i++) {
+        AUTO_ARRAY loose_file_list files = {0};
+
+        /* --symfs / says to trust this host's files, not to read all of them. */
+        if (strcmp(trees->items[i], "/") != 0) {
+            search->failed = !loose_files_find(search->places->loose, trees->items[i],
+                                               LOOSE_IN_TREE, &search->id, &files, search->error);
+            try_each(search, &files);
+        }
+    }
+}
+
+static void try_loose_files(struct file_search *search)
+{
+    try_each(search, &search->wanted->beside);
+    try_trees(search, &search->places->options->buildid_dirs);
+    try_trees(search, &search->places->options->symfs);
 }
 
 static void try_our_vdso(struct file_search *search)
@@ -391,7 +419,7 @@ static void try_shared_dwarf_at(struct file_search *search, const char *root, co
 static void find_shared_dwarf(struct file_search *search)
 {
     struct elf_set *set = search->set;
-    const char *symfs = search->places->options->symfs;
+    const string_list *symfs = &search->places->options->symfs;
     struct cursor rest;
     const char *name = set->dwarf ? elf_file_link(set->dwarf, ".gnu_debugaltlink", &rest) : NULL;
 
@@ -402,10 +430,11 @@ static void find_shared_dwarf(struct file_search *search)
     search->id = elf_file_make_build_id(cursor_bytes(&rest, id_size), id_size);
     search->wants_shared_dwarf = true;
     try_caches(search);
-    if (symfs) {
-        try_shared_dwarf_at(search, symfs, name);
+    for (size_t i = 0; i < symfs->count; i++) {
+        try_shared_dwarf_at(search, symfs->items[i], name);
     }
     try_shared_dwarf_at(search, "", name);
+    try_loose_files(search);
     try_debuginfod(search, DEBUGINFOD_DEBUG_FILE);
     if (!set->shared_dwarf) {
         set->dwarf = NULL;
@@ -446,6 +475,7 @@ bool elf_search(const struct search_places *places, const struct wanted_binary *
     if (object->build_id.size == 0) {
         try_caches(&search); /* the binary may have told us its id */
     }
+    try_loose_files(&search);
     if (!set->dwarf) {
         try_debuginfod(&search, DEBUGINFOD_DEBUG_FILE);
     }

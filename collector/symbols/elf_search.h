@@ -8,11 +8,13 @@
 #include "collector/machine/machine.h"
 #include "collector/symbols/elf_file.h"
 #include "collector/symbols/image.h"
+#include "collector/symbols/loose_files.h"
 
 /* Where to look. All borrowed. */
 struct search_places {
     const struct symbol_options *options;
     string_list caches; /* build-id caches, in order */
+    struct loose_files *loose;
     bool use_debuginfod;
 };
 
@@ -23,6 +25,8 @@ struct wanted_binary {
     bool recorded_here;         /* on a host of our name */
     bool kernel_is_running;     /* under the kernel that we run under */
     struct timespec written_at; /* of the recording's file; zero if unknown */
+    const char *recording_path; /* NULL unless it is a file or a folder */
+    loose_file_list beside;     /* the files with its build-id in the recording's folder */
 };
 
 /* Starts zeroed. The roles borrow from `owned`; each may be NULL, and several may be one file. */

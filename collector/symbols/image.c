@@ -22,6 +22,9 @@ void image_free(struct image *image)
     if (!image) {
         return;
     }
+    if (image->eh_frame) {
+        (void)dwarf_cfi_end(image->eh_frame);
+    }
     debug_info_release(&image->debug_info);
     symbol_table_release(&image->table);
     elf_set_release(&image->files);
@@ -173,6 +176,25 @@ void image_unlock_dwarf(struct image *image)
         note_lack_of_memory(image);
     }
     (void)pthread_mutex_unlock(&image->dwarf_lock);
+}
+
+Dwarf_Frame *image_call_frame_at(struct image *image, uint64_t address)
+{
+    Dwarf *dwarf = image->debug_info.dwarf;
+    Dwarf_Frame *frame = NULL;
+
+    if (!image->eh_frame && image->files.runtime) {
+        image->eh_frame = dwarf_getcfi_elf(image->files.runtime->elf);
+    }
+    if (dwarf_cfi_addrframe(image->eh_frame, address, &frame) == 0) {
+        return frame;
+    }
+    return dwarf && dwarf_cfi_addrframe(dwarf_getcfi(dwarf), address, &frame) == 0 ? frame : NULL;
+}
+
+bool image_demangles(const struct image *image)
+{
+    return image->demangles;
 }
 
 bool image_unit_at(struct image *image, uint64_t address, Dwarf_Die *unit)

@@ -19,7 +19,7 @@ struct symbol_cache;
 /* Borrowed; must outlive the cache. */
 struct symbol_options {
     string_list buildid_dirs; /* searched before ~/.debug */
-    const char *symfs;
+    string_list symfs;
     const char *kallsyms;
     const char *vmlinux;
     bool no_demangle;
@@ -79,6 +79,12 @@ bool image_has_dwarf(const struct image *image);
  */
 struct Dwarf *image_lock_dwarf(struct image *image);
 void image_unlock_dwarf(struct image *image);
+
+/* With the DWARF locked: the call frame information for a code address, or NULL. Free it. */
+Dwarf_Frame *image_call_frame_at(struct image *image, uint64_t address);
+
+/* Whether its names are shown demangled. */
+bool image_demangles(const struct image *image);
 
 /*
  * With the DWARF locked: the compilation unit that holds a code address. Where the unit is split,

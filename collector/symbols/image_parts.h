@@ -51,6 +51,7 @@ struct image {
 
     pthread_mutex_t dwarf_lock;
     struct debug_info debug_info;
+    Dwarf_CFI *eh_frame; /* opened on first use */
 
     atomic_bool *lacked_memory; /* its cache's, or NULL: see symbol_cache_check */
 };

@@ -1,6 +1,9 @@
 #include "collector/symbols/symbol_cache.h"
 
 #include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 
 #include "collector/symbols/debuginfod.h"
 #include "collector/symbols/elf_image.h"
@@ -15,6 +18,7 @@ struct cache_entry {
 
 struct symbol_cache {
     struct search_places places;
+    struct loose_files loose;
     atomic_bool lacked_memory;
     pthread_mutex_t lock; /* guards the rest */
     struct arena memory;
@@ -47,8 +51,10 @@ static bool check_options(const struct symbol_options *options, struct error *er
                            path);
         }
     }
-    if (options->symfs && (stat(options->symfs, &status) != 0 || !S_ISDIR(status.st_mode))) {
-        return failure(error, "--symfs %s: not a folder", options->symfs);
+    for (size_t i = 0; i < options->symfs.count; i++) {
+        if (stat(options->symfs.items[i], &status) != 0 || !S_ISDIR(status.st_mode)) {
+            return failure(error, "--symfs %s: not a folder", options->symfs.items[i]);
+        }
     }
     return check_readable("--kallsyms", options->kallsyms, error) &&
            check_readable("--vmlinux", options->vmlinux, error);
@@ -70,8 +76,12 @@ static bool list_caches(struct symbol_cache *cache, const struct symbol_options 
             return false;
         }
     }
-    return add_cache(cache, options->symfs, "/.debug") &&
-           add_cache(cache, getenv("PERF_BUILDID_DIR"), "") &&
+    for (size_t i = 0; i < options->symfs.count; i++) {
+        if (!add_cache(cache, options->symfs.items[i], "/.debug")) {
+            return false;
+        }
+    }
+    return add_cache(cache, getenv("PERF_BUILDID_DIR"), "") &&
            add_cache(cache, getenv("HOME"), "/.debug");
 }
 
@@ -89,7 +99,10 @@ bool symbol_cache_new(const struct symbol_options *options, struct symbol_cache 
         return failure_memory(error);
     }
     **cache = (struct symbol_cache){
-        .places = {.options = options, .use_debuginfod = debuginfod_is_configured()},
+        .loose.lock = PTHREAD_MUTEX_INITIALIZER,
+        .places = {.options = options,
+                   .loose = &(*cache)->loose,
+                   .use_debuginfod = debuginfod_is_configured()},
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     if (!list_caches(*cache, options)) {
@@ -110,6 +123,7 @@ void symbol_cache_free(struct symbol_cache *cache)
     }
     free(cache->entries.items);
     free(cache->places.caches.items);
+    loose_files_release(&cache->loose);
     string_pool_release(&cache->keys);
     arena_release(&cache->memory);
     free(cache);
@@ -193,8 +207,8 @@ static bool load_binary(struct symbol_cache *cache, const struct wanted_binary *
     return true;
 }
 
-bool symbol_cache_find_binary(struct symbol_cache *cache, const struct wanted_binary *wanted,
-                              struct cached_symbols *found, struct error *error)
+static bool find_binary(struct symbol_cache *cache, const struct wanted_binary *wanted,
+                        struct cached_symbols *found, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer key = {0};
     const struct mapped_object *object = wanted->object;
@@ -207,6 +221,10 @@ bool symbol_cache_find_binary(struct symbol_cache *cache, const struct wanted_bi
                       wanted->kernel_is_running, (intmax_t)wanted->written_at.tv_sec,
                       wanted->written_at.tv_nsec);
     }
+    /* Copies of a binary beside many recordings are one. */
+    for (size_t i = 0; i < wanted->beside.count; i++) {
+        buffer_printf(&key, "%" PRIu64 " ", wanted->beside.items[i].bytes);
+    }
     buffer_printf(&key, "%s %s", object->kind == OBJECT_KERNEL ? wanted->os_release : "",
                   object->path);
 
@@ -216,6 +234,29 @@ bool symbol_cache_find_binary(struct symbol_cache *cache, const struct wanted_bi
     }
     entry->loaded = entry->loaded || load_binary(cache, wanted, &entry->symbols, error);
     return unlock_entry(entry, found);
+}
+
+bool symbol_cache_find_binary(struct symbol_cache *cache, const struct wanted_binary *wanted,
+                              struct cached_symbols *found, struct error *error)
+{
+    if (!find_binary(cache, wanted, found, error)) {
+        return false;
+    }
+    const struct image *image = found->image;
+    if (!wanted->recording_path || wanted->object->build_id.size == 0 ||
+        (image && image->files.runtime && image->files.dwarf)) {
+        return true;
+    }
+    struct wanted_binary nearby = *wanted;
+    AUTO_ARRAY loose_file_list beside = {0};
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof(path), "%s", wanted->recording_path);
+    if (!loose_files_find(&cache->loose, dirname(path), LOOSE_IN_FOLDER, &wanted->object->build_id,
+                          &beside, error)) {
+        return false;
+    }
+    nearby.beside = beside;
+    return beside.count == 0 || find_binary(cache, &nearby, found, error);
 }
 
 static bool make_one_name(const char *name, uint16_t elf_machine, struct image **image,

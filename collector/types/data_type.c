@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collector/types/type_name.h"
+#include "common/util/text.h"
 
 enum {
     POINTER_BYTES = 8,
@@ -44,6 +45,37 @@ bool data_type_is_aggregate(const struct data_type *type)
     return type->kind == TYPE_RECORD && !type->opaque;
 }
 
+enum library_role data_type_role(const struct data_type *type)
+{
+    return type->role;
+}
+
+const struct data_type *data_type_held(const struct data_type *type)
+{
+    return type->held;
+}
+
+const char *data_type_bare_name(const struct data_type *type)
+{
+    static const char *const keywords[] = {"struct ", "class ", "union "};
+
+    for (size_t i = 0; i < LENGTH_OF(keywords); i++) {
+        if (text_starts_with(type->name, keywords[i])) {
+            return type->name + strlen(keywords[i]);
+        }
+    }
+    return type->name;
+}
+
+bool data_type_is_wrapper(const struct data_type *type)
+{
+    if (type->kind != TYPE_RECORD || type->held) {
+        return false;
+    }
+    return (type->member_count == 1 && !type->has_array) ||
+           type_name_suggests_lock(data_type_bare_name(type));
+}
+
 bool data_type_equals(const struct data_type *a, const struct data_type *b)
 {
     if (a == b) {
@@ -56,7 +88,7 @@ bool data_type_equals(const struct data_type *a, const struct data_type *b)
            !strcmp(a->name, b->name);
 }
 
-static const struct data_type *keep(struct dwarf_index *info, const struct data_type *type)
+const struct data_type *data_type_keep(struct dwarf_index *info, const struct data_type *type)
 {
     if (!type->name || type->height > NESTING_LIMIT || type->bytes >= UNBOUNDED) {
         return NULL;
@@ -221,7 +253,7 @@ static const struct data_type *read_record(struct dwarf_index *info, struct data
         type->members = memcpy(kept, members.items, members.count * sizeof(*kept));
         type->member_count = members.count;
     }
-    return keep(info, type);
+    return data_type_keep(info, type);
 }
 
 static const struct data_type *array_of(struct dwarf_index *info, const struct data_type *element,
@@ -233,6 +265,7 @@ static const struct data_type *array_of(struct dwarf_index *info, const struct d
         .has_array = true,
         .height = element->height + 1,
         .weight = element->weight,
+        .role = element->role ? LIBRARY_OTHER : LIBRARY_NONE,
         .element = element,
     };
     const struct data_type *innermost = element;
@@ -247,7 +280,7 @@ static const struct data_type *array_of(struct dwarf_index *info, const struct d
     const char *dimensions = element->name + strlen(innermost->name);
     array.name = dwarf_index_need(info, arena_printf(&info->arena, "%s[%.0" PRIu64 "]%s",
                                                      innermost->name, length, dimensions));
-    return keep(info, &array);
+    return data_type_keep(info, &array);
 }
 
 static const struct data_type *read_array(struct dwarf_index *info, Dwarf_Die *die, size_t depth)
@@ -279,6 +312,15 @@ static const char *read_name(struct dwarf_index *info, Dwarf_Die *die)
                             name.failed ? NULL : arena_strdup(&info->arena, buffer_text(&name)));
 }
 
+static enum library_role read_role(struct data_type *type)
+{
+    enum library_role role =
+        library_role_of(LIBRARY_TYPE, type->name ? data_type_bare_name(type) : NULL);
+    uint32_t line;
+
+    return role ? role : library_role_of(LIBRARY_SOURCE, die_declaration(&type->die, &line));
+}
+
 static const struct data_type *convert(struct dwarf_index *info, Dwarf_Die *die, size_t depth)
 {
     struct data_type type = {0};
@@ -293,6 +335,7 @@ static const struct data_type *convert(struct dwarf_index *info, Dwarf_Die *die,
     type.name = read_name(info, die);
     bool has_size = dwarf_aggregate_size(&type.die, &type.bytes) == 0;
     if (die_is_class(&type.die)) {
+        type.role = read_role(&type);
         if (has_size && !dwarf_hasattr(&type.die, DW_AT_declaration)) {
             return read_record(info, &type, depth);
         }
@@ -305,7 +348,7 @@ static const struct data_type *convert(struct dwarf_index *info, Dwarf_Die *die,
     } else if (!has_size) {
         return NULL;
     }
-    return keep(info, &type);
+    return data_type_keep(info, &type);
 }
 
 static const struct data_type *read_type(struct dwarf_index *info, Dwarf_Die *die, size_t depth)

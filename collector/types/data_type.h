@@ -36,12 +36,14 @@ struct data_type {
     bool opaque;   /* shown whole, though it has members */
     bool flexible; /* is or ends in an array of no length, and so goes on past `bytes` */
     bool unnamed;
-    bool has_array;  /* is one, or holds one at any depth */
+    bool has_array; /* is one, or holds one at any depth */
+    enum library_role role;
     uint32_t height; /* of the tree of what it holds */
     uint64_t weight; /* how many types a walk may meet at any one offset, at most */
     const char *name;
     uint64_t bytes;
     const struct data_type *element;   /* of an array; its size is never 0 */
+    const struct data_type *held;      /* of a holder, which has no `die` */
     const struct type_member *members; /* by offset */
     size_t member_count;
     Dwarf_Die die;
@@ -66,6 +68,12 @@ const struct data_type *data_type_pointed_to(const struct data_type *pointer);
 
 /* Looks through the other units for a type that is only declared; any other is returned as is. */
 const struct data_type *data_type_completed(const struct data_type *type);
+
+/* Its name without "struct", "class" or "union". */
+const char *data_type_bare_name(const struct data_type *type);
+
+/* Copies a type into the arena. NULL if it is beyond the limits, or has no name. */
+const struct data_type *data_type_keep(struct dwarf_index *info, const struct data_type *type);
 
 /* Units describe one type again and again. */
 bool data_type_equals(const struct data_type *a, const struct data_type *b);

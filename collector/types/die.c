@@ -58,7 +58,8 @@ bool die_is_class(Dwarf_Die *die)
 }
 
 /* Not dwarf_decl_file, which refuses DWARF 5's file 0 and asserts on some split units. */
-const char *die_declaration(Dwarf_Die *die, uint32_t *line)
+static const char *read_place(Dwarf_Die *die, unsigned file_attribute, unsigned line_attribute,
+                              uint32_t *line)
 {
     Dwarf_Attribute attribute;
     Dwarf_Die unit;
@@ -68,14 +69,24 @@ const char *die_declaration(Dwarf_Die *die, uint32_t *line)
     uint64_t number;
 
     *line = 0;
-    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) != 0 ||
+    if (dwarf_formudata(dwarf_attr_integrate(die, file_attribute, &attribute), &index) != 0 ||
         !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
         (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0) {
         return "";
     }
     const char *file = dwarf_filesrc(files, index, NULL, NULL);
-    if (file && die_number(die, DW_AT_decl_line, &number)) {
+    if (file && die_number(die, line_attribute, &number)) {
         *line = (uint32_t)min_u64(number, UINT32_MAX);
     }
     return file ? file : "";
+}
+
+const char *die_declaration(Dwarf_Die *die, uint32_t *line)
+{
+    return read_place(die, DW_AT_decl_file, DW_AT_decl_line, line);
+}
+
+const char *die_call_place(Dwarf_Die *inlined, uint32_t *line)
+{
+    return read_place(inlined, DW_AT_call_file, DW_AT_call_line, line);
 }

@@ -38,7 +38,10 @@ struct dwarf_index {
     struct unit_search variable_search;
     struct unit_search definition_search;
     struct row_set types;
+    struct row_set holders; /* and the other made-up types, by name */
+    struct string_pool holder_names;
     struct row_set traces; /* by function */
+    struct row_set chains; /* of inlined functions, by address */
 };
 
 /* Returns the pointer, and notes a failure if it is NULL. */
@@ -77,6 +80,9 @@ bool die_is_class(Dwarf_Die *die); /* or a struct, or a union */
 
 /* Where it is declared: borrowed from the DWARF, or "". */
 const char *die_declaration(Dwarf_Die *die, uint32_t *line);
+
+/* The same for where an inlined function was called. */
+const char *die_call_place(Dwarf_Die *inlined, uint32_t *line);
 
 #define FOR_EACH_CHILD(child, parent) \
     for (int more_ = dwarf_child(parent, child); more_ == 0; more_ = dwarf_siblingof(child, child))

@@ -56,7 +56,7 @@ static void add_leaf(struct field_listing *listing, const struct data_type *type
         field.bit_offset = origin.member->bit_offset;
         field.bits = origin.member->bits;
     }
-    if (origin.member && listing->for_picture) {
+    if (origin.member && origin.member->die.addr && listing->for_picture) {
         Dwarf_Die die = origin.member->die;
 
         field.file = copy(listing, die_declaration(&die, &field.line));

@@ -53,7 +53,7 @@ static struct typed_place apply_variation(struct typed_place place, struct varia
  * A pointer may be to the first of many objects. But what lies past the first may as well be the
  * payload behind a header, or the rest of a derived class, so it takes evidence of an array.
  */
-static struct typed_place place_in_object(const struct traced_value *value)
+struct typed_place place_in_object(const struct traced_value *value)
 {
     struct typed_place place = {.type = data_type_completed(value->type),
                                 .offset = value->offset,
@@ -70,6 +70,7 @@ static struct typed_place place_in_object(const struct traced_value *value)
         variation.low %= bytes;
         variation.high %= bytes;
         if (variation.stride % (uint64_t)bytes == 0) {
+            place.is_element = value->in_array || variation.stride;
             variation.stride = 0;
         }
     }
@@ -81,7 +82,7 @@ static bool is_record(const struct data_type *type)
     return type->kind != TYPE_SCALAR && type->kind != TYPE_POINTER;
 }
 
-static bool encloses(const struct typed_place *outer, const struct typed_place *inner)
+bool typed_place_encloses(const struct typed_place *outer, const struct typed_place *inner)
 {
     return layout_holds(outer->type, outer->offset - inner->offset, inner->type);
 }
@@ -110,10 +111,10 @@ static int compare_claims(const struct contest *contest, const struct place_clai
     if (is_record(first) != is_record(second)) {
         return is_record(first) ? 1 : -1;
     }
-    if (encloses(&a->place, &b->place)) {
+    if (typed_place_encloses(&a->place, &b->place)) {
         return 1;
     }
-    if (encloses(&b->place, &a->place)) {
+    if (typed_place_encloses(&b->place, &a->place)) {
         return -1;
     }
     /* A library casts its opaque types to what they really are. */
@@ -138,6 +139,11 @@ static void enter_claim(struct contest *contest, struct typed_place place,
         return;
     }
     int order = contest->best.place.type ? compare_claims(contest, &claim, &contest->best) : 1;
+    /* A variable that points to an element does not tell that it is one. */
+    if (contest->best.place.type && data_type_equals(place.type, contest->best.place.type)) {
+        claim.place.is_element |= contest->best.place.is_element;
+        contest->best.place.is_element = claim.place.is_element;
+    }
     if (order > 0) {
         contest->tied = contest->tied && data_type_equals(place.type, contest->best.place.type);
         contest->best = claim;
@@ -344,6 +350,13 @@ struct traced_value place_join_pointers(struct tracer *tracer, struct traced_val
 
     if (joined.base || !first.base || !second.base) {
         return joined;
+    }
+    /* Of two holders, what they hold is left. */
+    if (first.base == BASE_OBJECT && second.base == BASE_OBJECT &&
+        (first.type->held || second.type->held)) {
+        first.type = first.type->held ? first.type->held : first.type;
+        second.type = second.type->held ? second.type->held : second.type;
+        return place_join_pointers(tracer, first, second);
     }
     if (!first.factor && explains(tracer, second, &first)) {
         return first;

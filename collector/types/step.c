@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "collector/types/holders.h"
 #include "collector/types/tracer.h"
 
 enum {
@@ -151,7 +152,7 @@ static void store_word(struct tracer *tracer, struct traced_value address, size_
         state->frame_escaped |= slot.value.base == BASE_FRAME;
         return;
     }
-    slot.is_variable = place_is_variable_home(tracer, &address);
+    slot.is_variable = tracer->follows_arguments || place_is_variable_home(tracer, &address);
     if (state->slot_count == SLOT_LIMIT) {
         remove_slot(state, 0);
     }
@@ -193,10 +194,24 @@ static struct traced_value load_word(struct tracer *tracer, struct traced_value 
             loaded = state->slots[i].value;
         }
     }
+    if (tracer->follows_arguments) {
+        return loaded;
+    }
     struct typed_place place = place_of_operand(tracer, address, word * WORD_BYTES);
     const struct data_type *type =
         place.type ? layout_pointer_target(place.type, place.offset) : NULL;
-    return type ? place_refine_pointer(tracer, loaded, traced_value_object(type, 0)) : loaded;
+    if (!type) {
+        return loaded;
+    }
+    /* A variable in the frame is named by where its value came from. */
+    if (place.naming != NAMING_STACK) {
+        Dwarf_Die variable;
+        bool is_static = place.naming == NAMING_VARIABLE &&
+                         place_of_static(tracer->info, offset, &variable).type == place.type;
+
+        type = holders_of_target(&place, is_static ? &variable : NULL, type);
+    }
+    return place_refine_pointer(tracer, loaded, traced_value_object(type, 0));
 }
 
 static struct traced_value multiply(struct tracer *tracer)
@@ -264,7 +279,9 @@ static register_set make_call(struct tracer *tracer)
 {
     const struct architecture *architecture = tracer->function->architecture;
     const struct data_type *result =
-        bindings_call_result(tracer->info, &tracer->bindings, tracer->instruction);
+        tracer->follows_arguments
+            ? NULL
+            : bindings_call_result(tracer->info, &tracer->bindings, tracer->instruction);
     register_set lost = tracer->bindings.lost_in_calls;
 
     lend_frame(tracer);
@@ -313,6 +330,31 @@ static register_set write_registers(struct tracer *tracer, struct traced_value a
     return changed;
 }
 
+static void note_handed(struct tracer *tracer, uint8_t operand, struct traced_value value)
+{
+    struct handed_pointer handed = {tracer->instruction->address, operand, value};
+
+    if (value.base == (tracer->follows_arguments ? BASE_ARGUMENT : BASE_OBJECT)) {
+        tracer->info->failed |= !ARRAY_PUSH(&tracer->handed, handed);
+    }
+}
+
+static void note_arguments(struct tracer *tracer)
+{
+    const struct instruction *instruction = tracer->instruction;
+    bool jumps_out = (instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH) &&
+                     !function_instruction_at(tracer->function, instruction->target);
+
+    if (instruction->flow != FLOW_CALL && instruction->flow != FLOW_INDIRECT_JUMP && !jumps_out) {
+        return;
+    }
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        if (tracer->function->architecture->arguments & register_bit(number)) {
+            note_handed(tracer, (uint8_t)number, tracer->state.registers[number]);
+        }
+    }
+}
+
 void tracer_step(struct tracer *tracer, register_set *changed, struct typed_place *place)
 {
     const struct instruction *instruction = tracer->instruction;
@@ -320,10 +362,15 @@ void tracer_step(struct tracer *tracer, register_set *changed, struct typed_plac
     struct traced_value address = traced_value_constant(0);
 
     apply_variables(tracer, *changed);
+    if (place) {
+        note_arguments(tracer);
+    }
     /* The kernel's per-CPU variables are described at their offsets from %gs. */
     if (memory->addressing == ADDRESSING_PLAIN || memory->addressing == ADDRESSING_PER_CPU) {
         address = evaluate(tracer, &memory->address);
-        if (place) {
+        if (place && tracer->follows_arguments) {
+            note_handed(tracer, MEMORY_OPERAND, address);
+        } else if (place) {
             *place = place_of_operand(tracer, address, 0);
         }
         if (memory->writes) {

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "collector/types/tracer.h"
 
 enum {
@@ -199,6 +201,12 @@ static bool find_block_entries(struct function_trace *trace)
     tracer->state.frame_escaped = false;
     tracer->state.registers[function->architecture->stack_pointer] = (struct traced_value){
         .base = BASE_FRAME, .offset = -(uint64_t)function->architecture->return_address_bytes};
+    for (uint32_t number = 0; tracer->follows_arguments && number < REGISTER_COUNT; number++) {
+        if (function->architecture->arguments & register_bit(number)) {
+            tracer->state.registers[number] =
+                (struct traced_value){.base = BASE_ARGUMENT, .frame = number};
+        }
+    }
     flow_into(trace, block_at_or_before(function, function->entry));
     for (size_t round = 0; progressed && round < ROUND_LIMIT; round++) {
         progressed = false;
@@ -240,17 +248,35 @@ static void name_places(struct function_trace *trace, struct typed_place *places
     }
 }
 
-const struct typed_place *tracer_run(struct dwarf_index *info, Dwarf_Die *die,
-                                     const struct function *function)
+static struct trace keep_trace(const struct tracer *tracer, const struct typed_place *places)
+{
+    size_t count = tracer->handed.count;
+    struct handed_pointer *handed = dwarf_index_need(
+        tracer->info, arena_alloc(&tracer->info->arena, count + 1, sizeof(*handed)));
+
+    if (!handed || tracer->info->failed) {
+        return (struct trace){0};
+    }
+    if (count) {
+        memcpy(handed, tracer->handed.items, count * sizeof(*handed));
+    }
+    return (struct trace){places, handed, count};
+}
+
+struct trace tracer_run(struct dwarf_index *info, Dwarf_Die *die, const struct function *function)
 {
     struct function_trace trace = {
-        .tracer = {.info = info, .function = function},
+        .tracer = {.info = info, .function = function, .follows_arguments = !die},
         .blocks = array_new(function->blocks.count, sizeof(*trace.blocks)),
     };
     struct typed_place *places =
         arena_alloc(&info->arena, function->instructions.count, sizeof(*places));
 
-    bindings_read(info, die, function, &trace.tracer.bindings);
+    if (die) {
+        bindings_read(info, die, function, &trace.tracer.bindings);
+    } else {
+        trace.tracer.bindings.lost_in_calls = function->architecture->lost_in_calls;
+    }
     if (places && trace.blocks && index_blocks(&trace)) {
         name_places(&trace, places);
     } else {
@@ -263,5 +289,8 @@ const struct typed_place *tracer_run(struct dwarf_index *info, Dwarf_Die *die,
     free(trace.blocks);
     arena_release(&trace.states);
     bindings_release(&trace.tracer.bindings);
-    return info->failed ? NULL : places;
+
+    struct trace kept = keep_trace(&trace.tracer, places);
+    free(trace.tracer.handed.items);
+    return kept;
 }

@@ -14,6 +14,7 @@ enum value_base {
     BASE_IMAGE, /* where the image is loaded */
     BASE_FRAME, /* the frame address, or where the stack pointer was after it was aligned */
     BASE_OBJECT,
+    BASE_ARGUMENT, /* what a register held when the function was entered */
 };
 
 struct traced_value {
@@ -23,7 +24,8 @@ struct traced_value {
     int32_t low;                  /* these two and `unbounded` are as in struct variation */
     int32_t high;
     uint64_t unknown; /* means nothing outside one block */
-    uint32_t frame;   /* of BASE_FRAME: 0, or which instruction moved the stack pointer */
+    uint32_t frame;   /* of BASE_FRAME: 0, or which instruction moved the stack pointer;
+                       * of BASE_ARGUMENT: the register */
     uint8_t base;
     bool unbounded;
     bool in_array; /* objects of the type were seen to lie side by side here */

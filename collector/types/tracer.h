@@ -41,6 +41,13 @@ struct recognition {
     struct traced_value pointer; /* that the unknown itself is */
 };
 
+/* A pointer that an instruction passes to another function; or, if it is an argument, uses. */
+struct handed_pointer {
+    uint64_t code_address;
+    uint8_t operand; /* a register, or MEMORY_OPERAND */
+    struct traced_value value;
+};
+
 struct tracer {
     struct dwarf_index *info;
     const struct function *function;
@@ -48,6 +55,8 @@ struct tracer {
     struct unknowns unknowns;
     struct recognition recognized[RECOGNITION_LIMIT]; /* the latest */
     size_t recognition_count;
+    ARRAY_OF(struct handed_pointer) handed;
+    bool follows_arguments;
     /* Where it is now. */
     struct machine_state state;
     const struct instruction *instruction;
@@ -57,6 +66,9 @@ struct tracer {
 
 /* The static variable that covers an address; `variable` may be NULL. */
 struct typed_place place_of_static(struct dwarf_index *info, uint64_t address, Dwarf_Die *variable);
+
+/* What a value of BASE_OBJECT points into. */
+struct typed_place place_in_object(const struct traced_value *value);
 
 /* What the current instruction's operand points into, `extra_bytes` further on. */
 struct typed_place place_of_operand(struct tracer *tracer, struct traced_value address,
@@ -77,11 +89,21 @@ struct traced_value place_join_pointers(struct tracer *tracer, struct traced_val
                                         struct traced_value second);
 
 /* Runs the current instruction. `changed` is the registers that need a new look at the variables;
- * it is set for the next instruction. `place` may be NULL. */
+ * it is set for the next instruction. `place` may be NULL; if it is not, the pointers that the
+ * instruction hands on are added to the tracer's list. */
 void tracer_step(struct tracer *tracer, register_set *changed, struct typed_place *place);
 
-/* One place for each of the function's instructions, in the arena of `info`; NULL on failure. */
-const struct typed_place *tracer_run(struct dwarf_index *info, Dwarf_Die *die,
-                                     const struct function *function);
+/* What is known of a function's instructions, in the arena of a dwarf_index. */
+struct trace {
+    const struct typed_place *places;    /* one for each */
+    const struct handed_pointer *handed; /* by address */
+    size_t handed_count;
+};
+
+/*
+ * With no `die`, follows the function's arguments in place of its variables. `places` is NULL on
+ * failure.
+ */
+struct trace tracer_run(struct dwarf_index *info, Dwarf_Die *die, const struct function *function);
 
 #endif

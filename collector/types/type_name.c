@@ -37,6 +37,22 @@ bool type_name_is_opaque(const char *name)
     return false;
 }
 
+static bool ends_with_word(const char *name, size_t length, const char *word)
+{
+    return length >= strlen(word) &&
+           strncasecmp(name + length - strlen(word), word, strlen(word)) == 0;
+}
+
+bool type_name_suggests_lock(const char *name)
+{
+    size_t length = strcspn(name, "<");
+
+    length -= ends_with_word(name, length, "_t") ? strlen("_t") : 0;
+    return ends_with_word(name, length, "mutex") || ends_with_word(name, length, "latch") ||
+           (ends_with_word(name, length, "lock") && !ends_with_word(name, length, "block") &&
+            !ends_with_word(name, length, "clock"));
+}
+
 uint64_t type_name_subrange_length(Dwarf_Die *subrange)
 {
     uint64_t length;

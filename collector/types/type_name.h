@@ -17,6 +17,9 @@ void type_name_append(struct dwarf_index *info, Dwarf_Die *type, struct buffer *
 /* Whether it is a lock, an atomic or the like, whose members would tell the user nothing. */
 bool type_name_is_opaque(const char *name);
 
+/* Whether it ends in "mutex", "lock" or the like, template arguments aside. */
+bool type_name_suggests_lock(const char *name);
+
 /* The length of one dimension of an array; 0 if it has none that is constant. */
 uint64_t type_name_subrange_length(Dwarf_Die *subrange);
 

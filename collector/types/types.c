@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "collector/types/holders.h"
+#include "collector/types/inlines.h"
 #include "collector/types/tracer.h"
 
 struct image_index {
@@ -10,9 +12,9 @@ struct image_index {
 };
 
 struct trace_entry {
-    const void *die_address;
+    const void *subject; /* its entry in the DWARF; for a trace of its arguments, `function` */
     const struct function *function; /* NULL if it could not be decoded */
-    const struct typed_place *places;
+    struct trace trace;
 };
 
 struct type_cache {
@@ -51,6 +53,8 @@ void type_cache_free(struct type_cache *cache)
             units_release(info);
             row_set_release(&info->types);
             row_set_release(&info->traces);
+            row_set_release(&info->chains);
+            holders_release(info);
             arena_release(&info->arena);
             free(info);
         }
@@ -76,6 +80,8 @@ static struct dwarf_index *new_dwarf_index(struct type_cache *cache, struct imag
         info->traces = ROW_SET_OF(struct trace_entry, function);
         units_init(info);
         data_type_init_index(info);
+        holders_init(info);
+        inlines_init(info);
     }
     return info;
 }
@@ -172,22 +178,30 @@ static const struct function *decode_function(struct dwarf_index *info, Dwarf_Di
     return function;
 }
 
-static struct typed_place place_of_instruction(struct dwarf_index *info, uint64_t code_address)
+/* Borrowed until the next trace. NULL if there is none. */
+static const struct trace_entry *trace_variables(struct dwarf_index *info, uint64_t code_address)
 {
     size_t traced_before = info->traces.count;
     Dwarf_Die die;
 
     if (!units_function_at(info, code_address, &die)) {
-        return (struct typed_place){0};
+        return NULL;
     }
-    struct trace_entry *trace = dwarf_index_need(info, row_set_upsert(&info->traces, &die.addr));
-    if (trace && info->traces.count > traced_before) {
-        trace->function = decode_function(info, &die);
-        trace->places = trace->function ? tracer_run(info, &die, trace->function) : NULL;
+    struct trace_entry *entry = dwarf_index_need(info, row_set_upsert(&info->traces, &die.addr));
+    if (entry && info->traces.count > traced_before) {
+        entry->function = decode_function(info, &die);
+        entry->trace = entry->function ? tracer_run(info, &die, entry->function) : entry->trace;
     }
+    return entry && entry->trace.places ? entry : NULL;
+}
+
+static struct typed_place place_of_instruction(struct dwarf_index *info, uint64_t code_address)
+{
+    const struct trace_entry *entry = trace_variables(info, code_address);
     const struct instruction *instruction =
-        trace && trace->places ? function_instruction_at(trace->function, code_address) : NULL;
-    return instruction ? trace->places[instruction - trace->function->instructions.items]
+        entry ? function_instruction_at(entry->function, code_address) : NULL;
+
+    return instruction ? entry->trace.places[instruction - entry->function->instructions.items]
                        : (struct typed_place){0};
 }
 
@@ -201,5 +215,120 @@ bool types_place_of_instruction(struct type_cache *cache, struct image *image,
     if (info && info->dwarf) {
         *place = place_of_instruction(info, code_address);
     }
+    return unlock_dwarf_index(info, error);
+}
+
+static const struct traced_value *find_handed(const struct trace_entry *entry,
+                                              uint64_t code_address, uint8_t operand)
+{
+    if (!entry) {
+        return NULL;
+    }
+    const struct handed_pointer *handed = entry->trace.handed;
+    size_t end = ARRAY_COUNT_UP_TO(handed, entry->trace.handed_count, code_address, code_address);
+    for (; end > 0 && handed[end - 1].code_address == code_address; end--) {
+        if (handed[end - 1].operand == operand) {
+            return &handed[end - 1].value;
+        }
+    }
+    return NULL;
+}
+
+static const struct trace_entry *trace_arguments(struct dwarf_index *info,
+                                                 const struct function *function)
+{
+    struct trace_entry *entry = dwarf_index_need(info, row_set_upsert(&info->traces, &function));
+
+    if (entry && !entry->function) {
+        entry->function = function;
+        entry->trace = tracer_run(info, NULL, function);
+    }
+    return entry && entry->trace.places ? entry : NULL;
+}
+
+bool types_argument_use(struct type_cache *cache, struct image *image, uint64_t code_address,
+                        uint8_t operand, struct argument_use *use, struct error *error)
+{
+    const struct function *function;
+
+    *use = (struct argument_use){0};
+    if (!code_function_at(cache->code, image, code_address, &function, error)) {
+        return false;
+    }
+    if (!function) {
+        return true;
+    }
+    struct dwarf_index *info = lock_dwarf_index(cache, image);
+    const struct traced_value *value =
+        info ? find_handed(trace_arguments(info, function), code_address, operand) : NULL;
+    if (value) {
+        *use = (struct argument_use){
+            .is_known = true,
+            .argument = (uint8_t)value->frame,
+            .offset = value->offset,
+            .stride = traced_value_variation(value).stride,
+        };
+    }
+    return unlock_dwarf_index(info, error);
+}
+
+bool types_place_of_argument(struct type_cache *cache, struct image *image, uint64_t call_address,
+                             const struct argument_use *use, struct typed_place *place,
+                             struct error *error)
+{
+    struct dwarf_index *info = lock_dwarf_index(cache, image);
+    const struct traced_value *passed =
+        info && info->dwarf
+            ? find_handed(trace_variables(info, call_address), call_address, use->argument)
+            : NULL;
+
+    *place = (struct typed_place){0};
+    if (passed) {
+        struct unknowns unknowns = {passed->unknown};
+        struct traced_value added =
+            traced_value_scale(traced_value_unknown(&unknowns), use->stride, &unknowns);
+
+        added.offset = use->offset;
+        struct traced_value address = traced_value_add(*passed, added, &unknowns);
+        *place = address.base == BASE_OBJECT ? place_in_object(&address) : *place;
+    }
+    return unlock_dwarf_index(info, error);
+}
+
+bool types_inline_chain(struct type_cache *cache, struct image *image, uint64_t code_address,
+                        const struct inline_chain **chain, struct error *error)
+{
+    static const struct inline_chain unknown = {0};
+    const char *file;
+    uint32_t line;
+
+    *chain = &unknown;
+    if (!image_source_line(image, code_address, &file, &line)) {
+        return true;
+    }
+    struct dwarf_index *info = lock_dwarf_index(cache, image);
+    if (info) {
+        *chain = inlines_chain_at(info, code_address, file, line);
+    }
+    return unlock_dwarf_index(info, error);
+}
+
+bool types_holder_in_function(struct type_cache *cache, const struct data_type *element,
+                              const char *function, const struct data_type **holder,
+                              struct error *error)
+{
+    struct dwarf_index *info = lock_dwarf_index(cache, element->owner->image);
+
+    *holder = info ? holders_in_function(element, function) : NULL;
+    return unlock_dwarf_index(info, error);
+}
+
+bool types_shared_block(struct type_cache *cache, const struct data_type *counts,
+                        const struct data_type *payload, const struct data_type **block,
+                        struct error *error)
+{
+    struct dwarf_index *info = lock_dwarf_index(cache, counts->owner->image);
+
+    *block = info && payload->owner == info ? holders_shared_block(counts, payload) : NULL;
     return unlock_dwarf_index(info, error);
 }

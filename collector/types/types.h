@@ -9,6 +9,7 @@
 #define COLLECTOR_TYPES_TYPES_H
 
 #include "collector/symbols/image.h"
+#include "collector/symbols/library.h"
 #include "common/profile/rows.h"
 #include "common/util/arena.h"
 
@@ -40,6 +41,7 @@ struct typed_place {
     const struct data_type *type; /* NULL: unknown */
     uint64_t offset;              /* from the start of `type` */
     bool unknown_element;  /* an array in it has a variable index: `offset` is in element 0 */
+    bool is_element;       /* the object is one of several side by side, and an index chose it */
     uint64_t index_stride; /* the steps of that index, in bytes; 0 if unknown */
     enum naming naming;
 };
@@ -54,11 +56,79 @@ MUST_CHECK bool types_place_of_instruction(struct type_cache *cache, struct imag
                                            uint64_t code_address, struct typed_place *place,
                                            struct error *error);
 
+/* An address as the machine code computes it from one of its function's arguments. */
+struct argument_use {
+    bool is_known;
+    uint8_t argument; /* the register that held it on entry */
+    uint64_t offset;
+    uint64_t stride; /* an unknown multiple of this is added too */
+};
+
+enum {
+    MEMORY_OPERAND = UINT8_MAX
+};
+
+/*
+ * Where an instruction gets `operand` from: its MEMORY_OPERAND or, at a call or a jump out of the
+ * function, an argument register. Needs no DWARF.
+ */
+MUST_CHECK bool types_argument_use(struct type_cache *cache, struct image *image,
+                                   uint64_t code_address, uint8_t operand, struct argument_use *use,
+                                   struct error *error);
+
+/* What the callee's `use` points into, from the variables that are live at the call or jump. */
+MUST_CHECK bool types_place_of_argument(struct type_cache *cache, struct image *image,
+                                        uint64_t call_address, const struct argument_use *use,
+                                        struct typed_place *place, struct error *error);
+
+struct inline_frame {
+    const char *function; /* NULL for the last, which the symbol table names; or if unknown */
+    const char *file;     /* the place in that function; "" if unknown */
+    uint32_t line;
+    bool is_library;
+};
+
+/* The functions that an instruction is part of, innermost first. Empty without DWARF. */
+struct inline_chain {
+    const struct inline_frame *frames;
+    size_t count;
+};
+
+MUST_CHECK bool types_inline_chain(struct type_cache *cache, struct image *image,
+                                   uint64_t code_address, const struct inline_chain **chain,
+                                   struct error *error);
+
 const char *data_type_name(const struct data_type *type); /* "struct session", "uint64_t[8]" */
 uint64_t data_type_bytes(const struct data_type *type);
 
 /* A struct, union or class, or an array of them: worth naming a heap object after. */
 bool data_type_is_aggregate(const struct data_type *type);
+
+/* What a record, or an array of them, is to the library. */
+enum library_role data_type_role(const struct data_type *type);
+
+/*
+ * A pointer to numbers, locks or the library's objects says nothing of whose they are. What it
+ * points to then gets a holder: a made-up record around one element, named after the place of the
+ * pointer, such as "Pool::busy[]". This gives that element, or NULL for any other type.
+ */
+const struct data_type *data_type_held(const struct data_type *type);
+
+/* The program's own name for a lock or a number: it has one member, or is called a lock. */
+bool data_type_is_wrapper(const struct data_type *type);
+
+/* Whether `outer` has the object of `inner` in it, with both places at one byte. */
+bool typed_place_encloses(const struct typed_place *outer, const struct typed_place *inner);
+
+/* A holder for elements that nothing holds but a function's variable: "double[] in add". */
+MUST_CHECK bool types_holder_in_function(struct type_cache *cache, const struct data_type *element,
+                                         const char *function, const struct data_type **holder,
+                                         struct error *error);
+
+/* The block of std::make_shared: `counts`, and then `payload`. NULL if of different images. */
+MUST_CHECK bool types_shared_block(struct type_cache *cache, const struct data_type *counts,
+                                   const struct data_type *payload, const struct data_type **block,
+                                   struct error *error);
 
 /* A leaf of a type: a scalar, a bit field, or a member better left whole, such as a mutex. */
 struct type_field {

@@ -143,7 +143,8 @@ static bool read_header(struct profile_decoder *decoder, uint64_t wanted_tables,
     decoder->is_newer = header->format > PROFILE_FORMAT;
     decoder->stored_tables = stored.tables & known.tables;
     if (header->format == 0 || (has_unknown && !decoder->is_newer) ||
-        decoder->stored_tables != schema_with_prerequisites(stored.tables, header->format)) {
+        (decoder->stored_tables ^ schema_with_prerequisites(stored.tables, header->format)) &
+            ~schema_annotations()) {
         return failure(error, "the header names an impossible set of tables or dimensions");
     }
     decoder->profile = profile_new(stored);

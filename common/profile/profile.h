@@ -16,7 +16,7 @@
 
 /* Raised by each change that adds a table, a column or an enum value. */
 enum {
-    PROFILE_FORMAT = 2
+    PROFILE_FORMAT = 3
 };
 
 /* The permanent numbers of proto/profile.proto. */
@@ -50,6 +50,12 @@ enum table_id {
     TABLE_DOUBLE_PAIRS,
     TABLE_DOUBLE_INSTANCES,
     TABLE_INSTANCE_ACCESSES, /* struct instance_access_row, for both spans */
+    TABLE_ORIGINS,           /* struct origin_row */
+    TABLE_DOUBLE_ORIGINS,
+    TABLE_FIELD_THREADS, /* struct field_thread_row */
+    TABLE_DOUBLE_FIELD_THREADS,
+    TABLE_FORMER_LINES, /* struct former_line_row */
+    TABLE_DOUBLE_FORMER_LINES,
     TABLE_COUNT,
 };
 

@@ -17,6 +17,16 @@ struct profile_needs schema_known_in(uint32_t format)
     return known;
 }
 
+uint64_t schema_annotations(void)
+{
+    uint64_t tables = 0;
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        tables |= schema_of(table)->is_annotation ? TABLE_BIT(table) : 0;
+    }
+    return tables;
+}
+
 uint64_t schema_with_prerequisites(uint64_t tables, uint32_t format)
 {
     tables &= ALL_TABLES;
@@ -28,7 +38,12 @@ uint64_t schema_with_prerequisites(uint64_t tables, uint32_t format)
     for (size_t position = TABLE_COUNT; position-- > 0;) {
         enum table_id table = schema_order[position];
         const struct schema *schema = schema_of(table);
+        enum table_id members = schema->single_twin ? TABLE_DOUBLE_MEMBERS : TABLE_MEMBERS;
 
+        if (schema->is_annotation && schema->since_format <= format &&
+            tables & TABLE_BIT(members)) {
+            tables |= TABLE_BIT(table);
+        }
         for (size_t i = 0; tables & TABLE_BIT(table) && i < schema->column_count; i++) {
             const struct column *column = &schema->columns[i];
 

@@ -57,8 +57,11 @@ struct schema {
     /* A double table's single one, and the reverse. 0 for neither. */
     enum table_id single_twin;
     enum table_id double_twin;
-    uint32_t since_format;        /* 0 for the tables of format 1 */
-    bool must_understand;         /* if it has rows, a reader that skipped it would be misled */
+    uint32_t since_format; /* 0 for the tables of format 1 */
+    bool must_understand;  /* if it has rows, a reader that skipped it would be misled */
+    /* It only says more about the names of lines. Whoever wants their members gets it too, if it is
+     * there, and it is no part of a digest. */
+    bool is_annotation;
     const struct column *columns; /* in the order of their words */
     size_t column_count;
 };
@@ -70,6 +73,9 @@ extern const enum table_id schema_order[TABLE_COUNT];
 
 /* What a hitmap of that format knows. */
 struct profile_needs schema_known_in(uint32_t format);
+
+/* The tables that are annotations. */
+uint64_t schema_annotations(void);
 
 /* Adds the tables that these refer to in that format, and those that every profile has. */
 uint64_t schema_with_prerequisites(uint64_t tables, uint32_t format);

@@ -180,6 +180,35 @@ static const struct column members[] = MEMBERS(TABLE_LINES);
 static const struct column double_members[] = MEMBERS(TABLE_DOUBLE_LINES);
 #undef ROW
 
+#define ROW origin_row
+#define ORIGINS(lines) {                                                                        \
+    OWNER(line, 1, lines), STRING(holder, 2), NUMBER(offset, 3),                                \
+    REFERENCE(site, 4, TABLE_SITES), REFERENCE(callers, 5, TABLE_FRAMES), STRING(object, 6),    \
+    STRING(function, 7), STRING(source, 8), STRING(chain, 9), NUMBER(reads, 10),                \
+    NUMBER(writes, 11), NUMBER(contended, 12),                                                  \
+}
+static const struct column origins[] = ORIGINS(TABLE_LINES);
+static const struct column double_origins[] = ORIGINS(TABLE_DOUBLE_LINES);
+#undef ROW
+
+#define ROW field_thread_row
+#define FIELD_THREADS(lines) {                                                                  \
+    OWNER(line, 1, lines), STRING(holder, 2), NUMBER(offset, 3), STRING(name, 4),               \
+    NUMBER(samples, 5), NUMBER(writes, 6),                                                      \
+}
+static const struct column field_threads[] = FIELD_THREADS(TABLE_LINES);
+static const struct column double_field_threads[] = FIELD_THREADS(TABLE_DOUBLE_LINES);
+#undef ROW
+
+#define ROW former_line_row
+#define FORMER_LINES(lines) {                                                                   \
+    OWNER(line, 1, lines), NUMBER(kind, 2, .limit = LINE_CODE + 1), STRING(object, 3),          \
+    STRING(name, 4), NUMBER(index, 5), NUMBER(contended, 6),                                    \
+}
+static const struct column former_lines[] = FORMER_LINES(TABLE_LINES);
+static const struct column double_former_lines[] = FORMER_LINES(TABLE_DOUBLE_LINES);
+#undef ROW
+
 #define ROW pair_row
 #define PAIRS(lines) {                                                                          \
     REFERENCE(line, 1, lines), OWNER(reader, 2, TABLE_FUNCTIONS),                               \
@@ -246,6 +275,12 @@ static const struct schema schemas[TABLE_COUNT] = {
     TWINS(INSTANCES, "instances", instances, double_instances, KEY_BEFORE(instance_row, line)),
     TABLE(INSTANCE_ACCESSES, "instance accesses", instance_accesses,
           KEY_BEFORE(instance_access_row, cpus)),
+    TWINS(ORIGINS, "origins", origins, double_origins, KEY_BEFORE(origin_row, reads),
+          .since_format = 3, .is_annotation = true),
+    TWINS(FIELD_THREADS, "field threads", field_threads, double_field_threads,
+          KEY_BEFORE(field_thread_row, samples), .since_format = 3, .is_annotation = true),
+    TWINS(FORMER_LINES, "former lines", former_lines, double_former_lines,
+          KEY_BEFORE(former_line_row, contended), .since_format = 3, .is_annotation = true),
 };
 
 const enum table_id schema_order[TABLE_COUNT] = {
@@ -254,7 +289,8 @@ const enum table_id schema_order[TABLE_COUNT] = {
     TABLE_HIST_LATENCIES, TABLE_LINES, TABLE_LINE_HOSTS, TABLE_LINE_LATENCIES, TABLE_ACCESSES,
     TABLE_MEMBERS, TABLE_PAIRS, TABLE_INSTANCES, TABLE_DOUBLE_LINES, TABLE_DOUBLE_LINE_HOSTS,
     TABLE_DOUBLE_LINE_LATENCIES, TABLE_DOUBLE_ACCESSES, TABLE_DOUBLE_MEMBERS, TABLE_DOUBLE_PAIRS,
-    TABLE_DOUBLE_INSTANCES, TABLE_INSTANCE_ACCESSES,
+    TABLE_DOUBLE_INSTANCES, TABLE_INSTANCE_ACCESSES, TABLE_ORIGINS, TABLE_DOUBLE_ORIGINS,
+    TABLE_FIELD_THREADS, TABLE_DOUBLE_FIELD_THREADS, TABLE_FORMER_LINES, TABLE_DOUBLE_FORMER_LINES,
 };
 /* clang-format on */
 

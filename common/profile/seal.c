@@ -5,15 +5,18 @@
 
 #include "common/profile/codec.h"
 #include "common/profile/schema.h"
+#include "common/util/array.h"
 
 struct digester {
     XXH128_hash_t digest;
     XXH3_state_t *part;
+    string_id *string_numbers; /* what each id would be without the annotations; 0: not there */
 };
 
 static void digester_release(struct digester *digester)
 {
     (void)XXH3_freeState(digester->part);
+    free(digester->string_numbers);
 }
 
 static void add_hash(struct digester *digester, XXH128_hash_t hash)
@@ -32,18 +35,24 @@ static void add_pair(struct digester *digester, uint64_t first, uint64_t second)
 }
 
 /* Row by row, the cells of the columns whose words are given. */
-static void add_cells(struct digester *digester, const struct row_set *rows, const size_t *words,
-                      size_t count)
+static void add_cells(struct digester *digester, const struct schema *schema,
+                      const struct row_set *rows, const size_t *words, size_t count)
 {
+    bool is_string[WIDEST_ROW_WORDS] = {false};
     uint64_t cells[32 * WIDEST_ROW_WORDS];
     size_t filled = 0;
 
+    for (size_t i = 0; i < schema->column_count; i++) {
+        is_string[schema->columns[i].word] = schema->columns[i].kind == COLUMN_STRING;
+    }
     (void)XXH3_128bits_reset(digester->part);
     for (size_t i = 0; i < rows->count; i++) {
         const uint64_t *row = row_set_at(rows, i);
 
         for (size_t j = 0; j < count; j++) {
-            cells[filled++] = htole64(row[words[j]]);
+            uint64_t cell = row[words[j]];
+
+            cells[filled++] = htole64(is_string[words[j]] ? digester->string_numbers[cell] : cell);
         }
         if (filled + count > LENGTH_OF(cells) || i + 1 == rows->count) {
             (void)XXH3_128bits_update(digester->part, cells, filled * sizeof(uint64_t));
@@ -63,14 +72,52 @@ static void add_table(struct digester *digester, const struct row_set *rows, enu
     schema_map_columns(schema, &map);
     size_t in_format_1 = schema->since_format ? 0 : map.original_count;
     if (in_format_1) {
-        add_cells(digester, rows, map.word_of, in_format_1);
+        add_cells(digester, schema, rows, map.word_of, in_format_1);
     }
     for (size_t index = in_format_1; index < map.count; index++) {
         if (column_greatest(&(struct column){.word = map.word_of[index], .word_count = 1}, rows)) {
             add_pair(digester, table, index);
-            add_cells(digester, rows, &map.word_of[index], 1);
+            add_cells(digester, schema, rows, &map.word_of[index], 1);
         }
     }
+}
+
+static void mark_strings(const struct row_set *rows, const struct schema *schema, string_id *marks)
+{
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column *column = &schema->columns[i];
+
+        for (size_t j = 0; column->kind == COLUMN_STRING && j < rows->count; j++) {
+            marks[((const uint64_t *)row_set_at(rows, j))[column->word]] = 1;
+        }
+    }
+}
+
+static bool add_strings(struct digester *digester, const struct profile *profile)
+{
+    size_t count = string_pool_count(&profile->strings);
+    string_id *numbers = array_new(count + 1, sizeof(*numbers));
+    string_id last = 0;
+
+    if (!numbers) {
+        return false;
+    }
+    digester->string_numbers = numbers;
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        if (!schema_of(table)->is_annotation) {
+            mark_strings(&profile->tables[table], schema_of(table), numbers);
+        }
+    }
+    numbers[0] = 0;
+    for (string_id id = 1; id <= count; id++) {
+        const char *text = profile_text(profile, id);
+
+        if (numbers[id]) {
+            numbers[id] = ++last;
+            add_hash(digester, XXH3_128bits(text, strlen(text)));
+        }
+    }
+    return true;
 }
 
 bool profile_seal(struct profile *profile, struct error *error)
@@ -97,13 +144,13 @@ bool profile_seal(struct profile *profile, struct error *error)
 
     add_pair(&digester, profile->has.tables & format_1.tables,
              profile->has.dimensions & format_1.dimensions);
-    for (string_id id = 1; id <= string_pool_count(&profile->strings); id++) {
-        const char *text = profile_text(profile, id);
-
-        add_hash(&digester, XXH3_128bits(text, strlen(text)));
+    if (!add_strings(&digester, profile)) {
+        return failure_memory(error);
     }
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        add_table(&digester, &profile->tables[table], table);
+        if (!schema_of(table)->is_annotation) {
+            add_table(&digester, &profile->tables[table], table);
+        }
     }
     recording->digest_high = digester.digest.high64;
     recording->digest_low = digester.digest.low64;

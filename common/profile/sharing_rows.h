@@ -115,6 +115,48 @@ struct member_row {
 };
 
 /*
+ * The program's own code behind the accesses with this line, holder, offset, site and callers.
+ * There is none where the site itself is that code, or where the library's was all that was seen.
+ */
+struct origin_row {
+    row_id line;
+    string_id holder;
+    uint64_t offset;
+    row_id site;
+    row_id callers;
+    string_id object;
+    string_id function;
+    string_id source;
+    string_id chain; /* a line "FUNCTION\tSOURCE" for each frame, from the access outward */
+    /* Values */
+    uint64_t reads;
+    uint64_t writes;
+    uint64_t contended; /* contended loads, or stalls */
+};
+
+/* The threads that use a place, in the instances that were judged to be shared. */
+struct field_thread_row {
+    row_id line;
+    string_id holder;
+    uint64_t offset;
+    string_id name;
+    /* Values */
+    uint64_t samples;
+    uint64_t writes;
+};
+
+/* The key that instances of a line had in format 2, where that gave their finding another id. */
+struct former_line_row {
+    row_id line;
+    uint64_t kind;
+    string_id object;
+    string_id name;
+    uint64_t index; /* 0 but for LINE_CODE */
+    /* Values */
+    uint64_t contended;
+};
+
+/*
  * The function view, joined inside each instance from the accesses that perf's Pareto would show.
  * A row with no writer holds the reader's own loads, once. Pairs would grow as the square of the
  * code, so an instance's lesser writers are added up under a function named OTHER_FUNCTIONS, and

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/util/timestamp.h"
+#include "reporter/diff/kinship.h"
 #include "reporter/diff/observed_time.h"
 #include "reporter/hunt/spread.h"
 
@@ -28,6 +29,7 @@ struct unpaired {
 struct differ {
     struct changes *changes;
     struct observed_time observed;
+    struct kinship kinship;
     struct row_set unpaired;
 };
 
@@ -72,6 +74,35 @@ static bool add_unpaired(struct differ *differ, enum side side, const struct fin
     return unpaired != NULL;
 }
 
+/* The finding that was this one, or else the greatest of its kin. */
+static const struct finding *find_forebear(const struct differ *differ, const struct kin *kin,
+                                           const struct finding *finding)
+{
+    const struct findings *old = differ->changes->sides[SIDE_OLD];
+    const struct finding *found = findings_find(old, finding->key);
+
+    for (size_t i = 0; !found && i < finding->former_count; i++) {
+        found = findings_find(old, finding->formers[i].key);
+    }
+    return found ? found : kin->of[SIDE_OLD][0];
+}
+
+/* Renamed findings are listed as the new side has them. */
+static bool match_kin(struct differ *differ, enum side side, const struct kin *kin,
+                      const struct finding *finding)
+{
+    struct change change = {.of[SIDE_NEW] = finding, .comparison.ratio = NAN};
+
+    if (!add_unpaired(differ, side, finding, true)) {
+        return false;
+    }
+    if (side == SIDE_OLD) {
+        return true;
+    }
+    change.of[SIDE_OLD] = find_forebear(differ, kin, finding);
+    return ARRAY_PUSH(&differ->changes->list, change);
+}
+
 static bool match_findings(struct differ *differ)
 {
     struct changes *changes = differ->changes;
@@ -81,8 +112,15 @@ static bool match_findings(struct differ *differ)
             const struct finding *finding = &changes->sides[side]->items[i];
             const struct finding *counterpart =
                 findings_find(changes->sides[other_side(side)], finding->key);
+            const struct kin *kin = kinship_of(&differ->kinship, side, finding);
             struct change change = {.comparison.ratio = NAN};
 
+            if (kin) {
+                if (!match_kin(differ, side, kin, finding)) {
+                    return false;
+                }
+                continue;
+            }
             change.of[side] = finding;
             change.of[other_side(side)] = counterpart;
             if (!add_unpaired(differ, side, finding, counterpart != NULL) ||
@@ -117,17 +155,41 @@ static double dispersion_of(const struct changes *changes, const struct change *
     return PERIOD_DISPERSION * of_latency * clump;
 }
 
-/* Returns the part of the cost that was taken, on the side where that is least. */
+/* Takes the hosts that are paired under a condition, or with NULL all. Returns their share. */
+static double add_costs(const struct differ *differ, enum side side, const struct finding *finding,
+                        const uint64_t *paired_under, struct readings *readings)
+{
+    const struct findings *findings = differ->changes->sides[side];
+    double share = 0;
+
+    for (size_t i = 0; i < finding->cost_count; i++) {
+        const struct host_cost *cost = &finding->costs[i];
+        uint64_t host = findings->coverage.hosts.items[cost->host].key;
+
+        if (!paired_under ||
+            observed_time_is_paired(&differ->observed, *paired_under, host, cost->sampler)) {
+            readings->of[side][cost->sampler].samples += (double)cost->contention;
+            readings->of[side][cost->sampler].cost += cost->cost;
+            share += cost->cost * findings->share_per_cost[cost->sampler];
+        }
+    }
+    return share;
+}
+
+/* Kin are compared as a whole. Returns the part of the cost that was taken, on the side where that
+ * is least. */
 static double take_readings(const struct differ *differ, const struct change *change,
                             uint64_t condition, bool paired, struct readings *readings)
 {
     const struct time_under_condition *time = observed_time_of(&differ->observed, condition);
+    const struct kin *kin = kinship_of(&differ->kinship, SIDE_NEW, change->of[SIDE_NEW]);
     double least_part = 1;
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        const struct findings *findings = differ->changes->sides[side];
-        const struct finding *finding = change->of[side];
-        double share = 0;
+        const struct finding *const *members = kin ? kin->of[side] : &change->of[side];
+        size_t count = kin ? kin->count[side] : change->of[side] != NULL;
+        double taken = 0;
+        double whole = 0;
 
         for (size_t sampler = 0; sampler < SAMPLER_COUNT; sampler++) {
             uint64_t ns = paired ? time->paired_ns[side][sampler] : time->all_ns[side][sampler];
@@ -137,26 +199,33 @@ static double take_readings(const struct differ *differ, const struct change *ch
                 .mean_period = differ->observed.mean_period[side][sampler],
             };
         }
-        for (size_t i = 0; finding && i < finding->cost_count; i++) {
-            const struct host_cost *cost = &finding->costs[i];
-            uint64_t host = findings->coverage.hosts.items[cost->host].key;
-
-            if (!paired ||
-                observed_time_is_paired(&differ->observed, condition, host, cost->sampler)) {
-                readings->of[side][cost->sampler].samples += (double)cost->contention;
-                readings->of[side][cost->sampler].cost += cost->cost;
-                share += cost->cost * findings->share_per_cost[cost->sampler];
-            }
+        for (size_t i = 0; i < count; i++) {
+            taken += add_costs(differ, side, members[i], paired ? &condition : NULL, readings);
+            whole += members[i]->share;
         }
-        if (finding && finding->share > 0) {
-            least_part = fmin(least_part, share / finding->share);
+        if (whole > 0) {
+            least_part = fmin(least_part, taken / whole);
         }
     }
     return least_part;
 }
 
-static void keep_rates(struct change *change, const struct readings *all)
+/* The finding's part of its kin on the new side, which it is taken to have had before too. */
+static double part_of_kin(const struct differ *differ, const struct change *change)
 {
+    const struct kin *kin = kinship_of(&differ->kinship, SIDE_NEW, change->of[SIDE_NEW]);
+    double whole = 0;
+
+    for (size_t i = 0; kin && i < kin->count[SIDE_NEW]; i++) {
+        whole += kin->of[SIDE_NEW][i]->share;
+    }
+    return whole > 0 ? change->of[SIDE_NEW]->share / whole : 1;
+}
+
+static void keep_rates(const struct differ *differ, struct change *change,
+                       const struct readings *all)
+{
+    double part = part_of_kin(differ, change);
     bool inferred = change_finding(change)->evidence == EVIDENCE_INFERRED;
 
     for (size_t side = 0; side < SIDE_COUNT; side++) {
@@ -165,7 +234,7 @@ static void keep_rates(struct change *change, const struct readings *all)
             bool looked = reading->seconds > 0 && inferred == (sampler == SAMPLER_TIMER);
 
             change->cost_per_second[side][sampler] =
-                looked ? reading->cost / reading->seconds : NAN;
+                looked ? part * reading->cost / reading->seconds : NAN;
         }
     }
 }
@@ -260,7 +329,7 @@ static void compare(const struct differ *differ, struct change *change)
     struct readings readings = {.dispersion = dispersion_of(changes, change)};
 
     (void)take_readings(differ, change, condition, false, &readings);
-    keep_rates(change, &readings);
+    keep_rates(differ, change, &readings);
     if (choose_readings(differ, change, condition, &readings)) {
         double margin = 1 + changes->options.minimum_change_percent / 100;
 
@@ -364,6 +433,7 @@ bool changes_build(const struct findings *old, const struct findings *new,
 
     *changes = (struct changes){.sides = {old, new}, .options = *options};
     bool built = observed_time_measure(changes->sides, &differ.observed, error) &&
+                 kinship_find(changes->sides, &differ.kinship, error) &&
                  (match_findings(&differ) || failure_memory(error));
     if (built) {
         judge_all(&differ);
@@ -371,6 +441,7 @@ bool changes_build(const struct findings *old, const struct findings *new,
         changes_release(changes);
     }
     observed_time_release(&differ.observed);
+    kinship_release(&differ.kinship);
     row_set_release(&differ.unpaired);
     return built;
 }

@@ -1,7 +1,7 @@
 /*
- * What became of each finding between two sets of recordings. Findings are matched by id, and
- * compared by cost per recorded second on the hosts that both sets have. docs/hunt.md has the
- * rules.
+ * What became of each finding between two sets of recordings. Findings are matched by id or former
+ * id, and compared by cost per recorded second on the hosts that both sets have. docs/hunt.md has
+ * the rules.
  */
 #ifndef REPORTER_DIFF_CHANGES_H
 #define REPORTER_DIFF_CHANGES_H

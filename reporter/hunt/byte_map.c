@@ -22,6 +22,7 @@ struct canvas {
     const char *anchor;
     uint64_t window_start;
     uint64_t window_position;
+    bool is_crowded;
 };
 
 uint64_t byte_map_block_bytes(const struct findings *findings, const struct finding *finding)
@@ -91,6 +92,24 @@ static bool place_span(const struct canvas *canvas, const char *holder, uint64_t
     return true;
 }
 
+/* A field that cannot be in the line with the anchor's is in the object before it, or after. */
+static bool place_in_neighbour(const struct canvas *canvas, const struct field_use *field,
+                               struct picture_span *span)
+{
+    uint64_t bytes = field->member ? field->member->holder_bytes : 0;
+    struct canvas shifted = *canvas;
+
+    if (!canvas->is_crowded || field->holder != canvas->anchor) {
+        return false;
+    }
+    if (field->offset > canvas->window_start) {
+        shifted.window_start = add_saturating(shifted.window_start, bytes);
+    } else {
+        shifted.window_position = add_saturating(shifted.window_position, bytes);
+    }
+    return place_span(&shifted, field->holder, field->offset, field->line_offset, span);
+}
+
 static void draw_field(struct canvas *canvas, const struct field_use *field)
 {
     const struct member_row *member = field->member;
@@ -107,7 +126,8 @@ static void draw_field(struct canvas *canvas, const struct field_use *field)
         .writers = field_use_functions(canvas->document, field, true),
     };
 
-    if (place_span(canvas, field->holder, field->offset, field->line_offset, &span)) {
+    if (place_span(canvas, field->holder, field->offset, field->line_offset, &span) ||
+        place_in_neighbour(canvas, field, &span)) {
         canvas->spans[canvas->span_count++] = span;
     }
 }
@@ -182,6 +202,7 @@ const struct line_picture *byte_map_of(struct document *document, const struct f
         .profile = findings->profile,
         .finding = finding,
         .fields = fields,
+        .is_crowded = hunt_line_is_crowded(findings_line(findings, line)),
         .spans = document_alloc(document, fields.count + member_count + 1, sizeof(*canvas.spans)),
         .bytes = byte_map_block_bytes(findings, finding),
     };

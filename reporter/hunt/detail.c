@@ -5,11 +5,14 @@
 
 #include "common/util/text.h"
 #include "reporter/hunt/byte_map.h"
+#include "reporter/hunt/code_use.h"
 #include "reporter/hunt/finding_facts.h"
 #include "reporter/hunt/wording.h"
 
 enum {
-    HOSTS_NAMED_INLINE = 3
+    HOSTS_NAMED_INLINE = 3,
+    FORMER_IDS_SHOWN = 3,
+    FORMER_ANCHOR_LIMIT = 16,
 };
 
 struct detail_limits {
@@ -17,13 +20,25 @@ struct detail_limits {
     size_t fields;
     size_t code_per_field;
     size_t hosts;
+    size_t threads_per_field;
     bool folds_repeats;
+    bool shows_chains;
 };
 
 static const struct detail_limits limits_by_depth[] = {
-    [DETAIL_BRIEF] = {.lines = 1, .fields = 12, .code_per_field = 2, .folds_repeats = true},
-    [DETAIL_PAGE] = {.lines = 3, .fields = 64, .code_per_field = 6, .hosts = 8},
-    [DETAIL_FULL] = {.lines = 64, .fields = SIZE_MAX, .code_per_field = SIZE_MAX, .hosts = 20},
+    [DETAIL_BRIEF] = {.lines = 1,
+                      .fields = 12,
+                      .code_per_field = 2,
+                      .threads_per_field = 3,
+                      .folds_repeats = true},
+    [DETAIL_PAGE] =
+        {.lines = 3, .fields = 64, .code_per_field = 6, .threads_per_field = 6, .hosts = 8},
+    [DETAIL_FULL] = {.lines = 64,
+                     .fields = SIZE_MAX,
+                     .code_per_field = SIZE_MAX,
+                     .hosts = 20,
+                     .threads_per_field = 16,
+                     .shows_chains = true},
 };
 
 struct detail_writer {
@@ -92,13 +107,29 @@ static const char *describe_hosts(struct document *document, const struct findin
     return document_copy(document, &text);
 }
 
+static const char *describe_id(struct document *document, const struct finding *finding)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    size_t shown = min_u64(finding->former_count, FORMER_IDS_SHOWN);
+
+    buffer_append_text(&text, finding->id.text);
+    for (size_t i = 0; i < shown; i++) {
+        buffer_printf(&text, "%s%s", i ? ", " : " (formerly ", finding->formers[i].id.text);
+    }
+    if (shown < finding->former_count) {
+        buffer_printf(&text, " and %zu more", finding->former_count - shown);
+    }
+    buffer_append_text(&text, shown ? ")" : "");
+    return document_copy(document, &text);
+}
+
 static void add_summary(struct document *document, struct section *group,
                         const struct finding_facts *facts)
 {
     const struct finding *finding = facts->finding;
     struct section *block = document_add_facts(document, group, STYLE(.flags = SECTION_COMPACT));
 
-    document_add_fact(document, block, "Id", NULL, value_text(finding->id.text));
+    document_add_fact(document, block, "Id", NULL, value_text(describe_id(document, finding)));
     document_add_fact(document, block, "Cost", NULL, value_text(describe_cost(document, facts)));
     document_add_fact(document, block, "Hosts", NULL, value_text(describe_hosts(document, facts)));
     if (finding->suppressed_by) {
@@ -128,6 +159,52 @@ static const char *describe_code_place(const struct detail_writer *writer,
     return document_copy(writer->document, &text);
 }
 
+static void add_note_row(struct document *document, struct table *table, const char *name,
+                         const char *source)
+{
+    const struct value none = value_absent();
+
+    document_add_toned_row(
+        document, table, TONE_FAINT,
+        (struct value[]){none, value_text(name), none, none, none, none, value_text(source)});
+}
+
+static void add_chain_rows(struct document *document, struct table *table, const char *chain)
+{
+    struct chain_frame frame;
+
+    for (const char *lead = "at"; code_use_next_frame(document, &chain, &frame); lead = "in") {
+        add_note_row(document, table, document_printf(document, "    %s %s", lead, frame.function),
+                     frame.source ? frame.source : "");
+    }
+}
+
+/* Where no thread has a name of its own, they all have the program's, which tells nothing. */
+static bool has_thread_names(const struct finding *finding, const struct field_use *field)
+{
+    return field->thread_count > 1 ||
+           (field->thread_count == 1 && !text_starts_with(finding->dso, field->threads->name));
+}
+
+static void add_thread_row(const struct detail_writer *writer, struct table *table,
+                           const struct field_use *field)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    size_t shown = min_u64(field->thread_count, writer->limits->threads_per_field);
+
+    if (!has_thread_names(writer->facts->finding, field)) {
+        return;
+    }
+    for (size_t i = 0; i < shown; i++) {
+        buffer_printf(&text, "%s%s%s", i ? ", " : "", field->threads[i].name,
+                      field->threads[i].writes ? " (writes)" : "");
+    }
+    if (shown < field->thread_count) {
+        buffer_printf(&text, " and %zu more", field->thread_count - shown);
+    }
+    add_note_row(writer->document, table, "  threads", document_copy(writer->document, &text));
+}
+
 static void add_code_row(const struct detail_writer *writer, struct table *table,
                          const struct code_use *code)
 {
@@ -145,6 +222,9 @@ static void add_code_row(const struct detail_writer *writer, struct table *table
                          value_count(counts->writes),
                          value_text(describe_code_place(writer, code)),
                      });
+    if (writer->limits->shows_chains) {
+        add_chain_rows(writer->document, table, code->chain);
+    }
 }
 
 /* Stores are never contended loads, so the busiest writer may come late: it is always shown. */
@@ -249,9 +329,14 @@ static void add_field_table(const struct detail_writer *writer, struct field_use
                 value_text(source),
             });
 
-        if (!repeats) {
-            add_code_rows(writer, document_add_child_table(document, row, NULL, 0, shape), field);
+        if (repeats && !has_thread_names(writer->facts->finding, field)) {
+            continue;
         }
+        struct table *below = document_add_child_table(document, row, NULL, 0, shape);
+        if (!repeats) {
+            add_code_rows(writer, below, field);
+        }
+        add_thread_row(writer, below, field);
     }
     if (chosen.count < fields.count) {
         document_add_paragraph(
@@ -324,6 +409,19 @@ static void add_host_table(struct document *document, struct section *group,
     }
 }
 
+/* A group with an anchor for each former id, so that old links still lead here. */
+static struct section *add_former_anchors(struct document *document, struct section *group,
+                                          const struct finding *finding)
+{
+    for (size_t i = 0; i < min_u64(finding->former_count, FORMER_ANCHOR_LIMIT); i++) {
+        if (finding->formers[i].is_heir) {
+            group =
+                document_add_group(document, group, STYLE(.anchor = finding->formers[i].id.text));
+        }
+    }
+    return group;
+}
+
 void detail_add(struct document *document, struct section *group, const struct findings *findings,
                 const struct finding *finding, enum detail_depth depth)
 {
@@ -337,7 +435,7 @@ void detail_add(struct document *document, struct section *group, const struct f
     struct finding_facts facts;
 
     finding_facts_gather(document, findings, finding, request, &facts);
-    add_summary(document, group, &facts);
+    add_summary(document, add_former_anchors(document, group, finding), &facts);
     for (size_t i = 0; i < facts.line_count; i++) {
         add_line(&(struct detail_writer){document, group, &facts, limits}, &facts.lines[i]);
     }

@@ -4,10 +4,7 @@
 #include <string.h>
 
 #include "common/util/text.h"
-
-enum {
-    CALLERS_SHOWN = 4
-};
+#include "reporter/hunt/code_use.h"
 
 /* An access with the keys that sort it into a field, and within that into a code use. */
 struct placed_access {
@@ -22,7 +19,10 @@ struct placed_access {
         uint64_t address; /* only if the function has no name */
         string_id source;
         row_id callers;
+        row_id nearest_caller; /* in TABLE_FUNCTIONS. If set, it stands for `callers` in the key. */
     } code;
+    string_id chain;
+    struct use_counts counts; /* of the row, or of the part of it that has this code */
     const struct access_row *row;
     const struct member_row *member;
     uint64_t line_offset;
@@ -61,6 +61,15 @@ static bool is_taken_whole(const struct profile *profile, const struct member_ro
            !strchr(profile_text(profile, member->field_type), '[');
 }
 
+/* Callers in no map are what a chain of frame pointers found in code that has none. */
+static row_id known_callers(const struct profile *profile, row_id callers)
+{
+    const struct frame_row *frame = profile_row(profile, TABLE_FRAMES, callers);
+    const struct function_row *function = profile_row(profile, TABLE_FUNCTIONS, frame->function);
+
+    return function->object ? callers : 0;
+}
+
 static struct placed_access place_access(const struct findings *findings,
                                          const struct line_row *line,
                                          const struct access_row *access)
@@ -72,7 +81,8 @@ static struct placed_access place_access(const struct findings *findings,
     struct placed_access placed = {
         .field = {access->holder, access->offset + (is_in_file ? line->index : 0), access->field},
         .code = {function->name, function->object, function->name ? 0 : site->address, site->source,
-                 access->callers},
+                 known_callers(profile, access->callers), 0},
+        .counts = {access->reads, access->writes, hunt_access_contention(access)},
         .row = access,
         .member = find_member(findings, access),
         .line_offset = access->line_offset,
@@ -105,7 +115,8 @@ static int compare_code(const struct placed_access *a, const struct placed_acces
     order = order ? order : compare_u64(a->code.dso, b->code.dso);
     order = order ? order : compare_u64(a->code.address, b->code.address);
     order = order ? order : compare_u64(a->code.source, b->code.source);
-    return order ? order : compare_u64(a->code.callers, b->code.callers);
+    order = order ? order : compare_u64(a->code.nearest_caller, b->code.nearest_caller);
+    return order || a->code.nearest_caller ? order : compare_u64(a->code.callers, b->code.callers);
 }
 
 static int compare_placed(const void *left, const void *right)
@@ -115,6 +126,8 @@ static int compare_placed(const void *left, const void *right)
     int order = compare_fields(a, b);
 
     order = order ? order : compare_code(a, b);
+    order = order ? order : use_counts_compare(&a->counts, &b->counts);
+    order = order ? order : compare_u64(a->chain, b->chain);
     return order ? order : (a->row > b->row) - (a->row < b->row);
 }
 
@@ -144,26 +157,16 @@ static int compare_code_uses(const void *left, const void *right)
     return order ? order : compare_u64(a->callers, b->callers);
 }
 
-static void count_access(struct use_counts *counts, const struct access_row *access)
+static void add_counts(struct use_counts *counts, const struct use_counts *more)
 {
-    counts->reads = add_saturating(counts->reads, access->reads);
-    counts->writes = add_saturating(counts->writes, access->writes);
-    counts->contention = add_saturating(counts->contention, hunt_access_contention(access));
+    counts->reads = add_saturating(counts->reads, more->reads);
+    counts->writes = add_saturating(counts->writes, more->writes);
+    counts->contention = add_saturating(counts->contention, more->contention);
 }
 
 static const char *optional_text(const struct profile *profile, string_id id)
 {
     return id ? profile_text(profile, id) : NULL;
-}
-
-static const char *name_code(struct document *document, const struct profile *profile,
-                             string_id function, string_id dso, uint64_t address)
-{
-    if (function) {
-        return profile_text(profile, function);
-    }
-    return document_printf(document, "%s%s0x%" PRIx64, profile_text(profile, dso), dso ? "+" : "",
-                           address);
 }
 
 static void gather_code(struct document *document, const struct profile *profile,
@@ -175,15 +178,17 @@ static void gather_code(struct document *document, const struct profile *profile
 
         if (i == 0 || compare_code(access, access - 1) != 0) {
             code[field->code_count++] = (struct code_use){
-                .function = access->row->site ? name_code(document, profile, access->code.function,
-                                                          access->code.dso, access->code.address)
-                                              : NULL,
+                .function = access->row->site
+                                ? code_use_name(document, profile, access->code.function,
+                                                access->code.dso, access->code.address)
+                                : NULL,
                 .dso = profile_text(profile, access->code.dso),
                 .source = optional_text(profile, access->code.source),
                 .callers = access->code.callers,
+                .chain = optional_text(profile, access->chain),
             };
         }
-        count_access(&code[field->code_count - 1].counts, access->row);
+        add_counts(&code[field->code_count - 1].counts, &access->counts);
     }
     array_sort(code, field->code_count, sizeof(*code), compare_code_uses);
     field->code = code;
@@ -228,7 +233,7 @@ static void gather_field(const struct findings *findings, const struct placed_ac
     for (size_t i = 0; i < count; i++) {
         const struct access_row *access = run[i].row;
 
-        count_access(&field->counts, access);
+        add_counts(&field->counts, &run[i].counts);
         field->line_offset = min_u64(field->line_offset, run[i].line_offset);
         field->bytes = max_u64(field->bytes, run[i].bytes);
         field->most_threads = max_u64(field->most_threads, access->most_threads);
@@ -236,6 +241,142 @@ static void gather_field(const struct findings *findings, const struct placed_ac
             field->naming = (enum naming)access->naming;
         }
     }
+}
+
+static int compare_places(string_id holder, uint64_t offset, const struct access_row *access)
+{
+    return holder != access->holder ? compare_u64(holder, access->holder)
+                                    : compare_u64(offset, access->offset);
+}
+
+static int compare_thread_uses(const void *left, const void *right)
+{
+    const struct thread_use *a = left;
+    const struct thread_use *b = right;
+    int order = compare_u64(b->samples, a->samples);
+
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* `seen` has the places, as the first words of their rows, whose threads `sums` has already. */
+static bool add_threads(const struct findings *findings, const struct access_row *access,
+                        struct row_set *seen, struct row_set *sums)
+{
+    size_t seen_before = seen->count;
+    size_t count;
+    const struct field_thread_row *rows =
+        findings_rows_of(findings, TABLE_FIELD_THREADS, access->line, &count);
+
+    if (count && !row_set_upsert(seen, access)) {
+        return false;
+    }
+    for (size_t i = 0; seen->count > seen_before && i < count; i++) {
+        const char *name = profile_text(findings->profile, rows[i].name);
+
+        if (compare_places(rows[i].holder, rows[i].offset, access) == 0) {
+            struct thread_use *sum = row_set_upsert(sums, &name);
+
+            if (!sum) {
+                return false;
+            }
+            sum->samples = add_saturating(sum->samples, rows[i].samples);
+            sum->writes = add_saturating(sum->writes, rows[i].writes);
+        }
+    }
+    return true;
+}
+
+static void gather_threads(struct document *document, const struct findings *findings,
+                           const struct placed_access *run, size_t count, struct field_use *field)
+{
+    const size_t place_words = offsetof(struct access_row, field) / sizeof(uint64_t);
+    CLEANUP(row_set_release) struct row_set seen = row_set_empty(place_words, place_words);
+    CLEANUP(row_set_release) struct row_set sums = ROW_SET_OF(struct thread_use, samples);
+
+    for (size_t i = 0; i < count; i++) {
+        document->failed |= !add_threads(findings, run[i].row, &seen, &sums);
+    }
+    struct thread_use *threads =
+        sums.count ? document_alloc(document, sums.count, sizeof(*threads)) : NULL;
+    if (threads) {
+        memcpy(threads, sums.words, sums.count * sizeof(*threads));
+        array_sort(threads, sums.count, sizeof(*threads), compare_thread_uses);
+        field->threads = threads;
+        field->thread_count = sums.count;
+    }
+}
+
+/* The callers of the function that holds the program's own line: the last of the chain. */
+static row_id callers_of_origin(const struct profile *profile, const struct access_row *access,
+                                const struct origin_row *origin)
+{
+    const char *chain = profile_text(profile, origin->chain);
+    const char *last = strrchr(chain, '\n') ? strrchr(chain, '\n') + 1 : chain;
+    size_t length = strcspn(last, "\t");
+    const struct site_row *site = profile_row(profile, TABLE_SITES, access->site);
+    row_id function = site->function;
+
+    for (row_id callers = access->callers; callers;) {
+        const struct function_row *row = profile_row(profile, TABLE_FUNCTIONS, function);
+        const char *name = profile_text(profile, row->name);
+        const struct frame_row *frame = profile_row(profile, TABLE_FRAMES, callers);
+
+        if (strlen(name) == length && strncmp(name, last, length) == 0) {
+            return known_callers(profile, callers);
+        }
+        function = frame->function;
+        callers = frame->caller;
+    }
+    return 0;
+}
+
+static uint64_t take_up_to(uint64_t *whole, uint64_t wanted)
+{
+    uint64_t taken = min_u64(*whole, wanted);
+
+    *whole -= taken;
+    return taken;
+}
+
+/*
+ * Deals an access out to its origins, which are among the first of `origins`. What is left, as from
+ * older collectors, stays with the site. Rows that differ only in how they were named have their
+ * origins in common, so an origin may be larger than the access.
+ */
+static bool place_by_origin(const struct profile *profile, struct placed_access whole,
+                            const struct origin_row *origins, size_t count, placed_list *placed)
+{
+    const struct access_row *access = whole.row;
+    const struct use_counts none = {0};
+
+    for (size_t i = 0; i < count && !compare_places(origins[i].holder, origins[i].offset, access);
+         i++) {
+        const struct origin_row *origin = &origins[i];
+        struct placed_access part = whole;
+
+        if (origin->site != access->site || origin->callers != access->callers) {
+            continue;
+        }
+        part.counts.reads = take_up_to(&whole.counts.reads, origin->reads);
+        part.counts.writes = take_up_to(&whole.counts.writes, origin->writes);
+        part.counts.contention = take_up_to(&whole.counts.contention, origin->contended);
+        part.code.function = origin->function;
+        part.code.dso = origin->object;
+        part.code.address = 0;
+        part.code.source = origin->source;
+        part.code.callers = callers_of_origin(profile, access, origin);
+        /* How many callers are left depends on how deep in the library the access was. */
+        const struct frame_row *nearest = profile_row(profile, TABLE_FRAMES, part.code.callers);
+        part.code.nearest_caller = nearest->function;
+        part.chain = origin->chain;
+        if (!ARRAY_PUSH(placed, part)) {
+            return false;
+        }
+        if (use_counts_compare(&whole.counts, &none) == 0) {
+            return true;
+        }
+    }
+    return ARRAY_PUSH(placed, whole);
 }
 
 static bool place_accesses(const struct findings *findings, const struct finding_line *lines,
@@ -246,9 +387,17 @@ static bool place_accesses(const struct findings *findings, const struct finding
         size_t count;
         const struct access_row *rows =
             findings_rows_of(findings, TABLE_ACCESSES, lines[i].line, &count);
+        size_t origin_count;
+        const struct origin_row *origins =
+            findings_rows_of(findings, TABLE_ORIGINS, lines[i].line, &origin_count);
 
         for (size_t j = 0; j < count; j++) {
-            if (!ARRAY_PUSH(placed, place_access(findings, line, &rows[j]))) {
+            for (; origin_count && compare_places(origins->holder, origins->offset, &rows[j]) < 0;
+                 origin_count--) {
+                origins++;
+            }
+            if (!place_by_origin(findings->profile, place_access(findings, line, &rows[j]), origins,
+                                 origin_count, placed)) {
                 return false;
             }
         }
@@ -287,6 +436,7 @@ struct field_uses fields_of(struct document *document, const struct findings *fi
         }
         gather_field(findings, run, end - start, field);
         gather_code(document, findings->profile, run, end - start, code + start, field);
+        gather_threads(document, findings, run, end - start, field);
         name_field(document, finding, optional_text(findings->profile, run->field.path),
                    several_holders, field);
     }
@@ -337,22 +487,4 @@ const char *field_use_declaration(struct document *document, const struct profil
     return document_printf(document, "%s:%" PRIu64,
                            text_base_name(profile_text(profile, field->member->file)),
                            field->member->file_line);
-}
-
-struct value code_use_callers(struct document *document, const struct profile *profile,
-                              const struct code_use *code)
-{
-    const char *names[CALLERS_SHOWN];
-    size_t count = 0;
-
-    for (row_id id = code->callers; id && count < CALLERS_SHOWN;) {
-        const struct frame_row *frame = profile_row(profile, TABLE_FRAMES, id);
-        const struct function_row *function =
-            profile_row(profile, TABLE_FUNCTIONS, frame->function);
-
-        names[count++] =
-            name_code(document, profile, function->name, function->object, function->address);
-        id = frame->caller;
-    }
-    return document_text_list(document, names, count);
 }

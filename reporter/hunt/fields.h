@@ -16,13 +16,21 @@ struct use_counts {
     uint64_t contention; /* contended loads, or stalls */
 };
 
-/* One source line's use of a field, by one chain of callers. */
+/* One source line's use of a field, by one chain of callers. It is the program's own, if known. */
 struct code_use {
     const char *function; /* or "binary+0xADDRESS"; NULL for the lesser sites, added up */
     const char *dso;
     const char *source; /* "file.c:12", or NULL */
     row_id callers;     /* in TABLE_FRAMES */
+    const char *chain;  /* as in origin_row, of its busiest access; or NULL */
     struct use_counts counts;
+};
+
+/* A thread's name, and its samples in the instances that were judged to be shared. */
+struct thread_use {
+    const char *name;
+    uint64_t samples;
+    uint64_t writes;
 };
 
 struct field_use {
@@ -38,6 +46,8 @@ struct field_use {
     struct use_counts counts;
     const struct code_use *code; /* busiest first */
     size_t code_count;
+    const struct thread_use *threads; /* busiest first */
+    size_t thread_count;
 };
 
 struct field_uses {
@@ -65,10 +75,6 @@ const char *field_use_main_writer(const struct field_use *field);
 /* "file.c:12" where its member is declared, or NULL. */
 const char *field_use_declaration(struct document *document, const struct profile *profile,
                                   const struct field_use *field);
-
-/* The names of a code use's callers, nearest first, as a list. */
-struct value code_use_callers(struct document *document, const struct profile *profile,
-                              const struct code_use *code);
 
 /* What to call the member `path` of `holder`: "slots[3].hits", or "hits" if that is enough. */
 const char *fields_member_label(struct document *document, const struct finding *finding,

@@ -6,15 +6,12 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "reporter/hunt/stable_name.h"
+
 enum {
     /* A neighbour with less than one part in this many of a line's reads, of its writes and of its
      * contention is sampled on some nights and not on others, so it stays out of the name. */
     BYSTANDER_PARTS = 32,
-};
-
-struct line_accesses {
-    const struct access_row *rows;
-    size_t count;
 };
 
 struct activity {
@@ -91,13 +88,29 @@ static void name_accessed_symbols(const struct profile *profile, const struct li
     }
 }
 
-static void append_place(struct buffer *object, const char *binary, uint64_t address)
+static size_t binary_length(const char *name, enum id_rules rules)
 {
-    buffer_printf(object, "%s%s0x%" PRIx64, binary, *binary ? "+" : "", address);
+    return rules == ID_RULES_NOW ? stable_name_length(name) : strlen(name);
+}
+
+static void append_place(struct buffer *object, const char *binary, enum id_rules rules,
+                         uint64_t address)
+{
+    buffer_append(object, binary, binary_length(binary, rules));
+    buffer_printf(object, "%s0x%" PRIx64, *binary ? "+" : "", address);
+}
+
+static uint64_t hash_program(const char *name, enum id_rules rules)
+{
+    const char *suffix = strstr(name, ".so.");
+    bool has_version = suffix && isdigit((unsigned char)suffix[4]);
+
+    return XXH3_64bits(name, has_version ? (size_t)(suffix - name) + strlen(".so")
+                                         : binary_length(name, rules));
 }
 
 static void name_object(const struct profile *profile, const struct line_row *line,
-                        struct line_accesses accesses, struct buffer *object)
+                        struct line_accesses accesses, enum id_rules rules, struct buffer *object)
 {
     const char *binary = profile_text(profile, line->object);
 
@@ -107,7 +120,7 @@ static void name_object(const struct profile *profile, const struct line_row *li
         break;
     case LINE_STATIC:
         buffer_append_text(object, "static data at ");
-        append_place(object, binary, line->index);
+        append_place(object, binary, rules, line->index);
         break;
     case LINE_FUNCTION:
         buffer_append_text(object, "memory used by ");
@@ -115,17 +128,21 @@ static void name_object(const struct profile *profile, const struct line_row *li
         break;
     case LINE_CODE:
         buffer_append_text(object, "memory used at ");
-        append_place(object, binary, line->index);
+        append_place(object, binary, rules, line->index);
         break;
     default:
-        buffer_append_text(object, profile_text(profile, line->name));
+        if (line->kind == LINE_SHARED_FILE && rules == ID_RULES_NOW) {
+            stable_name_append_path(object, profile_text(profile, line->name));
+        } else {
+            buffer_append_text(object, profile_text(profile, line->name));
+        }
         break;
     }
 }
 
 /* Users keep ids in suppressions files: what goes into this hash must never change. */
 static uint64_t hash_identity(const struct profile *profile, const struct line_row *line,
-                              const struct buffer *object)
+                              enum id_rules rules, const struct buffer *object)
 {
     uint64_t seed = line->kind << 1 | (line->evidence == EVIDENCE_INFERRED);
 
@@ -136,22 +153,18 @@ static uint64_t hash_identity(const struct profile *profile, const struct line_r
     }
     /* A shared file is one object, whichever programs map it. */
     if (line->kind != LINE_SHARED_FILE) {
-        seed ^= finding_id_program_key(profile_text(profile, line->object));
+        seed ^= hash_program(profile_text(profile, line->object), rules);
     }
     return XXH3_64bits_withSeed(buffer_text(object), object->size, seed);
 }
 
-bool finding_id_of_line(const struct profile *profile, enum line_span span, row_id line,
-                        struct buffer *object, uint64_t *key, struct error *error)
+bool finding_id_of_line(const struct profile *profile, const struct line_row *line,
+                        struct line_accesses accesses, enum id_rules rules, struct buffer *object,
+                        uint64_t *key, struct error *error)
 {
-    const struct line_row *row = profile_row(profile, line_span_table(TABLE_LINES, span), line);
-    struct line_accesses accesses;
-
-    accesses.rows =
-        profile_rows_of(profile, line_span_table(TABLE_ACCESSES, span), line, &accesses.count);
     buffer_truncate(object, 0);
-    name_object(profile, row, accesses, object);
-    *key = hash_identity(profile, row, object);
+    name_object(profile, line, accesses, rules, object);
+    *key = hash_identity(profile, line, rules, object);
     return buffer_check(object, error);
 }
 
@@ -166,10 +179,7 @@ struct finding_id_text finding_id_format(uint64_t key)
 
 uint64_t finding_id_program_key(const char *name)
 {
-    const char *suffix = strstr(name, ".so.");
-    bool has_version = suffix && isdigit((unsigned char)suffix[4]);
-
-    return XXH3_64bits(name, has_version ? (size_t)(suffix - name) + strlen(".so") : strlen(name));
+    return hash_program(name, ID_RULES_NOW);
 }
 
 uint64_t finding_id_host_key(const char *name)

@@ -16,17 +16,30 @@ struct finding_id_text {
     char text[FINDING_ID_DIGITS + 1];
 };
 
+/* How the names of files are taken. */
+enum id_rules {
+    ID_RULES_NOW,
+    ID_RULES_OF_FORMAT_2, /* as they were recorded: deleted, random or not */
+};
+
+struct line_accesses {
+    const struct access_row *rows;
+    size_t count;
+};
+
 /*
  * Replaces the contents of `object` with what the line's finding is called, and gives the finding's
- * key: a hash that is the same for all of its lines.
+ * key: a hash that is the same for all of its lines. Only the key of `line` is read.
  */
-MUST_CHECK bool finding_id_of_line(const struct profile *profile, enum line_span span, row_id line,
+MUST_CHECK bool finding_id_of_line(const struct profile *profile, const struct line_row *line,
+                                   struct line_accesses accesses, enum id_rules rules,
                                    struct buffer *object, uint64_t *key, struct error *error);
 
 /* The leading digits of a key: what users type. */
 struct finding_id_text finding_id_format(uint64_t key);
 
-/* A hash of a binary's short name without its version, so that libx.so.1.2 is libx.so.1.3. */
+/* A hash of a binary's short name without its version or " (deleted)", so that libx.so.1.2 is
+ * libx.so.1.3. */
 uint64_t finding_id_program_key(const char *name);
 
 uint64_t finding_id_host_key(const char *name);

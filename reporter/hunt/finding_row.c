@@ -1,5 +1,6 @@
 #include "reporter/hunt/finding_row.h"
 
+#include "reporter/hunt/code_use.h"
 #include "reporter/hunt/finding_facts.h"
 #include "reporter/hunt/wording.h"
 
@@ -31,6 +32,7 @@ static const struct table_column columns[] = {
     {.key = "p99_cycles"},
     {.key = "instances"},
     {.key = "line_count"},
+    {.key = "former_ids", .only = FORMAT_JSON},
     {.key = "suppressed_by", .only = FORMAT_JSON},
     {.key = "advice"},
     {.key = "naming", .only = FORMAT_JSON},
@@ -45,6 +47,48 @@ static const char *contention_key(const struct finding *finding)
     return finding->evidence == EVIDENCE_INFERRED ? "stalls" : "contended_loads";
 }
 
+static struct value former_id_list(struct document *document, const struct finding *finding)
+{
+    struct value list = value_empty_list();
+
+    for (size_t i = 0; i < finding->former_count; i++) {
+        document_append(document, &list, value_text(finding->formers[i].id.text));
+    }
+    return list;
+}
+
+static struct value chain_list(struct document *document, const char *chain)
+{
+    struct value list = value_empty_list();
+    struct chain_frame frame;
+
+    while (code_use_next_frame(document, &chain, &frame)) {
+        const struct member members[] = {
+            {"sym", value_known_text(frame.function)},
+            {"source", value_text(frame.source)},
+        };
+
+        document_append(document, &list, OBJECT_OF(document, members));
+    }
+    return list;
+}
+
+static struct value thread_list(struct document *document, const struct field_use *field)
+{
+    struct value list = value_empty_list();
+
+    for (size_t i = 0; i < field->thread_count; i++) {
+        const struct member members[] = {
+            {"name", value_text(field->threads[i].name)},
+            {"samples", value_count(field->threads[i].samples)},
+            {"writes", value_count(field->threads[i].writes)},
+        };
+
+        document_append(document, &list, OBJECT_OF(document, members));
+    }
+    return list;
+}
+
 static struct value code_list(struct document *document, const struct finding_facts *facts,
                               const struct field_use *field)
 {
@@ -56,6 +100,7 @@ static struct value code_list(struct document *document, const struct finding_fa
             {"sym", value_text(code->function)},
             {"dso", value_known_text(code->dso)},
             {"source", value_text(code->source)},
+            {"inlined", chain_list(document, code->chain)},
             {"callers", code_use_callers(document, facts->profile, code)},
             {contention_key(facts->finding), value_count(code->counts.contention)},
             {"reads", value_count(code->counts.reads)},
@@ -91,6 +136,7 @@ static struct value field_list(struct document *document, const struct finding_f
             {"bytes", value_known_count(field->bytes)},
             {"named_by", value_text(wording_naming_name(field->naming))},
             {"threads", value_count(field->most_threads)},
+            {"thread_names", in_full ? thread_list(document, field) : value_absent()},
             {contention_key(facts->finding), value_count(field->counts.contention)},
             {"reads", value_count(field->counts.reads)},
             {"writes", value_count(field->counts.writes)},
@@ -212,6 +258,7 @@ void finding_row_add(struct document *document, struct table *table,
         value_known_count(facts.p99_cycles),
         value_count(finding->instances),
         value_count(finding->line_count),
+        former_id_list(document, finding),
         finding->suppressed_by ? value_text(finding->suppressed_by) : absent,
         request.advice ? document_text_list(document, facts.advice.steps, facts.advice.count)
                        : absent,

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "common/util/text.h"
+#include "reporter/hunt/former_names.h"
+#include "reporter/hunt/stable_name.h"
 
 enum {
     SHORTEST_ID_PREFIX = 4,
@@ -109,7 +111,8 @@ static bool group_line(struct findings_builder *builder, row_id id, struct buffe
     const struct line_row *line = findings_line(findings, id);
     uint64_t key;
 
-    if (!finding_id_of_line(findings->profile, findings->span, id, object, &key, error)) {
+    if (!finding_id_of_line(findings->profile, line, findings_accesses_of(findings, id),
+                            ID_RULES_NOW, object, &key, error)) {
         return false;
     }
     struct finding_index *index = row_set_upsert(&findings->indexes, &key);
@@ -267,7 +270,11 @@ static bool find_code_dso(struct findings_builder *builder, struct finding *find
     if (finding->kind == LINE_SHARED_FILE || !*finding->dso) {
         finding->dso = *finding->code_dso ? finding->code_dso : "[unknown]";
     }
-    return true;
+    size_t length = stable_name_length(finding->dso);
+    if (finding->dso[length]) {
+        finding->dso = arena_strndup(&builder->findings->arena, finding->dso, length);
+    }
+    return finding->dso != NULL;
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -305,6 +312,9 @@ static bool build(struct findings_builder *builder, struct error *error)
         if (!cost_finding(builder, i) || !find_code_dso(builder, finding)) {
             return failure_memory(error);
         }
+        if (!former_names_find(findings, finding, error)) {
+            return false;
+        }
     }
     ARRAY_SORT(&builder->list, compare_findings);
     for (size_t i = 0; i < builder->list.count; i++) {
@@ -314,7 +324,7 @@ static bool build(struct findings_builder *builder, struct error *error)
     }
     findings->count = builder->list.count;
     findings->items = TAKE(builder->list.items);
-    return true;
+    return former_names_choose_heirs(findings, error);
 }
 
 bool findings_build(const struct profile *profile, enum line_span span, struct findings *findings,
@@ -363,18 +373,37 @@ const struct finding *findings_find(const struct findings *findings, uint64_t ke
     return index ? &findings->items[index->position] : NULL;
 }
 
+static bool is_wanted(const char *wanted, const char *id, const char *object)
+{
+    return strcmp(object, wanted) == 0 ||
+           (strlen(wanted) >= SHORTEST_ID_PREFIX && text_starts_with(id, wanted));
+}
+
+static bool was_wanted(const char *wanted, const struct finding *finding)
+{
+    for (size_t i = 0; i < finding->former_count; i++) {
+        if (is_wanted(wanted, finding->formers[i].id.text, finding->formers[i].object)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool findings_choose(const struct findings *findings, const char *wanted,
                      const struct finding **chosen, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer candidates = {0};
-    bool may_be_prefix = strlen(wanted) >= SHORTEST_ID_PREFIX;
+    bool formerly = true;
     size_t matches = 0;
 
     for (size_t i = 0; i < findings->count; i++) {
+        formerly &= !is_wanted(wanted, findings->items[i].id.text, findings->items[i].object);
+    }
+    for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
 
-        if (strcmp(finding->object, wanted) != 0 &&
-            !(may_be_prefix && text_starts_with(finding->id.text, wanted))) {
+        if (formerly ? !was_wanted(wanted, finding)
+                     : !is_wanted(wanted, finding->id.text, finding->object)) {
             continue;
         }
         *chosen = finding;

@@ -26,6 +26,16 @@ struct finding_line {
     double share; /* in the finding's unit */
 };
 
+/* What an earlier hitmap called a finding, or a part of it. */
+struct former_name {
+    uint64_t key;
+    struct finding_id_text id;
+    const char *object;
+    const char *dso;
+    uint64_t contention; /* that went by this name */
+    bool is_heir;        /* no finding has this id now, and none that ranks higher had it */
+};
+
 /* Everything that it points to belongs to its `struct findings`, or to the profile. */
 struct finding {
     uint64_t key;
@@ -49,6 +59,8 @@ struct finding {
     size_t line_count;
     const struct host_cost *costs; /* one for each host and sampler */
     size_t cost_count;
+    struct former_name *formers; /* most contention first */
+    size_t former_count;
     const char *suppressed_by; /* the rule that accepts it, or NULL */
 };
 
@@ -78,7 +90,8 @@ void findings_release(struct findings *findings);
 /* The finding with this key, or NULL. */
 const struct finding *findings_find(const struct findings *findings, uint64_t key);
 
-/* The finding with this id, this object or an id that starts so. Fails unless there is just one. */
+/* The finding with this id, this object or an id that starts so; failing those, the one that had
+ * it formerly. Fails unless there is just one. */
 MUST_CHECK bool findings_choose(const struct findings *findings, const char *wanted,
                                 const struct finding **chosen, struct error *error);
 
@@ -107,6 +120,15 @@ static inline const void *findings_rows_of(const struct findings *findings, enum
                                            row_id line, size_t *count)
 {
     return profile_rows_of(findings->profile, line_span_table(table, findings->span), line, count);
+}
+
+static inline struct line_accesses findings_accesses_of(const struct findings *findings,
+                                                        row_id line)
+{
+    struct line_accesses accesses;
+
+    accesses.rows = findings_rows_of(findings, TABLE_ACCESSES, line, &accesses.count);
+    return accesses;
 }
 
 const char *finding_evidence_name(enum evidence evidence); /* "measured" */

@@ -29,6 +29,11 @@ static bool advise_on_crowding(struct adviser *adviser)
     if (!hunt_line_is_crowded(adviser->line)) {
         return false;
     }
+    /* Elements that are named after their holder have no type of the program's to pad. */
+    if (strstr(adviser->finding->object, "[]") &&
+        adviser_on_array(adviser, &(field_set){.items = &field, .count = 1})) {
+        return true;
+    }
     if (field->member && field->member->holder_bytes) {
         size = document_printf(
             adviser->document, ", %s each,",

@@ -7,6 +7,11 @@
 #include "common/util/file.h"
 #include "common/util/text.h"
 
+/* A former name that less than this part of a finding had does not hide all the rest. */
+enum {
+    FORMER_PARTS = 10
+};
+
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -145,12 +150,26 @@ static bool fits(const char *pattern, const char *name)
     return strcmp(pattern, name) == 0 || (strpbrk(pattern, "*?") && fnmatch(pattern, name, 0) == 0);
 }
 
-static bool accepts(const struct suppression *rule, const struct finding *finding)
+static bool accepts_name(const struct suppression *rule, const char *id, const char *object,
+                         const char *dso)
 {
     if (rule->id) {
-        return strcasecmp(rule->id, finding->id.text) == 0;
+        return strcasecmp(rule->id, id) == 0;
     }
-    return fits(rule->object, finding->object) && (!rule->dso || fits(rule->dso, finding->dso));
+    return fits(rule->object, object) && (!rule->dso || fits(rule->dso, dso));
+}
+
+static bool accepts(const struct suppression *rule, const struct finding *finding)
+{
+    for (size_t i = 0; i < finding->former_count; i++) {
+        const struct former_name *former = &finding->formers[i];
+
+        if (former->contention >= finding->contention / FORMER_PARTS &&
+            accepts_name(rule, former->id.text, former->object, former->dso)) {
+            return true;
+        }
+    }
+    return accepts_name(rule, finding->id.text, finding->object, finding->dso);
 }
 
 void suppressions_apply(struct suppressions *suppressions, struct findings *findings)

@@ -124,9 +124,10 @@ static void append_derivations(struct buffer *text, struct field_uses fields)
         [NAMING_SYMBOL] = "the symbol table",
         [NAMING_VARIABLE] = "the DWARF of the static variable",
         [NAMING_REGISTER] = "the DWARF type of the instruction's base register",
-        [NAMING_FOLLOWED] = "DWARF types, following pointer loads in the function",
+        [NAMING_FOLLOWED] = "DWARF types, following pointers through the code",
         [NAMING_STACK] = "the DWARF of the function's frame",
         [NAMING_FILE] = "the shared file's path and offsets",
+        [NAMING_NEIGHBOUR] = "the type of a neighbouring access in the same line",
     };
     bool used[NAMING_COUNT] = {false};
     size_t count = 0;
@@ -192,7 +193,7 @@ const char *wording_use(struct document *document, const struct field_use *field
 const char *wording_naming_name(enum naming naming)
 {
     static const char *const names[NAMING_COUNT] = {
-        "none", "symbol", "variable", "register", "followed", "stack", "file",
+        "none", "symbol", "variable", "register", "followed", "stack", "file", "neighbour",
     };
 
     return names[naming];

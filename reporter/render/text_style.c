@@ -1,5 +1,7 @@
 #include "reporter/render/text_style.h"
 
+#include <string.h>
+
 #include "common/util/text.h"
 
 struct width_range {
@@ -61,6 +63,32 @@ size_t text_style_fit(const char *text, size_t size, size_t width)
         at += length;
     }
     return at;
+}
+
+void text_style_shorten(struct buffer *text, size_t width)
+{
+    static const char mark[] = "...";
+    const size_t mark_width = strlen(mark);
+    size_t whole = text_style_width(buffer_text(text), text->size);
+
+    if (whole <= width) {
+        return;
+    }
+    if (width <= mark_width) {
+        buffer_truncate(text, text_style_fit(buffer_text(text), text->size, width));
+        return;
+    }
+    size_t tail_width = (width - mark_width) / 2;
+    size_t head = text_style_fit(buffer_text(text), text->size, width - mark_width - tail_width);
+    size_t tail = text_style_fit(buffer_text(text), text->size, whole - tail_width);
+    /* A wide character may lie across that column. */
+    if (text_style_width(buffer_text(text) + tail, text->size - tail) > tail_width) {
+        tail = text_style_fit(buffer_text(text), text->size, whole - tail_width + 1);
+    }
+    /* What goes is wider than the mark, and so has at least as many bytes. */
+    memcpy(text->bytes + head, mark, mark_width);
+    memmove(text->bytes + head + mark_width, text->bytes + tail, text->size - tail);
+    buffer_truncate(text, head + mark_width + text->size - tail);
 }
 
 size_t text_style_append_cut(struct buffer *out, const char *text, size_t limit)

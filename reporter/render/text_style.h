@@ -10,6 +10,9 @@ size_t text_style_width(const char *text, size_t size);
 /* How many of the first `size` bytes fit in `width` columns. Never splits a character. */
 size_t text_style_fit(const char *text, size_t size, size_t width);
 
+/* Cuts the middle out of printable text that is wider than `width`, and puts "..." there. */
+void text_style_shorten(struct buffer *text, size_t width);
+
 /* Appends untrusted text, made printable and cut to `limit` columns. Returns its width. */
 size_t text_style_append_cut(struct buffer *out, const char *text, size_t limit);
 

@@ -42,8 +42,7 @@ static void format_cell(struct table_layout *layout, const struct placed_column 
     }
     value_append_display(text, value);
     if (placed->column->max_width) {
-        buffer_truncate(text,
-                        text_style_fit(buffer_text(text), text->size, placed->column->max_width));
+        text_style_shorten(text, placed->column->max_width);
     }
 }
 

@@ -199,6 +199,8 @@ def save_without_table(path, table):
     for kind, stored in third_party_reader.chunks(path.read_bytes()):
         if kind in (third_party_reader.ROWS + table, third_party_reader.ROWS + table + 7):
             continue
+        if kind == third_party_reader.END:  # it holds the later tables, which that header does not list
+            stored = zstandard.compress(b"")
         if kind == third_party_reader.HEADER:
             stored = zstandard.compress(field(1, 0) + field(2, tables & ~(1 << table + 7)))
         chunk = struct.pack("<III", kind, zstandard.frame_content_size(stored), len(stored)) + stored

@@ -186,7 +186,8 @@ static bool open_image(struct symbol_cache *symbols, const char *path, struct im
 
 int main(int argc, char **argv)
 {
-    const struct symbol_options options = {.symfs = "/"};
+    const char *root = "/";
+    const struct symbol_options options = {.symfs = {.items = &root, .count = 1}};
     struct symbol_cache *symbols = NULL;
     struct subject subject = {0};
     struct error error;

@@ -169,7 +169,7 @@ int main(int argc, char **argv)
             buildid_dir = argv[++i];
             options.buildid_dirs.count = 1;
         } else if (strcmp(argv[i], "--symfs") == 0) {
-            options.symfs = argv[++i];
+            options.symfs = (string_list){.items = (const char **)&argv[++i], .count = 1};
         } else if (strcmp(argv[i], "--kallsyms") == 0) {
             options.kallsyms = argv[++i];
         } else if (strcmp(argv[i], "--vmlinux") == 0) {

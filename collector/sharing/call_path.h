@@ -1,0 +1,56 @@
+/*
+ * The way from an access out to the program's own code: the functions that it was made in, the
+ * first of them that is not the library's, and the object that they were handed.
+ */
+#ifndef COLLECTOR_SHARING_CALL_PATH_H
+#define COLLECTOR_SHARING_CALL_PATH_H
+
+#include "collector/sharing/block_sums.h"
+
+/* One function, as it is in the binary. */
+struct path_step {
+    struct location location; /* of the access, or of the call or jump to the step before */
+    const struct inline_chain *chain;
+    enum library_role role;
+    bool passes_arguments; /* the step before got its argument registers as they are here */
+};
+
+/* In the arena that it was found with. */
+struct call_path {
+    struct path_step *steps; /* the first makes the access */
+    size_t count;
+    const struct path_step *own; /* the first with code of the program's own, or NULL */
+};
+
+MUST_CHECK bool call_path_find(struct block_sums *sums, const struct site_sum *site,
+                               struct arena *arena, struct call_path *path, struct error *error);
+
+/* The position in its chain of the innermost frame that is the program's own; else the count. */
+size_t path_step_own_frame(const struct path_step *step);
+
+/* The name of a frame of its chain, or of the whole function if there is no such frame; or NULL. */
+const char *path_step_function(const struct path_step *step, size_t frame);
+
+/* The outermost function in it that is the program's own, or NULL if that has no name. */
+const char *path_step_own_function(const struct path_step *step);
+
+/* What an access is part of, and which step's code says so. */
+struct path_object {
+    struct typed_place place;
+    const struct path_step *step;
+};
+
+/*
+ * Goes out through the callers until one of them knows the memory by a type of the program's own.
+ * Failing that, gives the largest of the library's types or a scalar one, or none.
+ */
+MUST_CHECK bool call_path_find_object(struct type_cache *types, const struct call_path *path,
+                                      struct path_object *object, struct error *error);
+
+/* Whether it is a struct or a holder of the program's own, and so may name a finding. */
+static inline bool call_path_is_own_type(const struct data_type *type)
+{
+    return type && data_type_is_aggregate(type) && !data_type_role(type);
+}
+
+#endif

@@ -1,0 +1,157 @@
+#include "collector/unwind/unwind.h"
+
+#include <dwarf.h>
+#include <elf.h>
+
+#include "collector/code/decode.h"
+
+enum {
+    NO_PERF_REGISTER = 64
+};
+
+/* The bits of perf's register mask. */
+static const struct perf_registers {
+    uint16_t elf_machine;
+    uint8_t instruction_pointer;
+    uint8_t stack_pointer;
+    uint8_t frame_pointer;
+    uint8_t link;
+} perf_registers[] = {
+    {EM_X86_64, 8, 7, 6, NO_PERF_REGISTER},
+    {EM_AARCH64, 32, 31, 29, 30},
+};
+
+/* arm64 keeps a signature in the bits above a return address. */
+#define USER_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+static bool narrow_offset(uint64_t number, int32_t *offset)
+{
+    *offset = (int32_t)number;
+    return *offset == (int64_t)number;
+}
+
+/* Where a register was saved, or 0 if it was not. False for any other rule. */
+static bool read_saved_offset(Dwarf_Frame *frame, int number, int32_t *offset)
+{
+    Dwarf_Op room[3];
+    Dwarf_Op *operations;
+    size_t count;
+
+    *offset = 0;
+    if (dwarf_frame_register(frame, number, room, &operations, &count) != 0) {
+        return false;
+    }
+    return count == 0 ||
+           (count == 2 && operations[0].atom == DW_OP_call_frame_cfa &&
+            operations[1].atom == DW_OP_plus_uconst && narrow_offset(operations[1].number, offset));
+}
+
+static struct unwind_rule read_rule(Dwarf_Frame *frame, const struct architecture *architecture)
+{
+    const struct unwind_rule stop = {.base = UNWIND_STOP};
+    struct unwind_rule rule = stop;
+    int return_address = dwarf_frame_info(frame, NULL, NULL, NULL);
+    Dwarf_Op *operations;
+    size_t count;
+
+    if (return_address < 0 || dwarf_frame_cfa(frame, &operations, &count) != 0 || count != 1 ||
+        operations->atom != DW_OP_bregx ||
+        !narrow_offset(operations->number2, &rule.frame_offset) ||
+        !read_saved_offset(frame, return_address, &rule.return_address_offset) ||
+        !read_saved_offset(frame, architecture->frame_pointer, &rule.frame_pointer_offset)) {
+        return stop;
+    }
+    if (operations->number == architecture->stack_pointer) {
+        rule.base = UNWIND_FROM_STACK_POINTER;
+    } else if (operations->number == architecture->frame_pointer) {
+        rule.base = UNWIND_FROM_FRAME_POINTER;
+    }
+    return rule;
+}
+
+struct unwind_rule unwind_rule_at(struct image *image, uint64_t address)
+{
+    const struct architecture *architecture =
+        image ? decode_architecture_of(image_elf_machine(image)) : NULL;
+    struct unwind_rule rule = {.base = UNWIND_STOP};
+
+    if (!architecture) {
+        return rule;
+    }
+    (void)image_lock_dwarf(image);
+    AUTO_FREE Dwarf_Frame *frame = image_call_frame_at(image, address);
+    if (frame) {
+        rule = read_rule(frame, architecture);
+    }
+    image_unlock_dwarf(image);
+    return rule;
+}
+
+/* 0 if it was not sampled. */
+static uint64_t sampled_register(uint64_t mask, const uint64_t *registers, uint8_t number)
+{
+    uint64_t bit = number < NO_PERF_REGISTER ? UINT64_C(1) << number : 0;
+
+    return mask & bit ? registers[__builtin_popcountll(mask & (bit - 1))] : 0;
+}
+
+bool unwind_start(uint16_t elf_machine, uint64_t mask, const uint64_t *registers,
+                  const uint64_t *stack, size_t stack_words, struct unwind_frame *frame)
+{
+    for (size_t i = 0; i < LENGTH_OF(perf_registers); i++) {
+        const struct perf_registers *bits = &perf_registers[i];
+
+        if (bits->elf_machine == elf_machine) {
+            *frame = (struct unwind_frame){
+                .address = sampled_register(mask, registers, bits->instruction_pointer),
+                .stack_pointer = sampled_register(mask, registers, bits->stack_pointer),
+                .frame_pointer = sampled_register(mask, registers, bits->frame_pointer),
+                .link = sampled_register(mask, registers, bits->link),
+                .stack = stack,
+                .stack_words = stack_words,
+            };
+            frame->stack_start = frame->stack_pointer;
+            return frame->address && frame->stack_pointer;
+        }
+    }
+    return false;
+}
+
+static bool read_word(const struct unwind_frame *frame, uint64_t address, uint64_t *word)
+{
+    uint64_t offset = address - frame->stack_start;
+
+    if (offset % sizeof(uint64_t) || offset / sizeof(uint64_t) >= frame->stack_words) {
+        return false;
+    }
+    *word = frame->stack[offset / sizeof(uint64_t)];
+    return true;
+}
+
+bool unwind_step(struct unwind_frame *frame, const struct unwind_rule *rule)
+{
+    if (rule->base <= UNWIND_STOP) {
+        return false;
+    }
+    uint64_t base =
+        rule->base == UNWIND_FROM_STACK_POINTER ? frame->stack_pointer : frame->frame_pointer;
+    uint64_t frame_address = base + (uint64_t)rule->frame_offset;
+    uint64_t return_address = frame->link;
+
+    if (frame_address < frame->stack_pointer ||
+        (rule->return_address_offset &&
+         !read_word(frame, frame_address + (uint64_t)rule->return_address_offset,
+                    &return_address))) {
+        return false;
+    }
+    /* Below the stack pointer, an epilogue has restored it and the rule has not caught up. */
+    uint64_t saved_at = frame_address + (uint64_t)rule->frame_pointer_offset;
+    if (rule->frame_pointer_offset && saved_at >= frame->stack_pointer &&
+        !read_word(frame, saved_at, &frame->frame_pointer)) {
+        frame->frame_pointer = 0;
+    }
+    frame->address = return_address & USER_ADDRESS_MASK;
+    frame->stack_pointer = frame_address;
+    frame->link = 0;
+    return frame->address != 0;
+}
