@@ -41,7 +41,7 @@ struct lanes {
     size_t thread_count;
 };
 
-_Static_assert((size_t)LANE_COUNT *LANE_THREAD_LIMIT <= WORKER_LIMIT,
+_Static_assert((size_t)LANE_COUNT *LANE_THREAD_LIMIT <= SHARD_WORKER_LIMIT,
                "a repair must know every worker");
 
 static void enqueue(struct job_queue *queue, struct job *job)

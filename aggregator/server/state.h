@@ -44,7 +44,7 @@ enum meter {
 };
 
 enum {
-    WORKER_LIMIT = 16
+    SHARD_WORKER_LIMIT = 16
 };
 
 /* The cluster as the shard's config has it. */
@@ -70,7 +70,7 @@ struct shard_state {
     /* Workers share it while they use the store. A repair takes it, and closes their connections.
      */
     pthread_rwlock_t store_in_use;
-    struct store *worker_stores[WORKER_LIMIT];
+    struct store *worker_stores[SHARD_WORKER_LIMIT];
     size_t worker_count;
 
     pthread_mutex_t lock; /* for the rest */

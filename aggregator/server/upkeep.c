@@ -67,7 +67,10 @@ static bool expire(struct upkeep *upkeep, struct error *error)
     if (!retention_apply(upkeep->state, &upkeep->store, error)) {
         return false;
     }
-    upkeep->next_expiry_ns = timestamp_monotonic() + retention_pause_ns(retain_ns);
+    /* An expiry that waits is looked at often, since the clock may be put right. */
+    uint64_t longest_ns = meter_read(upkeep->state, METER_EXPIRY_WAITING) ? MINUTE_NS : UINT64_MAX;
+    upkeep->next_expiry_ns =
+        timestamp_monotonic() + min_u64(retention_pause_ns(retain_ns), longest_ns);
     return true;
 }
 

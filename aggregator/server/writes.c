@@ -160,11 +160,14 @@ bool operation_note_locations(struct lane_worker *worker, struct job *job, struc
 
     for (size_t i = 0; i < request->n_locations; i++) {
         const Wire__HostLocation *told = request->locations[i];
-        struct host_location location = {told->shard,
-                                         told->host,
-                                         {told->labels.data, told->labels.len},
-                                         told->filed_ns,
-                                         {told->run, told->serial}};
+        struct host_location location = {
+            .shard = told->shard,
+            .host = told->host,
+            .labels = {told->labels.data, told->labels.len},
+            .filed_ns = told->filed_ns,
+            .first_ns = told->has_first_ns ? told->first_ns : told->filed_ns,
+            .receipt = {told->run, told->serial},
+        };
 
         if (!locations_add(&worker->store, &location, error)) {
             return false;

@@ -7,8 +7,8 @@ static bool add_receipt(struct store *store, const struct host_location *locatio
                         uint64_t filed_ns, struct error *error)
 {
     AUTO_STATEMENT struct statement insert = statement_prepare(
-        store, "INSERT INTO receipts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7) ON CONFLICT DO UPDATE"
-               " SET first_ns = min(first_ns, ?6), last_ns = max(last_ns, ?6),"
+        store, "INSERT INTO receipts VALUES (?1, ?2, ?3, ?4, ?5, ?8, ?6, ?7) ON CONFLICT DO UPDATE"
+               " SET first_ns = min(first_ns, ?8), last_ns = max(last_ns, ?6),"
                " last_serial = max(last_serial, ?7)");
 
     statement_bind_number(&insert, location->shard);
@@ -18,6 +18,7 @@ static bool add_receipt(struct store *store, const struct host_location *locatio
     statement_bind_blob(&insert, location->labels.bytes, location->labels.size);
     statement_bind_number(&insert, filed_ns);
     statement_bind_number(&insert, min_u64(location->receipt.last_serial, INT64_MAX));
+    statement_bind_number(&insert, min_u64(location->first_ns, filed_ns));
     return statement_run(&insert, error);
 }
 

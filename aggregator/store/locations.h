@@ -17,6 +17,7 @@ struct host_location {
     const char *host;
     struct blob labels; /* packed, as in identity.h */
     uint64_t filed_ns;
+    uint64_t first_ns;  /* of the recordings that the receipt stands for */
     struct run receipt; /* zeros if the shard or the collector was too old to give it */
 };
 

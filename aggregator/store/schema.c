@@ -121,10 +121,7 @@ bool store_upgrade_schema(struct store *store, struct error *error)
 
 static bool create_tables(struct store *store, struct error *error)
 {
-    return store_execute(store,
-                         "PRAGMA page_size = " TEXT_OF(
-                             STORE_PAGE_BYTES) "; PRAGMA auto_vacuum = INCREMENTAL;",
-                         error) &&
+    return store_execute(store, "PRAGMA auto_vacuum = INCREMENTAL", error) &&
            store_begin_writing(store, error) &&
            store_end(store, store_execute(store, tables, error), error);
 }
@@ -136,7 +133,9 @@ bool store_ensure_schema(struct store *store, bool may_create, struct error *err
     uint64_t version;
     uint64_t objects;
 
-    if (!store_number(store, "PRAGMA application_id", &application, error) ||
+    /* For a new file, and for one whose header is lost: SQLite needs it to write the log back. */
+    if (!store_execute(store, "PRAGMA page_size = " TEXT_OF(STORE_PAGE_BYTES), error) ||
+        !store_number(store, "PRAGMA application_id", &application, error) ||
         !store_number(store, "PRAGMA user_version", &version, error)) {
         return false;
     }

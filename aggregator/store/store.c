@@ -43,6 +43,7 @@ static bool connect_database(struct store *store, enum store_access access, stru
     }
     if (sqlite3_open_v2(path, &store->database, flags, NULL) != SQLITE_OK ||
         sqlite3_busy_timeout(store->database, BUSY_TIMEOUT_MS) != SQLITE_OK) {
+        store_note_result(store, sqlite3_errcode(store->database)); /* opening reads the header */
         return failure(error, "%s: %s", path, sqlite3_errmsg(store->database));
     }
     return store_ensure_schema(store, access == STORE_CREATE, error) &&
@@ -97,8 +98,8 @@ bool store_claim_folder(const char *folder, int *lock, struct error *error)
 
 void store_note_result(struct store *store, int result)
 {
-    bool is_unreadable =
-        result == SQLITE_IOERR && sqlite3_extended_errcode(store->database) == SQLITE_IOERR_READ;
+    int detail = result == SQLITE_IOERR ? sqlite3_extended_errcode(store->database) : 0;
+    bool is_unreadable = detail == SQLITE_IOERR_READ || detail == SQLITE_IOERR_CORRUPTFS;
 
     store->is_damaged |= result == SQLITE_CORRUPT || result == SQLITE_NOTADB || is_unreadable;
 }

@@ -63,7 +63,7 @@ static int accept_loss(const struct cluster_status *status, const struct survey_
         command_warn("shard %u: %s", number, buffer_text(&names));
         (void)printf("Accepted the loss on shard %u. Reports no longer mention it.\n", number);
     } else {
-        (void)printf("The other shards know of no loss on shard %u.\n", number);
+        (void)printf("The cluster knows of no loss on shard %u.\n", number);
     }
     if (survey_down_count(status->survey) + survey_down_count(&status->losses.witnesses) > 0) {
         command_warn("a shard that did not answer may know of more, so run this again");

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "collector/spool/last_receipt.h"
 #include "collector/spool/spool.h"
 #include "common/cluster/backoff.h"
 #include "common/cluster/host_locations.h"
@@ -192,6 +193,10 @@ static void settle_delivered(struct sender *sender, const struct outgoing_profil
         note_unfinished(sender, &error);
     }
     host_locations_note(&sender->locations, outgoing->shard, &outgoing->info, receipt);
+    if (sender->options.spool && sender->options.config->shards.count == 1) {
+        last_receipt_update(sender->options.spool, sender->client, outgoing->shard, &outgoing->info,
+                            receipt);
+    }
 }
 
 static void set_aside(struct sender *sender, const struct outgoing_profile *outgoing,

@@ -38,7 +38,7 @@ bool losses_find(const struct survey *survey, const struct selection *selection,
             histories[request.n_histories++] = history;
         }
     }
-    return request.n_shards < 2 ||
+    return request.n_shards == 0 ||
            (survey_ask(&losses->witnesses, &call, error) &&
             missing_hosts_add_replies(&losses->hosts, &losses->witnesses, error));
 }

@@ -1,5 +1,5 @@
 /*
- * Finding the shards that were emptied or rolled back. Each shard tells its history, and the others
+ * Finding the shards that were emptied or rolled back. Each shard tells its history, and all
  * compare that with the receipts that collectors have passed on to them. A client keeps no state.
  */
 #ifndef COMMON_CLUSTER_LOSSES_H

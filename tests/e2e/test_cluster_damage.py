@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from cluster import SOAK, Cluster, wait_for, write_fleet, write_recording
-from harness import hitmap, run
+from harness import ROOT, hitmap, run
 
 SECTOR, PAGE = 4096, 16384
 ROLLING_UP = ("--rollup-batch", 4)
@@ -121,6 +121,23 @@ def test_each_sector_in_turn(sound, tmp_path, when):
     assert repairs > 0 and 0 < costly < len(used)
 
 
+def test_a_sector_that_fails_to_read_is_repaired_too(sound, tmp_path):
+    library = tmp_path / "failing_sector.so"
+    run("cc", "-shared", "-fPIC", "-o", library, ROOT / "tests/programs/failing_sector.c")
+    with Cluster(tmp_path, start=False) as cluster:
+        store = install(sound, cluster)
+        roots = query(store, "SELECT rootpage FROM sqlite_schema WHERE name IN ('recordings', 'profiles', 'rollups')")
+        for page in 1, 2, *(root for root, in roots):
+            store = install(sound, cluster)
+            cluster.launcher = ("env", f"LD_PRELOAD={library}", f"FAILING_INODE={store.stat().st_ino}",
+                                f"FAILING_OFFSET={(page - 1) * PAGE}",
+                                f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0")
+            cluster.start()
+            assert (cluster.data() / "shard.db.damaged-1").exists(), page
+            cluster.assert_holds(sound.profiles.values())
+            cluster.stop()
+
+
 @pytest.mark.parametrize("name", ["recordings", "rollups"])
 def test_check_repairs_a_stopped_shard_and_keeps_the_old_file(sound, tmp_path, name):
     with Cluster(tmp_path, start=False) as cluster:
@@ -133,6 +150,20 @@ def test_check_repairs_a_stopped_shard_and_keeps_the_old_file(sound, tmp_path, n
         assert (cluster.data() / "shard.db.damaged-1").read_bytes() == damaged
         cluster.start()
         cluster.assert_holds(sound.profiles.values())
+
+
+def test_a_repair_keeps_what_a_killed_shard_left_in_its_log(sound, tmp_path):
+    late = write_recording(tmp_path, "late")
+    with Cluster(tmp_path, start=False) as cluster:
+        store = install(sound, cluster)
+        cluster.start()
+        cluster.send([late])
+        cluster.kill()
+        assert (cluster.data() / "shard.db-wal").stat().st_size > 0
+        zero(store, 0, 8)
+        cluster.start()
+        assert "repaired the store" in cluster.log()
+        cluster.assert_holds([late, *sound.profiles.values()])
 
 
 def test_an_entry_and_its_profile_lost_together_are_still_named(sound, tmp_path):

@@ -79,6 +79,29 @@ def test_going_back_to_a_backup_names_only_what_came_after_it(tmp_path, way):
         cluster.assert_holds(first + without(second, lost) + third)
 
 
+def test_a_lone_shard_learns_of_its_loss_from_a_spool(tmp_path):
+    days = [write_fleet(tmp_path / "recordings", 1, number=day, start=FIRST_DAY + day * DAY) for day in range(4)]
+    spooling = "--spool", tmp_path / "spool"
+    with Cluster(tmp_path) as cluster:
+        for day in days[:2]:
+            cluster.send(day, *spooling)
+            cluster.kill()
+            cluster.start()
+        cluster.assert_holds(days[0] + days[1])
+        cluster.stop()
+        shutil.rmtree(cluster.data())
+        cluster.start()
+        cluster.send(days[2], *spooling)
+        assert cluster.json("hunt", "--until", "2026-01-02", status=3)["missing"][0].endswith("missing hosts: web-0")
+        cluster.assert_holds(days[2], "--since", "2026-01-03")
+        cluster.manage("accept-loss", 0)
+        cluster.assert_holds(days[2])
+    (tmp_path / "other").mkdir()
+    with Cluster(tmp_path / "other") as other:
+        other.send(days[3], *spooling)
+        other.assert_holds(days[3])
+
+
 def test_kills_forgetting_and_replacing_are_no_loss(tmp_path):
     recordings = write_fleet(tmp_path / "recordings", 6)
     with Cluster(tmp_path, 2) as cluster:
