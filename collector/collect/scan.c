@@ -66,8 +66,8 @@ static bool scanner_init(struct scanner *scanner, struct worker *worker, struct 
         return failure_memory(error);
     }
     bool wants_stacks = scanner->wants_hists && worker->profile->has.dimensions & DIMENSION_STACK;
-    unsigned extras =
-        (wants_stacks ? SAMPLE_STACKS : 0U) | (scanner->infers ? SAMPLE_REGISTERS : 0U);
+    unsigned extras = (wants_stacks ? SAMPLE_STACKS : 0U) |
+                      (scanner->infers ? SAMPLE_REGISTERS | SAMPLE_USER_STACKS : 0U);
     return sample_reader_new(collection->recording, extras, &scanner->reader, error);
 }
 

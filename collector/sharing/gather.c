@@ -1,5 +1,7 @@
 #include "collector/sharing/gather.h"
 
+#include <string.h>
+
 #include "collector/sharing/inferred.h"
 #include "common/util/parallel.h"
 #include "common/util/row_set_sort.h"
@@ -113,22 +115,32 @@ static void keep_later_name(const char **name, uint64_t *time_ns, const char *ot
     }
 }
 
-static void add_nearest_caller(struct callers *callers, uint64_t return_address)
+/* Makes a sample's callers those of an access that it implies in another function. */
+static void shift_callers(struct callers *callers, const struct inferred_access *access)
 {
-    for (size_t i = NEAREST_CALLERS - 1; i > 0; i--) {
-        callers->addresses[i] = callers->addresses[i - 1];
+    uint64_t *addresses = callers->addresses;
+    size_t moved_bytes = (CALLER_LIMIT - 1) * sizeof(*addresses);
+
+    /* A chain of frame pointers lacks a leaf's caller, and LBR has the call itself. */
+    if (access->returned_to && (addresses[0] == access->returned_to || callers->are_calls)) {
+        memmove(addresses, addresses + 1, moved_bytes);
+        addresses[CALLER_LIMIT - 1] = 0;
+        callers->modes >>= 8;
     }
-    callers->addresses[0] = return_address;
-    callers->modes =
-        (callers->modes << 8 | PERF_RECORD_MISC_USER) & ~(UINT64_MAX << 8 * NEAREST_CALLERS);
+    if (access->return_address) {
+        memmove(addresses + 1, addresses, moved_bytes);
+        addresses[0] = access->return_address;
+        callers->modes =
+            (callers->modes << 8 | PERF_RECORD_MISC_USER) & ~(UINT64_MAX << 8 * CALLER_LIMIT);
+    }
 }
 
 /*
  * `kept` comes with the access and its block. This adds when, and by whom, and stores it.
- * `return_address` is 0 unless the access is in a function that the sampled one calls.
+ * `inferred` is NULL for a hardware sample.
  */
 static inline bool keep_sample(struct gatherer *gatherer, const struct sample *sample,
-                               struct kept_sample *kept, uint64_t return_address,
+                               struct kept_sample *kept, const struct inferred_access *inferred,
                                struct error *error)
 {
     const struct thread_state *thread = &worker_thread(gatherer->worker, sample)->state;
@@ -144,8 +156,8 @@ static inline bool keep_sample(struct gatherer *gatherer, const struct sample *s
         !stacks_find_callers(gatherer->worker, sample, key.space, &key.callers, error)) {
         return false;
     }
-    if (return_address) {
-        add_nearest_caller(&key.callers, return_address);
+    if (inferred) {
+        shift_callers(&key.callers, inferred);
     }
     struct seen_context *context = row_set_upsert(&gatherer->contexts, &key);
     if (!context || gatherer->contexts.count > UINT32_MAX / WORKER_LIMIT) {
@@ -258,7 +270,7 @@ static bool gather_samples(void *context, const struct sample_batch *batch, stru
                 .block = block->number,
             };
 
-            if (!keep_sample(gatherer, sample, &kept, 0, error)) {
+            if (!keep_sample(gatherer, sample, &kept, NULL, error)) {
                 return false;
             }
         }
@@ -291,7 +303,7 @@ static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
             .atomic = access->atomic,
             .block = block->number,
         };
-        if (!keep_sample(gatherer, sample, &kept, access->return_address, error)) {
+        if (!keep_sample(gatherer, sample, &kept, access, error)) {
             return false;
         }
     }

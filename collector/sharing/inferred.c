@@ -95,6 +95,8 @@ struct timer_sample {
     const struct sample *sample;
     space_id space;
     struct inferred_accesses *accesses;
+    uint64_t ip; /* the sample's, and then where its function returns to */
+    bool after_return;
 };
 
 static void add_access(const struct timer_sample *timer, const struct stall_access *access,
@@ -107,8 +109,9 @@ static void add_access(const struct timer_sample *timer, const struct stall_acce
 
     *added = (struct inferred_access){
         .address = address,
-        .ip = sample->ip + (uint64_t)access->code_distance,
-        .return_address = access->in_callee ? sample->ip + (uint64_t)access->call_distance : 0,
+        .returned_to = timer->after_return ? timer->ip : 0,
+        .ip = timer->ip + (uint64_t)access->code_distance,
+        .return_address = access->in_callee ? timer->ip + (uint64_t)access->call_distance : 0,
         .block =
             block_key_of(timer->worker->collection, sample->mode, timer->space, mapping, address),
         .operand = {access->width_bytes, access->reads, access->writes},
@@ -139,6 +142,19 @@ static void add_implied(const struct timer_sample *timer, const struct stall_acc
     }
 }
 
+static void add_all_implied(const struct timer_sample *timer, const struct stall_recipe *recipe,
+                            const struct expression_inputs *inputs)
+{
+    uint64_t address;
+
+    for (size_t i = 0; i < recipe->implied_count; i++) {
+        if (stall_implied_address(recipe, &recipe->implied[i], inputs, &address) &&
+            is_user_address(address)) {
+            add_implied(timer, &recipe->implied[i], address);
+        }
+    }
+}
+
 static enum stall_obstacle add_accesses(const struct timer_sample *timer,
                                         const struct stall_recipe *recipe,
                                         const struct expression_inputs *inputs)
@@ -152,13 +168,52 @@ static enum stall_obstacle add_accesses(const struct timer_sample *timer,
     if (!obstacle) {
         add_access(timer, &recipe->stalled, address, INFERRED_STALL);
     }
-    for (size_t i = 0; i < recipe->implied_count; i++) {
-        if (stall_implied_address(recipe, &recipe->implied[i], inputs, &address) &&
-            is_user_address(address)) {
-            add_implied(timer, &recipe->implied[i], address);
-        }
-    }
+    add_all_implied(timer, recipe, inputs);
     return obstacle;
+}
+
+/* A loop may spend all its time in a function that it calls, and store the result itself. */
+static bool add_callers_accesses(struct inferrer *inferrer, struct timer_sample timer,
+                                 const struct stall_recipe *recipe, struct expression_inputs inputs,
+                                 struct error *error)
+{
+    const struct sample *sample = timer.sample;
+    struct caller_state caller;
+
+    if (!stall_return_to(recipe, &inputs, &caller) ||
+        !worker_mapping(timer.worker, timer.space, caller.address, sample->time_ns)->mapping) {
+        return true;
+    }
+    const struct code *code =
+        code_at(timer.worker, sample->mode, timer.space, caller.address, sample->time_ns, error);
+    recipe = code ? find_recipe(inferrer, code, error) : NULL;
+    if (!recipe) {
+        return false;
+    }
+    timer.ip = caller.address;
+    timer.after_return = true;
+    inputs.load_bias = caller.address - code->location.address;
+    inputs.register_mask = caller.register_mask;
+    inputs.registers = caller.registers;
+    if (recipe->follows_call) {
+        add_all_implied(&timer, recipe, &inputs);
+    }
+    return true;
+}
+
+static bool learn_words(struct known_words *words, const struct timer_sample *timer,
+                        const struct stall_recipe *recipe, const struct expression_inputs *inputs,
+                        struct error *error)
+{
+    const struct sample *sample = timer->sample;
+    bool has_stack =
+        !expression_evaluate(recipe->nodes, recipe->stack_pointer, inputs, &words->stack_address);
+
+    words->thread = (uint64_t)timer->space << 32 | (uint32_t)sample->tid;
+    words->time_ns = sample->time_ns;
+    words->stack = sample->user_registers + __builtin_popcountll(inputs->register_mask);
+    words->stack_words = has_stack ? sample->user_stack_words : 0;
+    return known_words_learn(words, recipe, inputs, error);
 }
 
 bool inferrer_find_accesses(struct inferrer *inferrer, const struct sample *sample, space_id space,
@@ -183,7 +238,7 @@ bool inferrer_find_accesses(struct inferrer *inferrer, const struct sample *samp
     if (!recipe) {
         return false;
     }
-    const struct timer_sample timer = {worker, sample, space, accesses};
+    const struct timer_sample timer = {worker, sample, space, accesses, sample->ip, false};
     const struct expression_inputs inputs = {
         .load_bias = sample->ip - code->location.address,
         .register_mask = event->user_register_mask,
@@ -191,13 +246,11 @@ bool inferrer_find_accesses(struct inferrer *inferrer, const struct sample *samp
         .find_word = known_words_find,
         .context = &inferrer->words,
     };
-    inferrer->words.thread = (uint64_t)space << 32 | (uint32_t)sample->tid;
-    inferrer->words.time_ns = sample->time_ns;
-    if (!known_words_learn(&inferrer->words, recipe, &inputs, error)) {
+    if (!learn_words(&inferrer->words, &timer, recipe, &inputs, error)) {
         return false;
     }
     inferrer->outcomes[add_accesses(&timer, recipe, &inputs)]++;
-    return true;
+    return add_callers_accesses(inferrer, timer, recipe, inputs, error);
 }
 
 static bool add_block(struct row_set *blocks, const struct stalled_block *more, struct error *error)

@@ -30,7 +30,9 @@ void inferrer_release(struct inferrer *inferrer);
 struct inferred_access {
     uint64_t address;
     uint64_t ip;
-    uint64_t return_address; /* if it is in a function that the sampled one calls; else 0 */
+    uint64_t returned_to; /* if it is implied there, where the sampled function returns; else 0 */
+    uint64_t
+        return_address; /* if it is in a function that is called from there, or near the sample */
     struct block_key block;
     struct memory_operand operand;
     enum inference inference;
@@ -40,7 +42,7 @@ struct inferred_access {
 /* What one timer sample shows. The access that it waited for, if that is known, comes first. */
 struct inferred_accesses {
     size_t count;
-    struct inferred_access items[1 + STALL_IMPLIED_LIMIT];
+    struct inferred_access items[1 + 2 * STALL_IMPLIED_LIMIT];
 };
 
 static inline bool inferred_has_stall(const struct inferred_accesses *accesses)

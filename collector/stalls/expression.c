@@ -40,17 +40,24 @@ static expression add_unary(struct expression_builder *builder, enum node_kind k
     return add_node(builder, node);
 }
 
-expression expression_register(struct expression_builder *builder,
-                               const struct architecture *architecture, uint8_t number)
+unsigned expression_perf_register(const struct architecture *architecture, unsigned number)
 {
     /* perf orders them ax, bx, cx, dx, and has the segment registers before r8. */
     static const uint8_t x86[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23};
 
     if (architecture->elf_machine != EM_X86_64) {
-        return add_unary(builder, NODE_REGISTER, EXPRESSION_ZERO, number);
+        return number;
     }
-    return number < LENGTH_OF(x86) ? add_unary(builder, NODE_REGISTER, EXPRESSION_ZERO, x86[number])
-                                   : EXPRESSION_UNKNOWN;
+    return number < LENGTH_OF(x86) ? x86[number] : NO_REGISTER;
+}
+
+expression expression_register(struct expression_builder *builder,
+                               const struct architecture *architecture, uint8_t number)
+{
+    unsigned in_perf = expression_perf_register(architecture, number);
+
+    return in_perf == NO_REGISTER ? EXPRESSION_UNKNOWN
+                                  : add_unary(builder, NODE_REGISTER, EXPRESSION_ZERO, in_perf);
 }
 
 expression expression_plus(struct expression_builder *builder, expression value, uint64_t constant)

@@ -35,7 +35,8 @@ struct expression_builder {
     struct expression_node nodes[EXPRESSION_NODE_LIMIT];
 };
 
-/* `number` is as in instruction.h. */
+/* In both, `number` is as in instruction.h. NO_REGISTER if the machine has no such register. */
+unsigned expression_perf_register(const struct architecture *architecture, unsigned number);
 expression expression_register(struct expression_builder *builder,
                                const struct architecture *architecture, uint8_t number);
 expression expression_plus(struct expression_builder *builder, expression value, uint64_t constant);

@@ -61,10 +61,27 @@ bool known_words_learn(struct known_words *known, const struct stall_recipe *rec
     return true;
 }
 
+static bool find_on_stack(const struct known_words *known, uint64_t address, uint64_t width_bytes,
+                          uint64_t *word)
+{
+    uint64_t offset = address - known->stack_address;
+
+    if (offset / sizeof(uint64_t) >= known->stack_words || offset % width_bytes) {
+        return false;
+    }
+    *word = known->stack[offset / sizeof(uint64_t)] >> 8 * (offset % sizeof(uint64_t));
+    *word = width_bytes == sizeof(uint32_t) ? (uint32_t)*word : *word;
+    return true;
+}
+
 bool known_words_find(const void *context, uint64_t address, uint64_t width_bytes, uint64_t *word)
 {
     const struct known_words *known = context;
     const uint64_t key[] = {known->thread, address, width_bytes};
+
+    if (find_on_stack(known, address, width_bytes, word)) {
+        return true;
+    }
     const struct known_word *found = row_set_find(&known->words, key);
 
     if (!found || found->varies || found->samples < AGREEING_SAMPLES ||

@@ -1,6 +1,7 @@
 /*
- * Words of memory that a thread's recent samples showed, always with the same value. A load that
- * overwrites its address register, as in p = p->next, can be traced back through these.
+ * Words of memory in a sample's copy of the stack, or that its thread's recent samples showed,
+ * always with the same value. A load that overwrites its address register, as in p = p->next, can
+ * be traced back through these.
  */
 #ifndef COLLECTOR_STALLS_KNOWN_WORDS_H
 #define COLLECTOR_STALLS_KNOWN_WORDS_H
@@ -13,6 +14,9 @@ struct known_words {
     /* Of the sample at hand */
     uint64_t thread;
     uint64_t time_ns;
+    const uint64_t *stack; /* borrowed */
+    size_t stack_words;
+    uint64_t stack_address;
 };
 
 void known_words_init(struct known_words *known);

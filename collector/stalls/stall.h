@@ -57,6 +57,13 @@ struct stall_word {
     uint16_t width_bytes;
 };
 
+/* Where the function returns, if it certainly does within reach, and with which registers. */
+struct stall_return {
+    expression address;
+    expression registers[REGISTER_COUNT]; /* in perf's numbering */
+    bool outside_loop;
+};
+
 /* What the samples at one instruction show. The arrays are borrowed from an arena. */
 struct stall_recipe {
     enum stall_obstacle obstacle; /* unless STALL_USABLE, `stalled` means nothing */
@@ -65,8 +72,11 @@ struct stall_recipe {
     const struct expression_node *nodes;
     struct stall_word words[STALL_WORD_LIMIT];
     struct counted_loop loop;
+    struct stall_return way_out;
+    expression stack_pointer;
     uint8_t implied_count;
     uint8_t word_count;
+    bool follows_call;
     bool ignores_top_byte; /* on arm64 it may hold a tag */
 };
 
@@ -86,5 +96,16 @@ enum stall_obstacle stall_address(const struct stall_recipe *recipe,
  * to run. */
 bool stall_implied_address(const struct stall_recipe *recipe, const struct stall_access *access,
                            const struct expression_inputs *inputs, uint64_t *address);
+
+/* What a sample would hold that was taken just after the function returned. */
+struct caller_state {
+    uint64_t address;
+    uint64_t register_mask;
+    uint64_t registers[REGISTER_COUNT]; /* one for each bit of the mask */
+};
+
+/* False unless the function returns soon, to an address that is known. */
+bool stall_return_to(const struct stall_recipe *recipe, const struct expression_inputs *inputs,
+                     struct caller_state *caller);
 
 #endif

@@ -207,6 +207,24 @@ expression trace_address(const struct trace *trace, const struct trace_step *ste
                : EXPRESSION_UNKNOWN;
 }
 
+/* Words are known as of the sample, so a store between that and a load spoils the load's. */
+static bool is_stored_between(const struct trace *trace, const struct trace_step *load)
+{
+    const struct memory_access *loaded = &load->instruction->memory;
+    size_t at = (size_t)(load - trace->steps);
+
+    for (size_t i = min_u64(at, TRACE_REACH); i < max_u64(at, TRACE_REACH); i++) {
+        const struct instruction *other = trace->steps[i].instruction;
+
+        if (other && other->memory.writes && other->memory.address.base == loaded->address.base &&
+            (other->memory.step ||
+             other->memory.address.displacement == loaded->address.displacement)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* What a step leaves in data[0]. */
 static expression result_of(const struct trace *trace, const struct trace_step *step)
 {
@@ -214,6 +232,9 @@ static expression result_of(const struct trace *trace, const struct trace_step *
     struct expression_builder *builder = trace->builder;
     expression result = EXPRESSION_UNKNOWN;
 
+    if (instruction->memory.reads && is_stored_between(trace, step)) {
+        return EXPRESSION_UNKNOWN;
+    }
     if (instruction->operation == OPERATION_LOAD) {
         return expression_word_at(builder, trace_address(trace, step), 8);
     }

@@ -10,7 +10,7 @@ from naming_programs import inspect, require_program
 from perfdata import KERNEL, PLAIN, Event, Field, Recording
 
 PERIOD = 250_000
-CODE, HEAP = 0x550000000000, 0x560000000000
+CODE, HEAP, STACK = 0x550000000000, 0x560000000000, 0x7F0000000000
 PID = 10
 
 SOURCE = """
@@ -21,6 +21,9 @@ int read_left(volatile struct pair *p, long *out) { return (*out = p->left) > 5;
 int read_right(volatile struct pair *p, long *out) { return (*out = p->right) > 5; }
 long set_right(struct pair *p, long *in) { return p->right = *in; }
 long follow(struct pair **p) { return (*p)->left; }
+__attribute__((noipa)) static long square(long x) { return x * x; }
+void square_into_right(struct pair *p) { p->right = square(3); }
+__attribute__((optimize("O0", "no-omit-frame-pointer"))) long unoptimized(struct pair *p) { square(3); return p->left; }
 long left_then_right(volatile struct pair *p) { long left = p->left; return left + p->right; }
 long left_then_maybe_bump(volatile struct pair *p, long often) {
     long left = p->left;
@@ -46,8 +49,9 @@ class Program:
             if obstacle == "timer: usable":
                 self.stalled.setdefault(function, CODE + int(address, 16))
 
-    def recording(self, with_cpu=True, with_registers=True, host="one"):
+    def recording(self, with_cpu=True, with_registers=True, host="one", with_stack=False):
         fields = (PLAIN if with_cpu else PLAIN & ~Field.CPU) | (Field.REGS_USER if with_registers else 0)
+        fields |= Field.STACK_USER if with_stack else 0
         timer = Event("cpu-clock:u", fields, type=1, period=PERIOD, user_registers=0xFF if with_registers else 0)
         recording = Recording(timer, arch=self.arch, host=host, cpu_description="simulated")
         recording.comm(PID, "app")
@@ -130,6 +134,35 @@ def test_an_overwritten_pointer_is_known_from_other_samples(program, moves, verd
         else:
             program.stall(recording, "follow", 0, tick, pointer=HEAP + 4096, ip=overwritten)
     assert program.verdicts(recording) == verdicts
+
+
+def sample_with_stack(recording, ip, tick, stack, rbx=0):
+    """Of thread 0, whose frame pointer is two words above its stack pointer."""
+    registers = [0, rbx, 0, 0, 0, 0, STACK + 16, STACK]
+    recording.sample(PID, ip, tid=PID, cpu=0, time=2 * 10**9 + tick * PERIOD, registers=registers, user_stack=stack)
+
+
+@pytest.mark.parametrize("after_call", [True, False])
+def test_a_store_in_the_caller_is_implied_through_the_return_address(program, after_call):
+    listing = run("objdump", "--disassemble=square_into_right", program.path).stdout
+    call, store = re.search(r"(\w+):.*call.*\n +(\w+):.*0x8\(%rbx\)", listing).groups()
+    recording = program.recording(with_stack=True)
+    for tick in range(100):
+        program.stall(recording, "read_left", 1, tick)
+        returns_to = CODE + int(store if after_call else call, 16)
+        sample_with_stack(recording, program.instructions["square"][0][0], tick, [returns_to, 0], rbx=HEAP)
+    assert program.verdicts(recording) == ["false-sharing"] * after_call
+
+
+@pytest.mark.parametrize("copied_words", [1, 2])
+def test_an_overwritten_pointer_is_known_from_the_stack(program, copied_words):
+    listing = run("objdump", "--disassemble=unoptimized", program.path).stdout
+    after_load = re.search(r"-0x8\(%rbp\),%rax\n.*\(%rax\),%rax\n +(\w+):", listing)[1]
+    recording = program.recording(with_stack=True)
+    for tick in range(100):
+        program.stall(recording, "bump_right", 1, tick)
+        sample_with_stack(recording, CODE + int(after_load, 16), tick, [0, HEAP][:copied_words])
+    assert program.verdicts(recording) == ["false-sharing"] * (copied_words - 1)
 
 
 def test_a_busy_setting_beside_a_shared_counter_is_mixed(program):
