@@ -1,4 +1,5 @@
 """A shard that was emptied or rolled back is found out, and backups bring back what they have."""
+import os
 import shutil
 import signal
 import sqlite3
@@ -100,6 +101,17 @@ def test_a_lone_shard_learns_of_its_loss_from_a_spool(tmp_path):
     with Cluster(tmp_path / "other") as other:
         other.send(days[3], *spooling)
         other.assert_holds(days[3])
+
+
+def test_a_store_that_was_cut_short_counts_as_a_loss(tmp_path):
+    with Cluster(tmp_path, 2) as cluster:
+        cluster.send(write_fleet(tmp_path / "recordings", 6))
+        cluster.stop()
+        store = cluster.data() / "shard.db"
+        os.truncate(store, store.stat().st_size - 16384)
+        cluster.start()
+        assert "cut short" in cluster.log()
+        assert "shard 0 has lost" in cluster.json("hunt", status=3)["missing"][0]
 
 
 def test_kills_forgetting_and_replacing_are_no_loss(tmp_path):
