@@ -141,6 +141,26 @@ static bool add_former(const struct instance *instance, struct error *error)
                            &row, NULL, error);
 }
 
+static bool add_build(const struct instance *instance, struct error *error)
+{
+    struct profile *profile = instance->worker->profile;
+    const struct mapped_object *program = instance->naming->program;
+    struct line_build_row row = {
+        .line = instance->line,
+        .judgement = instance->judgement,
+        .instances = 1,
+        .contended = instance->extent->counts.contended + instance->extent->stalls,
+    };
+
+    if (!program || !instance_is_shared(instance) || !instance_wants(instance, TABLE_LINE_BUILDS)) {
+        return true;
+    }
+    struct build_id_text build_id =
+        build_id_format(resolver_build_id(instance->worker->collection->resolver, program));
+    return profile_add_text(profile, build_id.text, &row.build_id, error) &&
+           profile_add_row(profile, instance_table(instance, TABLE_LINE_BUILDS), &row, NULL, error);
+}
+
 bool instance_add_accesses(struct instance *instance, struct error *error)
 {
     bool *named = arena_alloc(instance->names, instance->site_count, sizeof(*named));
@@ -154,5 +174,6 @@ bool instance_add_accesses(struct instance *instance, struct error *error)
             return false;
         }
     }
-    return add_lesser(instance, named, error) && add_former(instance, error);
+    return add_lesser(instance, named, error) && add_former(instance, error) &&
+           add_build(instance, error);
 }

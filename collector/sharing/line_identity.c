@@ -39,6 +39,7 @@ static bool name_line(const struct instance *instance, enum line_kind kind,
     struct profile *profile = instance->worker->profile;
 
     line->kind = kind;
+    instance->naming->program = kind == LINE_SYMBOLS || kind == LINE_TYPE ? object : NULL;
     return profile_add_text(profile, object ? object->name : NULL, &line->object, error) &&
            profile_add_text(profile, name, &line->name, error);
 }

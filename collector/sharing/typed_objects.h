@@ -23,7 +23,8 @@ enum {
 
 /* What the steps that name an instance pass on. */
 struct line_naming {
-    struct call_path *paths; /* of the named sites, by rank */
+    struct call_path *paths;             /* of the named sites, by rank */
+    const struct mapped_object *program; /* whose symbols or type name the line; else NULL */
     /* The key that its line had in format 2, if that was another. */
     bool was_renamed;
     struct former_line_row former;

@@ -56,6 +56,8 @@ enum table_id {
     TABLE_DOUBLE_FIELD_THREADS,
     TABLE_FORMER_LINES, /* struct former_line_row */
     TABLE_DOUBLE_FORMER_LINES,
+    TABLE_LINE_BUILDS, /* struct line_build_row */
+    TABLE_DOUBLE_LINE_BUILDS,
     TABLE_COUNT,
 };
 

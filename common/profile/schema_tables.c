@@ -209,6 +209,16 @@ static const struct column former_lines[] = FORMER_LINES(TABLE_LINES);
 static const struct column double_former_lines[] = FORMER_LINES(TABLE_DOUBLE_LINES);
 #undef ROW
 
+#define ROW line_build_row
+#define LINE_BUILDS(lines) {                                                                    \
+    OWNER(line, 1, lines), STRING(build_id, 2),                                                 \
+    ENUM(judgement, 3, JUDGEMENT_COUNT, 9, JUDGED_TOO_FEW), NUMBER(instances, 4),               \
+    NUMBER(contended, 5),                                                                       \
+}
+static const struct column line_builds[] = LINE_BUILDS(TABLE_LINES);
+static const struct column double_line_builds[] = LINE_BUILDS(TABLE_DOUBLE_LINES);
+#undef ROW
+
 #define ROW pair_row
 #define PAIRS(lines) {                                                                          \
     REFERENCE(line, 1, lines), OWNER(reader, 2, TABLE_FUNCTIONS),                               \
@@ -279,6 +289,8 @@ static const struct schema schemas[TABLE_COUNT] = {
           .since_format = 3, .is_annotation = true),
     TWINS(FIELD_THREADS, "field threads", field_threads, double_field_threads,
           KEY_BEFORE(field_thread_row, samples), .since_format = 3, .is_annotation = true),
+    TWINS(LINE_BUILDS, "line builds", line_builds, double_line_builds,
+          KEY_BEFORE(line_build_row, instances), .since_format = 3, .is_annotation = true),
     TWINS(FORMER_LINES, "former lines", former_lines, double_former_lines,
           KEY_BEFORE(former_line_row, contended), .since_format = 3, .is_annotation = true),
 };
@@ -291,6 +303,7 @@ const enum table_id schema_order[TABLE_COUNT] = {
     TABLE_DOUBLE_LINE_LATENCIES, TABLE_DOUBLE_ACCESSES, TABLE_DOUBLE_MEMBERS, TABLE_DOUBLE_PAIRS,
     TABLE_DOUBLE_INSTANCES, TABLE_INSTANCE_ACCESSES, TABLE_ORIGINS, TABLE_DOUBLE_ORIGINS,
     TABLE_FIELD_THREADS, TABLE_DOUBLE_FIELD_THREADS, TABLE_FORMER_LINES, TABLE_DOUBLE_FORMER_LINES,
+    TABLE_LINE_BUILDS, TABLE_DOUBLE_LINE_BUILDS,
 };
 /* clang-format on */
 

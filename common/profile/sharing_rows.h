@@ -145,6 +145,16 @@ struct field_thread_row {
     uint64_t writes;
 };
 
+/* The instances of a line that were judged to be shared, by the build of its object. */
+struct line_build_row {
+    row_id line;
+    string_id build_id;
+    uint64_t judgement;
+    /* Values */
+    uint64_t instances;
+    uint64_t contended;
+};
+
 /* The key that instances of a line had in format 2, where that gave their finding another id. */
 struct former_line_row {
     row_id line;

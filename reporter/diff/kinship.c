@@ -66,8 +66,10 @@ static void join_side(const struct families *families, enum side side, bool by_f
         const struct finding *finding = &families->sides[side]->items[i];
 
         join(families, side, finding, finding->key);
-        for (size_t j = 0; by_former_ids && j < finding->former_count; j++) {
-            join(families, side, finding, finding->formers[j].key);
+        for (size_t j = 0; j < finding->former_count; j++) {
+            if (by_former_ids || finding->formers[j].has_namesakes) {
+                join(families, side, finding, finding->formers[j].key);
+            }
         }
     }
 }
@@ -111,7 +113,7 @@ bool kinship_find(const struct findings *const sides[SIDE_COUNT], struct kinship
     size_t total = sides[SIDE_OLD]->count + sides[SIDE_NEW]->count;
 
     *kinship = (struct kinship){.sides = {sides[SIDE_OLD], sides[SIDE_NEW]}};
-    if (sides[SIDE_OLD] == sides[SIDE_NEW] || (!is_older[SIDE_OLD] && !is_older[SIDE_NEW])) {
+    if (sides[SIDE_OLD] == sides[SIDE_NEW]) {
         return true;
     }
     AUTO_FREE struct family_node *nodes = array_new(total, sizeof(*nodes));

@@ -1,6 +1,7 @@
 /*
  * Which findings of two sides are one cause under other ids, because an older hitmap collected some
- * of a side's recordings. One former finding may have become several, and several one.
+ * of a side's recordings, or only one side has two programs of a name. One former finding may have
+ * become several, and several one.
  */
 #ifndef REPORTER_DIFF_KINSHIP_H
 #define REPORTER_DIFF_KINSHIP_H

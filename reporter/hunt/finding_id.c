@@ -168,6 +168,11 @@ bool finding_id_of_line(const struct profile *profile, const struct line_row *li
     return buffer_check(object, error);
 }
 
+uint64_t finding_id_with_mark(uint64_t key, const char *mark)
+{
+    return XXH3_64bits_withSeed(mark, strlen(mark), key);
+}
+
 struct finding_id_text finding_id_format(uint64_t key)
 {
     struct finding_id_text id;

@@ -35,6 +35,9 @@ MUST_CHECK bool finding_id_of_line(const struct profile *profile, const struct l
                                    struct line_accesses accesses, enum id_rules rules,
                                    struct buffer *object, uint64_t *key, struct error *error);
 
+/* The key of one of several unrelated programs whose findings would have this key. */
+uint64_t finding_id_with_mark(uint64_t key, const char *mark);
+
 /* The leading digits of a key: what users type. */
 struct finding_id_text finding_id_format(uint64_t key);
 

@@ -4,6 +4,7 @@
 
 #include "common/util/text.h"
 #include "reporter/hunt/former_names.h"
+#include "reporter/hunt/namesakes.h"
 #include "reporter/hunt/stable_name.h"
 
 enum {
@@ -52,6 +53,37 @@ struct profile_needs findings_needs(enum line_span span)
         tables |= TABLE_BIT(line_span_table(line_tables[i], span));
     }
     return (struct profile_needs){.tables = tables};
+}
+
+const struct line_row *findings_line(const struct findings *findings, row_id line)
+{
+    const struct line_part *part = findings_part(findings, line);
+
+    return part
+               ? &part->row
+               : profile_row(findings->profile, line_span_table(TABLE_LINES, findings->span), line);
+}
+
+const void *findings_rows_of(const struct findings *findings, enum table_id table, row_id line,
+                             size_t *count)
+{
+    const struct line_part *part = findings_part(findings, line);
+    struct row_run run = {0};
+
+    /* Origins are looked up by their sites, and so need no parting. */
+    if (!part || table == TABLE_ORIGINS || table == TABLE_FORMER_LINES) {
+        return profile_rows_of(findings->profile, line_span_table(table, findings->span),
+                               part ? part->whole : line, count);
+    }
+    if (table == TABLE_ACCESSES) {
+        run = part->accesses;
+    } else if (table == TABLE_MEMBERS) {
+        run = part->members;
+    } else if (table == TABLE_LINE_HOSTS) {
+        run = part->hosts;
+    }
+    *count = run.count;
+    return run.rows;
 }
 
 static bool is_costed(const struct findings *findings, const struct line_host_row *row)
@@ -115,6 +147,9 @@ static bool group_line(struct findings_builder *builder, row_id id, struct buffe
                             ID_RULES_NOW, object, &key, error)) {
         return false;
     }
+    if (findings_part(findings, id)) {
+        key = finding_id_with_mark(key, findings_part(findings, id)->mark);
+    }
     struct finding_index *index = row_set_upsert(&findings->indexes, &key);
     if (!index) {
         return failure_memory(error);
@@ -139,17 +174,27 @@ static bool group_line(struct findings_builder *builder, row_id id, struct buffe
     return true;
 }
 
-static bool group_lines(struct findings_builder *builder, size_t line_count, struct error *error)
+/* Leaves out the lines that have parts. */
+static bool group_lines(struct findings_builder *builder, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer object = {0};
     struct findings *findings = builder->findings;
+    size_t line_count = findings->whole_line_count + findings->parts.count;
     struct finding_line *lines = arena_alloc(&findings->arena, line_count + 1, sizeof(*lines));
+    AUTO_FREE bool *has_parts = array_new(line_count + 1, sizeof(*has_parts));
 
-    if (!lines) {
+    free(builder->finding_of_line);
+    builder->finding_of_line = array_new(line_count, sizeof(size_t));
+    builder->list.count = 0;
+    row_set_clear(&findings->indexes);
+    if (!lines || !has_parts || !builder->finding_of_line) {
         return failure_memory(error);
     }
+    for (size_t i = 0; i < findings->parts.count; i++) {
+        has_parts[findings->parts.items[i].whole] = true;
+    }
     for (row_id id = 1; id <= line_count; id++) {
-        if (hunt_line_contention(findings_line(findings, id)) > 0 &&
+        if (!has_parts[id] && hunt_line_contention(findings_line(findings, id)) > 0 &&
             !group_line(builder, id, &object, error)) {
             return false;
         }
@@ -291,18 +336,19 @@ static int compare_findings(const void *left, const void *right)
 static bool build(struct findings_builder *builder, struct error *error)
 {
     struct findings *findings = builder->findings;
-    size_t line_count =
-        profile_count(findings->profile, line_span_table(TABLE_LINES, findings->span));
     size_t host_count = findings->coverage.hosts.count;
 
-    builder->finding_of_line = array_new(line_count, sizeof(size_t));
+    findings->whole_line_count =
+        profile_count(findings->profile, line_span_table(TABLE_LINES, findings->span));
     builder->last_finding_of_host = array_new(host_count, sizeof(size_t));
     findings->host_shares = array_new(2 * host_count, sizeof(double));
-    if (!builder->finding_of_line || !builder->last_finding_of_host || !findings->host_shares) {
+    if (!builder->last_finding_of_host || !findings->host_shares) {
         return failure_memory(error);
     }
     weigh_samplers(findings);
-    if (!group_lines(builder, line_count, error)) {
+    if (!group_lines(builder, error) ||
+        !namesakes_part_lines(findings, builder->list.items, builder->list.count, error) ||
+        (findings->parts.count && !group_lines(builder, error))) {
         return false;
     }
     for (size_t i = 0; i < builder->list.count; i++) {
@@ -360,6 +406,7 @@ void findings_release(struct findings *findings)
 {
     coverage_release(&findings->coverage);
     free(findings->items);
+    free(findings->parts.items);
     free(findings->host_shares);
     row_set_release(&findings->indexes);
     arena_release(&findings->arena);

@@ -33,6 +33,7 @@ struct former_name {
     const char *object;
     const char *dso;
     uint64_t contention; /* that went by this name */
+    bool has_namesakes;  /* it is still the id wherever only one program of that name ran */
     bool is_heir;        /* no finding has this id now, and none that ranks higher had it */
 };
 
@@ -64,6 +65,21 @@ struct finding {
     const char *suppressed_by; /* the rule that accepts it, or NULL */
 };
 
+struct row_run {
+    const void *rows;
+    size_t count;
+};
+
+/* One program's part of a line that unrelated programs of one name have in common. */
+struct line_part {
+    struct line_row row;
+    row_id whole;
+    const char *mark; /* tells its program from the others */
+    struct row_run accesses;
+    struct row_run members;
+    struct row_run hosts;
+};
+
 /* Starts zeroed. */
 struct findings {
     const struct profile *profile; /* borrowed */
@@ -74,8 +90,10 @@ struct findings {
     double share_per_cost[SAMPLER_COUNT];
     uint64_t contended_loads;
     uint64_t stalls;
-    double *host_shares;    /* for each host, its measured share and then its inferred one */
-    struct row_set indexes; /* from key to position in `items` */
+    double *host_shares; /* for each host, its measured share and then its inferred one */
+    size_t whole_line_count;
+    ARRAY_OF(struct line_part) parts; /* their ids follow those of the profile's lines */
+    struct row_set indexes;           /* from key to position in `items` */
     struct arena arena;
 };
 
@@ -110,17 +128,19 @@ static inline bool hunt_line_is_crowded(const struct line_row *line)
 /* How many hosts could have shown it. */
 size_t finding_hosts_seen(const struct findings *findings, const struct finding *finding);
 
-static inline const struct line_row *findings_line(const struct findings *findings, row_id line)
+/* NULL for a line of the profile. */
+static inline const struct line_part *findings_part(const struct findings *findings, row_id line)
 {
-    return profile_row(findings->profile, line_span_table(TABLE_LINES, findings->span), line);
+    return line > findings->whole_line_count
+               ? &findings->parts.items[line - findings->whole_line_count - 1]
+               : NULL;
 }
 
+const struct line_row *findings_line(const struct findings *findings, row_id line);
+
 /* A line's rows in TABLE_ACCESSES, TABLE_MEMBERS and the like, for the findings' span. */
-static inline const void *findings_rows_of(const struct findings *findings, enum table_id table,
-                                           row_id line, size_t *count)
-{
-    return profile_rows_of(findings->profile, line_span_table(table, findings->span), line, count);
-}
+const void *findings_rows_of(const struct findings *findings, enum table_id table, row_id line,
+                             size_t *count);
 
 static inline struct line_accesses findings_accesses_of(const struct findings *findings,
                                                         row_id line)

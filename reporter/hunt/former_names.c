@@ -72,8 +72,9 @@ static bool add_line(struct former_search *search, row_id id, struct error *erro
             return false;
         }
     }
-    bool file_name_differs = line->kind == LINE_SHARED_FILE || binary[stable_name_length(binary)];
-    return !file_name_differs || add_former(search, id, line, hunt_line_contention(line), error);
+    bool differs = findings_part(findings, id) || line->kind == LINE_SHARED_FILE ||
+                   binary[stable_name_length(binary)];
+    return !differs || add_former(search, id, line, hunt_line_contention(line), error);
 }
 
 static int compare_formers(const void *left, const void *right)
@@ -99,6 +100,7 @@ bool former_names_find(struct findings *findings, struct finding *finding, struc
             return false;
         }
     }
+    const struct line_part *part = findings_part(findings, finding->lines[0].line);
     size_t count = search.found.count;
     if (count == 0) {
         return true;
@@ -111,7 +113,13 @@ bool former_names_find(struct findings *findings, struct finding *finding, struc
         const struct former_row *row = row_set_at(&search.found, i);
 
         formers[i] = (struct former_name){
-            row->key, finding_id_format(row->key), row->object, row->dso, row->contention, false};
+            .key = row->key,
+            .id = finding_id_format(row->key),
+            .object = row->object,
+            .dso = row->dso,
+            .contention = row->contention,
+            .has_namesakes = part && finding_id_with_mark(row->key, part->mark) == finding->key,
+        };
     }
     array_sort(formers, count, sizeof(*formers), compare_formers);
     finding->formers = formers;

@@ -279,6 +279,27 @@ def test_a_shared_file_is_named_without_what_is_random(conn, tmp_path, paths, na
     assert sorted(each["object"] for each in findings(tmp_path)) == [f"/dev/shm/{name}" for name in names]
 
 
+@pytest.mark.parametrize("text, expected", [
+    (CONN.replace("rx", "hits").replace("tx", "misses").replace("receive", "hit").replace("transmit", "miss"),
+     [("false-sharing", 2, 400, ["rx", "tx"]), ("true-sharing", 1, 200, ["hits"])]),
+    (CONN.replace("rx", "hits").replace("tx", "misses"), [("mixed", 3, 600, ["hits", "rx", "tx"])]),
+], ids=["another program", "another build"])
+def test_programs_of_one_name_stay_apart(conn, tmp_path, text, expected):
+    other = Program(tmp_path / "other/app", text)
+    for name in "web-0", "web-1":
+        use_conn(Host(conn, name), conn).write(tmp_path / "fleet")
+    first = other.at("(?:hit|receive)", MEMORY)
+    Host(other, "cache-0").use(0, HEAP, first).use(1, HEAP, first).write(tmp_path / "fleet")
+    found = findings(tmp_path / "fleet")
+    assert [(each["verdict"], each["hosts"], each["contended_loads"], sorted(field["name"] for field in each["fields"]))
+            for each in found] == expected
+    assert sum(each["share"] for each in found) == pytest.approx(1)
+    (alone,) = findings(tmp_path / "fleet/web-0.data")
+    assert all(alone["id"] in [each["id"], *each["former_ids"]] for each in found)
+    changes = hitmap_json("diff", tmp_path / "fleet/web-0.data", tmp_path / "fleet")["changes"]
+    assert not {"new", "gone"} & {change["change"] for change in changes}
+
+
 def run_old(*arguments):
     return report(build_format_1(), *arguments)
 
