@@ -38,6 +38,14 @@ def test_a_profile_of_format_2_keeps_what_its_recordings_lack():
     assert [row["older_format"] for row in recordings].count(1) == first[0]
 
 
+def test_a_profile_of_format_3_keeps_its_own_code_and_former_ids():
+    """It is the simulated recording of use_locks in test_own_names.py."""
+    findings = hitmap_json("hunt", ROOT / "tests/fixtures/format-3.hitmap")["findings"]
+    assert {finding["object"]: finding["fields"][0]["writers"] for finding in findings} == {
+        "struct account": ["deposit"], "struct shard": ["touch"]}
+    assert all(len(finding["former_ids"]) == 1 for finding in findings)
+
+
 def test_a_spool_is_delivered(stored):
     (stored / "new").mkdir()
     with Cluster(stored / "new") as cluster:
