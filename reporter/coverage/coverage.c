@@ -316,6 +316,18 @@ static bool list_notes(const struct profile *profile, struct coverage *coverage)
         if (recording->note && !add_note(coverage, profile_text(profile, recording->note))) {
             return false;
         }
+        /* One that is read from its own file, and so has no digest, is among the gaps. */
+        if (recording->flags & RECORDING_DAMAGED &&
+            (recording->digest_high || recording->digest_low) &&
+            !add_note(
+                coverage,
+                arena_printf(
+                    &coverage->text,
+                    "a recording of %s was cut short or damaged, and only a part of it is here: %s",
+                    profile_text(profile, recording->host),
+                    profile_text(profile, recording->problem)))) {
+            return false;
+        }
         if (coverage_blindness(recording) == BLIND_CANNOT_SAMPLE &&
             !add_note(coverage, arena_printf(&coverage->text, "%s could not sample: %s",
                                              profile_text(profile, recording->host),
@@ -342,6 +354,7 @@ bool coverage_measure(const struct profile *profile, struct coverage *coverage, 
         add_recording(profile, &recordings[i], coverage);
     }
     count_hosts(coverage);
+    coverage->unjudged = unjudged_measure(profile);
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "common/profile/profile.h"
 #include "common/util/arena.h"
 #include "common/util/array.h"
+#include "reporter/coverage/unjudged.h"
 
 /* Why a recording could not have shown contention. */
 enum blindness {
@@ -98,7 +99,8 @@ struct coverage {
     uint64_t unsymbolized_samples;
     uint64_t recorded_ns;
     uint64_t cpu_time_ns; /* as sampled by the timer */
-    uint64_t first_ns;    /* when the dated recordings start; 0 if none is */
+    struct unjudged unjudged;
+    uint64_t first_ns; /* when the dated recordings start; 0 if none is */
     uint64_t last_ns;
     ARRAY_OF(struct missing_binary) missing_binaries; /* most samples first */
     ARRAY_OF(struct sample_loss) losses;              /* likewise */

@@ -7,8 +7,18 @@ bool gate_build_findings(struct gate *gate, const struct profile *profile,
         return false;
     }
     suppressions_apply(&gate->suppressions, findings);
-    return !gate->failing || !coverage_is_blind(&findings->coverage) ||
-           gaps_add(gaps, error, "--fail-on cannot be decided without usable memory samples");
+    if (!gate->failing) {
+        return true;
+    }
+    if (coverage_is_blind(&findings->coverage)) {
+        return gaps_add(gaps, error, "--fail-on cannot be decided without usable memory samples");
+    }
+    const struct unjudged *unjudged = &findings->coverage.unjudged;
+    return !unjudged_is_much(unjudged) ||
+           gaps_add(
+               gaps, error,
+               "--fail-on cannot vouch for the %.0f%% of the selection that could not be judged",
+               100 * unjudged->share);
 }
 
 static void match(const struct gate *gate, const struct finding *finding, unsigned bit,

@@ -15,7 +15,7 @@ struct gate {
 
 /*
  * Builds the findings of a profile and marks the suppressed ones. The gate must outlive them. A
- * gate that could see nothing must not pass, so it adds a gap if it is to judge such findings.
+ * gate that could see too little must not pass, so it adds a gap if it is to judge such findings.
  */
 MUST_CHECK bool gate_build_findings(struct gate *gate, const struct profile *profile,
                                     struct findings *findings, struct gaps *gaps,

@@ -96,6 +96,30 @@ static const char *describe_losses(struct document *document, const struct cover
     return document_copy(document, &text);
 }
 
+static void add_unjudged(struct document *document, struct section *facts,
+                         const struct unjudged *unjudged)
+{
+    if (unjudged->cpu_time_ns == 0) {
+        return;
+    }
+    if (unjudged->unjudged_ns > 0) {
+        document_add_fact(
+            document, facts, "Not judged", NULL,
+            DOCUMENT_TEXT(document, "%s of the timer's %s of CPU time (%s). %s",
+                          timestamp_format_duration(unjudged->unjudged_ns, DURATION_PRECISE).text,
+                          timestamp_format_duration(unjudged->cpu_time_ns, DURATION_PRECISE).text,
+                          wording_percent(document, (double)unjudged->unjudged_ns /
+                                                        (double)unjudged->cpu_time_ns),
+                          unjudged->main_remedy ? unjudged->main_remedy : ""));
+    }
+    document_add_key(document, facts, "timer_cpu_seconds",
+                     value_real(timestamp_seconds(unjudged->cpu_time_ns), 3));
+    document_add_key(document, facts, "unjudged_cpu_seconds",
+                     value_real(timestamp_seconds(unjudged->unjudged_ns), 3));
+    document_add_key(document, facts, "unjudged_share", value_real(unjudged->share, 4));
+    document_add_key(document, facts, "remedy", value_text(unjudged->main_remedy));
+}
+
 static void add_totals(struct document *document, struct section *group,
                        const struct findings *findings)
 {
@@ -112,6 +136,7 @@ static void add_totals(struct document *document, struct section *group,
         document_add_fact(document, facts, "Not usable", NULL,
                           value_text(describe_losses(document, coverage)));
     }
+    add_unjudged(document, facts, &coverage->unjudged);
     document_add_key(document, facts, "measured_hosts", value_count(coverage->measured_hosts));
     document_add_key(document, facts, "inferred_hosts", value_count(coverage->inferred_hosts));
     document_add_key(document, facts, "hosts_without_stores",

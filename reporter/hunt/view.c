@@ -120,6 +120,17 @@ static void append_verdict_counts(const size_t counts[VERDICT_COUNT], struct buf
     }
 }
 
+/* Follows a headline that names no sharing. */
+static const char *describe_unjudged(struct document *document, const struct coverage *coverage)
+{
+    if (!unjudged_is_much(&coverage->unjudged)) {
+        return "";
+    }
+    return document_printf(document,
+                           " That is not a clean result: %s of the selection could not be judged.",
+                           wording_percent(document, coverage->unjudged.share));
+}
+
 static const char *describe_absence(struct document *document, const struct coverage *coverage)
 {
     if (coverage_is_blind(coverage)) {
@@ -127,12 +138,13 @@ static const char *describe_absence(struct document *document, const struct cove
                "with hitmap record, which picks a method that the machine has.";
     }
     return document_printf(
-        document, "No contended cache line was seen in %s%s.",
+        document, "No contended cache line was seen in %s%s.%s",
         wording_counted(document, coverage->usable_samples, "usable sample"),
         coverage->blind_hosts
             ? document_printf(document, "; nothing is known about %s",
                               wording_counted(document, coverage->blind_hosts, "host"))
-            : "");
+            : "",
+        describe_unjudged(document, coverage));
 }
 
 const char *hunt_headline(struct document *document, const struct findings *findings)
@@ -172,7 +184,8 @@ const char *hunt_headline(struct document *document, const struct findings *find
     if (suppressed) {
         buffer_printf(&text, "; %s suppressed", wording_counted(document, suppressed, "finding"));
     }
-    buffer_append_text(&text, ".");
+    buffer_printf(&text, ".%s",
+                  sharing_count ? "" : describe_unjudged(document, &findings->coverage));
     return document_copy(document, &text);
 }
 
