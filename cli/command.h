@@ -23,6 +23,7 @@ struct command {
     int (*run)(int argc, char **argv);
     const struct command *const *subcommands; /* ends with NULL */
     enum file_kind writes;                    /* what its --output is */
+    bool deletes; /* what it selects: so a bound or a value that selects everything is refused */
 };
 
 /* Runs the command, or the subcommand that argv names. */

@@ -85,7 +85,22 @@ static bool parse_duration(const struct option_spec *spec, const char *text, uin
                 text));
 }
 
-static bool store_value(const struct match *match, const char *value, struct error *error)
+/* Time 0 stands for no bound, which only the --since of a command that deletes nothing may mean. */
+static bool parse_time(const struct parser *parser, const struct option_spec *spec,
+                       const char *text, uint64_t *time_ns, struct error *error)
+{
+    bool may_be_zero = strcmp(spec->name, "since") == 0 && !parser->command->deletes;
+
+    return timestamp_parse(text, timestamp_now(), time_ns, error) &&
+           (*time_ns != 0 || may_be_zero ||
+            failure_usage(error,
+                          "'%s' is no time after the start of 1970; write one such as 2026-01-31 "
+                          "or now, or leave the option out to set none",
+                          text));
+}
+
+static bool store_value(const struct parser *parser, const struct match *match, const char *value,
+                        struct error *error)
 {
     switch (match->spec->kind) {
     case OPTION_TEXT:
@@ -99,7 +114,7 @@ static bool store_value(const struct match *match, const char *value, struct err
     case OPTION_REAL:
         return parse_real(value, match->field, error);
     case OPTION_TIME:
-        return timestamp_parse(value, timestamp_now(), match->field, error);
+        return parse_time(parser, match->spec, value, match->field, error);
     case OPTION_DURATION:
         return parse_duration(match->spec, value, match->field, error);
     default:
@@ -136,13 +151,14 @@ static bool is_long_option(const struct parser *parser, const char *word)
 static bool take_value(struct parser *parser, const struct option_spec *spec, const char *attached,
                        const char **value, struct error *error)
 {
-    static const char *const default_if_empty[] = {"buildid-dir", "keep", "sort", NULL};
+    static const char *const never_empty[] = {"host", "out", "output", NULL};
+    bool may_be_empty = !parser->command->deletes && !is_among(spec->name, never_empty);
 
     if (!attached && (parser->next == parser->end || is_long_option(parser, *parser->next))) {
         return failure_usage(error, "--%s needs a value: %s", spec->name, spec->value_name);
     }
     *value = attached ? attached : *parser->next++;
-    return **value || spec->kind == OPTION_IGNORED || is_among(spec->name, default_if_empty) ||
+    return **value || may_be_empty ||
            failure_usage(error,
                          "--%s is empty, as from an unset variable; write --%s %s, or leave it out",
                          spec->name, spec->name, spec->value_name);
@@ -172,7 +188,7 @@ static bool apply(struct parser *parser, const struct match *match, const char *
     if (names_input(spec) && !ARRAY_PUSH(&parser->inputs, value)) {
         return failure_memory(error);
     }
-    return store_value(match, value, error) || failure_within(error, "--%s", spec->name);
+    return store_value(parser, match, value, error) || failure_within(error, "--%s", spec->name);
 }
 
 static bool parse_long(struct parser *parser, const char *word, struct error *error)

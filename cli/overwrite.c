@@ -13,6 +13,7 @@
 #include "collector/perfdata/recording.h"
 #include "collector/sources/source_list.h"
 #include "common/profile/codec.h"
+#include "common/profile/containment.h"
 #include "common/util/row_set.h"
 #include "common/util/text.h"
 #include "reporter/nightly/archive.h"
@@ -23,11 +24,10 @@ static const char *const kind_names[] = {
     [FILE_KIND_STORE] = "a shard's store",
 };
 
-/* The files that a command reads. Its folders are searched only once that can matter. */
+/* The files that a command reads. */
 struct input_files {
     const string_list *paths;
     struct row_set inodes; /* device and inode */
-    bool has_searched;
 };
 
 static void input_files_release(struct input_files *inputs)
@@ -73,7 +73,7 @@ static bool add_sources_in(struct input_files *inputs, const char *folder, struc
 
 static bool search_input_folders(struct input_files *inputs, struct error *error)
 {
-    for (size_t i = 0; !inputs->has_searched && i < inputs->paths->count; i++) {
+    for (size_t i = 0; i < inputs->paths->count; i++) {
         const char *path = inputs->paths->items[i];
         struct stat status;
 
@@ -82,7 +82,6 @@ static bool search_input_folders(struct input_files *inputs, struct error *error
             return false;
         }
     }
-    inputs->has_searched = true;
     return true;
 }
 
@@ -142,6 +141,11 @@ static bool find_kind(const char *path, enum file_kind *kind, struct error *erro
     return true;
 }
 
+static bool is_input(const struct input_files *inputs, const struct stat *status)
+{
+    return row_set_find(&inputs->inodes, (uint64_t[]){status->st_dev, status->st_ino}) != NULL;
+}
+
 static bool check_file(const char *path, enum file_kind written, struct input_files *inputs,
                        struct error *error)
 {
@@ -160,10 +164,8 @@ static bool check_file(const char *path, enum file_kind written, struct input_fi
                   "%s: will not write over %s; choose another name", path, kind_names[kind]);
         return false;
     }
-    if (kind == FILE_KIND_PROFILE && !search_input_folders(inputs, error)) {
-        return false;
-    }
-    return !row_set_find(&inputs->inodes, (uint64_t[]){status.st_dev, status.st_ino}) ||
+    /* Whether a profile can be added to in place is known only from the result. */
+    return kind == FILE_KIND_PROFILE || !is_input(inputs, &status) ||
            failure_usage(error, "%s: will not write over an input of this command; write elsewhere",
                          path);
 }
@@ -175,6 +177,40 @@ bool overwrite_check(const char *path, enum file_kind written, const string_list
 
     return input_files_start(&files, inputs, error) &&
            (strcmp(path, "-") == 0 || check_file(path, written, &files, error));
+}
+
+static bool check_nothing_lost(const char *path, const struct profile *result, struct error *error)
+{
+    const struct profile_needs needs = {.dimensions = UINT64_MAX};
+    AUTO_PROFILE struct profile *existing = NULL;
+
+    if (!profile_load(path, needs, &existing, error) ||
+        !containment_check_recordings(existing, result, error)) {
+        return false;
+    }
+    uint64_t lacking = existing->has.dimensions & ~result->has.dimensions;
+    if (lacking) {
+        return failure(error, "this run lacks its --keep %s", dimension_name(lacking));
+    }
+    return existing->newest_format <= PROFILE_FORMAT ||
+           failure(error, "a newer hitmap wrote it, and this one would drop a part");
+}
+
+bool overwrite_check_result(const char *path, const struct profile *result,
+                            const string_list *inputs, struct error *error)
+{
+    CLEANUP(input_files_release) struct input_files files = {0};
+    struct stat status;
+
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size == 0) {
+        return true;
+    }
+    if (!input_files_start(&files, inputs, error) || !search_input_folders(&files, error)) {
+        return false;
+    }
+    return !is_input(&files, &status) || check_nothing_lost(path, result, error) ||
+           failure_within(error, "%s: will not write over an input of this command", path);
 }
 
 static bool check_night(const char *folder, const char *day, struct input_files *inputs,

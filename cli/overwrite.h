@@ -1,11 +1,13 @@
 /*
- * The one place that decides what an output may replace: never an input of the command, and never
- * a recording, a profile or the like unless that is what the command writes. Files are told by
- * their inode and content, so links and spellings make no difference.
+ * The one place that decides what an output may replace: never an input of the command, unless it
+ * is a profile that loses nothing, and never a recording, a profile or the like unless that is what
+ * the command writes. Files are told by their inode and content, so links and spellings make no
+ * difference.
  */
 #ifndef CLI_OVERWRITE_H
 #define CLI_OVERWRITE_H
 
+#include "common/profile/profile.h"
 #include "common/util/array.h"
 #include "common/util/error.h"
 
@@ -22,7 +24,12 @@ enum file_kind {
 MUST_CHECK bool overwrite_check(const char *path, enum file_kind written, const string_list *inputs,
                                 struct error *error);
 
-/* The same for every file that a run of nightly could replace or prune in `folder`. */
+/* What is left to check once the profile to write is known: that an input at `path` loses nothing.
+ */
+MUST_CHECK bool overwrite_check_result(const char *path, const struct profile *result,
+                                       const string_list *inputs, struct error *error);
+
+/* As overwrite_check, for every file that a run of nightly could replace or prune in `folder`. */
 MUST_CHECK bool overwrite_check_nights(const char *folder, const string_list *inputs,
                                        struct error *error);
 

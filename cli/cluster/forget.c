@@ -112,6 +112,7 @@ static int run(int argc, char **argv)
 
 const struct command cluster_forget_command = {
     .name = "cluster forget",
+    .deletes = true,
     .summary = "delete the recordings of a bad host, or one recording",
     .usage = "--cluster admin.conf (--host GLOB | --recording ID) [OPTION]...",
     .description = "Deletes recordings from every shard, for good. It needs an admin key.\n"

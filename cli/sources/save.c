@@ -44,7 +44,8 @@ int sources_save(const struct source_options *options, const struct source_reque
                   dimension_name(lacking), dimension_name(lacking));
         return command_fail(&error);
     }
-    if (!profile_save(loaded.profile, destination, &error)) {
+    if (!overwrite_check_result(path, loaded.profile, &options->paths, &error) ||
+        !profile_save(loaded.profile, destination, &error)) {
         return command_fail(&error);
     }
     return sources_exit_status(&loaded);

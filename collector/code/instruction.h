@@ -79,7 +79,7 @@ enum instruction_operation {
 };
 
 /* How an instruction sets the flags from value.base, and value.index or else value.displacement. */
-enum comparison {
+enum instruction_comparison {
     COMPARISON_UNKNOWN,
     COMPARISON_SUBTRACT,
     COMPARISON_AND,

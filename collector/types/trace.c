@@ -248,22 +248,24 @@ static void name_places(struct function_trace *trace, struct typed_place *places
     }
 }
 
-static struct trace keep_trace(const struct tracer *tracer, const struct typed_place *places)
+static struct pointer_trace keep_trace(const struct tracer *tracer,
+                                       const struct typed_place *places)
 {
     size_t count = tracer->handed.count;
     struct handed_pointer *handed = dwarf_index_need(
         tracer->info, arena_alloc(&tracer->info->arena, count + 1, sizeof(*handed)));
 
     if (!handed || tracer->info->failed) {
-        return (struct trace){0};
+        return (struct pointer_trace){0};
     }
     if (count) {
         memcpy(handed, tracer->handed.items, count * sizeof(*handed));
     }
-    return (struct trace){places, handed, count};
+    return (struct pointer_trace){places, handed, count};
 }
 
-struct trace tracer_run(struct dwarf_index *info, Dwarf_Die *die, const struct function *function)
+struct pointer_trace tracer_run(struct dwarf_index *info, Dwarf_Die *die,
+                                const struct function *function)
 {
     struct function_trace trace = {
         .tracer = {.info = info, .function = function, .follows_arguments = !die},
@@ -290,7 +292,7 @@ struct trace tracer_run(struct dwarf_index *info, Dwarf_Die *die, const struct f
     arena_release(&trace.states);
     bindings_release(&trace.tracer.bindings);
 
-    struct trace kept = keep_trace(&trace.tracer, places);
+    struct pointer_trace kept = keep_trace(&trace.tracer, places);
     free(trace.tracer.handed.items);
     return kept;
 }

@@ -94,7 +94,7 @@ struct traced_value place_join_pointers(struct tracer *tracer, struct traced_val
 void tracer_step(struct tracer *tracer, register_set *changed, struct typed_place *place);
 
 /* What is known of a function's instructions, in the arena of a dwarf_index. */
-struct trace {
+struct pointer_trace {
     const struct typed_place *places;    /* one for each */
     const struct handed_pointer *handed; /* by address */
     size_t handed_count;
@@ -104,6 +104,7 @@ struct trace {
  * With no `die`, follows the function's arguments in place of its variables. `places` is NULL on
  * failure.
  */
-struct trace tracer_run(struct dwarf_index *info, Dwarf_Die *die, const struct function *function);
+struct pointer_trace tracer_run(struct dwarf_index *info, Dwarf_Die *die,
+                                const struct function *function);
 
 #endif

@@ -14,7 +14,7 @@ struct image_index {
 struct trace_entry {
     const void *subject; /* its entry in the DWARF; for a trace of its arguments, `function` */
     const struct function *function; /* NULL if it could not be decoded */
-    struct trace trace;
+    struct pointer_trace trace;
 };
 
 struct type_cache {

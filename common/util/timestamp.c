@@ -143,8 +143,7 @@ static bool check_bare_seconds(const char *text, uint64_t seconds, uint64_t now_
     return true;
 }
 
-static bool parse_any_time(const char *text, uint64_t now_ns, uint64_t *time_ns,
-                           struct error *error)
+bool timestamp_parse(const char *text, uint64_t now_ns, uint64_t *time_ns, struct error *error)
 {
     uint64_t midnight = now_ns - now_ns % NS_PER_DAY;
     uint64_t number;
@@ -176,16 +175,6 @@ static bool parse_any_time(const char *text, uint64_t now_ns, uint64_t *time_ns,
                          "'%s' is not a time, such as 2026-01-31, 2026-01-31T08:00:00Z, "
                          "whole Unix seconds, yesterday, or 36h for that long ago",
                          text);
-}
-
-bool timestamp_parse(const char *text, uint64_t now_ns, uint64_t *time_ns, struct error *error)
-{
-    return parse_any_time(text, now_ns, time_ns, error) &&
-           (*time_ns != 0 ||
-            failure_usage(error,
-                          "'%s' is no time after the start of 1970; write one such as 2026-01-31 "
-                          "or now, or leave the option out to set none",
-                          text));
 }
 
 static struct tm break_down(uint64_t time_ns)

@@ -20,7 +20,7 @@ uint64_t timestamp_monotonic(void);
  * Accepts 2026-01-31, 2026-01-31T08:00[:00[.5]][Z|+01:00] (UTC unless stated; a space may stand
  * for the T), Unix seconds with or without @, "now", "today", "yesterday", and a duration such as
  * 36h, which means that long before `now_ns`. Refuses digits that could be read another way, such
- * as 20260131 or 30. Never gives 0, which callers take for "not given".
+ * as 20260131 or 30.
  */
 MUST_CHECK bool timestamp_parse(const char *text, uint64_t now_ns, uint64_t *time_ns,
                                 struct error *error);

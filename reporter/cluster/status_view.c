@@ -225,7 +225,7 @@ void status_view_add(struct document *document, const struct cluster_status *sta
     const string_list *gaps = &status->gaps.lines;
 
     document->title = "hitmap cluster status";
-    document_add_key(document, envelope, "schema", value_count(1));
+    document_add_key(document, envelope, "schema", value_count(JSON_SCHEMA));
     document_add_key(document, envelope, "recordings",
                      status->has_details ? value_count(status->recordings) : value_unknown());
     document_add_key(document, envelope, "hosts",

@@ -162,7 +162,7 @@ static const char *describe_group(struct adviser *adviser, const field_set *fiel
     }
     const char *names = adviser_list(adviser, &group, false);
     if (!field_use_is_written(leader)) {
-        return document_printf(adviser->document, "%s, only read", names);
+        return document_printf(adviser->document, "%s, no write sampled", names);
     }
     return document_printf(adviser->document, "%s, written%s%s", names, writer ? " by " : "",
                            writer ? writer : "");

@@ -184,7 +184,7 @@ const char *wording_naming(struct document *document, const struct findings *fin
 
 const char *wording_use(struct document *document, const struct field_use *field)
 {
-    const char *use = field->counts.writes ? "written" : "only read";
+    const char *use = field->counts.writes ? "written" : "no write sampled";
 
     return document_printf(document, "%s, %s", use,
                            wording_counted(document, max_u64(field->most_threads, 1), "thread"));

@@ -3,37 +3,19 @@
 #include <inttypes.h>
 
 #include "common/profile/codec.h"
+#include "common/profile/containment.h"
 
 #define HOW_TO_INSIST "; it is kept, unless you give --overwrite"
 
 static bool check_recordings(const struct profile *existing, const struct profile *fresh,
                              struct error *error)
 {
-    CLEANUP(row_set_release) struct row_set ids = row_set_empty(2, 2);
-    const struct recording_row *first_lost = NULL;
-    size_t lost = 0;
-
-    for (row_id id = 1; id <= profile_count(fresh, TABLE_RECORDINGS); id++) {
-        const struct recording_row *row = profile_row(fresh, TABLE_RECORDINGS, id);
-
-        if (!row_set_upsert(&ids, (uint64_t[]){row->id_high, row->id_low})) {
-            return failure_memory(error);
-        }
+    if (containment_check_recordings(existing, fresh, error)) {
+        return true;
     }
-    for (row_id id = 1; id <= profile_count(existing, TABLE_RECORDINGS); id++) {
-        const struct recording_row *row = profile_row(existing, TABLE_RECORDINGS, id);
-
-        if (!row_set_find(&ids, (uint64_t[]){row->id_high, row->id_low}) && lost++ == 0) {
-            first_lost = row;
-        }
-    }
-    return !first_lost ||
-           failure(
-               error,
-               "it holds a fuller report: this run lacks %zu of its %zu recordings, such as one "
-               "of %s" HOW_TO_INSIST,
-               lost, profile_count(existing, TABLE_RECORDINGS),
-               profile_text(existing, first_lost->host));
+    struct error lack = *error;
+    return lack.kind == ERROR_FAILED &&
+           failure(error, "it holds a fuller report: %s" HOW_TO_INSIST, lack.message);
 }
 
 static bool check_symbols(const struct profile *existing, const struct coverage *fresh,

@@ -148,7 +148,7 @@ void render_html_picture(struct html_writer *writer, const struct line_picture *
     html_writer_markup(writer,
                        "<figcaption>Byte offsets in the cache line. "
                        "<span><i class=\"written\"></i> written</span> "
-                       "<span><i class=\"read\"></i> only read</span> "
+                       "<span><i class=\"read\"></i> no write sampled</span> "
                        "<span><i class=\"idle\"></i> not sampled</span> "
                        "<span><b class=\"R\">R</b> reads and "
                        "<b class=\"W\">W</b> writes, in samples</span></figcaption>\n</figure>\n");

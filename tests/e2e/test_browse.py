@@ -82,7 +82,7 @@ def test_tab_visits_every_view(terminal, contended):
     terminal.browse(*contended)
     terminal.expect("[1 Findings]", "false sharing", "80 samples")
     terminal.press("d")
-    terminal.expect("only read", "q back")
+    terminal.expect("no write sampled", "q back")
     for title, text in (("[2 Lines]", "0xffffffff81100000"), ("[3 Functions]", "parse"), ("[4 Hists]", "Overhead"),
                         ("[5 Mem]", "L3 hit"), ("[6 Coverage]", "Recordings"), ("[1 Findings]", "false sharing")):
         terminal.press("Tab")

@@ -99,7 +99,7 @@ def test_advice_fits_the_verdict_and_the_layout(shop, tmp_path):
         scene.use(thread, "queue", 8 * thread, 60, 60).use(thread, "queue", 16, 30, 30).use(thread, "queue", 24, 30, 30)
     found = hunt(scene.write(tmp_path))
     expected = {
-        "config": ("false-sharing", ["limit, only read; version, written by write_word", "alignas(64) on version"]),
+        "config": ("false-sharing", ["limit, no write sampled; version, written by write_word", "alignas(64) on version"]),
         "slots": ("false-sharing", ["different elements of slots"]),
         "struct tally": ("false-sharing", ["16 bytes each, lie side by side", "aligned_alloc(64"]),
         "struct connection": ("false-sharing", ["alignas(64) on bytes_written", "aligned_alloc(64"]),

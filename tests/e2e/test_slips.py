@@ -61,7 +61,8 @@ def test_every_time_option_refuses_what_could_be_read_two_ways():
     assert ("cluster", "forget", "--until") in options and len(options) > 15
     for option in set(options):
         assert "write 2026-01-31 or @20260131" in hitmap(*option, "20260131", status=2).stderr
-        assert "leave the option out" in hitmap(*option, "0", status=2).stderr
+        if option[-1] != "--since" or "forget" in option:
+            assert "leave the option out" in hitmap(*option, "0", status=2).stderr
     assert "write 2026-01-01" in hitmap("diff", "in", "--baseline", "20260101..20260102", status=2).stderr
 
 
@@ -70,12 +71,19 @@ def test_a_duration_of_zero_is_not_for_ever(command):
     assert "would set no bound" in hitmap(*command.split(), "--duration", "0", status=2).stderr
 
 
-def test_no_option_takes_an_unset_variable():
+def test_a_report_takes_a_start_of_zero_and_an_empty_folder_name_as_format_1_did(files):
+    plain = hitmap("report", "in", cwd=files).stdout
+    for option in ["--since", "0"], ["--since", "9999w"], ["--buildid-dir", ""]:
+        assert hitmap("report", "in", *option, cwd=files).stdout == plain
+
+
+def test_no_host_no_output_and_nothing_that_deletes_takes_an_unset_variable():
     options = {(*words, option) for words, text in commands_with_help()
                for option in re.findall(r"^ +(?:-\w, )?(--[\w-]+) (?:GLOB|TIME|FILE|K=V|ID|SECONDS)\b", text, re.M)}
     assert ("cluster", "forget", "--host") in options and len(options) > 80
     for option in options:
-        assert f"{option[-1]} is empty" in hitmap(*option, "", status=2).stderr
+        if option[-1] in ("--host", "--output") or "forget" in option:
+            assert f"{option[-1]} is empty" in hitmap(*option, "", status=2).stderr
     assert "--out is empty" in hitmap("nightly", "--out=", status=2).stderr
     assert "--output needs a value" in hitmap("merge", "-o", "--quiet", status=2).stderr
 
@@ -107,11 +115,11 @@ def test_no_output_replaces_a_file_of_another_kind(files, command):
     assert contents(files) == before
 
 
-@pytest.mark.parametrize("command, victim", [
-    ("merge old.hitmap in", "old.hitmap"), ("collect -i old.hitmap", "old.hitmap"), ("merge -", "old.hitmap"),
-    ("merge old.data in", "in/web-1.hitmap"), ("hunt in --suppressions notes", "notes"),
-    ("hunt in --kallsyms notes", "notes"), ("hunt --cluster conf/reporter.conf", "conf/reporter.conf")])
-def test_no_output_replaces_an_input_however_it_is_spelt(files, command, victim):
+@pytest.mark.parametrize("command, victim, status", [
+    ("merge old.hitmap in --host web-*", "old.hitmap", 1), ("merge - in --host web-*", "old.hitmap", 1),
+    ("merge old.data in --host old", "in/web-1.hitmap", 1), ("hunt in --suppressions notes", "notes", 2),
+    ("hunt in --kallsyms notes", "notes", 2), ("hunt --cluster conf/reporter.conf", "conf/reporter.conf", 2)])
+def test_no_output_costs_an_input_however_it_is_spelt(files, command, victim, status):
     (files / "notes").write_text("stats\n")
     (files / "soft").symlink_to(victim)
     (files / "store/up").symlink_to("..")
@@ -119,8 +127,21 @@ def test_no_output_replaces_an_input_however_it_is_spelt(files, command, victim)
     before = (files / victim).read_bytes()
     for spelling in victim, files / victim, f"in/..//{victim}", f"store/up/{victim}", "soft", "hard":
         with open(files / "old.hitmap") as stdin:
-            assert "over an input" in hitmap(*command.split(), "-o", spelling, cwd=files, stdin=stdin, status=2).stderr
+            done = hitmap(*command.split(), "-o", spelling, cwd=files, stdin=stdin, status=status)
+        assert "over an input" in done.stderr
     assert (files / victim).read_bytes() == before
+
+
+def test_a_profile_is_added_to_in_place_only_if_it_loses_nothing(files):
+    hitmap("merge", "old.hitmap", "in", "-o", "expected", cwd=files)
+    hitmap("merge", "old.hitmap", "in", "-o", "old.hitmap", cwd=files)
+    assert (files / "old.hitmap").read_bytes() == (files / "expected").read_bytes()
+
+    hitmap("collect", "old.data", "--keep", "tid", "-o", "old.hitmap", cwd=files)
+    before = contents(files)
+    done = hitmap("merge", "old.hitmap", "in/web-0.hitmap", "-o", "old.hitmap", cwd=files, status=1)
+    assert "lacks its --keep tid" in done.stderr
+    assert contents(files) == before
 
 
 def test_record_spares_its_script_and_a_profile_under_its_default_name(files):
@@ -145,12 +166,12 @@ def test_an_output_replaces_its_own_kind(files):
     assert (files / "old.hitmap").read_bytes() == (files / "result").read_bytes()
 
 
-def test_nightly_replaces_no_input_and_no_recording(files):
+def test_nightly_rewrites_a_night_from_itself_and_replaces_no_recording(files):
     hitmap("nightly", "in", "--out", "out", cwd=files)
     before = contents(files)
-    for source in "out/2026-01-01/profile.hitmap", "out", ".":
-        assert "over an input" in hitmap("nightly", source, "--out=./out/", "--overwrite", cwd=files, status=2).stderr
-    assert contents(files) == before
+    night = files / "out/2026-01-01/profile.hitmap"
+    hitmap("nightly", night, "--out=./out/", cwd=files)
+    assert night.read_bytes() == before[night]
     for name in "out/2026-01-01/report.txt", "out/index.html":
         (files / name).unlink()
         (files / name).symlink_to(files / "old.data")

@@ -97,10 +97,6 @@ static void a_doubtful_time_is_refused_with_its_spelling(void **unused)
         {"1.5", "36h"},
         {"1e9", "36h"},
         {"1767225600.5", "whole Unix seconds"},
-        {"0", "leave the option out"},
-        {"@0", "leave the option out"},
-        {"1970-01-01", "leave the option out"},
-        {"9999w", "leave the option out"},
     };
     uint64_t time_ns;
 
