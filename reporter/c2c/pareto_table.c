@@ -285,7 +285,9 @@ static const struct column_descriptor pareto_columns[] = {
      .traits = IF_SUMMED},
     {{"threads", "most_threads", .group = "Most at once"}, cell_thread_count, .traits = IF_SUMMED},
 
-    {{"Symbol", "sym", COLUMN_LEFT, .max_width = SYMBOL_COLUMNS}, cell_symbol, .traits = IF_IADDR},
+    {{"Symbol", "sym", COLUMN_LEFT | COLUMN_CUT_END, .max_width = SYMBOL_COLUMNS},
+     cell_symbol,
+     .traits = IF_IADDR},
     {{"Object", "dso", COLUMN_LEFT, .top = "Shared"}, cell_dso, .traits = IF_DSO},
     {{"Source:Line", "srcline", .flags = COLUMN_LEFT}, cell_source_line, .traits = IF_SOURCE},
     NODES("Node", NODES_ALONE, IF_NODES),

@@ -82,7 +82,9 @@ static const struct finding *find_forebear(const struct differ *differ, const st
     const struct finding *found = findings_find(old, finding->key);
 
     for (size_t i = 0; !found && i < finding->former_count; i++) {
-        found = findings_find(old, finding->formers[i].key);
+        const struct finding *former = findings_find(old, finding->formers[i].key);
+
+        found = kinship_of(&differ->kinship, SIDE_OLD, former) == kin ? former : NULL;
     }
     return found ? found : kin->of[SIDE_OLD][0];
 }

@@ -317,6 +317,22 @@ static void part_line(struct namesakes *names, row_id id)
     }
 }
 
+/* Parts are summed from accesses. If those do not account for a finding, it must stay whole. */
+static bool parts_add_up(const struct findings *findings, const struct finding *finding,
+                         size_t first_part)
+{
+    uint128 whole = 0;
+    uint128 parted = 0;
+
+    for (size_t i = 0; i < finding->line_count; i++) {
+        whole += hunt_line_contention(findings_line(findings, finding->lines[i].line));
+    }
+    for (size_t i = first_part; i < findings->parts.count; i++) {
+        parted += hunt_line_contention(&findings->parts.items[i].row);
+    }
+    return parted == whole;
+}
+
 bool namesakes_part_lines(struct findings *findings, const struct finding *list, size_t count,
                           struct error *error)
 {
@@ -330,12 +346,16 @@ bool namesakes_part_lines(struct findings *findings, const struct finding *list,
         if (!find_programs(&names)) {
             continue;
         }
+        size_t first_part = findings->parts.count;
         add_host_traits(&names);
         for (size_t j = 0; j < list[i].line_count; j++) {
             add_file_traits(&names, list[i].lines[j].line);
         }
         for (size_t j = 0; !names.failed && j < list[i].line_count; j++) {
             part_line(&names, list[i].lines[j].line);
+        }
+        if (!parts_add_up(findings, &list[i], first_part)) {
+            findings->parts.count = first_part;
         }
     }
     row_set_release(&names.traits);

@@ -4,8 +4,11 @@ static const struct table_column columns[] = {
     {.title = "Metric", .key = "name", .flags = COLUMN_LEFT},
     {.title = "Level", .key = "level"},
     {.title = "Unit", .key = "unit", .flags = COLUMN_LEFT},
-    {.title = "Groups", .key = "groups", .flags = COLUMN_LEFT, .max_width = 40},
-    {.title = "Description", .key = "description", .flags = COLUMN_LEFT, .max_width = 70},
+    {.title = "Groups", .key = "groups", .flags = COLUMN_LEFT | COLUMN_CUT_END, .max_width = 40},
+    {.title = "Description",
+     .key = "description",
+     .flags = COLUMN_LEFT | COLUMN_CUT_END,
+     .max_width = 70},
     {.key = "problem"},
 };
 

@@ -36,12 +36,13 @@ enum tone {
 };
 
 enum column_flag {
-    COLUMN_LEFT = 1 << 0,   /* aligned left; the default is right */
-    COLUMN_TREE = 1 << 1,   /* indented by depth, with a + or - on rows that have children */
-    COLUMN_HEAT = 1 << 2,   /* percentages coloured as in perf: green from 0.5, red from 5 */
-    COLUMN_BAR = 1 << 3,    /* percentages that a page may draw as a bar */
-    COLUMN_JOINED = 1 << 4, /* text: under the previous column's title, with no gap between */
-    COLUMN_TIGHT = 1 << 5,  /* text: keeps its own title, but has no gap before it */
+    COLUMN_LEFT = 1 << 0,    /* aligned left; the default is right */
+    COLUMN_TREE = 1 << 1,    /* indented by depth, with a + or - on rows that have children */
+    COLUMN_HEAT = 1 << 2,    /* percentages coloured as in perf: green from 0.5, red from 5 */
+    COLUMN_BAR = 1 << 3,     /* percentages that a page may draw as a bar */
+    COLUMN_JOINED = 1 << 4,  /* text: under the previous column's title, with no gap between */
+    COLUMN_TIGHT = 1 << 5,   /* text: keeps its own title, but has no gap before it */
+    COLUMN_CUT_END = 1 << 6, /* text: loses its end to max_width, as in perf, and not its middle */
 };
 
 struct table_column {

@@ -41,7 +41,10 @@ static void format_cell(struct table_layout *layout, const struct placed_column 
         buffer_append_text(text, !branch ? "  " : view.folded ? "+ " : "- ");
     }
     value_append_display(text, value);
-    if (placed->column->max_width) {
+    if (placed->column->max_width && placed->column->flags & COLUMN_CUT_END) {
+        buffer_truncate(text,
+                        text_style_fit(buffer_text(text), text->size, placed->column->max_width));
+    } else if (placed->column->max_width) {
         text_style_shorten(text, placed->column->max_width);
     }
 }

@@ -52,7 +52,9 @@ def compare(reference_perf, tmp_path):
         command = ("mem", "report") if view == "mem" else ("report", "--no-branch-stack", "--itrace=e")
         theirs = comparable(run(reference_perf, *cache, *command, "--stdio", "--no-inline", "-i", path, *blind, *words,
                                 stdin=subprocess.DEVNULL).stdout)
-        ours = comparable(hitmap(view, path, *(symbols or ()), *cache, *words).stdout)
+        # Given a cache, perf leaves ~/.debug out, and hitmap would search both.
+        env = {**os.environ, "HOME": str(tmp_path)} if cache else None
+        ours = comparable(hitmap(view, path, *(symbols or ()), *cache, *words, env=env).stdout)
         assert any(line[0] != "#" for line in ours)
         if any_tie_order:
             assert [line[0] for line in ours] == [line[0] for line in theirs]

@@ -218,6 +218,7 @@ def test_vmlinux_under_kaslr(tmp_path):
     for options in ("--vmlinux", kernel.path), ("--symfs", tmp_path / "root"):
         [row] = resolve(recording, tmp_path, *options)
         assert (row["code"]["symbol"], row["code"]["line"], row["data"]["symbol"]) == ("schedule", "<stdin>:3", "jiffies")
+    (tmp_path / "vmlinux").unlink()  # or it would be found beside the recording
     [row] = resolve(recording, tmp_path, "--vmlinux", compile_to(tmp_path / "other", source, *flags).path)
     assert row["code"]["symbol"] is None and "another build-id" in row["code"]["problem"]
 

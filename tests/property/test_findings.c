@@ -2,6 +2,7 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "reporter/diff/kinship.h"
 #include "reporter/diff/view.h"
 #include "reporter/hunt/view.h"
 #include "reporter/render/render.h"
@@ -83,6 +84,64 @@ static void render_and_release(struct document *document, enum format format)
     document_release(document);
 }
 
+/* A line that programs of one name have in common counts once for each that contends in it. */
+static size_t count_lines_and_parts(const struct findings *findings)
+{
+    size_t count = 0;
+
+    for (row_id line = 1; line <= profile_count(findings->profile, TABLE_LINES); line++) {
+        size_t contending = 0;
+        bool has_parts = false;
+
+        for (size_t i = 0; i < findings->parts.count; i++) {
+            const struct line_part *part = &findings->parts.items[i];
+
+            has_parts |= part->whole == line;
+            contending += part->whole == line && hunt_line_contention(&part->row) > 0;
+        }
+        count += has_parts ? contending : 1;
+    }
+    return count;
+}
+
+static void assert_all_contention_found(const struct findings *findings)
+{
+    uint128 in_profile = 0;
+    uint128 in_findings = 0;
+
+    for (row_id line = 1; line <= profile_count(findings->profile, TABLE_LINES); line++) {
+        in_profile += hunt_line_contention(profile_row(findings->profile, TABLE_LINES, line));
+    }
+    for (size_t i = 0; i < findings->count; i++) {
+        for (size_t j = 0; j < findings->items[i].line_count; j++) {
+            in_findings +=
+                hunt_line_contention(findings_line(findings, findings->items[i].lines[j].line));
+        }
+    }
+    assert_true(in_findings == in_profile);
+}
+
+/* Renamed findings are listed as the new side has them, so an old one may be in any number. */
+static void assert_listed_once(const struct changes *changes)
+{
+    CLEANUP(kinship_release) struct kinship kinship = {0};
+
+    assert_succeeds(kinship_find(changes->sides, &kinship, &error));
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        for (size_t i = 0; i < changes->sides[side]->count; i++) {
+            const struct finding *finding = &changes->sides[side]->items[i];
+            size_t listed = 0;
+
+            for (size_t j = 0; j < changes->list.count; j++) {
+                listed += changes->list.items[j].of[side] == finding;
+            }
+            if (side == SIDE_NEW || !kinship_of(&kinship, side, finding)) {
+                assert_int_equal(listed, 1);
+            }
+        }
+    }
+}
+
 static void shares_are_ranked_and_add_up(void **unused)
 {
     (void)unused;
@@ -102,7 +161,8 @@ static void shares_are_ranked_and_add_up(void **unused)
             lines += finding->line_count;
             measured += finding->evidence == EVIDENCE_MEASURED ? finding->share : 0;
         }
-        assert_int_equal(lines, profile_count(profile, TABLE_LINES));
+        assert_int_equal(lines, count_lines_and_parts(&findings));
+        assert_all_contention_found(&findings);
         assert_true(fabs(measured - (findings.contended_loads ? 1 : 0)) < 1e-9);
     }
 }
@@ -146,18 +206,13 @@ static void a_diff_has_every_finding_once_and_none_differs_from_itself(void **un
         CLEANUP(changes_release) struct changes none = {0};
         enum format format = seed % 2 ? FORMAT_TEXT : FORMAT_JSON;
         struct document document = {0};
-        size_t listed = 0;
 
         assert_succeeds(findings_build(old_profile, SPAN_SINGLE, &old, &error));
         assert_succeeds(findings_build(new_profile, SPAN_SINGLE, &new, &error));
         assert_succeeds(changes_build(&old, &old, &options, &none, &error));
         assert_int_equal(none.counts[CHANGE_SAME] + none.counts[CHANGE_UNKNOWN], old.count);
         assert_succeeds(changes_build(&old, &new, &options, &changes, &error));
-        for (size_t i = 0; i < changes.list.count; i++) {
-            listed += changes.list.items[i].of[SIDE_OLD] != NULL;
-            listed += changes.list.items[i].of[SIDE_NEW] != NULL;
-        }
-        assert_int_equal(listed, old.count + new.count);
+        assert_listed_once(&changes);
         diff_add_changes(&document, &document.root, &changes,
                          &(struct diff_view_options){.format = format, .all = true});
         render_and_release(&document, format);
