@@ -28,6 +28,8 @@ struct dwarf_index {
     struct image *image; /* borrowed, like the next two */
     Dwarf *dwarf;
     struct code_cache *code;
+    const struct type_provider *provider; /* NULL: nothing describes its types */
+    void *provider_state;                 /* the provider's own, in the arena */
     bool failed;
     struct arena arena;
     struct row_set units;

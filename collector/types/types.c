@@ -4,6 +4,7 @@
 
 #include "collector/types/holders.h"
 #include "collector/types/inlines.h"
+#include "collector/types/provider.h"
 #include "collector/types/tracer.h"
 
 struct image_index {
@@ -70,6 +71,8 @@ struct code_cache *type_cache_code(struct type_cache *cache)
     return cache->code;
 }
 
+static const struct type_provider *provider_of(const struct image *image);
+
 static struct dwarf_index *new_dwarf_index(struct type_cache *cache, struct image *image)
 {
     struct dwarf_index *info = calloc(1, sizeof(*info));
@@ -77,6 +80,7 @@ static struct dwarf_index *new_dwarf_index(struct type_cache *cache, struct imag
     if (info) {
         info->image = image;
         info->code = cache->code;
+        info->provider = provider_of(image);
         info->traces = ROW_SET_OF(struct trace_entry, function);
         units_init(info);
         data_type_init_index(info);
@@ -134,14 +138,19 @@ bool types_operand_at(struct type_cache *cache, struct image *image, uint64_t co
     return true;
 }
 
+static struct typed_place place_of_data(struct dwarf_index *info, uint64_t data_address)
+{
+    return info->dwarf ? place_of_static(info, data_address, NULL) : (struct typed_place){0};
+}
+
 bool types_place_of_data(struct type_cache *cache, struct image *image, uint64_t data_address,
                          struct typed_place *place, struct error *error)
 {
     struct dwarf_index *info = lock_dwarf_index(cache, image);
 
     *place = (struct typed_place){0};
-    if (info && info->dwarf) {
-        *place = place_of_static(info, data_address, NULL);
+    if (info && info->provider && info->provider->place_of_data) {
+        *place = info->provider->place_of_data(info, data_address);
     }
     return unlock_dwarf_index(info, error);
 }
@@ -184,7 +193,7 @@ static const struct trace_entry *trace_variables(struct dwarf_index *info, uint6
     size_t traced_before = info->traces.count;
     Dwarf_Die die;
 
-    if (!units_function_at(info, code_address, &die)) {
+    if (!info->dwarf || !units_function_at(info, code_address, &die)) {
         return NULL;
     }
     struct trace_entry *entry = dwarf_index_need(info, row_set_upsert(&info->traces, &die.addr));
@@ -212,8 +221,8 @@ bool types_place_of_instruction(struct type_cache *cache, struct image *image,
     struct dwarf_index *info = lock_dwarf_index(cache, image);
 
     *place = (struct typed_place){0};
-    if (info && info->dwarf) {
-        *place = place_of_instruction(info, code_address);
+    if (info && info->provider) {
+        *place = info->provider->place_of_instruction(info, code_address);
     }
     return unlock_dwarf_index(info, error);
 }
@@ -272,27 +281,54 @@ bool types_argument_use(struct type_cache *cache, struct image *image, uint64_t 
     return unlock_dwarf_index(info, error);
 }
 
+static struct typed_place place_of_argument(struct dwarf_index *info, uint64_t call_address,
+                                            const struct argument_use *use)
+{
+    const struct traced_value *passed =
+        find_handed(trace_variables(info, call_address), call_address, use->argument);
+
+    if (!passed) {
+        return (struct typed_place){0};
+    }
+    struct unknowns unknowns = {passed->unknown};
+    struct traced_value added =
+        traced_value_scale(traced_value_unknown(&unknowns), use->stride, &unknowns);
+
+    added.offset = use->offset;
+    struct traced_value address = traced_value_add(*passed, added, &unknowns);
+    return address.base == BASE_OBJECT ? place_in_object(&address) : (struct typed_place){0};
+}
+
 bool types_place_of_argument(struct type_cache *cache, struct image *image, uint64_t call_address,
                              const struct argument_use *use, struct typed_place *place,
                              struct error *error)
 {
     struct dwarf_index *info = lock_dwarf_index(cache, image);
-    const struct traced_value *passed =
-        info && info->dwarf
-            ? find_handed(trace_variables(info, call_address), call_address, use->argument)
-            : NULL;
 
     *place = (struct typed_place){0};
-    if (passed) {
-        struct unknowns unknowns = {passed->unknown};
-        struct traced_value added =
-            traced_value_scale(traced_value_unknown(&unknowns), use->stride, &unknowns);
-
-        added.offset = use->offset;
-        struct traced_value address = traced_value_add(*passed, added, &unknowns);
-        *place = address.base == BASE_OBJECT ? place_in_object(&address) : *place;
+    if (info && info->provider && info->provider->place_of_argument) {
+        *place = info->provider->place_of_argument(info, call_address, use);
     }
     return unlock_dwarf_index(info, error);
+}
+
+/* The first that serves an image is its provider. */
+static const struct type_provider *provider_of(const struct image *image)
+{
+    static const struct type_provider dwarf = {
+        .serves = image_has_dwarf,
+        .place_of_instruction = place_of_instruction,
+        .place_of_data = place_of_data,
+        .place_of_argument = place_of_argument,
+    };
+    static const struct type_provider *const providers[] = {&dwarf};
+
+    for (size_t i = 0; i < LENGTH_OF(providers); i++) {
+        if (providers[i]->serves(image)) {
+            return providers[i];
+        }
+    }
+    return NULL;
 }
 
 bool types_inline_chain(struct type_cache *cache, struct image *image, uint64_t code_address,

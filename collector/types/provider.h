@@ -1,0 +1,22 @@
+/*
+ * Where an image's types come from: its DWARF, or the layouts that were captured from a JVM.
+ *
+ * A provider answers the questions of types.h that depend on the source. It makes its types with
+ * data_type_keep, so that fields, holders and layouts work on them all alike. Each function is
+ * called with the image's index locked, and sets the index's `failed` when memory runs out.
+ */
+#ifndef COLLECTOR_TYPES_PROVIDER_H
+#define COLLECTOR_TYPES_PROVIDER_H
+
+#include "collector/types/data_type.h"
+
+/* All but the first two may be NULL, where the source cannot tell. */
+struct type_provider {
+    bool (*serves)(const struct image *image);
+    struct typed_place (*place_of_instruction)(struct dwarf_index *info, uint64_t code_address);
+    struct typed_place (*place_of_data)(struct dwarf_index *info, uint64_t data_address);
+    struct typed_place (*place_of_argument)(struct dwarf_index *info, uint64_t call_address,
+                                            const struct argument_use *use);
+};
+
+#endif
