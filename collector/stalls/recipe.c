@@ -8,6 +8,9 @@
 enum {
     /* A wait may show this many quick instructions late. */
     LATE_INSTRUCTIONS = 3,
+    /* A fence may follow its store by this many, as where a garbage collector's barrier is between.
+     */
+    FENCE_INSTRUCTIONS = 16,
     ARM64_LINK_REGISTER = 30,
 };
 
@@ -145,6 +148,36 @@ static bool trace_way_in(struct recipe_draft *draft, struct guard *guard)
     return true;
 }
 
+/*
+ * HotSpot follows a volatile store with a locked instruction on a word below the stack, as a fence.
+ * That waits for the store's line, so the stall is the store's.
+ */
+static const struct trace_step *look_past_fence(const struct trace *trace,
+                                                const struct trace_step *last)
+{
+    const struct memory_access *fence = &last->instruction->memory;
+    uint8_t stack_pointer = trace->function->architecture->stack_pointer;
+
+    if (!fence->atomic || fence->address.base != stack_pointer ||
+        fence->address.index != NO_REGISTER || (int64_t)fence->address.displacement >= 0) {
+        return last;
+    }
+    for (const struct trace_step *step = last;
+         step > trace->steps + trace->first && last - step < FENCE_INSTRUCTIONS;) {
+        const struct instruction *earlier = (--step)->instruction;
+
+        if (step->outside_loop ||
+            (earlier && (earlier->memory.atomic || earlier->flow == FLOW_CALL))) {
+            break;
+        }
+        if (earlier && earlier->memory.writes && earlier->memory.addressing == ADDRESSING_PLAIN &&
+            earlier->memory.width_bytes && earlier->memory.address.base != stack_pointer) {
+            return step;
+        }
+    }
+    return last;
+}
+
 static enum stall_obstacle describe_stall(struct recipe_draft *draft)
 {
     const struct trace *trace = &draft->trace;
@@ -178,8 +211,10 @@ static enum stall_obstacle describe_stall(struct recipe_draft *draft)
     if (step->instruction != access) {
         return STALL_BRANCH_TARGET;
     }
+    step = look_past_fence(trace, step);
+
     struct stall_access *stalled = &draft->recipe->stalled;
-    draft->stalled = access;
+    draft->stalled = step->instruction;
     *stalled = recipe_draft_describe(draft, step, trace_address(trace, step));
     stalled->guard = recipe_draft_keep_guard(draft, guard);
     stalled->writes |= is_stored_back(trace, step);

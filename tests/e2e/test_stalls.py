@@ -59,6 +59,11 @@ X86 = {
     "mov (%rdi), %rax; inc %rax; inc %rax; inc %rax; inc %rax; @": "not after",
     "mov (%rdi), %rax; div %rcx; @": "not after",
     "mov %rax, (%rdi); inc %rax; @": "not after",
+    # HotSpot's fence after a volatile store
+    "mov %eax, 16(%rdi); lock addl $0, -0x40(%rsp); @": (DI + 16, 4, "w"),
+    "mov %rax, (%rdi); mov %rbx, 8(%rsp); je 1f; inc %rcx; 1: lock addl $0, -0x40(%rsp); @": (DI, 8, "w"),
+    "lock incl (%rdi); lock addl $0, -0x40(%rsp); @": (SP - 0x40, 4, "rw"),
+    "mov %eax, (%rdi); lock addl $1, 8(%rsp); @": (SP + 8, 4, "rw"),
     # Branches
     "je 1f; incl (%rdi); 1: @": "branch target",
     "cmp %rbx, %rcx; je 1f; incl (%rdi); 1: @": (DI, 4, "rw"),
