@@ -231,9 +231,10 @@ static bool add_binary(struct worker *worker, const struct mapped_object *object
     struct build_id_text build_id =
         build_id_format(resolver_build_id(worker->collection->resolver, object));
     const char *problem = resolver_problem(worker->collection->resolver, object);
+    const char *name = resolver_fleet_name(worker->collection->resolver, object);
 
     row->recording = THIS_RECORDING;
-    return profile_add_text(profile, object->name, &row->name, error) &&
+    return profile_add_text(profile, name, &row->name, error) &&
            profile_add_text(profile, object->path, &row->path, error) &&
            profile_add_text(profile, build_id.text, &row->build_id, error) &&
            profile_add_text(profile, problem, &row->problem, error) &&

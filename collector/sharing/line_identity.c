@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "collector/sharing/instance.h"
+#include "collector/symbols/jit_names.h"
 #include "common/util/buffer.h"
 
 /* Code with this part of the most contended site's loads may give anonymous memory its name. */
@@ -37,10 +38,12 @@ static bool name_line(const struct instance *instance, enum line_kind kind,
                       struct error *error)
 {
     struct profile *profile = instance->worker->profile;
+    const char *binary =
+        object ? resolver_fleet_name(instance->worker->collection->resolver, object) : NULL;
 
     line->kind = kind;
     instance->naming->program = kind == LINE_SYMBOLS || kind == LINE_TYPE ? object : NULL;
-    return profile_add_text(profile, object ? object->name : NULL, &line->object, error) &&
+    return profile_add_text(profile, binary, &line->object, error) &&
            profile_add_text(profile, name, &line->name, error);
 }
 
@@ -210,16 +213,45 @@ static struct naming_code choose_own_code(const struct instance *instance)
     return chosen;
 }
 
+static bool is_jit_code(struct naming_code code)
+{
+    return code.location && code.location->object && code.location->object->kind == OBJECT_JIT;
+}
+
+static bool identify_by_jit_code(const struct instance *instance, struct naming_code code,
+                                 struct line_row *line, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer name = {0};
+
+    jit_names_append_stable(&name, code.function ? code.function : "unnamed JIT code");
+    return buffer_check(&name, error) && name_line(instance, LINE_FUNCTION, code.location->object,
+                                                   buffer_text(&name), line, error);
+}
+
+/* Format 2 named JIT code after its pid, or not at all. */
+static bool identify_by_jit_process(const struct instance *instance, struct naming_code code,
+                                    struct line_row *line, struct error *error)
+{
+    const char *process = code.function ? code.location->object->name : NULL;
+
+    return name_line(instance, process ? LINE_FUNCTION : LINE_CODE, NULL, code.function, line,
+                     error) &&
+           profile_add_text(instance->worker->profile, process, &line->object, error);
+}
+
 static bool identify_by_code(const struct instance *instance, struct naming_code code,
                              struct line_row *line, struct error *error)
 {
     const struct mapped_object *object = code.location ? code.location->object : NULL;
 
+    if (is_jit_code(code)) {
+        return identify_by_jit_code(instance, code, line, error);
+    }
     if (code.function) {
         return name_line(instance, LINE_FUNCTION, object, code.function, line, error);
     }
     /* An address in no file means nothing on another host. */
-    if (!object || object->kind == OBJECT_JIT || object->kind == OBJECT_ANONYMOUS) {
+    if (!object || object->kind == OBJECT_ANONYMOUS) {
         return name_line(instance, LINE_CODE, NULL, NULL, line, error);
     }
     struct build_id_text build_id =
@@ -292,6 +324,9 @@ static bool identify_anonymous(struct instance *instance, enum object_rules rule
     /* Without the program's binary, nothing shows that a caller is real. */
     if (code.location && !code.location->image) {
         code = choose_accessing_code(instance);
+    }
+    if (rules == OBJECTS_AS_IN_FORMAT_2 && is_jit_code(code)) {
+        return identify_by_jit_process(instance, code, line, error);
     }
     return code.location ? identify_by_code(instance, code, line, error)
                          : identify_by_program(instance, line, error);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "collector/symbols/binder.h"
+#include "collector/symbols/jit_names.h"
 #include "common/util/text.h"
 
 /* Written once, under the lock, before `is_bound`. */
@@ -11,12 +12,14 @@ struct bound_object {
     struct symbol_binding binding;
     const struct listed_module *listed; /* for a module: its entry in kallsyms, if there is one */
     uint64_t listed_start;              /* of the map for which that holds */
+    const char *jit_name;               /* see resolver_fleet_name */
 };
 
 struct resolver {
     const struct machine *machine;
     struct binder binder;
     pthread_mutex_t lock;
+    struct arena names;           /* under the lock */
     struct bound_object *objects; /* by index */
     atomic_bool has_kernel_list;
     struct kernel_list kernel_list;
@@ -45,6 +48,7 @@ bool resolver_new(struct symbol_cache *cache, const struct recording *recording,
 void resolver_free(struct resolver *resolver)
 {
     if (resolver) {
+        arena_release(&resolver->names);
         free(resolver->objects);
         free(resolver);
     }
@@ -67,6 +71,17 @@ static const struct kernel_list *kernel_list(struct resolver *resolver, struct e
         (void)pthread_mutex_unlock(&resolver->lock);
     }
     return &resolver->kernel_list;
+}
+
+static bool name_jit_code(struct resolver *resolver, const struct mapped_object *object,
+                          struct bound_object *entry, struct error *error)
+{
+    if (object->kind != OBJECT_JIT) {
+        return true;
+    }
+    entry->jit_name = arena_printf(&resolver->names, "[JIT] %s",
+                                   jit_names_program(resolver->machine, object->jit_pid));
+    return entry->jit_name || failure_memory(error);
 }
 
 /* NULL when memory runs out. */
@@ -96,10 +111,17 @@ static const struct bound_object *bound(struct resolver *resolver, const struct 
         object->binding = binding;
         object->listed = listed;
         object->listed_start = mapping->start;
-        object->is_bound = true;
+        object->is_bound = name_jit_code(resolver, mapping->object, object, error);
     }
     (void)pthread_mutex_unlock(&resolver->lock);
-    return object;
+    return object->is_bound ? object : NULL;
+}
+
+const char *resolver_fleet_name(struct resolver *resolver, const struct mapped_object *object)
+{
+    const struct bound_object *entry = &resolver->objects[object->index];
+
+    return entry->is_bound && entry->jit_name ? entry->jit_name : object->name;
 }
 
 const struct build_id *resolver_build_id(struct resolver *resolver,

@@ -45,6 +45,9 @@ MUST_CHECK bool resolver_find_data(struct resolver *resolver, space_id space, ui
 const struct build_id *resolver_build_id(struct resolver *resolver,
                                          const struct mapped_object *object);
 
+/* The object's name; but JIT code, once resolved, goes by its program and not by its pid. */
+const char *resolver_fleet_name(struct resolver *resolver, const struct mapped_object *object);
+
 /* Why an object that was looked for has no symbols, such as "not found"; else NULL. */
 const char *resolver_problem(struct resolver *resolver, const struct mapped_object *object);
 
