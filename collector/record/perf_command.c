@@ -7,6 +7,7 @@ enum {
     DEFAULT_LATENCY_CYCLES = 30, /* as perf c2c record */
     /* SPE takes no frequency, and at perf's own period writes megabytes a second for each CPU. */
     DEFAULT_SPE_PERIOD = 65536,
+    CPU_TIME_PERIOD_NS = 10101010, /* 99 Hz, out of step with the scheduler's tick */
 };
 
 const char *record_request_perf(const struct record_request *request)
@@ -46,6 +47,15 @@ static void add_number(struct perf_command *command, const char *option, uint64_
                arena_printf(&command->memory, "%" PRIu64, value ? value : default_value));
 }
 
+/* Memory samples do not say how much CPU time a program took. A slow timer does, idle time apart.
+ */
+static void add_cpu_time_event(struct perf_command *command, const struct record_plan *plan)
+{
+    add_option(command, "-e",
+               arena_printf(&command->memory, "cpu-clock/period=%d,call-graph=no/%s",
+                            CPU_TIME_PERIOD_NS, plan->user_only ? "u" : "I"));
+}
+
 static void add_events(struct perf_command *command, const struct record_plan *plan)
 {
     CLEANUP(buffer_release) struct buffer events = {0};
@@ -60,6 +70,7 @@ static void add_events(struct perf_command *command, const struct record_plan *p
                       &events);
     add_option(command, "-e",
                events.failed ? NULL : arena_strdup(&command->memory, buffer_text(&events)));
+    add_cpu_time_event(command, plan);
     add(command, "-W");
     if (!plan->user_only) {
         add(command, "--phys-data");

@@ -64,11 +64,12 @@ def test_events_follow_the_machine_and_the_permissions(tmp_path, pmus, privilege
         assert ("--user-regs" in words, "-W" in words) == (is_timer, not is_timer)
         assert ("--phys-data" in words) == (capabilities != 0 and not is_timer)
         assert ("-k" in words) == ("spe" not in events)
+        assert sum(word.startswith("cpu-clock") for word in words) == 1
 
 
 @pytest.mark.parametrize("pmus", [{"cpu": PEBS}, {"cpu": AUXILIARY}])
 def test_perf_parses_the_intel_events(reference_perf, tmp_path, pmus):
-    environment = machine(tmp_path, pmus)
+    environment = machine(tmp_path, {**pmus, "software": {"type": "1"}})
     words = dry_run("-o", tmp_path / "out", "true", env=environment)
     run(reference_perf, "record", "--dry-run", *words[2:], env=environment)
     misspelt = [word.replace("ldlat", "ldlot") for word in words[2:]]
