@@ -45,7 +45,7 @@ static bool evaluate(const struct report_options *options, struct loaded_sources
     }
     if (results->models.count == 0) {
         return failure(error, "the sources hold no counts; 'hitmap metrics record' makes them, and "
-                              "so does perf stat with -x or -j");
+                              "so does perf stat");
     }
     for (size_t i = 0; i < gaps.lines.count; i++) {
         command_warn("%s", gaps.lines.items[i]);
@@ -104,7 +104,7 @@ const struct command metrics_report_command = {
     .usage = "[SOURCE...] --event-dir DIR [-M LIST] [OPTIONS]",
     .description =
         "A SOURCE is the output of 'hitmap metrics record' (default: " DEFAULT_COUNTS_FILE
-        ") or of\nperf stat -x or -j, a .hitmap file, or a folder of them. The pooled value is "
+        ") or of\nperf stat, a .hitmap file, or a folder of them. The pooled value is "
         "the\n"
         "formula over summed counts. A missing count gives no value.",
     .examples = "hitmap metrics report counts/ --event-dir perfmon -M TopdownL3\n"

@@ -35,6 +35,8 @@ enum stat_line_kind {
     STAT_LINE_NOISE, /* someone else's output, or only a metric */
     STAT_LINE_READING,
     STAT_LINE_DAMAGED, /* perf's, but unreadable: `error` says why */
+    STAT_LINE_HEADING, /* of a table */
+    STAT_LINE_ELAPSED, /* a table's closing line: only the reading's `time_ns` is set */
 };
 
 /* Both take text of less than STAT_LINE_LIMIT bytes. */
@@ -43,7 +45,13 @@ enum stat_line_kind stat_line_parse_csv(const char *line, char separator,
 enum stat_line_kind stat_line_parse_json(const char *object, struct stat_reading *reading,
                                          struct error *error);
 
-/* What the two share. */
+/* What the formats share. */
+
+/* Whether perf gives counts in this unit. The empty one is among them. */
+bool stat_line_is_unit(const char *text);
+
+/* S0, S0-D0-C1, N0 and the like, which come with a number of CPUs. */
+bool stat_line_is_aggregate(const char *place);
 
 /* Digits with a decimal point or comma, times 10^decimals. The whole part must fit 64 bits. */
 MUST_CHECK bool stat_line_parse_decimal(const char *text, unsigned decimals, uint128 *value);

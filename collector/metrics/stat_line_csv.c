@@ -155,7 +155,7 @@ static bool is_digits(const char *text, size_t count)
     return strlen(text) == count && strspn(text, "0123456789") == count;
 }
 
-static bool is_perf_unit(const char *text)
+bool stat_line_is_unit(const char *text)
 {
     for (size_t i = 0; i < LENGTH_OF(perf_units); i++) {
         if (strcmp(text, perf_units[i]) == 0) {
@@ -170,7 +170,7 @@ static size_t find_event(const struct fields *fields)
 {
     for (size_t i = 2; i < fields->count; i++) {
         if (looks_like_value(fields->items[i - 2]) && !looks_like_value(fields->items[i - 1]) &&
-            !is_perf_unit(fields->items[i]) && !looks_like_value(fields->items[i])) {
+            !stat_line_is_unit(fields->items[i]) && !looks_like_value(fields->items[i])) {
             return i;
         }
     }
@@ -260,8 +260,7 @@ static bool parse_from_event(struct fields *fields, size_t next, struct stat_rea
     return parse_times(fields, next, reading);
 }
 
-/* S0, S0-D0-C1, N0 and the like come with a number of CPUs. */
-static bool is_aggregate(const char *place)
+bool stat_line_is_aggregate(const char *place)
 {
     return fnmatch("[SN][0-9]*", place, 0) == 0 && !place[strspn(place, "SNDCLI0123456789-")];
 }
@@ -275,13 +274,13 @@ static bool parse_place(const struct fields *fields, size_t *next, size_t last,
         return true;
     }
     ++*next;
-    reading->is_thread = !is_aggregate(place) && fnmatch("CPU[0-9]*", place, 0) != 0;
+    reading->is_thread = !stat_line_is_aggregate(place) && fnmatch("CPU[0-9]*", place, 0) != 0;
     if ((reading->is_thread && fnmatch("*-[0-9]*", place, 0) != 0) ||
         !append_name(reading->place, sizeof(reading->place), ' ', place)) {
         return failure(error, "'%.100s' stands before the count, and is no CPU, socket or thread",
                        place);
     }
-    if (is_aggregate(place) && *next < last) {
+    if (stat_line_is_aggregate(place) && *next < last) {
         reading->has_no_cpus = strcmp(field(fields, (*next)++), "0") == 0;
     }
     return true;
@@ -325,7 +324,7 @@ static bool ends_like_a_reading(const struct fields *fields)
         const char *percent = fields->items[i + 2];
         uint64_t running_ns;
 
-        if (is_perf_unit(fields->items[i - 1]) && isalpha((unsigned char)fields->items[i][0]) &&
+        if (stat_line_is_unit(fields->items[i - 1]) && isalpha((unsigned char)fields->items[i][0]) &&
             text_parse_u64(fields->items[i + 1], &running_ns) && looks_numeric(percent) &&
             fnmatch("*[.,][0-9][0-9]", percent, 0) == 0) {
             return true;
@@ -358,11 +357,11 @@ enum stat_line_kind stat_line_parse_csv(const char *line, char separator,
     bool is_prose = separator == ' ' || separator == ':';
     bool has_tail = parse_from_event(&fields, event, reading);
     bool has_head = parse_up_to_value(&fields, event - 2, reading, error);
-    if (has_head && has_tail && (is_perf_unit(unit) || !is_prose) &&
+    if (has_head && has_tail && (stat_line_is_unit(unit) || !is_prose) &&
         append_name(reading->unit, sizeof(reading->unit), ' ', unit)) {
         return STAT_LINE_READING;
     }
-    if (!is_perf_unit(unit) ||
+    if (!stat_line_is_unit(unit) ||
         (!has_tail && (!has_head || is_prose || strchr(reading->event, ' ')))) {
         return STAT_LINE_NOISE;
     }

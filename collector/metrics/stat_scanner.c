@@ -38,6 +38,7 @@ static bool read_line(struct stat_scanner *scanner)
     while (cursor_left(&scanner->input) > 0) {
         int byte = next_byte(scanner);
 
+        scanner->is_mid_line = byte != '\n';
         if (byte == '\n') {
             break;
         }
@@ -118,8 +119,24 @@ static enum stat_line_kind parse_long_line(const struct stat_scanner *scanner, s
     return STAT_LINE_DAMAGED;
 }
 
+static enum stat_line_kind parse_line(struct stat_scanner *scanner, struct error *error)
+{
+    enum stat_line_kind kind =
+        stat_table_parse_line(&scanner->table, scanner->text, &scanner->reading, error);
+    bool may_be_csv = kind == STAT_LINE_NOISE && !scanner->table.part && scanner->text[0] != '#';
+
+    return may_be_csv ? parse_csv(scanner, error) : kind;
+}
+
 enum stat_item stat_scanner_next(struct stat_scanner *scanner, struct error *error)
 {
+    static const enum stat_item items[] = {
+        [STAT_LINE_READING] = STAT_ITEM_READING,
+        [STAT_LINE_DAMAGED] = STAT_ITEM_DAMAGE,
+        [STAT_LINE_HEADING] = STAT_ITEM_NEW_RUN,
+        [STAT_LINE_ELAPSED] = STAT_ITEM_ELAPSED,
+    };
+
     while (cursor_left(&scanner->input) > 0) {
         enum stat_line_kind kind = STAT_LINE_NOISE;
 
@@ -132,15 +149,15 @@ enum stat_item stat_scanner_next(struct stat_scanner *scanner, struct error *err
         } else if (text_starts_with(scanner->text, STAT_FACT_PREFIX)) {
             return STAT_ITEM_FACT;
         } else if (text_starts_with(scanner->text + (scanner->text[0] == '"'), "# started on")) {
-            return STAT_ITEM_NEW_RUN;
-        } else if (scanner->text[0] != '#') {
-            kind = parse_csv(scanner, error);
+            return stat_table_leave(&scanner->table, false, error) ? STAT_ITEM_NEW_RUN : STAT_ITEM_DAMAGE;
+        } else {
+            kind = parse_line(scanner, error);
         }
         if (kind != STAT_LINE_NOISE) {
-            return kind == STAT_LINE_READING ? STAT_ITEM_READING : STAT_ITEM_DAMAGE;
+            return items[kind];
         }
     }
-    return STAT_ITEM_END;
+    return stat_table_leave(&scanner->table, scanner->is_mid_line, error) ? STAT_ITEM_END : STAT_ITEM_DAMAGE;
 }
 
 static char elect_separator(struct stat_scanner *scanner)

@@ -13,8 +13,6 @@
 #include "common/metrics/constants.h"
 #include "common/util/text.h"
 
-#define TABLE_FOR_PEOPLE "Performance counter stats for"
-
 struct stat_reader {
     struct stat_scanner scanner;
     struct stat_totals *totals;
@@ -47,11 +45,6 @@ static bool convert_utf16(struct cursor *text, struct buffer *converted)
     return is_whole;
 }
 
-static bool contains(struct cursor text, const char *part)
-{
-    return memmem(text.bytes, text.size, part, strlen(part)) != NULL;
-}
-
 bool stat_text_sniff(const void *head, size_t size)
 {
     CLEANUP(buffer_release) struct buffer converted = {0};
@@ -66,8 +59,7 @@ bool stat_text_sniff(const void *head, size_t size)
         return false;
     }
     stat_scanner_start(&scanner, text.bytes, text.size);
-    return stat_scanner_next(&scanner, &ignored) != STAT_ITEM_END ||
-           contains(text, TABLE_FOR_PEOPLE);
+    return stat_scanner_next(&scanner, &ignored) != STAT_ITEM_END;
 }
 
 static bool take_item(struct stat_reader *reader, enum stat_item item, struct error *error)
@@ -80,6 +72,9 @@ static bool take_item(struct stat_reader *reader, enum stat_item item, struct er
         return host_facts_parse_line(&reader->facts, reader->scanner.text, error);
     case STAT_ITEM_NEW_RUN:
         stat_totals_end_run(reader->totals);
+        return true;
+    case STAT_ITEM_ELAPSED:
+        stat_totals_set_elapsed(reader->totals, reader->scanner.reading.time_ns);
         return true;
     default:
         return false;
@@ -106,15 +101,11 @@ static bool read_text(struct stat_reader *reader, struct cursor text, struct err
         return buffer_check(&reader->converted, error) &&
                failure(error, "it starts as UTF-16 text, but cannot be read as that");
     }
-    if (contains(text, TABLE_FOR_PEOPLE)) {
-        return failure(error, "it is perf stat's table for people, whose numbers depend on the "
-                              "locale; run perf stat with -x';' or -j");
-    }
     if (!read_pass(reader, text, error)) {
         return false;
     }
     if (reader->readings == 0) {
-        return failure(error, "it holds no counts; perf stat -x or -j writes them, when it ends "
+        return failure(error, "it holds no counts; perf stat writes them when it ends "
                               "and unless it is given --metric-only");
     }
     return read_pass(reader, text, error);

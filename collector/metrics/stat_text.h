@@ -1,5 +1,5 @@
 /*
- * perf stat's CSV (-x) and JSON (-j) output, as people save it, turned into a profile of counts.
+ * perf stat's table, CSV (-x) or JSON (-j), as people save it, turned into a profile of counts.
  * Intervals, CPUs and sockets are summed; copies of an event from several groups are kept apart.
  */
 #ifndef COLLECTOR_METRICS_STAT_TEXT_H

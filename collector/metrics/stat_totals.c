@@ -204,6 +204,13 @@ static void end_interval(struct stat_totals *totals, bool may_be_cut)
     totals->interval++;
 }
 
+void stat_totals_set_elapsed(struct stat_totals *totals, uint64_t elapsed_ns)
+{
+    if (!totals->run_is_timed) {
+        totals->time_ns = elapsed_ns;
+    }
+}
+
 void stat_totals_end_run(struct stat_totals *totals)
 {
     totals->run_count += !totals->is_second_pass && totals->current_columns.count > 0;

@@ -31,6 +31,9 @@ static inline void stat_totals_free_at(struct stat_totals **totals)
 MUST_CHECK bool stat_totals_add(struct stat_totals *totals, struct stat_reading *reading,
                                 struct error *error);
 
+/* How long this run took, for where no duration_time event or interval says. */
+void stat_totals_set_elapsed(struct stat_totals *totals, uint64_t elapsed_ns);
+
 /* What follows comes from another run of perf, as with --append. */
 void stat_totals_end_run(struct stat_totals *totals);
 

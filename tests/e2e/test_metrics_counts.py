@@ -43,7 +43,76 @@ INTERVALS = halves("     1.000000000;") + halves("     2.000000000;")
 JSON = json_halves(interval=1.0, cpu="0") + json_halves(interval=2.0, cpu="0")
 PER_SOCKET = halves("S0;4;", 2 * 10**9) + halves("S1;4;", 2 * 10**9)
 
+TABLE = """
+ Performance counter stats for './app -n 3':
+
+          2,000.50 msec task-clock                       #    1.000 CPUs utilized
+             3,000      cpu/event=0x10,umask=0x1/        #    1.500 K/sec                    (50.00%)
+                                                  #    0.25  stalled cycles per insn  (50.00%)
+                        TopdownL1 (cpu_core)             #     30.2 %  tma_backend_bound
+             1,000      ANY.E1                                                               (50.00%)
+   <not supported>      LOW.E0
+ 1,234,567,890,123      ANY.E2
+
+       2.000000000 seconds time elapsed
+
+       1.900000000 seconds user
+       0.100000000 seconds sys
+
+Some events weren't counted. Try disabling the NMI watchdog:
+\techo 0 > /proc/sys/kernel/nmi_watchdog
+"""
+HEADING = " Performance counter stats for 'system wide':\n\n"
+CLOSING = "\n       2.000000000 seconds time elapsed\n"
+INTERVAL_HEADING = "#           time             counts unit events\n"
+
+
+def table_halves(prefix="", cgroup=""):
+    return "".join(f"{prefix}{float(value):18,.{2 if unit else 0}f} {unit:4} {name:32} {cgroup}  ({percent}%)\n"
+                   for name, unit, value, percent in HALVES)
+
+
+def in_locale(text, separator, mark):
+    return re.sub(r"(?<=\d)[.,](?=\d+\b)(?!\d{9} +\d)", lambda found: separator if found[0] == "," else mark, text)
+
+
+TABLE_INTERVALS = INTERVAL_HEADING + table_halves("     1.000000000 ") + table_halves("     2.000000000 ")
+
+TABLE_FORMS = {
+    "clean": TABLE,
+    **{f"in a locale with {separator!r} and {mark!r}": in_locale(TABLE, separator, mark) for separator, mark in [
+        ("", "."), ("", ","), (".", ","), (" ", ","), ("\u202f", ","), ("\u00a0", ","), ("'", "."), ("\u2019", ".")]},
+    "in Latin-1": in_locale(TABLE, "\u00a0", ",").encode("latin-1"),
+    "in India": TABLE.replace("1,234,567,890,123", "12,34,56,78,90,123"),
+    "with CRLF in UTF-16": TABLE.replace("\n", "\r\n").encode("utf-16"),
+    "with its spaces squeezed": re.sub(r"(?m)^ ", "", re.sub(" +", " ", TABLE)),
+    "with tabs": re.sub("  +", "\t", TABLE),
+    "from a web page": TABLE.replace(" ", "\u00a0"),
+    "among other output": "$ perf stat ./app\n12 items done\n" + TABLE + "7 files removed\n",
+    "of an old perf": TABLE.replace("2,000.50 msec task-clock", "2000.500000 task-clock (msec)").replace(
+        "(50.00%)", "[50.00%]"),
+    "of repeats": TABLE.replace("  (50", "( +-  0.12% )  (50").replace("       2.000000000", """
+         # Table of individual measurements:
+         2.100 (+0.100) ##
+         1.900 (-0.100) #
+
+         # Final result:
+         2.000 +- 0.100"""),
+    "twice": (HEADING + table_halves() + CLOSING.replace("2.", "1.")) * 2,
+    "per CPU": HEADING + table_halves("CPU0 ") + "CPU0     # 0.25 per insn\n" + table_halves("CPU1 ") + CLOSING,
+    "per core": HEADING + table_halves("S0-D0-C0   2 ") + table_halves("S0-D0-C1   2 ") +
+                "S0-D0-C2   0    <not counted>      ANY.E1\n" + CLOSING,
+    "per thread": HEADING + table_halves("  GC Thread#0-12 ") + table_halves("  7 of 9-13 ") + CLOSING,
+    "per cgroup": HEADING + table_halves(cgroup="a") + table_halves(cgroup="b/c") + CLOSING,
+    "of intervals": TABLE_INTERVALS,
+    "of intervals in German": in_locale(TABLE_INTERVALS, ".", ","),
+    "of intervals among output": TABLE_INTERVALS.replace("     2.", INTERVAL_HEADING + "12 done\nworking...     2.", 1),
+    "of intervals with a summary": TABLE_INTERVALS + HEADING + table_halves("CPU0 ") + CLOSING.replace("2.", "3."),
+    "of intervals with a bare summary": TABLE_INTERVALS + table_halves() + CLOSING.replace("2.", "3."),
+}
+
 FORMS = {
+    **{f"a table {name}": text for name, text in TABLE_FORMS.items()},
     "clean": CLEAN,
     **{f"separator {separator!r}": CLEAN.replace(";", separator) for separator in (",", "\t", "|", ":", " ", ", ")},
     "decimal commas": with_decimal_commas(CLEAN),
@@ -105,7 +174,16 @@ FAULTS = {
     "two hosts": ("# hitmap: host=a\n" + CLEAN + "# hitmap: host=b\n" + CLEAN, "line 10: host is 'b'"),
     "runs of other events": (CLEAN + "# started on\n" + stat_line("ANY.E2", 1), "give each run its own file"),
     "nested cgroups": (halves("", None, "a;") + halves("", None, "a/b;"), "cgroup 'a/b'"),
-    "the table for people": (" Performance counter stats for 'ls':\n\n  1,234  cycles\n", "-x';' or -j"),
+    "a table that may mean 1.234": (HEADING + "  1.234  cycles\n", "whether '.' groups thousands or marks decimals"),
+    "a table with both marks": (HEADING + "  1.234  cycles\n" + CLOSING, "line 5: some numbers up to here imply"),
+    **{f"a table with {count}": (TABLE.replace("3,000", count), f"line 5: the count '{count}' is not a number")
+       for count in ("3,0", "3,0000", "3000,000", "0,300", "3,000,00", "3,000.000", "9" * 21)},
+    **{f"a table with {count}": (TABLE.replace("3,000", count), f"line 5: '{count}")
+       for count in ("-3,000", "3.0E+09", "3k", "working...3,000", "> 3,000", "3  000")},
+    "a table cut between CPUs": (HEADING + table_halves("CPU0 "), "the table is cut short"),
+    "a table cut in a line": (TABLE[:TABLE.index("ANY.E1") + 5], "line 8: the table is cut short"),
+    "a table with no heading": (table_halves() + CLOSING, "line 5: a table ends here whose heading"),
+    "a table of metrics only": (HEADING + " GHz   insn per cycle\n 3.00   1.50\n" + CLOSING, "--metric-only"),
     "no counts": ("# started on Thu\n\n", "holds no counts"),
 }
 
@@ -154,6 +232,17 @@ def test_a_metric_takes_the_copies_of_its_own_group(tmp_path, event_dir, lines, 
     assert pooled(save(tmp_path / "counts", text), event_dir, "ratio") == {"ratio": expected}
 
 
+def test_a_table_without_its_closing_line_gives_all_but_rates(tmp_path, event_dir):
+    text = TABLE[:TABLE.index("\n       2.0")]
+    assert pooled(save(tmp_path / "counts", text), event_dir) == {**EXPECTED, "rate": None}
+
+
+def test_a_table_says_which_counts_took_turns(tmp_path, event_dir):
+    source = save(tmp_path / "counts", TABLE.replace("(50.00%)", "(37.50%)", 1))
+    [row] = hitmap_json("metrics", "report", source, "--event-dir", event_dir, "-M", "ratio")["metrics"]
+    assert (row["split"], row["running_percent"]) == (True, 37.5)
+
+
 def test_a_count_in_an_unknown_unit_gives_no_value(tmp_path, event_dir):
     text = CLEAN.replace(";msec;", ";MSEC;").replace("1000;;", "1000;Bytes;")
     assert set(pooled(save(tmp_path / "counts", text), event_dir).values()) == {None}
@@ -183,11 +272,12 @@ def test_some_boxes_do_not_pass_for_all(tmp_path, facts, boxes):
     assert pooled(save(tmp_path / "counts", text + stat_line("UNC_CHA_CLOCKTICKS", 600, 7)), folder) == {"total": 600}
 
 
-@pytest.mark.parametrize("options", [["-x,"], ["-j"], ["-x;", "-r", "2"], ["-x,", "-I", "20"], ["-j", "-I", "20"]])
+@pytest.mark.parametrize("options", [["-x,"], ["-j"], ["-x;", "-r", "2"], ["-x,", "-I", "20"], ["-j", "-I", "20"],
+                                     [], ["-r", "2", "--table"], ["-I", "20"]])
 def test_what_perf_really_writes(tmp_path, system_perf, options):
     folder = write_model(tmp_path / "events", [metric("faults", ["page-faults"])])
     run(system_perf, "stat", *options, "-o", tmp_path / "counts", "-e", "page-faults,task-clock", "sleep", "0.07")
-    counts = re.findall(r'(\d+)[,;]{2}page-faults|"(\d+)\.0+", "unit" : "", "event" : "page',
+    counts = re.findall(r'(\d+)[,; ]{2,}page-faults|"(\d+)\.0+", "unit" : "", "event" : "page',
                         (tmp_path / "counts").read_text())
     total = sum(int(in_csv or in_json) for in_csv, in_json in counts)
     assert total > 0 and pooled(tmp_path / "counts", folder) == {"faults": total}
