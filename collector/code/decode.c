@@ -129,7 +129,7 @@ bool disassembler_next(struct disassembler *disassembler, struct cursor *code, u
     bool known = is_x86 ? decode_x86_unsupported(*code, instruction)
                         : decode_arm64_unsupported(*code, instruction);
     if (!known && !decode_with_capstone(disassembler, *code, instruction)) {
-        instruction->size = is_x86 ? decode_x86_vector_length(*code) : ARM64_INSTRUCTION_BYTES;
+        instruction->size = is_x86 ? decode_x86_length(*code) : ARM64_INSTRUCTION_BYTES;
         instruction->written = ~register_bit(architecture->stack_pointer);
         instruction->memory.addressing = ADDRESSING_OPAQUE;
     }

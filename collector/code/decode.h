@@ -30,12 +30,12 @@ bool disassembler_next(struct disassembler *disassembler, struct cursor *code, u
 void decode_x86(const cs_insn *decoded, const char *name, struct instruction *instruction);
 void decode_arm64(const cs_insn *decoded, struct instruction *instruction);
 
-/* These take what Capstone 4 does not know, or gets wrong. False leaves it to Capstone. */
+/* These take what Capstone does not know, or gets wrong. False leaves it to Capstone. */
 bool decode_x86_unsupported(struct cursor code, struct instruction *instruction);
 bool decode_arm64_unsupported(struct cursor code, struct instruction *instruction);
 
-/* The last resort for x86: the length of a VEX-encoded instruction, or 0. */
-uint8_t decode_x86_vector_length(struct cursor code);
+/* The last resort for x86: the length of an instruction of regular layout, or 0. */
+uint8_t decode_x86_length(struct cursor code);
 
 /* Whether the name is one of the space-separated words. A word that ends in * is a prefix. */
 bool decode_mnemonic_in(const char *name, const char *words);

@@ -1,4 +1,4 @@
-/* arm64 through Capstone, which stops at Armv8.0: the later atomics are read from their bits. */
+/* arm64 through Capstone 4 or 5. decode_arm64_extensions.c takes what came after Armv8.0. */
 #include "collector/code/decode.h"
 
 enum {
@@ -73,9 +73,11 @@ static unsigned register_bytes(const cs_arm64_op *operand)
             return banks[i].bytes;
         }
     }
+#if CS_API_MAJOR < 5
     if (operand->vess) {
         return 1U << (operand->vess - ARM64_VESS_B);
     }
+#endif
     return 0;
 }
 
@@ -83,9 +85,19 @@ static unsigned register_bytes(const cs_arm64_op *operand)
 static unsigned transfer_bytes(const char *name, const cs_arm64_op *operand)
 {
     static const uint8_t vector_bytes[][2] = {
-        [ARM64_VAS_8B] = {8, 1},  [ARM64_VAS_16B] = {16, 1}, [ARM64_VAS_4H] = {8, 2},
-        [ARM64_VAS_8H] = {16, 2}, [ARM64_VAS_2S] = {8, 4},   [ARM64_VAS_4S] = {16, 4},
-        [ARM64_VAS_1D] = {8, 8},  [ARM64_VAS_2D] = {16, 8},
+        [ARM64_VAS_8B] = {8, 1},
+        [ARM64_VAS_16B] = {16, 1},
+        [ARM64_VAS_4H] = {8, 2},
+        [ARM64_VAS_8H] = {16, 2},
+        [ARM64_VAS_2S] = {8, 4},
+        [ARM64_VAS_4S] = {16, 4},
+        [ARM64_VAS_1D] = {8, 8},
+        [ARM64_VAS_2D] = {16, 8},
+#if CS_API_MAJOR >= 5 /* which gives one lane as an arrangement */
+        [ARM64_VAS_1B] = {1, 1},
+        [ARM64_VAS_1H] = {2, 2},
+        [ARM64_VAS_1S] = {4, 4},
+#endif
     };
     char suffix = name[strlen(name) - 1];
 
@@ -135,7 +147,10 @@ static void translate_transfer(const cs_insn *decoded, size_t position, struct i
     if (address->mem.index && !set_index(address, address->mem.index, &memory->address)) {
         memory->addressing = ADDRESSING_OPAQUE;
     }
-    if (position + 1 == arm->op_count) {
+    if (position + 1 == arm->op_count && arm->writeback &&
+        decode_mnemonic_in(name, "ld1* ld2* ld3* ld4* st1 st2 st3 st4")) {
+        memory->step = memory->width_bytes; /* Capstone 5 leaves this constant out */
+    } else if (position + 1 == arm->op_count) {
         memory->step = arm->writeback ? memory->address.displacement : 0;
     } else if (address[1].type == ARM64_OP_IMM) {
         memory->step = (uint64_t)address[1].imm;
@@ -240,7 +255,7 @@ static enum instruction_operation translate_operation(const cs_insn *decoded,
 
 static enum flow flow_of(const char *name)
 {
-    if (decode_mnemonic_in(name, "b.* cbz cbnz tbz tbnz")) {
+    if (decode_mnemonic_in(name, "b.* bc.* cbz cbnz tbz tbnz")) {
         return FLOW_BRANCH;
     }
     if (decode_mnemonic_in(name, "bl blr")) {
@@ -287,58 +302,4 @@ void decode_arm64(const cs_insn *decoded, struct instruction *instruction)
         instruction->narrow = is_narrow(arm->operands[0].reg);
         instruction->operation = (uint8_t)translate_operation(decoded, instruction);
     }
-}
-
-static uint8_t data_register_at(uint32_t word, unsigned shift)
-{
-    uint8_t number = word >> shift & 31;
-
-    return number == 31 ? NO_REGISTER : number;
-}
-
-/* The large system extensions (ldadd, swp, cas, casp) and ldapr. */
-static bool supplement_atomic(uint32_t word, struct instruction *out)
-{
-    bool is_operation = (word & 0x3f200c00) == 0x38200000;
-    bool is_load = (word & 0x3ffffc00) == 0x38bfc000;
-    bool is_cas = (word & 0x3fa07c00) == 0x08a07c00;
-    bool is_cas_pair = (word & 0xbfa07c00) == 0x08207c00;
-
-    if (!is_operation && !is_cas && !is_cas_pair) {
-        return false;
-    }
-    out->data[0] = data_register_at(word, is_operation ? 0 : 16);
-    out->written = register_bit(out->data[0]) * (is_cas_pair ? 3 : 1);
-    out->memory = (struct memory_access){
-        .addressing = ADDRESSING_PLAIN,
-        .address = register_sum_of(word >> 5 & 31, 0),
-        .width_bytes = (uint16_t)((is_cas_pair ? 8 : 1) << (word >> 30)),
-        .reads = true,
-        .writes = !is_load,
-        .atomic = !is_load,
-    };
-    if (is_load && out->memory.width_bytes == WORD_BYTES) {
-        out->operation = OPERATION_LOAD;
-    }
-    return true;
-}
-
-/* Branches with pointer authentication: braa, blraa, retaa and their kin. */
-static bool supplement_branch(uint32_t word, struct instruction *out)
-{
-    static const uint8_t flows[] = {FLOW_INDIRECT_JUMP, FLOW_CALL, FLOW_STOP, FLOW_STOP};
-
-    if ((word & 0xfe9ff800) != 0xd61f0800) {
-        return false;
-    }
-    out->flow = flows[word >> 21 & 3];
-    return true;
-}
-
-bool decode_arm64_unsupported(struct cursor code, struct instruction *instruction)
-{
-    uint32_t word = cursor_u32(&code);
-
-    instruction->size = sizeof(word);
-    return supplement_atomic(word, instruction) || supplement_branch(word, instruction);
 }

@@ -324,7 +324,8 @@ static bool ends_like_a_reading(const struct fields *fields)
         const char *percent = fields->items[i + 2];
         uint64_t running_ns;
 
-        if (stat_line_is_unit(fields->items[i - 1]) && isalpha((unsigned char)fields->items[i][0]) &&
+        if (stat_line_is_unit(fields->items[i - 1]) &&
+            isalpha((unsigned char)fields->items[i][0]) &&
             text_parse_u64(fields->items[i + 1], &running_ns) && looks_numeric(percent) &&
             fnmatch("*[.,][0-9][0-9]", percent, 0) == 0) {
             return true;

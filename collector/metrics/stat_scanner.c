@@ -149,7 +149,8 @@ enum stat_item stat_scanner_next(struct stat_scanner *scanner, struct error *err
         } else if (text_starts_with(scanner->text, STAT_FACT_PREFIX)) {
             return STAT_ITEM_FACT;
         } else if (text_starts_with(scanner->text + (scanner->text[0] == '"'), "# started on")) {
-            return stat_table_leave(&scanner->table, false, error) ? STAT_ITEM_NEW_RUN : STAT_ITEM_DAMAGE;
+            return stat_table_leave(&scanner->table, false, error) ? STAT_ITEM_NEW_RUN
+                                                                   : STAT_ITEM_DAMAGE;
         } else {
             kind = parse_line(scanner, error);
         }
@@ -157,7 +158,8 @@ enum stat_item stat_scanner_next(struct stat_scanner *scanner, struct error *err
             return items[kind];
         }
     }
-    return stat_table_leave(&scanner->table, scanner->is_mid_line, error) ? STAT_ITEM_END : STAT_ITEM_DAMAGE;
+    return stat_table_leave(&scanner->table, scanner->is_mid_line, error) ? STAT_ITEM_END
+                                                                          : STAT_ITEM_DAMAGE;
 }
 
 static char elect_separator(struct stat_scanner *scanner)

@@ -2,8 +2,8 @@
  * perf stat's default table, a line at a time.
  *
  * Its numbers follow the locale, which it does not name. But perf prints a count with no decimals,
- * two or six, so a mark with three digits after it groups thousands. A table is refused if its other
- * numbers contradict that.
+ * two or six, so a mark with three digits after it groups thousands. A table is refused if its
+ * other numbers contradict that.
  */
 #ifndef COLLECTOR_METRICS_STAT_TABLE_H
 #define COLLECTOR_METRICS_STAT_TABLE_H

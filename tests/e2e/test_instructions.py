@@ -28,18 +28,31 @@ class Decoded:
         self.base, self.index, self.scale, self.displacement, self.step = map(int, row[7:])
 
 
-def pairs(compiler, objdump, *options):
+def compare(binary, rows, objdump, *options):
     """Each decoded instruction with objdump's text; objdump must have one at the same address."""
+    decoded = [Decoded(row) for row in rows]
+    start = f"--start-address={min(one.address for one in decoded)}"
+    listing = run(objdump, "-d", "-z", "--no-show-raw-insn", start, *options, binary).stdout
+    texts = {int(address, 16): text for address, text in re.findall(r"^ +(\w+):\t(.*)$", listing, re.M)}
+    assert [hex(one.address) for one in decoded if one.address not in texts] == []
+    return [(one, texts[one.address]) for one in decoded]
+
+
+def assembled(folder, lines, prefix, *flags):
+    """What the decoder makes of each line, in a function that it must follow to its end."""
+    (folder / "f.s").write_text("\n".join([".globl f", ".type f, %function", "f:", *lines, "ret", ".size f, .-f\n"]))
+    run(require_program(prefix + "gcc"), *flags, "-shared", "-nostdlib", "-o", folder / "f.so", folder / "f.s")
+    compared = compare(folder / "f.so", inspect("instructions", folder / "f.so"), prefix + "objdump")
+    assert len(compared) == len(lines) + 1
+    return {line: one for line, (one, _) in zip(lines, compared)}
+
+
+def pairs(compiler, objdump, *options):
     library = run(require_program(compiler), "-print-file-name=libc.so.6").stdout.strip()
     library = run("realpath", library).stdout.strip()
     rows = inspect("instructions", library)
-    decoded = [Decoded(row) for row in (rows if os.environ.get("HITMAP_NAMING_ALL") else rows[-40000:])]
-    start = f"--start-address={min(one.address for one in decoded)}"
-    listing = run(objdump, "-d", "-z", "--no-show-raw-insn", start, *options, library).stdout
-    texts = {int(address, 16): text for address, text in re.findall(r"^ +(\w+):\t(.*)$", listing, re.M)}
-    assert len(decoded) >= 40000
-    assert [hex(one.address) for one in decoded if one.address not in texts] == []
-    return [(one, texts[one.address]) for one in decoded]
+    assert len(rows) >= 40000
+    return compare(library, rows if os.environ.get("HITMAP_NAMING_ALL") else rows[-40000:], objdump, *options)
 
 
 def x86_address(text):
@@ -115,3 +128,38 @@ def test_arm64():
     assert [(text, vars(one)) for one, text in compared if not arm64_agrees(one, text)][:10] == []
     operands = [one.addressing for one, _ in compared if one.addressing]
     assert operands.count(OPAQUE) < len(operands) / 10
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 assembler")
+def test_a_new_x86_instruction_does_not_end_its_function(tmp_path):
+    newer = ["tpause %ecx", "umwait %r9d", "umonitor %rax", "serialize", "movdiri %rax, 8(%rdi,%rcx,4)", "rdpid %rax",
+             "movdir64b 300(%rsi), %rdi", "enqcmd (%rsi), %rdi", "cldemote 64(%rip)", "xsusldtrk", "senduipi %rax",
+             "ptwrite %rax", "wrssq %rax, (%rdi)", "aadd %rax, (%rdi)", "gf2p8affineqb $1, (%rdi), %xmm0", "rdpru",
+             "hreset $1", "mcommit", "clzero", "prefetchit0 8(%rip)", "encodekey128 %eax, %ebx", "uiret", "wbnoinvd"]
+    assembled(tmp_path, newer, "")
+
+
+def test_arm64_extensions(tmp_path):
+    # Each with its direction, width, base, index, scale, displacement and step.
+    known = {
+        "ldapur x1, [x2, #-8]": ("r", 8, 2, NO_REGISTER, 0, -8, 0),
+        "ldapursh w1, [sp, #255]": ("r", 2, 31, NO_REGISTER, 0, 255, 0),
+        "stlur w1, [x3, #-256]": ("w", 4, 3, NO_REGISTER, 0, -256, 0),
+        "ld1d {z0.d}, p0/z, [x4, x5, lsl #3]": ("r", 0, 4, 5, 8, 0, 0),
+        "ld1sh {z0.s}, p0/z, [x4, x5, lsl #1]": ("r", 0, 4, 5, 2, 0, 0),
+        "st1b {z0.b}, p1, [x6]": ("w", 0, 6, NO_REGISTER, 0, 0, 0),
+        "st1w {z0.d}, p1, [x6, x7, lsl #2]": ("w", 0, 6, 7, 4, 0, 0),
+        "ld2 {v0.s, v1.s}[0], [x7], #8": ("r", 8, 7, NO_REGISTER, 0, 0, 8),
+        "st1 {v0.b}[4], [x8], #1": ("w", 1, 8, NO_REGISTER, 0, 0, 1),
+        "ld1r {v0.4h}, [x9]": ("r", 2, 9, NO_REGISTER, 0, 0, 0),
+        "st1 {v0.16b, v1.16b}, [x9], #32": ("w", 32, 9, NO_REGISTER, 0, 0, 32),
+    }
+    opaque = ["ld1b {z1.b}, p0/z, [x1, #1, mul vl]", "str z1, [x0, #2, mul vl]", "ld1d {z0.d}, p0/z, [x0, z1.d]",
+              "stg x0, [x1, #16]", "stgp x0, x1, [x2]", "ldrab x0, [x1]", "cpyfp [x0]!, [x1]!, x2!"]
+    writes = {"cntb x3": 3, "addvl sp, sp, #-2": 31, "ldapur x1, [x2, #-8]": 1}
+    decoded = assembled(tmp_path, [*{**known, **writes}, *opaque], "aarch64-linux-gnu-", "-march=armv8.8-a+sve+memtag")
+    for line, expected in known.items():
+        one = decoded[line]
+        assert (one.direction, one.width, one.base, one.index, one.scale, one.displacement, one.step) == expected, line
+    assert [line for line, one in decoded.items() if one.addressing == OPAQUE] == opaque
+    assert {line: decoded[line].written for line in writes} == {line: 1 << number for line, number in writes.items()}

@@ -1,6 +1,7 @@
 /*
- * The x86 encodings that Capstone 4 knows only in part: VEX and EVEX. Their layout is regular, so
- * an unknown one can still be stepped over, and the rest of its function is not lost.
+ * The x86 encodings that Capstone knows only in part: VEX, EVEX, and the escapes that new scalar
+ * instructions go into. Their layout is regular, so an unknown one can still be stepped over, and
+ * the rest of its function is not lost.
  */
 #include "collector/code/decode.h"
 
@@ -10,6 +11,7 @@ enum {
     PREFIX_EVEX = 0x62,
     MAP_0F = 1,
     MAP_0F3A = 3,
+    LONGEST_INSTRUCTION_BYTES = 15,
 };
 
 static bool has_immediate(unsigned map, uint8_t opcode)
@@ -40,7 +42,7 @@ static void skip_operands(struct cursor *code)
     }
 }
 
-uint8_t decode_x86_vector_length(struct cursor code)
+static uint8_t measure_vector_instruction(struct cursor code)
 {
     size_t start = code.position;
     uint8_t prefix = cursor_u8(&code);
@@ -59,6 +61,41 @@ uint8_t decode_x86_vector_length(struct cursor code)
     skip_operands(&code);
     cursor_skip(&code, has_immediate(map, opcode) ? 1 : 0);
     return code.overrun ? 0 : (uint8_t)(code.position - start);
+}
+
+/* Such as tpause, movdiri and serialize. */
+static uint8_t measure_escaped_instruction(struct cursor code)
+{
+    size_t start = code.position;
+    uint8_t byte = cursor_u8(&code);
+
+    while (byte == 0x66 || byte == 0x67 || byte == 0xf2 || byte == 0xf3 || byte == 0x64 ||
+           byte == 0x65) {
+        byte = cursor_u8(&code);
+    }
+    if ((byte & 0xf0) == 0x40) {
+        byte = cursor_u8(&code);
+    }
+    uint8_t opcode = cursor_u8(&code);
+    bool is_map = opcode == 0x38 || opcode == 0x3a;
+    bool is_hint = opcode == 0x0d || (opcode >= 0x18 && opcode <= 0x1f);
+    bool is_group = opcode <= 0x01 || opcode == 0xae || opcode == 0xc7;
+
+    if (byte != 0x0f || !(is_map || is_hint || is_group)) {
+        return 0;
+    }
+    cursor_skip(&code, is_map ? 1 : 0);
+    skip_operands(&code);
+    cursor_skip(&code, opcode == 0x3a ? 1 : 0);
+    size_t length = code.position - start;
+    return code.overrun || length > LONGEST_INSTRUCTION_BYTES ? 0 : (uint8_t)length;
+}
+
+uint8_t decode_x86_length(struct cursor code)
+{
+    uint8_t length = measure_vector_instruction(code);
+
+    return length ? length : measure_escaped_instruction(code);
 }
 
 /* The shadow-stack and protection-key instructions, which only ever write a register. */
