@@ -114,9 +114,9 @@ static void respond(struct shard_state *state, const char *request, int descript
     CLEANUP(buffer_release) struct buffer response = {0};
     const char *status = "200 OK";
 
-    if (asks_for(request, "GET /metrics")) {
+    if (asks_for(request, "GET /metrics") || asks_for(request, "HEAD /metrics")) {
         write_metrics(state, &body);
-    } else if (asks_for(request, "GET /healthz")) {
+    } else if (asks_for(request, "GET /healthz") || asks_for(request, "HEAD /healthz")) {
         status = write_health(state, &body);
     } else {
         status = "404 Not Found";
@@ -125,7 +125,7 @@ static void respond(struct shard_state *state, const char *request, int descript
     buffer_printf(&response,
                   "HTTP/1.1 %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
                   "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
-                  status, body.size, buffer_text(&body));
+                  status, body.size, text_starts_with(request, "HEAD ") ? "" : buffer_text(&body));
     if (!body.failed && !response.failed) {
         (void)send(descriptor, response.bytes, response.size, MSG_NOSIGNAL | MSG_DONTWAIT);
     }
@@ -193,6 +193,13 @@ static void *serve_visitors(void *argument)
     return NULL;
 }
 
+static bool kernel_has_ipv6(void)
+{
+    AUTO_CLOSE int probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    return probe >= 0;
+}
+
 static bool resolve(const char *address, struct addrinfo **found, struct error *error)
 {
     const struct addrinfo hints = {.ai_flags = AI_PASSIVE | AI_NUMERICSERV,
@@ -209,7 +216,8 @@ static bool resolve(const char *address, struct addrinfo **found, struct error *
         return failure_memory(error);
     }
     bool is_any = !host[0] || strcmp(host, "*") == 0;
-    int result = getaddrinfo(is_any ? NULL : host, colon + 1, &hints, found);
+    const char *every_address = kernel_has_ipv6() ? "::" : "0.0.0.0";
+    int result = getaddrinfo(is_any ? every_address : host, colon + 1, &hints, found);
     free(host);
     return result == 0 || failure(error, "--metrics %s: %s", address, gai_strerror(result));
 }
@@ -218,6 +226,7 @@ static bool listen_at(const char *address, int *listener, struct error *error)
 {
     struct addrinfo *found;
     const int yes = 1;
+    const int no = 0;
 
     if (!resolve(address, &found, error)) {
         return false;
@@ -225,6 +234,8 @@ static bool listen_at(const char *address, int *listener, struct error *error)
     *listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     bool listens = (*listener >= 0 &&
                     setsockopt(*listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) == 0 &&
+                    (found->ai_family != AF_INET6 ||
+                     setsockopt(*listener, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof(no)) == 0) &&
                     bind(*listener, found->ai_addr, found->ai_addrlen) == 0 &&
                     listen(*listener, SOMAXCONN) == 0) ||
                    failure_errno(error, "cannot listen for metrics on %s", address);

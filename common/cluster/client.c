@@ -21,7 +21,8 @@ enum {
 /* One connection. It is closed after any failure, so that no stale frame is ever sent or read. */
 struct link {
     struct monitored_socket pair;
-    bool admitted; /* the handshake is over */
+    bool admitted;        /* the handshake is over */
+    bool name_means_ipv6; /* libzmq tries one address of a name, so the two kinds take turns */
     uint64_t calls;
 };
 
@@ -40,6 +41,7 @@ struct exchange {
     uint64_t timeout_ns;
     uint64_t final_deadline_ns;
     enum outcome failure; /* what a false result amounts to */
+    bool cannot_connect;
     struct buffer encoded;
     struct arena received; /* holds the latest frame's data */
 };
@@ -110,7 +112,8 @@ static bool connect_link(const struct client *client, const struct shard_address
     return monitor_set_limits(socket, error) &&
            monitor_set_number(socket, ZMQ_RECONNECT_IVL, NEVER_RECONNECT_MS, error) &&
            monitor_set_number(socket, ZMQ_HANDSHAKE_IVL, 0, error) &&
-           monitor_set_number(socket, ZMQ_IPV6, endpoint_is_ipv6(&shard->endpoint), error) &&
+           monitor_set_number(socket, ZMQ_IPV6,
+                              link->name_means_ipv6 || endpoint_is_ipv6(&shard->endpoint), error) &&
            monitor_set_text(socket, ZMQ_CURVE_SERVERKEY, shard->public_key.text, error) &&
            monitor_set_text(socket, ZMQ_CURVE_PUBLICKEY, own->public_key.text, error) &&
            monitor_set_text(socket, ZMQ_CURVE_SECRETKEY, own->secret_key.text, error) &&
@@ -134,6 +137,7 @@ static bool read_events(struct exchange *exchange, struct error *error)
             exchange->failure = OUTCOME_DENIED;
             return failure(error, "refused the key in %s: it is unknown there, or revoked", config);
         case ZMQ_EVENT_CONNECT_RETRIED:
+            exchange->cannot_connect = true;
             return failure(error, "cannot connect");
         default:
             /* A shard that cannot decrypt the greeting hangs up without a word. */
@@ -269,6 +273,29 @@ static bool make_request(struct exchange *exchange, enum operation operation,
     return false;
 }
 
+/* A name is tried as IPv4 first, which is all that a shard of the first release listens on. */
+static bool reach_and_request(struct exchange *exchange, const struct shard_address *shard,
+                              enum operation operation, const struct buffer *body,
+                              struct frame *answer, struct error *error)
+{
+    struct link *link = exchange->link;
+
+    for (bool is_first = true;; is_first = false) {
+        if (ensure_connected(exchange, shard, error) &&
+            make_request(exchange, operation, body, answer, error)) {
+            return true;
+        }
+        if (link->admitted || !endpoint_is_name(&shard->endpoint)) {
+            return false;
+        }
+        link->name_means_ipv6 = !link->name_means_ipv6;
+        if (!is_first || !exchange->cannot_connect) {
+            return false;
+        }
+        monitored_socket_close(&link->pair);
+    }
+}
+
 static bool pull_reply(struct exchange *exchange, struct frame frame, struct buffer *body,
                        struct error *error)
 {
@@ -329,8 +356,7 @@ enum outcome client_call(struct client *client, const struct shard_address *shar
     reply_release(reply);
     exchange.link->calls++;
     bool answered = (!call->request || wire_pack(call->request, &body, error)) &&
-                    ensure_connected(&exchange, shard, error) &&
-                    make_request(&exchange, call->operation, &body, &first, error) &&
+                    reach_and_request(&exchange, shard, call->operation, &body, &first, error) &&
                     pull_reply(&exchange, first, &reply->body, error);
     enum outcome outcome =
         answered ? interpret_reply(&first, call, reply, error) : exchange.failure;

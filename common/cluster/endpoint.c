@@ -80,7 +80,9 @@ bool endpoint_parse(const char *text, enum endpoint_use use, struct endpoint *en
     bool has_parts = split_address(text + (text_starts_with(text, TCP) ? strlen(TCP) : 0), &parts);
     bool is_wildcard = use == ENDPOINT_TO_LISTEN && strcmp(parts.host, "*") == 0;
     if (!has_parts || !(is_wildcard || is_ip_address(parts.host) || is_host_name(parts.host))) {
-        return failure(error, "'%.300s' is not an endpoint such as tcp://shard0.example.com:7470",
+        return failure(error,
+                       "'%.300s' is not an endpoint such as tcp://shard0.example.com:7470 or "
+                       "tcp://[2001:db8::1]:7470",
                        text);
     }
     *endpoint = tcp_endpoint(parts.host, parts.port);
@@ -100,5 +102,13 @@ struct endpoint endpoint_for_listening(const struct endpoint *endpoint)
 
 bool endpoint_is_ipv6(const struct endpoint *endpoint)
 {
-    return text_starts_with(endpoint->text, TCP "[");
+    return text_starts_with(endpoint->text, TCP "[") || text_starts_with(endpoint->text, TCP "*");
+}
+
+bool endpoint_is_name(const struct endpoint *endpoint)
+{
+    struct host_and_port parts;
+
+    return text_starts_with(endpoint->text, TCP) &&
+           split_address(endpoint->text + strlen(TCP), &parts) && !is_ip_address(parts.host);
 }

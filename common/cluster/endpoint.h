@@ -24,6 +24,10 @@ MUST_CHECK bool endpoint_parse(const char *text, enum endpoint_use use, struct e
 /* What to bind in order to be reached there: its address, or for a DNS name every interface. */
 struct endpoint endpoint_for_listening(const struct endpoint *endpoint);
 
+/* True for "*" too: such a socket also takes IPv4, and libzmq falls back to that if it must. */
 bool endpoint_is_ipv6(const struct endpoint *endpoint);
+
+/* Whether its host is a name, which may stand for addresses of either kind. */
+bool endpoint_is_name(const struct endpoint *endpoint);
 
 #endif

@@ -46,7 +46,7 @@ spec:
       containers:
         - name: shard
           image: hitmap
-          args: [aggregate, --cluster, /etc/hitmap/$(POD_NAME).conf, --data, /var/lib/hitmap/shard, --metrics, "0.0.0.0:9470"]
+          args: [aggregate, --cluster, /etc/hitmap/$(POD_NAME).conf, --data, /var/lib/hitmap/shard, --metrics, ":9470"]
           env:
             - name: POD_NAME
               valueFrom:

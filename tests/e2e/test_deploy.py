@@ -168,7 +168,7 @@ def test_hitmap_takes_the_arguments_in_the_manifests():
     for words in found:
         # The options are understood if it gets as far as the config file.
         moved = words.replace('"', "").replace("/etc/", "/dev/null/etc/").replace("/var/", "/dev/null/var/")
-        assert "/dev/null/" in hitmap(*moved.replace("0.0.0.0", "127.0.0.1").split(", "), status=1).stderr
+        assert "/dev/null/" in hitmap(*moved.replace(" :9470", " 127.0.0.1:9470").split(", "), status=1).stderr
 
 
 def write_archive(folder, count):
