@@ -20,8 +20,8 @@ enum {
     SHARE_STEPS = 10000, /* a share of time is printed in hundredths of a percent */
 };
 
-/* Locales group digits with these, and web pages pad with them. */
-static void copy_with_plain_spaces(const char *line, char *out)
+/* Drops colours. Locales group digits with the odd spaces, and web pages pad with them. */
+static void copy_plainly(const char *line, char *out)
 {
     static const struct {
         const char *from;
@@ -38,6 +38,9 @@ static void copy_with_plain_spaces(const char *line, char *out)
         if (i < LENGTH_OF(plainer)) {
             *out++ = plainer[i].to;
             line += strlen(plainer[i].from);
+        } else if (text_starts_with(line, "\033[")) {
+            line += 2 + strspn(line + 2, DIGITS ";");
+            line += *line != '\0';
         } else {
             *out++ = *line++;
         }
@@ -138,7 +141,7 @@ static bool parse_count(struct stat_table *table, const char *text, struct stat_
     }
     const char *fraction = take_whole_part(text, plain, &separator, &groups);
     size_t decimals = *fraction ? strlen(fraction + 1) : 0;
-    memcpy(plain + strlen(plain), fraction, strlen(fraction));
+    memcpy(plain + strlen(plain), fraction, strlen(fraction) + 1);
     if ((*fraction && (*fraction == separator || (decimals != 2 && decimals != 6))) ||
         !stat_line_parse_decimal(plain, STAT_VALUE_DECIMALS, &reading->millionths)) {
         return failure(error, "the count '%s' is not a number as perf writes them", text);
@@ -350,7 +353,7 @@ enum stat_line_kind stat_table_parse_line(struct stat_table *table, const char *
     if (!table->part && !strstr(line, "Performance") && !strstr(line, "time")) {
         return STAT_LINE_NOISE;
     }
-    copy_with_plain_spaces(line, copy);
+    copy_plainly(line, copy);
     *reading = (struct stat_reading){0};
 
     const char *text = skip_spaces(copy);

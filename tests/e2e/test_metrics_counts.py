@@ -86,6 +86,7 @@ TABLE_FORMS = {
     "in India": TABLE.replace("1,234,567,890,123", "12,34,56,78,90,123"),
     "with CRLF in UTF-16": TABLE.replace("\n", "\r\n").encode("utf-16"),
     "with its spaces squeezed": re.sub(r"(?m)^ ", "", re.sub(" +", " ", TABLE)),
+    "in colour": re.sub(r"[\d,.]+|#", "\033[1;31m\\g<0>\033[m", TABLE),
     "with tabs": re.sub("  +", "\t", TABLE),
     "from a web page": TABLE.replace(" ", "\u00a0"),
     "among other output": "$ perf stat ./app\n12 items done\n" + TABLE + "7 files removed\n",
