@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(hitmap VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "perf c2c, perf mem and perf report for a whole fleet")
 

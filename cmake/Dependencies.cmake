@@ -1,4 +1,4 @@
-# Third-party libraries, all from Debian. `./run` holds the matching package names.
+# Third-party libraries, all from the distribution. packages.sh holds the matching package names.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -11,4 +11,6 @@ foreach(module capstone jansson libdebuginfod libdw libelf liblzma libprotobuf-c
 endforeach()
 
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+# Debian has its headers in a folder of their own, and Fedora does not.
+find_path(IBERTY_HEADERS demangle.h PATH_SUFFIXES libiberty REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)

@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2034
-# The Debian packages that hitmap needs, and how they get installed. Sourced by ./run and .ci/run.
+# The packages that hitmap needs, by Debian's names, and how they get installed. Sourced by ./run
+# and .ci/run.
 
 build_packages=(
     gcc libc6-dev make cmake ninja-build pkg-config protobuf-c-compiler linux-perf
@@ -18,18 +19,70 @@ fi
 
 lint_packages=(clang-format clang-tidy shellcheck mypy flake8 eslint)
 
-install_missing() {
-    local installed package missing=() as_root=()
+# What Fedora and RHEL call the build packages.
+declare -A rpm_names=(
+    [gcc]=gcc [libc6-dev]=glibc-devel [make]=make [cmake]=cmake [ninja-build]=ninja-build
+    [pkg-config]=pkgconf-pkg-config [protobuf-c-compiler]=protobuf-c-compiler [linux-perf]=perf
+    [libcapstone-dev]=capstone-devel [libdebuginfod-dev]=elfutils-debuginfod-client-devel
+    [libdw-dev]=elfutils-devel [libelf-dev]=elfutils-libelf-devel [libiberty-dev]=binutils-devel
+    [libjansson-dev]=jansson-devel [liblzma-dev]=xz-devel [libncurses-dev]=ncurses-devel
+    [libprotobuf-c-dev]=protobuf-c-devel [libsqlite3-dev]=sqlite-devel [libxxhash-dev]=xxhash-devel
+    [libzmq3-dev]=zeromq-devel [libzstd-dev]=libzstd-devel [zlib1g-dev]=zlib-devel
+    [libcurl4-openssl-dev]=libcurl-devel [libexpat1-dev]=expat-devel
+)
 
-    if ! command -v dpkg-query >/dev/null; then
-        # Not Debian: cmake will name whatever is missing.
+# What to try after Debian's name. Ubuntu has a perf for each kernel.
+declare -A ubuntu_names=(
+    [linux-perf]="linux-tools-$(uname -r) linux-tools-generic"
+    [chromium]=chromium-browser [chromium-driver]=chromium-chromedriver
+)
+
+# The first of a package's names that apt can install. With none, apt gets to say so.
+available_name() {
+    local name
+
+    for name in "$1" ${ubuntu_names[$1]:-}; do
+        if [[ $(LC_ALL=C apt-cache policy "$name") == *"Candidate: "[0-9]* ]]; then
+            echo "$name"
+            return
+        fi
+    done
+    echo "$1"
+}
+
+# Only names them, since this has never run on such a system.
+advise_rpms() {
+    local package missing=()
+
+    for package; do
+        if [[ ${rpm_names[$package]:-} ]] && ! rpm --query --quiet --whatprovides "${rpm_names[$package]}"; then
+            missing+=("${rpm_names[$package]}")
+        fi
+    done
+    if ((${#missing[@]} > 0)); then
+        echo "Packages are missing. On RHEL, enable CRB and EPEL first. Then:" >&2
+        echo "  sudo dnf install ${missing[*]}" >&2
+    fi
+}
+
+install_missing() {
+    local installed package name missing=() as_root=()
+
+    if ! command -v apt-get >/dev/null; then
+        # cmake will name whatever it cannot do without.
+        if command -v rpm >/dev/null; then
+            advise_rpms "$@"
+        fi
         return
     fi
-    installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "$@" 2>/dev/null || true)
+    installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n')
     for package; do
-        if [[ $'\n'$installed != *$'\n'"$package installed"* ]]; then
-            missing+=("$package")
-        fi
+        for name in "$package" ${ubuntu_names[$package]:-}; do
+            if [[ $'\n'$installed == *$'\n'"$name installed"* ]]; then
+                continue 2
+            fi
+        done
+        missing+=("$package")
     done
     if ((${#missing[@]} == 0)); then
         return
@@ -45,6 +98,7 @@ install_missing() {
     fi
     # An unrelated source that is out of reach fails the update, but need not fail the install.
     "${as_root[@]}" apt-get update -qq >&2 </dev/null || true
+    mapfile -t missing < <(for package in "${missing[@]}"; do available_name "$package"; done)
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
 }

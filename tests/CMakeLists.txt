@@ -1,13 +1,17 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 # The first Python that has pytest; a version manager may hide Debian's behind another on PATH.
-function(has_pytest result candidate)
-    execute_process(COMMAND ${candidate} -c "import pytest" RESULT_VARIABLE status ERROR_QUIET)
-    if(NOT status EQUAL 0)
-        set(${result} FALSE PARENT_SCOPE)
+string(REPLACE ":" ";" path_folders "$ENV{PATH}")
+foreach(folder ${path_folders})
+    execute_process(COMMAND ${folder}/python3 -c "import pytest" RESULT_VARIABLE status ERROR_QUIET)
+    if(status EQUAL 0)
+        set(TEST_PYTHON ${folder}/python3 CACHE FILEPATH "A Python that has pytest")
+        break()
     endif()
-endfunction()
-find_program(TEST_PYTHON python3 VALIDATOR has_pytest REQUIRED)
+endforeach()
+if(NOT TEST_PYTHON)
+    message(FATAL_ERROR "No python3 on the PATH has pytest")
+endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})

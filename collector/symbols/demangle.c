@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares it again, differently */
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
 #include "common/util/basics.h"
 #include "common/util/text.h"

@@ -32,9 +32,10 @@ def locked(name):
         yield CACHE / name
 
 
-def build(source):
+def build(source, *settings):
     """Unoptimized, since compiling takes longer than all that the tests run."""
-    run("cmake", "-S", source, "-B", source / "build", "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None", timeout=500)
+    run("cmake", "-S", source, "-B", source / "build", "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None", *settings,
+        timeout=500)
     done = run("cmake", "--build", source / "build", "--target", "hitmap", timeout=500, status=None)
     assert done.returncode == 0, done.stdout
     return source / "build/hitmap"
@@ -47,7 +48,9 @@ def build_format_1():
             if archive.returncode:
                 pytest.skip(f"this checkout has no git history with commit {FORMAT_1_COMMIT}")
             tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(source)
-            build(source)
+            # It was written for Capstone 4. The field that 5 lacks is about arm64 vectors, which no test gives it.
+            has_capstone_5 = not run("pkg-config", "--atleast-version=5", "capstone", status=None).returncode
+            build(source, *["-DCMAKE_C_FLAGS=-Dvess=vas -DARM64_VESS_B=1"] * has_capstone_5)
         return source / "build/hitmap"
 
 
