@@ -4,6 +4,7 @@
  *   scan     every sample: totals, hists, and which blocks are contended     scan.c
  *   gather   every sample again: keep those that touch a contended block     sharing/gather.c
  *   explain  one block at a time: judge, name and write rows                 sharing/explain.c
+ *   then     the use of all the fields of the objects in those blocks        layouts/field_use.c
  *
  * Each step is shared among workers. A worker writes to a profile of its own, and these are merged
  * at the end, so nothing that is stored may depend on which worker saw what, or on a worker's ids.

@@ -19,6 +19,7 @@ enum {
     BLOCK_MODE_MASK = 7,
     BLOCK_IN_OBJECT = 8,
     BLOCK_INFERRED = 16,
+    BLOCK_FLAG_MASK = 31,
 };
 
 enum {

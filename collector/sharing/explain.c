@@ -157,6 +157,23 @@ static bool pool_stalls(struct explanation *explanation, struct error *error)
     return true;
 }
 
+static bool add_field_use(struct explanation *explanation, struct error *error)
+{
+    struct conflict_writer *first = &explanation->explainers[0].writer.conflicts;
+
+    for (size_t i = 0; i < explanation->collection->worker_count; i++) {
+        struct explainer *explainer = &explanation->explainers[i];
+
+        explainer_shrink(explainer);
+        if (i > 0 &&
+            !field_use_absorb(&first->objects, &explainer->writer.conflicts.objects, error)) {
+            return false;
+        }
+    }
+    return field_use_add(explanation->collection, explanation->gathered, &first->objects,
+                         &first->types, error);
+}
+
 bool explain_blocks(struct collection *collection, const struct gathered *gathered,
                     struct error *error)
 {
@@ -178,12 +195,13 @@ bool explain_blocks(struct collection *collection, const struct gathered *gather
 
         block_sums_init(&explainer->sums, &collection->workers[i], gathered);
         stall_pool_init(&explainer->pool);
-        line_writer_init(&explainer->writer, profile_text(first, recording->host));
+        line_writer_init(&explainer->writer, collection->workers[i].profile,
+                         profile_text(first, recording->host));
         explainer->ends = array_new(explanation.blocks_per_partition, sizeof(*explainer->ends));
         if (!explainer->ends) {
             return failure_memory(error);
         }
     }
     return (!inferred_is_wanted(collection) || pool_stalls(&explanation, error)) &&
-           visit_partitions(&explanation, error);
+           visit_partitions(&explanation, error) && add_field_use(&explanation, error);
 }

@@ -148,10 +148,12 @@ static bool add_instance(const struct instance *instance, struct error *error)
     return true;
 }
 
-static bool add_details(struct instance *instance, struct error *error)
+static bool add_details(struct instance *instance, struct line_writer *writer, struct error *error)
 {
     return (!instance_wants(instance, TABLE_ACCESSES) || instance_add_accesses(instance, error)) &&
            (!instance_wants(instance, TABLE_MEMBERS) || instance_add_members(instance, error)) &&
+           (!instance_wants(instance, TABLE_CONFLICTS) ||
+            conflicts_add(&writer->conflicts, instance, &writer->by_offset, error)) &&
            (!instance_wants(instance, TABLE_PAIRS) || block_sums_are_inferred(instance->sums) ||
             instance_add_pairs(instance, error));
 }
@@ -186,7 +188,7 @@ static bool add_part(struct line_writer *writer, struct block_sums *sums, uint64
 
     return (!detailed || examine(&instance, writer, &line, error)) &&
            add_line(&instance, &line, error) && add_costs(&instance, writer->host, error) &&
-           (!detailed || add_details(&instance, error)) &&
+           (!detailed || add_details(&instance, writer, error)) &&
            (!instance_wants(&instance, TABLE_INSTANCES) || add_instance(&instance, error));
 }
 
@@ -204,14 +206,16 @@ bool line_writer_add_block(struct line_writer *writer, struct block_sums *sums, 
     return !wants_pareto || pareto_add_block(sums, &writer->scratch, error);
 }
 
-void line_writer_init(struct line_writer *writer, const char *host)
+void line_writer_init(struct line_writer *writer, struct profile *profile, const char *host)
 {
     *writer =
         (struct line_writer){.host = host, .by_offset = ROW_SET_OF(struct thread_offset_sum, cpu)};
+    conflict_writer_init(&writer->conflicts, profile);
 }
 
 void line_writer_release(struct line_writer *writer)
 {
     row_set_release(&writer->by_offset);
+    conflict_writer_release(&writer->conflicts);
     arena_release(&writer->scratch);
 }

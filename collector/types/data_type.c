@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "collector/types/layout.h"
 #include "collector/types/type_name.h"
 #include "common/util/text.h"
 
@@ -237,6 +238,8 @@ static const struct data_type *read_record(struct dwarf_index *info, struct data
     ARRAY_SORT(&members, compare_members);
     summarize_members(type, &members);
     type->kind = TYPE_RECORD;
+    type->is_union = dwarf_tag(&type->die) == DW_TAG_union_type;
+    type->alignment = layout_record_alignment(type, members.items, members.count);
     type->unnamed = type->name && strchr(type->name, '{');
     type->opaque = type->name && type_name_is_opaque(type->name);
     /* A Rust enum keeps its members in variants, which are not read. */
@@ -333,6 +336,8 @@ static const struct data_type *convert(struct dwarf_index *info, Dwarf_Die *die,
         return read_array(info, &type.die, depth);
     }
     type.name = read_name(info, die);
+    type.language = layout_language_of_entry(&type.die);
+    type.alignment = max_u64(layout_declared_alignment(die), layout_declared_alignment(&type.die));
     bool has_size = dwarf_aggregate_size(&type.die, &type.bytes) == 0;
     if (die_is_class(&type.die)) {
         type.role = read_role(&type);

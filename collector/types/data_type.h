@@ -9,6 +9,7 @@
 
 #include "collector/types/dwarf_index.h"
 #include "collector/types/types.h"
+#include "common/language/language.h"
 
 enum type_kind {
     TYPE_SCALAR,
@@ -36,10 +37,13 @@ struct data_type {
     bool opaque;   /* shown whole, though it has members */
     bool flexible; /* is or ends in an array of no length, and so goes on past `bytes` */
     bool unnamed;
+    bool is_union;
     bool has_array; /* is one, or holds one at any depth */
     enum library_role role;
-    uint32_t height; /* of the tree of what it holds */
-    uint64_t weight; /* how many types a walk may meet at any one offset, at most */
+    enum language_id language; /* unknown for an array, and for a made-up record */
+    uint64_t alignment;        /* of a record, or as declared; 0: see layout_alignment */
+    uint32_t height;           /* of the tree of what it holds */
+    uint64_t weight;           /* how many types a walk may meet at any one offset, at most */
     const char *name;
     uint64_t bytes;
     const struct data_type *element;   /* of an array; its size is never 0 */

@@ -1,5 +1,12 @@
 #include "collector/types/layout.h"
 
+#include <string.h>
+
+enum {
+    WIDEST_SCALAR_ALIGNMENT = 16,
+    WIDEST_ALIGNMENT = 1 << 28,
+};
+
 bool layout_holds(const struct data_type *type, uint64_t offset, const struct data_type *inner)
 {
     if (offset == 0 && data_type_equals(type, inner)) {
@@ -116,4 +123,91 @@ bool layout_settle_index(const struct data_type *type, uint64_t *offset, struct 
         }
     }
     return false;
+}
+
+enum language_id layout_language_of_entry(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+
+    switch (dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1) {
+    case DW_LANG_C89:
+    case DW_LANG_C:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+        return LANGUAGE_C;
+    case DW_LANG_C_plus_plus:
+    case DW_LANG_C_plus_plus_03:
+    case DW_LANG_C_plus_plus_11:
+    case DW_LANG_C_plus_plus_14:
+        return LANGUAGE_CXX;
+    case DW_LANG_Go:
+        return LANGUAGE_GO;
+    case DW_LANG_Rust:
+        return LANGUAGE_RUST;
+    default: {
+        /* A newer standard, or a unit that dwz made, which names no language. */
+        uint32_t line;
+        enum language_id by_suffix = language_of_source(die_declaration(die, &line));
+
+        return by_suffix ? by_suffix : LANGUAGE_C;
+    }
+    }
+}
+
+enum language_id layout_language(const struct data_type *type)
+{
+    if (type->kind == TYPE_ARRAY) {
+        return layout_language(type->element);
+    }
+    return type->language || !type->member_count
+               ? type->language
+               : layout_language(type->members[type->member_count - 1].type);
+}
+
+uint64_t layout_declared_alignment(Dwarf_Die *die)
+{
+    uint64_t bytes;
+
+    return die_number(die, DW_AT_alignment, &bytes) && __builtin_popcountll(bytes) == 1
+               ? min_u64(bytes, WIDEST_ALIGNMENT)
+               : 0;
+}
+
+uint64_t layout_alignment(const struct data_type *type)
+{
+    if (type->alignment) {
+        return type->alignment;
+    }
+    if (type->kind == TYPE_ARRAY) {
+        return layout_alignment(type->element);
+    }
+    /* A complex number is aligned like its parts, and a record of unknown parts like a word. */
+    uint64_t bytes = strstr(type->name, "complex") ? type->bytes / 2 : type->bytes;
+    uint64_t widest = type->kind == TYPE_RECORD ? sizeof(uint64_t) : WIDEST_SCALAR_ALIGNMENT;
+
+    return UINT64_C(1) << __builtin_ctzll(bytes | widest);
+}
+
+uint64_t layout_member_alignment(const struct type_member *member)
+{
+    Dwarf_Die die = member->die;
+    uint64_t declared = die.addr ? layout_declared_alignment(&die) : 0;
+
+    return max_u64(declared, layout_alignment(member->type));
+}
+
+uint64_t layout_record_alignment(const struct data_type *record, const struct type_member *members,
+                                 size_t count)
+{
+    uint64_t alignment = count ? max_u64(record->alignment, 1) : record->alignment;
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t own = layout_member_alignment(&members[i]);
+
+        if ((!members[i].bits && members[i].offset % own != 0) || record->bytes % own != 0) {
+            return 1;
+        }
+        alignment = max_u64(alignment, own);
+    }
+    return alignment;
 }

@@ -29,4 +29,20 @@ bool layout_has_leaf(const struct data_type *type, uint64_t offset, uint64_t byt
 bool layout_settle_index(const struct data_type *type, uint64_t *offset,
                          struct variation variation);
 
+/* The language of the unit that an entry is in. */
+enum language_id layout_language_of_entry(Dwarf_Die *die);
+
+/* For an array or a made-up record, that of what it holds. */
+enum language_id layout_language(const struct data_type *type);
+
+/* Alignments are powers of two. This one is 0 unless the entry states it. */
+uint64_t layout_declared_alignment(Dwarf_Die *die);
+
+uint64_t layout_alignment(const struct data_type *type);
+uint64_t layout_member_alignment(const struct type_member *member); /* needs the lock */
+
+/* From a record's size, declared alignment and members. 1 if they show that it is packed. */
+uint64_t layout_record_alignment(const struct data_type *record, const struct type_member *members,
+                                 size_t count);
+
 #endif

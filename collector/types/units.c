@@ -96,8 +96,15 @@ static bool static_address(Dwarf_Die *variable, uint64_t *address)
 
     /* A look at the first byte spares libdw from parsing and keeping every local's location. */
     if (dwarf_formblock(dwarf_attr(variable, DW_AT_location, &location), &block) != 0 ||
-        !block.length ||
-        (block.data[0] != DW_OP_addr && block.data[0] != DW_OP_addrx &&
+        !block.length) {
+        return false;
+    }
+    /* Go writes this form, which libdw 0.188 refuses as a location in DWARF 4. */
+    if (block.data[0] == DW_OP_addr && block.length == 1 + sizeof(*address)) {
+        memcpy(address, block.data + 1, sizeof(*address));
+        return true;
+    }
+    if ((block.data[0] != DW_OP_addr && block.data[0] != DW_OP_addrx &&
          block.data[0] != DW_OP_GNU_addr_index) ||
         dwarf_getlocation(&location, &operations, &count) != 0 || !count) {
         return false;

@@ -30,15 +30,21 @@ static struct lacking find_lacking(const struct profile *profile, uint64_t table
     return lacking;
 }
 
-/* Nothing is lost with a dictionary but what refers to it, which is named by itself. */
+/*
+ * Nothing is lost with a dictionary, or with the types, but what refers to them, which is named by
+ * itself. Nobody leaves out an annotation but with the members, which are named too.
+ */
 static struct lacking find_lacking_table(const struct profile *profile, enum table_id table)
 {
     const struct schema *schema = schema_of(table);
 
-    if (!profile_has(profile, table) || schema->is_dictionary) {
+    bool is_of_types = schema->is_annotation && !schema->single_twin && !schema->double_twin;
+
+    if (!profile_has(profile, table) || schema->is_dictionary || is_of_types) {
         return (struct lacking){0};
     }
-    return find_lacking(profile, TABLE_BIT(table), schema->since_format);
+    return find_lacking(profile, schema->is_annotation ? 0 : TABLE_BIT(table),
+                        schema->since_format);
 }
 
 static bool describe(const struct profile *profile, const char *what, struct lacking lacking,

@@ -12,6 +12,7 @@
 #define COMMON_PROFILE_PROFILE_H
 
 #include "common/profile/count_rows.h"
+#include "common/profile/layout_rows.h"
 #include "common/profile/sharing_rows.h"
 
 /* Raised by each change that adds a table, a column or an enum value. */
@@ -58,6 +59,11 @@ enum table_id {
     TABLE_DOUBLE_FORMER_LINES,
     TABLE_LINE_BUILDS, /* struct line_build_row */
     TABLE_DOUBLE_LINE_BUILDS,
+    TABLE_TYPES,       /* struct type_row */
+    TABLE_TYPE_FIELDS, /* struct type_field_row */
+    TABLE_FIELD_PAIRS, /* struct field_pair_row */
+    TABLE_CONFLICTS,   /* struct conflict_row */
+    TABLE_DOUBLE_CONFLICTS,
     TABLE_COUNT,
 };
 

@@ -38,10 +38,10 @@ uint64_t schema_with_prerequisites(uint64_t tables, uint32_t format)
     for (size_t position = TABLE_COUNT; position-- > 0;) {
         enum table_id table = schema_order[position];
         const struct schema *schema = schema_of(table);
-        enum table_id members = schema->single_twin ? TABLE_DOUBLE_MEMBERS : TABLE_MEMBERS;
+        uint64_t members = (schema->single_twin ? 0 : TABLE_BIT(TABLE_MEMBERS)) |
+                           (schema->double_twin ? 0 : TABLE_BIT(TABLE_DOUBLE_MEMBERS));
 
-        if (schema->is_annotation && schema->since_format <= format &&
-            tables & TABLE_BIT(members)) {
+        if (schema->is_annotation && schema->since_format <= format && tables & members) {
             tables |= TABLE_BIT(table);
         }
         for (size_t i = 0; tables & TABLE_BIT(table) && i < schema->column_count; i++) {

@@ -219,6 +219,40 @@ static const struct column line_builds[] = LINE_BUILDS(TABLE_LINES);
 static const struct column double_line_builds[] = LINE_BUILDS(TABLE_DOUBLE_LINES);
 #undef ROW
 
+#define ROW type_row
+static const struct column types[] = {
+    NUMBER(hash, 1), STRING(name, 2), NUMBER(language, 3), NUMBER(flags, 4), NUMBER(bytes, 5),
+    NUMBER(alignment, 6), STRING(file, 7), NUMBER(file_line, 8), LEAST(placed_alignment, 9),
+    UNION(side_by_side, 10),
+};
+#undef ROW
+
+#define ROW type_field_row
+static const struct column type_fields[] = {
+    OWNER(type, 1, TABLE_TYPES), NUMBER(position, 2), NUMBER(declared, 3), STRING(name, 4),
+    STRING(type_name, 5), NUMBER(offset, 6), NUMBER(bytes, 7), NUMBER(bits, 8), NUMBER(alignment, 9),
+    NUMBER(file_line, 10), NUMBER(reads, 11), NUMBER(writes, 12), GREATEST(used_head, 13),
+    GREATEST(used_tail, 14),
+};
+#undef ROW
+
+#define ROW field_pair_row
+static const struct column field_pairs[] = {
+    OWNER(type, 1, TABLE_TYPES), NUMBER(first, 2), NUMBER(second, 3), NUMBER(together, 4),
+    NUMBER(apart, 5),
+};
+#undef ROW
+
+#define ROW conflict_row
+#define CONFLICTS(lines) {                                                                      \
+    OWNER(line, 1, lines), NUMBER(kind, 2), REFERENCE(first_type, 3, TABLE_TYPES),              \
+    NUMBER(first_field, 4), REFERENCE(second_type, 5, TABLE_TYPES), NUMBER(second_field, 6),    \
+    NUMBER(cost, 7),                                                                            \
+}
+static const struct column conflicts[] = CONFLICTS(TABLE_LINES);
+static const struct column double_conflicts[] = CONFLICTS(TABLE_DOUBLE_LINES);
+#undef ROW
+
 #define ROW pair_row
 #define PAIRS(lines) {                                                                          \
     REFERENCE(line, 1, lines), OWNER(reader, 2, TABLE_FUNCTIONS),                               \
@@ -293,6 +327,14 @@ static const struct schema schemas[TABLE_COUNT] = {
           KEY_BEFORE(line_build_row, instances), .since_format = 3, .is_annotation = true),
     TWINS(FORMER_LINES, "former lines", former_lines, double_former_lines,
           KEY_BEFORE(former_line_row, contended), .since_format = 3, .is_annotation = true),
+    TABLE(TYPES, "types", types, KEY_BEFORE(type_row, placed_alignment), .since_format = 3,
+          .is_annotation = true),
+    TABLE(TYPE_FIELDS, "type fields", type_fields, KEY_BEFORE(type_field_row, reads),
+          .since_format = 3, .is_annotation = true),
+    TABLE(FIELD_PAIRS, "field pairs", field_pairs, KEY_BEFORE(field_pair_row, together),
+          .since_format = 3, .is_annotation = true),
+    TWINS(CONFLICTS, "conflicts", conflicts, double_conflicts, KEY_BEFORE(conflict_row, cost),
+          .since_format = 3, .is_annotation = true),
 };
 
 const enum table_id schema_order[TABLE_COUNT] = {
@@ -304,6 +346,7 @@ const enum table_id schema_order[TABLE_COUNT] = {
     TABLE_DOUBLE_INSTANCES, TABLE_INSTANCE_ACCESSES, TABLE_ORIGINS, TABLE_DOUBLE_ORIGINS,
     TABLE_FIELD_THREADS, TABLE_DOUBLE_FIELD_THREADS, TABLE_FORMER_LINES, TABLE_DOUBLE_FORMER_LINES,
     TABLE_LINE_BUILDS, TABLE_DOUBLE_LINE_BUILDS,
+    TABLE_TYPES, TABLE_TYPE_FIELDS, TABLE_FIELD_PAIRS, TABLE_CONFLICTS, TABLE_DOUBLE_CONFLICTS,
 };
 /* clang-format on */
 
