@@ -59,7 +59,7 @@ static bool record_program(struct story *story, enum workload_build build, const
     const char *command[] = {workload_path(build), story->cpus.first, story->cpus.second};
     struct record_request request = story->request;
     struct record_plan plan = story->plan;
-    struct record_outcome outcome;
+    CLEANUP(record_outcome_release) struct record_outcome outcome = {0};
 
     request.command = (string_list){.items = command, .count = LENGTH_OF(command)};
     request.output = path;

@@ -123,6 +123,17 @@ static bool complete_options(struct agent_arguments *arguments, struct error *er
     return true;
 }
 
+/* A service's user has no home in which debuginfod could keep its downloads. */
+static bool give_debuginfod_a_cache(const char *spool, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer path = {0};
+
+    buffer_printf(&path, "%s/.debuginfod", spool);
+    return buffer_check(&path, error) &&
+           (setenv("DEBUGINFOD_CACHE_PATH", buffer_text(&path), false) == 0 ||
+            failure_memory(error));
+}
+
 static int run_agent(struct agent_arguments *arguments)
 {
     CLEANUP(config_release) struct cluster_config config = {0};
@@ -132,6 +143,7 @@ static int run_agent(struct agent_arguments *arguments)
     struct error error;
 
     if (!complete_options(arguments, &error) ||
+        !give_debuginfod_a_cache(arguments->delivery.spool, &error) ||
         !cluster_config_load(arguments->delivery.cluster, &config, &error) ||
         !stop_signals_catch(&stop, &error)) {
         return command_fail(&error);

@@ -92,7 +92,7 @@ static bool record(const struct record_options *options, struct error *error)
     const string_list program = {.items = request->command.items,
                                  .count = min_u64(request->command.count, 1)};
     AUTO_CLOSE int stop_descriptor = -1;
-    struct record_outcome outcome;
+    CLEANUP(record_outcome_release) struct record_outcome outcome = {0};
     struct record_plan plan;
 
     /* The option parser sees neither the command nor the default output. */
@@ -108,6 +108,9 @@ static bool record(const struct record_options *options, struct error *error)
     }
     if (!record_run(&plan, stop_descriptor, &outcome, error)) {
         return false;
+    }
+    if (outcome.keeping_problem.message[0]) {
+        command_warn("names may be missing: %s", outcome.keeping_problem.message);
     }
     if (outcome.command_status != 0) {
         command_warn("%s ended with status %d; the recording is whole", request->command.items[0],

@@ -163,6 +163,10 @@ static void do_round(struct agent *agent)
     if (result.leftover.message[0]) {
         log_message(agent, MESSAGE_WARNING, "%s", result.leftover.message);
     }
+    if (result.keeping_problem.message[0]) {
+        log_message(agent, MESSAGE_WARNING, "names may be missing: %s",
+                    result.keeping_problem.message);
+    }
     /* A perf that was stopped as it started says nothing about the host. */
     if (result.problem.message[0] && is_stopped(agent)) {
         return;

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <xxhash.h>
 
+#include "collector/record/kept_files.h"
 #include "common/profile/codec.h"
 #include "common/util/file.h"
 #include "common/util/timestamp.h"
@@ -42,7 +43,7 @@ static bool record_and_collect(const struct round_options *options, struct round
 {
     CLEANUP(buffer_release) struct buffer path = {0};
     struct record_request request = options->record;
-    struct record_outcome outcome;
+    CLEANUP(record_outcome_release) struct record_outcome outcome = {0};
     struct record_plan plan;
 
     buffer_printf(&path, "%s/perf.data", options->scratch_folder);
@@ -56,7 +57,11 @@ static bool record_and_collect(const struct round_options *options, struct round
     }
     result->method = record_plan_name(&plan);
     memcpy(result->passed_over, plan.passed_over, sizeof(result->passed_over));
-    return record_run(&plan, options->stop_descriptor, &outcome, error) &&
+    if (!record_run(&plan, options->stop_descriptor, &outcome, error)) {
+        return false;
+    }
+    result->keeping_problem = outcome.keeping_problem;
+    return kept_files_link(request.output, &outcome.binaries, error) &&
            collect(options, request.output, outcome.started_at_ns, profile, error);
 }
 

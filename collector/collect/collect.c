@@ -118,9 +118,10 @@ static bool ip_skids(const struct recording_info *info)
     return false;
 }
 
-bool collect_recording(struct collector *collector, const struct recording *recording,
-                       const struct collect_options *options, struct profile **profile,
-                       struct error *error)
+/* Leaves `*profile` alone if a binary changed meanwhile. */
+static bool try_collecting(struct collector *collector, const struct recording *recording,
+                           const struct collect_options *options, struct profile **profile,
+                           struct error *error)
 {
     CLEANUP(collection_release)
     struct collection collection = {
@@ -136,5 +137,19 @@ bool collect_recording(struct collector *collector, const struct recording *reco
            resolver_new(collector->symbols, recording, &collection.resolver, error) &&
            start_workers(&collection, error) && scan_samples(&collection, error) &&
            add_lines(&collection, error) && symbol_cache_check(collector->symbols, error) &&
-           unite_profiles(&collection, profile, error);
+           (resolver_withdraw_changed(collection.resolver) ||
+            unite_profiles(&collection, profile, error));
+}
+
+bool collect_recording(struct collector *collector, const struct recording *recording,
+                       const struct collect_options *options, struct profile **profile,
+                       struct error *error)
+{
+    *profile = NULL;
+    while (!*profile) {
+        if (!try_collecting(collector, recording, options, profile, error)) {
+            return false;
+        }
+    }
+    return true;
 }

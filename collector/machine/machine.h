@@ -27,6 +27,9 @@ enum object_kind {
     OBJECT_KERNEL_SYMBOL, /* a BPF program or trampoline, named by a KSYMBOL record */
 };
 
+/* The inode stood for more than one file in the course of the recording. */
+#define INODE_GENERATION_UNCLEAR UINT64_MAX
+
 /* What is mapped. Maps of one file share one of these, in whatever process they are. */
 struct mapped_object {
     uint32_t index; /* below machine_object_count */
@@ -36,8 +39,9 @@ struct mapped_object {
     struct build_id build_id;
     uint64_t device; /* major << 32 | minor; with the inode, 0 if unknown */
     uint64_t inode;
-    uint64_t inode_generation; /* 0 if unknown; UINT64_MAX if the maps disagree */
-    int32_t last_pid;          /* a process that mapped it, late in the recording */
+    uint64_t inode_generation; /* 0 if unknown */
+    const int32_t *pids;       /* of the processes that mapped a file as code */
+    size_t pid_count;
     int32_t jit_pid;
     const char *reference_symbol; /* the kernel's, such as _text; `file_offset` is its address */
 };

@@ -26,7 +26,12 @@ struct mention {
     /* Values */
     uint64_t object;
     uint64_t inode_generation; /* not in the key: synthesized maps lack it */
-    uint64_t last_pid;
+    uint64_t is_code;
+};
+
+struct mapper {
+    uint64_t mention;
+    uint64_t pid;
 };
 
 /* Counts stop at 2: what matters is whether there is exactly one. */
@@ -44,6 +49,7 @@ struct path_facts {
 struct object_table object_table_empty(void)
 {
     return (struct object_table){.mentions = ROW_SET_OF(struct mention, object),
+                                 .mappers = row_set_empty(2, 2),
                                  .paths = ROW_SET_OF(struct path_facts, inode_count)};
 }
 
@@ -155,7 +161,7 @@ static void learn_inode(struct path_facts *facts, uint64_t device, uint64_t inod
 
 static uint64_t combine_generations(uint64_t a, uint64_t b)
 {
-    return a && b && a != b ? UINT64_MAX : max_u64(a, b);
+    return a && b && a != b ? INODE_GENERATION_UNCLEAR : max_u64(a, b);
 }
 
 static bool note(struct object_table *table, const struct mention *mention, uint32_t *number)
@@ -173,7 +179,7 @@ static bool note(struct object_table *table, const struct mention *mention, uint
         learn_inode(facts, mention->device, mention->inode);
     }
     row->inode_generation = combine_generations(row->inode_generation, mention->inode_generation);
-    row->last_pid = mention->last_pid;
+    row->is_code |= mention->is_code;
     *number = (uint32_t)row_set_index_of(&table->mentions, row);
     return true;
 }
@@ -181,7 +187,7 @@ static bool note(struct object_table *table, const struct mention *mention, uint
 bool object_table_note_map(struct object_table *table, const struct recorded_map *map,
                            uint32_t *mention)
 {
-    struct mention noted = {.kind = kind_of(map), .last_pid = (uint32_t)map->pid};
+    struct mention noted = {.kind = kind_of(map), .is_code = map->executable};
 
     if (noted.kind == OBJECT_JIT) {
         noted.jit_pid = (uint32_t)map->pid;
@@ -192,7 +198,9 @@ bool object_table_note_map(struct object_table *table, const struct recorded_map
         noted.build_id = pack(&map->build_id);
     }
     return string_pool_add_bytes(&table->text, map->path.text, map->path.length, &noted.path) &&
-           note(table, &noted, mention);
+           note(table, &noted, mention) &&
+           (noted.kind != OBJECT_FILE || !map->executable ||
+            row_set_upsert(&table->mappers, &(struct mapper){*mention, (uint32_t)map->pid}));
 }
 
 bool object_table_note_kernel_symbol(struct object_table *table, struct recorded_text name,
@@ -258,7 +266,10 @@ static struct mention complete(const struct object_table *table, struct mention 
         mention.kind != OBJECT_MODULE) {
         return mention;
     }
-    if (!mention.build_id.id.size && one_build && (facts->listed || facts->inode_count < 2)) {
+    /* Beside maps with ids, code with an inode may be another container's file, which has none. */
+    bool may_borrow =
+        facts->listed || (facts->inode_count < 2 && !(mention.is_code && mention.inode));
+    if (!mention.build_id.id.size && one_build && may_borrow) {
         mention.build_id = facts->build_id;
     }
     if (!mention.device && !mention.inode && facts->inode_count == 1 && facts->build_id_count < 2) {
@@ -314,6 +325,38 @@ static bool add_object(struct object_table *table, const struct mention *mention
     return object.name && ARRAY_PUSH(&table->objects, object);
 }
 
+static struct mapped_object *object_of(struct object_table *table, const struct mapper *mapper)
+{
+    const struct mention *mention = row_set_at(&table->mentions, mapper->mention);
+
+    return &table->objects.items[mention->object];
+}
+
+/* Each object gets a stretch of one array, which is filled from its end. */
+static bool list_pids(struct object_table *table)
+{
+    table->pids = array_new(table->mappers.count, sizeof(*table->pids));
+    if (!table->pids) {
+        return false;
+    }
+    for (size_t i = 0; i < table->mappers.count; i++) {
+        object_of(table, row_set_at(&table->mappers, i))->pid_count++;
+    }
+    for (size_t i = 0, end = 0; i < table->objects.count; i++) {
+        end += table->objects.items[i].pid_count;
+        table->objects.items[i].pids = table->pids + end;
+    }
+    for (size_t i = 0; i < table->mappers.count; i++) {
+        const struct mapper *mapper = row_set_at(&table->mappers, i);
+        struct mapped_object *object = object_of(table, mapper);
+
+        object->pids--;
+        table->pids[object->pids - table->pids] = (int32_t)mapper->pid;
+    }
+    row_set_release(&table->mappers);
+    return true;
+}
+
 bool object_table_finish(struct object_table *table)
 {
     CLEANUP(row_set_release) struct row_set distinct = ROW_SET_OF(struct mention, object);
@@ -331,9 +374,8 @@ bool object_table_finish(struct object_table *table)
         struct mapped_object *object = &table->objects.items[mention->object];
         object->inode_generation =
             combine_generations(object->inode_generation, mention->inode_generation);
-        object->last_pid = (int32_t)mention->last_pid;
     }
-    return true;
+    return list_pids(table);
 }
 
 const struct mapped_object *object_table_get(const struct object_table *table, uint32_t mention)
@@ -349,6 +391,8 @@ void object_table_release(struct object_table *table)
     string_pool_release(&table->text);
     row_set_release(&table->mentions);
     row_set_release(&table->paths);
+    row_set_release(&table->mappers);
+    free(table->pids);
     free(table->objects.items);
     *table = object_table_empty();
 }

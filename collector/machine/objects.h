@@ -17,6 +17,8 @@ struct object_table {
     struct string_pool text;
     struct row_set mentions;
     struct row_set paths;
+    struct row_set mappers;
+    int32_t *pids; /* the objects point into it */
     string_id kernel_path;
     struct build_id kernel_build_id;
     ARRAY_OF(struct mapped_object) objects;

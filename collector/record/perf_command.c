@@ -101,8 +101,9 @@ static void add_sampling(struct perf_command *command, const struct record_plan 
         /* Enough of the stack to get from inside a lock to the code that takes it. */
         add_option(command, "--call-graph", "dwarf,256");
     }
-    if (plan->build_ids == BUILD_IDS_IN_MAPS) {
-        add(command, "--buildid-mmap");
+    /* Maps must carry inodes: see build_ids.h. */
+    if (!plan->has_old_perf) {
+        add(command, "--no-buildid-mmap");
     }
 }
 
@@ -145,7 +146,7 @@ bool perf_command_build(struct perf_command *command, const struct record_plan *
         add(command, "--no-bpf-event");
     }
     add_target(command, request);
-    if (plan->build_ids == BUILD_IDS_NONE || purpose == PERF_TO_TRY) {
+    if (request->is_transient || purpose == PERF_TO_TRY) {
         add(command, "--no-buildid");
     }
     if (purpose == PERF_TO_TRY) {

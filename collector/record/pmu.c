@@ -126,7 +126,7 @@ bool pmu_is_privileged(void)
     return holds(CAP_SYS_ADMIN) || (perfmon_suffices && holds(CAP_PERFMON));
 }
 
-bool pmu_may_enter_containers(void)
+bool pmu_may_lock_memory(void)
 {
-    return holds(CAP_SYS_ADMIN) && holds(CAP_SYS_CHROOT);
+    return holds(CAP_IPC_LOCK);
 }

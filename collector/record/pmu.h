@@ -29,7 +29,7 @@ enum {
 /* Whether we hold a capability that overrides the level. */
 bool pmu_is_privileged(void);
 
-/* Whether perf could switch to another process's mount namespace, to read its binaries. */
-bool pmu_may_enter_containers(void);
+/* Whether the buffers of events may be of any size. */
+bool pmu_may_lock_memory(void);
 
 #endif

@@ -2,11 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "collector/record/build_ids.h"
 #include "collector/record/child.h"
+#include "collector/record/kept_files.h"
 #include "collector/record/perf_command.h"
 #include "collector/record/refusal.h"
 #include "common/util/cursor.h"
@@ -22,6 +25,7 @@
 
 enum {
     DATA_SIZE_OFFSET = 48, /* in the header of perf.data; perf fills it in last */
+    POLL_MS = 20,
 };
 
 bool record_method_parse(const char *text, enum record_method *method, struct error *error)
@@ -88,17 +92,6 @@ static bool check_request(const struct record_request *request, struct error *er
     return true;
 }
 
-static enum build_id_use best_build_id_use(const struct record_request *request)
-{
-    bool sees_others = request->pids || record_request_is_system_wide(request);
-
-    if (!request->is_transient) {
-        return BUILD_IDS_CACHED;
-    }
-    /* Kept out of a container, perf gives its binaries the ids of our files at the same paths. */
-    return sees_others && !pmu_may_enter_containers() ? BUILD_IDS_NONE : BUILD_IDS_IN_MAPS;
-}
-
 bool record_plan_guess(const struct record_request *request, struct record_plan *plan,
                        struct error *error)
 {
@@ -110,7 +103,6 @@ bool record_plan_guess(const struct record_request *request, struct record_plan 
     *plan = (struct record_plan){
         .request = request,
         .sampler = request->method == RECORD_TIMER ? MEMORY_SAMPLER_NONE : pmu_memory_sampler(),
-        .build_ids = best_build_id_use(request),
     };
     if (plan->sampler == MEMORY_SAMPLER_NONE && request->method == RECORD_HARDWARE) {
         return failure(error,
@@ -125,7 +117,7 @@ bool record_plan_guess(const struct record_request *request, struct record_plan 
     return true;
 }
 
-static bool try_once(const struct record_plan *plan, struct error *error)
+static bool try_once(struct record_plan *plan, struct error *error)
 {
     CLEANUP(perf_command_release) struct perf_command command = {0};
     CLEANUP(child_release) struct child perf = {0};
@@ -138,25 +130,18 @@ static bool try_once(const struct record_plan *plan, struct error *error)
     (void)child_wait(&perf, -1);
     if (perf.status != 0) {
         child_read_output(&perf, &output);
+        plan->has_old_perf |=
+            strstr(buffer_text(&output), "unknown option `no-buildid-mmap") != NULL;
         refusal_explain(plan, buffer_text(&output), perf.status, error);
     }
     return perf.status == 0;
 }
 
-/* Build-ids in map records need Linux and perf 5.12. */
 static bool try_plan(struct record_plan *plan, struct error *error)
 {
-    plan->build_ids = best_build_id_use(plan->request);
-    if (plan->build_ids == BUILD_IDS_IN_MAPS) {
-        if (try_once(plan, error)) {
-            return true;
-        }
-        if (error->kind == ERROR_NO_MEMORY) {
-            return false;
-        }
-        plan->build_ids = BUILD_IDS_NONE;
-    }
-    return try_once(plan, error);
+    bool was_known_old = plan->has_old_perf;
+
+    return try_once(plan, error) || (plan->has_old_perf != was_known_old && try_once(plan, error));
 }
 
 static bool check_targets(const struct record_request *request, struct error *error)
@@ -223,13 +208,20 @@ void record_plan_append_command(const struct record_plan *plan, struct buffer *t
     }
 }
 
+static bool is_stream(const char *path)
+{
+    struct stat status;
+
+    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
 /* perf passes on the status of its command, so only the file tells whether perf itself failed. */
 static bool was_written(const char *path, const struct stat *before, int status)
 {
     struct stat after;
     uint8_t header[DATA_SIZE_OFFSET + sizeof(uint64_t)];
 
-    if (strcmp(path, "-") == 0 || (stat(path, &after) == 0 && !S_ISREG(after.st_mode))) {
+    if (is_stream(path)) {
         return status == 0;
     }
     AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
@@ -244,10 +236,62 @@ static bool was_written(const char *path, const struct stat *before, int status)
     return cursor_u64(&cursor) != 0 && !cursor.overrun;
 }
 
+/* Returns when perf has ended or is to be stopped. */
+static bool hold_binaries(struct child *perf, struct map_watch *watch, int stop_descriptor,
+                          struct held_files *held, struct error *error)
+{
+    struct pollfd watched[] = {{.fd = stop_descriptor, .events = POLLIN},
+                               {.fd = watch->descriptor, .events = POLLIN}};
+
+    held_files_make_room(held);
+    for (bool is_over = false; !is_over;) {
+        is_over = child_has_ended(perf) || watched[0].revents;
+        if (!map_watch_read(watch, held_files_add, held)) {
+            return failure_memory(error);
+        }
+        (void)poll(watched, LENGTH_OF(watched), is_over ? 0 : POLL_MS);
+    }
+    held->missed_some = watch->missed_some;
+    return true;
+}
+
+static bool run_perf(const struct record_plan *plan, struct child *perf, int stop_descriptor,
+                     struct record_outcome *outcome, struct error *error)
+{
+    const struct record_request *request = plan->request;
+    bool has_others = request->pids || record_request_is_system_wide(request);
+    CLEANUP(perf_command_release) struct perf_command command = {0};
+    CLEANUP(map_watch_release) struct map_watch watch = {.descriptor = -1};
+
+    if (!map_watch_start(&watch, has_others ? MAP_WATCH_ALL : MAP_WATCH_CHILDREN, request->pids)) {
+        return failure_memory(error);
+    }
+    if (!perf_command_build(&command, plan, PERF_TO_RECORD, error) ||
+        !child_start(perf, command.words.items,
+                     request->is_silent ? CHILD_CAPTURED : CHILD_INHERITS, error) ||
+        !hold_binaries(perf, &watch, stop_descriptor, &outcome->binaries, error)) {
+        return false;
+    }
+    outcome->was_stopped = child_wait(perf, stop_descriptor);
+    return true;
+}
+
+/* The recording is whole even if this fails. */
+static void keep_binaries(const struct record_request *request, struct record_outcome *outcome)
+{
+    const char *path = record_request_output(request);
+    const struct held_files *held = &outcome->binaries;
+    struct error error;
+
+    if (!build_ids_write(path, held, &error) ||
+        (!request->is_transient && !kept_files_copy(path, held, &error))) {
+        outcome->keeping_problem = error;
+    }
+}
+
 bool record_run(const struct record_plan *plan, int stop_descriptor, struct record_outcome *outcome,
                 struct error *error)
 {
-    CLEANUP(perf_command_release) struct perf_command command = {0};
     CLEANUP(child_release) struct child perf = {0};
     CLEANUP(buffer_release) struct buffer output = {0};
     const struct record_request *request = plan->request;
@@ -255,17 +299,19 @@ bool record_run(const struct record_plan *plan, int stop_descriptor, struct reco
     struct stat before = {0};
 
     (void)stat(path, &before);
-    *outcome = (struct record_outcome){.started_at_ns = timestamp_now()};
-    if (!perf_command_build(&command, plan, PERF_TO_RECORD, error) ||
-        !child_start(&perf, command.words.items,
-                     request->is_silent ? CHILD_CAPTURED : CHILD_INHERITS, error)) {
+    *outcome =
+        (struct record_outcome){.started_at_ns = timestamp_now(), .binaries = held_files_empty()};
+    if (!kept_files_set_aside(path, error) ||
+        !run_perf(plan, &perf, stop_descriptor, outcome, error)) {
         return false;
     }
-    outcome->was_stopped = child_wait(&perf, stop_descriptor);
     if (was_written(path, &before, outcome->was_stopped ? 0 : perf.status)) {
         bool ran_to_end = request->command.count > 0 && !outcome->was_stopped;
 
         outcome->command_status = ran_to_end ? perf.status : 0;
+        if (!is_stream(path)) {
+            keep_binaries(request, outcome);
+        }
         return true;
     }
     if (outcome->was_stopped) {
@@ -274,4 +320,9 @@ bool record_run(const struct record_plan *plan, int stop_descriptor, struct reco
     child_read_output(&perf, &output);
     refusal_explain(plan, buffer_text(&output), perf.status, error);
     return failure_within(error, "%s", path);
+}
+
+void record_outcome_release(struct record_outcome *outcome)
+{
+    held_files_release(&outcome->binaries);
 }

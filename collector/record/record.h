@@ -7,6 +7,7 @@
 #ifndef COLLECTOR_RECORD_RECORD_H
 #define COLLECTOR_RECORD_RECORD_H
 
+#include "collector/record/held_files.h"
 #include "collector/record/pmu.h"
 #include "common/util/array.h"
 
@@ -39,16 +40,10 @@ struct record_request {
     bool call_stacks;
     bool user_only;
 
-    /* It will be collected on this host at once: copy no binaries into perf's build-id cache. */
+    /* It will be collected on this host at once: copy no binaries. See kept_files_link. */
     bool is_transient;
     /* Keep what perf and the command print; it then shows only in an error. */
     bool is_silent;
-};
-
-enum build_id_use {
-    BUILD_IDS_CACHED, /* as perf does by default */
-    BUILD_IDS_IN_MAPS,
-    BUILD_IDS_NONE, /* files are told by their inodes, and give their ids when collected */
 };
 
 /* Borrows the request. */
@@ -56,7 +51,7 @@ struct record_plan {
     const struct record_request *request;
     enum memory_sampler sampler; /* MEMORY_SAMPLER_NONE: the timer */
     bool user_only;
-    enum build_id_use build_ids;
+    bool has_old_perf;     /* before 5.12, which has no option about build-ids in maps */
     char passed_over[512]; /* why the timer replaces a sampler that is there; else "" */
 };
 
@@ -84,11 +79,16 @@ struct record_plan_summary record_plan_summarize(const struct record_plan *plan)
 /* Appends the perf command, quoted for a shell. */
 void record_plan_append_command(const struct record_plan *plan, struct buffer *text);
 
+/* Starts zeroed. */
 struct record_outcome {
     uint64_t started_at_ns; /* by the wall clock, which SPE recordings do not carry */
     bool was_stopped;
     int command_status; /* as a shell gives it; 0 if there was no command, or it was stopped */
+    struct held_files binaries;
+    struct error keeping_problem; /* why some binaries may be gone when it is collected; or empty */
 };
+
+void record_outcome_release(struct record_outcome *outcome);
 
 /*
  * Returns when the command, the pids or the duration end, or soon after `stop_descriptor` becomes

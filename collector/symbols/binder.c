@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
+#include "collector/symbols/recording_folder.h"
 #include "collector/symbols/this_host.h"
 
 enum {
@@ -34,6 +35,7 @@ struct binder binder_for(struct symbol_cache *cache, const struct recording *rec
     }
     if (S_ISREG(status.st_mode)) {
         binder.wanted.written_at = status.st_mtim;
+        binder.has_folder = access(recording_folder_of(info->name).text, F_OK) == 0;
     }
     return binder;
 }
@@ -215,12 +217,32 @@ const struct listed_module *binder_bind_listed_module(const struct kernel_list *
     return NULL;
 }
 
+static bool has_kept_files(const struct binder *binder, const struct mapped_object *object)
+{
+    static const char *const suffixes[] = {"", RECORDING_FOLDER_SYMBOLS, RECORDING_FOLDER_DWARF,
+                                           RECORDING_FOLDER_SHARED_DWARF};
+
+    for (size_t i = 0; i < LENGTH_OF(suffixes); i++) {
+        if (access(recording_folder_entry(binder->info, object, suffixes[i]).text, F_OK) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool bind_binary(const struct binder *binder, const struct mapped_object *object,
                         struct symbol_binding *binding, struct error *error)
 {
     struct wanted_binary wanted = binder->wanted;
+    struct recording_folder_path kept = recording_folder_entry(binder->info, object, "");
+    struct recording_folder_path root =
+        recording_folder_entry(binder->info, object, RECORDING_FOLDER_ROOT);
     struct cached_symbols found;
 
+    if (binder->has_folder && has_kept_files(binder, object)) {
+        wanted.kept_binary = kept.text;
+        wanted.kept_root = root.text;
+    }
     wanted.object = object;
     wanted.kernel_is_running = object->kind == OBJECT_VDSO && is_running_kernel(binder);
     if (!symbol_cache_find_binary(binder->cache, &wanted, &found, error)) {

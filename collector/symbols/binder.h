@@ -12,6 +12,7 @@ struct binder {
     const struct mapping *kernel; /* NULL if none was recorded */
     struct wanted_binary wanted;  /* all but the object */
     bool has_our_release;
+    bool has_folder; /* RECORDING.files */
 };
 
 struct binder binder_for(struct symbol_cache *cache, const struct recording *recording);

@@ -4,8 +4,44 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <zstd.h>
 
 #include "collector/symbols/untrusted_file.h"
+
+enum {
+    SECTION_ZSTD = 2 /* ELFCOMPRESS_ZSTD */
+};
+
+/* libdw reads such a section only from version 0.189, and only if it was built with zstd. */
+static void expand_if_zstd(struct debug_info *info, Elf *elf, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    GElf_Chdr packing;
+
+    if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
+        packing.ch_type != SECTION_ZSTD || packing.ch_size > SYMBOL_FILE_LIMIT_BYTES) {
+        return;
+    }
+    Elf_Data *data = elf_getdata(section, NULL);
+    size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+    void *bytes = arena_alloc(&info->expanded, packing.ch_size, 1);
+    info->failed |= !bytes;
+    if (bytes && data && data->d_size >= skipped &&
+        ZSTD_decompress(bytes, packing.ch_size, (const char *)data->d_buf + skipped,
+                        data->d_size - skipped) == packing.ch_size) {
+        header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+        (void)gelf_update_shdr(section, &header);
+        *data = (Elf_Data){bytes, ELF_T_BYTE, EV_CURRENT, packing.ch_size, 0, 1};
+    }
+}
+
+static Dwarf *begin_elf(struct debug_info *info, Elf *elf)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        expand_if_zstd(info, elf, section);
+    }
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
 
 /*
  * libdw looks for .dwo files beside the file, which it can locate only by an open descriptor. If
@@ -20,9 +56,9 @@ static Dwarf *begin(struct debug_info *info, const struct elf_file *file)
         info->reopened = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     }
     if (!info->reopened) {
-        return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        return begin_elf(info, file->elf);
     }
-    Dwarf *dwarf = dwarf_begin_elf(info->reopened, DWARF_C_READ, NULL);
+    Dwarf *dwarf = begin_elf(info, info->reopened);
     (void)elf_cntl(info->reopened, ELF_C_FDDONE);
     return dwarf;
 }
@@ -74,7 +110,7 @@ Dwarf *debug_info_open(struct debug_info *info, const struct elf_set *files)
     }
     info->tried = true;
     if (files->shared_dwarf) {
-        info->shared = dwarf_begin_elf(files->shared_dwarf->elf, DWARF_C_READ, NULL);
+        info->shared = begin_elf(info, files->shared_dwarf->elf);
         if (!info->shared) {
             return NULL;
         }
@@ -94,6 +130,7 @@ void debug_info_release(struct debug_info *info)
     (void)dwarf_end(info->dwarf);
     (void)dwarf_end(info->shared);
     (void)elf_end(info->reopened);
+    arena_release(&info->expanded);
     free(info->ranges.items);
     *info = (struct debug_info){0};
 }

@@ -3,6 +3,7 @@
 #define COLLECTOR_SYMBOLS_DEBUG_INFO_H
 
 #include "collector/symbols/elf_search.h"
+#include "common/util/arena.h"
 
 struct unit_range {
     uint64_t start;
@@ -15,6 +16,7 @@ struct debug_info {
     bool tried;
     bool failed; /* memory ran out, so lookups may have missed */
     Elf *reopened;
+    struct arena expanded; /* sections that were compressed with zstd */
     Dwarf *dwarf;
     Dwarf *shared;
     bool indexed;

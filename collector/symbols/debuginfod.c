@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
+#include <errno.h>
 #include <string.h>
 
 #include "common/util/basics.h"
@@ -13,13 +14,23 @@ bool debuginfod_is_configured(void)
     return urls && urls[strspn(urls, " ")] != '\0';
 }
 
-char *debuginfod_fetch(const struct build_id *id, enum debuginfod_part part)
+static void explain(int code, const char **problem)
+{
+    if (code == EACCES || code == EPERM || code == EROFS || code == ENOSPC || code == ENOTDIR) {
+        *problem = "debuginfod cannot write its cache; name a folder in DEBUGINFOD_CACHE_PATH";
+    } else if (code != ENOENT) {
+        *problem = "not found, and the debuginfod server did not answer";
+    }
+}
+
+char *debuginfod_fetch(const struct build_id *id, enum debuginfod_part part, const char **problem)
 {
     /* It brings thirty other libraries, so linking it would slow every start. It stays loaded. */
     void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
     char *path = NULL;
 
     if (!library) {
+        *problem = "not found, and libdebuginfod is not installed";
         return NULL;
     }
     __typeof__(debuginfod_begin) *begin = dlsym(library, "debuginfod_begin");
@@ -33,6 +44,7 @@ char *debuginfod_fetch(const struct build_id *id, enum debuginfod_part part)
 
         if (descriptor < 0) {
             path = NULL;
+            explain(-descriptor, problem);
         }
         end(client);
     }

@@ -13,7 +13,8 @@ enum debuginfod_part {
 
 bool debuginfod_is_configured(void);
 
-/* The path of the file in libdebuginfod's cache, which the caller frees; or NULL. */
-char *debuginfod_fetch(const struct build_id *id, enum debuginfod_part part);
+/* The path of the file in libdebuginfod's cache, which the caller frees; or NULL. Unless the
+ * servers merely lack it, `*problem` then gets the static cause. */
+char *debuginfod_fetch(const struct build_id *id, enum debuginfod_part part, const char **problem);
 
 #endif

@@ -2,10 +2,14 @@
 
 #include <elfutils/libdwelf.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
 #include <zlib.h>
 
 #include "collector/compression/decompressor.h"
+#include "collector/symbols/mapped_file.h"
 #include "collector/symbols/untrusted_file.h"
 
 struct build_id elf_file_make_build_id(const void *bytes, size_t size)
@@ -31,6 +35,42 @@ bool elf_file_is_same(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+    const struct stat *then = &file->status;
+    struct stat now;
+
+    if (!file->path) {
+        return false;
+    }
+    /* One that was replaced or removed is still mapped as it was. */
+    bool is_there =
+        stat(file->path, &now) == 0 && now.st_dev == then->st_dev && now.st_ino == then->st_ino;
+    return (is_there && !elf_file_is_same(&now, then)) ||
+           (file->was_whole && !mapped_file_is_whole(file->elf));
+}
+
+enum inode_match elf_file_match_inode(const struct elf_file *file, uint64_t device, uint64_t inode,
+                                      uint64_t generation)
+{
+    const struct stat *status = &file->status;
+    bool has_generations = generation && file->inode_generation;
+
+    /* A rebuilt file often gets the inode that the old one had. */
+    if (inode == 0 || (has_generations && generation != file->inode_generation)) {
+        return INODE_DIFFERS;
+    }
+    if (inode == status->st_ino &&
+        device == ((uint64_t)major(status->st_dev) << 32 | minor(status->st_dev))) {
+        return INODE_SAME;
+    }
+    /* overlayfs may put the number of the layer in the inode's upper bits. */
+    if (!file->hides_device || (uint32_t)inode != (uint32_t)status->st_ino) {
+        return INODE_DIFFERS;
+    }
+    return has_generations ? INODE_SAME : INODE_SAME_NUMBER;
 }
 
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
@@ -167,6 +207,15 @@ static uint64_t inode_generation(int descriptor)
     return ioctl(descriptor, FS_IOC_GETVERSION, generation) == 0 ? generation[0] : 0;
 }
 
+static bool hides_device(int descriptor)
+{
+    struct statfs system;
+
+    return fstatfs(descriptor, &system) == 0 &&
+           (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC ||
+            system.f_type == FUSE_SUPER_MAGIC);
+}
+
 bool elf_file_open(const char *path, enum elf_packing packing, struct elf_file **file,
                    struct error *error)
 {
@@ -194,7 +243,9 @@ bool elf_file_open(const char *path, enum elf_packing packing, struct elf_file *
     }
     opened->status = status;
     opened->inode_generation = inode_generation(descriptor);
+    opened->hides_device = hides_device(descriptor);
     opened->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    opened->was_whole = mapped_file_is_whole(opened->elf);
     if (opened->elf && elf_cntl(opened->elf, ELF_C_FDREAD) == 0 && survey(opened)) {
         *file = opened;
     } else {

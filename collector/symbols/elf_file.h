@@ -20,6 +20,8 @@ struct elf_file {
     struct buffer memory; /* its bytes, unless they are mapped from `path` */
     struct stat status;
     uint64_t inode_generation; /* 0 if the file system does not say */
+    bool hides_device;         /* stat does not give the device that perf is told */
+    bool was_whole;            /* mapped_file_is_whole, when it was opened */
     struct build_id build_id;
     Elf_Scn *symtab; /* each NULL unless it is there with its contents */
     Elf_Scn *dynsym;
@@ -44,6 +46,19 @@ void elf_file_close(struct elf_file *file); /* accepts NULL */
 
 /* Whether two statuses are of one file, unchanged. */
 bool elf_file_is_same(const struct stat *a, const struct stat *b);
+
+/* Whether it was written to while it was open, so that what was read of it may be wrong. */
+bool elf_file_has_changed(const struct elf_file *file);
+
+enum inode_match {
+    INODE_DIFFERS,
+    INODE_SAME_NUMBER, /* and its file system does not say whether it is on that device */
+    INODE_SAME,
+};
+
+/* Compares it with a recorded map. A generation of 0 is unknown. */
+enum inode_match elf_file_match_inode(const struct elf_file *file, uint64_t device, uint64_t inode,
+                                      uint64_t generation);
 
 /* The first section of this name, with its header, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);

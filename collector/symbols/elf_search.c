@@ -2,10 +2,10 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <sys/sysmacros.h>
 
 #include "collector/compression/decompressor.h"
 #include "collector/symbols/debuginfod.h"
+#include "collector/symbols/recording_folder.h"
 #include "collector/symbols/this_host.h"
 #include "collector/symbols/untrusted_file.h"
 #include "common/util/text.h"
@@ -75,16 +75,11 @@ static bool is_mapped_file(const struct wanted_binary *wanted, const struct elf_
 {
     const struct mapped_object *object = wanted->object;
     const struct stat *status = &file->status;
-    uint64_t device = (uint64_t)major(status->st_dev) << 32 | minor(status->st_dev);
+    enum inode_match match =
+        elf_file_match_inode(file, object->device, object->inode, object->inode_generation);
 
-    /* On overlayfs and btrfs, stat does not give the device that perf is told. */
-    if (object->inode == 0 || object->inode != status->st_ino ||
-        (object->device != device && !wanted->recorded_here)) {
-        return false;
-    }
-    /* A rebuilt file often gets the inode that the old one had. */
-    if (object->inode_generation && file->inode_generation &&
-        object->inode_generation != file->inode_generation) {
+    if (match == INODE_DIFFERS || (match == INODE_SAME_NUMBER && !wanted->recorded_here) ||
+        object->inode_generation == INODE_GENERATION_UNCLEAR) {
         return false;
     }
     const struct timespec *written = &wanted->written_at;
@@ -302,26 +297,50 @@ static void try_root(struct file_search *search, const char *root, enum proof pr
     try_debug_files(search, root);
 }
 
+static void try_kept_files(struct file_search *search)
+{
+    const char *kept = search->wanted->kept_binary;
+
+    if (kept) {
+        try_path(search, PROOF_NAMED, "%s", kept);
+        try_path(search, PROOF_NAMED, "%s" RECORDING_FOLDER_DWARF, kept);
+        try_path(search, PROOF_NAMED, "%s" RECORDING_FOLDER_SYMBOLS, kept);
+    }
+}
+
+/* Any of them may have ended, as a health probe does, and its pid may be another's by now. */
+static void try_processes(struct file_search *search)
+{
+    const struct mapped_object *object = search->wanted->object;
+
+    for (size_t i = 0; i < object->pid_count && !search->set->runtime && !search->failed; i++) {
+        char root[32];
+
+        (void)snprintf(root, sizeof(root), "/proc/%d/root", object->pids[i]);
+        if (access(root, F_OK) == 0) {
+            try_root(search, root, PROOF_INODE);
+            /* This reaches a program even after an upgrade has deleted it. */
+            const char *problem = search->set->problem;
+            try_path(search, PROOF_INODE, "/proc/%d/exe", object->pids[i]);
+            search->set->problem = problem;
+        }
+    }
+}
+
 static void try_roots(struct file_search *search)
 {
     const string_list *symfs = &search->places->options->symfs;
-    int32_t pid = search->wanted->object->last_pid;
 
     for (size_t i = 0; i < symfs->count; i++) {
         try_root(search, symfs->items[i], PROOF_NAMED);
         try_path(search, PROOF_NONE, "%s/%s", symfs->items[i], text_base_name(search->path));
     }
+    try_kept_files(search);
     try_root(search, "", PROOF_INODE);
-    if (!search->set->runtime && pid > 0) {
-        char root[32];
-
-        (void)snprintf(root, sizeof(root), "/proc/%d/root", pid);
-        try_root(search, root, PROOF_INODE);
-        /* This reaches a program even after an upgrade has deleted it. */
-        const char *problem = search->set->problem;
-        try_path(search, PROOF_INODE, "/proc/%d/exe", pid);
-        search->set->problem = problem;
+    if (search->wanted->kept_root) {
+        try_debug_files(search, search->wanted->kept_root);
     }
+    try_processes(search);
 }
 
 static void try_each(struct file_search *search, const loose_file_list *files)
@@ -367,7 +386,7 @@ static void try_debuginfod(struct file_search *search, enum debuginfod_part part
 {
     if (search->places->use_debuginfod && search->id.size > 0 && !is_over(search)) {
         struct build_id id = without_padding(search->id);
-        AUTO_FREE char *path = debuginfod_fetch(&id, part);
+        AUTO_FREE char *path = debuginfod_fetch(&id, part, &search->set->fetch_problem);
 
         if (path) {
             try_path(search, PROOF_NONE, "%s", path);
@@ -434,6 +453,11 @@ static void find_shared_dwarf(struct file_search *search)
         try_shared_dwarf_at(search, symfs->items[i], name);
     }
     try_shared_dwarf_at(search, "", name);
+    if (search->wanted->kept_binary) {
+        try_path(search, PROOF_NONE, "%s" RECORDING_FOLDER_SHARED_DWARF,
+                 search->wanted->kept_binary);
+        try_shared_dwarf_at(search, search->wanted->kept_root, name);
+    }
     try_loose_files(search);
     try_debuginfod(search, DEBUGINFOD_DEBUG_FILE);
     if (!set->shared_dwarf) {

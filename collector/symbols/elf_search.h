@@ -27,6 +27,9 @@ struct wanted_binary {
     struct timespec written_at; /* of the recording's file; zero if unknown */
     const char *recording_path; /* NULL unless it is a file or a folder */
     loose_file_list beside;     /* the files with its build-id in the recording's folder */
+    const char
+        *kept_binary; /* its entry in RECORDING.files, and the link to its tree; or both NULL */
+    const char *kept_root;
 };
 
 /* Starts zeroed. The roles borrow from `owned`; each may be NULL, and several may be one file. */
@@ -37,6 +40,7 @@ struct elf_set {
     struct elf_file *dwarf;        /* has .debug_info */
     struct elf_file *shared_dwarf; /* what dwz moved out of `dwarf` */
     const char *problem;           /* static; why nothing was found */
+    const char *fetch_problem;     /* static; why debuginfod could not help, or NULL */
 };
 
 /* Fails only when memory runs out. Release the set either way. */

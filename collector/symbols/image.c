@@ -1,5 +1,6 @@
 #include "collector/symbols/demangle.h"
 #include "collector/symbols/image_parts.h"
+#include "collector/symbols/mapped_file.h"
 
 #include <assert.h>
 
@@ -157,6 +158,18 @@ const uint8_t *image_file_bytes(struct image *image, size_t *size)
     *size = 0;
     return image->files.runtime ? (const uint8_t *)elf_rawfile(image->files.runtime->elf, size)
                                 : NULL;
+}
+
+bool image_has_changed(struct image *image)
+{
+    (void)pthread_mutex_lock(&image->dwarf_lock);
+    Elf *reopened = image->debug_info.reopened;
+    bool has_changed = reopened && image->files.dwarf->was_whole && !mapped_file_is_whole(reopened);
+    for (size_t i = 0; i < image->files.owned.count && !has_changed; i++) {
+        has_changed = elf_file_has_changed(image->files.owned.items[i]);
+    }
+    (void)pthread_mutex_unlock(&image->dwarf_lock);
+    return has_changed;
 }
 
 bool image_has_dwarf(const struct image *image)

@@ -69,6 +69,9 @@ const uint8_t *image_code_at(struct image *image, uint64_t address, size_t *size
 /* The whole ELF file that holds the code, or NULL. */
 const uint8_t *image_file_bytes(struct image *image, size_t *size);
 
+/* Whether one of its files was written to since it was opened. */
+bool image_has_changed(struct image *image);
+
 /* Whether DWARF was found, without reading it. */
 bool image_has_dwarf(const struct image *image);
 

@@ -53,6 +53,7 @@ struct image {
     struct debug_info debug_info;
     Dwarf_CFI *eh_frame; /* opened on first use */
 
+    atomic_bool is_withdrawn;   /* it has changed, and its cache no longer gives it out */
     atomic_bool *lacked_memory; /* its cache's, or NULL: see symbol_cache_check */
 };
 

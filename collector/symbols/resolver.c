@@ -124,6 +124,21 @@ const char *resolver_fleet_name(struct resolver *resolver, const struct mapped_o
     return entry->is_bound && entry->jit_name ? entry->jit_name : object->name;
 }
 
+bool resolver_withdraw_changed(struct resolver *resolver)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < machine_object_count(resolver->machine); i++) {
+        struct image *image = resolver->objects[i].binding.image;
+
+        if (image && image_has_changed(image)) {
+            image->is_withdrawn = true;
+            found = true;
+        }
+    }
+    return found;
+}
+
 const struct build_id *resolver_build_id(struct resolver *resolver,
                                          const struct mapped_object *object)
 {

@@ -41,6 +41,12 @@ MUST_CHECK bool resolver_find_data(struct resolver *resolver, space_id space, ui
                                    const struct mapping *mapping, uint64_t address,
                                    struct location *location, struct error *error);
 
+/*
+ * Call it when the reading is done. True if a binary was written to meanwhile: discard what was
+ * read, and begin again with a new resolver, which will not be given that image.
+ */
+bool resolver_withdraw_changed(struct resolver *resolver);
+
 /* The recorded build-id; if there is none, that of the file to which an address was resolved. */
 const struct build_id *resolver_build_id(struct resolver *resolver,
                                          const struct mapped_object *object);

@@ -7,6 +7,7 @@
 
 #include "collector/symbols/debuginfod.h"
 #include "collector/symbols/elf_image.h"
+#include "collector/symbols/mapped_file.h"
 #include "collector/symbols/untrusted_file.h"
 #include "common/util/file.h"
 
@@ -14,6 +15,7 @@ struct cache_entry {
     pthread_mutex_t lock; /* held while it is loaded, so that others wait and do not load too */
     bool loaded;
     struct cached_symbols symbols; /* owned */
+    struct image *withdrawn[2];    /* owned: other threads may still be reading them */
 };
 
 struct symbol_cache {
@@ -94,6 +96,7 @@ bool symbol_cache_new(const struct symbol_options *options, struct symbol_cache 
     if (elf_version(EV_CURRENT) == EV_NONE) {
         return failure(error, "libelf: %s", elf_errmsg(-1));
     }
+    mapped_file_catch_faults();
     *cache = malloc(sizeof(**cache));
     if (!*cache) {
         return failure_memory(error);
@@ -118,8 +121,12 @@ void symbol_cache_free(struct symbol_cache *cache)
         return;
     }
     for (size_t i = 0; i < cache->entries.count; i++) {
-        image_free(cache->entries.items[i]->symbols.image);
-        kallsyms_free(cache->entries.items[i]->symbols.kallsyms);
+        struct cache_entry *entry = cache->entries.items[i];
+
+        image_free(entry->symbols.image);
+        image_free(entry->withdrawn[0]);
+        image_free(entry->withdrawn[1]);
+        kallsyms_free(entry->symbols.kallsyms);
     }
     free(cache->entries.items);
     free(cache->places.caches.items);
@@ -193,8 +200,9 @@ static bool load_binary(struct symbol_cache *cache, const struct wanted_binary *
     if (!elf_search(places, wanted, &files, error)) {
         return false;
     }
+    const char *fetch_problem = files.fetch_problem;
     if (!elf_set_main_file(&files)) {
-        symbols->problem = files.problem;
+        symbols->problem = fetch_problem ? fetch_problem : files.problem;
         return true;
     }
     if (!elf_image_build(&files, demangles, &symbols->image, error)) {
@@ -202,7 +210,7 @@ static bool load_binary(struct symbol_cache *cache, const struct wanted_binary *
     }
     symbols->image->lacked_memory = &cache->lacked_memory;
     if (symbols->image->table.count == 0) {
-        symbols->problem = "stripped, and no debug file was found";
+        symbols->problem = fetch_problem ? fetch_problem : "stripped, and no debug file was found";
     }
     return true;
 }
@@ -225,14 +233,23 @@ static bool find_binary(struct symbol_cache *cache, const struct wanted_binary *
     for (size_t i = 0; i < wanted->beside.count; i++) {
         buffer_printf(&key, "%" PRIu64 " ", wanted->beside.items[i].bytes);
     }
-    buffer_printf(&key, "%s %s", object->kind == OBJECT_KERNEL ? wanted->os_release : "",
-                  object->path);
+    buffer_printf(&key, "%s %s %s", object->kind == OBJECT_KERNEL ? wanted->os_release : "",
+                  wanted->kept_binary ? wanted->kept_binary : "", object->path);
 
     struct cache_entry *entry = lock_entry(cache, &key);
     if (!entry) {
         return failure_memory(error);
     }
+    /* A binary that changed is looked for once more. */
+    if (entry->symbols.image && entry->symbols.image->is_withdrawn) {
+        entry->withdrawn[entry->withdrawn[0] != NULL] = entry->symbols.image;
+        entry->symbols = (struct cached_symbols){0};
+        entry->loaded = entry->withdrawn[1] != NULL;
+    }
     entry->loaded = entry->loaded || load_binary(cache, wanted, &entry->symbols, error);
+    if (entry->withdrawn[0] && !entry->symbols.image) {
+        entry->symbols.problem = "it changed while it was read";
+    }
     return unlock_entry(entry, found);
 }
 

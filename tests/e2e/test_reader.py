@@ -283,7 +283,9 @@ A, B = "aa" * 20, "bb" * 20
 
 
 @pytest.mark.parametrize("maps, listed, expected", [
-    ([{"build_id": A}, {"inode": 5}], [], [A, A]),
+    ([{"build_id": A}, {"inode": 0}], [], [A, A]),
+    ([{"build_id": A}, {"inode": 5, "prot": "r"}], [], [A, A]),
+    ([{"build_id": A}, {"inode": 5}], [], [A, ""]),  # such as another container's /bin/app, linked with no id
     ([{"build_id": A}, {"build_id": B}, {"inode": 5}], [], [A, B, ""]),
     ([{"build_id": A}, {"inode": 5}, {"inode": 6}], [], [A, "", ""]),
     ([{"inode": 5}, {"inode": 6}], [A], [A, A]),

@@ -8,7 +8,9 @@ import re
 import shutil
 import socket
 import subprocess
+import tempfile
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -252,6 +254,65 @@ def test_debuginfod_is_asked_only_when_configured(program, other_build, tmp_path
         served_wrongly = other_build.recorded(code=["impostor"], path=RECORDED_PATH)
         assert names(resolve(served_wrongly, tmp_path, env=environment)) == [None]
         server.shutdown()
+
+
+@contextmanager
+def debuginfod_that(action, cache):
+    """The environment for a server that has no files, and does this when it is asked for one."""
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            action()
+            self.send_error(404)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield {**os.environ, "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}", "no_proxy": "*",
+               "DEBUGINFOD_CACHE_PATH": str(cache)}
+        server.shutdown()
+
+
+@pytest.mark.parametrize("change", ["emptied", "halved", "emptied and removed", "overwritten", "replaced"])
+def test_a_binary_that_changes_while_it_is_read(program, other_build, tmp_path, change):
+    """Its DWARF is asked for after it is mapped, and before its symbols are read."""
+    path = tmp_path / "places"
+    run("objcopy", "--strip-debug", program.path, path)
+    steps = {"emptied": [lambda: os.truncate(path, 0)], "halved": [lambda: os.truncate(path, 8192)],
+             "emptied and removed": [lambda: os.truncate(path, 0), path.unlink],
+             "overwritten": [lambda: shutil.copyfile(other_build.path, path)],
+             "replaced": [path.unlink, lambda: shutil.copyfile(other_build.path, path)]}[change]
+
+    def change_once():
+        while steps:
+            steps.pop(0)()
+
+    recorded = program.recorded(path=path).write(tmp_path / "perf.data")
+    with debuginfod_that(change_once, tmp_path / "downloads") as environment:
+        done = hitmap("report", recorded, env=environment)
+    assert not steps and "impostor" not in done.stdout
+    assert ("private_function" in done.stdout) == (change == "replaced")
+    assert change == "replaced" or re.search("changed while it was read|stripped", done.stderr)
+
+
+def test_a_debuginfod_that_cannot_work_is_named_as_the_cause(program, tmp_path):
+    recorded = program.recorded(path=RECORDED_PATH).write(tmp_path / "perf.data")
+    with debuginfod_that(lambda: None, recorded / "cache") as environment:
+        assert "DEBUGINFOD_CACHE_PATH" in hitmap("report", recorded, env=environment).stderr
+
+
+@pytest.mark.parametrize("compression", ["zlib", "zstd"])
+def test_compressed_dwarf(program, tmp_path, compression):
+    run("objcopy", f"--compress-debug-sections={compression}", program.path, tmp_path / "places")
+    assert compression.upper() in run("readelf", "-t", tmp_path / "places").stdout
+    assert_fully_named(resolve(program.recorded(path=tmp_path / "places"), tmp_path))
+
+
+def test_without_a_build_id_the_same_inode_on_another_device_is_another_file(program, tmp_path):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        path = place(program.path, Path(folder) / "places")
+        for device, name in (identity_of(path)["device"], "private_function"), ((200, 1), None):
+            recording = program.recorded(path=path, inode=path.stat().st_ino, device=device)
+            recording.host = socket.gethostname()
+            assert names(resolve(recording, tmp_path)) == [name]
 
 
 def test_archived_cache_of_a_real_recording(system_perf, program, tmp_path):
