@@ -44,6 +44,8 @@ static const struct option_spec specs[] = {
      "samples a second on each CPU"},
     {'g', "call-graph", NULL, OPTION_FLAG, FIELD(agent.round.record.call_stacks),
      "record call stacks"},
+    {0, "no-jvm", NULL, OPTION_FLAG, FIELD(agent.round.record.skips_jvms),
+     "do not read code and class layouts from JVMs"},
     {0, "set-label", "K=V", OPTION_LIST, FIELD(agent.round.stamp.labels),
      "label the recordings (repeatable)"},
     {0, "set-host", "NAME", OPTION_TEXT, FIELD(agent.round.stamp.host),

@@ -36,6 +36,8 @@ static const struct option_spec specs[] = {
     {'g', "call-stacks", NULL, OPTION_FLAG, FIELD(request.call_stacks),
      "record callers, by frame pointers"},
     {'u', "all-user", NULL, OPTION_FLAG, FIELD(request.user_only), "leave out the kernel"},
+    {0, "no-jvm", NULL, OPTION_FLAG, FIELD(request.skips_jvms),
+     "do not read code and class layouts from JVMs"},
     {0, "perf", "PROGRAM", OPTION_TEXT, FIELD(request.perf),
      "default: $HITMAP_PERF, or perf on the PATH"},
     {0, "dry-run", NULL, OPTION_FLAG, FIELD(dry_run), "print the perf command and run nothing"},
@@ -111,6 +113,9 @@ static bool record(const struct record_options *options, struct error *error)
     }
     if (outcome.keeping_problem.message[0]) {
         command_warn("names may be missing: %s", outcome.keeping_problem.message);
+    }
+    if (outcome.jvm_problem.message[0]) {
+        command_warn("%s", outcome.jvm_problem.message);
     }
     if (outcome.command_status != 0) {
         command_warn("%s ended with status %d; the recording is whole", request->command.items[0],

@@ -171,6 +171,9 @@ static void do_round(struct agent *agent)
     if (result.problem.message[0] && is_stopped(agent)) {
         return;
     }
+    if (result.jvm_problem.message[0]) {
+        log_message(agent, MESSAGE_WARNING, "%s", result.jvm_problem.message);
+    }
     if (result.problem.message[0]) {
         agent->summary->could_not_sample = true;
         log_message(agent, MESSAGE_WARNING, "this host cannot sample, and is reporting that: %s",

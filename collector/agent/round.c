@@ -61,6 +61,7 @@ static bool record_and_collect(const struct round_options *options, struct round
         return false;
     }
     result->keeping_problem = outcome.keeping_problem;
+    result->jvm_problem = outcome.jvm_problem;
     return kept_files_link(request.output, &outcome.binaries, error) &&
            collect(options, request.output, outcome.started_at_ns, profile, error);
 }

@@ -24,6 +24,7 @@ struct round_result {
     struct error problem;  /* why the profile only says that the host cannot sample; else empty */
     struct error leftover; /* why the raw recording is still there; else empty */
     struct error keeping_problem; /* as in the outcome of recording */
+    struct error jvm_problem;     /* likewise */
     char passed_over[sizeof(((struct record_plan *)0)->passed_over)];
 };
 

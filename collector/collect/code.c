@@ -8,6 +8,7 @@
 struct code_query {
     uint64_t key[2];
     const struct mapping *mapping;
+    uint64_t address; /* for the resolver */
 };
 
 static inline struct code_query query_for(struct worker *worker, uint8_t mode, space_id space,
@@ -17,8 +18,12 @@ static inline struct code_query query_for(struct worker *worker, uint8_t mode, s
         worker_mapping_in_mode(worker, mode, space, address, time_ns);
     uint64_t object = cached->mapping ? cached->mapping->object->index + UINT64_C(1) : 0;
 
-    return (struct code_query){{object << 8 | mode, address + cached->to_relative},
-                               cached->mapping};
+    if (cached->mapping && cached->mapping->object->kind == OBJECT_JIT) {
+        address =
+            resolver_jit_address(worker->collection->resolver, cached->mapping, address, time_ns);
+    }
+    return (struct code_query){
+        {object << 8 | mode, address + cached->to_relative}, cached->mapping, address};
 }
 
 struct code *code_at(struct worker *worker, uint8_t mode, space_id space, uint64_t address,
@@ -33,7 +38,7 @@ struct code *code_at(struct worker *worker, uint8_t mode, space_id space, uint64
         return NULL;
     }
     bool resolved = worker->codes.count == known ||
-                    resolver_find_code(worker->collection->resolver, query.mapping, address,
+                    resolver_find_code(worker->collection->resolver, query.mapping, query.address,
                                        &code->location, error);
     return resolved ? code : NULL;
 }
@@ -60,7 +65,7 @@ bool code_find_batch(struct worker *worker, const struct sample_batch *batch, ui
         }
         struct code *code = row_set_at(&worker->codes, next_new++);
         if (!resolver_find_code(worker->collection->resolver, queries[i].mapping,
-                                batch->samples[i]->ip, &code->location, error)) {
+                                queries[i].address, &code->location, error)) {
             return false;
         }
     }
@@ -72,6 +77,12 @@ const char *code_symbol_name(const struct location *location)
     return location->symbol ? image_symbol_name(location->image, location->symbol) : NULL;
 }
 
+/* perf has no names for such code, so ours need not hold a pid as its names do. */
+static bool is_captured(const struct location *location)
+{
+    return location->image && image_has_jvm_code(location->image);
+}
+
 uint64_t code_stable_address(const struct machine *machine, const struct location *location)
 {
     const struct mapping *kernel = machine_kernel_mapping(machine);
@@ -79,7 +90,8 @@ uint64_t code_stable_address(const struct machine *machine, const struct locatio
     if (!location->image && kernel && location->object == kernel->object) {
         return location->address - kernel->file_offset;
     }
-    return location->address;
+    return location->address -
+           (is_captured(location) && location->symbol ? location->symbol->start : 0);
 }
 
 static bool describe_object(struct worker *worker, const struct code *code,
@@ -88,8 +100,14 @@ static bool describe_object(struct worker *worker, const struct code *code,
     const struct mapped_object *object = code->location.object;
 
     *function = (struct function_row){.mode = code->object_and_mode & UINT8_MAX};
-    return !object || (profile_add_text(worker->profile, object->name, &function->object, error) &&
-                       profile_add_text(worker->profile, object->path, &function->path, error));
+    if (!object) {
+        return true;
+    }
+    const char *name = is_captured(&code->location)
+                           ? resolver_fleet_name(worker->collection->resolver, object)
+                           : object->name;
+    return profile_add_text(worker->profile, name, &function->object, error) &&
+           profile_add_text(worker->profile, object->path, &function->path, error);
 }
 
 bool code_need_function(struct worker *worker, struct code *code, struct error *error)
@@ -257,7 +275,8 @@ bool code_add_binaries(struct worker *worker, struct error *error)
 
             row->samples += code->samples;
             row->unsymbolized += location->symbol ? 0 : code->samples;
-            row->has_dwarf |= location->image && image_has_dwarf(location->image);
+            row->has_dwarf |= location->image && (image_has_dwarf(location->image) ||
+                                                  image_has_jvm_code(location->image));
         }
     }
     for (size_t i = 0; added && i < object_count; i++) {

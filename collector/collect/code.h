@@ -36,7 +36,8 @@ MUST_CHECK bool code_find_batch(struct worker *worker, const struct sample_batch
 /* The symbol's name, or NULL. */
 const char *code_symbol_name(const struct location *location);
 
-/* The location's address in a form that is the same on every host: KASLR is taken out. */
+/* The location's address in a form that is the same on every host: KASLR is taken out, and so
+ * is where a JVM put a method. */
 uint64_t code_stable_address(const struct machine *machine, const struct location *location);
 
 /* What its function is to the library, going by the names of that and of its binary. */

@@ -76,8 +76,9 @@ static bool is_anonymous(const struct recorded_map *map)
             return true;
         }
     }
-    return map->huge_pages || recorded_text_is(map->path, "//anon") ||
-           recorded_text_is(map->path, "[heap]");
+    /* Java's ZGC maps its heap as a shared file, which no other process has. */
+    return map->huge_pages || recorded_text_starts_with(map->path, "/memfd:java_heap") ||
+           recorded_text_is(map->path, "//anon") || recorded_text_is(map->path, "[heap]");
 }
 
 static enum object_kind kind_of(const struct recorded_map *map)

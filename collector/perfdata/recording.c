@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "collector/perfdata/appendix.h"
 #include "collector/perfdata/describe.h"
 #include "collector/perfdata/header.h"
 #include "collector/perfdata/scan.h"
@@ -114,7 +115,7 @@ static bool read_contents(struct recording *recording, struct error *error)
     CLEANUP(trace_data_release) struct trace_data trace = {0};
     struct file_extent records;
 
-    if (!header_read(recording, &records, error) ||
+    if (!header_read(recording, &records, error) || !appendix_read(recording, error) ||
         !scan_recording(recording, records, &trace, error)) {
         return false;
     }

@@ -11,6 +11,7 @@
 
 #include "collector/machine/machine.h"
 #include "common/profile/rows.h"
+#include "common/util/cursor.h"
 
 struct recording;
 
@@ -46,7 +47,8 @@ struct recording_info {
     const char *arch;
     const char *cpu_id;
     const char *cpu_description;
-    const char *kallsyms_path; /* kcore_dir/kallsyms, if the recording came with it */
+    const char *kallsyms_path;   /* kcore_dir/kallsyms, if the recording came with it */
+    struct cursor jvm_snapshots; /* see appendix.h */
     uint16_t elf_machine;
     uint32_t cpu_count;
     uint32_t node_count;

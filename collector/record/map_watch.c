@@ -10,8 +10,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "collector/perfdata/record_header.h"
 #include "collector/record/pmu.h"
+#include "collector/record/ring.h"
 #include "common/util/timestamp.h"
 
 enum {
@@ -196,38 +196,20 @@ static bool visit_record(struct cursor body, map_watch_visitor *visit, void *con
     return body.overrun || !is_file_name(map.path) || visit(context, &map);
 }
 
-/* Copies out what may wrap around the ring's end. */
-static struct cursor copy_from_ring(const struct perf_event_mmap_page *ring, size_t size,
-                                    uint8_t *copy)
-{
-    const uint8_t *data = (const uint8_t *)ring + ring->data_offset;
-    size_t start = ring->data_tail % ring->data_size;
-    size_t before_end = min_u64(size, ring->data_size - start);
-
-    memcpy(copy, data + start, before_end);
-    memcpy(copy + before_end, data, size - before_end);
-    return cursor_over(copy, size);
-}
-
 static bool read_ring(struct map_watch *watch, struct perf_event_mmap_page *ring,
                       map_watch_visitor *visit, void *context)
 {
-    uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
+    uint64_t head = ring_head(ring);
     uint8_t copy[MAP_RECORD_LIMIT_BYTES];
+    struct record_header header;
+    struct cursor body;
 
-    while (ring->data_tail < head) {
-        struct cursor record =
-            copy_from_ring(ring, min_u64(head - ring->data_tail, sizeof(copy)), copy);
-        struct record_header header = record_take_header(&record);
-
-        /* Pairs with the kernel's check for room. */
-        __atomic_store_n(&ring->data_tail, ring->data_tail + header.size, __ATOMIC_RELEASE);
+    while (ring_take(ring, head, copy, sizeof(copy), &header, &body)) {
         if (header.type == PERF_RECORD_LOST) {
             watch->missed_some = true;
             watch->next_scan_ns =
                 min_u64(watch->next_scan_ns, timestamp_monotonic() + NS_PER_SECOND);
-        } else if (header.type == PERF_RECORD_MMAP2 &&
-                   !visit_record(record_take_body(&record, header), visit, context)) {
+        } else if (header.type == PERF_RECORD_MMAP2 && !visit_record(body, visit, context)) {
             return false;
         }
     }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "collector/jvm/watch.h"
 #include "collector/record/build_ids.h"
 #include "collector/record/child.h"
 #include "collector/record/kept_files.h"
@@ -236,27 +237,59 @@ static bool was_written(const char *path, const struct stat *before, int status)
     return cursor_u64(&cursor) != 0 && !cursor.overrun;
 }
 
+/* What is taken from the recorded processes while they run. */
+struct map_takers {
+    struct held_files *held;
+    struct jvm_watch *jvms; /* NULL: they are left alone */
+};
+
+static bool take_map(void *context, const struct watched_map *map)
+{
+    struct map_takers *takers = context;
+
+    return held_files_add(takers->held, map) &&
+           (!takers->jvms || jvm_watch_add_map(takers->jvms, map));
+}
+
+/* A recording that goes to a stream has no end to which a capture could be added. */
+static bool watch_jvms(const struct record_request *request, struct jvm_watch **watch,
+                       struct error *error)
+{
+    const struct jvm_watch_request watching = {
+        .recording_path = record_request_output(request),
+        .whole_system = record_request_is_system_wide(request),
+        .pids = request->pids,
+    };
+    const char *variable = getenv("HITMAP_NO_JVM");
+
+    if (request->skips_jvms || (variable && *variable) || is_stream(watching.recording_path)) {
+        return true;
+    }
+    *watch = jvm_watch_new(&watching);
+    return *watch || failure_memory(error);
+}
+
 /* Returns when perf has ended or is to be stopped. */
 static bool hold_binaries(struct child *perf, struct map_watch *watch, int stop_descriptor,
-                          struct held_files *held, struct error *error)
+                          struct map_takers takers, struct error *error)
 {
     struct pollfd watched[] = {{.fd = stop_descriptor, .events = POLLIN},
                                {.fd = watch->descriptor, .events = POLLIN}};
 
-    held_files_make_room(held);
+    held_files_make_room(takers.held);
     for (bool is_over = false; !is_over;) {
         is_over = child_has_ended(perf) || watched[0].revents;
-        if (!map_watch_read(watch, held_files_add, held)) {
+        if (!map_watch_read(watch, take_map, &takers)) {
             return failure_memory(error);
         }
         (void)poll(watched, LENGTH_OF(watched), is_over ? 0 : POLL_MS);
     }
-    held->missed_some = watch->missed_some;
+    takers.held->missed_some = watch->missed_some;
     return true;
 }
 
 static bool run_perf(const struct record_plan *plan, struct child *perf, int stop_descriptor,
-                     struct record_outcome *outcome, struct error *error)
+                     struct jvm_watch *jvms, struct record_outcome *outcome, struct error *error)
 {
     const struct record_request *request = plan->request;
     bool has_others = request->pids || record_request_is_system_wide(request);
@@ -269,7 +302,8 @@ static bool run_perf(const struct record_plan *plan, struct child *perf, int sto
     if (!perf_command_build(&command, plan, PERF_TO_RECORD, error) ||
         !child_start(perf, command.words.items,
                      request->is_silent ? CHILD_CAPTURED : CHILD_INHERITS, error) ||
-        !hold_binaries(perf, &watch, stop_descriptor, &outcome->binaries, error)) {
+        !hold_binaries(perf, &watch, stop_descriptor, (struct map_takers){&outcome->binaries, jvms},
+                       error)) {
         return false;
     }
     outcome->was_stopped = child_wait(perf, stop_descriptor);
@@ -293,6 +327,7 @@ bool record_run(const struct record_plan *plan, int stop_descriptor, struct reco
                 struct error *error)
 {
     CLEANUP(child_release) struct child perf = {0};
+    CLEANUP(jvm_watch_free_at) struct jvm_watch *jvms = NULL;
     CLEANUP(buffer_release) struct buffer output = {0};
     const struct record_request *request = plan->request;
     const char *path = record_request_output(request);
@@ -301,14 +336,17 @@ bool record_run(const struct record_plan *plan, int stop_descriptor, struct reco
     (void)stat(path, &before);
     *outcome =
         (struct record_outcome){.started_at_ns = timestamp_now(), .binaries = held_files_empty()};
-    if (!kept_files_set_aside(path, error) ||
-        !run_perf(plan, &perf, stop_descriptor, outcome, error)) {
+    if (!kept_files_set_aside(path, error) || !watch_jvms(request, &jvms, error) ||
+        !run_perf(plan, &perf, stop_descriptor, jvms, outcome, error)) {
         return false;
     }
     if (was_written(path, &before, outcome->was_stopped ? 0 : perf.status)) {
         bool ran_to_end = request->command.count > 0 && !outcome->was_stopped;
 
         outcome->command_status = ran_to_end ? perf.status : 0;
+        if (jvms) {
+            jvm_watch_finish(jvms, &outcome->jvm_problem);
+        }
         if (!is_stream(path)) {
             keep_binaries(request, outcome);
         }

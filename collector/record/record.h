@@ -38,6 +38,7 @@ struct record_request {
     uint64_t period; /* instead of a frequency */
     uint64_t least_latency_cycles;
     bool call_stacks;
+    bool skips_jvms; /* read no process's memory; $HITMAP_NO_JVM says so too */
     bool user_only;
 
     /* It will be collected on this host at once: copy no binaries. See kept_files_link. */
@@ -86,6 +87,7 @@ struct record_outcome {
     int command_status; /* as a shell gives it; 0 if there was no command, or it was stopped */
     struct held_files binaries;
     struct error keeping_problem; /* why some binaries may be gone when it is collected; or empty */
+    struct error jvm_problem;     /* why some JVM was not captured; or empty */
 };
 
 void record_outcome_release(struct record_outcome *outcome);

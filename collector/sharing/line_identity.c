@@ -105,7 +105,7 @@ static int standing_of(const struct data_type *type, enum object_rules rules)
         return 0;
     }
     if (data_type_held(type)) {
-        return strstr(data_type_name(type), "[] in ") ? 3 : 2;
+        return strstr(data_type_name(type), " in ") ? 3 : 2;
     }
     return 1;
 }

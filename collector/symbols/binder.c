@@ -325,12 +325,13 @@ static PRINTF_LIKE(4) bool try_jit_map(const struct binder *binder, struct symbo
         return false;
     }
     binding->image = found.image;
-    binding->problem = found.image ? NULL : "no JIT map (/tmp/perf-PID.map) was found";
+    binding->problem =
+        found.image ? NULL : "no JIT map (/tmp/perf-PID.map) was found, and no JVM was captured";
     return true;
 }
 
-static bool bind_jit(const struct binder *binder, int32_t pid, struct symbol_binding *binding,
-                     struct error *error)
+static bool bind_jit_map(const struct binder *binder, int32_t pid, struct symbol_binding *binding,
+                         struct error *error)
 {
     const string_list *symfs = &symbol_cache_places(binder->cache)->options->symfs;
     int32_t inner_pid = binder->wanted.recorded_here ? this_host_inner_pid(pid) : 0;
@@ -343,6 +344,27 @@ static bool bind_jit(const struct binder *binder, int32_t pid, struct symbol_bin
     return (inner_pid == 0 ||
             try_jit_map(binder, binding, error, "/proc/%d/root/tmp/perf-%d.map", pid, inner_pid)) &&
            try_jit_map(binder, binding, error, "/tmp/perf-%d.map", pid);
+}
+
+static bool bind_jit(const struct binder *binder, int32_t pid, struct symbol_binding *binding,
+                     struct error *error)
+{
+    struct cursor snapshot = jvm_snapshot_find(binder->info->jvm_snapshots, pid);
+    struct cached_symbols found;
+
+    if (!bind_jit_map(binder, pid, binding, error)) {
+        return false;
+    }
+    if (!snapshot.size) {
+        return true;
+    }
+    if (!symbol_cache_read_jvm(binder->cache, snapshot, binding->image, binder->info->elf_machine,
+                               &found, error)) {
+        return false;
+    }
+    binding->image = found.image;
+    binding->problem = found.problem;
+    return true;
 }
 
 bool binder_bind_object(const struct binder *binder, const struct mapped_object *object,

@@ -29,6 +29,7 @@ void image_free(struct image *image)
     debug_info_release(&image->debug_info);
     symbol_table_release(&image->table);
     elf_set_release(&image->files);
+    jvm_snapshot_release(&image->jvm);
     arena_release(&image->names);
     free(image->segments.items);
     free(image->code.items);
@@ -175,6 +176,11 @@ bool image_has_changed(struct image *image)
 bool image_has_dwarf(const struct image *image)
 {
     return image->files.dwarf != NULL;
+}
+
+bool image_has_jvm_code(const struct image *image)
+{
+    return image->jvm.code.count > 0;
 }
 
 struct Dwarf *image_lock_dwarf(struct image *image)

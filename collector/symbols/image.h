@@ -1,7 +1,7 @@
 /*
  * Symbol tables, and the cache that finds and shares them.
  *
- * An image is the symbols of one binary, kernel, module or JIT map. Its addresses are the ones in
+ * An image is the symbols of one binary, kernel, module or JIT. Its addresses are the ones in
  * the ELF file, not run-time ones; kallsyms is moved to where a kernel without KASLR lies. A file
  * is used only if its build-id is the recorded one, or the user named it. Everything here is safe
  * from many threads, and everything returned is borrowed from the cache.
@@ -74,6 +74,9 @@ bool image_has_changed(struct image *image);
 
 /* Whether DWARF was found, without reading it. */
 bool image_has_dwarf(const struct image *image);
+
+/* Whether its code was captured from a JVM, with the classes that it uses. */
+bool image_has_jvm_code(const struct image *image);
 
 /*
  * libdw is not thread-safe, so a caller holds the image's DWARF exclusively between these two.

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "collector/jvm/snapshot.h"
 #include "collector/symbols/debug_info.h"
 #include "collector/symbols/elf_search.h"
 #include "collector/symbols/symbol_table.h"
@@ -22,7 +23,7 @@ struct segment {
 
 struct code_section {
     uint64_t address;
-    struct cursor bytes; /* borrowed from the image's files */
+    struct cursor bytes; /* borrowed from the image's files or its snapshot */
 };
 
 /* What perf measures KASLR by. Each is 0 if the image lacks it. */
@@ -38,10 +39,12 @@ struct image {
     uint16_t elf_machine;
     struct kernel_anchors anchors;
 
+    ARRAY_OF(struct code_section) code;
+    struct jvm_snapshot jvm; /* empty unless it was captured from one */
+
     /* Empty unless it comes from ELF files. */
     struct elf_set files;
     ARRAY_OF(struct segment) segments;
-    ARRAY_OF(struct code_section) code;
     uint64_t relro_start;
     uint64_t relro_end;
 

@@ -64,6 +64,9 @@ static const struct library_rule rules[] = {
      LIBRARY_ELEMENTS,
      {"_M_start", "_M_finish", "_M_ptr", "_M_head_impl", "__begin_", "__end_", "__ptr_",
       "__value_"}},
+
+    /* Java */
+    {LIBRARY_TYPE, LIBRARY_OTHER, {"java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*"}},
 };
 
 enum library_role library_role_of(enum library_part part, const char *name)

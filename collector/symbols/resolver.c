@@ -25,6 +25,8 @@ struct resolver {
     struct kernel_list kernel_list;
 };
 
+static bool bind_jvms(struct resolver *resolver, struct error *error);
+
 bool resolver_new(struct symbol_cache *cache, const struct recording *recording,
                   struct resolver **resolver, struct error *error)
 {
@@ -42,6 +44,10 @@ bool resolver_new(struct symbol_cache *cache, const struct recording *recording,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .objects = objects,
     };
+    if (!bind_jvms(*resolver, error)) {
+        resolver_free(TAKE(*resolver));
+        return false;
+    }
     return true;
 }
 
@@ -79,8 +85,12 @@ static bool name_jit_code(struct resolver *resolver, const struct mapped_object 
     if (object->kind != OBJECT_JIT) {
         return true;
     }
-    entry->jit_name = arena_printf(&resolver->names, "[JIT] %s",
-                                   jit_names_program(resolver->machine, object->jit_pid));
+    const char *program = entry->binding.image ? entry->binding.image->jvm.program : NULL;
+
+    if (!program || !*program) {
+        program = jit_names_program(resolver->machine, object->jit_pid);
+    }
+    entry->jit_name = arena_printf(&resolver->names, "[JIT] %s", program);
     return entry->jit_name || failure_memory(error);
 }
 
@@ -115,6 +125,33 @@ static const struct bound_object *bound(struct resolver *resolver, const struct 
     }
     (void)pthread_mutex_unlock(&resolver->lock);
     return object->is_bound ? object : NULL;
+}
+
+/* At once, so that resolver_jit_address cannot fail. */
+static bool bind_jvms(struct resolver *resolver, struct error *error)
+{
+    struct cursor snapshots = resolver->binder.info->jvm_snapshots;
+
+    for (size_t i = 0; snapshots.size && i < machine_object_count(resolver->machine); i++) {
+        const struct mapping mapping = {.object = machine_object(resolver->machine, i)};
+
+        if (mapping.object->kind == OBJECT_JIT && !bound(resolver, &mapping, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+uint64_t resolver_jit_address(const struct resolver *resolver, const struct mapping *mapping,
+                              uint64_t address, uint64_t time_ns)
+{
+    const struct bound_object *entry = &resolver->objects[mapping->object->index];
+    const struct image *image = entry->is_bound ? entry->binding.image : NULL;
+    /* The capture's clock is the one that hitmap record asks for where it can. */
+    bool shares_clock = resolver->binder.info->has_wall_clock;
+
+    return image ? jvm_snapshot_address_at(&image->jvm, address, shares_clock ? time_ns : 0)
+                 : address;
 }
 
 const char *resolver_fleet_name(struct resolver *resolver, const struct mapped_object *object)

@@ -28,6 +28,10 @@ MUST_CHECK bool resolver_new(struct symbol_cache *cache, const struct recording 
                              struct resolver **resolver, struct error *error);
 void resolver_free(struct resolver *resolver); /* accepts NULL */
 
+/* For code in a JIT's map: the address to look up, since a JVM puts new code in place of old. */
+uint64_t resolver_jit_address(const struct resolver *resolver, const struct mapping *mapping,
+                              uint64_t address, uint64_t time_ns);
+
 /* `mapping` is the one that holds the address, or NULL. Fails only when memory runs out. */
 MUST_CHECK bool resolver_find_code(struct resolver *resolver, const struct mapping *mapping,
                                    uint64_t address, struct location *location,

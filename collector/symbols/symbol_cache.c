@@ -4,7 +4,9 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
+#include <xxhash.h>
 
+#include "collector/jvm/image.h"
 #include "collector/symbols/debuginfod.h"
 #include "collector/symbols/elf_image.h"
 #include "collector/symbols/mapped_file.h"
@@ -328,6 +330,29 @@ bool symbol_cache_read(struct symbol_cache *cache, enum symbol_source source, co
                             ? make_one_name(name, elf_machine, &entry->symbols.image, error)
                             : load_text(cache->places.options, source, name, elf_machine,
                                         &entry->symbols, error);
+    }
+    return unlock_entry(entry, found);
+}
+
+bool symbol_cache_read_jvm(struct symbol_cache *cache, struct cursor snapshot,
+                           const struct image *listed, uint16_t elf_machine,
+                           struct cached_symbols *found, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer key = {0};
+    XXH128_hash_t hash = XXH3_128bits(snapshot.bytes, snapshot.size);
+
+    buffer_printf(&key, "jvm %d %" PRIx64 " %" PRIx64 " %p", elf_machine, hash.high64, hash.low64,
+                  (const void *)listed);
+    struct cache_entry *entry = lock_entry(cache, &key);
+    if (!entry) {
+        return failure_memory(error);
+    }
+    if (!entry->loaded &&
+        jvm_image_read(snapshot, listed, elf_machine, &entry->symbols.image, error)) {
+        const char *problem = entry->symbols.image->jvm.problem;
+
+        entry->symbols.problem = *problem ? problem : NULL;
+        entry->loaded = true;
     }
     return unlock_entry(entry, found);
 }

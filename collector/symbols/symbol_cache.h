@@ -11,7 +11,7 @@
 struct cached_symbols {
     struct image *image;
     struct kallsyms *kallsyms; /* instead of the image, for SYMBOLS_KALLSYMS */
-    const char *problem;       /* static; why there is neither, or why they are of no use */
+    const char *problem;       /* why there is neither, or why they are of no use */
 };
 
 enum symbol_source {
@@ -29,5 +29,10 @@ MUST_CHECK bool symbol_cache_find_binary(struct symbol_cache *cache,
 MUST_CHECK bool symbol_cache_read(struct symbol_cache *cache, enum symbol_source source,
                                   const char *name, uint16_t elf_machine,
                                   struct cached_symbols *found, struct error *error);
+
+/* `snapshot` is compressed. `listed` is the process's JIT map from this cache, or NULL. */
+MUST_CHECK bool symbol_cache_read_jvm(struct symbol_cache *cache, struct cursor snapshot,
+                                      const struct image *listed, uint16_t elf_machine,
+                                      struct cached_symbols *found, struct error *error);
 
 #endif

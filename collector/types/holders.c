@@ -91,6 +91,12 @@ static const struct data_type *make_record(const struct buffer *name,
     return entry ? entry->type : NULL;
 }
 
+const struct data_type *holders_named(const struct buffer *name, const char *field,
+                                      const struct data_type *held)
+{
+    return make_record(name, &(struct type_member){.name = field, .type = held}, 1);
+}
+
 static void name_shared_block(const struct data_type *payload, struct buffer *name)
 {
     buffer_printf(name, "shared_ptr<%s> block", data_type_bare_name(payload));

@@ -3,6 +3,7 @@
 #define COLLECTOR_TYPES_HOLDERS_H
 
 #include "collector/types/data_type.h"
+#include "common/util/buffer.h"
 
 void holders_init(struct dwarf_index *info);
 void holders_release(struct dwarf_index *info);
@@ -13,6 +14,10 @@ void holders_release(struct dwarf_index *info);
  */
 const struct data_type *holders_of_target(const struct typed_place *place, Dwarf_Die *variable,
                                           const struct data_type *target);
+
+/* One that the caller names. With no `field`, the fields of `held` keep their own paths. */
+const struct data_type *holders_named(const struct buffer *name, const char *field,
+                                      const struct data_type *held);
 
 /* See types_holder_in_function and types_shared_block. NULL when memory runs out. */
 const struct data_type *holders_in_function(const struct data_type *element, const char *function);

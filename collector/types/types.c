@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "collector/jvm/provider.h"
 #include "collector/types/holders.h"
 #include "collector/types/inlines.h"
 #include "collector/types/provider.h"
@@ -321,7 +322,7 @@ static const struct type_provider *provider_of(const struct image *image)
         .place_of_data = place_of_data,
         .place_of_argument = place_of_argument,
     };
-    static const struct type_provider *const providers[] = {&dwarf};
+    static const struct type_provider *const providers[] = {&dwarf, &jvm_type_provider};
 
     for (size_t i = 0; i < LENGTH_OF(providers); i++) {
         if (providers[i]->serves(image)) {

@@ -6,9 +6,9 @@
 
 #define MUCH_SHARE 0.2
 
-#define SUPPLY_CODE                                                                            \
-    "Collect where the binaries are, or supply them with --buildid-dir. Code that a JIT made " \
-    "needs a host with memory sampling."
+#define SUPPLY_CODE                                                                             \
+    "Collect where the binaries are, or supply them with --buildid-dir. A JVM must be read by " \
+    "hitmap record or the agent; other JIT code needs a host with memory sampling."
 #define USE_HARDWARE "A host with memory sampling can judge that code."
 
 static const struct timer_reason reasons[] = {

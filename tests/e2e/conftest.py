@@ -15,6 +15,8 @@ from harness import BUILD, NO_SHARED, SHARED, run
 os.environ["ASAN_OPTIONS"] = "exitcode=99"
 os.environ["UBSAN_OPTIONS"] = "exitcode=99:print_stacktrace=1"
 os.environ.pop("DEBUGINFOD_URLS", None)
+# A test that records the whole system must not read the memory of other people's JVMs.
+os.environ["HITMAP_NO_JVM"] = "1"
 
 ALL_SKIPPED = 77  # the exit status that ctest shows as "Skipped"
 
