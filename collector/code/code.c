@@ -98,6 +98,21 @@ static int compare_instructions(const void *a, const void *b)
                        ((const struct instruction *)b)->address);
 }
 
+/* Go reads the first byte of an object, into nothing that it uses, to fault if it is nil. */
+static bool is_nil_check(const struct instruction *instruction)
+{
+    enum {
+        ARM64_SCRATCH = 27
+    };
+    const struct memory_access *memory = &instruction->memory;
+
+    if (memory->width_bytes != 1 || memory->writes || memory->address.displacement ||
+        memory->address.index != NO_REGISTER) {
+        return false;
+    }
+    return instruction->tests_with_al || instruction->written == register_bit(ARM64_SCRATCH);
+}
+
 static bool decode_ranges(struct disassembler *disassembler, struct image *image,
                           const struct code_range *ranges, size_t range_count,
                           struct function *function)
@@ -115,6 +130,8 @@ static bool decode_ranges(struct disassembler *disassembler, struct image *image
         while (
             cursor_left(&code) &&
             disassembler_next(disassembler, &code, ranges[i].start + code.position, &instruction)) {
+            instruction.memory.only_probes =
+                function->architecture->probes_pointers && is_nil_check(&instruction);
             if (!ARRAY_PUSH(&function->instructions, instruction)) {
                 return false;
             }
@@ -131,10 +148,11 @@ static bool find_function(struct code_cache *cache, struct image *image,
                           const struct code_range *ranges, size_t range_count,
                           const struct function **function, struct error *error)
 {
-    const struct architecture *architecture = decode_architecture_of(image_elf_machine(image));
+    const struct architecture *architecture =
+        range_count ? decode_architecture_at(image, ranges[0].start) : NULL;
     const struct segments *segments;
 
-    if (!architecture || !range_count) {
+    if (!architecture) {
         return true;
     }
     struct function_entry *entry = row_set_upsert(

@@ -11,6 +11,7 @@ static const struct architecture architectures[] = {
         .elf_machine = EM_X86_64,
         .stack_pointer = 7,
         .frame_pointer = 6,
+        .task_pointer = NO_REGISTER,
         .result_address = 5,
         .return_address_bytes = 8,
         .results = 0x0003,
@@ -21,10 +22,36 @@ static const struct architecture architectures[] = {
         .elf_machine = EM_AARCH64,
         .stack_pointer = 31,
         .frame_pointer = 29,
+        .task_pointer = NO_REGISTER,
         .result_address = 8,
         .results = 0x00000003,
         .arguments = 0x000001ff,     /* x0 to x8 */
         .lost_in_calls = 0x4007ffff, /* x0 to x18, and x30 */
+    },
+};
+
+/* In the same order. A callee keeps no register but those of the stack and the goroutine. */
+static const struct architecture go_architectures[] = {
+    {
+        .elf_machine = EM_X86_64,
+        .stack_pointer = 7,
+        .frame_pointer = 6,
+        .task_pointer = 14,
+        .result_address = NO_REGISTER,
+        .probes_pointers = true,
+        .return_address_bytes = 8,
+        .arguments = 0x0f3d, /* rax, rbx, rcx, rdi, rsi, and r8 to r11 */
+        .lost_in_calls = 0xbf3f,
+    },
+    {
+        .elf_machine = EM_AARCH64,
+        .stack_pointer = 31,
+        .frame_pointer = 29,
+        .task_pointer = 28,
+        .result_address = NO_REGISTER,
+        .probes_pointers = true,
+        .arguments = 0x0000ffff, /* x0 to x15 */
+        .lost_in_calls = 0x4fffffff,
     },
 };
 
@@ -36,6 +63,14 @@ const struct architecture *decode_architecture_of(uint16_t elf_machine)
         }
     }
     return NULL;
+}
+
+const struct architecture *decode_architecture_at(const struct image *image, uint64_t address)
+{
+    const struct architecture *usual = decode_architecture_of(image_elf_machine(image));
+
+    return usual && image_go_table_at(image, address) ? &go_architectures[usual - architectures]
+                                                      : usual;
 }
 
 bool disassembler_open(struct disassembler *disassembler, const struct architecture *architecture,

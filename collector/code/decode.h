@@ -5,6 +5,7 @@
 #include <capstone/capstone.h>
 
 #include "collector/code/instruction.h"
+#include "collector/symbols/image.h"
 #include "common/util/cursor.h"
 #include "common/util/error.h"
 
@@ -17,6 +18,9 @@ struct disassembler {
 
 /* NULL for a machine that we cannot decode. */
 const struct architecture *decode_architecture_of(uint16_t elf_machine);
+
+/* Likewise, with the calling convention of the code at an address. */
+const struct architecture *decode_architecture_at(const struct image *image, uint64_t address);
 
 MUST_CHECK bool disassembler_open(struct disassembler *disassembler,
                                   const struct architecture *architecture, struct error *error);

@@ -384,6 +384,8 @@ static enum instruction_operation translate_operation(const cs_insn *decoded, co
     }
     if (decoded->id == X86_INS_CMP || decoded->id == X86_INS_TEST) {
         out->written = 0;
+        out->tests_with_al = decoded->id == X86_INS_TEST && x86->operands[1].type == X86_OP_REG &&
+                             x86->operands[1].reg == X86_REG_AL;
         translate_comparison(decoded, out);
         return OPERATION_COMPARE;
     }
@@ -418,6 +420,17 @@ static enum instruction_operation translate_operation(const cs_insn *decoded, co
     return source == NO_REGISTER ? OPERATION_OTHER : with_register(decoded, name, source, out);
 }
 
+/* Compilers prefer a locked instruction that changes nothing on the stack to mfence. */
+static bool is_fence(const cs_insn *decoded, const struct memory_access *memory)
+{
+    const cs_x86_op *source = &decoded->detail->x86.operands[1];
+
+    return decoded->id == X86_INS_MFENCE ||
+           (memory->atomic && memory->address.base == RSP &&
+            (decoded->id == X86_INS_ADD || decoded->id == X86_INS_OR) &&
+            source->type == X86_OP_IMM && source->imm == 0);
+}
+
 void decode_x86(const cs_insn *decoded, const char *name, struct instruction *instruction)
 {
     translate_memory(decoded, name, &instruction->memory);
@@ -426,6 +439,7 @@ void decode_x86(const cs_insn *decoded, const char *name, struct instruction *in
         return;
     }
     instruction->written = written_registers(decoded, name);
+    instruction->is_fence = is_fence(decoded, &instruction->memory);
     translate_flow(decoded, name, instruction);
     instruction->operation = (uint8_t)translate_operation(decoded, name, instruction);
 }

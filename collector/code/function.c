@@ -1,10 +1,12 @@
 #include "collector/code/function.h"
+#include "common/util/row_set.h"
 
 #include <assert.h>
 
 enum {
     /* Jumps through tables times their targets. Past it, the targets count as hidden. */
     TABLE_EDGE_LIMIT = 1 << 16,
+    FEWEST_TABLE_ENTRIES = 3,
 };
 
 enum mark {
@@ -71,33 +73,44 @@ static bool mark(const struct function *function, uint8_t *marks, uint64_t addre
 /*
  * Takes whatever the function points at for a jump table, of addresses or of offsets from the
  * table, for as long as its entries lead to instructions. Too many targets do no harm.
+ * Returns whether it has enough of them to be a table for certain.
  */
-static void mark_table(const struct function *function, const struct segments *segments,
+static bool mark_table(const struct function *function, const struct segments *segments,
                        uint64_t address, bool relative, uint8_t *marks)
 {
     struct cursor table = segments_bytes_at(segments, address);
     uint64_t target;
+    size_t tried = 0;
 
     do {
+        tried++;
         target = relative ? address + (uint64_t)(int64_t)(int32_t)cursor_u32(&table)
                           : cursor_u64(&table);
     } while (!table.overrun && mark(function, marks, target, MARK_LEADER | MARK_TABLE_TARGET));
+    return tried > FEWEST_TABLE_ENTRIES;
 }
 
-static void mark_tables(const struct function *function, const struct segments *segments,
-                        uint8_t *marks)
+/* Lists the tables, each once. False when memory runs out. */
+static bool mark_tables(const struct function *function, const struct segments *segments,
+                        uint8_t *marks, struct row_set *tables)
 {
     for (size_t i = 0; i < function->instructions.count; i++) {
         const struct instruction *instruction = &function->instructions.items[i];
         const struct register_sum *operand = &instruction->memory.address;
+        bool found = false;
 
         if (instruction->operation == OPERATION_SUM && instruction->value.in_image) {
-            mark_table(function, segments, instruction->value.displacement, true, marks);
-            mark_table(function, segments, instruction->value.displacement, false, marks);
+            operand = &instruction->value;
+            found = mark_table(function, segments, operand->displacement, true, marks);
+            found |= mark_table(function, segments, operand->displacement, false, marks);
         } else if (operand->base == NO_REGISTER && operand->index != NO_REGISTER) {
-            mark_table(function, segments, operand->displacement, false, marks);
+            found = mark_table(function, segments, operand->displacement, false, marks);
+        }
+        if (found && !row_set_upsert(tables, &operand->displacement)) {
+            return false;
         }
     }
+    return true;
 }
 
 static bool jumps_directly(const struct instruction *instruction)
@@ -193,14 +206,43 @@ static bool add_direct_edges(struct function *function)
     return true;
 }
 
-/* An indirect jump may go to any table's target, and to any block that nothing else reaches. */
-static bool add_indirect_edges(struct function *function, const uint8_t *marks)
+/* Whether a block's indirect jump is a call: through a slot, or with the frame taken down. */
+static bool ends_in_tail_call(const struct function *function, size_t block)
+{
+    const struct instruction *first =
+        &function->instructions.items[function->blocks.items[block].first];
+    const struct instruction *jump = last_of(function, block);
+    uint8_t stack_pointer = function->architecture->stack_pointer;
+
+    if (jump->memory.address.in_image && jump->memory.address.index == NO_REGISTER) {
+        return true;
+    }
+    for (const struct instruction *at = jump; at > first && at->flow != FLOW_CALL; at--) {
+        const struct instruction *before = at - 1;
+
+        if (before->memory.address.base == stack_pointer && (int64_t)before->memory.step > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * An indirect jump may go to any table's target. If a table is missing, it may also go to any block
+ * that nothing else reaches; if none is, those are where exceptions land.
+ */
+static bool add_indirect_edges(struct function *function, const uint8_t *marks, size_t table_count)
 {
     AUTO_ARRAY ARRAY_OF(size_t) jumps = {0};
+    size_t inner_jumps = 0;
     size_t added = 0;
 
     for (size_t i = 0; i < function->blocks.count; i++) {
-        if (last_of(function, i)->flow == FLOW_INDIRECT_JUMP && !ARRAY_PUSH(&jumps, i)) {
+        if (last_of(function, i)->flow != FLOW_INDIRECT_JUMP) {
+            continue;
+        }
+        inner_jumps += !ends_in_tail_call(function, i);
+        if (!ARRAY_PUSH(&jumps, i)) {
             return false;
         }
     }
@@ -208,7 +250,8 @@ static bool add_indirect_edges(struct function *function, const uint8_t *marks)
         const struct basic_block *block = &function->blocks.items[to];
 
         if (!(marks[block->first] & MARK_TABLE_TARGET)) {
-            if (!is_unreached(function, block) || is_padding(function, block)) {
+            if (inner_jumps <= table_count || !is_unreached(function, block) ||
+                is_padding(function, block)) {
                 continue;
             }
             function->hidden_targets = true;
@@ -238,18 +281,21 @@ static int compare_edges(const void *left, const void *right)
 bool function_link(struct function *function, const struct segments *segments)
 {
     AUTO_FREE uint8_t *marks = array_new(function->instructions.count, 1);
+    CLEANUP(row_set_release) struct row_set tables = row_set_empty(1, 1);
 
     if (!marks) {
         return false;
     }
     for (size_t i = 0; i < function->instructions.count; i++) {
         if (function->instructions.items[i].flow == FLOW_INDIRECT_JUMP) {
-            mark_tables(function, segments, marks);
+            if (!mark_tables(function, segments, marks, &tables)) {
+                return false;
+            }
             break;
         }
     }
     if (!split_blocks(function, marks) || !add_direct_edges(function) ||
-        !add_indirect_edges(function, marks)) {
+        !add_indirect_edges(function, marks, tables.count)) {
         return false;
     }
     ARRAY_SORT(&function->edges, compare_edges);

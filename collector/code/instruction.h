@@ -22,14 +22,16 @@ static inline register_set register_bit(unsigned number)
     return number < REGISTER_COUNT ? (register_set)1 << number : 0;
 }
 
-/* The calling convention of a machine. */
+/* A machine, and a calling convention on it. */
 struct architecture {
     uint16_t elf_machine;
     uint8_t stack_pointer;
     uint8_t frame_pointer;
+    uint8_t task_pointer; /* says which task runs; NO_REGISTER where a thread is all there is */
     uint8_t result;
     uint8_t result_address;       /* says where to put a result that is too large for registers */
     uint8_t return_address_bytes; /* what a call pushes */
+    bool probes_pointers;
     register_set arguments;
     register_set results;
     register_set lost_in_calls;
@@ -108,6 +110,7 @@ struct memory_access {
     bool reads;
     bool writes;
     bool atomic;
+    bool only_probes; /* it checks a pointer, and needs none of the bytes */
 };
 
 struct instruction {
@@ -127,6 +130,8 @@ struct instruction {
     uint8_t comparison;
     uint8_t compared_bytes;
     uint8_t condition;
+    bool tests_with_al;
+    bool is_fence;   /* it only waits for the stores before it */
     bool is_negated; /* the branch is taken if none of the conditions is met */
 };
 

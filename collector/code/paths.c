@@ -100,10 +100,12 @@ const struct basic_block *paths_next_certain(const struct function *function,
     return NULL;
 }
 
-static bool may_write_beside(const struct instruction *read, const struct instruction *other)
+static bool may_write_beside(const struct function *function, const struct instruction *read,
+                             const struct instruction *other)
 {
     const struct register_sum *at = &other->memory.address;
 
+    (void)function;
     if (other->flow == FLOW_CALL || other->memory.atomic) {
         return true;
     }
@@ -111,19 +113,25 @@ static bool may_write_beside(const struct instruction *read, const struct instru
            at->in_image == read->memory.address.in_image;
 }
 
-bool paths_may_skip_writes(const struct function *function, const struct instruction *read)
+typedef bool path_barrier(const struct function *function, const struct instruction *start,
+                          const struct instruction *other);
+
+/* Whether a path with no barrier on it leads round to `start`, or else to a return if that counts.
+ */
+static bool finds_open_path(const struct function *function, const struct instruction *start,
+                            path_barrier *is_barrier, bool counts_return)
 {
-    const struct basic_block *block = function_block_of(function, read);
-    const struct instruction *next = read + 1;
+    const struct basic_block *block = function_block_of(function, start);
+    const struct instruction *next = start + 1;
     struct block_set reached = {0};
 
     for (size_t visited = 0;; visited++) {
         const struct instruction *end = function->instructions.items + block->end;
 
-        while (next < end && next != read && !may_write_beside(read, next)) {
+        while (next < end && next != start && !is_barrier(function, start, next)) {
             next++;
         }
-        if (next == end ? end[-1].flow == FLOW_STOP : next == read) {
+        if (next == end ? counts_return && end[-1].flow == FLOW_STOP : next == start) {
             return true;
         }
         if (next == end) {
@@ -135,4 +143,22 @@ bool paths_may_skip_writes(const struct function *function, const struct instruc
         block = reached.blocks[visited];
         next = function->instructions.items + block->first;
     }
+}
+
+bool paths_may_skip_writes(const struct function *function, const struct instruction *read)
+{
+    return finds_open_path(function, read, may_write_beside, true);
+}
+
+static bool changes_result(const struct function *function, const struct instruction *start,
+                           const struct instruction *other)
+{
+    register_set lost = other->flow == FLOW_CALL ? function->architecture->lost_in_calls : 0;
+
+    return (other->written | lost) & register_bit(start->data[0]);
+}
+
+bool paths_repeat_with_result(const struct function *function, const struct instruction *start)
+{
+    return finds_open_path(function, start, changes_result, false);
 }

@@ -39,4 +39,7 @@ const struct basic_block *paths_next_certain(const struct function *function,
  */
 bool paths_may_skip_writes(const struct function *function, const struct instruction *read);
 
+/* Whether an instruction can come round again with its result still in its register. */
+bool paths_repeat_with_result(const struct function *function, const struct instruction *start);
+
 #endif

@@ -3,8 +3,8 @@
 #define COLLECTOR_COLLECT_CODE_H
 
 #include "collector/collect/worker.h"
-#include "collector/symbols/library.h"
 #include "collector/unwind/unwind.h"
+#include "common/language/library.h"
 
 /* One instruction of one object, in whatever process. */
 struct code {

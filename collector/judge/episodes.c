@@ -12,6 +12,8 @@ enum {
     IMPLIED_PARTS = 16,
     /* How many later stalls each is compared with, which bounds the cost with many CPUs. */
     NEIGHBOUR_LIMIT = 64,
+    /* A thread with this many stalls on a line and no write is taken only to read it. */
+    READER_STALLS = 8,
 };
 
 static int compare_stalls(const void *left, const void *right)
@@ -123,6 +125,26 @@ static void mark_near_meetings(struct timer_stall *stalls, size_t count, bool ba
     }
 }
 
+/* Threads are folded into a few tallies, so a write may hide a reader. */
+static void mark_readers(struct timer_stall *stalls, size_t count)
+{
+    enum {
+        TALLIES = 61
+    };
+    size_t stalled[TALLIES] = {0};
+    uint64_t writers = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        stalled[stalls[i].tid % TALLIES] += !stalls[i].implied;
+        writers |= (uint64_t)stalls[i].writes << stalls[i].tid % TALLIES;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t tally = stalls[i].tid % TALLIES;
+
+        stalls[i].site.only_reads = stalled[tally] >= READER_STALLS && !(writers >> tally & 1);
+    }
+}
+
 size_t episodes_line_length(const struct timer_stall *stalls, size_t count)
 {
     size_t length = 0;
@@ -138,6 +160,7 @@ void episodes_mark(struct timer_stall *stalls, size_t count)
     array_sort(stalls, count, sizeof(*stalls), compare_stalls);
     for (size_t start = 0, length; start < count; start += length) {
         length = episodes_line_length(stalls + start, count - start);
+        mark_readers(stalls + start, length);
         if (find_meetings(stalls + start, length)) {
             mark_near_meetings(stalls + start, length, false);
             mark_near_meetings(stalls + start, length, true);

@@ -19,6 +19,7 @@ struct stall_site {
     uint64_t space;
     uint64_t ip;
     uint64_t caller;
+    uint64_t only_reads; /* a result: its thread was often seen at the line, and never writing */
 };
 
 struct timer_stall {
@@ -26,7 +27,7 @@ struct timer_stall {
     uint64_t line;      /* any number that tells lines apart */
     uint64_t time_ns;
     uint64_t period_ns;
-    uint64_t tid;
+    uint64_t tid; /* or any number for its task */
     struct stall_site site;
     uint32_t offset; /* in the line */
     uint32_t width_bytes;

@@ -8,6 +8,9 @@ enum {
     NEAR_SAMPLES = 32,
     /* A line with this many stalls, all from one thread, is that thread's own. */
     PRIVATE_STALLS = 8,
+    /* A line is handed on if this many pairs should meet, and at most one in this many does. */
+    TELLING_MEETINGS = 32,
+    MEETING_PARTS = 16,
     ENOUGH_PAIRS = 48,
     ENOUGH_LINES = 8,
     /* Lines are read-mostly unless this many pairs, and one in this many, have a write. */
@@ -72,7 +75,27 @@ void stall_pool_release(struct stall_pool *pool)
     row_set_release(&pool->sites);
 }
 
-/* Not a line that speaks for itself, as contended or as private. */
+/* A task that moves among threads takes its line along, and they meet far less than by chance. */
+static bool threads_take_turns(const struct timer_stall *stalls, size_t count)
+{
+    uint64_t span_ns = stalls[count - 1].time_ns - stalls->time_ns;
+    uint64_t periods = max_u64(span_ns / max_u64(stalls->period_ns, 1), 1);
+    uint64_t of_first_thread = 0;
+    uint64_t of_others = 0;
+    uint64_t met = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        *(stalls[i].tid == stalls->tid ? &of_first_thread : &of_others) += !stalls[i].implied;
+        met += stalls[i].met;
+    }
+    uint64_t near_periods = max_u64(of_first_thread, of_others) * 2 * MEETING_PERIODS;
+    uint64_t by_chance =
+        min_u64(of_first_thread, of_others) * min_u64(near_periods, periods) / periods;
+
+    return by_chance >= TELLING_MEETINGS && met * MEETING_PARTS <= 2 * by_chance;
+}
+
+/* Not a line that speaks for itself, as contended, private or handed on. */
 static bool is_thinly_sampled(const struct timer_stall *stalls, size_t count)
 {
     size_t stalled = 0;
@@ -87,7 +110,8 @@ static bool is_thinly_sampled(const struct timer_stall *stalls, size_t count)
         in_episodes += !stalls[i].implied && stalls[i].in_episode;
         one_thread &= stalls[i].tid == stalls[0].tid;
     }
-    return 2 * in_episodes < stalled && !(one_thread && stalled >= PRIVATE_STALLS);
+    return 2 * in_episodes < stalled && !(one_thread && stalled >= PRIVATE_STALLS) &&
+           !threads_take_turns(stalls, count);
 }
 
 /* WINDOW_COUNT if they are too far apart. */

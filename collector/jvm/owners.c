@@ -1,7 +1,7 @@
 #include "collector/jvm/owners.h"
 
 #include "collector/stalls/trace.h"
-#include "collector/symbols/library.h"
+#include "common/language/library.h"
 #include "common/util/text.h"
 
 /* Too large for a thread's stack. */

@@ -280,14 +280,16 @@ static bool add_rows(const struct line_conflicts *line, struct error *error)
 static bool is_contended_by_partner(const struct instance *instance)
 {
     const struct block_sums *sums = instance->sums;
-    uint64_t loader = block_sums_actor(sums, instance_ranked_site(instance, 0)->earliest)->tid;
+    uint64_t loader =
+        actor_identity(block_sums_actor(sums, instance_ranked_site(instance, 0)->earliest));
     uint64_t writes[2] = {0};
 
     for (size_t i = 0; i < sums->by_thread.count; i++) {
         const struct site_thread_sum *sum = row_set_at(&sums->by_thread, i);
         bool is_in_partner = sum->offset - instance->start >= instance->bytes;
 
-        writes[is_in_partner] += block_sums_actor(sums, sum)->tid != loader ? sum->writes : 0;
+        writes[is_in_partner] +=
+            actor_identity(block_sums_actor(sums, sum)) != loader ? sum->writes : 0;
     }
     return writes[0] == 0 && writes[1] >= PAIRED_LINE_LOADS;
 }

@@ -189,7 +189,7 @@ static bool count_sample(struct use_counter *counter, const struct gathered *gat
     for (uint64_t next = block->first; next;) {
         const struct block_object *link = row_set_at(&counter->block_objects, next - 1);
         const struct contended_object *object = &counter->objects[link->object];
-        const uint64_t key[] = {link->object, gathered_actor_of(gathered, sample)->tid,
+        const uint64_t key[] = {link->object, actor_identity(gathered_actor_of(gathered, sample)),
                                 address - object->start};
 
         next = link->next;

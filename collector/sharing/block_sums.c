@@ -180,7 +180,8 @@ static bool add_inferred(struct block_sums *sums, const struct kept_sample *samp
     sum->companions += sample->inference == INFERRED_COMPANION;
     sum->reads += sample->inferred.reads;
     sum->writes += sample->inferred.writes;
-    sum->width_bytes = max_u64(sum->width_bytes, sample->inferred.width_bytes);
+    sum->width_bytes = (uint32_t)max_u64(sum->width_bytes, sample->inferred.width_bytes);
+    sum->only_probes = sample->inferred.only_probes;
     return !stalled || add_contention(sums, sample, 0);
 }
 
@@ -256,6 +257,8 @@ bool block_sums_load(struct block_sums *sums, uint64_t block_number,
 
     assert(count > 0 && block_number < sums->worker->collection->blocks.count);
     sums->block_number = block_number;
+    sums->samples = samples;
+    sums->sample_count = count;
     sums->block = row_set_at(&sums->worker->collection->blocks, block_number);
     memset(sums->extents, 0, sizeof(sums->extents));
     row_set_clear(&sums->by_thread);
@@ -299,7 +302,8 @@ struct code *block_sums_code(struct block_sums *sums, const struct site_thread_s
 bool block_sums_operand(struct block_sums *sums, const struct site_thread_sum *sum,
                         struct memory_operand *operand, struct error *error)
 {
-    *operand = (struct memory_operand){.width_bytes = (uint32_t)sum->width_bytes};
+    *operand =
+        (struct memory_operand){.width_bytes = sum->width_bytes, .only_probes = sum->only_probes};
     if (block_sums_are_inferred(sums) || sums->worker->collection->ip_skids) {
         return true;
     }
@@ -314,8 +318,8 @@ uint64_t block_sums_thread_count(const struct block_sums *sums, const struct sit
     uint64_t count = 1;
 
     for (size_t i = 1; i < site->by_thread_count; i++) {
-        count += block_sums_actor(sums, &site->by_thread[i - 1])->tid !=
-                 block_sums_actor(sums, &site->by_thread[i])->tid;
+        count += actor_identity(block_sums_actor(sums, &site->by_thread[i - 1])) !=
+                 actor_identity(block_sums_actor(sums, &site->by_thread[i]));
     }
     return count;
 }

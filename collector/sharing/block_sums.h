@@ -35,7 +35,8 @@ struct site_thread_sum {
     uint64_t writes; /* as far as the samples say: stores, and locked loads */
     uint64_t stalls;
     uint64_t companions;  /* see enum inference */
-    uint64_t width_bytes; /* known here only for inferred accesses */
+    uint32_t width_bytes; /* these two are known here only for inferred accesses */
+    bool only_probes;
     struct access_counts counts;
 };
 
@@ -90,6 +91,8 @@ struct block_sums {
 
     const struct block *block;
     uint64_t block_number;
+    const struct kept_sample *const *samples; /* borrowed, as they were loaded */
+    size_t sample_count;
     struct extent extents[WHOLE_BLOCK + 1];
     struct row_set by_thread; /* struct site_thread_sum, sorted */
     ARRAY_OF(struct site_sum) sites;
@@ -140,7 +143,7 @@ static inline uint64_t site_thread_sum_writes(const struct site_thread_sum *sum,
     return operand->reads && operand->writes ? sum->samples : sum->writes;
 }
 
-/* The distinct threads and CPUs of a site. */
+/* The distinct threads, or tasks, and CPUs of a site. */
 uint64_t block_sums_thread_count(const struct block_sums *sums, const struct site_sum *site);
 uint64_t site_sum_cpu_count(const struct site_sum *site);
 

@@ -149,6 +149,24 @@ static bool enters(struct image *image, const struct instruction *instruction,
            stub_enters(called, callee);
 }
 
+/* Through the global offset table, as Rust and -fno-plt have it. */
+static bool calls_through_slot(const struct path_search *search, struct image *image,
+                               const struct instruction *call, const struct path_step *callee,
+                               uint64_t entry)
+{
+    uint64_t target;
+
+    if (!call->memory.address.in_image || !call->memory.reads) {
+        return false;
+    }
+    if (image != callee->location.image) {
+        return callee->role == LIBRARY_LOCK;
+    }
+    return code_slot_target(type_cache_code(search->worker->collection->types), image,
+                            call->memory.address.displacement, &target) &&
+           target == entry;
+}
+
 /* The one jump by which a function ends in the callee, or NULL. */
 static const struct instruction *only_jump_to(struct image *image, const struct function *function,
                                               const struct path_step *callee, uint64_t entry)
@@ -192,9 +210,7 @@ static bool link_to_callee(struct path_search *search, struct path_step *caller,
     }
     caller->location.address = call->address;
     if (!call->target) {
-        /* Through the global offset table, as -fno-plt has it. */
-        caller->passes_arguments = callee->role == LIBRARY_LOCK && call->memory.address.in_image &&
-                                   call->memory.reads && image != callee->location.image;
+        caller->passes_arguments = calls_through_slot(search, image, call, callee, called->entry);
         return true;
     }
     caller->passes_arguments = enters(image, call, callee, called->entry);
@@ -272,7 +288,7 @@ bool call_path_find(struct block_sums *sums, const struct site_sum *site, struct
 
 static bool is_settled(const struct typed_place *place)
 {
-    return call_path_is_own_type(place->type) && !data_type_is_wrapper(place->type);
+    return data_type_is_own(place->type) && !data_type_is_wrapper(place->type);
 }
 
 /* A caller must agree with what its callee knows, unless that is only a number's type. */

@@ -47,10 +47,4 @@ struct path_object {
 MUST_CHECK bool call_path_find_object(struct type_cache *types, const struct call_path *path,
                                       struct path_object *object, struct error *error);
 
-/* Whether it is a struct or a holder of the program's own, and so may name a finding. */
-static inline bool call_path_is_own_type(const struct data_type *type)
-{
-    return type && data_type_is_aggregate(type) && !data_type_role(type);
-}
-
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "collector/sharing/inferred.h"
+#include "collector/sharing/tasks.h"
 #include "common/util/parallel.h"
 #include "common/util/row_set_sort.h"
 
@@ -30,7 +31,8 @@ struct seen_context {
     uint64_t pid_and_tid;
     uint64_t cpu_and_sampler;
     space_id space;
-    struct callers callers; /* in the key only with stacks or the timer */
+    struct callers callers; /* these two are in the key only with stacks or registers */
+    uint64_t task;
     const char *name;
     uint64_t name_time_ns;
 };
@@ -154,6 +156,10 @@ static inline bool keep_sample(struct gatherer *gatherer, const struct sample *s
 
     if (stacks_sample_has_callers(sample) &&
         !stacks_find_callers(gatherer->worker, sample, key.space, &key.callers, error)) {
+        return false;
+    }
+    if (sample->user_registers &&
+        !tasks_of_sample(gatherer->worker, sample, key.space, &key.task, error)) {
         return false;
     }
     if (inferred) {
@@ -339,6 +345,7 @@ static bool add_context(struct gather *gather, const struct seen_context *seen,
     struct row_set *actors = &gather->gathered->actors;
     struct actor key = {
         .callers = seen->callers,
+        .task = seen->task,
         .pid = seen->pid_and_tid >> 32,
         .tid = (uint32_t)seen->pid_and_tid,
         .space = seen->space,
@@ -392,10 +399,9 @@ static bool start_gatherers(struct gather *gather, struct error *error)
 {
     struct collection *collection = gather->collection;
     unsigned extras = stacks_reader_extras(collection->info);
-    bool has_stacks = extras != 0;
 
     gather->infers = inferred_is_wanted(collection);
-    extras |= gather->infers ? SAMPLE_REGISTERS : 0U;
+    extras |= collection->info->sample_types & PERF_SAMPLE_REGS_USER ? SAMPLE_REGISTERS : 0U;
 
     for (size_t i = 0; i < collection->worker_count; i++) {
         struct gatherer *gatherer = &gather->gatherers[i];
@@ -404,9 +410,8 @@ static bool start_gatherers(struct gather *gather, struct error *error)
         gatherer->worker = &collection->workers[i];
         gatherer->number = (uint32_t)i;
         gatherer->counted = ROW_SET_OF(struct counted_samples, samples);
-        gatherer->contexts = has_stacks || gather->infers
-                                 ? ROW_SET_OF(struct seen_context, name)
-                                 : ROW_SET_OF(struct seen_context, callers);
+        gatherer->contexts = extras ? ROW_SET_OF(struct seen_context, name)
+                                    : ROW_SET_OF(struct seen_context, callers);
         inferrer_init(&gatherer->inferrer, gatherer->worker);
         if (!sample_reader_new(collection->recording, extras, &gatherer->reader, error)) {
             return false;

@@ -5,16 +5,23 @@
 #include "collector/collect/stacks.h"
 #include "collector/sharing/sample_store.h"
 
-/* A thread, as it came to an access. */
+/* A thread, and the task that it ran, as they came to an access. */
 struct actor {
     struct callers callers;
-    uint64_t pid; /* both zero-extended */
+    uint64_t task; /* see tasks_of_sample */
+    uint64_t pid;  /* both zero-extended */
     uint64_t tid;
     space_id space;
     /* Values */
     const char *name; /* its final one, or NULL */
     uint64_t name_time_ns;
 };
+
+/* What tells those apart who may share a line. */
+static inline uint64_t actor_identity(const struct actor *actor)
+{
+    return actor->task ? actor->task : actor->tid;
+}
 
 /* What many kept samples have in common. */
 struct sample_context {

@@ -114,7 +114,7 @@ static void add_access(const struct timer_sample *timer, const struct stall_acce
         .return_address = access->in_callee ? timer->ip + (uint64_t)access->call_distance : 0,
         .block =
             block_key_of(timer->worker->collection, sample->mode, timer->space, mapping, address),
-        .operand = {access->width_bytes, access->reads, access->writes},
+        .operand = {access->width_bytes, access->reads, access->writes, access->only_probes},
         .inference = inference,
         .atomic = access->atomic,
     };
@@ -130,7 +130,8 @@ static void add_implied(const struct timer_sample *timer, const struct stall_acc
     for (size_t i = 0; i < accesses->count; i++) {
         struct inferred_access *known = &accesses->items[i];
 
-        if (known->address == address && known->operand.width_bytes >= access->width_bytes) {
+        if (known->address == address && known->operand.width_bytes >= access->width_bytes &&
+            known->operand.only_probes == access->only_probes) {
             known->operand.writes |= access->writes;
             return;
         }

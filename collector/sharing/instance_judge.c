@@ -3,12 +3,13 @@
 
 #include "collector/code/paths.h"
 #include "collector/judge/judge.h"
-#include "collector/sharing/instance.h"
+#include "collector/sharing/tasks.h"
 #include "common/util/row_set_sort.h"
 
 enum {
     BUSIEST_SITES = 64,
-    NEARBY_CODE_BYTES = 512, /* taken as one function where there are no symbols */
+    NEARBY_CODE_BYTES = 512,   /* taken as one function where there are no symbols */
+    NO_BYTES_OFFSET = 1 << 20, /* outside any line, for an access that needs no data */
 };
 
 static uint64_t only_cpu(const struct site_thread_sum *sum)
@@ -23,7 +24,7 @@ static uint64_t only_cpu(const struct site_thread_sum *sum)
 /* Every CPU has an idle task with tid 0, and a recording may have no tids at all. */
 static bool has_no_tid(const struct actor *actor)
 {
-    return actor->tid == 0 || actor->tid == UINT32_MAX;
+    return actor_identity(actor) == 0 || actor_identity(actor) == UINT32_MAX;
 }
 
 static bool has_one_thread(const struct instance *instance)
@@ -34,7 +35,7 @@ static bool has_one_thread(const struct instance *instance)
 
     for (const struct site_thread_sum *sum = first;
          sum < last_site->by_thread + last_site->by_thread_count; sum++) {
-        if (block_sums_actor(instance->sums, sum)->tid != actor->tid) {
+        if (actor_identity(block_sums_actor(instance->sums, sum)) != actor_identity(actor)) {
             return false;
         }
     }
@@ -97,8 +98,8 @@ static bool add_site(const struct instance *instance, const struct site_sum *sit
         const struct site_thread_sum *sum = &site->by_thread[i];
         const struct actor *actor = block_sums_actor(instance->sums, sum);
         struct thread_offset_sum total = {
-            .thread = actor->tid,
-            .offset = sum->offset,
+            .thread = actor_identity(actor),
+            .offset = operand->only_probes ? NO_BYTES_OFFSET : sum->offset,
             .width_bytes = operand->width_bytes,
             .cpu = only_cpu(sum),
             .samples = sum->samples,
@@ -127,16 +128,6 @@ static bool in_one_function(const struct location *a, const struct location *b)
            (a->symbol || distance < NEARBY_CODE_BYTES);
 }
 
-/* The C library's locks branch on their settings in ways that never skip the write in practice. */
-static bool is_in_thread_library(const struct location *code)
-{
-    const char *function = code_symbol_name(code);
-    const char *file = code->object ? code->object->name : "";
-
-    return (function && strstr(function, "pthread_")) || strstr(file, "libc.so") == file ||
-           strstr(file, "libpthread") == file;
-}
-
 static bool may_skip_writes(const struct instance *instance, const struct location *reader,
                             bool *skips, struct error *error)
 {
@@ -156,21 +147,22 @@ static bool may_skip_writes(const struct instance *instance, const struct locati
 
 /* For `leads_to_write`. Only the busiest sites are looked at, to keep this linear. */
 static bool find_write_after(const struct instance *instance, const struct site_sum *site,
-                             bool *found, struct error *error)
+                             const struct memory_operand *operand, bool *found, struct error *error)
 {
-    const struct code *code = block_sums_code(instance->sums, site->earliest, error);
+    struct code *code = block_sums_code(instance->sums, site->earliest, error);
 
     if (!code) {
         return false;
     }
     struct location reader = code->location;
+    enum library_role role = code_role(code);
     for (size_t rank = 0; rank < min_u64(instance->site_count, BUSIEST_SITES); rank++) {
         const struct site_sum *other = instance_ranked_site(instance, rank);
 
         if (!other->writes) {
             continue;
         }
-        if (other->offset == site->offset) {
+        if (other->offset == site->offset && !operand->only_probes) {
             *found = false;
             return true;
         }
@@ -180,7 +172,8 @@ static bool find_write_after(const struct instance *instance, const struct site_
         }
         *found |= in_one_function(&reader, &code->location);
     }
-    if (is_in_thread_library(&reader)) {
+    /* A library's locks branch on their settings in ways that never skip the write in practice. */
+    if (role == LIBRARY_LOCK || (role && !reader.symbol)) {
         /* The timer may have seen the writes of only one of a lock's functions. */
         *found |= block_sums_are_inferred(instance->sums);
         return true;
@@ -225,15 +218,15 @@ static bool is_read_only(const struct instance *instance)
            !block_is_kernel_address(mapping->start);
 }
 
-static enum judgement judge_inferred(const struct instance *instance,
-                                     const struct thread_offset_sum *sums, size_t count)
+/* NULL unless the line is judged with the others of its instructions. */
+static const struct pooled_judgement *pooled_judgement_of(const struct instance *instance)
 {
     const struct pooled_judgement *pooled = &instance->sums->pooled[instance->half];
 
     if (instance->span == SPAN_DOUBLE && !instance->sums->extents[0].stalls) {
         pooled++;
     }
-    return pooled->applies ? pooled->judgement : judge_stalls(sums, count);
+    return block_sums_are_inferred(instance->sums) && pooled->applies ? pooled : NULL;
 }
 
 bool instance_judge(struct instance *instance, struct row_set *by_offset, struct error *error)
@@ -251,7 +244,7 @@ bool instance_judge(struct instance *instance, struct row_set *by_offset, struct
             return false;
         }
         if (!alone && site->contended &&
-            !find_write_after(instance, site, &leads_to_write, error)) {
+            !find_write_after(instance, site, &operand, &leads_to_write, error)) {
             return false;
         }
         if (!add_site(instance, site, &operand, leads_to_write, by_offset)) {
@@ -271,10 +264,16 @@ bool instance_judge(struct instance *instance, struct row_set *by_offset, struct
         }
     }
     const struct thread_offset_sum *sorted = row_set_at(by_offset, 0);
-    if (block_sums_are_inferred(instance->sums)) {
-        instance->judgement = judge_inferred(instance, sorted, by_offset->count);
+    const struct pooled_judgement *pooled = pooled_judgement_of(instance);
+    if (pooled) {
+        instance->judgement = pooled->judgement;
         return true;
     }
-    return judge_measured(sorted, by_offset->count, is_read_only(instance), &instance->judgement,
-                          error);
+    if (block_sums_are_inferred(instance->sums)) {
+        instance->judgement = judge_stalls(sorted, by_offset->count);
+    } else if (!judge_measured(sorted, by_offset->count, is_read_only(instance),
+                               &instance->judgement, error)) {
+        return false;
+    }
+    return tasks_review_judgement(instance, error);
 }

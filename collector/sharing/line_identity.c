@@ -101,7 +101,7 @@ static int standing_of(const struct data_type *type, enum object_rules rules)
     if (rules == OBJECTS_AS_IN_FORMAT_2) {
         return 1;
     }
-    if (!call_path_is_own_type(type)) {
+    if (!data_type_is_own(type)) {
         return 0;
     }
     if (data_type_held(type)) {
@@ -381,15 +381,47 @@ static bool identify_shared_file(struct instance *instance, struct line_row *lin
 static void note_former(struct line_naming *naming, const struct line_row *former,
                         const struct line_row *line)
 {
+    bool has_address = former->kind == LINE_CODE || former->kind == LINE_STATIC;
+
     naming->was_renamed = former->kind != line->kind || former->object != line->object ||
                           former->name != line->name ||
-                          (former->kind == LINE_CODE && former->index != line->index);
+                          (has_address && former->index != line->index);
     naming->former = (struct former_line_row){
         .kind = former->kind,
         .object = former->object,
         .name = former->name,
-        .index = former->kind == LINE_CODE ? former->index : 0,
+        .index = has_address ? former->index : 0,
     };
+}
+
+/* Go puts the object of `var p = &T{}` in static data with no symbol, and stripping takes the rest.
+ */
+static bool is_nameless_go_data(const struct instance *instance)
+{
+    const struct site_sum *busiest = instance_ranked_site(instance, 0);
+    const struct location *code = &instance->naming->paths[0].steps->location;
+    uint64_t address = instance_image_address(instance) + instance_offset_of(instance, busiest);
+
+    return instance->data.image && instance->named_count && code->image == instance->data.image &&
+           image_go_table_at(code->image, code->address) &&
+           !image_symbol_at(instance->data.image, address);
+}
+
+static bool identify_like_heap(struct instance *instance, struct line_row *line,
+                               struct error *error)
+{
+    struct line_row former = {0};
+
+    if (!identify_static(instance, &former, error)) {
+        return false;
+    }
+    instance->is_static = false;
+    instance->data = (struct location){0};
+    if (!identify_anonymous(instance, OBJECTS_OF_PROGRAM, line, error)) {
+        return false;
+    }
+    note_former(instance->naming, &former, line);
+    return true;
 }
 
 bool instance_identify(struct instance *instance, struct line_row *line, struct error *error)
@@ -401,7 +433,8 @@ bool instance_identify(struct instance *instance, struct line_row *line, struct 
         return false;
     }
     if (instance->is_static) {
-        return identify_static(instance, line, error);
+        return is_nameless_go_data(instance) ? identify_like_heap(instance, line, error)
+                                             : identify_static(instance, line, error);
     }
     if (mapping && mapping->shared && mapping->object->kind == OBJECT_FILE) {
         return identify_shared_file(instance, line, error);

@@ -25,7 +25,9 @@ static size_t named_site_limit(const struct instance *instance)
 {
     uint64_t contended = contention_of(instance->extent);
 
-    if (instance_is_shared(instance)) {
+    /* A pooled line has few samples, but its instructions are known to matter. */
+    if (instance_is_shared(instance) ||
+        (block_sums_are_inferred(instance->sums) && instance->judgement != JUDGED_TOO_FEW)) {
         return NAMED_WHEN_SHARED;
     }
     if (contended >= BUSY_SAMPLES && contended >= instance->extent->counts.records / BUSY_SAMPLES) {

@@ -68,16 +68,26 @@ static bool find_of_program(struct type_cache *types, const struct call_path *pa
 {
     struct typed_place *place = &found->place;
 
-    if (!call_path_find_object(types, path, found, error)) {
+    if (!call_path_find_object(types, path, found, error) ||
+        !types_see_through(types, place, error)) {
         return false;
     }
-    if (!place->type || !place->is_element || call_path_is_own_type(place->type) || !path->own ||
+    if (!place->type || !place->is_element || data_type_is_own(place->type) || !path->own ||
         path->own->location.object->kind != OBJECT_FILE || !path_step_own_function(path->own)) {
         return true;
     }
     found->step = path->own;
     return types_holder_in_function(types, place->type, path_step_own_function(path->own),
                                     &place->type, error);
+}
+
+/* Format 2 knew the locks of Go and Rust as structs like any other. */
+static bool is_object(const struct data_type *type, enum object_rules rules)
+{
+    enum library_role role = data_type_role(type);
+
+    return data_type_is_aggregate(type) ||
+           (rules == OBJECTS_AS_IN_FORMAT_2 && (role == LIBRARY_ONE_FIELD || role == LIBRARY_CELL));
 }
 
 static bool add_object_of_site(struct instance *instance, size_t rank, enum object_rules rules,
@@ -93,7 +103,7 @@ static bool add_object_of_site(struct instance *instance, size_t rank, enum obje
                                       : find_as_in_format_2(types, path, &found, error))) {
         return false;
     }
-    if (place->type && data_type_is_aggregate(place->type) && place->offset < INT32_MAX) {
+    if (place->type && is_object(place->type, rules) && place->offset < INT32_MAX) {
         instance->objects[instance->object_count++] = (struct typed_object){
             .type = place->type,
             .start = (int64_t)instance_offset_of(instance, site) - (int64_t)place->offset,
@@ -110,13 +120,13 @@ static bool add_object_of_site(struct instance *instance, size_t rank, enum obje
 /* Neither the library's types nor holders say more of an object than the program's own name. */
 static bool may_widen(const struct typed_object *inner, const struct typed_object *outer)
 {
-    if (!call_path_is_own_type(inner->type)) {
+    if (!data_type_is_own(inner->type)) {
         return true;
     }
     if (data_type_held(outer->type)) {
         return !data_type_held(inner->type) && data_type_is_wrapper(inner->type);
     }
-    return call_path_is_own_type(outer->type);
+    return data_type_is_own(outer->type);
 }
 
 /* A function that takes a member, such as a lock, then names it by the struct around it. */
@@ -235,8 +245,8 @@ static const struct typed_object *own_object_at(const struct instance *instance,
     for (size_t i = 0; i < instance->object_count; i++) {
         const struct typed_object *object = &instance->objects[i];
 
-        if (object->start == start && !object->unknown_element &&
-            call_path_is_own_type(object->type) && !data_type_held(object->type)) {
+        if (object->start == start && !object->unknown_element && data_type_is_own(object->type) &&
+            !data_type_held(object->type)) {
             return object;
         }
     }

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <string.h>
 
+#include "collector/code/paths.h"
 #include "collector/stalls/recipe_draft.h"
 
 enum {
@@ -89,6 +90,7 @@ struct stall_access recipe_draft_describe(struct recipe_draft *draft, const stru
         .reads = instruction->memory.reads,
         .writes = instruction->memory.writes,
         .atomic = instruction->memory.atomic,
+        .only_probes = instruction->memory.only_probes,
         .outside_loop = step->outside_loop,
     };
 }
@@ -148,26 +150,18 @@ static bool trace_way_in(struct recipe_draft *draft, struct guard *guard)
     return true;
 }
 
-/*
- * HotSpot follows a volatile store with a locked instruction on a word below the stack, as a fence.
- * That waits for the store's line, so the stall is the store's.
- */
+/* A fence waits for the line of the store before it, so the stall is the store's. */
 static const struct trace_step *look_past_fence(const struct trace *trace,
                                                 const struct trace_step *last)
 {
-    const struct memory_access *fence = &last->instruction->memory;
     uint8_t stack_pointer = trace->function->architecture->stack_pointer;
 
-    if (!fence->atomic || fence->address.base != stack_pointer ||
-        fence->address.index != NO_REGISTER || (int64_t)fence->address.displacement >= 0) {
-        return last;
-    }
     for (const struct trace_step *step = last;
          step > trace->steps + trace->first && last - step < FENCE_INSTRUCTIONS;) {
         const struct instruction *earlier = (--step)->instruction;
 
-        if (step->outside_loop ||
-            (earlier && (earlier->memory.atomic || earlier->flow == FLOW_CALL))) {
+        if (step->outside_loop || (earlier && (earlier->memory.atomic || earlier->is_fence ||
+                                               earlier->flow == FLOW_CALL))) {
             break;
         }
         if (earlier && earlier->memory.writes && earlier->memory.addressing == ADDRESSING_PLAIN &&
@@ -176,6 +170,15 @@ static const struct trace_step *look_past_fence(const struct trace *trace,
         }
     }
     return last;
+}
+
+/* Whether it is the p = p->next of a loop, where nothing else changes p. */
+static bool follows_chain(const struct function *function, const struct instruction *load)
+{
+    const struct register_sum *address = &load->memory.address;
+
+    return load->operation == OPERATION_LOAD && load->data[0] == address->base &&
+           address->index == NO_REGISTER && paths_repeat_with_result(function, load);
 }
 
 static enum stall_obstacle describe_stall(struct recipe_draft *draft)
@@ -193,6 +196,14 @@ static enum stall_obstacle describe_stall(struct recipe_draft *draft)
     }
     access = look_past_quick(trace->function, access);
 
+    const struct trace_step *step = &trace->steps[TRACE_REACH];
+    while (step > trace->steps + trace->first && step->instruction != access) {
+        step--;
+    }
+    if (step->instruction == access && access->is_fence) {
+        step = look_past_fence(trace, step);
+        access = step->instruction;
+    }
     const struct memory_access *memory = &access->memory;
     /* After a call, what ran last is the callee's return. */
     if (memory->addressing == ADDRESSING_NONE || access->flow != FLOW_NEXT) {
@@ -204,21 +215,19 @@ static enum stall_obstacle describe_stall(struct recipe_draft *draft)
     if (!memory->width_bytes) {
         return STALL_UNKNOWN_ADDRESS;
     }
-    const struct trace_step *step = &trace->steps[TRACE_REACH];
-    while (step > trace->steps + trace->first && step->instruction != access) {
-        step--;
-    }
     if (step->instruction != access) {
         return STALL_BRANCH_TARGET;
     }
-    step = look_past_fence(trace, step);
-
     struct stall_access *stalled = &draft->recipe->stalled;
-    draft->stalled = step->instruction;
+    draft->stalled = access;
     *stalled = recipe_draft_describe(draft, step, trace_address(trace, step));
+    if (follows_chain(trace->function, access)) {
+        stalled->next_address = recipe_draft_keep(
+            draft, expression_sum(&draft->scratch, &memory->address, step[1].before));
+    }
     stalled->guard = recipe_draft_keep_guard(draft, guard);
-    stalled->writes |= is_stored_back(trace, step);
-    return stalled->address ? STALL_USABLE : STALL_OVERWRITTEN;
+    stalled->writes |= !memory->only_probes && is_stored_back(trace, step);
+    return stalled->address || stalled->next_address ? STALL_USABLE : STALL_OVERWRITTEN;
 }
 
 static void add_words(struct recipe_draft *draft)

@@ -25,13 +25,11 @@ const char *stall_obstacle_text(enum stall_obstacle obstacle)
     return obstacle < STALL_OBSTACLE_COUNT ? texts[obstacle] : "timer: unusable";
 }
 
-static enum expression_outcome find_address(const struct stall_recipe *recipe,
-                                            const struct stall_access *access,
+static enum expression_outcome find_address(const struct stall_recipe *recipe, expression wanted,
                                             const struct expression_inputs *inputs,
                                             uint64_t *address)
 {
-    enum expression_outcome outcome =
-        expression_evaluate(recipe->nodes, access->address, inputs, address);
+    enum expression_outcome outcome = expression_evaluate(recipe->nodes, wanted, inputs, address);
 
     *address &= recipe->ignores_top_byte ? UINT64_MAX >> 8 : UINT64_MAX;
     return outcome;
@@ -46,7 +44,13 @@ enum stall_obstacle stall_address(const struct stall_recipe *recipe,
     if (!guard_holds(&recipe->stalled.guard, recipe->nodes, inputs)) {
         return STALL_BRANCH_TARGET;
     }
-    enum expression_outcome outcome = find_address(recipe, &recipe->stalled, inputs, address);
+    enum expression_outcome outcome =
+        find_address(recipe, recipe->stalled.address, inputs, address);
+    /* The node that it waited for is lost. The next one stands in: it is read at once, and alike.
+     */
+    if (outcome == EXPRESSION_LACKS_VALUE && recipe->stalled.next_address) {
+        outcome = find_address(recipe, recipe->stalled.next_address, inputs, address);
+    }
     if (outcome == EXPRESSION_EVALUATED) {
         return STALL_USABLE;
     }
@@ -75,7 +79,7 @@ bool stall_implied_address(const struct stall_recipe *recipe, const struct stall
 {
     return (!access->outside_loop || loop_ends_soon(recipe, inputs)) &&
            guard_holds(&access->guard, recipe->nodes, inputs) &&
-           find_address(recipe, access, inputs, address) == EXPRESSION_EVALUATED;
+           find_address(recipe, access->address, inputs, address) == EXPRESSION_EVALUATED;
 }
 
 bool stall_return_to(const struct stall_recipe *recipe, const struct expression_inputs *inputs,

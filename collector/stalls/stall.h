@@ -42,10 +42,12 @@ struct stall_access {
     int64_t call_distance; /* if `in_callee`: likewise, to where the call returns */
     struct guard guard;    /* for an access on one side of a branch */
     expression address;
+    expression next_address; /* of a load that walks a list: where it reads in the next node */
     uint16_t width_bytes;
     bool reads;
     bool writes; /* also for a stalled load whose result is stored back, as in x++ */
     bool atomic;
+    bool only_probes;
     bool outside_loop;
     bool in_callee;
 };

@@ -200,6 +200,26 @@ static bool add_symbols(struct image *image, const struct elf_file *file, Elf_Sc
     return true;
 }
 
+static bool add_go_functions(const struct go_table *table, symbol_candidates *candidates,
+                             struct error *error)
+{
+    for (uint64_t i = 0; i < min_u64(table->function_count, SYMBOL_TABLE_LIMIT); i++) {
+        struct go_function function;
+
+        if (!go_table_function(table, i, &function)) {
+            continue;
+        }
+        struct symbol_candidate candidate = {
+            .symbol = {.start = function.start, .end = function.end, .raw_name = function.name},
+            .limit = UINT64_MAX,
+        };
+        if (!ARRAY_PUSH(candidates, candidate)) {
+            return failure_memory(error);
+        }
+    }
+    return true;
+}
+
 /* As in perf, .symtab is settled alone before .dynsym joins it: that decides some aliases. */
 static bool read_symbols(struct image *image, struct error *error)
 {
@@ -210,6 +230,10 @@ static bool read_symbols(struct image *image, struct error *error)
 
     if (full && !(add_symbols(image, full, full->symtab, &candidates, error) &&
                   symbol_candidates_settle(&candidates, rule, error))) {
+        return false;
+    }
+    if (!full && !(add_go_functions(&image->go, &candidates, error) &&
+                   symbol_candidates_settle(&candidates, rule, error))) {
         return false;
     }
     if (runtime && runtime->dynsym &&
@@ -323,6 +347,7 @@ bool elf_image_build(struct elf_set *files, bool demangles, struct image **image
     built->files = *files;
     *files = (struct elf_set){0};
     built->demangles = demangles;
+    go_table_read(&built->go, main_file);
     if (!read_segments(built, main_file, error) || !find_code(built, main_file, error) ||
         !read_symbols(built, error)) {
         return false;

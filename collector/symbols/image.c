@@ -133,6 +133,11 @@ const char *image_symbol_name(struct image *image, const struct symbol *symbol)
     return name ? name : symbol->raw_name;
 }
 
+const struct go_table *image_go_table_at(const struct image *image, uint64_t address)
+{
+    return go_table_covers(&image->go, address) ? &image->go : NULL;
+}
+
 uint16_t image_elf_machine(const struct image *image)
 {
     return image->elf_machine;
@@ -226,7 +231,13 @@ bool image_source_line(struct image *image, uint64_t address, const char **file,
 {
     bool found =
         image_lock_dwarf(image) && debug_info_line(&image->debug_info, address, file, line);
+    struct go_place place;
 
     image_unlock_dwarf(image);
+    if (!found && go_table_place(&image->go, address, &place)) {
+        *file = place.file;
+        *line = place.line;
+        return true;
+    }
     return found;
 }

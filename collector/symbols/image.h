@@ -13,6 +13,7 @@
 
 #include "common/util/array.h"
 
+struct go_table;
 struct image;
 struct symbol_cache;
 
@@ -60,6 +61,9 @@ const char *image_symbol_name(struct image *image, const struct symbol *symbol);
 
 /* Where the code at this address came from. False if the debug information does not say. */
 bool image_source_line(struct image *image, uint64_t address, const char **file, uint32_t *line);
+
+/* The table of a Go program, if the address is in its Go code; else NULL. */
+const struct go_table *image_go_table_at(const struct image *image, uint64_t address);
 
 uint16_t image_elf_machine(const struct image *image);
 

@@ -8,6 +8,7 @@
 #include "collector/jvm/snapshot.h"
 #include "collector/symbols/debug_info.h"
 #include "collector/symbols/elf_search.h"
+#include "collector/symbols/go_table.h"
 #include "collector/symbols/symbol_table.h"
 #include "common/util/arena.h"
 
@@ -47,6 +48,7 @@ struct image {
     ARRAY_OF(struct segment) segments;
     uint64_t relro_start;
     uint64_t relro_end;
+    struct go_table go;
 
     bool demangles;
     pthread_mutex_t shown_names_lock;

@@ -266,10 +266,7 @@ static void read_conventions(struct bindings_reader *reading, Dwarf_Die *die,
     }
     int language = dwarf_srclang(&unit);
     const char *producer = dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute));
-    if (language == DW_LANG_Go) {
-        *lost = ~(register_bit(architecture->stack_pointer) |
-                  register_bit(architecture->frame_pointer));
-    } else if (producer && text_starts_with(producer, "GNU ")) {
+    if (producer && text_starts_with(producer, "GNU ")) {
         /* GCC keeps values in the scratch registers that it knows a callee to leave alone. Only a
          * result is new, for any other register that is used after the call must have survived. */
         *lost = architecture->results;

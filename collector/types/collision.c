@@ -25,8 +25,7 @@ static const struct type_member *member_at(const struct data_type *type, uint64_
 static bool is_own_struct(const struct data_type *type)
 {
     return type->kind == TYPE_RECORD && type->language && !type->opaque && !type->role &&
-           !type->is_union &&
-           !language_has_library_type(language_of(type->language), data_type_bare_name(type));
+           !type->is_union;
 }
 
 static struct descent start_descent(struct collision_place place)

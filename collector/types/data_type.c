@@ -51,6 +51,11 @@ enum library_role data_type_role(const struct data_type *type)
     return type->role;
 }
 
+bool data_type_is_own(const struct data_type *type)
+{
+    return type && data_type_is_aggregate(type) && (!type->role || type->is_named_after_value);
+}
+
 const struct data_type *data_type_held(const struct data_type *type)
 {
     return type->held;
@@ -212,6 +217,7 @@ static void summarize_members(struct data_type *type, member_list *members)
         }
         type->flexible = member->bytes == UNBOUNDED;
         type->has_array |= member->type->has_array;
+        type->has_own_record |= member->type->has_own_record;
         type->height = (uint32_t)max_u64(type->height, member->type->height + 1);
         if (member->offset >= overlapping_until) {
             overlapping_weight = 0;
@@ -219,6 +225,53 @@ static void summarize_members(struct data_type *type, member_list *members)
         overlapping_until = max_u64(overlapping_until, member->offset + member->bytes);
         overlapping_weight += member->type->weight + 1;
         type->weight = max_u64(type->weight, overlapping_weight);
+    }
+}
+
+/* The value in a Mutex<T> goes by the name of the mutex, as it does in the program. */
+static void see_through_library(struct data_type *type, member_list *members)
+{
+    bool holds_value = type->role == LIBRARY_CELL || type->role == LIBRARY_COUNTED;
+
+    type->opaque |= type->role == LIBRARY_ONE_FIELD ||
+                    (type->role == LIBRARY_CELL && !type->has_own_record && !type->has_array);
+    for (size_t i = 0; holds_value && !type->opaque && i < members->count; i++) {
+        struct type_member *member = &members->items[i];
+
+        if (member->type->has_own_record || member->type->has_array) {
+            member->name = NULL;
+        } else if (member->type->role == LIBRARY_ONE_FIELD) {
+            member->name = "lock";
+        }
+    }
+}
+
+/* Rust's Vec declares its pointer as one to bytes. Only its type argument says what they are. */
+static void restore_element_type(struct dwarf_index *info, struct data_type *type,
+                                 member_list *members)
+{
+    struct data_type pointer = {.kind = TYPE_POINTER, .name = type->name, .bytes = POINTER_BYTES};
+    bool has_argument = false;
+    Dwarf_Die child;
+
+    FOR_EACH_CHILD(&child, &type->die)
+    {
+        if (!has_argument && dwarf_tag(&child) == DW_TAG_template_type_parameter) {
+            pointer.die = child;
+            has_argument = true;
+        }
+    }
+    for (uint64_t offset = 0; has_argument && members->count == 1 && offset < type->bytes;
+         offset += POINTER_BYTES) {
+        const struct data_type *kept = layout_has_pointer(members->items->type, offset)
+                                           ? data_type_keep(info, &pointer)
+                                           : NULL;
+
+        if (kept) {
+            *members->items = (struct type_member){
+                .name = "array", .type = kept, .offset = offset, .bytes = POINTER_BYTES};
+            return;
+        }
     }
 }
 
@@ -235,6 +288,9 @@ static const struct data_type *read_record(struct dwarf_index *info, struct data
             info->failed |= !ARRAY_PUSH(&members, member);
         }
     }
+    if (type->role == LIBRARY_ERASED_ARRAY) {
+        restore_element_type(info, type, &members);
+    }
     ARRAY_SORT(&members, compare_members);
     summarize_members(type, &members);
     type->kind = TYPE_RECORD;
@@ -242,6 +298,8 @@ static const struct data_type *read_record(struct dwarf_index *info, struct data
     type->alignment = layout_record_alignment(type, members.items, members.count);
     type->unnamed = type->name && strchr(type->name, '{');
     type->opaque = type->name && type_name_is_opaque(type->name);
+    type->has_own_record |= !type->role && !type->opaque && members.count;
+    see_through_library(type, &members);
     /* A Rust enum keeps its members in variants, which are not read. */
     if (type->weight > WEIGHT_LIMIT || (!members.count && type->bytes > 1)) {
         type->opaque = true;
@@ -266,6 +324,7 @@ static const struct data_type *array_of(struct dwarf_index *info, const struct d
         .kind = TYPE_ARRAY,
         .flexible = length == 0,
         .has_array = true,
+        .has_own_record = element->has_own_record,
         .height = element->height + 1,
         .weight = element->weight,
         .role = element->role ? LIBRARY_OTHER : LIBRARY_NONE,
@@ -317,8 +376,8 @@ static const char *read_name(struct dwarf_index *info, Dwarf_Die *die)
 
 static enum library_role read_role(struct data_type *type)
 {
-    enum library_role role =
-        library_role_of(LIBRARY_TYPE, type->name ? data_type_bare_name(type) : NULL);
+    enum library_role role = library_role_in(type->language, LIBRARY_TYPE,
+                                             type->name ? data_type_bare_name(type) : NULL);
     uint32_t line;
 
     return role ? role : library_role_of(LIBRARY_SOURCE, die_declaration(&type->die, &line));

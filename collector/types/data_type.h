@@ -38,7 +38,9 @@ struct data_type {
     bool flexible; /* is or ends in an array of no length, and so goes on past `bytes` */
     bool unnamed;
     bool is_union;
-    bool has_array; /* is one, or holds one at any depth */
+    bool is_named_after_value; /* see types_see_through */
+    bool has_array;            /* is one, or holds one at any depth */
+    bool has_own_record;       /* likewise, a struct of the program's own */
     enum library_role role;
     enum language_id language; /* unknown for an array, and for a made-up record */
     uint64_t alignment;        /* of a record, or as declared; 0: see layout_alignment */

@@ -21,10 +21,12 @@ struct holder_entry {
 
 /* The way from a type down to a pointer in it, in the program's own words. */
 struct pointer_path {
-    const char *owner;     /* the type that the path starts in; NULL: a variable, or a closure */
-    struct buffer members; /* "shards[].hits" */
-    Dwarf_Die declaration; /* of the last of them */
-    const char *within;    /* the pointer's name inside a library's type; NULL if it is in none */
+    const char *owner; /* the type or function that the path starts in; NULL for a variable */
+    size_t owner_length;
+    enum language_id language; /* of the last record */
+    struct buffer members;     /* "shards[].hits" */
+    Dwarf_Die declaration;     /* of the last of them */
+    const char *within; /* the pointer's name inside a library's type; NULL if it is in none */
     const struct data_type *shared_pointer; /* that it is part of */
 };
 
@@ -72,19 +74,26 @@ static const struct data_type *new_record(struct dwarf_index *info, const char *
     return kept ? data_type_keep(info, &record) : NULL;
 }
 
-/* The members lie end to end. */
-static const struct data_type *make_record(const struct buffer *name,
-                                           const struct type_member *members, size_t count)
+static struct holder_entry *find_entry(const struct buffer *name, const struct data_type *first,
+                                       const struct data_type *last)
 {
-    struct dwarf_index *info = members->type->owner;
-    struct holder_entry key = {.first_member = members->type,
-                               .last_member = members[count - 1].type};
+    struct dwarf_index *info = first->owner;
+    struct holder_entry key = {.first_member = first, .last_member = last};
 
     if (name->failed || !string_pool_add(&info->holder_names, buffer_text(name), &key.name)) {
         info->failed = true;
         return NULL;
     }
-    struct holder_entry *entry = dwarf_index_need(info, row_set_upsert(&info->holders, &key));
+    return dwarf_index_need(info, row_set_upsert(&info->holders, &key));
+}
+
+/* The members lie end to end. */
+static const struct data_type *make_record(const struct buffer *name,
+                                           const struct type_member *members, size_t count)
+{
+    struct dwarf_index *info = members->type->owner;
+    struct holder_entry *entry = find_entry(name, members->type, members[count - 1].type);
+
     if (entry && !entry->type) {
         entry->type = new_record(info, buffer_text(name), members, count);
     }
@@ -124,6 +133,67 @@ const struct data_type *holders_in_function(const struct data_type *element, con
                        1);
 }
 
+bool holders_wraps_own_record(const struct data_type *type)
+{
+    return (type->role == LIBRARY_CELL || type->role == LIBRARY_COUNTED) && type->has_own_record;
+}
+
+/* The part of a type that is or holds a record of the program's own, and where it starts. */
+static const struct data_type *step_towards_own(const struct data_type *type, uint64_t *offset)
+{
+    for (size_t i = 0; i < type->member_count; i++) {
+        if (type->members[i].type->has_own_record) {
+            *offset -= type->members[i].offset;
+            return type->members[i].type;
+        }
+    }
+    return NULL;
+}
+
+/* "Arc<app::Config>" for "struct alloc::sync::ArcInner<app::Config>". */
+static void name_wrapper(const struct data_type *wrapper, const struct data_type *own,
+                         struct buffer *name)
+{
+    const char *end = strchrnul(wrapper->name, '<');
+    const char *start = end;
+
+    while (start > wrapper->name && start[-1] != ':') {
+        start--;
+    }
+    if (wrapper->role == LIBRARY_COUNTED) {
+        buffer_append_text(name, "Arc");
+    } else {
+        buffer_append(name, start, (size_t)(end - start));
+    }
+    buffer_printf(name, "<%s>", data_type_bare_name(own));
+}
+
+void holders_see_through(struct typed_place *place)
+{
+    CLEANUP(buffer_release) struct buffer name = {0};
+    const struct data_type *own = place->type;
+    uint64_t offset = place->offset;
+
+    while (own && own->role && own->kind == TYPE_RECORD) {
+        own = step_towards_own(own, &offset);
+    }
+    if (own && offset < data_type_extent(own)) {
+        place->type = own;
+        place->offset = offset;
+    } else if (own) {
+        name_wrapper(place->type, own, &name);
+        struct holder_entry *entry = find_entry(&name, place->type, NULL);
+        struct data_type renamed = *place->type;
+
+        if (entry && !entry->type) {
+            renamed.name = keep_text(renamed.owner, buffer_text(&name));
+            renamed.is_named_after_value = true;
+            entry->type = data_type_keep(renamed.owner, &renamed);
+        }
+        place->type = entry ? entry->type : NULL;
+    }
+}
+
 static const struct type_member *member_with_pointer(const struct data_type *record,
                                                      uint64_t offset)
 {
@@ -146,13 +216,27 @@ static bool starts_path(const struct pointer_path *path, const struct data_type 
 {
     bool is_first = !path->owner && path->members.size == 0;
 
-    return !record->unnamed && !strchr(record->name, '.') &&
+    return !record->unnamed && (record->language == LANGUAGE_GO || !strchr(record->name, '.')) &&
            (is_first || !strchr(record->name, '<'));
+}
+
+/* Rust calls a captured `&stats.errors` "_ref__stats__errors", and GCC a captured `n` "__n". */
+static void append_captured(struct buffer *members, const char *name)
+{
+    const char *separator;
+
+    name += text_starts_with(name, "_ref__") ? strlen("_ref") : 0;
+    name += text_starts_with(name, "__") ? strlen("__") : 0;
+    for (; (separator = strstr(name, "__")); name = separator + strlen("__")) {
+        buffer_printf(members, "%.*s.", (int)(separator - name), name);
+    }
+    buffer_append_text(members, name);
 }
 
 static void enter_member(struct pointer_path *path, const struct data_type *record,
                          const struct type_member *member)
 {
+    path->language = record->language;
     if (record->role) {
         path->within = member->name ? member->name : "";
         path->shared_pointer =
@@ -165,17 +249,24 @@ static void enter_member(struct pointer_path *path, const struct data_type *reco
         path->declaration = member->die;
         return;
     }
-    if (starts_path(path, record)) {
+    /* Rust names a closure's record after the function that it is in. */
+    const char *closure = strstr(record->name, "::{closure_env#");
+    if (closure || starts_path(path, record)) {
         path->owner = data_type_bare_name(record);
+        path->owner_length =
+            closure ? (size_t)(strstr(path->owner, "::{") - path->owner) : strlen(path->owner);
         buffer_truncate(&path->members, 0);
     }
-    if (member->name) {
-        /* GCC puts this before the variables that a lambda captures. */
-        size_t prefix = record->unnamed && text_starts_with(member->name, "__") ? strlen("__") : 0;
-
-        buffer_printf(&path->members, "%s%s", path->members.size ? "." : "", member->name + prefix);
-        path->declaration = member->die;
+    if (!member->name) {
+        return;
     }
+    buffer_append_text(&path->members, path->members.size ? "." : "");
+    if (record->unnamed) {
+        append_captured(&path->members, member->name);
+    } else {
+        buffer_append_text(&path->members, member->name);
+    }
+    path->declaration = member->die;
 }
 
 static void find_path(const struct data_type *type, uint64_t offset, struct pointer_path *path)
@@ -227,15 +318,22 @@ static const struct data_type *hold_elements(struct pointer_path *path,
     CLEANUP(buffer_release) struct buffer name = {0};
     /* A pointer to a container is to one, and the container's own pointer will add the index. */
     bool is_container = !path->within && element->role && !element->opaque;
+    bool is_one = is_container || element->role == LIBRARY_COUNTED ||
+                  (!path->within && language_of(element->language)->points_to_one);
 
-    if (path->members.size == 0 || (path->within && !library_has(LIBRARY_MEMBER, path->within)) ||
+    if (path->members.size == 0 ||
+        (path->within && !library_role_in(path->language, LIBRARY_MEMBER, path->within)) ||
         count_dimensions(buffer_text(&path->members)) >= HOLDER_DIMENSION_LIMIT) {
         return NULL;
     }
-    buffer_append_text(&path->members, is_container ? "" : "[]");
+    buffer_append_text(&path->members, is_one ? "" : "[]");
+    /* The rows of a matrix lie end to end, so its elements do. */
+    for (; element->kind == TYPE_ARRAY; element = element->element) {
+        buffer_append_text(&path->members, "[]");
+    }
     const char *members = buffer_text(&path->members);
-    buffer_printf(&name, "%s%s%s", path->owner ? path->owner : "", path->owner ? "::" : "",
-                  members);
+    buffer_printf(&name, "%.*s%s%s", (int)path->owner_length, path->owner ? path->owner : "",
+                  path->owner ? (element->language == LANGUAGE_GO ? "." : "::") : "", members);
     return make_record(
         &name, &(struct type_member){.name = members, .type = element, .die = path->declaration},
         1);
@@ -243,8 +341,11 @@ static const struct data_type *hold_elements(struct pointer_path *path,
 
 static bool needs_holder(const struct data_type *target)
 {
-    if (!target->bytes || target->flexible || target->kind == TYPE_ARRAY) {
+    if (!target->bytes || target->flexible || holders_wraps_own_record(target)) {
         return false;
+    }
+    if (target->kind == TYPE_ARRAY) {
+        return !target->has_own_record;
     }
     return !data_type_is_aggregate(target) || target->role ||
            type_name_suggests_lock(data_type_bare_name(target));

@@ -24,4 +24,10 @@ const struct data_type *holders_in_function(const struct data_type *element, con
 const struct data_type *holders_shared_block(const struct data_type *counts,
                                              const struct data_type *payload);
 
+/* Whether it is a lock or a block of the library's around a struct of the program's own. */
+bool holders_wraps_own_record(const struct data_type *type);
+
+/* For a place in such a type: see types_see_through. */
+void holders_see_through(struct typed_place *place);
+
 #endif

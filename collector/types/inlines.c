@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "collector/symbols/demangle.h"
+#include "collector/symbols/go_table.h"
+#include "collector/types/type_name.h"
 #include "common/util/text.h"
 
 struct chain_entry {
@@ -57,6 +59,17 @@ static const char *linkage_name(Dwarf_Die *function)
     return dwarf_formstring(&attribute);
 }
 
+static const char *name_closure(struct dwarf_index *info, Dwarf_Die *inlined)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    Dwarf_Die closure = *inlined;
+
+    (void)die_follow(inlined, DW_AT_abstract_origin, &closure);
+    type_name_append_qualified(info, &closure, &text);
+    return dwarf_index_need(info,
+                            text.failed ? NULL : arena_strdup(&info->arena, buffer_text(&text)));
+}
+
 static const char *name_function(struct dwarf_index *info, Dwarf_Die *function, const char *file)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
@@ -65,6 +78,10 @@ static const char *name_function(struct dwarf_index *info, Dwarf_Die *function, 
 
     if (mangled && !image_demangles(info->image)) {
         return mangled;
+    }
+    /* Rust's mangled names give all the closures of a function one name. */
+    if (name && name[0] == '{') {
+        return name_closure(info, function);
     }
     if (mangled && demangle(mangled, &text)) {
         return dwarf_index_need(info, arena_strdup(&info->arena, buffer_text(&text)));
@@ -106,13 +123,42 @@ static const struct inline_chain *read_chain(struct dwarf_index *info, uint64_t 
     return chain;
 }
 
+/* The runtime's table has all that DWARF would say, and is there when that is not. */
+static const struct inline_chain *read_go_chain(struct dwarf_index *info,
+                                                const struct go_table *table, uint64_t address)
+{
+    struct inline_frame found[NESTING_LIMIT];
+    struct go_place place = {.inlined_function = "", .call_address = address};
+    size_t count = 0;
+
+    while (place.inlined_function && count < NESTING_LIMIT &&
+           go_table_place(table, place.call_address, &place)) {
+        found[count++] = (struct inline_frame){
+            .function = place.inlined_function,
+            .file = place.file,
+            .line = place.line,
+            .is_library = library_has(LIBRARY_FUNCTION, place.inlined_function),
+        };
+    }
+    struct inline_chain *chain = arena_alloc(&info->arena, 1, sizeof(*chain));
+    struct inline_frame *frames = arena_alloc(&info->arena, count + 1, sizeof(*frames));
+    if (!chain || !frames) {
+        return NULL;
+    }
+    *chain = (struct inline_chain){memcpy(frames, found, count * sizeof(*frames)), count};
+    return chain;
+}
+
 const struct inline_chain *inlines_chain_at(struct dwarf_index *info, uint64_t address,
                                             const char *file, uint32_t line)
 {
     struct chain_entry *entry = row_set_upsert(&info->chains, &address);
 
     if (entry && !entry->chain) {
-        entry->chain = read_chain(info, address, file, line);
+        const struct go_table *go = image_go_table_at(info->image, address);
+
+        entry->chain =
+            go ? read_go_chain(info, go, address) : read_chain(info, address, file, line);
     }
     info->failed |= !entry || !entry->chain;
     return entry ? entry->chain : NULL;

@@ -51,6 +51,13 @@ static bool find_pointers(const struct data_type *type, uint64_t offset,
     return true;
 }
 
+bool layout_has_pointer(const struct data_type *type, uint64_t offset)
+{
+    const struct data_type *pointer = NULL;
+
+    return find_pointers(type, offset, &pointer) && pointer;
+}
+
 const struct data_type *layout_pointer_target(const struct data_type *type, uint64_t offset)
 {
     const struct data_type *pointer = NULL;

@@ -16,6 +16,8 @@ struct variation {
 /* Whether an `inner` starts at the offset: as the type itself, a member or an element. */
 bool layout_holds(const struct data_type *type, uint64_t offset, const struct data_type *inner);
 
+bool layout_has_pointer(const struct data_type *type, uint64_t offset);
+
 /* What the pointer at the offset points to. NULL if a union offers a choice. Needs the lock. */
 const struct data_type *layout_pointer_target(const struct data_type *type, uint64_t offset);
 

@@ -135,6 +135,7 @@ bool types_operand_at(struct type_cache *cache, struct image *image, uint64_t co
         operand->width_bytes = instruction->memory.width_bytes;
         operand->reads = instruction->memory.reads;
         operand->writes = instruction->memory.writes;
+        operand->only_probes = instruction->memory.only_probes;
     }
     return true;
 }
@@ -367,5 +368,17 @@ bool types_shared_block(struct type_cache *cache, const struct data_type *counts
     struct dwarf_index *info = lock_dwarf_index(cache, counts->owner->image);
 
     *block = info && payload->owner == info ? holders_shared_block(counts, payload) : NULL;
+    return unlock_dwarf_index(info, error);
+}
+
+bool types_see_through(struct type_cache *cache, struct typed_place *place, struct error *error)
+{
+    if (!place->type || !holders_wraps_own_record(place->type)) {
+        return true;
+    }
+    struct dwarf_index *info = lock_dwarf_index(cache, place->type->owner->image);
+    if (info) {
+        holders_see_through(place);
+    }
     return unlock_dwarf_index(info, error);
 }

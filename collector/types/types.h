@@ -9,7 +9,7 @@
 #define COLLECTOR_TYPES_TYPES_H
 
 #include "collector/symbols/image.h"
-#include "collector/symbols/library.h"
+#include "common/language/library.h"
 #include "common/profile/rows.h"
 #include "common/util/arena.h"
 
@@ -29,6 +29,7 @@ struct memory_operand {
     uint32_t width_bytes;
     bool reads;
     bool writes;
+    bool only_probes; /* see struct memory_access */
 };
 
 /* Needs no DWARF. An address inside an instruction gives no answer. */
@@ -104,6 +105,10 @@ uint64_t data_type_bytes(const struct data_type *type);
 /* A struct, union or class, or an array of them: worth naming a heap object after. */
 bool data_type_is_aggregate(const struct data_type *type);
 
+/* Whether it is a struct or a holder of the program's own, and so may name a finding. Accepts NULL.
+ */
+bool data_type_is_own(const struct data_type *type);
+
 /* What a record, or an array of them, is to the library. */
 enum library_role data_type_role(const struct data_type *type);
 
@@ -129,6 +134,13 @@ MUST_CHECK bool types_holder_in_function(struct type_cache *cache, const struct 
 MUST_CHECK bool types_shared_block(struct type_cache *cache, const struct data_type *counts,
                                    const struct data_type *payload, const struct data_type **block,
                                    struct error *error);
+
+/*
+ * A place in Rust's Arc<T> or Mutex<T> becomes one in the program's T. Outside of that, as in the
+ * counts, its type gets a short name and counts as the program's. Any other place stays as it is.
+ */
+MUST_CHECK bool types_see_through(struct type_cache *cache, struct typed_place *place,
+                                  struct error *error);
 
 /* A leaf of a type: a scalar, a bit field, or a member better left whole, such as a mutex. */
 struct type_field {

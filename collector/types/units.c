@@ -157,6 +157,13 @@ static void note_definition(struct dwarf_index *info, Dwarf_Die *die)
     }
 }
 
+static bool is_closure(Dwarf_Die *die)
+{
+    const char *name = dwarf_tag(die) == DW_TAG_subprogram ? dwarf_diename(die) : NULL;
+
+    return name && name[0] == '{';
+}
+
 /* Returns whether its children are worth a visit. */
 static bool visit(struct walk *walk, Dwarf_Die *die, Dwarf_Die *parent)
 {
@@ -170,7 +177,8 @@ static bool visit(struct walk *walk, Dwarf_Die *die, Dwarf_Die *parent)
     if (tag == DW_TAG_variable && walk->purposes & FIND_VARIABLES) {
         note_variable(walk->info, die);
     }
-    if ((is_class || is_namespace || tag == DW_TAG_typedef) && walk->purposes & FIND_SCOPES &&
+    if ((is_class || is_namespace || tag == DW_TAG_typedef || is_closure(die)) &&
+        walk->purposes & FIND_SCOPES &&
         (die_is_class(parent) || dwarf_tag(parent) == DW_TAG_namespace)) {
         remember(walk->info, &walk->info->scopes, (uintptr_t)die->addr, parent);
     }

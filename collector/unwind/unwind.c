@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "collector/code/decode.h"
+#include "collector/symbols/go_table.h"
 
 enum {
     NO_PERF_REGISTER = 64
@@ -69,6 +70,18 @@ static struct unwind_rule read_rule(Dwarf_Frame *frame, const struct architectur
     return rule;
 }
 
+/* On arm64, a function that has a frame keeps the link register at its bottom. */
+static struct unwind_rule go_rule(int32_t frame_bytes, const struct architecture *architecture)
+{
+    int32_t pushed = architecture->return_address_bytes;
+
+    return (struct unwind_rule){
+        .base = frame_bytes < INT32_MAX - pushed ? UNWIND_FROM_STACK_POINTER : UNWIND_STOP,
+        .frame_offset = (int32_t)((uint32_t)frame_bytes + (uint32_t)pushed),
+        .return_address_offset = pushed ? -pushed : -frame_bytes,
+    };
+}
+
 struct unwind_rule unwind_rule_at(struct image *image, uint64_t address)
 {
     const struct architecture *architecture =
@@ -77,6 +90,11 @@ struct unwind_rule unwind_rule_at(struct image *image, uint64_t address)
 
     if (!architecture) {
         return rule;
+    }
+    const struct go_table *go = image_go_table_at(image, address);
+    int32_t frame_bytes;
+    if (go && go_table_frame_bytes(go, address, &frame_bytes)) {
+        return go_rule(frame_bytes, architecture);
     }
     (void)image_lock_dwarf(image);
     AUTO_FREE Dwarf_Frame *frame = image_call_frame_at(image, address);

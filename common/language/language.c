@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/language/library.h"
 #include "common/util/text.h"
 
 #define C_PHRASES(keyword, allocator)                                                   \
@@ -19,12 +20,14 @@ static const struct language languages[LANGUAGE_COUNT] = {
     [LANGUAGE_UNKNOWN] =
         {
             .name = "unknown",
+            .library = library_of_cxx,
             .casts_to_first_member = true,
             .phrases = C_PHRASES("alignas", "aligned_alloc($B, ...) or C++17 new"),
         },
     [LANGUAGE_C] =
         {
             .name = "C",
+            .library = library_of_c,
             .suffixes = {".c"},
             .syntax = LANGUAGE_SYNTAX_C,
             .align_keyword = "_Alignas",
@@ -34,6 +37,7 @@ static const struct language languages[LANGUAGE_COUNT] = {
     [LANGUAGE_CXX] =
         {
             .name = "C++",
+            .library = library_of_cxx,
             .suffixes = {".cc", ".cpp", ".cxx", ".C", ".hpp", ".hh"},
             .syntax = LANGUAGE_SYNTAX_C,
             .align_keyword = "alignas",
@@ -42,9 +46,9 @@ static const struct language languages[LANGUAGE_COUNT] = {
     [LANGUAGE_GO] =
         {
             .name = "Go",
+            .points_to_one = true,
+            .library = library_of_go,
             .suffixes = {".go"},
-            .library_types = {"sync.", "sync/", "runtime.", "runtime/", "internal/", "[]",
-                              "atomic."},
             .spacing = LANGUAGE_PADS_LINES,
             .syntax = LANGUAGE_SYNTAX_GO,
             .reads_first_byte = true,
@@ -62,8 +66,9 @@ static const struct language languages[LANGUAGE_COUNT] = {
     [LANGUAGE_RUST] =
         {
             .name = "Rust",
+            .points_to_one = true,
+            .library = library_of_rust,
             .suffixes = {".rs"},
-            .library_types = {"core::", "alloc::", "std::", "hashbrown::", "(", "&"},
             .spacing = LANGUAGE_ALIGNS,
             .syntax = LANGUAGE_SYNTAX_RUST,
             .phrases =
@@ -79,8 +84,8 @@ static const struct language languages[LANGUAGE_COUNT] = {
     [LANGUAGE_JAVA] =
         {
             .name = "Java",
+            .library = library_of_java,
             .suffixes = {".java", ".kt", ".scala"},
-            .library_types = {"java.", "javax.", "jdk.", "sun."},
             .spacing = LANGUAGE_PADS_LINES,
             .phrases =
                 {
@@ -137,14 +142,4 @@ enum language_id language_of_source(const char *source)
         }
     }
     return LANGUAGE_UNKNOWN;
-}
-
-bool language_has_library_type(const struct language *language, const char *name)
-{
-    for (size_t i = 0; i < LANGUAGE_LIST_LIMIT && language->library_types[i]; i++) {
-        if (text_starts_with(name, language->library_types[i])) {
-            return true;
-        }
-    }
-    return false;
 }

@@ -49,14 +49,17 @@ struct language_phrases {
     const char *copy_per_thread; /* for true sharing */
 };
 
+struct library_rule;
+
 /* Lists end at the first NULL. */
 struct language {
     const char *name;
-    const char *suffixes[LANGUAGE_LIST_LIMIT];      /* of its source files */
-    const char *library_types[LANGUAGE_LIST_LIMIT]; /* how their qualified names start */
+    const char *suffixes[LANGUAGE_LIST_LIMIT]; /* of its source files */
+    const struct library_rule *library;        /* see library.h; may be NULL */
     enum language_spacing spacing;
     enum language_syntax syntax;
     const char *align_keyword;  /* aligns a variable or a member, with no header; or NULL */
+    bool points_to_one;         /* a plain pointer is never to the first of many objects */
     bool reads_first_byte;      /* of an object, to check the pointer */
     bool casts_to_first_member; /* so nothing may be put before it */
     struct language_phrases phrases;
@@ -67,8 +70,5 @@ const struct language *language_of(uint64_t id);
 
 /* By its suffix. `source` is a path, which ":LINE" may follow. */
 enum language_id language_of_source(const char *source);
-
-/* `name` is qualified, and has no "struct" or "class" before it. */
-bool language_has_library_type(const struct language *language, const char *name);
 
 #endif
