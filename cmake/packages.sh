@@ -6,6 +6,7 @@ build_packages=(
     gcc libc6-dev make cmake ninja-build pkg-config protobuf-c-compiler linux-perf
     libcapstone-dev libdebuginfod-dev libdw-dev libelf-dev libiberty-dev libjansson-dev liblzma-dev
     libncurses-dev libprotobuf-c-dev libsqlite3-dev libxxhash-dev libzmq3-dev libzstd-dev zlib1g-dev
+    libcurl4-openssl-dev libexpat1-dev
 )
 
 test_packages=(

@@ -88,6 +88,9 @@ static bool list_contents(struct client *client, const struct shard_address *sha
     for (size_t i = 0; i < survey.count; i++) {
         const Wire__Status *told = survey.members[i].reply.message;
 
+        if (i == source && told->refilling) {
+            return failure(error, "it has yet to refill from its archive");
+        }
         contents->draining[i] = told->draining;
         contents->is_doubted[i] = contents->doubts_damaged_shards && told->damaged > 0;
     }

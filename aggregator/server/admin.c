@@ -1,4 +1,5 @@
 /* What only an admin key may call. */
+#include "aggregator/server/archiver.h"
 #include "aggregator/server/operations.h"
 #include "aggregator/server/recovery.h"
 #include "aggregator/server/retention.h"
@@ -62,6 +63,22 @@ static bool delete_noted(struct lane_worker *worker, const struct job *job,
     return forgetting->request->n_ids > 0 || locations_forget(&worker->store, selection, error);
 }
 
+/* Says in the reply why a refill could bring some back, if it could. */
+static bool await_archive(struct lane_worker *worker, struct job *job, bool had_read_archive,
+                          Wire__Forgotten *reply, struct error *error)
+{
+    uint64_t left;
+
+    if (!archiver_await_deletions(worker->state, &worker->store, &left, error)) {
+        return false;
+    }
+    if (left == 0 && had_read_archive) {
+        return true;
+    }
+    reply->unfinished = wire_text("its archive is slow or down, and may still have them");
+    return job->format >= 3 || failure(error, "forgot them, but %s", reply->unfinished);
+}
+
 bool operation_forget(struct lane_worker *worker, struct job *job, struct error *error)
 {
     const Wire__Forget *request = job->request;
@@ -77,8 +94,16 @@ bool operation_forget(struct lane_worker *worker, struct job *job, struct error 
         return failure_refused(error, "name a selection, or at most %d recordings, to forget",
                                HOST_PATTERN_LIMIT);
     }
+    bool had_read_archive = atomic_load(&worker->state->has_read_archive);
+    if (meter_read(worker->state, METER_REFILLING)) {
+        return failure(error, "forgets nothing until it has refilled from its archive");
+    }
     if (!ledger_scan(&worker->store, &selection, note_to_forget, &forgetting, error) ||
         (!request->dry_run && !delete_noted(worker, job, &forgetting, &selection, error))) {
+        return false;
+    }
+    if (!request->dry_run && worker->state->options.archive &&
+        !await_archive(worker, job, had_read_archive, &reply, error)) {
         return false;
     }
     reply.recordings = forgetting.serials.count;
@@ -132,16 +157,9 @@ bool operation_fetch(struct lane_worker *worker, struct job *job, struct error *
 bool operation_extend_history(struct lane_worker *worker, struct job *job, struct error *error)
 {
     AUTO_ARRAY run_list runs = {0};
-    bool extended = true;
 
     if (!history_unpack(job->request, &runs, error) ||
-        !store_begin_writing(&worker->store, error)) {
-        return false;
-    }
-    for (size_t i = 0; extended && i < runs.count; i++) {
-        extended = history_extend(&worker->store, runs.items[i], error);
-    }
-    if (!store_end(&worker->store, extended, error)) {
+        !history_adopt(&worker->store, &runs, error)) {
         return false;
     }
     state_log(worker->state, LOG_NOTICE, "took %zu earlier runs into its history, as asked by %s",

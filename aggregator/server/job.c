@@ -59,7 +59,7 @@ static void run_together(struct lane_worker *worker, struct job *first)
     if (run_in_transaction(worker, first, &error)) {
         return;
     }
-    state_set_write_failure(worker->state, &error);
+    state_set_failure(worker->state, FAILURE_OF_UPLOAD, &error);
     for (struct job *job = first; job; job = job->next) {
         if (job->is_prepared) {
             job_decline(job, OUTCOME_PASSING, "%s", error.message);

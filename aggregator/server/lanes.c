@@ -41,8 +41,8 @@ struct lanes {
     size_t thread_count;
 };
 
-_Static_assert((size_t)LANE_COUNT *LANE_THREAD_LIMIT <= SHARD_WORKER_LIMIT,
-               "a repair must know every worker");
+_Static_assert((size_t)LANE_COUNT *LANE_THREAD_LIMIT < SHARD_WORKER_LIMIT,
+               "a repair must know every worker, and the archiver");
 
 static void enqueue(struct job_queue *queue, struct job *job)
 {
@@ -96,11 +96,11 @@ static void hand_back(struct lanes *lanes, struct job *first)
 
 static void run_with_store(struct lane_worker *worker, struct job *first)
 {
+    AUTO_LOAN struct store_loan loan = {0};
     struct error error;
 
-    if (recovery_borrow_store(worker->state, &worker->store, &error)) {
+    if (recovery_take_loan(worker->state, &worker->store, &loan, &error)) {
         jobs_run(worker, first);
-        recovery_return_store(worker->state, &worker->store);
         return;
     }
     for (struct job *job = first; job; job = job->next) {

@@ -48,6 +48,10 @@ bool operation_list(struct lane_worker *worker, struct job *job, struct error *e
     AUTO_ARRAY stored_copy_list copies = {0};
     struct selection selection;
 
+    reply.has_refilling = reply.refilling = meter_read(worker->state, METER_REFILLING) != 0;
+    if (reply.refilling && job->format < 3) {
+        return failure(error, "is refilling from its archive");
+    }
     reply.generation = membership.generation;
     reply.shards = membership.shards;
     reply.n_shards = membership.count;
@@ -267,6 +271,7 @@ bool operation_status(struct lane_worker *worker, struct job *job, struct error 
     struct ledger_totals totals = {0};
     struct store_space space;
 
+    reply.has_refilling = reply.refilling = meter_read(worker->state, METER_REFILLING) != 0;
     if (!count_recordings(worker, job, &totals, &hosts, error) ||
         !store_measure(&worker->store, &space, error) ||
         !describe_hosts(&hosts, job, &reply, error) ||
@@ -287,5 +292,9 @@ bool operation_status(struct lane_worker *worker, struct job *job, struct error 
     reply.has_damaged = reply.has_expiry_waiting = true;
     reply.damaged = totals.damaged;
     reply.expiry_waiting = meter_read(worker->state, METER_EXPIRY_WAITING);
+    reply.has_awaiting_archive = worker->state->options.archive != NULL;
+    reply.awaiting_archive = totals.archive_lag.copies + totals.archive_lag.deletions;
+    reply.has_awaiting_archive_since_ns = reply.has_awaiting_archive && reply.awaiting_archive > 0;
+    reply.awaiting_archive_since_ns = totals.archive_lag.since_seconds * NS_PER_SECOND;
     return buffer_check(&problems, error) && wire_pack(&reply.base, &job->reply, error);
 }

@@ -42,7 +42,7 @@ static bool repair(struct shard_state *state, struct store *store, struct error 
     if (repaired) {
         meter_set(state, METER_STORE_DAMAGED, 0);
         meter_add(state, METER_REPAIRS, 1);
-        state_set_write_failure(state, NULL);
+        state_set_failure(state, FAILURE_OF_UPLOAD, NULL);
         atomic_fetch_add(&state->changes, 1);
     }
     atomic_store(&state->next_repair_ns, timestamp_monotonic() + REPAIR_PAUSE_NS);
@@ -99,7 +99,8 @@ void recovery_forget_workers(struct shard_state *state)
     (void)pthread_rwlock_unlock(&state->store_in_use);
 }
 
-bool recovery_borrow_store(struct shard_state *state, struct store *store, struct error *error)
+bool recovery_take_loan(struct shard_state *state, struct store *store, struct store_loan *loan,
+                        struct error *error)
 {
     struct timespec deadline;
 
@@ -108,18 +109,18 @@ bool recovery_borrow_store(struct shard_state *state, struct store *store, struc
     if (pthread_rwlock_timedrdlock(&state->store_in_use, &deadline) != 0) {
         return failure(error, "is repairing its store");
     }
-    if (reopen(state, store, error)) {
-        return true;
-    }
-    (void)pthread_rwlock_unlock(&state->store_in_use);
-    return false;
+    *loan = (struct store_loan){state, store};
+    return reopen(state, store, error);
 }
 
-void recovery_return_store(struct shard_state *state, struct store *store)
+void recovery_end_loan(struct store_loan *loan)
 {
-    if (store->is_damaged) {
-        meter_set(state, METER_STORE_DAMAGED, 1);
-        store->is_damaged = false;
+    if (!loan->store) {
+        return;
     }
-    (void)pthread_rwlock_unlock(&state->store_in_use);
+    if (loan->store->is_damaged) {
+        meter_set(loan->state, METER_STORE_DAMAGED, 1);
+        loan->store->is_damaged = false;
+    }
+    (void)pthread_rwlock_unlock(&loan->state->store_in_use);
 }

@@ -26,9 +26,16 @@ MUST_CHECK bool recovery_open_worker_store(struct shard_state *state, struct sto
                                            struct error *error);
 void recovery_forget_workers(struct shard_state *state);
 
-/* A worker uses its connection only between these two. The first waits briefly for a repair. */
-MUST_CHECK bool recovery_borrow_store(struct shard_state *state, struct store *store,
-                                      struct error *error);
-void recovery_return_store(struct shard_state *state, struct store *store);
+/* A worker uses its connection only while it has a loan. Starts zeroed. */
+struct store_loan {
+    struct shard_state *state;
+    struct store *store;
+};
+
+/* Waits briefly for a repair. The loan ends with its variable's scope. */
+MUST_CHECK bool recovery_take_loan(struct shard_state *state, struct store *store,
+                                   struct store_loan *loan, struct error *error);
+void recovery_end_loan(struct store_loan *loan);
+#define AUTO_LOAN CLEANUP(recovery_end_loan)
 
 #endif

@@ -6,6 +6,7 @@
 #include <zmq.h>
 
 #include "aggregator/server/access_control.h"
+#include "aggregator/server/archiver.h"
 #include "aggregator/server/calls.h"
 #include "aggregator/server/connections.h"
 #include "aggregator/server/lanes.h"
@@ -42,6 +43,7 @@ struct shard {
     struct calls *calls;
     struct lanes *lanes;
     struct upkeep *upkeep;
+    struct archiver *archiver;
     struct prometheus_server *metrics;
     uint64_t next_tick_ns;
 };
@@ -114,10 +116,14 @@ static bool start_parts(struct shard *shard, struct error *error)
     }
     if (!access_control_open(&shard->access, state, shard->context, error) ||
         !choose_endpoint(shard, &endpoint, error) ||
+        (options->archive &&
+         !archiver_open(state, shard->access.config.self, &shard->archiver, error)) ||
         !store_claim_folder(options->folder, &shard->folder_lock, error) ||
         !upkeep_start(state, &shard->upkeep, error) || !lanes_start(state, &shard->lanes, error) ||
         (options->metrics && !prometheus_start(state, options->metrics, &shard->metrics, error)) ||
-        !open_router(shard, &endpoint, error) || !connections_check_room(error)) {
+        !open_router(shard, &endpoint, error) ||
+        (shard->archiver && !archiver_start(shard->archiver, error)) ||
+        !connections_check_room(error)) {
         return false;
     }
     state_log(state, LOG_NOTICE, "shard %u is listening on %s, with %" PRIu64 " recordings in %s",
@@ -248,6 +254,7 @@ void shard_stop(struct shard *shard)
     monitored_socket_close(&shard->router);
     prometheus_stop(shard->metrics);
     upkeep_stop(shard->upkeep);
+    archiver_stop(shard->archiver);
     lanes_free(shard->lanes);
     calls_free(shard->calls);
     access_control_close(&shard->access);

@@ -1,6 +1,7 @@
 /*
  * A running shard. One thread owns the sockets and never touches the disk; lanes of workers carry
- * out the calls, so that queries and uploads never wait for each other; one more does the upkeep.
+ * out the calls, so that queries and uploads never wait for each other; one more does the upkeep,
+ * and another talks to the archive.
  */
 #ifndef AGGREGATOR_SERVER_SHARD_H
 #define AGGREGATOR_SERVER_SHARD_H
@@ -19,6 +20,7 @@ enum log_level {
 struct shard_options {
     const char *config_path;
     const char *folder;
+    const char *archive;   /* a folder or s3://BUCKET/PREFIX; NULL: none */
     const char *listen;    /* NULL: as the config says */
     const char *metrics;   /* HOST:PORT for HTTP; NULL: none */
     uint64_t retain_ns;    /* 0: for ever */

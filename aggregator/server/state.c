@@ -80,17 +80,18 @@ struct membership state_membership(struct shard_state *state)
     return membership;
 }
 
-void state_set_write_failure(struct shard_state *state, const struct error *failure)
+void state_set_failure(struct shard_state *state, enum shard_failure which,
+                       const struct error *failure)
 {
     (void)pthread_mutex_lock(&state->lock);
-    state->write_failure = failure ? *failure : (struct error){0};
+    state->failures[which] = failure ? *failure : (struct error){0};
     (void)pthread_mutex_unlock(&state->lock);
 }
 
-struct error state_write_failure(struct shard_state *state)
+struct error state_failure(struct shard_state *state, enum shard_failure which)
 {
     (void)pthread_mutex_lock(&state->lock);
-    struct error failure = state->write_failure;
+    struct error failure = state->failures[which];
     (void)pthread_mutex_unlock(&state->lock);
     return failure;
 }

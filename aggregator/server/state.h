@@ -25,6 +25,8 @@ enum meter {
     METER_ROLLUPS_SEALED,
     METER_EXPIRED,
     METER_REPAIRS,
+    METER_ARCHIVE_FAILURES,
+    METER_REFILLED,
     /* Levels rather than counts */
     METER_CONNECTIONS,
     METER_CALLS,
@@ -34,6 +36,10 @@ enum meter {
     METER_TOO_NEW,
     METER_FROM_THE_FUTURE,
     METER_EXPIRY_WAITING,
+    METER_AWAITING_ARCHIVE,
+    METER_AWAITING_ARCHIVE_SECONDS,
+    METER_REFILLING,
+    METER_AWAITING_REFILL,
     METER_DISK_FULL,
     METER_STORE_DAMAGED,
     METER_STORE_BYTES,
@@ -44,7 +50,13 @@ enum meter {
 };
 
 enum {
-    SHARD_WORKER_LIMIT = 16
+    SHARD_WORKER_LIMIT = 17
+};
+
+enum shard_failure {
+    FAILURE_OF_UPLOAD,
+    FAILURE_OF_ARCHIVE,
+    FAILURE_COUNT
 };
 
 /* The cluster as the shard's config has it. */
@@ -66,6 +78,7 @@ struct shard_state {
     atomic_uint_fast64_t waiting_cut_off_ns;    /* of an expiry that waits for an admin, or 0 */
     atomic_uint_fast64_t out_of_descriptors_ns; /* monotonic: when it last was, or 0 */
     atomic_uint_fast64_t next_repair_ns;        /* monotonic: none is begun unasked before it */
+    atomic_bool has_read_archive; /* and taken what the store lacked, since the start */
 
     /* Workers share it while they use the store. A repair takes it, and closes their connections.
      */
@@ -75,7 +88,7 @@ struct shard_state {
 
     pthread_mutex_t lock; /* for the rest */
     struct membership membership;
-    struct error write_failure; /* of the latest upload; its message is empty if that worked */
+    struct error failures[FAILURE_COUNT]; /* of the latest try; the message is empty if it worked */
     uint64_t warnings_since_ns;
     uint64_t warnings;
 };
@@ -106,7 +119,8 @@ void state_set_membership(struct shard_state *state, const struct membership *me
 struct membership state_membership(struct shard_state *state);
 
 /* NULL clears it. */
-void state_set_write_failure(struct shard_state *state, const struct error *failure);
-struct error state_write_failure(struct shard_state *state);
+void state_set_failure(struct shard_state *state, enum shard_failure which,
+                       const struct error *failure);
+struct error state_failure(struct shard_state *state, enum shard_failure which);
 
 #endif

@@ -61,7 +61,9 @@ static bool expire(struct upkeep *upkeep, struct error *error)
 {
     uint64_t retain_ns = upkeep->state->options.retain_ns;
 
-    if (retain_ns == 0 || timestamp_monotonic() < upkeep->next_expiry_ns) {
+    /* Whether an expiry takes an unusual part of the store shows only once all of it is there. */
+    if (retain_ns == 0 || timestamp_monotonic() < upkeep->next_expiry_ns ||
+        meter_read(upkeep->state, METER_REFILLING)) {
         return true;
     }
     if (!retention_apply(upkeep->state, &upkeep->store, error)) {

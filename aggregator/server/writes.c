@@ -1,5 +1,4 @@
 /* What collectors call. Each `run` step is part of a transaction that it shares with others. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "aggregator/server/operations.h"
@@ -29,19 +28,6 @@ bool operation_prepare_upload(struct lane_worker *worker, struct job *job, struc
     return true;
 }
 
-/* The log holds a second copy until it is checkpointed. */
-static bool check_room(struct lane_worker *worker, uint64_t bytes, struct error *error)
-{
-    struct store_space space;
-
-    if (!store_measure(&worker->store, &space, error)) {
-        return false;
-    }
-    return space.room_bytes >= 2 * bytes ||
-           failure(error, "%s: the disk is full, but for %" PRIu64 " KiB that are kept in reserve",
-                   worker->state->options.folder, space.free_bytes / 1024);
-}
-
 static bool file_arrival(struct lane_worker *worker, struct job *job, const struct arrival *arrival,
                          struct error *error)
 {
@@ -68,7 +54,8 @@ static bool file_arrival(struct lane_worker *worker, struct job *job, const stru
         reply.has_run = reply.has_serial = true;
         reply.run = worker->state->run;
         reply.serial = receipt.serial;
-        return (job->is_duplicate || check_room(worker, arrival->profile.size, error)) &&
+        return (job->is_duplicate ||
+                store_check_room(&worker->store, arrival->profile.size, error)) &&
                history_extend(&worker->store, (struct run){reply.run, reply.serial}, error) &&
                wire_pack(&reply.base, &job->reply, error);
     }
@@ -125,7 +112,7 @@ void operation_report_upload(struct lane_worker *worker, const struct job *job)
     meter_set(state, METER_LAST_UPLOAD_SECONDS, timestamp_now() / NS_PER_SECOND);
     if (!job->is_duplicate) {
         atomic_fetch_add(&state->changes, 1);
-        state_set_write_failure(state, NULL);
+        state_set_failure(state, FAILURE_OF_UPLOAD, NULL);
     }
     if (!job->is_duplicate && job->info.start_ns > timestamp_now() + LEDGER_CLOCK_SLACK_NS) {
         state_log(state, LOG_WARNING, "recording %s of %s is dated %s, which is in the future",

@@ -2,6 +2,9 @@
 
 #include "aggregator/store/ledger.h"
 
+static const char mark_as_damaged[] =
+    "INSERT OR IGNORE INTO damaged SELECT serial FROM recordings WHERE serial = ?";
+
 bool damage_check(struct store *store, uint64_t serial, bool *is_damaged, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer profile = {0};
@@ -39,12 +42,14 @@ bool damage_note(struct store *store, const serial_list *recordings, const seria
     if (!store_begin_writing(store, error)) {
         return false;
     }
-    bool noted = run_for_each(store,
-                              "INSERT OR IGNORE INTO damaged SELECT serial FROM recordings"
-                              " WHERE serial = ?",
-                              recordings, error) &&
+    bool noted = run_for_each(store, mark_as_damaged, recordings, error) &&
                  run_for_each(store, "DELETE FROM rollups WHERE rollup = ?", rollups, error);
     return store_end(store, noted, error);
+}
+
+bool damage_mark(struct store *store, uint64_t serial, struct error *error)
+{
+    return run_for_each(store, mark_as_damaged, &(serial_list){&serial, 1, 1}, error);
 }
 
 bool damage_mend(struct store *store, uint64_t serial, struct blob profile, struct error *error)
@@ -57,6 +62,9 @@ bool damage_mend(struct store *store, uint64_t serial, struct blob profile, stru
     statement_bind_blob(&replace, profile.bytes, profile.size);
     return statement_run(&replace, error) &&
            run_for_each(store, "DELETE FROM damaged WHERE serial = ?", &mended, error) &&
+           run_for_each(store,
+                        "INSERT OR IGNORE INTO archive_queue SELECT ?, unixepoch() FROM archive",
+                        &mended, error) &&
            run_for_each(store,
                         "UPDATE recordings SET sharing_rollup = max(sharing_rollup, 0),"
                         " full_rollup = max(full_rollup, 0) WHERE serial = ?",

@@ -14,6 +14,19 @@ bool history_extend(struct store *store, struct run run, struct error *error)
     return statement_run(&insert, error);
 }
 
+bool history_adopt(struct store *store, const run_list *runs, struct error *error)
+{
+    bool extended = true;
+
+    if (!store_begin_writing(store, error)) {
+        return false;
+    }
+    for (size_t i = 0; extended && i < runs->count; i++) {
+        extended = history_extend(store, runs->items[i], error);
+    }
+    return store_end(store, extended, error);
+}
+
 bool history_read(struct store *store, run_list *runs, struct error *error)
 {
     uint64_t has_table;

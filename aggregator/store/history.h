@@ -12,6 +12,9 @@
 /* The store accounts for this run up to its serial. Part of the caller's write transaction. */
 MUST_CHECK bool history_extend(struct store *store, struct run run, struct error *error);
 
+/* The same for several, in a transaction of its own. */
+MUST_CHECK bool history_adopt(struct store *store, const run_list *runs, struct error *error);
+
 /* Appends every run. A backup by a hitmap that kept no history has none. */
 MUST_CHECK bool history_read(struct store *store, run_list *runs, struct error *error);
 

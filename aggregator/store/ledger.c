@@ -66,19 +66,26 @@ static bool insert_recording(struct store *store, const struct arrival *arrival,
     return statement_run(&row, error) && statement_run(&profile, error);
 }
 
-/* `held` has serial 0 if the shard does not have the recording. */
-static bool find_held(struct store *store, struct fingerprint id, struct stored_copy *held,
-                      uint64_t *filed_ns, struct error *error)
-{
-    AUTO_STATEMENT struct statement query =
-        statement_prepare(store, "SELECT " COPY_COLUMNS
-                                 ", filed_ns FROM recordings WHERE id_high = ? AND id_low = ?");
+/* The shard's copy of a recording. Its serial is 0 if there is none. */
+struct held_copy {
+    struct stored_copy copy;
+    uint64_t filed_ns;
+    bool is_pieced_together;
+};
 
-    *held = (struct stored_copy){0};
+static bool find_held(struct store *store, struct fingerprint id, struct held_copy *held,
+                      struct error *error)
+{
+    AUTO_STATEMENT struct statement query = statement_prepare(
+        store, "SELECT " COPY_COLUMNS ", filed_ns,"
+               " host = '" LEDGER_UNKNOWN_HOST "' OR (digest_high = 0 AND digest_low = 0)"
+               " FROM recordings WHERE id_high = ? AND id_low = ?");
+
+    *held = (struct held_copy){0};
     bind_fingerprint(&query, id);
     if (statement_next(&query)) {
-        *held = read_copy(&query);
-        *filed_ns = statement_number(&query, AFTER_COPY);
+        *held = (struct held_copy){read_copy(&query), statement_number(&query, AFTER_COPY),
+                                   statement_number(&query, AFTER_COPY + 1) != 0};
     }
     return statement_check(&query, error);
 }
@@ -91,9 +98,8 @@ static enum filing judge_against_held(const struct arrival *arrival, const struc
         .replaces = arrival->replaces,
     };
 
-    /* An entry that a repair pieced together has no digest, and gives way to any copy. */
-    if (held->digest.high == 0 && held->digest.low == 0) {
-        return FILING_STORED;
+    if (arrival->profile.size == 0) {
+        return FILING_DUPLICATE;
     }
     if (arrival->adopted) {
         return stored_copy_precedence(&offered, held) < 0 ? FILING_STORED : FILING_DUPLICATE;
@@ -111,7 +117,8 @@ static bool mend_if_damaged(struct store *store, const struct arrival *arrival,
 {
     bool is_damaged;
 
-    if (fingerprint_compare(arrival->info->digest, held->digest) != 0) {
+    if (fingerprint_compare(arrival->info->digest, held->digest) != 0 ||
+        arrival->profile.size == 0) {
         return true;
     }
     if (!damage_check(store, held->serial, &is_damaged, error)) {
@@ -124,27 +131,26 @@ static bool mend_if_damaged(struct store *store, const struct arrival *arrival,
 bool ledger_add(struct store *store, const struct arrival *arrival, struct receipt *receipt,
                 struct error *error)
 {
-    struct stored_copy held;
+    struct held_copy held;
     uint64_t draining;
 
-    *receipt = (struct receipt){.filing = FILING_STORED};
-    if (!find_held(store, arrival->info->id, &held, &receipt->filed_ns, error) ||
+    if (!find_held(store, arrival->info->id, &held, error) ||
         !store_number(store, "SELECT draining FROM state", &draining, error)) {
         return false;
     }
-    if (held.serial) {
-        receipt->filing = judge_against_held(arrival, &held);
+    *receipt = (struct receipt){FILING_STORED, held.filed_ns, held.copy.serial};
+    if (held.copy.serial && !held.is_pieced_together) {
+        receipt->filing = judge_against_held(arrival, &held.copy);
     }
-    if (receipt->filing == FILING_STORED && draining) {
+    if (receipt->filing == FILING_STORED && draining && !arrival->from_archive) {
         receipt->filing = FILING_DRAINING;
     }
     if (receipt->filing != FILING_STORED) {
-        receipt->serial = held.serial;
         return receipt->filing != FILING_DUPLICATE ||
-               mend_if_damaged(store, arrival, &held, receipt, error);
+               mend_if_damaged(store, arrival, &held.copy, receipt, error);
     }
     receipt->filed_ns = arrival_filed_ns(arrival);
-    if ((held.serial && !delete_recording(store, held.serial, error)) ||
+    if ((held.copy.serial && !delete_recording(store, held.copy.serial, error)) ||
         !insert_recording(store, arrival, error)) {
         return false;
     }
@@ -155,15 +161,15 @@ bool ledger_add(struct store *store, const struct arrival *arrival, struct recei
 /* By precedence, or two replacements that cross on different shards would delete each other. */
 bool ledger_supersede(struct store *store, const struct stored_copy *elsewhere, struct error *error)
 {
-    struct stored_copy held;
-    uint64_t filed_ns;
+    struct held_copy held;
+    const struct stored_copy *own = &held.copy;
 
-    if (!find_held(store, elsewhere->id, &held, &filed_ns, error)) {
+    if (!find_held(store, elsewhere->id, &held, error)) {
         return false;
     }
-    bool loses = held.serial && fingerprint_compare(held.digest, elsewhere->digest) != 0 &&
-                 stored_copy_precedence(elsewhere, &held) < 0;
-    return !loses || delete_recording(store, held.serial, error);
+    bool loses = own->serial && fingerprint_compare(own->digest, elsewhere->digest) != 0 &&
+                 stored_copy_precedence(elsewhere, own) < 0;
+    return !loses || delete_recording(store, own->serial, error);
 }
 
 bool ledger_set_draining(struct store *store, bool draining, struct error *error)
@@ -241,8 +247,7 @@ bool ledger_count(struct store *store, struct ledger_totals *totals, struct erro
     AUTO_STATEMENT struct statement query = statement_prepare(
         store, "SELECT (SELECT count(*) FROM recordings), (SELECT count(*) FROM rollups),"
                " (SELECT count(*) FROM recordings WHERE sharing_rollup = 0),"
-               " (SELECT count(*) FROM recordings WHERE sharing_rollup = -1 OR full_rollup = -1"
-               "  OR serial IN (SELECT serial FROM damaged)),"
+               " (SELECT count(*) FROM recordings WHERE " DAMAGE_IS_KNOWN "),"
                " (SELECT count(*) FROM recordings WHERE sharing_rollup = -2),"
                " (SELECT draining FROM state),"
                " (SELECT count(*) FROM recordings WHERE filed_ns > ?)");
@@ -258,7 +263,8 @@ bool ledger_count(struct store *store, struct ledger_totals *totals, struct erro
         totals->draining = statement_number(&query, 5) != 0;
         totals->from_the_future = statement_number(&query, 6);
     }
-    return statement_check(&query, error);
+    return statement_check(&query, error) &&
+           archive_queue_measure(store, &totals->archive_lag, error);
 }
 
 bool ledger_hosts(struct store *store, struct arena *arena, host_summary_list *hosts,

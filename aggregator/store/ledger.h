@@ -2,20 +2,24 @@
 #ifndef AGGREGATOR_STORE_LEDGER_H
 #define AGGREGATOR_STORE_LEDGER_H
 
+#include "aggregator/store/archive_queue.h"
 #include "aggregator/store/store.h"
 #include "common/cluster/stored_copy.h"
 
 /* A recording that is dated further ahead than this is from the future. */
 #define LEDGER_CLOCK_SLACK_NS (3600 * NS_PER_SECOND)
 
+/* The host of an entry that was pieced together without its profile. Any copy replaces that. */
+#define LEDGER_UNKNOWN_HOST "an unknown host"
+
 /* All borrowed. */
 struct arrival {
     const struct upload_info *info;
-    struct blob profile;
+    struct blob profile; /* empty only if the archive's copy is damaged */
     uint64_t arrived_ns;
     bool replaces;
-    bool
-        adopted; /* from a shard that is being drained: stored_copy_precedence settles a conflict */
+    bool adopted; /* another shard or a backup had it: stored_copy_precedence settles a conflict */
+    bool from_archive; /* the shard's own, which it takes even while it is draining */
 };
 
 /* A recording is filed under its start, or under its arrival if it is undated. */
@@ -76,6 +80,7 @@ struct ledger_totals {
     uint64_t damaged; /* these two as far as has been found */
     uint64_t too_new;
     uint64_t from_the_future;
+    struct archive_lag archive_lag;
     bool draining;
 };
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "aggregator/store/ledger.h"
 #include "aggregator/store/page_reader.h"
 #include "common/cluster/upload_info.h"
 #include "common/util/timestamp.h"
@@ -16,6 +17,7 @@ static const char work_tables[] =
     "  host, filed_ns, labels, arrived_ns);"
     "CREATE TEMP TABLE described (serial INTEGER PRIMARY KEY, id_high, id_low, digest_high,"
     "  digest_low, start_ns, host, labels, dimensions, problem);"
+    "CREATE TEMP TABLE waiting (serial INTEGER PRIMARY KEY, noted);"
     /* A single mention may be the remains of a row of an index, or be of a roll-up. */
     "CREATE TEMP VIEW known AS SELECT serial FROM entries"
     "  UNION ALL SELECT serial FROM mentions WHERE times > 1;";
@@ -61,6 +63,10 @@ static const struct destination destinations[] = {
      " WHERE ?9 > 0"},
     {true, "ttt",
      "INSERT OR IGNORE INTO senders VALUES (CAST(?2 AS TEXT), CAST(?3 AS TEXT), CAST(?4 AS TEXT))"},
+    {false, "it", "INSERT INTO archive VALUES (?2, CAST(?3 AS TEXT))"},
+    {false, "ni", "INSERT OR IGNORE INTO waiting VALUES (?1, ?3)"},
+    {true, "iiiiiiiii",
+     "INSERT OR IGNORE INTO archive_deletions VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"},
 };
 
 /* In falling order of trust; each adds what those before it lack. ?1 is a day, and ?2 now. */
@@ -80,12 +86,14 @@ static const char *const ledger_sources[] = {
     "INSERT OR IGNORE INTO recordings SELECT serial, coalesce(id_high, 0),"
     " iif(coalesce(id_high, 0) IN (0, 1), serial, id_low), 0, 0, coalesce(arrived_ns, ?2), 0,"
     " coalesce(filed_ns, arrived_ns, ?2), coalesce(filed_ns, arrived_ns, ?2) / ?1,"
-    " coalesce(host, 'an unknown host'), coalesce(labels, x''), 0, '', 0, 0"
+    " coalesce(host, '" LEDGER_UNKNOWN_HOST "'), coalesce(labels, x''), 0, '', 0, 0"
     " FROM mentions WHERE times > 1 AND serial > 0",
 };
 
 static const char finishing[] =
     "DELETE FROM profiles WHERE serial NOT IN (SELECT serial FROM recordings);"
+    /* A trigger has queued them all. If the old queue lost rows, the archiver will find that. */
+    "DELETE FROM archive_queue WHERE serial NOT IN (SELECT serial FROM waiting);"
     "UPDATE recordings SET sharing_rollup = -1, full_rollup = -1"
     " WHERE serial NOT IN (SELECT serial FROM profiles);";
 

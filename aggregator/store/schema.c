@@ -78,6 +78,33 @@ static const struct {
      "  DELETE FROM damaged WHERE serial = old.serial;"
      "END;"
      "ALTER TABLE state ADD COLUMN expired_before_ns INTEGER NOT NULL DEFAULT 0;"},
+    /* archive_queue.h explains these. `archive` has a row once the shard has been given one. */
+    {"archive",
+     "CREATE TABLE archive (stage INTEGER NOT NULL, address TEXT NOT NULL);"
+     "CREATE TABLE archive_queue (serial INTEGER PRIMARY KEY, noted INTEGER NOT NULL);"
+     "CREATE TABLE archive_deletions ("
+     "  id_high INTEGER, id_low INTEGER, digest_high INTEGER, digest_low INTEGER,"
+     "  arrived_ns INTEGER, replaces INTEGER, filed_ns INTEGER,"
+     "  noted INTEGER NOT NULL, is_done INTEGER NOT NULL,"
+     "  PRIMARY KEY (id_high, id_low, digest_high, digest_low, arrived_ns, replaces, filed_ns))"
+     "  WITHOUT ROWID;"
+     /* With every column, so that it is a second copy for a repair. */
+     "CREATE INDEX archive_deletions_waiting ON archive_deletions (id_high, id_low, digest_high,"
+     "  digest_low, arrived_ns, replaces, filed_ns, noted, is_done) WHERE is_done = 0;"
+     "CREATE TRIGGER archive_added AFTER INSERT ON recordings"
+     " WHEN EXISTS (SELECT 1 FROM archive) BEGIN"
+     "  INSERT INTO archive_queue VALUES (new.serial, unixepoch());"
+     "  DELETE FROM archive_deletions"
+     "  WHERE (id_high, id_low, digest_high, digest_low, arrived_ns, replaces, filed_ns) ="
+     "   (new.id_high, new.id_low, new.digest_high, new.digest_low, new.arrived_ns, new.replaces,"
+     "    new.filed_ns);"
+     "END;"
+     "CREATE TRIGGER archive_deleted AFTER DELETE ON recordings"
+     " WHEN EXISTS (SELECT 1 FROM archive) BEGIN"
+     "  DELETE FROM archive_queue WHERE serial = old.serial;"
+     "  INSERT OR REPLACE INTO archive_deletions VALUES (old.id_high, old.id_low, old.digest_high,"
+     "   old.digest_low, old.arrived_ns, old.replaces, old.filed_ns, unixepoch(), 0);"
+     "END;"},
 };
 
 static bool has_object(struct store *store, const char *name, bool *has, struct error *error)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -184,6 +185,19 @@ bool store_measure(struct store *store, struct store_space *space, struct error 
     bool is_measured = disk.f_blocks > 0; /* some file systems report no size at all */
     space->room_bytes = is_measured ? usable - min_u64(usable, reserved) : UINT64_MAX;
     return true;
+}
+
+/* The log holds a second copy until it is checkpointed. */
+bool store_check_room(struct store *store, uint64_t bytes, struct error *error)
+{
+    struct store_space space;
+
+    if (!store_measure(store, &space, error)) {
+        return false;
+    }
+    return space.room_bytes >= 2 * bytes ||
+           failure(error, "%s: the disk is full, but for %" PRIu64 " KiB that are kept in reserve",
+                   buffer_text(&store->path), space.free_bytes / 1024);
 }
 
 bool store_shrink(struct store *store, struct error *error)

@@ -66,6 +66,9 @@ struct store_space {
 
 MUST_CHECK bool store_measure(struct store *store, struct store_space *space, struct error *error);
 
+/* Fails if the disk has no room for a profile of this size. */
+MUST_CHECK bool store_check_room(struct store *store, uint64_t bytes, struct error *error);
+
 /* Gives the pages of deleted rows back to the file system, a few at a time. */
 MUST_CHECK bool store_shrink(struct store *store, struct error *error);
 

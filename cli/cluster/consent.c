@@ -44,6 +44,10 @@ static int run_for_shard(const struct command *command, consent_action *act, int
                      told ? "is too old for this: upgrade it" : "needs an admin key for this");
         return EXIT_FAILED;
     }
+    if (told->refilling) {
+        command_warn("shard %u has yet to refill from its archive", shard->number);
+        return EXIT_FAILED;
+    }
     return act(&status, member);
 }
 

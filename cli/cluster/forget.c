@@ -60,6 +60,7 @@ static int report(const struct survey *survey, bool dry_run)
 {
     const char *verb = dry_run ? "would forget" : "forgot";
     uint64_t total = 0;
+    bool is_partial = survey_down_count(survey) > 0;
 
     for (size_t i = 0; i < survey->count; i++) {
         const struct survey_member *member = &survey->members[i];
@@ -74,11 +75,16 @@ static int report(const struct survey *survey, bool dry_run)
                          text_plural(forgotten->recordings), forgotten->hosts,
                          text_plural(forgotten->hosts));
         }
+        if (forgotten && forgotten->unfinished) {
+            command_warn("shard %u: %s; run this again until it exits with 0",
+                         member->shard->number, forgotten->unfinished);
+            is_partial = true;
+        }
     }
     if (total == 0) {
         (void)printf("No recording matches.\n");
     }
-    return survey_down_count(survey) > 0 ? EXIT_PARTIAL : EXIT_DONE;
+    return is_partial ? EXIT_PARTIAL : EXIT_DONE;
 }
 
 static int run(int argc, char **argv)
@@ -115,7 +121,8 @@ const struct command cluster_forget_command = {
     .deletes = true,
     .summary = "delete the recordings of a bad host, or one recording",
     .usage = "--cluster admin.conf (--host GLOB | --recording ID) [OPTION]...",
-    .description = "Deletes recordings from every shard, for good. It needs an admin key.\n"
+    .description = "Deletes recordings from every shard and its archive, for good. It needs an\n"
+                   "admin key.\n"
                    "'hitmap cluster status --host GLOB' lists a host's recordings and their ids.",
     .examples = "hitmap cluster forget --cluster conf/admin.conf --host web-17 --dry-run\n"
                 "hitmap cluster forget --cluster conf/admin.conf --recording 3fa81c09",

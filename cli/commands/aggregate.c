@@ -26,6 +26,8 @@ struct aggregate_options {
 static const struct option_spec specs[] = {
     {0, "cluster", "FILE", OPTION_TEXT, FIELD(shard.config_path), "this shard's config"},
     {0, "data", "DIR", OPTION_TEXT, FIELD(shard.folder), "where its store is, or is to be made"},
+    {0, "archive", "PLACE", OPTION_TEXT, FIELD(shard.archive),
+     "keep each profile in this folder or s3://BUCKET/PREFIX\ntoo, and refill from there"},
     {0, "retain", "DURATION", OPTION_TEXT, FIELD(retain),
      "delete recordings older than this, such as 30d (keep all)"},
     {0, "listen", "ENDPOINT", OPTION_TEXT, FIELD(shard.listen),
@@ -158,7 +160,8 @@ const struct command aggregate_command = {
     .summary = "run one shard of a cluster",
     .usage = "--cluster DIR/shard-N.conf --data DIR [OPTION]...",
     .description = "Stores the profiles that collectors send, and merges them for reports. It\n"
-                   "follows changes to the keys in its config, and stops cleanly on SIGTERM.",
+                   "follows changes to the keys in its config, and stops cleanly on SIGTERM.\n"
+                   "For S3 it reads the usual AWS variables, or ~/.aws/credentials.",
     .examples = "hitmap aggregate --cluster conf/shard-0.conf --data /var/lib/hitmap\n"
                 "hitmap aggregate --cluster shard-1.conf --data data --retain 30d --metrics :9470",
     .run = run,

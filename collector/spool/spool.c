@@ -15,7 +15,6 @@
 #define PIN_MARK ".shard-"
 #define PLAIN_ENDING ".hitmap"
 #define REPLACE_ENDING ".replace.hitmap"
-#define PARTIAL_PATTERN ".hitmap-*.partial" /* as file_replace names them */
 
 enum {
     HOST_BYTES_IN_NAME = 64
@@ -153,7 +152,7 @@ static void remove_orphans(const struct spool *spool)
         folder = opendir(spool->folder);
     }
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (fnmatch(PARTIAL_PATTERN, entry->d_name, 0) == 0) {
+        if (fnmatch(FILE_PARTIAL_PATTERN, entry->d_name, 0) == 0) {
             (void)unlinkat(dirfd(folder), entry->d_name, 0);
         }
     }

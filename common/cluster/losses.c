@@ -13,6 +13,15 @@ static Wire__History *history_of(const struct survey_member *member)
                : ((const Wire__Status *)message)->history;
 }
 
+static bool says_refilling(const struct survey_member *member)
+{
+    const ProtobufCMessage *message = member->reply.message;
+
+    return message && (message->descriptor == &wire__listing__descriptor
+                           ? ((const Wire__Listing *)message)->refilling
+                           : ((const Wire__Status *)message)->refilling);
+}
+
 bool losses_find(const struct survey *survey, const struct selection *selection,
                  struct losses *losses, struct error *error)
 {
@@ -33,6 +42,7 @@ bool losses_find(const struct survey *survey, const struct selection *selection,
         Wire__History *history = history_of(&survey->members[i]);
 
         losses->witnesses.members[i].is_left_out = !history;
+        losses->is_refilling[i] = says_refilling(&survey->members[i]);
         if (history) {
             numbers[request.n_shards++] = survey->members[i].shard->number;
             histories[request.n_histories++] = history;
@@ -85,26 +95,42 @@ bool losses_list_runs(const struct losses *losses, uint32_t shard, run_list *run
     return true;
 }
 
+static bool add_gap(const struct losses *losses, uint32_t shard, bool is_refilling,
+                    struct gaps *gaps, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer names = {0};
+    bool has_lost = losses_include(losses, shard);
+
+    if (has_lost) {
+        buffer_append_text(&names, "; ");
+        missing_hosts_name(&losses->hosts, shard, &names);
+    }
+    if (!buffer_check(&names, error)) {
+        return false;
+    }
+    if (is_refilling) {
+        return gaps_add(gaps, error,
+                        "shard %u may lack recordings until it has refilled from its archive%s",
+                        shard, buffer_text(&names));
+    }
+    return !has_lost ||
+           gaps_add(gaps, error,
+                    "shard %u has lost recordings, since its store was emptied or rolled back: "
+                    "restore a backup, or run 'hitmap cluster accept-loss %u'%s",
+                    shard, shard, buffer_text(&names));
+}
+
 bool losses_add_gaps(const struct losses *losses, struct gaps *gaps, struct error *error)
 {
     for (size_t i = 0; i < losses->witnesses.count; i++) {
         const struct survey_member *member = &losses->witnesses.members[i];
-        CLEANUP(buffer_release) struct buffer names = {0};
 
         if (member->down &&
             !gaps_add(gaps, error, "%s; so what other shards have lost is not known",
                       member->error.message)) {
             return false;
         }
-        if (!losses_include(losses, member->shard->number)) {
-            continue;
-        }
-        missing_hosts_name(&losses->hosts, member->shard->number, &names);
-        if (!buffer_check(&names, error) ||
-            !gaps_add(gaps, error,
-                      "shard %u has lost recordings, since its store was emptied or rolled back: "
-                      "restore a backup, or run 'hitmap cluster accept-loss %u'; %s",
-                      member->shard->number, member->shard->number, buffer_text(&names))) {
+        if (!add_gap(losses, member->shard->number, losses->is_refilling[i], gaps, error)) {
             return false;
         }
     }

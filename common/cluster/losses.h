@@ -11,7 +11,8 @@
 /* Starts zeroed. */
 struct losses {
     struct missing_hosts hosts;
-    struct survey witnesses; /* its replies have the receipts that are not covered */
+    struct survey witnesses;        /* its replies have the receipts that are not covered */
+    bool is_refilling[SHARD_LIMIT]; /* by place in the config */
 };
 
 /* The replies of `survey` are Wire__Listing or Wire__Status. Release the losses in either case. */
@@ -27,7 +28,8 @@ bool losses_include(const struct losses *losses, uint32_t shard);
 MUST_CHECK bool losses_list_runs(const struct losses *losses, uint32_t shard, run_list *runs,
                                  struct error *error);
 
-/* Adds a gap for each shard with a loss, naming its hosts, and for each that failed to compare. */
+/* Adds a gap for each shard with a loss or a refill, naming its hosts, and for each that failed to
+ * compare. */
 MUST_CHECK bool losses_add_gaps(const struct losses *losses, struct gaps *gaps,
                                 struct error *error);
 

@@ -17,11 +17,13 @@ MUST_CHECK bool file_read_descriptor(int descriptor, const char *name, size_t li
 /* Writes every byte, retrying short writes. On false, errno says why. */
 MUST_CHECK bool file_write_all(int descriptor, const void *bytes, size_t size);
 
+#define FILE_PARTIAL_PATTERN ".hitmap-*.partial"
+
 /*
  * Makes `path` hold these bytes, whole and durably, or leaves it as it was. `mode` is subject to
  * the umask. A device or pipe, such as /dev/stdout, is written to rather than replaced.
  *
- * Only SIGKILL, or a signal that another thread takes, can leave a .hitmap-*.partial beside it.
+ * Only SIGKILL, or a signal that another thread takes, can leave a file of that name beside it.
  * Where the file system has O_TMPFILE, that takes an existing `path`, and what is left is whole.
  */
 MUST_CHECK bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,

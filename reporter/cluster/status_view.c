@@ -11,6 +11,8 @@ static const struct table_column shard_columns[] = {
     {.title = "Recordings", .key = "recordings"},
     {.key = "rollups"},
     {.key = "awaiting_rollup"},
+    {.title = "Unarchived", .key = "awaiting_archive"},
+    {.key = "awaiting_archive_since"},
     {.title = "Size", .key = "store_bytes"},
     {.title = "Disk free", .key = "free_bytes"},
     {.title = "Up for", .key = "uptime_seconds"},
@@ -71,6 +73,9 @@ static const char *shard_state(const struct survey_member *member, bool has_lost
     if (member->down) {
         return member->outcome == OUTCOME_DENIED ? "denied" : "down";
     }
+    if (status && status->refilling) {
+        return "refilling";
+    }
     if (has_lost) {
         return "lost data";
     }
@@ -94,6 +99,11 @@ static void add_shard_row(struct document *document, struct table *table,
         status ? value_count(status->recordings) : unknown,
         status ? value_count(status->rollups) : unknown,
         status ? value_count(status->awaiting_rollup) : unknown,
+        status && status->has_awaiting_archive ? value_count(status->awaiting_archive)
+                                               : value_absent(),
+        status && status->has_awaiting_archive_since_ns
+            ? document_time(document, status->awaiting_archive_since_ns)
+            : value_absent(),
         status ? size_value(document, status->store_bytes) : unknown,
         status ? size_value(document, status->free_bytes) : unknown,
         status ? uptime_value(document, status->uptime_ns) : unknown,
