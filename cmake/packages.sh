@@ -10,7 +10,7 @@ build_packages=(
 )
 
 test_packages=(
-    libcmocka-dev python3-pytest git tmux zstd xz-utils bzip2 g++ clang lld dwz
+    libcmocka-dev python3-pytest curl git tmux zstd xz-utils bzip2 g++ clang lld dwz
     chromium chromium-driver fonts-dejavu-core iproute2 parallel systemd dpkg-dev file man-db
     protobuf-compiler python3-protobuf python3-zstandard python3-xxhash default-jdk-headless
 )

@@ -7,6 +7,7 @@
 """
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -150,6 +151,17 @@ class Cluster:
             _, process = self.processes.popitem()
             process.kill()
             process.wait()
+
+    def wipe(self, number=0, *options):
+        """As when a shard's machine dies, and comes back with a new disk."""
+        self.kill(number)
+        shutil.rmtree(self.data(number))
+        self.start(number, *options)
+
+    def wait_for_archive(self):
+        """Until every shard has refilled, and all that it has acknowledged is safe."""
+        wait_for(lambda: all(shard["state"] != "refilling" and shard["awaiting_archive"] == 0
+                             for shard in self.status(status=(0, 3))["shards"]), "the archive")
 
     def add_shard(self, number):
         hitmap("cluster", "add-shard", self.configs, self.endpoint(number))
