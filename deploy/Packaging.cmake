@@ -25,8 +25,9 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Finds false sharing in the perf recordings of many hosts, names the fields
 involved, and merges memory and CPU profiles into one report.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# Only hosts that record need perf, and libdebuginfod is loaded only if DEBUGINFOD_URLS is set.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "linux-perf, libdebuginfod1")
+# Only hosts that record need perf. libdebuginfod is loaded only if DEBUGINFOD_URLS is set, and
+# libcurl only for an archive in S3.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "linux-perf, libdebuginfod1, libcurl4, ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, parallel")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${deploy}/debian/postinst ${deploy}/debian/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

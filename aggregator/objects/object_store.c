@@ -21,7 +21,8 @@ bool object_store_open(const char *location, const char *subfolder,
         return failure_usage(error, "it takes a folder or " S3_SCHEME "BUCKET/PREFIX; a server's "
                                     "address goes in AWS_ENDPOINT_URL");
     }
-    buffer_append(&address, location, location[length - 1] == '/' ? length - 1 : length);
+    bool ends_in_slash = location[length - 1] == '/' && strcmp(location, S3_SCHEME) != 0;
+    buffer_append(&address, location, ends_in_slash ? length - 1 : length);
     buffer_printf(&address, "/%s", subfolder);
     if (!buffer_check(&address, error) ||
         !(is_bucket ? s3_store_open(buffer_text(&address), give_up_ns, store, error)

@@ -176,16 +176,18 @@ static bool check_path(const char *path, struct error *error)
 bool s3_store_open(const char *address, const atomic_uint_fast64_t *give_up_ns,
                    struct object_store **store, struct error *error)
 {
-    AUTO_FREE struct s3_store *opened = calloc(1, sizeof(*opened));
+    struct s3_client *client;
 
-    if (!opened) {
-        return failure_memory(error);
-    }
     if (!check_path(address + strlen(S3_SCHEME), error) ||
-        !s3_client_open(give_up_ns, &opened->client, error)) {
+        !s3_client_open(give_up_ns, &client, error)) {
         return false;
     }
-    opened->objects = (struct object_store){prepare, list, transfer_object, destroy, {0}};
-    *store = &TAKE(opened)->objects;
+    struct s3_store *opened = malloc(sizeof(*opened));
+    if (!opened) {
+        s3_client_close(client);
+        return failure_memory(error);
+    }
+    *opened = (struct s3_store){{prepare, list, transfer_object, destroy, {0}}, client};
+    *store = &opened->objects;
     return true;
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "aggregator/server/archive_link.h"
 #include "common/cluster/backoff.h"
@@ -148,7 +147,7 @@ static void *keep_in_step(void *argument)
 bool archiver_open(struct shard_state *state, const struct shard_address *self,
                    struct archiver **archiver, struct error *error)
 {
-    AUTO_FREE struct archiver *opened = calloc(1, sizeof(*opened));
+    struct archiver *opened = calloc(1, sizeof(*opened));
     char subfolder[sizeof("shard-4294967295")];
 
     if (!opened) {
@@ -161,10 +160,11 @@ bool archiver_open(struct shard_state *state, const struct shard_address *self,
     (void)snprintf(subfolder, sizeof(subfolder), "shard-%u", self->number);
     if (!object_store_open(state->options.archive, subfolder, &opened->link.give_up_ns,
                            &opened->link.objects, error)) {
+        free(opened);
         return failure_within(error, "--archive");
     }
     meter_set(state, METER_REFILLING, 1); /* until the store says otherwise, nothing expires */
-    *archiver = TAKE(opened);
+    *archiver = opened;
     return true;
 }
 

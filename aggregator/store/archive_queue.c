@@ -8,7 +8,8 @@
 /* Both the ledger and the deletions have these, which make an object's name. */
 #define NAME_COLUMNS "id_high, id_low, digest_high, digest_low, arrived_ns, replaces, filed_ns"
 #define HAS_NAME "(" NAME_COLUMNS ") = (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
-#define ENQUEUE "INSERT OR IGNORE INTO archive_queue SELECT serial, unixepoch() FROM recordings"
+#define ENQUEUE \
+    "INSERT OR IGNORE INTO archive_queue SELECT serial, " SQL_UNIX_TIME " FROM recordings"
 
 enum {
     AFTER_NAME = 7
@@ -166,12 +167,12 @@ static bool compare_deletions(struct store *store, archived_copy_list *listed, s
     return sort_rows(store, "SELECT " NAME_COLUMNS ", is_done FROM archive_deletions", listed,
                      &rows, error) &&
            commit_for_names(store,
-                            "UPDATE archive_deletions SET is_done = 0, noted = unixepoch()"
+                            "UPDATE archive_deletions SET is_done = 0, noted = " SQL_UNIX_TIME
                             " WHERE " HAS_NAME,
                             &rows.present_and_flagged, error) &&
            commit_sql(store,
                       "DELETE FROM archive_deletions WHERE is_done"
-                      " AND noted < unixepoch('now', '-1 day')",
+                      " AND noted < " SQL_UNIX_TIME " - 86400",
                       error);
 }
 
@@ -263,9 +264,10 @@ bool archive_queue_next_deletions(struct store *store, size_t limit, archived_co
 bool archive_queue_finish_deletions(struct store *store, const archived_copy_list *copies,
                                     struct error *error)
 {
-    return commit_for_names(
-        store, "UPDATE archive_deletions SET is_done = 1, noted = unixepoch() WHERE " HAS_NAME,
-        copies, error);
+    return commit_for_names(store,
+                            "UPDATE archive_deletions SET is_done = 1, noted = " SQL_UNIX_TIME
+                            " WHERE " HAS_NAME,
+                            copies, error);
 }
 
 bool archive_queue_is_deleted(struct store *store, const struct archived_copy *fetched,
@@ -283,8 +285,9 @@ bool archive_queue_drop_if_unused(struct store *store, const struct archived_cop
                                   struct error *error)
 {
     AUTO_STATEMENT struct statement insert = statement_prepare(
-        store, "INSERT OR IGNORE INTO archive_deletions SELECT ?, ?, ?, ?, ?, ?, ?, unixepoch(), 0"
-               " WHERE NOT EXISTS (SELECT 1 FROM recordings WHERE " HAS_NAME ")");
+        store,
+        "INSERT OR IGNORE INTO archive_deletions SELECT ?, ?, ?, ?, ?, ?, ?, " SQL_UNIX_TIME ", 0"
+        " WHERE NOT EXISTS (SELECT 1 FROM recordings WHERE " HAS_NAME ")");
 
     bind_name(&insert, fetched);
     return statement_run(&insert, error);

@@ -35,7 +35,7 @@ MUST_CHECK bool archive_queue_compare(struct store *store, archived_copy_list *l
 /* Queues the recordings that are damaged, for which the archive may have a sound copy. */
 MUST_CHECK bool archive_queue_add_damaged(struct store *store, struct error *error);
 
-/* Appends the first recordings that wait, and marks them as done in a transaction of its own. */
+/* One appends the first recordings that wait; the other takes them off the queue, and commits. */
 MUST_CHECK bool archive_queue_next_copies(struct store *store, size_t limit,
                                           archived_copy_list *copies, struct error *error);
 MUST_CHECK bool archive_queue_finish_copies(struct store *store, const archived_copy_list *copies,

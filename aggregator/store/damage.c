@@ -63,7 +63,8 @@ bool damage_mend(struct store *store, uint64_t serial, struct blob profile, stru
     return statement_run(&replace, error) &&
            run_for_each(store, "DELETE FROM damaged WHERE serial = ?", &mended, error) &&
            run_for_each(store,
-                        "INSERT OR IGNORE INTO archive_queue SELECT ?, unixepoch() FROM archive",
+                        "INSERT OR IGNORE INTO archive_queue SELECT ?, " SQL_UNIX_TIME
+                        " FROM archive",
                         &mended, error) &&
            run_for_each(store,
                         "UPDATE recordings SET sharing_rollup = max(sharing_rollup, 0),"

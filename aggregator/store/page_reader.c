@@ -272,7 +272,8 @@ static bool visit_cell(struct page_reader *reader, size_t offset, bool in_index,
     const uint8_t *start = cursor_bytes(&cell, on_page);
     uint64_t next = on_page < size ? cursor_u32(&cell) : 0;
 
-    if (cell.overrun || size == 0 || size > ROW_LIMIT_BYTES) {
+    if (cell.overrun || size == 0 ||
+        size > min_u64(ROW_LIMIT_BYTES, reader->page_count * STORE_PAGE_BYTES)) {
         return true;
     }
     buffer_truncate(&reader->payload, 0);

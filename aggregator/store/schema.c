@@ -93,7 +93,7 @@ static const struct {
      "  digest_low, arrived_ns, replaces, filed_ns, noted, is_done) WHERE is_done = 0;"
      "CREATE TRIGGER archive_added AFTER INSERT ON recordings"
      " WHEN EXISTS (SELECT 1 FROM archive) BEGIN"
-     "  INSERT INTO archive_queue VALUES (new.serial, unixepoch());"
+     "  INSERT INTO archive_queue VALUES (new.serial, " SQL_UNIX_TIME ");"
      "  DELETE FROM archive_deletions"
      "  WHERE (id_high, id_low, digest_high, digest_low, arrived_ns, replaces, filed_ns) ="
      "   (new.id_high, new.id_low, new.digest_high, new.digest_low, new.arrived_ns, new.replaces,"
@@ -103,7 +103,7 @@ static const struct {
      " WHEN EXISTS (SELECT 1 FROM archive) BEGIN"
      "  DELETE FROM archive_queue WHERE serial = old.serial;"
      "  INSERT OR REPLACE INTO archive_deletions VALUES (old.id_high, old.id_low, old.digest_high,"
-     "   old.digest_low, old.arrived_ns, old.replaces, old.filed_ns, unixepoch(), 0);"
+     "   old.digest_low, old.arrived_ns, old.replaces, old.filed_ns, " SQL_UNIX_TIME ", 0);"
      "END;"},
 };
 

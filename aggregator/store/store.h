@@ -15,6 +15,7 @@
 
 #define STORE_FILE_NAME "shard.db"
 #define STORE_PAGE_BYTES 16384
+#define SQL_UNIX_TIME "CAST(strftime('%s', 'now') AS INTEGER)"
 
 /* Starts zeroed. */
 struct store {

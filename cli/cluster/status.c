@@ -100,7 +100,7 @@ const struct command cluster_status_command = {
     .description =
         "Shows each shard, and the hosts that have gone quiet, cannot sample, or are on\n"
         "a shard that is down. The exit status is 0 if every shard answers, 3 if some\n"
-        "do or one has lost recordings, and 1 if none does. With a shard's own config it\n"
+        "do or one lacks recordings, and 1 if none does. With a shard's own config it\n"
         "probes that shard alone.",
     .examples = "hitmap cluster status --cluster conf/reporter.conf\n"
                 "hitmap cluster status --cluster conf/reporter.conf --host 'web-1*'",

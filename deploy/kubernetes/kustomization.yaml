@@ -8,6 +8,7 @@ resources:
   - agents.yaml
   - nightly.yaml
   - network-policy.yaml
+# components: [archive]
 images:
   # Point this at your build of deploy/Containerfile.
   - name: hitmap

@@ -7,7 +7,8 @@ from contextlib import closing, contextmanager
 import pytest
 
 from cluster import DAY, Cluster, wait_for, write_fleet, write_recording
-from harness import hitmap, hitmap_json
+from harness import HITMAP, hitmap, hitmap_json, run
+from s3_server import s3_launcher
 from test_cluster_damage import query, zero, zero_leaf
 
 NOW = int(time.time())
@@ -233,7 +234,7 @@ def test_another_clusters_archive_is_left_alone_until_it_is_handed_over(tmp_path
                                    "s3:///prefix", "s3://bucket/a b", "s3://bucket/../other", "s3://key:secret@bucket"])
 def test_a_mistyped_place_is_refused(tmp_path, place):
     cluster = Cluster(tmp_path, start=False)
-    refused = hitmap("aggregate", "--cluster", cluster.configs / "shard-0.conf", "--data", cluster.data(),
-                     "--archive", place, status=2, cwd=tmp_path)
+    refused = run(*s3_launcher(f"http://{cluster.address}:1"), HITMAP, "aggregate", "--archive", place,
+                  "--cluster", cluster.configs / "shard-0.conf", "--data", cluster.data(), status=2, cwd=tmp_path)
     assert "BUCKET/PREFIX" in refused.stderr and "secret" not in refused.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["conf"]

@@ -216,6 +216,9 @@ def test_a_wrong_listing_never_passes_for_an_empty_archive(tmp_path, status, bod
 
         do_GET = do_PUT = answer
 
+        def log_message(self, *_):
+            pass
+
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as wrong:
         threading.Thread(target=wrong.serve_forever, args=(0.02,), daemon=True).start()
         launcher = s3_launcher("http://%s:%d" % wrong.server_address, AWS_SESSION_TOKEN="the-token")
