@@ -5,6 +5,7 @@
 
 #include "collector/collect/recording_rows.h"
 #include "collector/collect/scan.h"
+#include "collector/collect/service_rows.h"
 #include "collector/sharing/explain.h"
 
 struct collector {
@@ -44,6 +45,7 @@ static void collection_release(struct collection *collection)
     }
     free(collection->workers);
     row_set_release(&collection->blocks);
+    free(collection->periods);
     filter_release(&collection->filter);
     resolver_free(collection->resolver);
 }
@@ -98,7 +100,7 @@ static bool unite_profiles(struct collection *collection, struct profile **profi
         }
         worker_release(&collection->workers[i]);
     }
-    if (!profile_finish(first->profile, error)) {
+    if (!service_rows_finish(first->profile, error) || !profile_finish(first->profile, error)) {
         return false;
     }
     *profile = TAKE(first->profile);

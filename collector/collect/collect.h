@@ -20,6 +20,9 @@ struct sample_filter {
     const char *cpus;  /* such as "0-3,8" */
 };
 
+/* The host of a recording that names none. */
+#define COLLECT_UNKNOWN_HOST "unknown"
+
 /* What the user says about a recording. All borrowed. */
 struct recording_stamp {
     const char *host;        /* NULL: the recorded one */

@@ -15,7 +15,7 @@
 #include <stdatomic.h>
 
 #include "collector/collect/collect.h"
-#include "collector/collect/filter.h"
+#include "collector/collect/outliers.h"
 #include "collector/symbols/resolver.h"
 #include "collector/types/types.h"
 
@@ -41,7 +41,12 @@ struct collection {
 
     bool ip_skids; /* a sample's instruction is a neighbour of the access, and says nothing of it */
     bool wants_span[SPAN_COUNT];
-    struct row_set blocks; /* struct block: the contended ones, once the scan is over */
+
+    /* Once the scan is over */
+    struct row_set blocks;        /* struct block: the contended ones */
+    struct time_range times;      /* of the samples, but for a wild one */
+    struct usual_period *periods; /* owned: for each event */
+    uint64_t timer_period_ns;     /* the mean; 0 if no timer ran */
 
     atomic_size_t steps_done;
     size_t step_count;
@@ -50,6 +55,25 @@ struct collection {
 static inline bool collection_wants_lines(const struct collection *collection)
 {
     return collection->wants_span[SPAN_SINGLE] || collection->wants_span[SPAN_DOUBLE];
+}
+
+/* What a sample weighs in a line's cost. */
+static inline uint64_t collection_period_of(const struct collection *collection,
+                                            const struct sample *sample)
+{
+    struct usual_period usual = collection->periods[sample->event];
+
+    return (sample->period > usual.limit ? usual.mean : sample->period) *
+           collection->info->events[sample->event].period_scale;
+}
+
+/* The CPU time that so many timer samples stand for. */
+static inline uint64_t collection_timer_ns(const struct collection *collection, uint64_t samples)
+{
+    uint64_t time_ns;
+
+    return __builtin_mul_overflow(samples, collection->timer_period_ns, &time_ns) ? UINT64_MAX
+                                                                                  : time_ns;
 }
 
 /* Counts work for the progress bar. A pass over one chunk is one step. */

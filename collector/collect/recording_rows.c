@@ -39,7 +39,7 @@ bool collect_add_recording(struct profile *profile, const struct recording_row *
         stamped.start_ns = stamp->recorded_at_ns;
     }
     if ((stamp && stamp->host && !profile_add_text(profile, stamp->host, &stamped.host, error)) ||
-        (!stamped.host && !profile_add_text(profile, "unknown", &stamped.host, error)) ||
+        (!stamped.host && !profile_add_text(profile, COLLECT_UNKNOWN_HOST, &stamped.host, error)) ||
         !profile_add_row(profile, TABLE_RECORDINGS, &stamped, id, error)) {
         return false;
     }
@@ -137,6 +137,7 @@ bool recording_rows_describe(const struct collection *collection, struct profile
         .line_bytes = info->line_bytes,
         .flags = flags_of(info),
         .lost_records = info->lost_records,
+        .first_sample_hash = info->has_times ? info->first_sample_hash : 0,
     };
     CLEANUP(buffer_release) struct buffer note = {0};
     row_id id;

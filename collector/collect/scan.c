@@ -1,15 +1,16 @@
 #include "collector/collect/scan.h"
 
 #include "collector/collect/hists.h"
+#include "collector/collect/missed_code.h"
 #include "collector/collect/recording_rows.h"
+#include "collector/collect/service_rows.h"
 #include "collector/collect/source_classes.h"
 #include "collector/sharing/blocks.h"
 #include "collector/sharing/inferred.h"
 #include "common/util/parallel.h"
 
 struct event_totals {
-    uint64_t samples;
-    uint64_t period;
+    struct outliers periods; /* one for each sample */
     uint64_t usable;
 };
 
@@ -19,7 +20,8 @@ struct scanner {
     bool wants_hists;
     bool wants_lines;
     bool infers;
-    struct time_range times;
+    bool wants_services;
+    struct outliers times;
     uint64_t filtered;
     uint64_t no_map;
     struct event_totals *events;
@@ -27,6 +29,8 @@ struct scanner {
     struct block_finder blocks;
     struct inferrer inferrer;
     struct hist_builder hists;
+    struct activity activity;
+    struct row_set missed_code;
 };
 
 struct sample_scan {
@@ -44,6 +48,8 @@ static void scan_release(struct sample_scan *scan)
         block_finder_release(&scanner->blocks);
         inferrer_release(&scanner->inferrer);
         hist_builder_release(&scanner->hists);
+        activity_release(&scanner->activity);
+        row_set_release(&scanner->missed_code);
     }
     free(scan->scanners);
 }
@@ -55,8 +61,11 @@ static bool scanner_init(struct scanner *scanner, struct worker *worker, struct 
     scanner->worker = worker;
     scanner->wants_hists = profile_has(worker->profile, TABLE_HISTS);
     scanner->wants_lines = collection_wants_lines(collection);
-    scanner->times.first = UINT64_MAX;
+    scanner->wants_services = profile_has(worker->profile, TABLE_SERVICES);
+    scanner->times = OUTLIERS_NONE;
     scanner->infers = inferred_is_wanted(collection);
+    scanner->missed_code = missed_code_tally();
+    activity_init(&scanner->activity, scanner->infers);
     block_finder_init(&scanner->blocks);
     inferrer_init(&scanner->inferrer, worker);
 
@@ -64,6 +73,9 @@ static bool scanner_init(struct scanner *scanner, struct worker *worker, struct 
     scanner->events = array_new(collection->info->event_count + 4, sizeof(*scanner->events));
     if (!scanner->events || !hist_builder_init(&scanner->hists, worker)) {
         return failure_memory(error);
+    }
+    for (size_t i = 0; i < collection->info->event_count; i++) {
+        scanner->events[i].periods = OUTLIERS_NONE;
     }
     bool wants_stacks = scanner->wants_hists && worker->profile->has.dimensions & DIMENSION_STACK;
     unsigned extras = (wants_stacks ? SAMPLE_STACKS : 0U) |
@@ -93,15 +105,34 @@ static bool note_contended_load(struct scanner *scanner, const struct sample *sa
 }
 
 static bool note_stall(struct scanner *scanner, const struct sample *sample, space_id space,
-                       struct error *error)
+                       enum stall_obstacle *obstacle, struct error *error)
 {
     struct inferred_accesses accesses;
 
     if (!inferrer_find_accesses(&scanner->inferrer, sample, space, &accesses, error)) {
         return false;
     }
+    *obstacle = accesses.obstacle;
     scanner->events[sample->event].usable += inferred_has_stall(&accesses);
     return inferrer_note(&scanner->inferrer, &accesses, sample->tid, error);
+}
+
+static inline bool note_activity(struct scanner *scanner, const struct sample *sample,
+                                 space_id space, uint32_t code_index, enum stall_obstacle obstacle,
+                                 bool is_contended, struct error *error)
+{
+    const struct recording_event *events = scanner->worker->collection->info->events;
+    const struct activity_counts counts = {
+        .samples = 1,
+        .timer_samples = events[sample->event].sampler == SAMPLER_TIMER,
+        .missed_samples = obstacle && missed_code_counts(obstacle),
+        .contended_loads = is_contended,
+    };
+    bool is_idle = sample->pid == 0;
+
+    return is_idle || (activity_add(&scanner->activity, sample, space, &counts, error) &&
+                       (!counts.missed_samples ||
+                        missed_code_add(&scanner->missed_code, code_index, obstacle, error)));
 }
 
 /* Also finds the map of the sample's data. */
@@ -119,10 +150,8 @@ static inline bool scan_sample(struct scanner *scanner, const struct sample *sam
     *data = NULL;
     code->samples++;
     class->samples++;
-    totals->samples++;
-    totals->period = add_saturating(totals->period, sample->period);
-    scanner->times.first = min_u64(scanner->times.first, sample->time_ns);
-    scanner->times.last = max_u64(scanner->times.last, sample->time_ns);
+    outliers_add(&totals->periods, sample->period);
+    outliers_add(&scanner->times, sample->time_ns);
 
     if (has_address) {
         *data = worker_mapping_in_mode(worker, sample->mode, space, sample->data_address,
@@ -139,7 +168,10 @@ static inline bool scan_sample(struct scanner *scanner, const struct sample *sam
         return false;
     }
 
-    return !scanner->infers || note_stall(scanner, sample, space, error);
+    enum stall_obstacle obstacle = STALL_USABLE;
+    return (!scanner->infers || note_stall(scanner, sample, space, &obstacle, error)) &&
+           (!scanner->wants_services || note_activity(scanner, sample, space, code_index, obstacle,
+                                                      class->counts.contended, error));
 }
 
 static bool scan_batch(void *context, const struct sample_batch *batch, struct error *error)
@@ -179,7 +211,7 @@ static bool add_tallies(const struct scanner *scanner, const struct c2c_counts *
         enum sampler sampler = info->events[i].sampler;
 
         if (sampler != SAMPLER_OTHER && sampler != SAMPLER_TIMER) {
-            no_operation += scanner->events[i].samples - scanner->events[i].usable;
+            no_operation += scanner->events[i].periods.count - scanner->events[i].usable;
         }
     }
     const struct recording_tally tallies[] = {
@@ -207,16 +239,25 @@ static bool add_totals(const struct scanner *scanner, struct error *error)
     recording->counts.no_map = scanner->no_map;
     for (size_t i = 0; i < info->event_count; i++) {
         struct event_row *event = row_set_at(&profile->tables[TABLE_EVENTS], worker->events[i] - 1);
+        const struct outliers *periods = &scanner->events[i].periods;
+        struct usual_period usual = worker->collection->periods[i];
 
-        event->samples = scanner->events[i].samples;
-        event->period = scanner->events[i].period;
+        event->samples = periods->count;
+        event->period = periods->sum > UINT64_MAX ? UINT64_MAX : (uint64_t)periods->sum;
+        if (periods->greatest[0] > usual.limit) {
+            uint128 tamed = periods->sum - periods->greatest[0] + usual.mean;
+
+            event->wild_period = tamed < event->period ? event->period - (uint64_t)tamed : 0;
+        }
         recording->samples += event->samples;
         recording->usable_samples += scanner->events[i].usable;
         if (info->events[i].sampler == SAMPLER_TIMER) {
-            recording->cpu_time_ns = add_saturating(recording->cpu_time_ns, event->period);
+            recording->cpu_time_ns =
+                add_saturating(recording->cpu_time_ns, event->period - event->wild_period);
         }
     }
     return add_tallies(scanner, &recording->counts, error) &&
+           missed_code_add_rows(&scanner->missed_code, worker, error) &&
            (!profile_has(profile, TABLE_BINARIES) || code_add_binaries(worker, error));
 }
 
@@ -237,27 +278,75 @@ static enum sampler find_sampler(const struct sample_scan *scan)
     return found;
 }
 
-/* What is not a sum goes into the first worker's row alone. */
-static void describe_whole(const struct sample_scan *scan)
+static bool find_usual_periods(const struct sample_scan *scan, struct recording_row *recording)
 {
-    const struct collection *collection = scan->collection;
-    struct recording_row *recording =
-        row_set_at(&collection->workers[0].profile->tables[TABLE_RECORDINGS], 0);
-    struct time_range times = {UINT64_MAX, 0};
+    struct collection *collection = scan->collection;
+    const struct recording_info *info = collection->info;
+    uint128 timer_ns = 0;
+    uint64_t timer_samples = 0;
+
+    collection->periods = array_new(info->event_count, sizeof(*collection->periods));
+    for (size_t event = 0; collection->periods && event < info->event_count; event++) {
+        struct outliers periods = OUTLIERS_NONE;
+
+        for (size_t i = 0; i < collection->worker_count; i++) {
+            outliers_absorb(&periods, &scan->scanners[i].events[event].periods);
+        }
+        struct usual_period usual = outliers_usual_period(&periods);
+        collection->periods[event] = usual;
+        recording->flags |= periods.greatest[0] > usual.limit ? RECORDING_WILD_PERIOD : 0U;
+        if (info->events[event].sampler == SAMPLER_TIMER) {
+            timer_ns += (uint128)usual.mean * periods.count;
+            timer_samples += periods.count;
+        }
+    }
+    collection->timer_period_ns = (uint64_t)(timer_ns / max_u64(timer_samples, 1));
+    return collection->periods != NULL;
+}
+
+static void find_times(const struct sample_scan *scan, struct recording_row *recording)
+{
+    struct collection *collection = scan->collection;
+    struct outliers all = OUTLIERS_NONE;
 
     for (size_t i = 0; i < collection->worker_count; i++) {
-        times.first = min_u64(times.first, scan->scanners[i].times.first);
-        times.last = max_u64(times.last, scan->scanners[i].times.last);
+        outliers_absorb(&all, &scan->scanners[i].times);
     }
-    recording->sampler = find_sampler(scan);
-    if (times.last == 0 || !collection->info->has_times) {
+    collection->times = (struct time_range){0, UINT64_MAX};
+    if (all.greatest[0] == 0 || !collection->info->has_times) {
         return;
+    }
+    struct time_range times = outliers_usual_times(&all);
+    collection->times = times;
+    if (times.first != all.least[0] || times.last != all.greatest[0]) {
+        recording->flags |= RECORDING_WILD_TIME;
     }
     recording->duration_ns = times.first ? times.last - times.first : 0;
     if (!recording->start_ns && collection->info->has_wall_clock) {
         recording->start_ns =
             times.last - recording->duration_ns + collection->info->wall_minus_clock_ns;
     }
+}
+
+/* What is not a sum goes into the first worker's rows alone. */
+static bool describe_whole(const struct sample_scan *scan, struct error *error)
+{
+    struct scanner *first = &scan->scanners[0];
+    struct recording_row *recording =
+        row_set_at(&first->worker->profile->tables[TABLE_RECORDINGS], 0);
+
+    recording->sampler = find_sampler(scan);
+    find_times(scan, recording);
+    if (!find_usual_periods(scan, recording)) {
+        return failure_memory(error);
+    }
+    for (size_t i = 1; i < scan->collection->worker_count; i++) {
+        if (!activity_absorb(&first->activity, &scan->scanners[i].activity, error)) {
+            return false;
+        }
+    }
+    return activity_finish(&first->activity, error) &&
+           service_rows_add_processes(first->worker, &first->activity, error);
 }
 
 static bool add_inferred_blocks(const struct sample_scan *scan, struct error *error)
@@ -286,10 +375,10 @@ bool scan_samples(struct collection *collection, struct error *error)
         }
     }
     if (!parallel_run(collection->worker_count, recording_chunk_count(collection->recording),
-                      scan_chunk, &scan, error)) {
+                      scan_chunk, &scan, error) ||
+        !describe_whole(&scan, error)) {
         return false;
     }
-    describe_whole(&scan);
 
     struct block_finder *blocks = &scan.scanners[0].blocks;
     for (size_t i = 0; i < collection->worker_count; i++) {

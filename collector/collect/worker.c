@@ -9,6 +9,7 @@ bool worker_init(struct worker *worker, struct collection *collection, struct er
 {
     worker->collection = collection;
     worker->codes = ROW_SET_OF(struct code, samples);
+    worker->services = ROW_SET_OF(struct known_service, name);
     worker->profile = profile_new(collection->options->needs);
     worker->events = array_new(collection->info->event_count, sizeof(*worker->events));
     if (!worker->profile || !worker->events ||
@@ -26,6 +27,7 @@ void worker_release(struct worker *worker)
     free(TAKE(worker->threads.slots));
     free(TAKE(worker->mappings.slots));
     row_set_release(&worker->codes);
+    row_set_release(&worker->services);
 }
 
 bool worker_add_thread_name(struct worker *worker, const char *comm, int32_t tid, string_id *id,

@@ -31,11 +31,18 @@ struct mapping_set {
     struct cached_mapping ways[MAPPING_CACHE_WAYS];
 };
 
+struct known_service {
+    space_id space;
+    /* Values */
+    string_id name;
+};
+
 struct worker {
     alignas(64) struct collection *collection; /* no false sharing between workers, of all places */
     struct profile *profile;                   /* owned */
     row_id *events;                            /* owned: the row of each event of the recording */
     struct row_set codes;                      /* struct code */
+    struct row_set services;                   /* struct known_service */
     struct cache threads;                      /* struct cached_thread */
     struct cache mappings;                     /* struct mapping_set */
     struct cached_mapping unmapped;

@@ -1,5 +1,7 @@
 #include "collector/perfdata/chunk_index.h"
 
+#include <xxhash.h>
+
 #include "collector/perfdata/record_header.h"
 #include "collector/perfdata/sample_decoder.h"
 
@@ -110,6 +112,9 @@ enum sample_check chunk_index_take_samples(struct chunk_index *index, struct cur
         check = check_sample(index, body);
         if (check != SAMPLES_TAKEN) {
             break;
+        }
+        if (index->sample_records + count == 0) {
+            index->recording->info.first_sample_hash = XXH3_64bits(body.bytes, body.size);
         }
         taken = run.position;
         count++;

@@ -42,6 +42,7 @@ struct recording_info {
     const char *name; /* for messages */
     uint64_t id_high; /* XXH3-128 of the content, after undoing gzip or zstd of the whole file */
     uint64_t id_low;
+    uint64_t first_sample_hash; /* of its record */
     const char *host;
     const char *os_release;
     const char *arch;

@@ -99,6 +99,8 @@ static bool add_contention(struct block_sums *sums, const struct kept_sample *sa
         .half = half_of(sums, sample),
         .sampler = sums->gathered->contexts[sample->context].sampler,
         .bucket = latency_bucket_of(weight),
+        .space = gathered_actor_of(sums->gathered, sample)->space,
+        .atomic = block_sums_are_inferred(sums) && sample->atomic,
     };
     struct contention_sum *contention = row_set_upsert(&sums->contention, &key);
 

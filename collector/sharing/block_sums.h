@@ -53,11 +53,13 @@ struct site_sum {
     bool shown; /* perf's Pareto would show this offset and instruction */
 };
 
-/* The contended loads of one half of the block, by sampler and latency. */
+/* The contended loads of one half of the block, by sampler, latency and process. */
 struct contention_sum {
     uint64_t half;
     uint64_t sampler;
     uint64_t bucket;
+    space_id space;
+    uint64_t atomic; /* known only of stalls */
     /* Values */
     uint64_t samples;
     struct wide_sum cost;

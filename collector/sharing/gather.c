@@ -46,6 +46,7 @@ struct gatherer {
     struct inferrer inferrer;
     uint32_t number;
     uint32_t chunk;
+    uint64_t time_ns; /* of the last sample that was kept from that chunk */
     uint64_t kept_count;
 };
 
@@ -172,8 +173,12 @@ static inline bool keep_sample(struct gatherer *gatherer, const struct sample *s
     keep_later_name(&context->name, &context->name_time_ns, thread->final_comm, thread->from_ns);
 
     size_t index = (size_t)(context - (struct seen_context *)gatherer->contexts.words);
-    kept->time_ns = sample->time_ns;
-    kept->period = sample->period * collection->info->events[sample->event].period_scale;
+    /* A wild time would have its thread at work all along, so it gets its neighbour's. */
+    if (sample->time_ns >= collection->times.first && sample->time_ns <= collection->times.last) {
+        gatherer->time_ns = sample->time_ns;
+    }
+    kept->time_ns = gatherer->time_ns;
+    kept->period = collection_period_of(collection, sample);
     kept->context = (uint32_t)(index * collection->worker_count + gatherer->number);
     kept->chunk = gatherer->chunk;
     gatherer->kept_count++;
@@ -332,6 +337,7 @@ static bool gather_chunk(void *context, size_t worker, size_t chunk, struct erro
     uint64_t filtered = 0;
 
     gatherer->chunk = (uint32_t)chunk;
+    gatherer->time_ns = gatherer->gather->collection->times.first;
 
     return worker_visit_chunk(gatherer->worker, gatherer->reader, chunk,
                               gatherer->gather->infers ? gather_stalls : gather_samples, gatherer,

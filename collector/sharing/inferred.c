@@ -224,13 +224,15 @@ bool inferrer_find_accesses(struct inferrer *inferrer, const struct sample *samp
     const struct recording_event *event = &worker->collection->info->events[sample->event];
 
     accesses->count = 0;
+    accesses->obstacle = STALL_USABLE;
     if (event->sampler != SAMPLER_TIMER) {
         return true;
     }
     /* In the kernel, the user registers are those of the system call. */
     if (sample->mode != PERF_RECORD_MISC_USER || !sample->user_registers) {
-        inferrer->outcomes[sample->mode == PERF_RECORD_MISC_USER ? STALL_NO_REGISTERS
-                                                                 : STALL_IN_KERNEL]++;
+        accesses->obstacle =
+            sample->mode == PERF_RECORD_MISC_USER ? STALL_NO_REGISTERS : STALL_IN_KERNEL;
+        inferrer->outcomes[accesses->obstacle]++;
         return true;
     }
     const struct code *code =
@@ -250,7 +252,8 @@ bool inferrer_find_accesses(struct inferrer *inferrer, const struct sample *samp
     if (!learn_words(&inferrer->words, &timer, recipe, &inputs, error)) {
         return false;
     }
-    inferrer->outcomes[add_accesses(&timer, recipe, &inputs)]++;
+    accesses->obstacle = add_accesses(&timer, recipe, &inputs);
+    inferrer->outcomes[accesses->obstacle]++;
     return add_callers_accesses(inferrer, timer, recipe, inputs, error);
 }
 

@@ -41,6 +41,8 @@ struct inferred_access {
 
 /* What one timer sample shows. The access that it waited for, if that is known, comes first. */
 struct inferred_accesses {
+    enum stall_obstacle
+        obstacle; /* why that is not known; STALL_USABLE for another event's sample */
     size_t count;
     struct inferred_access items[1 + 2 * STALL_IMPLIED_LIMIT];
 };

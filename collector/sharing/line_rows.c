@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "collector/collect/service_rows.h"
 #include "collector/judge/judge.h"
 #include "collector/sharing/pareto.h"
 
@@ -95,6 +96,8 @@ static bool add_costs(const struct instance *instance, const char *host, struct 
     for (size_t i = 0; added && i < rows->count; i++) {
         const struct contention_sum *row = row_set_at(rows, i);
         struct latency_row latency = {instance->line, row->bucket, row->samples};
+        struct service_cost borne = {instance->line, row->space, row->sampler, row->atomic,
+                                     row->cost};
 
         if (instance->span == SPAN_SINGLE && row->half != instance->half) {
             continue;
@@ -102,7 +105,8 @@ static bool add_costs(const struct instance *instance, const char *host, struct 
         cost.sampler = row->sampler;
         cost.contended = row->samples;
         cost.cost = row->cost;
-        added = (!instance_wants(instance, TABLE_LINE_HOSTS) ||
+        added = service_rows_add_cost(instance->worker, instance->span, &borne, error) &&
+                (!instance_wants(instance, TABLE_LINE_HOSTS) ||
                  profile_add_row(profile, instance_table(instance, TABLE_LINE_HOSTS), &cost, NULL,
                                  error)) &&
                 (!instance_wants(instance, TABLE_LINE_LATENCIES) || row->bucket == 0 ||

@@ -65,7 +65,10 @@ static bool list_recordings(void *context, size_t worker, size_t index, struct e
                        "cannot be split; select from the profiles that it was merged from",
                        stored->source->path, stored->selected, stored->entries.count);
     }
-    if (stored->selected && source_job_leaves_out_future(choice->job, profile)) {
+    const struct recording_row *first = profile_row(profile, TABLE_RECORDINGS, 1);
+    bool is_left_out = stored->entries.count == 1 &&
+                       source_job_leaves_out(choice->job, first->id_high, first->id_low);
+    if (is_left_out || (stored->selected && source_job_leaves_out_future(choice->job, profile))) {
         stored->selected = 0;
     }
     return true;

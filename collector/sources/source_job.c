@@ -143,7 +143,7 @@ static bool claim(struct source_job *job, const struct source *source, uint64_t 
 {
     pthread_mutex_lock(&job->lock);
     struct recording_claim *held = row_set_upsert(&job->claims, (uint64_t[]){id_high, id_low});
-    *granted = held && !held->source;
+    *granted = held && !held->source && !source_job_leaves_out(job, id_high, id_low);
     if (*granted) {
         held->source = source;
     }

@@ -36,6 +36,7 @@ struct source_job {
     struct source_progress progress;
     bool is_single;     /* there is known to be one recording */
     uint64_t future_ns; /* if the caller sets it, recordings from then on are left out */
+    const struct row_set *left_out; /* borrowed, or NULL: likewise, the recordings with these ids */
 
     pthread_mutex_t lock; /* for `gaps` and what follows */
     struct row_set claims;
@@ -62,6 +63,12 @@ MUST_CHECK bool source_job_skip(struct source_job *job, struct error *error);
 /* Decodes a stored profile; errors name it. */
 MUST_CHECK bool source_job_decode(const struct source *source, struct profile_needs needs,
                                   struct profile **profile, struct error *error);
+
+static inline bool source_job_leaves_out(const struct source_job *job, uint64_t id_high,
+                                         uint64_t id_low)
+{
+    return job->left_out && row_set_find(job->left_out, (uint64_t[]){id_high, id_low});
+}
 
 /* Whether the selection takes this recording. Counts those that it does not. */
 bool source_job_selects(struct source_job *job, const struct profile *profile, row_id recording);

@@ -1,5 +1,8 @@
 #include "collector/sources/sources.h"
 
+#include <inttypes.h>
+
+#include "collector/sources/cut_copies.h"
 #include "collector/sources/distinct.h"
 #include "common/cluster/config.h"
 #include "common/cluster/query.h"
@@ -8,6 +11,7 @@
 #include "common/profile/schema.h"
 #include "common/profile/sum.h"
 #include "common/util/parallel.h"
+#include "common/util/text.h"
 
 /* Each worker adds to a sum of its own, and those are added up at the end. */
 struct worker_sums {
@@ -116,17 +120,35 @@ static uint64_t future_to_leave_out(const struct source_options *options,
                                                                                          : 0;
 }
 
-static bool read_files(const struct source_options *options, const struct source_request *request,
-                       struct source_progress progress, struct loaded_sources *loaded,
-                       struct error *error)
+/* One reading of all the sources. */
+struct reading {
+    const struct source_options *options;
+    const struct source_request *request;
+    struct source_progress progress;
+    struct row_set left_out; /* the ids of recordings */
+    bool has_used_pipe;
+};
+
+static void reading_release(struct reading *reading)
 {
+    row_set_release(&reading->left_out);
+}
+
+static bool read_files(struct reading *reading, struct loaded_sources *loaded, struct error *error)
+{
+    const struct source_options *options = reading->options;
+    const struct source_request *request = reading->request;
     CLEANUP(source_job_release) struct source_job job;
     const struct source *last_source;
 
-    if (!source_job_start(&job, options, request, progress, &loaded->gaps, error)) {
+    if (!source_job_start(&job, options, request, reading->progress, &loaded->gaps, error)) {
         return false;
     }
     job.future_ns = future_to_leave_out(options, request);
+    job.left_out = &reading->left_out;
+    for (size_t i = 0; i < job.list.sources.count; i++) {
+        reading->has_used_pipe |= job.list.sources.items[i].descriptor >= 0;
+    }
     if (!distinct_choose_sources(&job, error) ||
         !sum_sources(&job, &loaded->profile, &last_source, error) ||
         !future_warn(&job.future, FUTURE_LEFT_OUT, &loaded->warnings, error)) {
@@ -184,14 +206,17 @@ static bool query_without_future(const struct cluster_config *config, struct que
     return future_warn(&found, FUTURE_LEFT_OUT, &loaded->warnings, error);
 }
 
-static bool read_cluster(const struct source_options *options, const struct source_request *request,
-                         struct loaded_sources *loaded, struct error *error)
+static bool read_cluster(const struct reading *reading, struct loaded_sources *loaded,
+                         struct error *error)
 {
+    const struct source_options *options = reading->options;
+    const struct source_request *request = reading->request;
     CLEANUP(config_release) struct cluster_config config = {0};
     struct query query = {
         .selection = &options->selection,
         .needs = request->needs,
         .tables_if_single = request->tables_if_single,
+        .left_out = &reading->left_out,
         .timeout_ns = options->timeout_ns,
     };
 
@@ -209,6 +234,56 @@ static bool read_cluster(const struct source_options *options, const struct sour
             gaps_add(&loaded->warnings, error, EXPOSED_CONFIG_WARNING, options->cluster)) &&
            query_without_future(&config, query, future_to_leave_out(options, request), loaded,
                                 error);
+}
+
+static bool read_once(struct reading *reading, struct loaded_sources *loaded, struct error *error)
+{
+    return reading->options->cluster ? read_cluster(reading, loaded, error)
+                                     : read_files(reading, loaded, error);
+}
+
+static bool leave_out_cut_copy(struct reading *reading, const struct recording_row *recording,
+                               struct error *error)
+{
+    const uint64_t id[] = {recording->id_high, recording->id_low};
+
+    if (reading->has_used_pipe || row_set_find(&reading->left_out, id)) {
+        return failure(error,
+                       "recording %016" PRIx64 "%016" PRIx64
+                       " is a damaged copy of another that is given too, and would count twice; %s",
+                       id[0], id[1],
+                       reading->has_used_pipe ? "leave it out, or give files and no pipe"
+                                              : "it cannot be taken out of its merged profile");
+    }
+    return row_set_upsert(&reading->left_out, id) || failure_memory(error);
+}
+
+/* Such copies are rare, so it costs least to read again when some turn up. */
+static bool read_without_cut_copies(struct reading *reading, struct loaded_sources *loaded,
+                                    struct error *error)
+{
+    size_t known;
+
+    do {
+        known = reading->left_out.count;
+        if (known) {
+            loaded_sources_release(loaded);
+        }
+        if (!read_once(reading, loaded, error)) {
+            return false;
+        }
+        const struct recording_row *recordings = profile_rows(loaded->profile, TABLE_RECORDINGS);
+        for (size_t i = 0; i < profile_count(loaded->profile, TABLE_RECORDINGS); i++) {
+            if (cut_copies_has_fuller(loaded->profile, &recordings[i]) &&
+                !leave_out_cut_copy(reading, &recordings[i], error)) {
+                return false;
+            }
+        }
+    } while (reading->left_out.count > known);
+    return !known || gaps_add(&loaded->warnings, error,
+                              "warning: left out %zu recording%s that had been cut short, since a "
+                              "fuller copy is here too",
+                              known, text_plural(known));
 }
 
 static bool check_completeness(const struct source_request *request, struct loaded_sources *loaded,
@@ -241,12 +316,11 @@ bool sources_read(const struct source_options *options, const struct source_requ
                   struct source_progress progress, struct loaded_sources *loaded,
                   struct error *error)
 {
-    if (!selection_validate(&options->selection, error)) {
-        return false;
-    }
-    bool read = options->cluster ? read_cluster(options, request, loaded, error)
-                                 : read_files(options, request, progress, loaded, error);
-    if (!read) {
+    CLEANUP(reading_release)
+    struct reading reading = {options, request, progress, .left_out = row_set_empty(2, 2)};
+
+    if (!selection_validate(&options->selection, error) ||
+        !read_without_cut_copies(&reading, loaded, error)) {
         return false;
     }
     struct future_recordings included = future_find(loaded->profile, future_start());

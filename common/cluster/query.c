@@ -81,6 +81,9 @@ static bool assign_owners(struct survey *survey, const struct query *query, stru
     for (size_t i = 0; i < copies.count; i++) {
         const struct stored_copy *copy = &copies.items[i];
 
+        if (query->left_out && row_set_find(query->left_out, &copy->id)) {
+            continue;
+        }
         if (owner && fingerprint_compare(owner->id, copy->id) == 0) {
             if (!note_conflict(survey, owner, copy, &round->gaps, error)) {
                 return false;

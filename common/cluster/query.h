@@ -14,6 +14,7 @@ struct query {
     const struct selection *selection; /* borrowed */
     struct profile_needs needs;        /* any dimension makes the shards pass over their roll-ups */
     uint64_t tables_if_single;         /* also wanted if it comes to exactly one recording */
+    const struct row_set *left_out;    /* borrowed: ids of recordings, high word first; or NULL */
     uint64_t timeout_ns;               /* how long a shard may stay silent; 0: the default */
 };
 

@@ -64,6 +64,10 @@ enum table_id {
     TABLE_FIELD_PAIRS, /* struct field_pair_row */
     TABLE_CONFLICTS,   /* struct conflict_row */
     TABLE_DOUBLE_CONFLICTS,
+    TABLE_SERVICES,      /* struct service_row */
+    TABLE_LINE_SERVICES, /* struct line_service_row */
+    TABLE_DOUBLE_LINE_SERVICES,
+    TABLE_MISSED_FUNCTIONS, /* struct missed_function_row */
     TABLE_COUNT,
 };
 

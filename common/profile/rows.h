@@ -67,6 +67,8 @@ enum recording_flag {
     RECORDING_BRANCH_STACKS = 1 << 3,
     RECORDING_CALL_STACKS = 1 << 4, /* the samples had them, whether or not they were kept */
     RECORDING_COUNTS_ONLY = 1 << 5, /* perf stat output: it was never meant to have samples */
+    RECORDING_WILD_TIME = 1 << 6,
+    RECORDING_WILD_PERIOD = 1 << 7,
 };
 
 /* A recording is in a profile once, so these values are never added up. */
@@ -98,7 +100,11 @@ struct recording_row {
     struct c2c_counts counts; /* over all samples; needs a table of lines to have been asked for */
     uint64_t missing_tables;  /* TABLE_BIT of those that the profile has, but not from it */
     uint64_t older_format;    /* if not 0, columns that came after that format are unknown for it */
+    uint64_t first_sample_hash;
 };
+
+/* Its duration, less the part whose samples were lost. */
+uint64_t recording_row_sampled_ns(const struct recording_row *recording);
 
 /* In TABLE_LABELS, what the user set; in TABLE_FACTS, what is known about the machine. */
 struct label_row {
@@ -136,6 +142,24 @@ struct binary_row {
     uint64_t unsymbolized; /* samples with no function name */
 };
 
+struct service_row {
+    row_id recording;
+    string_id name;
+    /* Values */
+    uint64_t samples;
+    uint64_t serial_samples;
+    uint64_t missed_samples;
+    uint64_t cpu_time_ns;
+};
+
+struct missed_function_row {
+    string_id object;
+    string_id name;
+    string_id reason;
+    /* Values */
+    uint64_t cpu_time_ns;
+};
+
 struct event_row {
     string_id name;
     uint64_t occurrence;     /* how many earlier events of its recording have this name */
@@ -151,6 +175,7 @@ struct event_row {
     uint64_t period;
     uint64_t lost_samples;
     uint64_t filtered_samples;
+    uint64_t wild_period;
 };
 
 /* Names and no addresses, so that one function is one row in every build. */

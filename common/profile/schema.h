@@ -59,8 +59,8 @@ struct schema {
     enum table_id double_twin;
     uint32_t since_format; /* 0 for the tables of format 1 */
     bool must_understand;  /* if it has rows, a reader that skipped it would be misled */
-    /* It only says more about the names of lines. Whoever wants their members gets it too, if it is
-     * there, and it is no part of a digest. */
+    /* It only says more about the lines' names or their worth. Whoever wants their members gets it
+     * too, if it is there, and it is no part of a digest. */
     bool is_annotation;
     const struct column *columns; /* in the order of their words */
     size_t column_count;

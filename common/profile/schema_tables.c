@@ -43,6 +43,7 @@ static const struct column recordings[] = {
     NUMBER(usable_samples, 20), NUMBER(cpu_time_ns, 21), NUMBER(lost_samples, 22),
     NUMBER(lost_records, 23), RUN(counts, 24, C2C_COUNTS_WORDS),
     UNION(missing_tables, 56, .since_format = 2), GREATEST(older_format, 57, .since_format = 2),
+    NUMBER(first_sample_hash, 58, .since_format = 3),
 };
 #undef ROW
 
@@ -66,12 +67,25 @@ static const struct column binaries[] = {
 };
 #undef ROW
 
+#define ROW service_row
+static const struct column services[] = {
+    OWNER(recording, 1, TABLE_RECORDINGS), STRING(name, 2), NUMBER(samples, 3),
+    NUMBER(serial_samples, 4), NUMBER(missed_samples, 5), NUMBER(cpu_time_ns, 6),
+};
+#undef ROW
+
+#define ROW missed_function_row
+static const struct column missed_functions[] = {
+    STRING(object, 1), STRING(name, 2), STRING(reason, 3), NUMBER(cpu_time_ns, 4),
+};
+#undef ROW
+
 #define ROW event_row
 static const struct column events[] = {
     STRING(name, 1), NUMBER(occurrence, 2), STRING(group, 3), STRING(group_name, 4),
     NUMBER(group_position, 5), SAMPLER(6), LEAST(position, 7), UNION(sample_type, 8),
     NUMBER(recordings, 9), NUMBER(samples, 10), NUMBER(period, 11), NUMBER(lost_samples, 12),
-    NUMBER(filtered_samples, 13),
+    NUMBER(filtered_samples, 13), NUMBER(wild_period, 14, .since_format = 3),
 };
 #undef ROW
 
@@ -154,6 +168,15 @@ static const struct column lines[] = {
 }
 static const struct column line_hosts[] = LINE_HOSTS(TABLE_LINES);
 static const struct column double_line_hosts[] = LINE_HOSTS(TABLE_DOUBLE_LINES);
+#undef ROW
+
+#define ROW line_service_row
+#define LINE_SERVICES(lines) {                                                                  \
+    OWNER(line, 1, lines), STRING(service, 2), SAMPLER(3), WIDE(cost, 4),                       \
+    NUMBER(cpu_time_ns, 6), NUMBER(atomic_ns, 7), WIDE(cost_squares, 8),                        \
+}
+static const struct column line_services[] = LINE_SERVICES(TABLE_LINES);
+static const struct column double_line_services[] = LINE_SERVICES(TABLE_DOUBLE_LINES);
 #undef ROW
 
 #define ROW access_row
@@ -335,6 +358,12 @@ static const struct schema schemas[TABLE_COUNT] = {
           .since_format = 3, .is_annotation = true),
     TWINS(CONFLICTS, "conflicts", conflicts, double_conflicts, KEY_BEFORE(conflict_row, cost),
           .since_format = 3, .is_annotation = true),
+    TABLE(SERVICES, "services", services, KEY_BEFORE(service_row, samples),
+          .since_format = 3, .is_annotation = true),
+    TWINS(LINE_SERVICES, "line services", line_services, double_line_services,
+          KEY_BEFORE(line_service_row, cost), .since_format = 3, .is_annotation = true),
+    TABLE(MISSED_FUNCTIONS, "missed functions", missed_functions,
+          KEY_BEFORE(missed_function_row, cpu_time_ns), .since_format = 3, .is_annotation = true),
 };
 
 const enum table_id schema_order[TABLE_COUNT] = {
@@ -347,6 +376,7 @@ const enum table_id schema_order[TABLE_COUNT] = {
     TABLE_FIELD_THREADS, TABLE_DOUBLE_FIELD_THREADS, TABLE_FORMER_LINES, TABLE_DOUBLE_FORMER_LINES,
     TABLE_LINE_BUILDS, TABLE_DOUBLE_LINE_BUILDS,
     TABLE_TYPES, TABLE_TYPE_FIELDS, TABLE_FIELD_PAIRS, TABLE_CONFLICTS, TABLE_DOUBLE_CONFLICTS,
+    TABLE_SERVICES, TABLE_LINE_SERVICES, TABLE_DOUBLE_LINE_SERVICES, TABLE_MISSED_FUNCTIONS,
 };
 /* clang-format on */
 

@@ -139,6 +139,7 @@ bool profile_seal(struct profile *profile, struct error *error)
         profile->has.dimensions = DIMENSION_ALL;
     }
     struct recording_row *recording = row_set_at(&profile->tables[TABLE_RECORDINGS], 0);
+    uint64_t first_sample_hash = recording->first_sample_hash;
     recording->digest_high = 0;
     recording->digest_low = 0;
 
@@ -147,11 +148,14 @@ bool profile_seal(struct profile *profile, struct error *error)
     if (!add_strings(&digester, profile)) {
         return failure_memory(error);
     }
+    /* It follows from the recording, as the id does, and an older hitmap's profile lacks it. */
+    recording->first_sample_hash = 0;
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         if (!schema_of(table)->is_annotation) {
             add_table(&digester, &profile->tables[table], table);
         }
     }
+    recording->first_sample_hash = first_sample_hash;
     recording->digest_high = digester.digest.high64;
     recording->digest_low = digester.digest.low64;
     return true;

@@ -63,6 +63,19 @@ struct line_row {
     struct judgement_tally judged;
 };
 
+/* What the lines of one variable, type, file or function have in common: a key for a row_set. */
+struct line_object {
+    uint64_t words[6];
+};
+
+static inline struct line_object line_object_of(const struct line_row *line)
+{
+    bool is_named_by_address = line->kind == LINE_STATIC || line->kind == LINE_CODE;
+
+    return (struct line_object){{line->evidence, line->kind, line->object, line->name,
+                                 is_named_by_address ? line->index : 0, line->kernel}};
+}
+
 struct line_host_row {
     row_id line;
     string_id host;
@@ -70,6 +83,17 @@ struct line_host_row {
     /* Values */
     uint64_t contended;   /* contended loads, or stalls */
     struct wide_sum cost; /* their period x max(weight, 1); for stalls, nanoseconds of CPU time */
+};
+
+struct line_service_row {
+    row_id line;
+    string_id service;
+    uint64_t sampler;
+    /* Values */
+    struct wide_sum cost;
+    uint64_t cpu_time_ns;
+    uint64_t atomic_ns;
+    struct wide_sum cost_squares;
 };
 
 /*

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/profile/completeness.h"
+#include "common/util/text.h"
 #include "reporter/hunt/finding_id.h"
 
 enum blindness coverage_blindness(const struct recording_row *recording)
@@ -106,6 +107,7 @@ static void add_recording(const struct profile *profile, const struct recording_
     coverage->recordings_by[blindness]++;
     coverage->timer_recordings += recording->sampler == SAMPLER_TIMER;
     coverage->simulated_recordings += (recording->flags & RECORDING_SIMULATED) != 0;
+    coverage->damaged_recordings += (recording->flags & RECORDING_DAMAGED) != 0;
     coverage->samples = add_saturating(coverage->samples, recording->samples);
     coverage->lost_samples = add_saturating(coverage->lost_samples, recording->lost_samples);
     coverage->lost_records = add_saturating(coverage->lost_records, recording->lost_records);
@@ -262,22 +264,28 @@ static bool list_losses(const struct profile *profile, struct coverage *coverage
 
 static bool list_programs(const struct profile *profile, struct coverage *coverage)
 {
+    CLEANUP(row_set_release) struct row_set program_hosts = row_set_empty(3, 3);
     const struct binary_row *binaries = profile_rows(profile, TABLE_BINARIES);
 
     coverage->programs = ROW_SET_OF(struct covered_program, recordings);
     for (size_t i = 0; i < profile_count(profile, TABLE_BINARIES); i++) {
         const struct binary_row *binary = &binaries[i];
+        const struct recording_row *recording =
+            profile_row(profile, TABLE_RECORDINGS, binary->recording);
 
-        if (coverage_blindness(profile_row(profile, TABLE_RECORDINGS, binary->recording)) !=
-            BLIND_NOT) {
+        if (coverage_blindness(recording) != BLIND_NOT) {
             continue;
         }
-        uint64_t key = finding_id_program_key(profile_text(profile, binary->name));
-        struct covered_program *program = row_set_upsert(&coverage->programs, &key);
-        if (!program) {
+        enum evidence evidence = coverage_evidence_of(recording);
+        const uint64_t key[] = {finding_id_program_key(profile_text(profile, binary->name)),
+                                evidence, recording->host};
+        size_t known = program_hosts.count;
+        struct covered_program *program = row_set_upsert(&coverage->programs, key);
+        if (!program || !row_set_upsert(&program_hosts, key)) {
             return false;
         }
         program->recordings[debug_level_of(binary)]++;
+        program->hosts[evidence] += program_hosts.count - known;
     }
     return true;
 }
@@ -293,6 +301,22 @@ const struct covered_program *coverage_program(const struct coverage *coverage, 
 static bool add_note(struct coverage *coverage, const char *note)
 {
     return note && ARRAY_PUSH(&coverage->notes, note);
+}
+
+static bool note_wild_values(const struct profile *profile, struct coverage *coverage,
+                             enum recording_flag flag, const char *what)
+{
+    const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
+    size_t count = 0;
+
+    for (size_t i = 0; i < profile_count(profile, TABLE_RECORDINGS); i++) {
+        count += (recordings[i].flags & flag) != 0;
+    }
+    return !count ||
+           add_note(coverage, arena_printf(&coverage->text,
+                                           "in %zu recording%s, a %s far from all the others does "
+                                           "not count in durations and costs",
+                                           count, text_plural(count), what));
 }
 
 /* Whatever is added here, every report shows, each note once. */
@@ -335,6 +359,10 @@ static bool list_notes(const struct profile *profile, struct coverage *coverage)
             return false;
         }
     }
+    if (!note_wild_values(profile, coverage, RECORDING_WILD_TIME, "timestamp") ||
+        !note_wild_values(profile, coverage, RECORDING_WILD_PERIOD, "period")) {
+        return false;
+    }
     string_list_sort_unique(&coverage->notes);
     return true;
 }
@@ -346,7 +374,8 @@ bool coverage_measure(const struct profile *profile, struct coverage *coverage, 
     coverage->profile = profile;
     if (!list_hosts(profile, coverage) || !list_notes(profile, coverage) ||
         !list_missing_binaries(profile, coverage) || !list_losses(profile, coverage) ||
-        !list_programs(profile, coverage)) {
+        !list_programs(profile, coverage) || !services_measure(coverage) ||
+        !unjudged_measure(profile, &coverage->unjudged)) {
         coverage_release(coverage);
         return failure_memory(error);
     }
@@ -354,7 +383,6 @@ bool coverage_measure(const struct profile *profile, struct coverage *coverage, 
         add_recording(profile, &recordings[i], coverage);
     }
     count_hosts(coverage);
-    coverage->unjudged = unjudged_measure(profile);
     return true;
 }
 
@@ -365,6 +393,8 @@ void coverage_release(struct coverage *coverage)
     free(coverage->missing_binaries.items);
     free(coverage->losses.items);
     row_set_release(&coverage->programs);
+    row_set_release(&coverage->services);
+    unjudged_release(&coverage->unjudged);
     free(coverage->notes.items);
     arena_release(&coverage->text);
     *coverage = (struct coverage){0};

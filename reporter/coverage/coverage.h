@@ -8,6 +8,7 @@
 #include "common/profile/profile.h"
 #include "common/util/arena.h"
 #include "common/util/array.h"
+#include "reporter/coverage/services.h"
 #include "reporter/coverage/unjudged.h"
 
 /* Why a recording could not have shown contention. */
@@ -26,6 +27,11 @@ enum blindness {
 
 enum blindness coverage_blindness(const struct recording_row *recording);
 const char *coverage_blindness_words(enum blindness blindness); /* NULL for BLIND_NOT */
+
+static inline enum evidence coverage_evidence_of(const struct recording_row *recording)
+{
+    return recording->sampler == SAMPLER_TIMER ? EVIDENCE_INFERRED : EVIDENCE_MEASURED;
+}
 
 /* Throughout, strings are borrowed from the profile or are constants. */
 struct covered_host {
@@ -75,6 +81,7 @@ struct covered_program {
     uint64_t key; /* finding_id_program_key of its name */
     /* Values */
     uint64_t recordings[DEBUG_LEVEL_COUNT]; /* those that could have shown contention */
+    uint64_t hosts[EVIDENCE_COUNT];         /* of those recordings */
 };
 
 /* Starts zeroed. */
@@ -105,6 +112,8 @@ struct coverage {
     ARRAY_OF(struct missing_binary) missing_binaries; /* most samples first */
     ARRAY_OF(struct sample_loss) losses;              /* likewise */
     struct row_set programs;                          /* struct covered_program */
+    struct row_set services;                          /* struct covered_service */
+    size_t damaged_recordings;
     string_list notes; /* what every report must say, in every format; sorted */
     struct arena text;
 };

@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "common/util/timestamp.h"
+#include "reporter/diff/hidden_cost.h"
 #include "reporter/diff/kinship.h"
 #include "reporter/diff/observed_time.h"
+#include "reporter/diff/variation.h"
 #include "reporter/hunt/spread.h"
 
 /* Periods vary too, and a profile keeps no record of how much. */
@@ -16,6 +18,8 @@
 #define PAIRED_PART_FOR_SAME 0.5
 /* With at most this part of its cost left, and no longer sharing, a finding is gone. */
 #define RESIDUE 0.1
+/* From this variance, all the old cost lay in a recording or two of several. */
+#define VARIANCE_IF_RARE 0.5
 
 /* The contention in one program that has no counterpart on the other side, added up. */
 struct unpaired {
@@ -178,18 +182,26 @@ static double add_costs(const struct differ *differ, enum side side, const struc
     return share;
 }
 
-/* Kin are compared as a whole. Returns the part of the cost that was taken, on the side where that
- * is least. */
+/* Kin are compared as a whole. */
+static const struct finding *const *
+members_of(const struct differ *differ, const struct change *change, enum side side, size_t *count)
+{
+    const struct kin *kin = kinship_of(&differ->kinship, SIDE_NEW, change->of[SIDE_NEW]);
+
+    *count = kin ? kin->count[side] : change->of[side] != NULL;
+    return kin ? kin->of[side] : &change->of[side];
+}
+
+/* Returns the part of the cost that was taken, on the side where that is least. */
 static double take_readings(const struct differ *differ, const struct change *change,
                             uint64_t condition, bool paired, struct readings *readings)
 {
     const struct time_under_condition *time = observed_time_of(&differ->observed, condition);
-    const struct kin *kin = kinship_of(&differ->kinship, SIDE_NEW, change->of[SIDE_NEW]);
     double least_part = 1;
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        const struct finding *const *members = kin ? kin->of[side] : &change->of[side];
-        size_t count = kin ? kin->count[side] : change->of[side] != NULL;
+        size_t count;
+        const struct finding *const *members = members_of(differ, change, side, &count);
         double taken = 0;
         double whole = 0;
 
@@ -318,7 +330,38 @@ static void compare_with_unpaired(const struct differ *differ, struct change *ch
     }
 }
 
-static void compare(const struct differ *differ, struct change *change)
+/* Sharing in a program that the old side never ran is new, on the hosts that it did record. */
+static bool choose_for_new_program(const struct differ *differ, struct change *change,
+                                   uint64_t program_condition, struct readings *readings)
+{
+    return !change->of[SIDE_OLD] && finding_is_sharing(change->of[SIDE_NEW]) &&
+           observed_time_of(&differ->observed, program_condition)->hosts[SIDE_OLD] == 0 &&
+           choose_readings(differ, change, ANY_RECORDING, readings) &&
+           (change->paired || differ->changes->options.any_host);
+}
+
+/* A finding that was never seen before is new, however much it comes and goes. */
+static bool estimate_variance(const struct differ *differ, struct change *change,
+                              uint64_t condition, const struct readings *readings)
+{
+    struct variation_subject subject = {
+        .sides = differ->changes->sides,
+        .observed = &differ->observed,
+        .condition = condition,
+        .paired = change->paired,
+    };
+
+    if (!change->of[SIDE_OLD] || change->comparison.surprise < noise_threshold(1)) {
+        return true;
+    }
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        subject.members[side] = members_of(differ, change, side, &subject.member_count[side]);
+    }
+    return variation_estimate(&subject, readings, &change->variance);
+}
+
+/* False when memory runs out. */
+static bool compare(const struct differ *differ, struct change *change)
 {
     const struct changes *changes = differ->changes;
     enum side lead = leading_side(change);
@@ -336,12 +379,17 @@ static void compare(const struct differ *differ, struct change *change)
         double margin = 1 + changes->options.minimum_change_percent / 100;
 
         change->comparison = noise_compare(&readings, is_on_both_sides(change) ? margin : 1);
+        return estimate_variance(differ, change, condition, &readings);
+    }
+    if (choose_for_new_program(differ, change, conditions.program, &readings)) {
+        change->comparison = noise_compare(&readings, 1);
     } else if (!is_on_both_sides(change) &&
                choose_readings(differ, change, conditions.program, &readings)) {
         compare_with_unpaired(differ, change, conditions.program, &readings);
     } else {
         change->reason = why_unknown(differ, change, conditions.program);
     }
+    return true;
 }
 
 /* Whether the finding is absent on one side, or is a mere trace of the sharing on the other. */
@@ -392,6 +440,28 @@ static void classify(const struct changes *changes, struct change *change, doubl
     }
 }
 
+/* Takes back a change that the spread of the recordings, or unjudged time, can explain. */
+static void doubt(const struct changes *changes, struct change *change, double threshold)
+{
+    double log_ratio = log(change->comparison.ratio);
+    enum side costlier = log_ratio > 0 ? SIDE_NEW : SIDE_OLD;
+
+    if (change->kind >= CHANGE_UNKNOWN) {
+        return;
+    }
+    if (hidden_cost_explains(changes->sides, costlier, change->of[costlier],
+                             1 - exp(-fabs(log_ratio)))) {
+        change->kind = CHANGE_UNKNOWN;
+        change->reason = REASON_NOT_JUDGED;
+    } else if (change->kind == CHANGE_GONE && change->variance >= VARIANCE_IF_RARE) {
+        change->kind = CHANGE_UNKNOWN;
+        change->reason = REASON_TOO_RARE;
+    } else if (log_ratio * log_ratio < threshold * change->variance) {
+        change->kind = CHANGE_SAME;
+        change->reason = REASON_WITHIN_SPREAD;
+    }
+}
+
 static double greater_share(const struct change *change)
 {
     return fmax(change->of[SIDE_OLD] ? change->of[SIDE_OLD]->share : 0,
@@ -410,22 +480,26 @@ static int compare_changes(const void *left, const void *right)
     return order ? order : compare_u64(change_finding(a)->key, change_finding(b)->key);
 }
 
-static void judge_all(const struct differ *differ)
+static bool judge_all(const struct differ *differ)
 {
     struct changes *changes = differ->changes;
     size_t test_count = 0;
 
     for (size_t i = 0; i < changes->list.count; i++) {
-        compare(differ, &changes->list.items[i]);
+        if (!compare(differ, &changes->list.items[i])) {
+            return false;
+        }
         test_count += noise_is_testable(&changes->list.items[i].comparison);
     }
     for (size_t i = 0; i < changes->list.count; i++) {
         struct change *change = &changes->list.items[i];
 
         classify(changes, change, noise_threshold(test_count));
+        doubt(changes, change, noise_threshold(test_count));
         changes->counts[change->kind] += !change_finding(change)->suppressed_by;
     }
     ARRAY_SORT(&changes->list, compare_changes);
+    return true;
 }
 
 bool changes_build(const struct findings *old, const struct findings *new,
@@ -436,10 +510,8 @@ bool changes_build(const struct findings *old, const struct findings *new,
     *changes = (struct changes){.sides = {old, new}, .options = *options};
     bool built = observed_time_measure(changes->sides, &differ.observed, error) &&
                  kinship_find(changes->sides, &differ.kinship, error) &&
-                 (match_findings(&differ) || failure_memory(error));
-    if (built) {
-        judge_all(&differ);
-    } else {
+                 ((match_findings(&differ) && judge_all(&differ)) || failure_memory(error));
+    if (!built) {
         changes_release(changes);
     }
     observed_time_release(&differ.observed);

@@ -37,6 +37,9 @@ enum change_reason {
     REASON_OTHER_NAMES,
     REASON_NO_DURATION,
     REASON_TOO_BRIEF,
+    REASON_WITHIN_SPREAD,
+    REASON_TOO_RARE,
+    REASON_NOT_JUDGED,
 };
 
 struct change {
@@ -44,7 +47,9 @@ struct change {
     enum change_kind kind;
     enum change_reason reason;
     struct comparison comparison;
-    bool paired;        /* compared on the hosts that both sides have, else on all hosts */
+    double
+        variance; /* of the ratio's logarithm, by the spread of the recordings; see variation.h */
+    bool paired;  /* compared on the hosts that both sides have, else on all hosts */
     double paired_part; /* of its cost, on the side where that is least */
     /* On all the hosts that ran its program; NaN where the sampler did not look. */
     double cost_per_second[SIDE_COUNT][SAMPLER_COUNT];

@@ -4,9 +4,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* For a finding whose program is unknown: any usable recording could have shown it. */
-#define ANY_RECORDING 0
-
 enum level_test {
     LEVEL_AT_LEAST, /* this debug level, or a higher one */
     LEVEL_EXACTLY,
@@ -18,7 +15,7 @@ struct host_time {
     uint64_t host;
     uint64_t sampler;
     /* Values */
-    uint64_t ns[SIDE_COUNT];
+    struct time_on_host time;
     row_id last_recording[SIDE_COUNT]; /* a program may have several binaries in one recording */
 };
 
@@ -62,9 +59,7 @@ struct visibility_conditions observed_time_conditions(const struct findings *fin
                                                       const struct finding *finding)
 {
     const struct covered_program *own = coverage_program(&findings->coverage, finding->dso);
-    /* A binary's data can be busy while none of its code is: a mutex that only libc touches. */
-    const struct covered_program *program =
-        own ? own : coverage_program(&findings->coverage, finding->code_dso);
+    const struct covered_program *program = finding_program(findings, finding);
 
     if (!program) {
         return (struct visibility_conditions){ANY_RECORDING, ANY_RECORDING};
@@ -90,7 +85,6 @@ static bool list_conditions(const struct findings *findings, struct observed_tim
 static bool add_time(struct observed_time *observed, const struct findings *findings,
                      enum side side, row_id id, uint64_t condition)
 {
-
     const struct recording_row *recording = profile_row(findings->profile, TABLE_RECORDINGS, id);
     const struct covered_host *host = coverage_host_of(&findings->coverage, recording);
     uint64_t key[] = {condition, host->key, recording->sampler};
@@ -98,12 +92,14 @@ static bool add_time(struct observed_time *observed, const struct findings *find
     if (!row_set_find(&observed->conditions, &condition)) {
         return true;
     }
-    struct host_time *time = row_set_upsert(&observed->hosts, key);
-    if (time && time->last_recording[side] != id) {
-        time->last_recording[side] = id;
-        time->ns[side] = add_saturating(time->ns[side], recording->duration_ns);
+    struct host_time *sum = row_set_upsert(&observed->hosts, key);
+    if (sum && sum->last_recording[side] != id) {
+        sum->last_recording[side] = id;
+        sum->time.ns[side] =
+            add_saturating(sum->time.ns[side], recording_row_sampled_ns(recording));
+        sum->time.recordings[side]++;
     }
-    return time != NULL;
+    return sum != NULL;
 }
 
 static bool add_binary(struct observed_time *observed, const struct findings *findings,
@@ -156,16 +152,17 @@ static void sum_hosts(struct observed_time *observed)
         const struct host_time *host = row_set_at(&observed->hosts, i);
         struct time_under_condition *condition =
             row_set_find(&observed->conditions, &host->condition);
-        bool paired = host->ns[SIDE_OLD] && host->ns[SIDE_NEW];
+        bool paired = host->time.ns[SIDE_OLD] && host->time.ns[SIDE_NEW];
 
         condition->paired_hosts += paired;
         for (size_t side = 0; side < SIDE_COUNT; side++) {
             uint64_t *all = &condition->all_ns[side][host->sampler];
             uint64_t *both = &condition->paired_ns[side][host->sampler];
 
-            *all = add_saturating(*all, host->ns[side]);
-            *both = add_saturating(*both, paired ? host->ns[side] : 0);
-            condition->hosts[side] += host->ns[side] != 0;
+            *all = add_saturating(*all, host->time.ns[side]);
+            *both = add_saturating(*both, paired ? host->time.ns[side] : 0);
+            condition->hosts_by_sampler[side][host->sampler] += host->time.ns[side] != 0;
+            condition->hosts[side] += host->time.ns[side] != 0;
         }
     }
 }
@@ -180,7 +177,7 @@ static void measure_periods(const struct profile *profile, double mean_period[SA
         /* Costs are of loads, and a store event has a period of its own. */
         if (events[i].sampler < SAMPLER_COUNT &&
             !strstr(profile_text(profile, events[i].name), "store")) {
-            periods[events[i].sampler] += (double)events[i].period;
+            periods[events[i].sampler] += (double)events[i].period - (double)events[i].wild_period;
             samples[events[i].sampler] += (double)events[i].samples;
         }
     }
@@ -194,9 +191,10 @@ bool observed_time_measure(const struct findings *const sides[SIDE_COUNT],
 {
     *observed = (struct observed_time){
         .conditions = ROW_SET_OF(struct time_under_condition, all_ns),
-        .hosts = ROW_SET_OF(struct host_time, ns),
+        .hosts = ROW_SET_OF(struct host_time, time),
     };
-    if (!list_conditions(sides[SIDE_OLD], observed) ||
+    if (!row_set_upsert(&observed->conditions, &(uint64_t){ANY_RECORDING}) ||
+        !list_conditions(sides[SIDE_OLD], observed) ||
         !list_conditions(sides[SIDE_NEW], observed)) {
         return failure_memory(error);
     }
@@ -225,11 +223,19 @@ const struct time_under_condition *observed_time_of(const struct observed_time *
     return time;
 }
 
+struct time_on_host observed_time_on_host(const struct observed_time *observed, uint64_t condition,
+                                          uint64_t host_key, uint64_t sampler)
+{
+    uint64_t key[] = {condition, host_key, sampler};
+    const struct host_time *sum = row_set_find(&observed->hosts, key);
+
+    return sum ? sum->time : (struct time_on_host){0};
+}
+
 bool observed_time_is_paired(const struct observed_time *observed, uint64_t condition,
                              uint64_t host_key, uint64_t sampler)
 {
-    uint64_t key[] = {condition, host_key, sampler};
-    const struct host_time *time = row_set_find(&observed->hosts, key);
+    struct time_on_host time = observed_time_on_host(observed, condition, host_key, sampler);
 
-    return time && time->ns[SIDE_OLD] && time->ns[SIDE_NEW];
+    return time.ns[SIDE_OLD] && time.ns[SIDE_NEW];
 }

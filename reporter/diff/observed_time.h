@@ -11,6 +11,9 @@
 #include "reporter/diff/noise.h"
 #include "reporter/hunt/findings.h"
 
+/* The condition that every usable recording meets. */
+#define ANY_RECORDING 0
+
 struct visibility_conditions {
     uint64_t exact;   /* recordings in which the finding would have its id */
     uint64_t program; /* recordings of its program, under whatever names */
@@ -25,6 +28,7 @@ struct time_under_condition {
     uint64_t all_ns[SIDE_COUNT][SAMPLER_COUNT];
     uint64_t paired_ns[SIDE_COUNT][SAMPLER_COUNT]; /* on the hosts that both sides have */
     uint64_t hosts[SIDE_COUNT];
+    uint64_t hosts_by_sampler[SIDE_COUNT][SAMPLER_COUNT];
     uint64_t paired_hosts;
 };
 
@@ -39,9 +43,17 @@ MUST_CHECK bool observed_time_measure(const struct findings *const sides[SIDE_CO
                                       struct observed_time *observed, struct error *error);
 void observed_time_release(struct observed_time *observed);
 
-/* Never NULL for a condition of one of those findings. */
+/* Never NULL for ANY_RECORDING, or a condition of one of those findings. */
 const struct time_under_condition *observed_time_of(const struct observed_time *observed,
                                                     uint64_t condition);
+
+struct time_on_host {
+    uint64_t ns[SIDE_COUNT];
+    uint64_t recordings[SIDE_COUNT];
+};
+
+struct time_on_host observed_time_on_host(const struct observed_time *observed, uint64_t condition,
+                                          uint64_t host_key, uint64_t sampler);
 
 /* Whether both sides recorded this host, with this sampler, under this condition. */
 bool observed_time_is_paired(const struct observed_time *observed, uint64_t condition,

@@ -43,6 +43,13 @@ static const char *reason_words(const struct change *change)
         return "the other side has another build or other symbols, and may name it differently";
     case REASON_TOO_BRIEF:
         return "the other side has too few samples to show it";
+    case REASON_WITHIN_SPREAD:
+        return "within the spread of the recordings";
+    case REASON_TOO_RARE:
+        return "too few of the old recordings had it";
+    case REASON_NOT_JUDGED:
+        return change->comparison.ratio > 1 ? "its cost may have lain in time that was not judged"
+                                            : "its cost may now lie in time that was not judged";
     case REASON_NO_DURATION:
         return "the recordings have no duration";
     default:
@@ -109,6 +116,12 @@ const char *diff_headline(struct document *document, const struct changes *chang
         buffer_printf(&text, "; %s unknown", text_grouped(unknown).text);
     }
     buffer_append_text(&text, ".");
+
+    const struct unjudged *unjudged = &changes->sides[SIDE_NEW]->coverage.unjudged;
+    if (unjudged_is_much(unjudged)) {
+        buffer_printf(&text, " Of the new side, %s could not be judged%s.",
+                      wording_percent(document, unjudged->share), unjudged_cause_words(unjudged));
+    }
     return document_copy(document, &text);
 }
 
@@ -142,15 +155,19 @@ static const struct table_column program_columns[] = {
     {.key = "old", .member = "hosts"},
     {.key = "old", .member = "samples"},
     {.key = "old", .member = "cost_per_second", .only = FORMAT_JSON},
+    {.key = "old", .member = "cpu_share", .only = FORMAT_JSON},
+    {.key = "old", .member = "cores", .only = FORMAT_JSON},
     {.key = "new", .member = "verdict"},
     {.key = "new", .member = "share"},
     {.key = "new", .member = "hosts"},
     {.key = "new", .member = "samples"},
     {.key = "new", .member = "cost_per_second", .only = FORMAT_JSON},
+    {.key = "new", .member = "cpu_share", .only = FORMAT_JSON},
+    {.key = "new", .member = "cores", .only = FORMAT_JSON},
 };
 
 enum {
-    CELLS_PER_SIDE = 5,
+    CELLS_PER_SIDE = 7,
     FIRST_SIDE_CELL = LENGTH_OF(program_columns) - (size_t)SIDE_COUNT * CELLS_PER_SIDE,
 };
 
@@ -180,6 +197,10 @@ static void fill_side(struct document *document, const struct change *change, en
     cells[2] = value_count(finding ? finding->host_count : 0);
     cells[3] = value_count(finding ? finding->contention : 0);
     cells[4] = document_object(document, rates, rate_count);
+    if (finding) {
+        cells[5] = value_real(finding->worth.cpu_share, 4);
+        cells[6] = value_real(finding->worth.cores, 3);
+    }
 }
 
 static void add_program_row(struct document *document, struct table *table,
@@ -441,6 +462,7 @@ void diff_add_coverage(struct document *document, const struct changes *changes,
         {.title = "Lost", .key = "lost_samples"},
         {.title = "No symbol", .key = "unsymbolized_percent"},
         {.title = "Simulated", .key = "simulated"},
+        {.title = "Not judged", .key = "unjudged_percent"},
     };
     struct coverage overall = changes->sides[SIDE_NEW]->coverage;
 
@@ -468,6 +490,7 @@ void diff_add_coverage(struct document *document, const struct changes *changes,
                 value_count(coverage->lost_samples),
                 value_share((double)coverage->unsymbolized_samples, (double)coverage->samples, 1),
                 value_bool(coverage->simulated_recordings > 0),
+                value_percent(100 * coverage->unjudged.share, 1),
             });
     }
     coverage_add_notes(document, group, overall.notes);

@@ -17,8 +17,8 @@ bool gate_build_findings(struct gate *gate, const struct profile *profile,
     return !unjudged_is_much(unjudged) ||
            gaps_add(
                gaps, error,
-               "--fail-on cannot vouch for the %.0f%% of the selection that could not be judged",
-               100 * unjudged->share);
+               "--fail-on cannot vouch for the %.0f%% of the selection that could not be judged%s",
+               100 * unjudged->share, unjudged_cause_words(unjudged));
 }
 
 static void match(const struct gate *gate, const struct finding *finding, unsigned bit,

@@ -10,6 +10,8 @@ enum {
     ROWS_FOR_TEXT = 5,
     ROWS_FOR_PEOPLE = 200,
     REASONS_NAMED = 3,
+    UNJUDGED_FUNCTIONS_LISTED = 20,
+    NOTICEABLE_PARTS = 100,
 };
 
 static const char *describe_recordings(struct document *document, const struct coverage *coverage)
@@ -96,27 +98,35 @@ static const char *describe_losses(struct document *document, const struct cover
     return document_copy(document, &text);
 }
 
+static const char *describe_unjudged(struct document *document, const struct unjudged *unjudged)
+{
+    if (unjudged->unjudged_ns == 0) {
+        return document_printf(document, "%s of the selection. %s",
+                               wording_percent(document, unjudged->share), unjudged->main_remedy);
+    }
+    return document_printf(document, "%s of %s of CPU time (%s of the selection). %s",
+                           timestamp_format_duration(unjudged->unjudged_ns, DURATION_PRECISE).text,
+                           timestamp_format_duration(unjudged->cpu_time_ns, DURATION_PRECISE).text,
+                           wording_percent(document, unjudged->share), unjudged->main_remedy);
+}
+
+static struct value seconds_of(const struct unjudged *unjudged, uint64_t time_ns)
+{
+    return unjudged->cpu_time_ns ? value_real(timestamp_seconds(time_ns), 3) : value_unknown();
+}
+
 static void add_unjudged(struct document *document, struct section *facts,
                          const struct unjudged *unjudged)
 {
-    if (unjudged->cpu_time_ns == 0) {
-        return;
+    if (unjudged->main_remedy) {
+        document_add_fact(document, facts, "Not judged", NULL,
+                          value_text(describe_unjudged(document, unjudged)));
     }
-    if (unjudged->unjudged_ns > 0) {
-        document_add_fact(
-            document, facts, "Not judged", NULL,
-            DOCUMENT_TEXT(document, "%s of the timer's %s of CPU time (%s). %s",
-                          timestamp_format_duration(unjudged->unjudged_ns, DURATION_PRECISE).text,
-                          timestamp_format_duration(unjudged->cpu_time_ns, DURATION_PRECISE).text,
-                          wording_percent(document, (double)unjudged->unjudged_ns /
-                                                        (double)unjudged->cpu_time_ns),
-                          unjudged->main_remedy ? unjudged->main_remedy : ""));
-    }
-    document_add_key(document, facts, "timer_cpu_seconds",
-                     value_real(timestamp_seconds(unjudged->cpu_time_ns), 3));
+    document_add_key(document, facts, "cpu_seconds", seconds_of(unjudged, unjudged->cpu_time_ns));
     document_add_key(document, facts, "unjudged_cpu_seconds",
-                     value_real(timestamp_seconds(unjudged->unjudged_ns), 3));
+                     seconds_of(unjudged, unjudged->unjudged_ns));
     document_add_key(document, facts, "unjudged_share", value_real(unjudged->share, 4));
+    document_add_key(document, facts, "serial_share", value_real(unjudged->serial_share, 4));
     document_add_key(document, facts, "remedy", value_text(unjudged->main_remedy));
 }
 
@@ -221,6 +231,49 @@ static void add_missing_binaries(struct document *document, struct section *grou
     table_limit_rows(table, ROWS_FOR_TEXT, ROWS_FOR_PEOPLE);
 }
 
+/* People see only those that take a noticeable part of the CPU time. */
+static void add_unjudged_functions(struct document *document, struct section *group,
+                                   const struct coverage *coverage)
+{
+    static const struct table_column columns[] = {
+        {.title = "CPU time"},
+        {.key = "cpu_seconds"},
+        {.title = "Function", .key = "sym", .flags = COLUMN_LEFT, .max_width = 48},
+        {.title = "Binary", .key = "dso", .flags = COLUMN_LEFT, .max_width = 24},
+        {.title = "Why", .key = "reason", .flags = COLUMN_LEFT},
+        {.key = "remedy"},
+    };
+    const struct unjudged *unjudged = &coverage->unjudged;
+    const struct profile *profile = coverage->profile;
+    size_t count = min_u64(unjudged->functions.count, UNJUDGED_FUNCTIONS_LISTED);
+    size_t noticeable = 0;
+
+    while (noticeable < min_u64(count, ROWS_FOR_TEXT) &&
+           unjudged->functions.items[noticeable]->cpu_time_ns >=
+               unjudged->cpu_time_ns / NOTICEABLE_PARTS) {
+        noticeable++;
+    }
+    struct table *table = add_side_table(document, group, "Hottest code that was not judged",
+                                         "unjudged_functions", noticeable, SHAPE(columns, 0));
+    for (size_t i = 0; i < count; i++) {
+        const struct missed_function_row *row = unjudged->functions.items[i];
+        const struct timer_reason *reason =
+            unjudged_find_reason(profile_text(profile, row->reason));
+
+        document_add_row(
+            document, table,
+            (struct value[]){
+                value_share((double)row->cpu_time_ns, (double)unjudged->cpu_time_ns, 1),
+                value_real(timestamp_seconds(row->cpu_time_ns), 3),
+                value_known_text(profile_text(profile, row->name)),
+                value_known_text(profile_text(profile, row->object)),
+                value_text(profile_text(profile, row->reason)),
+                value_text(reason ? reason->remedy : NULL),
+            });
+    }
+    table_limit_rows(table, noticeable, UNJUDGED_FUNCTIONS_LISTED);
+}
+
 static void add_losses(struct document *document, struct section *group,
                        const struct coverage *coverage)
 {
@@ -247,6 +300,7 @@ void hunt_add_coverage(struct document *document, struct section *parent,
     add_totals(document, group, findings);
     coverage_add_warnings(document, group, &findings->coverage, gaps);
     add_blind_hosts(document, group, &findings->coverage);
+    add_unjudged_functions(document, group, &findings->coverage);
     add_missing_binaries(document, group, &findings->coverage);
     add_losses(document, group, &findings->coverage);
 }

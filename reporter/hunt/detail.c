@@ -8,6 +8,7 @@
 #include "reporter/hunt/code_use.h"
 #include "reporter/hunt/finding_facts.h"
 #include "reporter/hunt/wording.h"
+#include "reporter/hunt/worth.h"
 
 enum {
     HOSTS_NAMED_INLINE = 3,
@@ -127,10 +128,14 @@ static void add_summary(struct document *document, struct section *group,
                         const struct finding_facts *facts)
 {
     const struct finding *finding = facts->finding;
+    const char *worth = worth_words(document, finding);
     struct section *block = document_add_facts(document, group, STYLE(.flags = SECTION_COMPACT));
 
     document_add_fact(document, block, "Id", NULL, value_text(describe_id(document, finding)));
     document_add_fact(document, block, "Cost", NULL, value_text(describe_cost(document, facts)));
+    if (worth) {
+        document_add_fact(document, block, "Worth", NULL, value_text(worth));
+    }
     document_add_fact(document, block, "Hosts", NULL, value_text(describe_hosts(document, facts)));
     if (finding->suppressed_by) {
         document_add_fact(document, block, "Suppressed", NULL, value_text(finding->suppressed_by));

@@ -6,6 +6,7 @@
 #include "reporter/hunt/former_names.h"
 #include "reporter/hunt/namesakes.h"
 #include "reporter/hunt/stable_name.h"
+#include "reporter/hunt/worth.h"
 
 enum {
     SHORTEST_ID_PREFIX = 4,
@@ -370,7 +371,7 @@ static bool build(struct findings_builder *builder, struct error *error)
     }
     findings->count = builder->list.count;
     findings->items = TAKE(builder->list.items);
-    return former_names_choose_heirs(findings, error);
+    return former_names_choose_heirs(findings, error) && worth_estimate(findings, error);
 }
 
 bool findings_build(const struct profile *profile, enum line_span span, struct findings *findings,
@@ -468,13 +469,23 @@ bool findings_choose(const struct findings *findings, const char *wanted,
                                    wanted, matches, buffer_text(&candidates));
 }
 
+const struct covered_program *finding_program(const struct findings *findings,
+                                              const struct finding *finding)
+{
+    const struct covered_program *own = coverage_program(&findings->coverage, finding->dso);
+
+    /* A binary's data can be busy while none of its code is: a mutex that only libc touches. */
+    return own ? own : coverage_program(&findings->coverage, finding->code_dso);
+}
+
 size_t finding_hosts_seen(const struct findings *findings, const struct finding *finding)
 {
     const struct coverage *coverage = &findings->coverage;
-    bool inferred = finding->evidence == EVIDENCE_INFERRED;
+    const struct covered_program *program = finding_program(findings, finding);
+    size_t all = finding->evidence == EVIDENCE_INFERRED ? coverage->inferred_hosts
+                                                        : coverage->measured_hosts;
 
-    return max_u64(inferred ? coverage->inferred_hosts : coverage->measured_hosts,
-                   finding->host_count);
+    return max_u64(program ? program->hosts[finding->evidence] : all, finding->host_count);
 }
 
 const char *finding_evidence_name(enum evidence evidence)

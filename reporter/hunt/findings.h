@@ -37,6 +37,14 @@ struct former_name {
     bool is_heir;        /* no finding has this id now, and none that ranks higher had it */
 };
 
+/* See worth.h. The numbers are NaN where unknown, and upper bounds for a measured finding. */
+struct worth {
+    double cpu_share; /* of the CPU time of its services */
+    double cores;
+    const char **services; /* the costliest first */
+    size_t service_count;
+};
+
 /* Everything that it points to belongs to its `struct findings`, or to the profile. */
 struct finding {
     uint64_t key;
@@ -49,6 +57,7 @@ struct finding {
     struct conclusion conclusion;
     struct judgement_tally judged;
     double share;
+    struct worth worth;
     uint64_t contention; /* contended loads, or stalls */
     uint64_t remote_contention;
     uint64_t stores;
@@ -125,7 +134,11 @@ static inline bool hunt_line_is_crowded(const struct line_row *line)
     return line->kind == LINE_TYPE && line->crowded_instances > line->instances / 2;
 }
 
-/* How many hosts could have shown it. */
+/* The binary whose recordings could have shown it, or NULL if that is unknown. */
+const struct covered_program *finding_program(const struct findings *findings,
+                                              const struct finding *finding);
+
+/* How many hosts ran its program, and could have shown it. */
 size_t finding_hosts_seen(const struct findings *findings, const struct finding *finding);
 
 /* NULL for a line of the profile. */

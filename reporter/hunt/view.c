@@ -1,11 +1,13 @@
 #include "reporter/hunt/view.h"
 
 #include <assert.h>
+#include <math.h>
 
 #include "common/util/text.h"
 #include "reporter/hunt/detail.h"
 #include "reporter/hunt/finding_row.h"
 #include "reporter/hunt/wording.h"
+#include "reporter/hunt/worth.h"
 
 /* Contention that is not sharing is still worth a reader's time from this share on. */
 #define NOTABLE_SHARE 0.01
@@ -47,6 +49,11 @@ struct section *hunt_add_part(struct document *document, struct section *parent,
                               STYLE(.flags = SECTION_INDENTED));
 }
 
+static bool is_notable(const struct finding *finding)
+{
+    return finding_is_sharing(finding) || finding->share >= NOTABLE_SHARE;
+}
+
 static bool is_wanted(const struct hunt_options *options, const struct finding *finding)
 {
     return !finding->suppressed_by && 100 * finding->share >= options->percent_limit &&
@@ -83,9 +90,8 @@ static bool choose_listed(const struct findings *findings, const struct hunt_opt
 
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
-        bool is_notable = finding_is_sharing(finding) || finding->share >= NOTABLE_SHARE;
 
-        if (is_wanted(options, finding) && (is_notable || !notable_only) &&
+        if (is_wanted(options, finding) && (is_notable(finding) || !notable_only) &&
             listed[finding->evidence]++ < limit &&
             !ARRAY_PUSH(list, (struct listed_finding){.finding = finding})) {
             return false;
@@ -120,15 +126,16 @@ static void append_verdict_counts(const size_t counts[VERDICT_COUNT], struct buf
     }
 }
 
-/* Follows a headline that names no sharing. */
+/* Follows a headline that names nothing to fix. */
 static const char *describe_unjudged(struct document *document, const struct coverage *coverage)
 {
     if (!unjudged_is_much(&coverage->unjudged)) {
         return "";
     }
-    return document_printf(document,
-                           " That is not a clean result: %s of the selection could not be judged.",
-                           wording_percent(document, coverage->unjudged.share));
+    return document_printf(
+        document, " That is not a clean result: %s of the selection could not be judged%s.",
+        wording_percent(document, coverage->unjudged.share),
+        unjudged_cause_words(&coverage->unjudged));
 }
 
 static const char *describe_absence(struct document *document, const struct coverage *coverage)
@@ -145,6 +152,27 @@ static const char *describe_absence(struct document *document, const struct cove
                               wording_counted(document, coverage->blind_hosts, "host"))
             : "",
         describe_unjudged(document, coverage));
+}
+
+/* Of the notable findings, the one that is worth most, if all are known to be worth too little. */
+static const struct finding *find_best_if_negligible(const struct findings *findings)
+{
+    const struct finding *best = NULL;
+
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+
+        if (finding->suppressed_by || !is_notable(finding)) {
+            continue;
+        }
+        if (!worth_is_negligible(&finding->worth)) {
+            return NULL;
+        }
+        if (!best || finding->worth.cpu_share > best->worth.cpu_share) {
+            best = finding;
+        }
+    }
+    return best;
 }
 
 const char *hunt_headline(struct document *document, const struct findings *findings)
@@ -170,6 +198,11 @@ const char *hunt_headline(struct document *document, const struct findings *find
             unclear += finding->conclusion.verdict == VERDICT_UNCLEAR;
         }
     }
+    const struct finding *negligible = find_best_if_negligible(findings);
+    if (negligible) {
+        buffer_printf(&text, "Nothing found is worth fixing: the costliest takes %s. ",
+                      worth_words(document, negligible));
+    }
     if (sharing_count) {
         buffer_printf(
             &text, "Threads contend for %s: ", wording_counted(document, sharing_count, "object"));
@@ -185,7 +218,8 @@ const char *hunt_headline(struct document *document, const struct findings *find
         buffer_printf(&text, "; %s suppressed", wording_counted(document, suppressed, "finding"));
     }
     buffer_printf(&text, ".%s",
-                  sharing_count ? "" : describe_unjudged(document, &findings->coverage));
+                  sharing_count && !negligible ? ""
+                                               : describe_unjudged(document, &findings->coverage));
     return document_copy(document, &text);
 }
 
@@ -199,6 +233,7 @@ static const struct table_column measured_columns[] = {
     {.title = "Loads"},
     {.title = "Remote"},
     {.title = "Id", .flags = COLUMN_LEFT},
+    {.title = "Worth"},
 };
 
 static const struct table_column inferred_columns[] = {
@@ -211,6 +246,7 @@ static const struct table_column inferred_columns[] = {
     {.title = "Stalls"},
     {.title = "Evidence", .flags = COLUMN_LEFT},
     {.title = "Id", .flags = COLUMN_LEFT},
+    {.title = "Worth"},
 };
 
 static struct table_row *add_list_row(struct document *document, struct table *table,
@@ -219,6 +255,7 @@ static struct table_row *add_list_row(struct document *document, struct table *t
 {
     const char *hosts = document_printf(document, "%zu/%zu", finding->host_count,
                                         finding_hosts_seen(findings, finding));
+    const char *worth = worth_share_words(document, finding);
 
     return document_add_toned_row(
         document, table, finding_is_sharing(finding) ? TONE_PLAIN : TONE_FAINT,
@@ -235,7 +272,24 @@ static struct table_row *add_list_row(struct document *document, struct table *t
                 ? value_text("inferred")
                 : value_share((double)finding->remote_contention, (double)finding->contention, 0),
             value_text(finding->id.text),
+            worth
+                ? document_shown(document, value_percent(100 * finding->worth.cpu_share, 1), worth)
+                : value_unknown(),
         });
+}
+
+/* It has the last column only if some finding's worth is known. */
+static struct table_shape list_shape(const listing *list, bool inferred)
+{
+    struct table_shape shape = inferred ? SHAPE(inferred_columns, 0) : SHAPE(measured_columns, 0);
+
+    for (size_t i = 0; i < list->count; i++) {
+        if (!isnan(list->items[i].finding->worth.cpu_share)) {
+            return shape;
+        }
+    }
+    shape.column_count--;
+    return shape;
 }
 
 static struct section_style finding_style(struct document *document, const struct finding *finding,
@@ -264,8 +318,7 @@ static void add_lists(struct document *document, struct section *group,
             const char *title = "Inferred from timer samples, by share of CPU time";
 
             table = document_add_table(document, group, STYLE(.title = inferred ? title : NULL),
-                                       inferred ? SHAPE(inferred_columns, 0)
-                                                : SHAPE(measured_columns, 0));
+                                       list_shape(list, inferred));
         }
         struct table_row *row = add_list_row(document, table, findings, finding, i + 1);
         if (!row || !list->items[i].explained) {

@@ -7,6 +7,7 @@
 #include "reporter/diff/view.h"
 #include "reporter/hunt/view.h"
 #include "reporter/hunt/wording.h"
+#include "reporter/hunt/worth.h"
 
 enum {
     CHANGES_NAMED = 5,
@@ -46,6 +47,14 @@ static void write_headlines(struct document *scratch, const struct night *night,
     if (night->newly_missing_hosts) {
         buffer_printf(&lacks, "; %s went missing", text_grouped(night->newly_missing_hosts).text);
     }
+    if (coverage->damaged_recordings) {
+        buffer_printf(&lacks, "; %s cut short or damaged",
+                      wording_counted(scratch, coverage->damaged_recordings, "recording"));
+    }
+    if (unjudged_is_much(&coverage->unjudged)) {
+        buffer_printf(&lacks, "; %s not judged",
+                      wording_percent(scratch, coverage->unjudged.share));
+    }
     if (night->gaps->lines.count) {
         buffer_append_text(&lacks, "; incomplete");
     }
@@ -61,11 +70,15 @@ static void write_headlines(struct document *scratch, const struct night *night,
 
 static const char *describe_finding(struct document *scratch, const struct finding *finding)
 {
-    return document_printf(
-        scratch, "%.120s: %s, %s of %s, %s [%s]", wording_title(scratch, finding),
-        wording_verdict(finding->conclusion.verdict), wording_percent(scratch, finding->share),
-        finding->evidence == EVIDENCE_INFERRED ? "CPU time" : "contention",
-        wording_counted(scratch, finding->host_count, "host"), finding->id.text);
+    const char *cost = worth_words(scratch, finding);
+
+    if (!cost) {
+        cost = document_printf(scratch, "%s of %s", wording_percent(scratch, finding->share),
+                               finding->evidence == EVIDENCE_INFERRED ? "CPU time" : "contention");
+    }
+    return document_printf(scratch, "%.120s: %s, %.160s, %s [%s]", wording_title(scratch, finding),
+                           wording_verdict(finding->conclusion.verdict), cost,
+                           wording_counted(scratch, finding->host_count, "host"), finding->id.text);
 }
 
 static void write_changes(struct document *scratch, const struct night *night, struct buffer *out)

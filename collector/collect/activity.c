@@ -1,0 +1,178 @@
+#include "collector/collect/activity.h"
+
+enum {
+    /* Time is cut into slots of this many timer periods. */
+    SLOT_PERIODS = 2,
+    /* With fewer shared slots, no line could have been found contended. */
+    ENOUGH_SHARED_SLOTS = 12,
+    /* Several threads are busy if all but the busiest have this many samples, and this part. */
+    BUSY_SAMPLES = 24,
+    BUSY_PARTS = 5,
+};
+
+struct thread_activity {
+    space_id space;
+    uint64_t tid;
+    /* Values */
+    struct activity_counts counts;
+    uint64_t lowest_cpu;
+    uint64_t highest_cpu;
+};
+
+struct time_slot {
+    space_id space;
+    uint64_t number;
+    /* Values */
+    uint64_t samples;
+    uint32_t lowest_tid;
+    uint32_t highest_tid;
+    uint32_t lowest_cpu;
+    uint32_t highest_cpu;
+};
+
+void activity_init(struct activity *activity, bool is_timed)
+{
+    *activity = (struct activity){
+        .threads = ROW_SET_OF(struct thread_activity, counts),
+        .slots = ROW_SET_OF(struct time_slot, samples),
+        .processes = ROW_SET_OF(struct process_activity, counts),
+        .uses_slots = is_timed,
+    };
+}
+
+void activity_release(struct activity *activity)
+{
+    row_set_release(&activity->threads);
+    row_set_release(&activity->slots);
+    row_set_release(&activity->processes);
+}
+
+static void add_counts(struct activity_counts *sum, const struct activity_counts *more)
+{
+    sum->samples += more->samples;
+    sum->timer_samples += more->timer_samples;
+    sum->missed_samples += more->missed_samples;
+    sum->contended_loads += more->contended_loads;
+}
+
+/* Samples come in runs of one thread, so the last one saves most lookups. */
+static inline bool add_thread(struct activity *activity, const struct thread_activity *more)
+{
+    struct row_set *threads = &activity->threads;
+    struct thread_activity *thread =
+        threads->count ? row_set_at(threads, activity->last_thread) : NULL;
+
+    if (!thread || thread->tid != more->tid || thread->space != more->space) {
+        thread = row_set_upsert(threads, more);
+        if (!thread) {
+            return false;
+        }
+        activity->last_thread = (size_t)(thread - (struct thread_activity *)threads->words);
+    }
+    thread->lowest_cpu =
+        thread->counts.samples ? min_u64(thread->lowest_cpu, more->lowest_cpu) : more->lowest_cpu;
+    thread->highest_cpu = max_u64(thread->highest_cpu, more->highest_cpu);
+    add_counts(&thread->counts, &more->counts);
+    return true;
+}
+
+/* Where CPUs were not recorded, it takes the CPU time of two. */
+static bool is_shared(const struct time_slot *slot)
+{
+    if (slot->lowest_tid == slot->highest_tid) {
+        return false;
+    }
+    return slot->lowest_cpu == SAMPLE_NO_CPU ? slot->samples / SLOT_PERIODS >= 2
+                                             : slot->lowest_cpu != slot->highest_cpu;
+}
+
+/* Once a process has shared enough slots, its others need no memory. */
+static bool add_slot(struct activity *activity, const struct time_slot *more)
+{
+    struct process_activity *process = row_set_upsert(&activity->processes, &more->space);
+
+    if (!process || process->shared_slots >= ENOUGH_SHARED_SLOTS) {
+        return process != NULL;
+    }
+    struct time_slot *slot = row_set_upsert(&activity->slots, more);
+    if (!slot) {
+        return false;
+    }
+    bool was_shared = is_shared(slot);
+    if (slot->samples == 0) {
+        *slot = *more;
+    } else {
+        slot->samples += more->samples;
+        slot->lowest_tid = (uint32_t)min_u64(slot->lowest_tid, more->lowest_tid);
+        slot->highest_tid = (uint32_t)max_u64(slot->highest_tid, more->highest_tid);
+        slot->lowest_cpu = (uint32_t)min_u64(slot->lowest_cpu, more->lowest_cpu);
+        slot->highest_cpu = (uint32_t)max_u64(slot->highest_cpu, more->highest_cpu);
+    }
+    process->shared_slots += !was_shared && is_shared(slot);
+    return true;
+}
+
+bool activity_add(struct activity *activity, const struct sample *sample, space_id space,
+                  const struct activity_counts *counts, struct error *error)
+{
+    uint32_t tid = (uint32_t)sample->tid;
+    const struct thread_activity thread = {space, tid, *counts, sample->cpu, sample->cpu};
+
+    if (!add_thread(activity, &thread)) {
+        return failure_memory(error);
+    }
+    if (!activity->uses_slots || !counts->timer_samples) {
+        return true;
+    }
+    uint64_t number = sample->time_ns / max_u64(sample->period, 1) / SLOT_PERIODS;
+    const struct time_slot slot = {space, number, 1, tid, tid, sample->cpu, sample->cpu};
+    return add_slot(activity, &slot) || failure_memory(error);
+}
+
+bool activity_absorb(struct activity *activity, const struct activity *other, struct error *error)
+{
+    bool added = true;
+
+    for (size_t i = 0; added && i < other->threads.count; i++) {
+        added = add_thread(activity, row_set_at(&other->threads, i));
+    }
+    for (size_t i = 0; added && i < other->slots.count; i++) {
+        added = add_slot(activity, row_set_at(&other->slots, i));
+    }
+    return added || failure_memory(error);
+}
+
+bool activity_finish(struct activity *activity, struct error *error)
+{
+    for (size_t i = 0; i < activity->threads.count; i++) {
+        const struct thread_activity *thread = row_set_at(&activity->threads, i);
+        struct process_activity *process = row_set_upsert(&activity->processes, &thread->space);
+
+        if (!process) {
+            return failure_memory(error);
+        }
+        process->lowest_cpu = process->counts.samples
+                                  ? min_u64(process->lowest_cpu, thread->lowest_cpu)
+                                  : thread->lowest_cpu;
+        process->highest_cpu = max_u64(process->highest_cpu, thread->highest_cpu);
+        process->busiest_thread_samples =
+            max_u64(process->busiest_thread_samples, thread->counts.samples);
+        add_counts(&process->counts, &thread->counts);
+    }
+    return true;
+}
+
+bool activity_is_serial(const struct activity *activity, const struct process_activity *process)
+{
+    uint64_t of_others = process->counts.samples - process->busiest_thread_samples;
+
+    if (of_others < BUSY_SAMPLES || of_others < process->counts.samples / BUSY_PARTS) {
+        return false;
+    }
+    if (activity->uses_slots) {
+        return process->shared_slots < ENOUGH_SHARED_SLOTS;
+    }
+    /* Hardware samples come at no fixed times, so only a single CPU proves it. */
+    return process->lowest_cpu == process->highest_cpu && process->lowest_cpu != SAMPLE_NO_CPU &&
+           process->counts.contended_loads == 0;
+}
