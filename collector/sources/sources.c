@@ -286,6 +286,21 @@ static bool read_without_cut_copies(struct reading *reading, struct loaded_sourc
                               known, text_plural(known));
 }
 
+/* Not every output has room for a note. One that is read from its own file is among the gaps. */
+static bool warn_of_stored_damage(struct loaded_sources *loaded, struct error *error)
+{
+    const struct recording_row *recordings = profile_rows(loaded->profile, TABLE_RECORDINGS);
+    size_t count = 0;
+
+    for (size_t i = 0; i < profile_count(loaded->profile, TABLE_RECORDINGS); i++) {
+        count += recordings[i].flags & RECORDING_DAMAGED &&
+                 (recordings[i].digest_high || recordings[i].digest_low);
+    }
+    return !count ||
+           gaps_add(&loaded->warnings, error,
+                    "warning: %zu of the recordings had been cut short or damaged", count);
+}
+
 static bool check_completeness(const struct source_request *request, struct loaded_sources *loaded,
                                struct error *error)
 {
@@ -325,7 +340,7 @@ bool sources_read(const struct source_options *options, const struct source_requ
     }
     struct future_recordings included = future_find(loaded->profile, future_start());
     return future_warn(&included, FUTURE_INCLUDED, &loaded->warnings, error) &&
-           check_completeness(request, loaded, error);
+           warn_of_stored_damage(loaded, error) && check_completeness(request, loaded, error);
 }
 
 void loaded_sources_release(struct loaded_sources *loaded)

@@ -93,8 +93,52 @@ def test_what_was_not_recorded_is_unknown(shop, sides, tmp_path, case, reason):
         Scene(Program(tmp_path, "-g", name="other"), "web-0").write(new)
     if case == "other sampler":
         Scene(shop, "web-0", events=[perfdata.Event("ibs_op//", perfdata.MEMORY, 11)]).write(new)
-    for row in diff(old, new)["stats"], diff(new, old)["stats"]:
+    for row in [diff(old, new)["stats"]] + [diff(new, old)["stats"]] * (case != "other program"):
         assert row["change"] == "unknown" and reason in row["reason"]
+
+
+@pytest.mark.parametrize("host, options, change", [("web-0", [], "new"), ("web-9", [], "unknown"),
+                                                   ("web-9", ["--any-host"], "new")])
+def test_a_new_programs_sharing_is_new_on_known_hosts(shop, sides, tmp_path, host, options, change):
+    old, new = sides
+    Scene(Program(tmp_path, "-g", name="other"), "web-0").write(old)
+    Scene(shop, host).stats().write(new)
+    assert changes(old, new, *options) == {"stats": change}
+
+
+@pytest.mark.parametrize("before, after, change", [
+    ([100, 1200, 300, 400], [1500, 200, 1600, 500], "same"),
+    ([480, 520, 500, 500], [900, 1000, 940, 960], "worse"),
+    ([900, 1000, 940, 960], [480, 520, 500, 500], "better"),
+    ([100, 1200, 300, 400], [0, 0, 0, 0], "gone"),
+])
+@pytest.mark.parametrize("hosts", ["aaaa/aaaa", "abcd/abcd", "abcd/efgh"])
+def test_several_recordings_a_side_are_compared_by_their_spread(shop, sides, hosts, before, after, change):
+    """The first two have the same totals. The cost is spread over the lines of an array."""
+    for folder, names, loads in zip(sides, hosts.split("/"), (before, after)):
+        for seed, (host, count) in enumerate(zip(names, loads)):
+            scene = Scene(shop, host, seed=seed)
+            for offset in 0, 64:
+                for thread in range(2):
+                    scene.use(thread, "slots", offset + 8 * thread, count // 4, 10)
+            scene.write(folder)
+    row = diff(*sides, *["--any-host"] * (hosts == "abcd/efgh"))["slots"]
+    assert row["change"] == change and (change != "same" or "spread" in row["reason"])
+
+
+def test_hosts_that_always_differ_are_no_noise(shop, sides):
+    for folder, factor in zip(sides, (1, 2)):
+        for host, loads in enumerate([100, 1200, 300, 400]):
+            Scene(shop, f"web-{host}").stats(factor * loads).write(folder)
+    assert changes(*sides) == {"stats": "worse"}
+
+
+def test_what_only_one_of_many_recordings_had_is_not_known_to_be_gone(shop, sides):
+    old, new = sides
+    for seed in range(5):
+        Scene(shop, seed=seed).stats(0 if seed else 400).write(old)
+    Scene(shop).write(new)
+    assert changes(old, new) == {"stats": "unknown"}
 
 
 def test_missing_symbols_fix_nothing(shop, sides, tmp_path):

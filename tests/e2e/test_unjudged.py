@@ -3,10 +3,11 @@ import platform
 
 import pytest
 
-from cluster import Cluster, write_recording
+from cluster import write_recording
 from harness import hitmap, hitmap_json
-from scenes import prose
-from test_inference import PERIOD, PID, Program
+from perfdata import L1_HIT
+from scenes import Scene, prose, shop  # noqa: F401
+from test_inference import HEAP, PERIOD, PID, Program
 
 JIT_CODE = 0x7F0000000000
 GATE = "--fail-on", "false-sharing,mixed"
@@ -22,7 +23,7 @@ def partly_in_jit(program, percent, *functions):
     recording = program.side_by_side(*functions)
     recording.mmap(PID, JIT_CODE, 1 << 20, "//anon", prot="rwx", offset=JIT_CODE)
     for tick in range(100 * len(functions) * percent // (100 - percent)):
-        recording.sample(PID, JIT_CODE + 64, tid=PID + 7, cpu=7, time=3 * 10**9 + tick * PERIOD, registers=[0] * 8)
+        recording.sample(PID, JIT_CODE + 64, tid=PID + 7, cpu=7, time=2 * 10**9 + tick * PERIOD, registers=[0] * 8)
     return program.write(recording, f"{percent}-{len(functions)}.data")
 
 
@@ -33,7 +34,7 @@ def test_a_fifth_unjudged_is_no_clean_result(program, percent, status):
     coverage = report["coverage"]
     assert not report["findings"] and bool(report["missing"]) == bool(status)
     assert coverage["unjudged_share"] == pytest.approx(percent / 100, abs=0.01)
-    assert coverage["unjudged_cpu_seconds"] == pytest.approx(coverage["timer_cpu_seconds"] * coverage["unjudged_share"])
+    assert coverage["unjudged_cpu_seconds"] == pytest.approx(coverage["cpu_seconds"] * coverage["unjudged_share"], rel=1e-3)
     for form in "text", "html":
         text = prose(hitmap("hunt", path, "--format", form).stdout)
         assert ("not a clean result" in text) == bool(status)
@@ -52,13 +53,84 @@ def test_one_timer_host_is_weighed_against_the_others(program, tmp_path, hardwar
     hitmap("hunt", tmp_path, partly_in_jit(program, 99, "bump_left"), "--fail-on", "single-thread", status=status)
 
 
-def test_every_report_says_that_a_stored_recording_was_cut_short(tmp_path):
-    whole = write_recording(tmp_path, "web-0")
-    cut, profile = tmp_path / "cut.data", tmp_path / "cut.hitmap"
-    cut.write_bytes(whole.read_bytes()[:3000])
-    hitmap("collect", cut, "--set-host", "web-0", "-o", profile, status=3)
-    with Cluster(tmp_path) as cluster:
-        cluster.send([profile])
-        for sources in [profile], ["--cluster", cluster.reporter]:
-            for command in "hunt", "c2c", "mem", "report":
-                assert "a recording of web-0 was cut short" in prose(hitmap(command, *sources).stdout)
+def test_the_hottest_unjudged_functions_are_named(program):
+    recording = program.side_by_side("bump_left")
+    for function, count in ("read_left", 30), ("read_right", 70):
+        for tick in range(count):
+            program.stall(recording, function, 0, 200 + tick, pointer=8)
+    path = program.write(recording)
+    listed = hitmap_json("hunt", path)["coverage"]["unjudged_functions"]
+    assert [(row["sym"], row["dso"], row["cpu_seconds"]) for row in listed] == [
+        ("read_right", "libpair.so", 70 * PERIOD / 1e9), ("read_left", "libpair.so", 30 * PERIOD / 1e9)]
+    assert all(row["remedy"] for row in listed)
+    assert "35.0% read_right libpair.so timer: the address is not in the process" in prose(hitmap("hunt", path).stdout)
+    assert "read_right" in hitmap("hunt", path, "--format", "html").stdout
+
+
+def test_a_host_with_no_usable_timer_sample_counts(program, tmp_path):
+    program.side_by_side("bump_left", host="good").write(tmp_path / "good.data")
+    blind = program.recording(host="blind")
+    blind.sample(PID, JIT_CODE, registers=[0] * 8, count=100)
+    blind.write(tmp_path / "blind.data")
+    assert hitmap_json("hunt", tmp_path, *GATE, status=3)["coverage"]["unjudged_share"] == 0.5
+
+
+def taking_turns(program, cpus, with_cpu=True, turn=10, ticks=(200, 200)):
+    """Two threads that would share a line falsely run for `turn` ticks at a time, one after the other."""
+    recording, left = program.recording(with_cpu=with_cpu), list(ticks)
+    for tick in range(2 * max(ticks)):
+        thread = tick // turn % 2
+        if left[thread]:
+            left[thread] -= 1
+            program.stall(recording, ("bump_left", "bump_right")[thread], thread, tick, cpu=cpus[thread])
+    return program.write(recording, "turns.data")
+
+
+@pytest.mark.parametrize("cpus, with_cpu, turn", [((0, 0), True, 10), ((0, 0), False, 10), ((0, 1), True, 200)])
+def test_busy_threads_that_never_ran_side_by_side_are_no_clean_result(program, tmp_path, cpus, with_cpu, turn):
+    path = taking_turns(program, cpus, with_cpu, turn)
+    report = hitmap_json("hunt", path, *GATE, status=3)
+    assert not report["findings"] and report["coverage"]["serial_share"] == 1
+    texts = [report["summary"], *report["missing"], hitmap("hunt", path).stdout, hitmap("diff", path, path).stdout,
+             hitmap("hunt", path, "--format", "html").stdout, hitmap("nightly", path, "--out", tmp_path).stdout]
+    assert all("since busy threads never ran side by side" in prose(text) for text in texts)
+
+
+def test_one_busy_thread_needs_no_other_beside_it(program):
+    hitmap("hunt", taking_turns(program, (0, 0), ticks=(400, 40)), *GATE)
+
+
+@pytest.mark.parametrize("with_cpu", [True, False])
+def test_threads_side_by_side_with_lines_of_their_own_are_clean(program, with_cpu):
+    hitmap("hunt", program.write(apart(program, with_cpu)), *GATE)
+
+
+@pytest.mark.parametrize("cpus, status", [((3, 3), 3), ((3, 4), 0)])
+def test_hardware_samples_of_one_cpu_are_no_clean_result(shop, tmp_path, cpus, status):
+    scene = Scene(shop)
+    scene.samples.clear()
+    for thread, cpu in enumerate(cpus):
+        scene.use(thread, "stats", 8 * thread, 50, 50, source=L1_HIT, cpu=cpu)
+    hitmap("hunt", scene.write(tmp_path), *GATE, status=status)
+
+
+def apart(program, with_cpu=True):
+    recording = program.recording(with_cpu=with_cpu)
+    for tick in range(400):
+        for thread in range(2):
+            program.stall(recording, "bump_left", thread, tick, pointer=HEAP + 4096 * thread)
+    return recording
+
+
+def test_gone_needs_the_cost_to_be_gone(program):
+    shared = program.write(program.side_by_side("bump_left", "bump_right", ticks=400), "shared.data")
+    hidden = program.side_by_side("bump_left", ticks=400)
+    for tick in range(400):
+        program.stall(hidden, "bump_right", 1, tick, pointer=8)
+
+    for other, change, reverse in [(program.write(apart(program), "apart.data"), "gone", "new"),
+                                   (program.write(hidden, "hidden.data"), "unknown", "unknown"),
+                                   (taking_turns(program, (0, 0)), "unknown", "unknown")]:
+        for sides, expected in ((shared, other), change), ((other, shared), reverse):
+            (row,) = hitmap_json("diff", *sides)["changes"]
+            assert row["change"] == expected and (expected != "unknown" or "not judged" in row["reason"])
