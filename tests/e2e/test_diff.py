@@ -5,7 +5,9 @@ import pytest
 
 import perfdata
 from harness import hitmap, hitmap_json
-from scenes import Program, Scene, blind_recording, by_object, padded_shop, shop  # noqa: F401
+from scenes import PID, Program, Scene, blind_recording, by_object, padded_shop, shop  # noqa: F401
+
+RING = 0x7000_0000
 
 
 @pytest.fixture
@@ -114,15 +116,16 @@ def test_a_new_programs_sharing_is_new_on_known_hosts(shop, sides, tmp_path, hos
 ])
 @pytest.mark.parametrize("hosts", ["aaaa/aaaa", "abcd/abcd", "abcd/efgh"])
 def test_several_recordings_a_side_are_compared_by_their_spread(shop, sides, hosts, before, after, change):
-    """The first two have the same totals. The cost is spread over the lines of an array."""
+    """The first two have the same totals. The cost is spread over two lines of a shared file."""
     for folder, names, loads in zip(sides, hosts.split("/"), (before, after)):
         for seed, (host, count) in enumerate(zip(names, loads)):
             scene = Scene(shop, host, seed=seed)
+            scene.recording.mmap(PID, RING, 4096, "/dev/shm/ring", prot="rw", shared=True)
             for offset in 0, 64:
                 for thread in range(2):
-                    scene.use(thread, "slots", offset + 8 * thread, count // 4, 10)
+                    scene.use(thread, RING, offset + 8 * thread, count // 4, 10)
             scene.write(folder)
-    row = diff(*sides, *["--any-host"] * (hosts == "abcd/efgh"))["slots"]
+    row = diff(*sides, *["--any-host"] * (hosts == "abcd/efgh"))["/dev/shm/ring"]
     assert row["change"] == change and (change != "same" or "spread" in row["reason"])
 
 
