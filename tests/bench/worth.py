@@ -23,8 +23,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("HITMAP_SHARED", ROOT.parent / "shared"))
-COMPILERS = {".c": "gcc", ".cc": "g++"}
-PADDING = {".c": "_Alignas(64)", ".cc": "alignas(64)"}
+COMPILERS = {".c": "gcc -O2 -g -pthread", ".cc": "g++ -O2 -g -pthread", ".go": "go build",
+             ".rs": "rustc --edition 2021 --crate-name app -O -g"}
+PADDING = {".c": "_Alignas(64)", ".cc": "alignas(64)", ".go": "_ [64]byte", ".rs": "#[repr(align(64))]"}
 GAP_MARK = "/*gap*/"
 MILLISECONDS = 300
 TOLERANCE = 0.2
@@ -39,12 +40,13 @@ class Twins:
     runs_for_fixed_time: bool  # and prints each worker's batches; else it does a fixed amount of work
 
 
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def output_of(*command: str | Path, **environment: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True, env={**os.environ, **environment}).stdout
 
 
 def build(source: Path, binary: Path, *flags: str) -> str:
-    output_of(COMPILERS[source.suffix], "-O2", "-g", "-pthread", source, "-o", binary, *flags)
+    sources = [source, source.with_name("run.go")] if source.suffix == ".go" else [source]
+    output_of(*COMPILERS[source.suffix].split(), "-o", binary, *flags, *sources)
     return str(binary)
 
 
@@ -62,7 +64,7 @@ def reference_twins(folder: Path, pattern: str) -> Iterator[Twins]:
     shutil.copytree(hunts / "lib", folder, dirs_exist_ok=True)
     for name, case in tomllib.loads((hunts / "cases.toml").read_text()).items():
         source = hunts / "programs" / case["source"]
-        has_twin = GAP_MARK in source.read_text() and source.suffix in COMPILERS
+        has_twin = GAP_MARK in source.read_text()
         if not has_twin or "timer" not in case.get("methods", ["timer"]) or not fnmatch.fnmatch(name, pattern):
             continue
         commands = []
@@ -92,8 +94,8 @@ def measure_saving(twins: Twins) -> float:
 
 def estimate_saving(hitmap: Path, twins: Twins, folder: Path) -> float:
     recording = folder / f"{twins.name}.data"
-    output_of(hitmap, "record", "--method", "timer", "-o", recording, "--", *twins.plain)
-    findings = json.loads(output_of(hitmap, "hunt", recording, "--format", "json"))["findings"]
+    output_of(hitmap, "record", "--method", "timer", "-o", recording, "--", *twins.plain, HOME=str(folder))
+    findings = json.loads(output_of(hitmap, "hunt", recording, "--format", "json", HOME=str(folder)))["findings"]
     return float(sum(found["cpu_share"] for found in findings if found["verdict"] in ("false-sharing", "mixed")))
 
 
@@ -111,11 +113,10 @@ def main() -> int:
     parser.add_argument("pattern", nargs="?", default="*", help="a glob for the programs' names")
     parser.add_argument("--hitmap", type=Path, default=ROOT / "build/hitmap")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--reference", action="store_true", help="take the C and C++ twins of ../shared/hunts")
+    parser.add_argument("--reference", action="store_true", help="take the twins of ../shared/hunts")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        os.environ["HOME"] = name  # for perf's build-id cache
         programs = (reference_twins if arguments.reference else own_twins)(folder, arguments.pattern)
         close = [compare(arguments.hitmap, twins, arguments.rounds, folder) for twins in programs]
     print(f"{sum(close)} of {len(close)} within {100 * TOLERANCE:.0f} points")

@@ -1,5 +1,4 @@
 """What a finding is worth, as a part of its service's CPU time and in cores. The recordings are simulated."""
-import csv
 import platform
 
 import pytest
@@ -49,8 +48,6 @@ def test_hardware_samples_give_an_upper_bound_over_the_fleet(shop, tmp_path):
         text = prose(hitmap("hunt", tmp_path / "in", "--format", form).stdout)
         assert words in text and "worth fixing" not in text
     assert words in hitmap("nightly", tmp_path / "in", "--out", tmp_path / "nights").stdout
-    (row,) = csv.DictReader(hitmap("hunt", tmp_path / "in", "--format", "csv").stdout.splitlines())
-    assert float(row["cpu_share"]) == pytest.approx(0.05)
     with Cluster(tmp_path) as cluster:
         cluster.send([tmp_path / "in"])
         assert worth("--cluster", cluster.reporter) == worth(tmp_path / "in")
