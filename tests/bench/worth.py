@@ -102,7 +102,7 @@ def estimate_saving(hitmap: Path, twins: Twins, folder: Path) -> float:
 def compare(hitmap: Path, twins: Twins, rounds: int, folder: Path) -> bool:
     savings, estimates = zip(*((measure_saving(twins), estimate_saving(hitmap, twins, folder)) for _ in range(rounds)))
     saving, estimate = statistics.median(savings), statistics.median(estimates)
-    is_close = abs(estimate - saving) <= TOLERANCE
+    is_close: bool = abs(estimate - saving) <= TOLERANCE
     print(f"{twins.name:26} cpu_share {estimate:4.0%}  saving {saving:4.0%} ({min(savings):.0%} to {max(savings):.0%})"
           f"{'' if is_close else '  miss'}", flush=True)
     return is_close
