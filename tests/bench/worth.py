@@ -23,9 +23,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("HITMAP_SHARED", ROOT.parent / "shared"))
-COMPILERS = {".c": "gcc -O2 -g -pthread", ".cc": "g++ -O2 -g -pthread", ".go": "go build",
-             ".rs": "rustc --edition 2021 --crate-name app -O -g"}
-PADDING = {".c": "_Alignas(64)", ".cc": "alignas(64)", ".go": "_ [64]byte", ".rs": "#[repr(align(64))]"}
+COMPILERS = {".c": "gcc", ".cc": "g++"}
+PADDING = {".c": "_Alignas(64)", ".cc": "alignas(64)"}
 GAP_MARK = "/*gap*/"
 MILLISECONDS = 300
 TOLERANCE = 0.2
@@ -45,8 +44,7 @@ def output_of(*command: str | Path, **environment: str) -> str:
 
 
 def build(source: Path, binary: Path, *flags: str) -> str:
-    sources = [source, source.with_name("run.go")] if source.suffix == ".go" else [source]
-    output_of(*COMPILERS[source.suffix].split(), "-o", binary, *flags, *sources)
+    output_of(COMPILERS[source.suffix], "-O2", "-g", "-pthread", source, "-o", binary, *flags)
     return str(binary)
 
 
@@ -60,11 +58,12 @@ def own_twins(folder: Path, pattern: str) -> Iterator[Twins]:
 
 
 def reference_twins(folder: Path, pattern: str) -> Iterator[Twins]:
+    """Those in other languages run for a fixed time and do not say how much they did, so show no saving."""
     hunts = SHARED / "hunts"
     shutil.copytree(hunts / "lib", folder, dirs_exist_ok=True)
     for name, case in tomllib.loads((hunts / "cases.toml").read_text()).items():
         source = hunts / "programs" / case["source"]
-        has_twin = GAP_MARK in source.read_text()
+        has_twin = GAP_MARK in source.read_text() and source.suffix in COMPILERS
         if not has_twin or "timer" not in case.get("methods", ["timer"]) or not fnmatch.fnmatch(name, pattern):
             continue
         commands = []
@@ -113,7 +112,7 @@ def main() -> int:
     parser.add_argument("pattern", nargs="?", default="*", help="a glob for the programs' names")
     parser.add_argument("--hitmap", type=Path, default=ROOT / "build/hitmap")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--reference", action="store_true", help="take the twins of ../shared/hunts")
+    parser.add_argument("--reference", action="store_true", help="take the C and C++ twins of ../shared/hunts")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
