@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, NO_SHARED, SHARED, run
+from scenes import padded_shop, shop  # noqa: F401
 
 # A sanitizer's report must not pass for hitmap's own exit status 1.
 os.environ["ASAN_OPTIONS"] = "exitcode=99"

@@ -6,7 +6,7 @@ import pytest
 from cluster import Cluster, write_recording
 from harness import hitmap, hitmap_json
 from perfdata import L1_HIT, LOCAL_HITM
-from scenes import PID, Scene, padded_shop, prose, shop  # noqa: F401
+from scenes import PID, Scene, prose
 from test_inference import HEAP, Program
 
 WILD = [{"time": 1 << 44}, {"time": 2**64 - 2}, {"time": 3 * 10**9}, {"time": 1}, {"period": 1 << 40},
@@ -47,7 +47,8 @@ def test_a_wild_time_does_not_make_a_hand_over_sharing(shop, tmp_path):
     for wild in {}, {"time": 1 << 44}:
         scene = Scene(shop).use(0, "stats", 0, 100, 100).use(1, "stats", 8, 100, 100)
         scene.random.shuffle = lambda samples: None
-        verdicts += [row[1] for row in ranking(with_load(scene, "stats", at=0.2, **wild).write(tmp_path / str(len(wild))))]
+        path = with_load(scene, "stats", at=0.2, **wild).write(tmp_path / str(len(wild)))
+        verdicts += [verdict for _, verdict in ranking(path)]
     assert verdicts == ["single-thread"] * 2
 
 
@@ -89,8 +90,8 @@ def test_every_report_says_that_a_stored_recording_was_cut_short(copies, tmp_pat
         assert "cut short" in prose(hitmap("diff", whole, profile, "--format", form).stdout)
     assert "cut short" in hitmap("hunt", profile, "--format", "csv").stderr
     hitmap("nightly", profile, "--out", tmp_path / "nights")
-    for name in "index.html", *(f"2026-01-01/{leaf}" for leaf in ("summary.txt", "report.txt", "report.json", "report.html")):
-        assert "cut short" in prose((tmp_path / "nights" / name).read_text())
+    for name in "../index.html", "summary.txt", "report.txt", "report.json", "report.html":
+        assert "cut short" in prose((tmp_path / "nights/2026-01-01" / name).read_text())
 
 
 def totals(*sources, **options):

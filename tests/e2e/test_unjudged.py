@@ -6,7 +6,7 @@ import pytest
 from cluster import write_recording
 from harness import hitmap, hitmap_json
 from perfdata import L1_HIT
-from scenes import Scene, prose, shop  # noqa: F401
+from scenes import Scene, prose
 from test_inference import HEAP, PERIOD, PID, Program
 
 JIT_CODE = 0x7F0000000000
@@ -34,7 +34,7 @@ def test_a_fifth_unjudged_is_no_clean_result(program, percent, status):
     coverage = report["coverage"]
     assert not report["findings"] and bool(report["missing"]) == bool(status)
     assert coverage["unjudged_share"] == pytest.approx(percent / 100, abs=0.01)
-    assert coverage["unjudged_cpu_seconds"] == pytest.approx(coverage["cpu_seconds"] * coverage["unjudged_share"], rel=1e-3)
+    assert coverage["unjudged_cpu_seconds"] == pytest.approx(coverage["cpu_seconds"] * coverage["unjudged_share"])
     for form in "text", "html":
         text = prose(hitmap("hunt", path, "--format", form).stdout)
         assert ("not a clean result" in text) == bool(status)

@@ -6,7 +6,7 @@ import pytest
 import perfdata
 from cluster import Cluster
 from harness import ROOT, hitmap, hitmap_json
-from scenes import PID, Program, Scene, by_object, prose, shop  # noqa: F401
+from scenes import PID, Program, Scene, by_object, prose
 from test_inference import HEAP
 from test_inference import Program as TimerProgram
 
@@ -112,4 +112,5 @@ def test_hosts_are_counted_out_of_those_that_ran_the_program(shop, tmp_path):
         Scene(shop, f"web-{host}").stats(100 if host else 0).write(tmp_path / "in")
     Scene(Program(tmp_path, "-g", name="pay"), "pay-0").total().write(tmp_path / "in")
     findings = hitmap_json("hunt", tmp_path / "in")["findings"]
-    assert {found["dso"]: (found["hosts"], found["hosts_seen"]) for found in findings} == {"shop": (3, 4), "pay": (1, 1)}
+    hosts = {found["dso"]: (found["hosts"], found["hosts_seen"]) for found in findings}
+    assert hosts == {"shop": (3, 4), "pay": (1, 1)}
