@@ -188,8 +188,9 @@ static void a_part_that_lacks_a_table_does_not_take_it_from_the_others(void **un
         }
         keep_only(0, &parts[table % PARTS]);
         struct profile *sum = merged(parts, PARTS);
-        bool is_optional =
-            !profile_has(parts[table % PARTS], table) && !schema_of(table)->is_dictionary;
+        /* The members speak for the annotations, which go missing only with them. */
+        bool is_named = !profile_has(parts[table % PARTS], table) &&
+                        !schema_of(table)->is_dictionary && !schema_of(table)->is_annotation;
         size_t name_length = strlen(schema_of(table)->name);
         size_t mentions = 0;
 
@@ -201,7 +202,7 @@ static void a_part_that_lacks_a_table_does_not_take_it_from_the_others(void **un
             mentions += text_starts_with(line, schema_of(table)->name) &&
                         text_starts_with(line + name_length, ": from 5 of 6 recordings");
         }
-        assert_int_equal(mentions, is_optional);
+        assert_int_equal(mentions, is_named);
         assert_int_equal(completeness_is_whole(sum, TABLE_BIT(table)),
                          profile_has(parts[table % PARTS], table));
         profile_free(sum);
