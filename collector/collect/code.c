@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "collector/jvm/image.h"
 #include "common/util/text.h"
 
 struct code_query {
@@ -158,6 +159,10 @@ enum library_role code_role(struct code *code)
         if (!code->role) {
             code->role = library_role_of(LIBRARY_BINARY, location->object->name);
         }
+    }
+    if (!code->has_role && is_captured(location) &&
+        !jvm_image_is_own_code(location->image, location->address)) {
+        code->role = LIBRARY_OTHER;
     }
     code->has_role = true;
     return code->role;

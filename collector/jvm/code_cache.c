@@ -124,6 +124,10 @@ bool jvm_blob_copy(const struct hotspot *vm, struct jvm_blob blob, struct jvm_sn
             return bytes != NULL;
         }
         found.bytes = bytes;
+        found.frame_words =
+            (uint16_t)hotspot_read(vm, blob.address, HOTSPOT_BLOB_FRAME_WORDS, sizeof(uint16_t));
+        found.prologue_bytes =
+            (uint16_t)hotspot_read(vm, blob.address, HOTSPOT_BLOB_FRAME_COMPLETE, sizeof(uint16_t));
         append_method_name(vm, blob.address, &name);
     } else {
         buffer_append_text(&name, blob_name(vm, blob.address).text);

@@ -1,4 +1,6 @@
 #include "collector/jvm/image.h"
+#include "common/language/language.h"
+#include "common/language/library.h"
 
 static bool add_code(struct image *image, const struct jvm_code *code, size_t count,
                      const struct image *listed, struct error *error)
@@ -65,4 +67,29 @@ bool jvm_image_read(struct cursor compressed_snapshot, const struct image *liste
     }
     *image = TAKE(built);
     return true;
+}
+
+bool jvm_image_is_library_name(const char *name)
+{
+    return library_role_in(LANGUAGE_JAVA, LIBRARY_TYPE, name) != LIBRARY_NONE;
+}
+
+static const struct jvm_code *code_around(const struct image *image, uint64_t address)
+{
+    return jvm_code_in(image->jvm.code.items, image->jvm.code.count, address, address + 1);
+}
+
+bool jvm_image_is_own_code(const struct image *image, uint64_t address)
+{
+    const struct jvm_code *code = code_around(image, address);
+
+    return code && code->bytes && !jvm_image_is_library_name(code->name);
+}
+
+uint32_t jvm_image_frame_bytes(const struct image *image, uint64_t address)
+{
+    const struct jvm_code *code = code_around(image, address);
+    bool has_frame = code && address - code->start >= code->prologue_bytes;
+
+    return has_frame ? code->frame_words * (uint32_t)sizeof(uint64_t) : 0;
 }

@@ -1,7 +1,7 @@
 #include "collector/jvm/owners.h"
 
+#include "collector/jvm/image.h"
 #include "collector/stalls/trace.h"
-#include "common/language/library.h"
 #include "common/util/text.h"
 
 /* Too large for a thread's stack. */
@@ -26,14 +26,14 @@ static const struct jvm_field *field_of(const struct jvm_snapshot *snapshot,
 /* A lambda's captured variables are fields or arguments, as the compiler chooses. */
 static bool is_own_class(const struct jvm_layout *layout)
 {
-    return layout->kind != JVM_ARRAY && !library_has(LIBRARY_TYPE, layout->name) &&
+    return layout->kind != JVM_ARRAY && !jvm_image_is_library_name(layout->name) &&
            !strstr(layout->name, "$$Lambda");
 }
 
 /* Not an index, for one: the object itself, an array of them, or a container of the JDK's. */
 static bool may_lead_to(const struct jvm_field *field, const struct jvm_layout *target)
 {
-    return text_starts_with(field->type, target->name) || library_has(LIBRARY_TYPE, field->type);
+    return text_starts_with(field->type, target->name) || jvm_image_is_library_name(field->type);
 }
 
 static register_set registers_of(const struct register_sum *sum)

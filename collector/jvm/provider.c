@@ -1,7 +1,7 @@
 #include "collector/jvm/provider.h"
 
+#include "collector/jvm/image.h"
 #include "collector/jvm/owners.h"
-#include "collector/symbols/image_parts.h"
 #include "collector/types/holders.h"
 
 /* The types of one layout, made on first use. */
@@ -37,7 +37,7 @@ static const struct data_type *make_record(struct dwarf_index *info,
         .name =
             dwarf_index_need(info, arena_printf(&info->arena, "%s%s", layout->name,
                                                 layout->kind == JVM_STATICS ? " (static)" : "")),
-        .role = library_role_of(LIBRARY_TYPE, layout->name),
+        .role = jvm_image_is_library_name(layout->name) ? LIBRARY_OTHER : LIBRARY_NONE,
         .bytes = layout->kind == JVM_ARRAY ? layout->fields[field_count].offset : layout->bytes,
         .height = parent ? parent->height + 1 : 1,
         .weight = parent ? parent->weight + 2 : 2,
@@ -77,9 +77,9 @@ static const struct data_type *record_of(struct dwarf_index *info, uint32_t numb
  */
 static void append_outermost_class(const char *method, struct buffer *name)
 {
-    const char *end = strrchr(method, '.');
+    const char *end = method ? strrchr(method, '.') : NULL;
 
-    if (!end || library_has(LIBRARY_TYPE, method)) {
+    if (!end || jvm_image_is_library_name(method)) {
         buffer_append_text(name, "unknown callers");
     } else {
         buffer_append(name, method, min_u64((size_t)(end - method), 1 + strcspn(method + 1, "$")));
@@ -91,16 +91,16 @@ static void append_outermost_class(const char *method, struct buffer *name)
  * failing that "long[] in shop.Stats". `element` names an array's element, and is NULL otherwise.
  */
 static const struct data_type *hold(struct dwarf_index *info, const struct jvm_access *access,
-                                    const struct data_type *type, const char *element)
+                                    const char *method, const struct data_type *type,
+                                    const char *element)
 {
     CLEANUP(buffer_release) struct buffer name = {0};
-    const struct symbol *method = image_symbol_at(info->image, access->code_address);
     const struct function *function = NULL;
     struct error error;
 
     info->failed |=
         !code_function_at(info->code, info->image, access->code_address, &function, &error);
-    if (!type || !method || !function) {
+    if (!type || !function) {
         return NULL;
     }
     jvm_owners_append_field(&info->image->jvm, function, access, &name);
@@ -108,12 +108,13 @@ static const struct data_type *hold(struct dwarf_index *info, const struct jvm_a
         buffer_printf(&name, " (%s)", element ? element : type->name);
     } else {
         buffer_printf(&name, "%s in ", element ? element : type->name);
-        append_outermost_class(method->raw_name, &name);
+        append_outermost_class(method, &name);
     }
     return holders_named(&name, element, type);
 }
 
-static struct typed_place place_of_access(struct dwarf_index *info, const struct jvm_access *access)
+static struct typed_place place_of_access(struct dwarf_index *info, const struct jvm_access *access,
+                                          const char *method)
 {
     const struct jvm_layout *layout = jvm_snapshot_layout(&info->image->jvm, access->layout);
     const struct jvm_field *first =
@@ -125,19 +126,20 @@ static struct typed_place place_of_access(struct dwarf_index *info, const struct
             (struct layout_types *)info->provider_state + (access->layout - 1);
 
         types->element = types->element ? types->element : type_of_field(info, first);
-        place.type = hold(info, access, types->element, layout->name);
+        place.type = hold(info, access, method, types->element, layout->name);
         place.is_element = true;
         return place;
     }
     place.type = record_of(info, access->layout, 0);
     place.offset = access->offset;
     if (place.type && (first || place.type->role)) {
-        place.type = hold(info, access, place.type, NULL);
+        place.type = hold(info, access, method, place.type, NULL);
     }
     return place;
 }
 
-static struct typed_place place_of_instruction(struct dwarf_index *info, uint64_t code_address)
+static struct typed_place place_for_caller(struct dwarf_index *info, uint64_t code_address,
+                                           const char *method)
 {
     const struct jvm_snapshot *snapshot = &info->image->jvm;
     const struct jvm_access *access = jvm_snapshot_access_at(snapshot, code_address);
@@ -146,10 +148,19 @@ static struct typed_place place_of_instruction(struct dwarf_index *info, uint64_
         info->provider_state = dwarf_index_need(
             info, arena_alloc(&info->arena, snapshot->layouts.count, sizeof(struct layout_types)));
     }
-    return access && info->provider_state ? place_of_access(info, access) : (struct typed_place){0};
+    return access && info->provider_state ? place_of_access(info, access, method)
+                                          : (struct typed_place){0};
+}
+
+static struct typed_place place_of_instruction(struct dwarf_index *info, uint64_t code_address)
+{
+    const struct symbol *method = image_symbol_at(info->image, code_address);
+
+    return place_for_caller(info, code_address, method ? method->raw_name : NULL);
 }
 
 const struct type_provider jvm_type_provider = {
     .serves = image_has_jvm_code,
     .place_of_instruction = place_of_instruction,
+    .place_for_caller = place_for_caller,
 };

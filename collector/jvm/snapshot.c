@@ -107,6 +107,8 @@ static void put_snapshot(struct buffer *out, const struct jvm_snapshot *snapshot
         buffer_append_le(out, code->start, sizeof(uint64_t));
         put_u32(out, code->size);
         buffer_append_le(out, code->from_ns, sizeof(uint64_t));
+        buffer_append_le(out, code->frame_words, sizeof(uint16_t));
+        buffer_append_le(out, code->prologue_bytes, sizeof(uint16_t));
         buffer_append_le(out, code->bytes != NULL, 1);
         if (code->bytes) {
             buffer_append(out, code->bytes, code->size);
@@ -183,6 +185,8 @@ static bool take_code(struct cursor *in, struct jvm_snapshot *snapshot)
         code.start = cursor_u64(in);
         code.size = cursor_u32(in);
         code.from_ns = cursor_u64(in);
+        code.frame_words = cursor_u16(in);
+        code.prologue_bytes = cursor_u16(in);
         code.bytes = cursor_u8(in) ? cursor_bytes(in, code.size) : NULL;
         in->overrun |= code.start < free_from ||
                        code.start >> JVM_GENERATION_SHIFT >= JVM_GENERATION_LIMIT || !code.size;

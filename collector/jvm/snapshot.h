@@ -26,7 +26,9 @@ enum {
 struct jvm_code {
     uint64_t start;
     uint64_t size;
-    uint64_t from_ns; /* by CLOCK_MONOTONIC; 0 in the first generation */
+    uint64_t from_ns;     /* by CLOCK_MONOTONIC; 0 in the first generation */
+    uint16_t frame_words; /* with the return address; 0 if unknown */
+    uint16_t prologue_bytes;
     const char *name;
     const uint8_t *bytes; /* NULL for a stub, which mixes data with its instructions */
 };

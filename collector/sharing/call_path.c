@@ -54,6 +54,9 @@ const char *path_step_own_function(const struct path_step *step)
 /* Templates take the program's code in; a library that was compiled by itself has none of it. */
 static bool is_compiled_library(const struct location *location, enum library_role role)
 {
+    if (location->image && image_has_jvm_code(location->image)) {
+        return false;
+    }
     return role && (!location->symbol || !demangle_is_needed(location->symbol->raw_name) ||
                     library_has(LIBRARY_BINARY, location->object->name));
 }

@@ -292,7 +292,7 @@ static bool identify_by_program(const struct instance *instance, struct line_row
                                  gathered_actor_of(instance->sums->gathered, first)->space,
                                  first->time_ns)
             : NULL;
-    if (!program || !code.location || !code.location->image) {
+    if (!program || !code.location || !code.location->image || is_jit_code(code)) {
         return identify_by_code(instance, code, line, error);
     }
     bool side_by_side =

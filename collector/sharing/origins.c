@@ -36,11 +36,13 @@ static bool describe_origin(const struct instance *instance, const struct call_p
     struct profile *profile = instance->worker->profile;
     const struct path_step *own = path->own;
     size_t frame = path_step_own_frame(own);
+    const char *binary =
+        resolver_fleet_name(instance->worker->collection->resolver, own->location.object);
 
     append_source(&source, own, frame);
     append_chain(&chain, path);
     return buffer_check(&source, error) && buffer_check(&chain, error) &&
-           profile_add_text(profile, own->location.object->name, &row->object, error) &&
+           profile_add_text(profile, binary, &row->object, error) &&
            profile_add_text(profile, path_step_function(own, frame), &row->function, error) &&
            profile_add_text(profile, buffer_text(&source), &row->source, error) &&
            profile_add_text(profile, buffer_text(&chain), &row->chain, error);

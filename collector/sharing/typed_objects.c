@@ -72,6 +72,12 @@ static bool find_of_program(struct type_cache *types, const struct call_path *pa
         !types_see_through(types, place, error)) {
         return false;
     }
+    const struct location *access = &path->steps->location;
+    if (place->type && path->own && path->own != path->steps &&
+        !types_place_for_caller(types, access->image, access->address,
+                                path_step_own_function(path->own), place, error)) {
+        return false;
+    }
     if (!place->type || !place->is_element || data_type_is_own(place->type) || !path->own ||
         path->own->location.object->kind != OBJECT_FILE || !path_step_own_function(path->own)) {
         return true;

@@ -17,6 +17,8 @@ struct type_provider {
     struct typed_place (*place_of_data)(struct dwarf_index *info, uint64_t data_address);
     struct typed_place (*place_of_argument)(struct dwarf_index *info, uint64_t call_address,
                                             const struct argument_use *use);
+    struct typed_place (*place_for_caller)(struct dwarf_index *info, uint64_t code_address,
+                                           const char *caller);
 };
 
 #endif

@@ -314,6 +314,17 @@ bool types_place_of_argument(struct type_cache *cache, struct image *image, uint
     return unlock_dwarf_index(info, error);
 }
 
+bool types_place_for_caller(struct type_cache *cache, struct image *image, uint64_t code_address,
+                            const char *caller, struct typed_place *place, struct error *error)
+{
+    struct dwarf_index *info = lock_dwarf_index(cache, image);
+
+    if (info && info->provider && info->provider->place_for_caller) {
+        *place = info->provider->place_for_caller(info, code_address, caller);
+    }
+    return unlock_dwarf_index(info, error);
+}
+
 /* The first that serves an image is its provider. */
 static const struct type_provider *provider_of(const struct image *image)
 {

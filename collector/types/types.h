@@ -82,6 +82,14 @@ MUST_CHECK bool types_place_of_argument(struct type_cache *cache, struct image *
                                         uint64_t call_address, const struct argument_use *use,
                                         struct typed_place *place, struct error *error);
 
+/*
+ * For an instruction of the library's that the program's function `caller` led to. Where types are
+ * named after the code that uses them, as a JVM's are, gives that name. Else leaves `place` alone.
+ */
+MUST_CHECK bool types_place_for_caller(struct type_cache *cache, struct image *image,
+                                       uint64_t code_address, const char *caller,
+                                       struct typed_place *place, struct error *error);
+
 struct inline_frame {
     const char *function; /* NULL for the last, which the symbol table names; or if unknown */
     const char *file;     /* the place in that function; "" if unknown */

@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "collector/code/decode.h"
+#include "collector/jvm/image.h"
 #include "collector/symbols/go_table.h"
 
 enum {
@@ -82,6 +83,19 @@ static struct unwind_rule go_rule(int32_t frame_bytes, const struct architecture
     };
 }
 
+/* On both machines, HotSpot's frames end with the caller's frame pointer and the return address. */
+static struct unwind_rule jvm_rule(uint32_t frame_bytes)
+{
+    const int32_t word_bytes = sizeof(uint64_t);
+
+    return (struct unwind_rule){
+        .base = frame_bytes ? UNWIND_FROM_STACK_POINTER : UNWIND_STOP,
+        .frame_offset = (int32_t)frame_bytes,
+        .return_address_offset = -word_bytes,
+        .frame_pointer_offset = -2 * word_bytes,
+    };
+}
+
 struct unwind_rule unwind_rule_at(struct image *image, uint64_t address)
 {
     const struct architecture *architecture =
@@ -90,6 +104,9 @@ struct unwind_rule unwind_rule_at(struct image *image, uint64_t address)
 
     if (!architecture) {
         return rule;
+    }
+    if (image_has_jvm_code(image)) {
+        return jvm_rule(jvm_image_frame_bytes(image, address));
     }
     const struct go_table *go = image_go_table_at(image, address);
     int32_t frame_bytes;

@@ -20,7 +20,7 @@ def snapshot(program="", problem="", code=(), layouts=(), accesses=(), version=1
     fields of (name, type, offset, size); `accesses` (code address, layout, offset)."""
     return b"".join([
         struct.pack("<I", version), text(program), text(problem),
-        counted([text(name) + struct.pack("<QIQB", start, len(raw), since, 1) + raw
+        counted([text(name) + struct.pack("<QIQHHB", start, len(raw), since, 0, 0, 1) + raw
                  for name, start, since, raw in code]),
         counted([text(name) + struct.pack("<III", kind, parent, size)
                  + counted([text(field[0]) + text(field[1]) + struct.pack("<II", *field[2:]) for field in fields])

@@ -20,6 +20,8 @@ SOURCES = ROOT / "tests/programs/java"
 CAPTURING = {name: value for name, value in os.environ.items() if name != "HITMAP_NO_JVM"}
 NEWEST = os.environ.get("HITMAP_TEST_JAVA") or max(Path("/usr/lib/jvm").glob("*-2[5-9]-*/bin/java"), default=None)
 
+# So that the access is in the JDK's code, and its owner has to be found on the stack.
+NOT_INLINED = "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,*AtomicLong.incrementAndGet"
 JVMS = [["java"], ["java", "-XX:+UseZGC"]] + [[NEWEST, "-XX:+UseCompactObjectHeaders"]] * bool(NEWEST)
 
 pytestmark = [pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs"),
@@ -63,7 +65,7 @@ def test_fields_statics_and_elements_are_named_after_the_jvm_has_ended(tmp_path,
     # Apart, since the objects that move could land where another scene's had been.
     moving, still = tmp_path / "moving.data", tmp_path / "still.data"
     record(moving, "--", *java, *shop, 400, "fields")
-    record(still, "--", *java, *shop, 300, "statics", "elements", "total", "apart")
+    record(still, "--", *java, *NOT_INLINED, *shop, 300, "statics", "elements", "total", "apart")
     findings = main_findings(hitmap_json("hunt", moving, still))
 
     def named(*objects):
@@ -76,6 +78,7 @@ def test_fields_statics_and_elements_are_named_after_the_jvm_has_ended(tmp_path,
     total = named("java.util.concurrent.atomic.AtomicLong in shop.Shop")
     assert [finding["verdict"] for finding in (counters, statics, slots)] == ["false-sharing"] * 3
     assert total["verdict"] == "true-sharing" and "value" in field_names(total)
+    assert any(writer.startswith("shop.Shop") for field in total["fields"] for writer in field["writers"])
     assert "misses" in field_names(counters) and field_names(counters) & {"hits", "evictions"}
     assert "consumed" in field_names(statics) and field_names(statics) & {"produced", "dropped"}
     writers = {writer for field in counters["fields"] if field["name"] == "misses" for writer in field["writers"]}
