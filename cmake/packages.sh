@@ -12,13 +12,14 @@ build_packages=(
 test_packages=(
     libcmocka-dev python3-pytest curl git tmux zstd xz-utils bzip2 g++ clang lld dwz
     chromium chromium-driver fonts-dejavu-core iproute2 parallel systemd dpkg-dev file man-db
+    golang-go rustc
     protobuf-compiler python3-protobuf python3-zstandard python3-xxhash default-jdk-headless
 )
 if [[ $(uname -m) == x86_64 ]]; then
     test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
 
-lint_packages=(clang-format clang-tidy shellcheck mypy flake8 eslint)
+lint_packages=(clang-format clang-tidy shellcheck mypy flake8 eslint golang-go rustfmt rust-clippy)
 
 # What Fedora and RHEL call the build packages.
 declare -A rpm_names=(

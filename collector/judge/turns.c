@@ -1,5 +1,7 @@
 #include "collector/judge/turns.h"
 
+#include <xxhash.h>
+
 #include "common/util/array.h"
 
 enum {
@@ -55,8 +57,8 @@ static void add_access(struct turn_evidence *evidence, const struct timed_access
 {
     const struct timed_access *access = &accesses[index];
     const struct timed_access *previous = access - 1;
-    /* A prime stride spreads the partners over the whole recording. */
-    const struct timed_access *distant = &accesses[index * UINT64_C(2654435761) % count];
+    /* Any regular choice of partner could fall in step with the threads' timers. */
+    const struct timed_access *distant = &accesses[XXH3_64bits(&index, sizeof(index)) % count];
 
     for (size_t window = 0; window < WINDOW_COUNT && run_side_by_side(access, previous); window++) {
         if ((access->time_ns - previous->time_ns) >> 2 * window <= NARROWEST_WINDOW_NS) {

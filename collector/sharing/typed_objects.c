@@ -300,6 +300,40 @@ static bool join_shared_blocks(struct instance *instance, struct error *error)
     return true;
 }
 
+static const struct typed_object *find_element(const struct instance *instance)
+{
+    for (size_t i = 0; i < instance->object_count; i++) {
+        const struct typed_object *object = &instance->objects[i];
+
+        if (data_type_held(object->type) && strstr(data_type_name(object->type), "[]") &&
+            data_type_bytes(object->type) < INT32_MAX) {
+            return object;
+        }
+    }
+    return NULL;
+}
+
+/* Beside an element of an array, an access that has no type of its own is to another element. */
+static void add_neighbouring_elements(struct instance *instance)
+{
+    const struct typed_object *element = find_element(instance);
+
+    for (size_t i = 0; element && i < instance->site_count; i++) {
+        const struct site_sum *site = &instance->sites[i];
+        int64_t bytes = end_of(element) - element->start;
+        int64_t offset = (int64_t)instance_offset_of(instance, site);
+
+        if (instance->object_count < TYPED_OBJECT_LIMIT && !instance_object_of(instance, site)) {
+            struct typed_object *added = &instance->objects[instance->object_count++];
+
+            *added = *element;
+            added->start = offset - ((offset - element->start) % bytes + bytes) % bytes;
+            added->naming = NAMING_NEIGHBOUR;
+            added->site = site;
+        }
+    }
+}
+
 bool instance_find_objects(struct instance *instance, enum object_rules rules, struct error *error)
 {
     instance->object_count = 0;
@@ -315,8 +349,12 @@ bool instance_find_objects(struct instance *instance, enum object_rules rules, s
     if (rules == OBJECTS_AS_IN_FORMAT_2) {
         return widen_members(instance, rules, error);
     }
-    return place_elements(instance, error) && widen_members(instance, rules, error) &&
-           join_shared_blocks(instance, error);
+    if (!place_elements(instance, error) || !widen_members(instance, rules, error) ||
+        !join_shared_blocks(instance, error)) {
+        return false;
+    }
+    add_neighbouring_elements(instance);
+    return true;
 }
 
 const struct typed_object *instance_object_of(const struct instance *instance,

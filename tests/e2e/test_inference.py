@@ -201,6 +201,27 @@ def test_objects_that_are_handed_on_are_not_pooled(program, lag, stay):
     assert program.verdicts(recording) == []
 
 
+def test_a_reader_of_the_other_threads_entries_is_judged_apart_from_their_owner(program):
+    """As in a hash chain: one instruction reads every key, and each thread counts in its own entries."""
+    numbers = random.Random(1)
+    recording = program.recording()
+    for tick in range(4000):
+        program.stall(recording, "read_left", 0, tick, pointer=HEAP + 64 * numbers.randrange(200))
+        function = numbers.choice(["read_left", "bump_right", "bump_right"])
+        program.stall(recording, function, 1, tick, pointer=HEAP + 64 * numbers.randrange(200))
+    assert program.verdicts(recording) in (["false-sharing"], ["mixed"])
+
+
+@pytest.mark.parametrize("stride, turn, verdicts", [(8, 10, ["false-sharing"]), (64, 1, []), (64, 4, [])])
+def test_tasks_that_move_among_threads_do_not_share_their_own_slots(program, stride, turn, verdicts):
+    recording = program.recording()
+    for tick in range(4000):
+        for thread in range(2):
+            task = (tick // turn + 4 * thread) % 8
+            program.stall(recording, "bump_left", thread, tick, pointer=HEAP + stride * task)
+    assert program.verdicts(recording) == verdicts
+
+
 def test_a_few_meetings_are_no_finding(program):
     assert program.verdicts(program.side_by_side("bump_left", "bump_right", ticks=5)) == []
 

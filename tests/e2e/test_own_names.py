@@ -140,6 +140,7 @@ int main(void) {}
     ("struct Pool { std::vector<std::atomic<long>> busy; };", "p->busy[i]", "Pool::busy[]"),
     ("struct Pool { std::unique_ptr<long[]> busy; };", "p->busy[i]", "Pool::busy[]"),
     ("struct Inner { long *busy; }; struct Pool { int size; Inner in; };", "p->in.busy[i]", "Inner::busy[]"),
+    ("struct Pool { long (*busy)[100]; };", "p->busy[i / 8][i]", "Pool::busy[][]"),
     ("struct Pool; std::vector<long> busy;", "busy[i]", "busy[]"),
     ("typedef long Pool;", "p[i]", "Pool[] in tick"),
 ])
@@ -154,7 +155,7 @@ int main() {{}}
 """, compiler="g++")
     host = Host(program)
     for thread in range(4):
-        host.use(thread, HEAP + 8 * thread, program.at("tick", r"add\w* .*\("))
+        host.use(thread, HEAP + 8 * thread, program.at("tick", r"add\w* .*\(", -1))
     (finding,) = findings(host.write(tmp_path))
     assert (finding["object"], cited(finding)) == (name, {("tick", program.line_of("void tick"))})
     assert "different elements" in finding["advice"][0]

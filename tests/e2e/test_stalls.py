@@ -59,7 +59,14 @@ X86 = {
     "mov (%rdi), %rax; inc %rax; inc %rax; inc %rax; inc %rax; @": "not after",
     "mov (%rdi), %rax; div %rcx; @": "not after",
     "mov %rax, (%rdi); inc %rax; @": "not after",
-    # HotSpot's fence after a volatile store
+    # A walk along a list, where the next node stands in
+    "1: mov 8(%rax), %rax; @ test %rax, %rax; jne 1b": (AX + 8, 8, "r"),
+    "1: mov 8(%rax), %rax; @ mov (%rax), %rax; dec %ecx; jne 1b": "overwrote",
+    "1: mov 8(%rax), %rax; @ call *%rsi; dec %ebx; jne 1b": "overwrote",
+    # A fence after a store
+    "mov %eax, 16(%rdi); mfence; @": (DI + 16, 4, "w"),
+    "mov %eax, 16(%rdi); lock orq $0, (%rsp); @": (DI + 16, 4, "w"),
+    "mov %eax, 16(%rdi); mfence; mfence; @": "not after",
     "mov %eax, 16(%rdi); lock addl $0, -0x40(%rsp); @": (DI + 16, 4, "w"),
     "mov %rax, (%rdi); mov %rbx, 8(%rsp); je 1f; inc %rcx; 1: lock addl $0, -0x40(%rsp); @": (DI, 8, "w"),
     "lock incl (%rdi); lock addl $0, -0x40(%rsp); @": (SP - 0x40, 4, "rw"),
@@ -79,6 +86,12 @@ X86 = {
     "lea 2f(%rip), %rdx; jmp *%rax; 3: incl (%rdi); @ nop; .section .rodata; 2: .long 3b - 2b, 0; .text": (DI, 4, "rw"),
     "jmp *%rax; incl (%rdi); @": "branch target",
     "@ incl (%rdi)": "branch target",
+    # Code that nothing reaches is a landing pad, where each indirect jump is a tail call or has its table
+    "incl (%rdi); @ jmp *word(%rip); incl (%rsi); ret": (DI, 4, "rw"),
+    "incl (%rdi); @ pop %rbx; jmp *%rax; incl (%rsi); ret": (DI, 4, "rw"),
+    "incl (%rdi); @ jmp *%rax; incl (%rsi); ret": "branch target",
+    "incl (%rdi); @ lea 2f(%rip), %rdx; jmp *%rax; 1: ret; incl (%rsi); ret; "
+    ".section .rodata; 2: .long 1b - 2b, 1b - 2b, 1b - 2b, 0; .text": (DI, 4, "rw"),
     # No one address
     "call *(%rdi); @": "not after",
     "lea 8(%rdi), %rax; @": "not after",

@@ -9,12 +9,17 @@ static void check(struct image *image)
 {
     for (size_t i = 0; i < image->table.count; i++) {
         const struct symbol *symbol = &image->table.symbols[i];
+        struct go_place place;
+        int32_t frame_bytes;
         size_t size;
 
         assert(symbol->start < symbol->end && (i == 0 || symbol[-1].start < symbol->start));
         assert(image_symbol_at(image, symbol->start) == symbol);
         assert(image_symbol_name(image, symbol));
         (void)image_code_at(image, symbol->start, &size);
+        assert(!go_table_place(&image->go, symbol->end - 1, &place) || *place.file);
+        assert(!go_table_frame_bytes(&image->go, symbol->end - 1, &frame_bytes) ||
+               frame_bytes >= 0);
     }
 }
 
