@@ -155,7 +155,7 @@ static bool add_measured(struct block_sums *sums, const struct kept_sample *samp
     struct site_thread_sum *sum = add_to_site_thread(sums, sample, by_physical);
     if (sum) {
         sum->reads += counts->loads;
-        sum->writes += (sample->data_src & PERF_MEM_OP_STORE) || (counts->loads && counts->locks);
+        sum->writes += block_sums_sample_writes(sample, counts);
         access_counts_add_sample(&sum->counts, counts, sample->weight);
     }
     return sum != NULL;

@@ -19,6 +19,8 @@
 #include "common/profile/verdict.h"
 #include "common/util/key_sort.h"
 
+struct hint_pool;
+
 struct site_thread_sum {
     uint64_t offset; /* in the block */
     uint64_t ip;
@@ -90,6 +92,7 @@ struct pooled_judgement {
 struct block_sums {
     struct worker *worker;
     const struct gathered *gathered;
+    const struct hint_pool *hints; /* borrowed; concluded before any block is loaded */
 
     const struct block *block;
     uint64_t block_number;
@@ -137,6 +140,13 @@ struct code *block_sums_code(struct block_sums *sums, const struct site_thread_s
 /* What that instruction does to memory, if its binary is at hand. */
 MUST_CHECK bool block_sums_operand(struct block_sums *sums, const struct site_thread_sum *sum,
                                    struct memory_operand *operand, struct error *error);
+
+/* As far as a hardware sample says: a store, or a locked load. */
+static inline bool block_sums_sample_writes(const struct kept_sample *sample,
+                                            const struct c2c_counts *counts)
+{
+    return sample->data_src & PERF_MEM_OP_STORE || (counts->loads && counts->locks);
+}
 
 /* Also counts the loads of an instruction that is known to write what it reads. */
 static inline uint64_t site_thread_sum_writes(const struct site_thread_sum *sum,

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "collector/sharing/contended_stalls.h"
-#include "collector/sharing/inferred.h"
 #include "collector/sharing/line_rows.h"
+#include "collector/sharing/pooled_hints.h"
 #include "common/util/parallel.h"
 
 /* The memory that a few hot lines needed is not held on to for the rest. */
@@ -15,7 +15,8 @@ enum {
 struct explainer {
     struct block_sums sums;
     struct line_writer writer;
-    struct stall_pool pool; /* the first explainer's ends up with all */
+    struct stall_pool pool; /* of these two, the first explainer's ends up with all */
+    struct hint_pool hints;
     struct sample_partition partition;
     ARRAY_OF(const struct kept_sample *) by_block;
     size_t *ends; /* in `by_block`, for each block of the partition */
@@ -25,7 +26,7 @@ struct explanation {
     struct collection *collection;
     const struct gathered *gathered;
     size_t blocks_per_partition;
-    bool is_pooling; /* the pass that comes first for timer samples */
+    bool is_pooling; /* the pass that comes first */
     struct explainer *explainers;
 };
 
@@ -46,6 +47,7 @@ static void explanation_release(struct explanation *explanation)
         explainer_shrink(explainer);
         line_writer_release(&explainer->writer);
         stall_pool_release(&explainer->pool);
+        hint_pool_release(&explainer->hints);
         free(explainer->ends);
     }
     free(explanation->explainers);
@@ -93,7 +95,7 @@ static bool explain_block(const struct explanation *explanation, struct explaine
             return false;
         }
     } else if (explanation->is_pooling) {
-        return true;
+        return pooled_hints_add(sums, &explainer->hints, samples, count, error);
     }
     return !count || (block_sums_load(sums, number, samples, count, error) &&
                       line_writer_add_block(&explainer->writer, sums, error));
@@ -139,8 +141,9 @@ static bool visit_partitions(struct explanation *explanation, struct error *erro
                         error);
 }
 
-static bool pool_stalls(struct explanation *explanation, struct error *error)
+static bool pool_evidence(struct explanation *explanation, struct error *error)
 {
+    struct hint_pool *hints = &explanation->explainers[0].hints;
     struct stall_pool *pool = &explanation->explainers[0].pool;
 
     explanation->is_pooling = true;
@@ -149,12 +152,13 @@ static bool pool_stalls(struct explanation *explanation, struct error *error)
     }
     explanation->is_pooling = false;
     for (size_t i = 1; i < explanation->collection->worker_count; i++) {
-        if (!stall_pool_absorb(pool, &explanation->explainers[i].pool, error)) {
+        if (!stall_pool_absorb(pool, &explanation->explainers[i].pool, error) ||
+            !hint_pool_absorb(hints, &explanation->explainers[i].hints, error)) {
             return false;
         }
     }
     stall_pool_conclude(pool);
-    return true;
+    return hint_pool_conclude(hints, error);
 }
 
 static bool add_field_use(struct explanation *explanation, struct error *error)
@@ -195,6 +199,8 @@ bool explain_blocks(struct collection *collection, const struct gathered *gather
 
         block_sums_init(&explainer->sums, &collection->workers[i], gathered);
         stall_pool_init(&explainer->pool);
+        hint_pool_init(&explainer->hints);
+        explainer->sums.hints = &explanation.explainers[0].hints;
         line_writer_init(&explainer->writer, collection->workers[i].profile,
                          profile_text(first, recording->host));
         explainer->ends = array_new(explanation.blocks_per_partition, sizeof(*explainer->ends));
@@ -202,6 +208,6 @@ bool explain_blocks(struct collection *collection, const struct gathered *gather
             return failure_memory(error);
         }
     }
-    return (!inferred_is_wanted(collection) || pool_stalls(&explanation, error)) &&
-           visit_partitions(&explanation, error) && add_field_use(&explanation, error);
+    return pool_evidence(&explanation, error) && visit_partitions(&explanation, error) &&
+           add_field_use(&explanation, error);
 }

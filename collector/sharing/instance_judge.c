@@ -3,6 +3,7 @@
 
 #include "collector/code/paths.h"
 #include "collector/judge/judge.h"
+#include "collector/sharing/pooled_hints.h"
 #include "collector/sharing/tasks.h"
 #include "common/util/row_set_sort.h"
 
@@ -275,5 +276,6 @@ bool instance_judge(struct instance *instance, struct row_set *by_offset, struct
                                &instance->judgement, error)) {
         return false;
     }
+    pooled_hints_review(instance);
     return tasks_review_judgement(instance, error);
 }

@@ -134,6 +134,16 @@ def test_rarely_sampled_objects_are_pooled(tmp_path):
     assert scene.verdicts(tmp_path) == ["false-sharing"]
 
 
+@pytest.mark.parametrize("writers, verdict", [((0, 1, 2, 3), "true-sharing"), ((2, 3), "false-sharing")])
+def test_a_thin_hint_is_of_true_sharing_if_the_reader_writes_those_bytes_on_other_lines(tmp_path, writers, verdict):
+    """A key is read, and the count beside it is raised: by every thread, or only by those that do not read."""
+    scene = Scene()
+    for line in range(200):
+        reader, writer = scene.rng.randrange(2), scene.rng.choice(writers)
+        scene.play(read(reader, 64 * line, base=HEAP), write(writer, 64 * line + 16, base=HEAP), rounds=1)
+    assert scene.verdicts(tmp_path) == [verdict]
+
+
 @pytest.mark.parametrize("fields", [2, 4, 8])
 def test_thinly_sampled_true_sharing_is_never_called_false(tmp_path, fields):
     """Each of 60 lines is a finding of its own, with 2 to 61 samples on fields that all threads use."""
