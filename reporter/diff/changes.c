@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/util/timestamp.h"
-#include "reporter/diff/hidden_cost.h"
+#include "reporter/diff/doubts.h"
 #include "reporter/diff/kinship.h"
 #include "reporter/diff/observed_time.h"
 #include "reporter/diff/variation.h"
@@ -18,8 +18,6 @@
 #define PAIRED_PART_FOR_SAME 0.5
 /* With at most this part of its cost left, and no longer sharing, a finding is gone. */
 #define RESIDUE 0.1
-/* From this variance, all the old cost lay in a recording or two of several. */
-#define VARIANCE_IF_RARE 0.5
 
 /* The contention in one program that has no counterpart on the other side, added up. */
 struct unpaired {
@@ -36,11 +34,6 @@ struct differ {
     struct kinship kinship;
     struct row_set unpaired;
 };
-
-static enum side other_side(enum side side)
-{
-    return side == SIDE_OLD ? SIDE_NEW : SIDE_OLD;
-}
 
 /* The side whose finding says what to look for. */
 static enum side leading_side(const struct change *change)
@@ -117,7 +110,7 @@ static bool match_findings(struct differ *differ)
         for (size_t i = 0; i < changes->sides[side]->count; i++) {
             const struct finding *finding = &changes->sides[side]->items[i];
             const struct finding *counterpart =
-                findings_find(changes->sides[other_side(side)], finding->key);
+                findings_find(changes->sides[side_other(side)], finding->key);
             const struct kin *kin = kinship_of(&differ->kinship, side, finding);
             struct change change = {.comparison.ratio = NAN};
 
@@ -128,7 +121,7 @@ static bool match_findings(struct differ *differ)
                 continue;
             }
             change.of[side] = finding;
-            change.of[other_side(side)] = counterpart;
+            change.of[side_other(side)] = counterpart;
             if (!add_unpaired(differ, side, finding, counterpart != NULL) ||
                 ((!counterpart || side == SIDE_OLD) && !ARRAY_PUSH(&changes->list, change))) {
                 return false;
@@ -253,6 +246,19 @@ static void keep_rates(const struct differ *differ, struct change *change,
     }
 }
 
+static void keep_efforts(const struct differ *differ, struct change *change, uint64_t condition)
+{
+    const struct time_under_condition *time = observed_time_of(&differ->observed, condition);
+
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        double recordings = (double)time->recordings[side][SAMPLER_TIMER];
+        double period_ns = differ->observed.mean_period[side][SAMPLER_TIMER];
+
+        change->efforts[side] = (struct timer_effort){
+            recordings, (double)time->all_ns[side][SAMPLER_TIMER] / period_ns / recordings};
+    }
+}
+
 /*
  * Hosts that are named anew for every run, as in CI, never pair up. A finding on most of them is
  * new all the same: it would have shown on the old ones too.
@@ -287,7 +293,7 @@ static bool choose_readings(const struct differ *differ, struct change *change, 
 static enum change_reason why_unknown(const struct differ *differ, const struct change *change,
                                       uint64_t program_condition)
 {
-    enum side blind = other_side(leading_side(change));
+    enum side blind = side_other(leading_side(change));
     const struct coverage *coverage = &differ->changes->sides[blind]->coverage;
     struct readings all = {.dispersion = 1};
 
@@ -295,7 +301,7 @@ static enum change_reason why_unknown(const struct differ *differ, const struct 
         return REASON_NOTHING_RECORDED;
     }
     if (coverage->recorded_ns == 0 ||
-        differ->changes->sides[other_side(blind)]->coverage.recorded_ns == 0) {
+        differ->changes->sides[side_other(blind)]->coverage.recorded_ns == 0) {
         return REASON_NO_DURATION;
     }
     if (observed_time_of(&differ->observed, program_condition)->hosts[blind] == 0) {
@@ -313,12 +319,12 @@ static enum change_reason why_unknown(const struct differ *differ, const struct 
 static void compare_with_unpaired(const struct differ *differ, struct change *change,
                                   uint64_t condition, struct readings *readings)
 {
-    enum side blind = other_side(leading_side(change));
+    enum side blind = side_other(leading_side(change));
     const struct unpaired *unpaired =
         row_set_find(&differ->unpaired, (uint64_t[]){condition, blind});
 
     for (size_t sampler = 0; unpaired && sampler < SAMPLER_COUNT; sampler++) {
-        if (readings->of[other_side(blind)][sampler].samples > 0) {
+        if (readings->of[side_other(blind)][sampler].samples > 0) {
             readings->of[blind][sampler].samples = (double)unpaired->samples[sampler];
             readings->of[blind][sampler].cost = (double)wide_value(unpaired->cost[sampler]);
         }
@@ -375,6 +381,7 @@ static bool compare(const struct differ *differ, struct change *change)
 
     (void)take_readings(differ, change, condition, false, &readings);
     keep_rates(differ, change, &readings);
+    keep_efforts(differ, change, condition);
     if (choose_readings(differ, change, condition, &readings)) {
         double margin = 1 + changes->options.minimum_change_percent / 100;
 
@@ -398,7 +405,7 @@ static bool is_absent(const struct change *change, enum side side, double part_l
     const struct finding *finding = change->of[side];
 
     return !finding || (part_left <= RESIDUE && !finding_is_sharing(finding) &&
-                        finding_is_sharing(change->of[other_side(side)]));
+                        finding_is_sharing(change->of[side_other(side)]));
 }
 
 static enum change_reason why_same(const struct changes *changes, const struct change *change)
@@ -440,28 +447,6 @@ static void classify(const struct changes *changes, struct change *change, doubl
     }
 }
 
-/* Takes back a change that the spread of the recordings, or unjudged time, can explain. */
-static void doubt(const struct changes *changes, struct change *change, double threshold)
-{
-    double log_ratio = log(change->comparison.ratio);
-    enum side costlier = log_ratio > 0 ? SIDE_NEW : SIDE_OLD;
-
-    if (change->kind >= CHANGE_UNKNOWN) {
-        return;
-    }
-    if (hidden_cost_explains(changes->sides, costlier, change->of[costlier],
-                             1 - exp(-fabs(log_ratio)))) {
-        change->kind = CHANGE_UNKNOWN;
-        change->reason = REASON_NOT_JUDGED;
-    } else if (change->kind == CHANGE_GONE && change->variance >= VARIANCE_IF_RARE) {
-        change->kind = CHANGE_UNKNOWN;
-        change->reason = REASON_TOO_RARE;
-    } else if (log_ratio * log_ratio < threshold * change->variance) {
-        change->kind = CHANGE_SAME;
-        change->reason = REASON_WITHIN_SPREAD;
-    }
-}
-
 static double greater_share(const struct change *change)
 {
     return fmax(change->of[SIDE_OLD] ? change->of[SIDE_OLD]->share : 0,
@@ -492,10 +477,12 @@ static bool judge_all(const struct differ *differ)
         test_count += noise_is_testable(&changes->list.items[i].comparison);
     }
     for (size_t i = 0; i < changes->list.count; i++) {
-        struct change *change = &changes->list.items[i];
+        classify(changes, &changes->list.items[i], noise_threshold(test_count));
+    }
+    doubts_apply(changes, noise_threshold(test_count));
+    for (size_t i = 0; i < changes->list.count; i++) {
+        const struct change *change = &changes->list.items[i];
 
-        classify(changes, change, noise_threshold(test_count));
-        doubt(changes, change, noise_threshold(test_count));
         changes->counts[change->kind] += !change_finding(change)->suppressed_by;
     }
     ARRAY_SORT(&changes->list, compare_changes);

@@ -42,6 +42,12 @@ enum change_reason {
     REASON_NOT_JUDGED,
 };
 
+/* How closely the timer looked at a finding's program, on one side. */
+struct timer_effort {
+    double recordings;
+    double ticks_each; /* NaN with none */
+};
+
 struct change {
     const struct finding *of[SIDE_COUNT]; /* borrowed; NULL on the side that does not have it */
     enum change_kind kind;
@@ -53,6 +59,7 @@ struct change {
     double paired_part; /* of its cost, on the side where that is least */
     /* On all the hosts that ran its program; NaN where the sampler did not look. */
     double cost_per_second[SIDE_COUNT][SAMPLER_COUNT];
+    struct timer_effort efforts[SIDE_COUNT];
 };
 
 struct diff_options {

@@ -48,7 +48,7 @@ static struct family_node *root_of(const struct families *families, enum side si
 static void join(const struct families *families, enum side side, const struct finding *finding,
                  uint64_t key)
 {
-    enum side other = side == SIDE_OLD ? SIDE_NEW : SIDE_OLD;
+    enum side other = side_other(side);
     const struct finding *relative = findings_find(families->sides[other], key);
 
     if (relative) {

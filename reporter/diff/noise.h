@@ -16,6 +16,11 @@ enum side {
     SIDE_COUNT
 };
 
+static inline enum side side_other(enum side side)
+{
+    return side == SIDE_OLD ? SIDE_NEW : SIDE_OLD;
+}
+
 /* What one sampler saw of a finding on one side. */
 struct sampler_reading {
     double samples;

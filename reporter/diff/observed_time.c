@@ -162,6 +162,7 @@ static void sum_hosts(struct observed_time *observed)
             *all = add_saturating(*all, host->time.ns[side]);
             *both = add_saturating(*both, paired ? host->time.ns[side] : 0);
             condition->hosts_by_sampler[side][host->sampler] += host->time.ns[side] != 0;
+            condition->recordings[side][host->sampler] += host->time.recordings[side];
             condition->hosts[side] += host->time.ns[side] != 0;
         }
     }

@@ -29,6 +29,7 @@ struct time_under_condition {
     uint64_t paired_ns[SIDE_COUNT][SAMPLER_COUNT]; /* on the hosts that both sides have */
     uint64_t hosts[SIDE_COUNT];
     uint64_t hosts_by_sampler[SIDE_COUNT][SAMPLER_COUNT];
+    uint64_t recordings[SIDE_COUNT][SAMPLER_COUNT];
     uint64_t paired_hosts;
 };
 

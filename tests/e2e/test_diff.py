@@ -5,7 +5,7 @@ import pytest
 
 import perfdata
 from harness import hitmap, hitmap_json
-from scenes import PID, Program, Scene, blind_recording, by_object, padded_shop, shop  # noqa: F401
+from scenes import HEAP, PID, Program, Scene, blind_recording, by_object, padded_shop, shop  # noqa: F401
 
 RING = 0x7000_0000
 
@@ -127,6 +127,17 @@ def test_several_recordings_a_side_are_compared_by_their_spread(shop, sides, hos
             scene.write(folder)
     row = diff(*sides, *["--any-host"] * (hosts == "abcd/efgh"))["/dev/shm/ring"]
     assert row["change"] == change and (change != "same" or "spread" in row["reason"])
+
+
+@pytest.mark.parametrize("loads, change", [(400, "unknown"), (100, "gone")])
+def test_heap_memory_that_lost_its_type_is_not_gone(shop, sides, loads, change):
+    old, new = sides
+    Scene(shop).connection(400).write(old)
+    after = Scene(shop)
+    for thread in range(2):
+        after.use(thread, HEAP, 8 * thread, loads // 2, 50)
+    after.write(new)
+    assert changes(old, new) == {"struct connection": change, "memory used by read_word": "new"}
 
 
 def test_hosts_that_always_differ_are_no_noise(shop, sides):

@@ -134,3 +134,19 @@ def test_gone_needs_the_cost_to_be_gone(program):
         for sides, expected in ((shared, other), change), ((other, shared), reverse):
             (row,) = hitmap_json("diff", *sides)["changes"]
             assert row["change"] == expected and (expected != "unknown" or "not judged" in row["reason"])
+
+
+@pytest.mark.parametrize("ticks, change", [(100, "unknown"), (1000, "gone")])
+def test_a_timer_recording_too_short_for_a_verdict_fixes_nothing(program, ticks, change):
+    """Four lines each have 1 in 20 ticks: ten stalls in the short recording, where twelve are needed."""
+    def write(name, ticks, apart):
+        recording = program.recording()
+        for tick in range(ticks):
+            line = HEAP + 4096 * (tick % 20 if tick % 20 < 4 else 100 + tick)
+            program.stall(recording, "bump_left", 0, tick, pointer=line)
+            program.stall(recording, "bump_right", 1, tick, pointer=line + (apart or tick % 20 >= 4) * 2048)
+        return program.write(recording, name)
+
+    sides = write("long.data", 2000, False), write("short.data", ticks, change == "gone")
+    (row,) = hitmap_json("diff", *sides)["changes"]
+    assert row["change"] == change and row["new"]["verdict"] is None
