@@ -52,8 +52,8 @@ def own_twins(folder: Path, pattern: str) -> Iterator[Twins]:
     for source in sorted((ROOT / "tests/programs/sharing").glob("*.c*")):
         has_twin = "APART" in source.read_text() or "PADDED" in source.read_text()
         if has_twin and fnmatch.fnmatch(source.stem, pattern):
-            plain = build(source, folder / source.stem)
-            padded = build(source, folder / f"{source.stem}-padded", "-DPADDED")
+            plain = build(source, folder / source.stem, "-fno-toplevel-reorder")
+            padded = build(source, folder / f"{source.stem}-padded", "-fno-toplevel-reorder", "-DPADDED")
             yield Twins(source.stem, [plain, str(MILLISECONDS)], [padded, str(MILLISECONDS)], True)
 
 
