@@ -10,19 +10,6 @@ struct owner_search {
     struct expression_builder expressions;
 };
 
-static const struct jvm_field *field_of(const struct jvm_snapshot *snapshot,
-                                        const struct jvm_access *access)
-{
-    const struct jvm_layout *layout = jvm_snapshot_layout(snapshot, access->layout);
-
-    for (size_t i = 0; i < layout->field_count; i++) {
-        if (layout->fields[i].offset == access->offset) {
-            return &layout->fields[i];
-        }
-    }
-    return NULL;
-}
-
 /* A lambda's captured variables are fields or arguments, as the compiler chooses. */
 static bool is_own_class(const struct jvm_layout *layout)
 {
@@ -80,7 +67,7 @@ void jvm_owners_append_field(const struct jvm_snapshot *snapshot, const struct f
         const struct jvm_access *load =
             jvm_snapshot_access_at(snapshot, step->instruction->address);
         const struct jvm_layout *owner = load ? jvm_snapshot_layout(snapshot, load->layout) : NULL;
-        const struct jvm_field *field = load ? field_of(snapshot, load) : NULL;
+        const struct jvm_field *field = load ? jvm_snapshot_field_of(snapshot, load) : NULL;
 
         if (!field || !is_own_class(owner)) {
             wanted |= registers_of(&step->instruction->memory.address);

@@ -68,6 +68,19 @@ const struct jvm_access *jvm_snapshot_access_at(const struct jvm_snapshot *snaps
     return end && accesses[end - 1].code_address == code_address ? &accesses[end - 1] : NULL;
 }
 
+const struct jvm_field *jvm_snapshot_field_of(const struct jvm_snapshot *snapshot,
+                                              const struct jvm_access *access)
+{
+    const struct jvm_layout *layout = jvm_snapshot_layout(snapshot, access->layout);
+
+    for (size_t i = 0; i < layout->field_count; i++) {
+        if (layout->fields[i].offset == access->offset) {
+            return &layout->fields[i];
+        }
+    }
+    return NULL;
+}
+
 static void put_u32(struct buffer *out, uint64_t number)
 {
     buffer_append_le(out, number, sizeof(uint32_t));

@@ -106,6 +106,10 @@ const struct jvm_code *jvm_code_in(const struct jvm_code *code, size_t count, ui
 const struct jvm_access *jvm_snapshot_access_at(const struct jvm_snapshot *snapshot,
                                                 uint64_t code_address);
 
+/* NULL for an access to an object's header. */
+const struct jvm_field *jvm_snapshot_field_of(const struct jvm_snapshot *snapshot,
+                                              const struct jvm_access *access);
+
 /* The snapshots of a recording follow each other, each compressed by itself. */
 void jvm_snapshot_append(const struct jvm_snapshot *snapshot, struct buffer *snapshots);
 

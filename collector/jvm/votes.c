@@ -8,6 +8,8 @@ enum {
     FEWEST_VOTES = 2,
     /* A field wins if the others together have at most one vote in this many. */
     DISSENT_PARTS = 8,
+    ADDITION_REACH = 16, /* instructions */
+    X86_HEAP_BASE = 12,  /* the register */
     GUESS_LIMIT = 2 * REGISTER_COUNT + JVM_RECENT_ARRAYS,
 };
 
@@ -49,15 +51,32 @@ static const struct stall_access *access_of(const struct stall_recipe *recipe, s
     return index ? &recipe->implied[index - 1] : &recipe->stalled;
 }
 
-/* A field is at base + offset, or at heap base + compressed reference x scale + offset. */
-static uint64_t field_offset_of(const struct hotspot *vm, const struct instruction *instruction)
+/* For an atomic, the compiler first adds the field's offset to the object's address. */
+static const struct register_sum *address_of(const struct function *function,
+                                             const struct instruction *access)
 {
-    enum {
-        X86_HEAP_BASE = 12
-    };
-    const struct register_sum *sum = instruction ? &instruction->memory.address : NULL;
+    const struct register_sum *address = &access->memory.address;
 
-    if (!sum || (int64_t)sum->displacement < 0) {
+    if (address->displacement || address->index != NO_REGISTER) {
+        return address;
+    }
+    for (const struct instruction *earlier = access;
+         earlier > function->instructions.items && access - earlier < ADDITION_REACH;) {
+        if ((--earlier)->written & register_bit(address->base)) {
+            return earlier->operation == OPERATION_SUM ? &earlier->value : address;
+        }
+    }
+    return address;
+}
+
+/* A field is at base + offset, or at heap base + compressed reference x scale + offset. */
+static uint64_t field_offset_of(const struct hotspot *vm, const struct function *function,
+                                uint64_t code_address)
+{
+    const struct instruction *access = function_instruction_at(function, code_address);
+    const struct register_sum *sum = access ? address_of(function, access) : NULL;
+
+    if (!sum || sum->displacement > INT32_MAX) {
         return 0;
     }
     bool is_compressed =
@@ -81,8 +100,7 @@ bool jvm_votes_new_ballot(struct jvm_votes *votes, struct code_cache *decoded, s
     for (size_t i = 0; function && i <= made->recipe.implied_count; i++) {
         uint64_t address = ip + (uint64_t)access_of(&made->recipe, i)->code_distance;
 
-        made->field_offsets[i] =
-            field_offset_of(votes->objects.vm, function_instruction_at(function, address));
+        made->field_offsets[i] = field_offset_of(votes->objects.vm, function, address);
     }
     *ballot = made;
     return true;

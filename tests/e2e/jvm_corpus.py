@@ -52,20 +52,30 @@ def add_class(memory, is_stream, name, parent, layout, fields=()):
 
 
 def add_program(memory, is_stream):
-    """One method that adds at 16(%rsi), probed on an instance, a class's statics and an array."""
+    """One method, with a probe after each of its atomics. tests/unit/test_jvm_capture.c has what they show."""
     root, _ = add_class(memory, is_stream, "java/lang/Object", 0, 16)
     mirror, _ = add_class(memory, is_stream, "java/lang/Class", root, 16)
     longs, _ = add_class(memory, is_stream, "[J", root, 0xC0100B03)
     own, pool = add_class(memory, is_stream, "shop/Counters", root, 24,
                           [("slots", "[J", 12, 0), ("hits", "J", 16, 0), ("total", "J", 24, 8)])
     objects = [memory.words(1, own, 0), memory.words(1, mirror, own, 0), memory.words(1, longs | 2 << 32, 0, 0)]
-    code = bytes.fromhex("f048ff4610" "f048ff4718" "8b460c" "f048ff4218" "c3")
+    instance, statics, array = objects
+    # Each is the code, and the values of %rax, %rbx, %rcx, %rdx, %rsi and %rdi after it.
+    steps = [("f048ff4610", 0, 0, 0, 0, instance, 0),  # lock incq 16(%rsi)
+             ("f048ff4718", 0, 0, 0, 0, 0, statics),  # lock incq 24(%rdi)
+             ("f048ff44ca10", 0, 0, 1, array, 0, 0),  # lock incq 16(%rdx,%rcx,8)
+             ("4883c30cf0ff03", 0, instance + 12, 0, 0, 0, 0),  # add $12, %rbx; lock incl (%rbx)
+             ("f048ff44ca10", 0, 0, 2, array, 0, 0),  # past the array's end
+             ("f0ff4610", 0, 0, 0, 0, instance, 0),  # four bytes of a long
+             ("f048ff4610", 0, 0, 0, 0, instance + 8, 0)]  # where no object starts
+    code = bytes.fromhex("c3".join(step[0] for step in steps) + "c3")
     method = memory.words(memory.words(pool, 0))
     block = memory.words(1, memory.text("nmethod"), 40, 40 + len(code), method, 1)
     start = memory.put(code)
-    for number, after in enumerate((5, 10, 18)):
-        struct.pack_into("<9Q", memory, 72 * number, start + after, 0, 0, 0, objects[2], *objects[:2], 0, 0)
-    heap = memory.words(block, len(memory), memory.put(bytes([0, 1])), 6)
+    for number, (instructions, *registers) in enumerate(steps):
+        start += len(instructions) // 2 + 1
+        struct.pack_into("<7Q", memory, 72 * number, start - 1, *registers)
+    heap = memory.words(block, len(memory), memory.put(bytes([0, 1, 2])), 6)
     return memory.words(1, memory.words(heap))
 
 
