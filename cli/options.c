@@ -78,35 +78,35 @@ static bool parse_duration(const struct option_spec *spec, const char *text, uin
                            struct error *error)
 {
     return timestamp_parse_duration(text, duration_ns, error) &&
-           (*duration_ns > 0 || strcmp(spec->name, "duration") != 0 ||
+           (*duration_ns > 0 || spec->kind != OPTION_TIME_LIMIT ||
             failure_usage(
                 error,
                 "'%s' would set no bound; write a length such as 10s, or leave the option out",
                 text));
 }
 
-/* Time 0 stands for no bound, which only the --since of a command that deletes nothing may mean. */
-static bool parse_time(const struct parser *parser, const struct option_spec *spec,
-                       const char *text, uint64_t *time_ns, struct error *error)
+/* Time 0 stands for no bound. */
+static bool parse_time(const struct option_spec *spec, const char *text, uint64_t *time_ns,
+                       struct error *error)
 {
-    bool may_be_zero = strcmp(spec->name, "since") == 0 && !parser->command->deletes;
-
     return timestamp_parse(text, timestamp_now(), time_ns, error) &&
-           (*time_ns != 0 || may_be_zero ||
+           (*time_ns != 0 || spec->kind == OPTION_START_TIME ||
             failure_usage(error,
                           "'%s' is no time after the start of 1970; write one such as 2026-01-31 "
                           "or now, or leave the option out to set none",
                           text));
 }
 
-static bool store_value(const struct parser *parser, const struct match *match, const char *value,
-                        struct error *error)
+static bool store_value(const struct match *match, const char *value, struct error *error)
 {
     switch (match->spec->kind) {
     case OPTION_TEXT:
+    case OPTION_OUTPUT:
+    case OPTION_NIGHTS:
         *(const char **)match->field = value;
         return true;
     case OPTION_LIST:
+    case OPTION_PATTERNS:
         return ARRAY_PUSH((string_list *)match->field, value) || failure_memory(error);
     case OPTION_NUMBER:
         return text_parse_u64(value, match->field) ||
@@ -114,8 +114,10 @@ static bool store_value(const struct parser *parser, const struct match *match, 
     case OPTION_REAL:
         return parse_real(value, match->field, error);
     case OPTION_TIME:
-        return parse_time(parser, match->spec, value, match->field, error);
+    case OPTION_START_TIME:
+        return parse_time(match->spec, value, match->field, error);
     case OPTION_DURATION:
+    case OPTION_TIME_LIMIT:
         return parse_duration(match->spec, value, match->field, error);
     default:
         return true;
@@ -151,8 +153,8 @@ static bool is_long_option(const struct parser *parser, const char *word)
 static bool take_value(struct parser *parser, const struct option_spec *spec, const char *attached,
                        const char **value, struct error *error)
 {
-    static const char *const never_empty[] = {"host", "out", "output", NULL};
-    bool may_be_empty = !parser->command->deletes && !is_among(spec->name, never_empty);
+    bool may_be_empty = !parser->command->deletes && spec->kind != OPTION_OUTPUT &&
+                        spec->kind != OPTION_NIGHTS && spec->kind != OPTION_PATTERNS;
 
     if (!attached && (parser->next == parser->end || is_long_option(parser, *parser->next))) {
         return failure_usage(error, "--%s needs a value: %s", spec->name, spec->value_name);
@@ -168,7 +170,7 @@ static bool names_input(const struct option_spec *spec)
 {
     static const char *const value_names[] = {"FILE", "SOURCE", "RECORDING", "PROGRAM", NULL};
 
-    return strcmp(spec->name, "output") != 0 && is_among(spec->value_name, value_names);
+    return spec->kind != OPTION_OUTPUT && is_among(spec->value_name, value_names);
 }
 
 /* `attached` is the value that came in the option's own word, or NULL. */
@@ -188,7 +190,7 @@ static bool apply(struct parser *parser, const struct match *match, const char *
     if (names_input(spec) && !ARRAY_PUSH(&parser->inputs, value)) {
         return failure_memory(error);
     }
-    return store_value(parser, match, value, error) || failure_within(error, "--%s", spec->name);
+    return store_value(match, value, error) || failure_within(error, "--%s", spec->name);
 }
 
 static bool parse_long(struct parser *parser, const char *word, struct error *error)
@@ -300,18 +302,25 @@ static void print_help(const struct parser *parser)
     print_indented(command->examples, 2, 0);
 }
 
-/* The value of an option of text, or NULL. */
-static const char *text_of(const struct parser *parser, const char *name)
+/* The value of the command's one option of this kind of text, or NULL. */
+static const char *text_of(const struct parser *parser, enum option_kind kind)
 {
-    struct match match = find_option(parser, 0, name, strlen(name));
+    for (size_t i = 0; i < parser->group_count; i++) {
+        const struct option_group *group = &parser->groups[i];
 
-    return match.spec && match.spec->kind == OPTION_TEXT ? *(const char **)match.field : NULL;
+        for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+            if (spec->kind == kind && !is_shadowed(parser, spec)) {
+                return *(const char **)((char *)group->target + spec->offset);
+            }
+        }
+    }
+    return NULL;
 }
 
 static bool check_outputs(const struct parser *parser, struct error *error)
 {
-    const char *file = text_of(parser, "output");
-    const char *nights = text_of(parser, "out");
+    const char *file = text_of(parser, OPTION_OUTPUT);
+    const char *nights = text_of(parser, OPTION_NIGHTS);
 
     return (!file || overwrite_check(file, parser->command->writes, &parser->inputs, error)) &&
            (!nights || overwrite_check_nights(nights, &parser->inputs, error));

@@ -5,8 +5,8 @@
  * "--name V", "-nV" or "-n V". Long names must be typed whole, so that a new option never breaks a
  * script. Strings are borrowed from argv.
  *
- * Slips are refused here, so in every command and before any work: an empty value, and an --output
- * (or nightly's --out) that overwrite.h forbids. For that, a command's inputs are its arguments and
+ * Slips are refused here, so in every command and before any work: an empty value, and an output
+ * that overwrite.h forbids. For that, a command's inputs are its arguments and
  * the options whose value is called FILE, SOURCE, RECORDING or PROGRAM.
  */
 #ifndef CLI_OPTIONS_H
@@ -26,6 +26,12 @@ enum option_kind {
     OPTION_TIME,     /* uint64_t nanoseconds since 1970; see timestamp_parse */
     OPTION_DURATION, /* uint64_t nanoseconds; see timestamp_parse_duration */
     OPTION_IGNORED,  /* accepted because perf has it; takes a value if it names one */
+
+    OPTION_OUTPUT,     /* as OPTION_TEXT: a file that the command writes */
+    OPTION_NIGHTS,     /* as OPTION_TEXT: a folder of nightly reports that it writes */
+    OPTION_PATTERNS,   /* as OPTION_LIST, but no item is empty */
+    OPTION_START_TIME, /* as OPTION_TIME, but it may be 0, for no bound */
+    OPTION_TIME_LIMIT, /* as OPTION_DURATION, but never 0, which would set no bound */
 };
 
 enum choice {

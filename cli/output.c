@@ -30,7 +30,7 @@ static const struct {
 static const struct option_spec output_specs[] = {
     {0, "format", "FORMAT", OPTION_TEXT, FIELD(format_name),
      "text, json, csv or html (default: by the extension of -o, else text)"},
-    {'o', "output", "FILE", OPTION_TEXT, FIELD(path), "write to FILE instead of standard output"},
+    {'o', "output", "FILE", OPTION_OUTPUT, FIELD(path), "write to FILE instead of standard output"},
     {0, "color", "WHEN", OPTION_TEXT, FIELD(colour),
      "always, never or auto (the default: on a terminal, unless NO_COLOR is set)"},
     {0, "stdio-color", "WHEN", OPTION_TEXT, FIELD(colour), "the same as --color"},

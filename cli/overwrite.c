@@ -9,9 +9,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/command.h"
 #include "collector/metrics/stat_text.h"
 #include "collector/perfdata/recording.h"
-#include "collector/sources/source_list.h"
 #include "common/profile/codec.h"
 #include "common/profile/containment.h"
 #include "common/util/row_set.h"
@@ -26,7 +26,6 @@ static const char *const kind_names[] = {
 
 /* The files that a command reads. */
 struct input_files {
-    const string_list *paths;
     struct row_set inodes; /* device and inode */
 };
 
@@ -49,36 +48,9 @@ static bool add_input(struct input_files *inputs, const char *path, struct error
 static bool input_files_start(struct input_files *inputs, const string_list *paths,
                               struct error *error)
 {
-    *inputs = (struct input_files){.paths = paths, .inodes = row_set_empty(2, 2)};
+    *inputs = (struct input_files){.inodes = row_set_empty(2, 2)};
     for (size_t i = 0; i < paths->count; i++) {
         if (!add_input(inputs, paths->items[i], error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool add_sources_in(struct input_files *inputs, const char *folder, struct error *error)
-{
-    CLEANUP(source_list_release) struct source_list found = {0};
-    CLEANUP(gaps_release) struct gaps told_later = {0};
-    bool added = source_list_find(&(string_list){&folder, 1, 1}, (struct source_search){0}, &found,
-                                  &told_later, error);
-
-    for (size_t i = 0; added && i < found.sources.count; i++) {
-        added = add_input(inputs, found.sources.items[i].path, error);
-    }
-    return added;
-}
-
-static bool search_input_folders(struct input_files *inputs, struct error *error)
-{
-    for (size_t i = 0; i < inputs->paths->count; i++) {
-        const char *path = inputs->paths->items[i];
-        struct stat status;
-
-        if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
-            !add_sources_in(inputs, path, error)) {
             return false;
         }
     }
@@ -179,13 +151,10 @@ bool overwrite_check(const char *path, enum file_kind written, const string_list
            (strcmp(path, "-") == 0 || check_file(path, written, &files, error));
 }
 
-static bool check_nothing_lost(const char *path, const struct profile *result, struct error *error)
+static bool check_nothing_lost(const struct profile *existing, const struct profile *result,
+                               struct error *error)
 {
-    const struct profile_needs needs = {.dimensions = UINT64_MAX};
-    AUTO_PROFILE struct profile *existing = NULL;
-
-    if (!profile_load(path, needs, &existing, error) ||
-        !containment_check_recordings(existing, result, error)) {
+    if (!containment_check_recordings(existing, result, error)) {
         return false;
     }
     uint64_t lacking = existing->has.dimensions & ~result->has.dimensions;
@@ -196,21 +165,79 @@ static bool check_nothing_lost(const char *path, const struct profile *result, s
            failure(error, "a newer hitmap wrote it, and this one would drop a part");
 }
 
-bool overwrite_check_result(const char *path, const struct profile *result,
+static bool load_recordings(const char *path, struct profile **existing, struct error *error)
+{
+    return profile_load(path, (struct profile_needs){.dimensions = UINT64_MAX}, existing, error);
+}
+
+/* Whether the shell could have made them all of one pattern, such as *.hitmap. */
+static bool could_be_one_pattern(const char *first, const string_list *others)
+{
+    size_t folder_length = (size_t)(text_base_name(first) - first);
+    const char *ending = strrchr(first + folder_length, '.');
+    bool could_be =
+        ending && others->count > 0 &&
+        (strcmp(first, others->items[0]) < 0 || strcasecmp(first, others->items[0]) < 0);
+
+    for (size_t i = 0; could_be && i < others->count; i++) {
+        const char *other = others->items[i];
+        const char *other_ending = strrchr(other, '.');
+
+        could_be = text_base_name(other) == other + folder_length &&
+                   strncmp(other, first, folder_length) == 0 && other_ending &&
+                   strcmp(other_ending, ending) == 0;
+    }
+    return could_be;
+}
+
+/* An earlier result is about as large as the new one; a file that was meant as a source is not. */
+static bool check_not_meant_as_source(const char *path, const struct profile *result,
+                                      struct error *error)
+{
+    AUTO_PROFILE struct profile *existing = NULL;
+
+    if (!load_recordings(path, &existing, error)) {
+        return error->kind == ERROR_FAILED;
+    }
+    if (containment_check_recordings(existing, result, error)) {
+        return true;
+    }
+    if (error->kind != ERROR_FAILED) {
+        return false;
+    }
+    if (profile_count(existing, TABLE_RECORDINGS) <=
+        max_u64(profile_count(result, TABLE_RECORDINGS) / 2, 1)) {
+        return failure_usage(error,
+                             "%s: will not write over what looks like the first of the sources, as "
+                             "after '-o *.hitmap'; if it is the output, put -o after the sources",
+                             path);
+    }
+    command_warn("warning: %s is taken for the output, and replaced: %s", path, error->message);
+    return true;
+}
+
+bool overwrite_check_result(const struct profile_output *output, const struct profile *result,
                             const string_list *inputs, struct error *error)
 {
     CLEANUP(input_files_release) struct input_files files = {0};
+    AUTO_PROFILE struct profile *existing = NULL;
+    const char *path = output->path;
     struct stat status;
 
     if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
         status.st_size == 0) {
         return true;
     }
-    if (!input_files_start(&files, inputs, error) || !search_input_folders(&files, error)) {
+    if (!input_files_start(&files, inputs, error)) {
         return false;
     }
-    return !is_input(&files, &status) || check_nothing_lost(path, result, error) ||
-           failure_within(error, "%s: will not write over an input of this command", path);
+    if (output->was_read || is_input(&files, &status)) {
+        return (load_recordings(path, &existing, error) &&
+                check_nothing_lost(existing, result, error)) ||
+               failure_within(error, "%s: will not write over an input of this command", path);
+    }
+    return !output->precedes_inputs || !could_be_one_pattern(path, inputs) ||
+           check_not_meant_as_source(path, result, error);
 }
 
 static bool check_night(const char *folder, const char *day, struct input_files *inputs,

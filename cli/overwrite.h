@@ -24,10 +24,19 @@ enum file_kind {
 MUST_CHECK bool overwrite_check(const char *path, enum file_kind written, const string_list *inputs,
                                 struct error *error);
 
-/* What is left to check once the profile to write is known: that an input at `path` loses nothing.
+struct profile_output {
+    const char *path;
+    bool precedes_inputs; /* on the command line, with nothing in between */
+    bool was_read;        /* as a source, such as one that was found in a folder */
+};
+
+/*
+ * What is left to check once the profile to write is known: that an input loses nothing, and that
+ * the output was not meant to be one.
  */
-MUST_CHECK bool overwrite_check_result(const char *path, const struct profile *result,
-                                       const string_list *inputs, struct error *error);
+MUST_CHECK bool overwrite_check_result(const struct profile_output *output,
+                                       const struct profile *result, const string_list *inputs,
+                                       struct error *error);
 
 /* As overwrite_check, for every file that a run of nightly could replace or prune in `folder`. */
 MUST_CHECK bool overwrite_check_nights(const char *folder, const string_list *inputs,

@@ -114,7 +114,7 @@ void operation_report_upload(struct lane_worker *worker, const struct job *job)
         atomic_fetch_add(&state->changes, 1);
         state_set_failure(state, FAILURE_OF_UPLOAD, NULL);
     }
-    if (!job->is_duplicate && job->info.start_ns > timestamp_now() + LEDGER_CLOCK_SLACK_NS) {
+    if (!job->is_duplicate && job->info.start_ns > timestamp_future()) {
         state_log(state, LOG_WARNING, "recording %s of %s is dated %s, which is in the future",
                   fingerprint_format(job->info.id).text, job->info.host,
                   timestamp_format(job->info.start_ns).text);

@@ -252,7 +252,7 @@ bool ledger_count(struct store *store, struct ledger_totals *totals, struct erro
                " (SELECT draining FROM state),"
                " (SELECT count(*) FROM recordings WHERE filed_ns > ?)");
 
-    statement_bind_number(&query, timestamp_now() + LEDGER_CLOCK_SLACK_NS);
+    statement_bind_number(&query, timestamp_future());
     *totals = (struct ledger_totals){0};
     if (statement_next(&query)) {
         totals->recordings = statement_number(&query, 0);
@@ -276,7 +276,7 @@ bool ledger_hosts(struct store *store, struct arena *arena, host_summary_list *h
                " problem, sum(filed_ns > ?1), key_name, version"
                " FROM recordings LEFT JOIN senders USING (host) GROUP BY host ORDER BY host");
 
-    statement_bind_number(&query, timestamp_now() + LEDGER_CLOCK_SLACK_NS);
+    statement_bind_number(&query, timestamp_future());
     while (statement_next(&query)) {
         struct host_summary host = {
             .name = arena_strdup(arena, statement_text(&query, 0)),

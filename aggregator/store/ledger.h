@@ -6,9 +6,6 @@
 #include "aggregator/store/store.h"
 #include "common/cluster/stored_copy.h"
 
-/* A recording that is dated further ahead than this is from the future. */
-#define LEDGER_CLOCK_SLACK_NS (3600 * NS_PER_SECOND)
-
 /* The host of an entry that was pieced together without its profile. Any copy replaces that. */
 #define LEDGER_UNKNOWN_HOST "an unknown host"
 

@@ -36,7 +36,7 @@ static void scan_release(struct scan *scan)
 static bool is_in_open_window(const struct selection *selection, uint64_t filed_ns,
                               uint64_t arrived_ns, uint64_t now_ns)
 {
-    return filed_ns <= now_ns + LEDGER_CLOCK_SLACK_NS || selection->until_ns != 0 ||
+    return filed_ns <= timestamp_future() || selection->until_ns != 0 ||
            selection->since_ns > now_ns || arrived_ns >= selection->since_ns;
 }
 

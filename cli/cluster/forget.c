@@ -21,7 +21,7 @@ struct forget_options {
 #define FIELD(name) offsetof(struct forget_options, name)
 
 static const struct option_spec specs[] = {
-    {0, "host", "GLOB", OPTION_LIST, FIELD(selection.hosts), "recordings of these hosts"},
+    {0, "host", "GLOB", OPTION_PATTERNS, FIELD(selection.hosts), "recordings of these hosts"},
     {0, "recording", "ID", OPTION_LIST, FIELD(ids),
      "the recording whose id begins with these 8 or more digits"},
     {0, "label", "K=V", OPTION_LIST, FIELD(selection.labels), "recordings with this label"},

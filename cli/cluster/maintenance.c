@@ -24,7 +24,7 @@ struct maintenance_options {
 
 static const struct option_spec backup_specs[] = {
     {0, "data", "DIR", OPTION_TEXT, FIELD(folder), "the shard's folder"},
-    {'o', "output", "FILE", OPTION_TEXT, FIELD(output), "where to write the backup"},
+    {'o', "output", "FILE", OPTION_OUTPUT, FIELD(output), "where to write the backup"},
     {0, "force", NULL, OPTION_FLAG, FIELD(force),
      "replace a backup that has history which the store lacks"},
     {0},

@@ -20,7 +20,7 @@ static const struct option_spec specs[] = {
     {0, "quiet-after", "DURATION", OPTION_DURATION, FIELD(quiet_after_ns),
      "a host with no recording this recent has gone quiet (26h)"},
     {0, "hosts", NULL, OPTION_FLAG, FIELD(lists_all_hosts), "list the healthy hosts too"},
-    {0, "host", "GLOB", OPTION_LIST, FIELD(selection.hosts),
+    {0, "host", "GLOB", OPTION_PATTERNS, FIELD(selection.hosts),
      "list these hosts' recordings, with their ids"},
     {'q', "quiet", NULL, OPTION_FLAG, FIELD(quiet), "print only what is wrong"},
     {0},

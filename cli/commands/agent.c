@@ -33,7 +33,7 @@ static const struct option_spec specs[] = {
      "how long a shard may stay silent (20)"},
     {0, "interval", "DURATION", OPTION_DURATION, FIELD(agent.interval_ns),
      "from one recording to the next (1h)"},
-    {0, "duration", "DURATION", OPTION_DURATION, FIELD(agent.round.record.duration_ns),
+    {0, "duration", "DURATION", OPTION_TIME_LIMIT, FIELD(agent.round.record.duration_ns),
      "of each recording (10s, or half a shorter interval)"},
     {0, "now", NULL, OPTION_FLAG, FIELD(agent.starts_now),
      "begin at once, not at a random point of the first interval"},

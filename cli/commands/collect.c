@@ -8,6 +8,7 @@
 #include "collector/sources/source_job.h"
 #include "common/cluster/limits.h"
 #include "common/profile/label.h"
+#include "common/util/timestamp.h"
 
 struct collect_arguments {
     const char *output;
@@ -22,7 +23,7 @@ struct collect_arguments {
 static const struct option_spec specs[] = {
     {'i', "input", "RECORDING", OPTION_LIST, FIELD(sources.paths),
      "as an argument (default: perf.data)"},
-    {'o', "output", "FILE", OPTION_TEXT, FIELD(output), "the profile to write"},
+    {'o', "output", "FILE", OPTION_OUTPUT, FIELD(output), "the profile to write"},
     {0, "set-label", "K=V", OPTION_LIST, FIELD(stamp.labels), "label the recordings (repeatable)"},
     {0, "set-host", "NAME", OPTION_TEXT, FIELD(stamp.host),
      "use this instead of the recorded host name"},
@@ -63,7 +64,7 @@ struct sending {
 
 static bool warn_if_future(const struct profile *profile, struct error *error)
 {
-    struct future_recordings found = future_find(profile, future_start());
+    struct future_recordings found = future_find(profile, timestamp_future());
     CLEANUP(gaps_release) struct gaps warnings = {0};
 
     return future_warn(&found, FUTURE_INCLUDED, &warnings, error) &&
@@ -163,7 +164,8 @@ static int run(int argc, char **argv)
     request.stamp = &arguments.stamp;
     request.profile_limit_bytes = arguments.delivery.cluster ? UPLOAD_LIMIT_BYTES : 0;
     arguments.sources.replace = arguments.delivery.replace;
-    return arguments.output ? sources_save(&arguments.sources, &request, arguments.output)
+    return arguments.output ? sources_save(&arguments.sources, request,
+                                           (struct profile_output){.path = arguments.output})
                             : send_to_cluster(&arguments, &request);
 }
 

@@ -6,7 +6,7 @@
 #include "common/profile/codec.h"
 
 static const struct option_spec specs[] = {
-    {'o', "output", "FILE", OPTION_TEXT, offsetof(struct output_options, path),
+    {'o', "output", "FILE", OPTION_OUTPUT, offsetof(struct output_options, path),
      "write to FILE instead of standard output"},
     {0, "format", "FORMAT", OPTION_TEXT, offsetof(struct output_options, format_name),
      "json, which is the only one"},

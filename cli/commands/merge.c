@@ -7,7 +7,7 @@ struct merge_options {
 };
 
 static const struct option_spec specs[] = {
-    {'o', "output", "FILE", OPTION_TEXT, offsetof(struct merge_options, output),
+    {'o', "output", "FILE", OPTION_OUTPUT, offsetof(struct merge_options, output),
      "the profile to write"},
     {0, "keep", "DIMENSIONS", OPTION_LIST, offsetof(struct merge_options, keep), KEEP_HELP},
     {0},
@@ -20,6 +20,18 @@ static void merge_options_release(struct merge_options *options)
 }
 
 extern const struct command merge_command;
+
+static bool output_precedes_sources(const struct merge_options *options, int argc, char **argv)
+{
+    const string_list *paths = &options->sources.paths;
+
+    for (int i = 0; paths->count > 0 && i + 1 < argc; i++) {
+        if (argv[i] == options->output) {
+            return argv[i + 1] == paths->items[0];
+        }
+    }
+    return false;
+}
 
 static int run(int argc, char **argv)
 {
@@ -44,7 +56,11 @@ static int run(int argc, char **argv)
     if (!sources_storing_request(&options.keep, &request, &error)) {
         return command_fail(&error);
     }
-    return sources_save(&options.sources, &request, options.output);
+    const struct profile_output output = {
+        .path = options.output,
+        .precedes_inputs = output_precedes_sources(&options, argc, argv),
+    };
+    return sources_save(&options.sources, request, output);
 }
 
 const struct command merge_command = {

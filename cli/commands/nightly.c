@@ -22,7 +22,7 @@ struct nightly {
 #define FIELD(name) offsetof(struct nightly, name)
 
 static const struct option_spec nightly_specs[] = {
-    {0, "out", "DIR", OPTION_TEXT, FIELD(publishing.folder), "the folder of nightly reports"},
+    {0, "out", "DIR", OPTION_NIGHTS, FIELD(publishing.folder), "the folder of nightly reports"},
     {0, "day", "DAY", OPTION_TIME, FIELD(day_ns),
      "the day to report on, in UTC (default: yesterday for a\n"
      "cluster, else the recordings' own)"},

@@ -18,14 +18,14 @@ struct record_options {
 #define FIELD(name) offsetof(struct record_options, name)
 
 static const struct option_spec specs[] = {
-    {'o', "output", "FILE", OPTION_TEXT, FIELD(request.output), "default: perf.data"},
+    {'o', "output", "FILE", OPTION_OUTPUT, FIELD(request.output), "default: perf.data"},
     {0, "method", "METHOD", OPTION_TEXT, FIELD(method),
      "hardware (PEBS, IBS or SPE), timer, or auto:\nthe first of them that works (default)"},
     {'p', "pid", "PIDS", OPTION_TEXT, FIELD(request.pids), "record these running processes"},
     {'a', "all-cpus", NULL, OPTION_FLAG, FIELD(request.whole_system),
      "record the whole system, as is done when there\nis no command and no pid"},
     {'C', "cpu", "CPUS", OPTION_TEXT, FIELD(request.cpus), "record all that runs on these CPUs"},
-    {0, "duration", "TIME", OPTION_DURATION, FIELD(request.duration_ns),
+    {0, "duration", "TIME", OPTION_TIME_LIMIT, FIELD(request.duration_ns),
      "such as 10s; default: until Ctrl-C"},
     {'F', "freq", "HZ", OPTION_NUMBER, FIELD(request.frequency_hz),
      "samples a second for each CPU (default 4000)"},

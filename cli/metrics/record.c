@@ -21,9 +21,9 @@ struct counting_options {
 #define FIELD(name) offsetof(struct counting_options, name)
 
 static const struct option_spec record_specs[] = {
-    {'o', "output", "FILE", OPTION_TEXT, FIELD(output.path),
+    {'o', "output", "FILE", OPTION_OUTPUT, FIELD(output.path),
      "where the counts go (default: " DEFAULT_COUNTS_FILE "); - for standard output"},
-    {0, "duration", "TIME", OPTION_DURATION, FIELD(run.duration_ns),
+    {0, "duration", "TIME", OPTION_TIME_LIMIT, FIELD(run.duration_ns),
      "how long to count (default: until COMMAND ends, or 10s)"},
     {'a', "all-cpus", NULL, OPTION_FLAG, FIELD(run.all_cpus),
      "the whole machine, which is the default; --no-all-cpus counts\nCOMMAND alone"},

@@ -28,23 +28,26 @@ static bool refuse_terminal(const char *path, struct error *error)
            failure_usage(error, "a profile is not text: write it to a file or a pipe");
 }
 
-int sources_save(const struct source_options *options, const struct source_request *request,
-                 const char *path)
+int sources_save(const struct source_options *options, struct source_request request,
+                 struct profile_output output)
 {
     CLEANUP(loaded_sources_release) struct loaded_sources loaded = {0};
-    const char *destination = strcmp(path, "-") == 0 ? "/dev/stdout" : path;
+    const char *destination = strcmp(output.path, "-") == 0 ? "/dev/stdout" : output.path;
     struct error error;
 
-    if (!refuse_terminal(destination, &error) || !sources_load(options, request, &loaded, &error)) {
+    request.output = output.path;
+    if (!refuse_terminal(destination, &error) ||
+        !sources_load(options, &request, &loaded, &error)) {
         return command_fail(&error);
     }
-    uint64_t lacking = request->needs.dimensions & ~loaded.profile->has.dimensions;
+    uint64_t lacking = request.needs.dimensions & ~loaded.profile->has.dimensions;
     if (lacking) {
         error_set(&error, ERROR_FAILED, "cannot keep %s: a source was collected without --keep %s",
                   dimension_name(lacking), dimension_name(lacking));
         return command_fail(&error);
     }
-    if (!overwrite_check_result(path, loaded.profile, &options->paths, &error) ||
+    output.was_read = loaded.has_read_output;
+    if (!overwrite_check_result(&output, loaded.profile, &options->paths, &error) ||
         !profile_save(loaded.profile, destination, &error)) {
         return command_fail(&error);
     }

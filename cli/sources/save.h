@@ -12,8 +12,9 @@
 MUST_CHECK bool sources_storing_request(const string_list *keep, struct source_request *request,
                                         struct error *error);
 
-/* Merges the sources into the file at `path` ("-": standard output). Returns the exit status. */
-int sources_save(const struct source_options *options, const struct source_request *request,
-                 const char *path);
+/* Merges the sources into the file at `output.path` ("-": standard output). Returns the exit
+ * status. */
+int sources_save(const struct source_options *options, struct source_request request,
+                 struct profile_output output);
 
 #endif

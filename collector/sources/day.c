@@ -123,7 +123,7 @@ static bool load_given_sources(const struct day_reader *reader, uint64_t *day_ns
         return false;
     }
     struct period period =
-        period_of(reader->loaded->profile, reader->wants_future ? UINT64_MAX : future_start());
+        period_of(reader->loaded->profile, reader->wants_future ? UINT64_MAX : timestamp_future());
     if (period.dated == 0) {
         *day_ns = is_chosen ? *day_ns : start_of_day(timestamp_now());
         return is_chosen || quiet ||
@@ -153,7 +153,7 @@ bool day_read_sources(const struct source_options *options, struct source_progre
                       uint64_t *day_ns, struct loaded_sources *loaded, struct error *error)
 {
     bool wants_future =
-        max_u64(start_of_day(*day_ns), options->selection.since_ns) >= future_start();
+        max_u64(start_of_day(*day_ns), options->selection.since_ns) >= timestamp_future();
     const struct day_reader reader = {options, progress, loaded, wants_future};
     bool read;
 

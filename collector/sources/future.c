@@ -6,13 +6,6 @@
 #include "common/util/text.h"
 #include "common/util/timestamp.h"
 
-#define CLOCK_TOLERANCE_NS (3600 * NS_PER_SECOND)
-
-uint64_t future_start(void)
-{
-    return timestamp_now() + CLOCK_TOLERANCE_NS;
-}
-
 void future_add(struct future_recordings *found, const struct profile *profile,
                 const struct recording_row *recording)
 {

@@ -5,9 +5,6 @@
 #include "common/profile/gaps.h"
 #include "common/profile/profile.h"
 
-/* The first moment that counts as the future: an hour from now, since clocks differ a little. */
-uint64_t future_start(void);
-
 /* Starts zeroed. */
 struct future_recordings {
     size_t count;

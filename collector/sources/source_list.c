@@ -230,6 +230,23 @@ bool source_list_find(const string_list *arguments, struct source_search search,
     return true;
 }
 
+bool source_list_has_file(const struct source_list *list, const char *path)
+{
+    struct stat wanted;
+    struct stat status;
+
+    if (stat(path, &wanted) != 0) {
+        return false;
+    }
+    for (size_t i = 0; i < list->sources.count; i++) {
+        if (stat(list->sources.items[i].path, &status) == 0 && status.st_dev == wanted.st_dev &&
+            status.st_ino == wanted.st_ino) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void source_list_release(struct source_list *list)
 {
     for (size_t i = 0; i < list->sources.count; i++) {

@@ -40,6 +40,9 @@ struct source_list {
 MUST_CHECK bool source_list_find(const string_list *arguments, struct source_search search,
                                  struct source_list *list, struct gaps *gaps, struct error *error);
 
+/* Whether the file at `path` is one of the sources, under any name. */
+bool source_list_has_file(const struct source_list *list, const char *path);
+
 void source_list_release(struct source_list *list);
 
 /* The whole of a profile or of perf stat output: borrowed from the source, or from `storage`. */

@@ -12,6 +12,7 @@
 #include "common/profile/sum.h"
 #include "common/util/parallel.h"
 #include "common/util/text.h"
+#include "common/util/timestamp.h"
 
 /* Each worker adds to a sum of its own, and those are added up at the end. */
 struct worker_sums {
@@ -114,7 +115,7 @@ static uint64_t future_to_leave_out(const struct source_options *options,
 {
     const struct selection *selection = &options->selection;
     bool is_open_ended = selection->since_ns && !selection->until_ns;
-    uint64_t future_ns = future_start();
+    uint64_t future_ns = timestamp_future();
 
     return (is_open_ended || request->without_future) && selection->since_ns < future_ns ? future_ns
                                                                                          : 0;
@@ -144,6 +145,7 @@ static bool read_files(struct reading *reading, struct loaded_sources *loaded, s
     if (!source_job_start(&job, options, request, reading->progress, &loaded->gaps, error)) {
         return false;
     }
+    loaded->has_read_output = request->output && source_list_has_file(&job.list, request->output);
     job.future_ns = future_to_leave_out(options, request);
     job.left_out = &reading->left_out;
     for (size_t i = 0; i < job.list.sources.count; i++) {
@@ -338,7 +340,7 @@ bool sources_read(const struct source_options *options, const struct source_requ
         !read_without_cut_copies(&reading, loaded, error)) {
         return false;
     }
-    struct future_recordings included = future_find(loaded->profile, future_start());
+    struct future_recordings included = future_find(loaded->profile, timestamp_future());
     return future_warn(&included, FUTURE_INCLUDED, &loaded->warnings, error) &&
            warn_of_stored_damage(loaded, error) && check_completeness(request, loaded, error);
 }

@@ -34,6 +34,7 @@ struct source_request {
     bool without_future;                 /* even if the selection reaches that far */
     size_t profile_limit_bytes;          /* of each file; 0: PROFILE_FILE_LIMIT_BYTES */
     const struct recording_stamp *stamp; /* borrowed; NULL for none */
+    const char *output;                  /* borrowed; a file that is to be written, or NULL */
 };
 
 /* Told how much of the reading is done, from any thread but by one at a time. May be all zero. */
@@ -47,6 +48,7 @@ struct loaded_sources {
     struct profile *profile; /* finished; see its `has` for the dimensions that it could keep */
     struct gaps gaps;
     struct gaps warnings; /* worth telling, though nothing is missing */
+    bool has_read_output; /* the request's output is one of the sources */
 };
 
 /*

@@ -300,12 +300,13 @@ static bool load_text(const struct symbol_options *options, enum symbol_source s
                       struct error *error)
 {
     CLEANUP(buffer_release) struct buffer contents = {0};
-    struct error ignored;
 
     /* What the user names may be a pipe. */
-    bool is_named = options->kallsyms && strcmp(path, options->kallsyms) == 0;
-    if (is_named ? !file_read(path, SYMBOL_FILE_LIMIT_BYTES, &contents, &ignored)
-                 : !untrusted_file_read(path, &contents)) {
+    if (options->kallsyms && strcmp(path, options->kallsyms) == 0) {
+        if (!file_read(path, SYMBOL_FILE_LIMIT_BYTES, &contents, error)) {
+            return failure_within(error, "--kallsyms");
+        }
+    } else if (!untrusted_file_read(path, &contents)) {
         symbols->problem = "not found";
         return buffer_check(&contents, error);
     }

@@ -23,6 +23,11 @@ uint64_t timestamp_now(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+uint64_t timestamp_future(void)
+{
+    return timestamp_now() + 3600 * NS_PER_SECOND;
+}
+
 uint64_t timestamp_monotonic(void)
 {
     return read_clock(CLOCK_MONOTONIC);

@@ -13,6 +13,9 @@ struct timestamp_text {
 
 uint64_t timestamp_now(void);
 
+/* The first moment that counts as the future: an hour from now, since clocks differ a little. */
+uint64_t timestamp_future(void);
+
 /* For deadlines: never jumps, and has no meaningful zero. */
 uint64_t timestamp_monotonic(void);
 

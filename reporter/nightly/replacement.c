@@ -5,19 +5,6 @@
 #include "common/profile/codec.h"
 #include "common/profile/containment.h"
 
-#define HOW_TO_INSIST "; it is kept, unless you give --overwrite"
-
-static bool check_recordings(const struct profile *existing, const struct profile *fresh,
-                             struct error *error)
-{
-    if (containment_check_recordings(existing, fresh, error)) {
-        return true;
-    }
-    struct error lack = *error;
-    return lack.kind == ERROR_FAILED &&
-           failure(error, "it holds a fuller report: %s" HOW_TO_INSIST, lack.message);
-}
-
 static bool check_symbols(const struct profile *existing, const struct coverage *fresh,
                           struct error *error)
 {
@@ -29,9 +16,7 @@ static bool check_symbols(const struct profile *existing, const struct coverage 
     /* Further recordings bring unnamed samples of their own, so the totals would tell nothing. */
     return old.recordings != fresh->recordings ||
            old.unsymbolized_samples >= fresh->unsymbolized_samples ||
-           failure(error,
-                   "it holds a fuller report: this run lacks symbols for %" PRIu64
-                   " more samples" HOW_TO_INSIST,
+           failure(error, "this run lacks symbols for %" PRIu64 " more samples",
                    fresh->unsymbolized_samples - old.unsymbolized_samples);
 }
 
@@ -47,7 +32,12 @@ bool replacement_check(const struct night *night, struct archive *archive, struc
     if (!profile_load(path, needs, &existing, error)) {
         return error->kind == ERROR_FAILED; /* absent or damaged, but not too new */
     }
-    return (check_recordings(existing, night->findings->profile, error) &&
-            check_symbols(existing, &night->findings->coverage, error)) ||
-           failure_within(error, "%s/%s", archive->folder, night->day);
+    if (containment_check_recordings(existing, night->findings->profile, error) &&
+        check_symbols(existing, &night->findings->coverage, error)) {
+        return true;
+    }
+    return error->kind == ERROR_FAILED &&
+           failure_within(
+               error, "%s/%s: it holds a fuller report, and is kept unless you give --overwrite",
+               archive->folder, night->day);
 }

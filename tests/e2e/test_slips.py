@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+import perfdata
 from cluster import Cluster, write_fleet, write_recording
 from event_data import CYCLES, write_counts
 from harness import HITMAP, hitmap, run
@@ -142,6 +143,32 @@ def test_a_profile_is_added_to_in_place_only_if_it_loses_nothing(files):
     done = hitmap("merge", "old.hitmap", "in/web-0.hitmap", "-o", "old.hitmap", cwd=files, status=1)
     assert "lacks its --keep tid" in done.stderr
     assert contents(files) == before
+
+
+def test_a_pattern_after_the_output_option_does_not_cost_its_first_file(tmp_path):
+    names = [f"web-{number}.hitmap" for number in range(4)]
+    for recording, name in zip(write_fleet(tmp_path / "in", 4), names):
+        hitmap("collect", recording, "-o", name, cwd=tmp_path)
+    before = contents(tmp_path)
+    for words in names, names[:2], [tmp_path / name for name in names]:
+        assert "first of the sources" in hitmap("merge", "-o", *words, cwd=tmp_path, status=2).stderr
+    assert contents(tmp_path) == before
+
+    for sources, warns in (names[:2], False), (names[:2], False), (names[2:], True), (names, False):
+        assert ("taken for the output" in hitmap("merge", "-o", "all.hitmap", *sources, cwd=tmp_path).stderr) == warns
+    hitmap("merge", "-o", names[3], *names[:3], cwd=tmp_path)
+    hitmap("merge", *names[1:], "-o", names[0], cwd=tmp_path)
+
+
+def test_an_oversized_list_of_kernel_symbols_is_refused_as_that(tmp_path):
+    recording = perfdata.Recording()
+    recording.comm(10, "app")
+    recording.kernel()
+    recording.load(10, perfdata.KERNEL_START + 0x10, 0x1000)
+    with open(tmp_path / "kallsyms", "wb") as sparse:
+        sparse.truncate(3 << 30)
+    done = hitmap("report", recording.write(tmp_path / "perf.data"), "--kallsyms", tmp_path / "kallsyms", status=1)
+    assert "kallsyms: larger than the limit" in done.stderr
 
 
 def test_record_spares_its_script_and_a_profile_under_its_default_name(files):
