@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from cluster import DAY, FIRST_DAY, SOAK, Cluster, wait_for, write_fleet, write_recording
-from harness import HITMAP, hitmap, run
+from harness import HITMAP, hitmap, run, tool
 from s3_server import BUCKET, KEY_ID, SECRET, FailingWay, SeaweedFS, s3_launcher
 
 
@@ -129,15 +129,19 @@ def test_uploads_kills_outages_and_wiped_disks_lose_nothing_that_was_safe(server
 
 def test_a_refill_of_more_than_one_page_of_the_listing(server, tmp_path):
     count = 10000 if SOAK else 1010
-    for number in range(count):
-        write_recording(tmp_path / "recordings", f"web-{number % 500}", number)
+    original, clones = tmp_path / "original.hitmap", tmp_path / "clones"
+    hitmap("collect", write_recording(tmp_path, "web", scattered=2700 if SOAK else 0), "-o", original,
+           "--keep", "daddr,iaddr,phys,weight")
+    clones.mkdir()
+    run(tool("clone_profiles"), count, clones, original, timeout=600)
     with s3_cluster(tmp_path, server.endpoint) as cluster:
-        cluster.send([tmp_path / "recordings"], timeout=600)
+        cluster.send([clones], timeout=600)
         cluster.wait_for_archive()
         cluster.wipe()
-        print(wait_for(lambda: re.search(f"refilled {count} recordings in .*", cluster.log()), "the refill")[0])
+        refilled = wait_for(lambda: re.search(f"refilled {count} recordings in .*", cluster.log()), "the refill")
+        print(f"{refilled[0]}, of {original.stat().st_size} bytes each")
         cluster.wait_for_archive()
-        cluster.assert_holds([tmp_path / "recordings"])
+        cluster.assert_holds([clones])
 
 
 def test_a_silent_server_delays_neither_uploads_nor_a_stop(server, tmp_path):
