@@ -10,6 +10,7 @@ import time
 import pytest
 
 from cluster import Cluster
+from cluster import wait_for
 from harness import HITMAP, hitmap, run
 from perfdata import KERNEL_START, LOCAL_HITM, Event
 from report_support import address, started, with_stacks, write_symbols
@@ -29,7 +30,7 @@ class Terminal:
 
     def browse(self, *argv, feed=""):
         command = shlex.join(["sh", "-c", 'echo $$ > pid; exec "$@"', "sh", str(HITMAP), "browse", "-q", *map(str, argv)])
-        script = (f'before=$(stty -g); {feed} LC_ALL=C.UTF-8 {command}; status=$?; '
+        script = (f'before=$(stty -g); {feed} LC_ALL=C.UTF-8 LINES=24 COLUMNS=80 {command}; status=$?; '
                   '[ "$before" = "$(stty -g)" ] && echo "restored, status $status"; read line')
         self.tmux("new-session", "-d", "-x", 80, "-y", 24, "sh", "-c", script)
 
@@ -145,8 +146,11 @@ def test_100000_rows_and_resizing(terminal, tmp_path):
     terminal.expect("cron")
     terminal.press("Home", "NPage")
     terminal.expect("0x0000000000100020", "Overhead", without=["0x0000000000100000"])
+    device = terminal.tmux("display", "-p", "#{pane_tty}").strip()
     for width, height in ((3, 2), (1, 1), (30, 10)):
         terminal.tmux("resize-window", "-x", width, "-y", height)
+        # tmux 3.5 holds back a resize that follows another.
+        wait_for(lambda: run("stty", "-F", device, "size").stdout == f"{height} {width}\n", "the resize")
         terminal.press("Down")
     terminal.press("Right", "Right", "Right")
     terminal.expect("0x00000000001000", without=["Overhead"])
