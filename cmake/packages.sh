@@ -10,7 +10,7 @@ build_packages=(
 )
 
 test_packages=(
-    libcmocka-dev python3-pytest curl git tmux zstd xz-utils bzip2 g++ clang lld dwz
+    libcmocka-dev python3-pytest curl git tmux zstd xz-utils bzip2 g++ clang lld binutils-gold dwz
     chromium chromium-driver fonts-dejavu-core iproute2 parallel systemd dpkg-dev file man-db
     golang-go rustc
     protobuf-compiler python3-protobuf python3-zstandard python3-xxhash default-jdk-headless
@@ -77,10 +77,12 @@ install_missing() {
         fi
         return
     fi
-    installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n')
+    # With the names that they provide: binutils-gold is a package of its own only from Debian 13.
+    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides},\n')
+    installed=$(grep '^installed ' <<<"$installed")
     for package; do
         for name in "$package" ${ubuntu_names[$package]:-}; do
-            if [[ $'\n'$installed == *$'\n'"$name installed"* ]]; then
+            if [[ $installed == *" $name"[,\ ]* ]]; then
                 continue 2
             fi
         done

@@ -9,6 +9,7 @@ from own_code import Program, cited, findings
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 
 BANK = """
+#include <cstdlib>
 #include <mutex>
 #include <sched.h>
 #include <thread>

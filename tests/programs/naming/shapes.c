@@ -107,6 +107,10 @@ CASE void named_computed_pointer(void *slots, long i)
 {
     slot_t *slot = (slot_t *)slots + i;
 
+#if __clang_major__ >= 19
+    /* It would record no place for the variable, and nothing else here has the type. */
+    __asm__("" : "+r"(slot));
+#endif
     slot->hits += slot->evictions;
 }
 
