@@ -167,6 +167,7 @@ bool disassembler_next(struct disassembler *disassembler, struct cursor *code, u
         instruction->size = is_x86 ? decode_x86_length(*code) : ARM64_INSTRUCTION_BYTES;
         instruction->written = ~register_bit(architecture->stack_pointer);
         instruction->memory.addressing = ADDRESSING_OPAQUE;
+        instruction->lanes.kind = LANES_OTHER;
     }
     return instruction->size && cursor_bytes(code, instruction->size);
 }

@@ -33,6 +33,7 @@ bool disassembler_next(struct disassembler *disassembler, struct cursor *code, u
 /* These fill in a blank instruction from what Capstone decoded. */
 void decode_x86(const cs_insn *decoded, const char *name, struct instruction *instruction);
 void decode_arm64(const cs_insn *decoded, struct instruction *instruction);
+struct lane_move decode_x86_lanes(const cs_insn *decoded, const char *name);
 
 /* These take what Capstone does not know, or gets wrong. False leaves it to Capstone. */
 bool decode_x86_unsupported(struct cursor code, struct instruction *instruction);

@@ -441,5 +441,6 @@ void decode_x86(const cs_insn *decoded, const char *name, struct instruction *in
     instruction->written = written_registers(decoded, name);
     instruction->is_fence = is_fence(decoded, &instruction->memory);
     translate_flow(decoded, name, instruction);
+    instruction->lanes = decode_x86_lanes(decoded, name);
     instruction->operation = (uint8_t)translate_operation(decoded, name, instruction);
 }

@@ -13,6 +13,8 @@
 enum {
     REGISTER_COUNT = 32,
     NO_REGISTER = 0xff,
+    VECTOR_COUNT = 16,
+    VECTOR_BYTES = 16,
 };
 
 typedef uint32_t register_set;
@@ -113,6 +115,22 @@ struct memory_access {
     bool only_probes; /* it checks a pointer, and needs none of the bytes */
 };
 
+/* What happens to the two words of a vector register. Decoded only on x86-64. */
+enum lane_move_kind {
+    LANES_UNTOUCHED,
+    LANES_LOAD,        /* both of `to` come from memory */
+    LANES_HIGH_TO_LOW, /* the low word of `to` gets the high word of `from` */
+    LANES_GET_LOW,     /* data[0] gets that word of `from` */
+    LANES_GET_HIGH,
+    LANES_OTHER, /* any vector register may change */
+};
+
+struct lane_move {
+    uint8_t kind;
+    uint8_t to;
+    uint8_t from;
+};
+
 struct instruction {
     uint64_t address;
     uint64_t target;
@@ -123,6 +141,7 @@ struct instruction {
     uint8_t flow;
     uint8_t operation;
     uint8_t data[2];
+    struct lane_move lanes;
     bool narrow;        /* the result is cut to 32 bits */
     uint8_t loads_half; /* an OPERATION_OTHER: data[0] gets 32 bits of memory, so extended */
     uint8_t field_bits; /* likewise: it gets this many bits of value.base, from `field_start` */

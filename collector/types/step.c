@@ -228,6 +228,31 @@ static struct traced_value multiply(struct tracer *tracer)
     return traced_value_add(read_register(tracer, instruction->value.base), product, unknowns);
 }
 
+/* GCC 14 copies a pair of pointers, such as a shared_ptr, in a vector, and takes one out of that.
+ */
+static size_t move_lanes(struct tracer *tracer, struct traced_value address,
+                         struct traced_value *result)
+{
+    const struct lane_move *move = &tracer->instruction->lanes;
+    bool is_high = move->kind != LANES_GET_LOW;
+    bool is_known = (uint64_t)tracer->known_lanes >> (2 * move->from + is_high) & 1;
+
+    if (move->kind == LANES_LOAD && tracer->instruction->memory.addressing == ADDRESSING_PLAIN) {
+        tracer->lanes[move->to][0] = load_word(tracer, address, 0);
+        tracer->lanes[move->to][1] = load_word(tracer, address, 1);
+        tracer->known_lanes |= 3U << 2 * move->to;
+    } else if (move->kind == LANES_HIGH_TO_LOW && is_known) {
+        tracer->lanes[move->to][0] = tracer->lanes[move->from][1];
+        tracer->known_lanes |= 1U << 2 * move->to;
+    } else if ((move->kind == LANES_GET_LOW || move->kind == LANES_GET_HIGH) && is_known) {
+        *result = tracer->lanes[move->from][is_high];
+        return 1;
+    } else {
+        tracer->known_lanes = 0;
+    }
+    return 0;
+}
+
 /* Returns how many of the instruction's data registers get a result. */
 static size_t compute(struct tracer *tracer, struct traced_value address,
                       struct traced_value results[2])
@@ -262,7 +287,7 @@ static size_t compute(struct tracer *tracer, struct traced_value address,
         results[1] = load_word(tracer, address, 1);
         return 2;
     default:
-        return 0;
+        return instruction->lanes.kind ? move_lanes(tracer, address, results) : 0;
     }
 }
 
@@ -285,6 +310,7 @@ static register_set make_call(struct tracer *tracer)
     register_set lost = tracer->bindings.lost_in_calls;
 
     lend_frame(tracer);
+    tracer->known_lanes = 0;
     /* Or they would pass for arguments of the next call too. */
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (tracer->state.registers[number].base == BASE_FRAME) {

@@ -105,6 +105,7 @@ static void run_block(struct function_trace *trace, size_t index, struct typed_p
     for (size_t i = 0; i < state->slot_count; i++) {
         state->slots[i].value.unknown = ++tracer->unknowns.count;
     }
+    tracer->known_lanes = 0;
     move_to(trace, index);
     for (size_t i = block->first; i < block->end; i++) {
         tracer->instruction = &tracer->function->instructions.items[i];

@@ -59,6 +59,8 @@ struct tracer {
     bool follows_arguments;
     /* Where it is now. */
     struct machine_state state;
+    struct traced_value lanes[VECTOR_COUNT][2]; /* followed only within a block */
+    uint32_t known_lanes;                       /* two bits for each vector, the low word's first */
     const struct instruction *instruction;
     const struct binding *const *nearby; /* the bindings that reach into the current block */
     size_t nearby_count;

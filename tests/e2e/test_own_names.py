@@ -177,6 +177,27 @@ int main() {}
     assert [(field["offset"], field["name"]) for field in finding["fields"]] == [(8, "_M_use_count"), (24, "rate")]
 
 
+@pytest.mark.parametrize("moves, name", [
+    ("movdqu (%1), %%xmm0; movq %%xmm0, %0", "struct first"),
+    ("movups (%1), %%xmm9; movhlps %%xmm9, %%xmm1; movq %%xmm1, %0", "struct second"),
+    ("vmovdqu (%1), %%xmm0; vpextrq $1, %%xmm0, %0", "struct second"),
+    ("movdqu (%1), %%xmm0; pshufd $78, %%xmm0, %%xmm0; movq %%xmm0, %0", None),
+    ("movdqu (%1), %%xmm0; vpermq $78, %%ymm0, %%ymm0; movq %%xmm0, %0", None),
+    ("movdqu (%1), %%xmm0; call main; movq %%xmm0, %0", None),
+])
+def test_a_pointer_keeps_its_type_in_a_vector_register_until_that_changes(tmp_path, moves, name):
+    program = Program(tmp_path / "app", f"""
+struct first {{ long a, b; }};
+struct second {{ long c, d; }};
+struct pair {{ struct first *first; struct second *second; }};
+void tick(struct pair *p) {{ __asm__ volatile("{moves}; lock incq 8(%0)" : : "a"(0L), "r"(p)); }}
+int main() {{}}
+""")
+    host = Host(program).use(0, HEAP + 8, program.at("tick", "lock")).use(1, HEAP + 8, program.at("tick", "lock"))
+    (finding,) = findings(host.write(tmp_path))
+    assert finding["object"] == name if name else "struct" not in finding["object"]
+
+
 @pytest.mark.parametrize("gap, name", [(0, "tally[63]"), (8, "tally[]")])
 def test_an_index_is_given_only_where_it_is_certain(tmp_path, gap, name):
     program = Program(tmp_path / "app", """
