@@ -200,6 +200,19 @@ bool store_check_room(struct store *store, uint64_t bytes, struct error *error)
                    buffer_text(&store->path), space.free_bytes / 1024);
 }
 
+/* Up to SQLite 3.51.2, a checkpoint beside another connection's write can corrupt the file. */
+static bool checkpoint(struct store *store, struct error *error)
+{
+    if (store->write_turn) {
+        (void)pthread_mutex_lock(store->write_turn);
+    }
+    bool done = store_execute(store, "PRAGMA wal_checkpoint(PASSIVE)", error);
+    if (store->write_turn) {
+        (void)pthread_mutex_unlock(store->write_turn);
+    }
+    return done;
+}
+
 bool store_shrink(struct store *store, struct error *error)
 {
     uint64_t free_pages = 0;
@@ -217,5 +230,5 @@ bool store_shrink(struct store *store, struct error *error)
             return false;
         }
     }
-    return store_execute(store, "PRAGMA wal_checkpoint(PASSIVE)", error);
+    return checkpoint(store, error);
 }
