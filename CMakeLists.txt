@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(hitmap VERSION 0.1.0 LANGUAGES C
+project(hitmap VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "perf c2c, perf mem and perf report for a whole fleet")
 
 option(HITMAP_WERROR "Treat compiler warnings as errors" OFF)

@@ -35,7 +35,9 @@ bool sandbox_open(struct sandbox *sandbox, bool keeps_folder, FILE *out, struct 
     *sandbox = (struct sandbox){.out = out, .keeps_folder = keeps_folder, .stop_descriptor = -1};
     /* A reader that goes away, such as head, must not keep us from cleaning up. */
     (void)signal(SIGPIPE, SIG_IGN);
-    sandbox->hitmap = realpath("/proc/self/exe", NULL);
+    /* In the self-contained tarball, the process's own file is the loader. */
+    const char *launcher = getenv("HITMAP_LAUNCHER");
+    sandbox->hitmap = realpath(launcher ? launcher : "/proc/self/exe", NULL);
     if (!sandbox->hitmap) {
         return failure_errno(error, "cannot find hitmap's own file");
     }

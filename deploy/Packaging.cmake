@@ -1,4 +1,4 @@
-# What `cmake --install` puts beside the program, and the .deb that `cpack` makes of it all.
+# What `cmake --install` puts beside the program, and the .deb and the tarball made of it all.
 set(deploy ${CMAKE_CURRENT_LIST_DIR})
 
 # systemd looks under lib/ whatever the platform's library folder is.
@@ -16,6 +16,10 @@ install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
               \"${deploy}/man/make-pages\" \"$<TARGET_FILE:hitmap>\" \"${PROJECT_BINARY_DIR}/man1\")")
 install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)
 
+add_custom_target(tarball DEPENDS hitmap VERBATIM
+    COMMAND ${deploy}/tarball/make-tarball ${PROJECT_BINARY_DIR}
+            hitmap-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -25,10 +29,13 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Finds false sharing in the perf recordings of many hosts, names the fields
 involved, and merges memory and CPU profiles into one report.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS procps) # the units reload with its kill
 # Only hosts that record need perf. libdebuginfod is loaded only if DEBUGINFOD_URLS is set, and
 # libcurl only for an archive in S3.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "linux-perf, libdebuginfod1, libcurl4, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    "linux-perf | linux-tools-generic, libdebuginfod1, libcurl4, ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, parallel")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${deploy}/debian/postinst ${deploy}/debian/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${deploy}/debian/postinst ${deploy}/debian/prerm
+    ${deploy}/debian/postrm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

@@ -192,7 +192,7 @@ const struct command cluster_backup_command = {
     .description = "Writes one consistent, checked copy of a shard's store. The shard may go on\n"
                    "working. Run it as the user that runs the shard. The exit status is 3 if a\n"
                    "recording is damaged.",
-    .examples = "hitmap cluster backup --data /var/lib/hitmap -o /backup/shard-0.db",
+    .examples = "hitmap cluster backup --data /var/lib/hitmap/shard-0 -o /backup/shard-0.db",
     .run = run_backup,
 };
 
@@ -203,7 +203,7 @@ const struct command cluster_restore_command = {
     .description =
         "Makes a store from a backup, in a folder that has none. Or sends the backup's\n"
         "recordings to a running shard, which keeps what it has and mends what is damaged.",
-    .examples = "hitmap cluster restore /backup/shard-0.db --data /var/lib/hitmap\n"
+    .examples = "hitmap cluster restore /backup/shard-0.db --data /var/lib/hitmap/shard-0\n"
                 "hitmap cluster restore /backup/shard-0.db --cluster admin.conf --shard 0",
     .run = run_restore,
 };
@@ -216,6 +216,6 @@ const struct command cluster_check_command = {
         "Verifies the database, and repairs it if it is damaged. Verifies every recording,\n"
         "and rebuilds the roll-ups that are wrong. The shard may go on working.\n"
         "The exit status is 3 if a recording is damaged, or too new to check.",
-    .examples = "hitmap cluster check --data /var/lib/hitmap",
+    .examples = "hitmap cluster check --data /var/lib/hitmap/shard-0",
     .run = run_check,
 };

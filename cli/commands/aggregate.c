@@ -162,7 +162,7 @@ const struct command aggregate_command = {
     .description = "Stores the profiles that collectors send, and merges them for reports. It\n"
                    "follows changes to the keys in its config, and stops cleanly on SIGTERM.\n"
                    "For S3 it reads the usual AWS variables, or ~/.aws/credentials.",
-    .examples = "hitmap aggregate --cluster conf/shard-0.conf --data /var/lib/hitmap\n"
+    .examples = "hitmap aggregate --cluster conf/shard-0.conf --data /var/lib/hitmap/shard-0\n"
                 "hitmap aggregate --cluster shard-1.conf --data data --retain 30d --metrics :9470",
     .run = run,
 };

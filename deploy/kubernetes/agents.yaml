@@ -29,6 +29,7 @@ spec:
             - name: NODE_NAME
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
+            - {name: DEBUGINFOD_CACHE_PATH, value: /tmp/debuginfod}
           resources:
             requests: {cpu: 20m, memory: 128Mi}
             limits: {memory: 1Gi}
@@ -41,7 +42,8 @@ spec:
             capabilities:
               drop: [ALL]
               add: [PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, IPC_LOCK]
-            seccompProfile: {type: RuntimeDefault}
+            # CRI-O's default profile allows perf_event_open only with SYS_ADMIN, which gives far more.
+            seccompProfile: {type: Unconfined}
             # The runtimes' default profile refuses the maps of the node's own processes.
             appArmorProfile: {type: Unconfined}
           volumeMounts:

@@ -13,4 +13,4 @@ images:
   # Point this at your build of deploy/Containerfile.
   - name: hitmap
     newName: registry.example/hitmap
-    newTag: 0.1.0
+    newTag: 0.2.0

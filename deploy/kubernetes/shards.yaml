@@ -46,6 +46,7 @@ spec:
       containers:
         - name: shard
           image: hitmap
+          # This keeps every recording. Add --retain, 30d before the volume fills.
           args: [aggregate, --cluster, /etc/hitmap/$(POD_NAME).conf, --data, /var/lib/hitmap/shard, --metrics, ":9470"]
           env:
             - name: POD_NAME
@@ -69,7 +70,9 @@ spec:
             failureThreshold: 6
           resources:
             requests: {cpu: 250m, memory: 512Mi}
-            limits: {memory: 2Gi}
+            # Room for two queries and an upload at the shard's own limits. Beyond those it refuses
+            # the call, which is better than being killed with every other call.
+            limits: {memory: 24Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -109,7 +109,8 @@ class Machine:
 
     def __init__(self, root, environment, running):
         self.root, self.environment, self.running, self.port = root, environment, running, free_port()
-        (root / "etc/sysctl.d").mkdir(parents=True)
+        for folder in "sysctl.d", "default":
+            (root / "etc" / folder).mkdir(parents=True)
 
     def moved(self, text):
         text = re.sub(r"(?<= )/(etc|var)/", rf"{self.root}/\1/", text)
@@ -169,6 +170,19 @@ def test_hitmap_takes_the_arguments_in_the_manifests():
         # The options are understood if it gets as far as the config file.
         moved = words.replace('"', "").replace("/etc/", "/dev/null/etc/").replace("/var/", "/dev/null/var/")
         assert "/dev/null/" in hitmap(*moved.replace(" :9470", " 127.0.0.1:9470").split(", "), status=1).stderr
+
+
+def test_a_shards_pod_has_room_for_its_limits():
+    mib = dict(re.findall(r"(\w+)_LIMIT_BYTES \((\d+) \* MIB\)", (ROOT / "common/cluster/limits.h").read_text()))
+    query, upload = int(mib["MERGE_MEMORY"]) + int(mib["REPLY"]), int(mib["UPLOAD_MEMORY"]) + int(mib["UPLOAD"])
+    [gib] = re.findall(r"limits: {memory: (\d+)Gi}", (ROOT / "deploy/kubernetes/shards.yaml").read_text())
+    assert int(gib) * 1024 >= 2 * query + upload
+
+
+def test_the_manuals_examples_use_the_units_folder():
+    for text in [page.read_text() for page in (ROOT / "docs").glob("*.md")] + \
+            [hitmap(*command, "--help").stdout for command in all_commands()]:
+        assert not re.search(r"--data /var/lib/hitmap(?!/shard-)", text)
 
 
 def write_archive(folder, count):

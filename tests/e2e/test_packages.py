@@ -10,7 +10,7 @@ from harness import ROOT, run
 
 def install_missing(folder, packages, **programs):
     """Runs it with only these programs, given as shell text, and a few real ones."""
-    for name in "uname", "env":
+    for name in "uname", "env", "grep":
         (folder / name).symlink_to(shutil.which(name))
     for name, text in {"sudo": 'exec "$@"', **programs}.items():
         program = folder / name.replace("_", "-")
@@ -27,13 +27,15 @@ def install_missing(folder, packages, **programs):
 ])
 def test_apt_is_asked_for_the_names_that_it_has(tmp_path, offered, expected):
     policy = f'case $2 in {offered}) echo "  Candidate: 1.0" ;; *) echo "  Candidate: (none)" ;; esac'
-    done = install_missing(tmp_path, "gcc linux-perf chromium", dpkg_query="echo gcc installed", apt_cache=policy,
-                           apt_get='echo "$@"')
+    done = install_missing(tmp_path, "gcc linux-perf chromium",
+                           dpkg_query="echo installed gcc, ,; echo config-files chromium, ,",
+                           apt_cache=policy, apt_get='echo "$@"')
     assert done.stderr.endswith(f"--no-install-recommends {expected}\n")
 
 
 def test_nothing_is_installed_again_under_another_name(tmp_path):
-    done = install_missing(tmp_path, "linux-perf", dpkg_query="echo linux-tools-generic installed", apt_get="exit 1")
+    listing = "echo installed linux-tools-generic, ,; echo 'installed binutils, binutils-gold, elf-binutils (= 2),'"
+    done = install_missing(tmp_path, "linux-perf binutils-gold elf-binutils", dpkg_query=listing, apt_get="exit 1")
     assert done.stderr == ""
 
 
@@ -42,3 +44,4 @@ def test_every_build_package_is_named_for_fedora(tmp_path):
     named = done.stderr.split("sudo dnf install ")[1].split()
     assert "zeromq-devel" in named and "gcc" not in named
     assert len(named) == int(done.stdout) - 1, "add the new package to rpm_names in cmake/packages.sh"
+    assert set(named) <= set((ROOT / "docs/install.md").read_text().split())

@@ -4,6 +4,7 @@
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 systems=$(realpath -m "${HITMAP_SYSTEMS_DIR:-$checkout/build-systems}")
+build=${HITMAP_BUILD_DIR:-$checkout/build}
 
 # shellcheck source=cmake/packages.sh
 source "$checkout/cmake/packages.sh"
@@ -12,6 +13,11 @@ if ((EUID != 0)); then
     echo "${0##*/}: this needs root" >&2
     exit 2
 fi
+
+build_target_here() {
+    "$checkout/run" --version
+    cmake --build "$build" --target "$1"
+}
 
 # make_root NAME SUITE [PACKAGE...]: apt and what is essential, with those packages.
 make_root() {
