@@ -3,7 +3,7 @@
 # and .ci/run.
 
 build_packages=(
-    gcc libc6-dev make cmake ninja-build pkg-config protobuf-c-compiler linux-perf
+    gcc libc6-dev make cmake ninja-build pkg-config protobuf-c-compiler linux-perf patch
     libcapstone-dev libdebuginfod-dev libdw-dev libelf-dev libiberty-dev libjansson-dev liblzma-dev
     libncurses-dev libprotobuf-c-dev libsqlite3-dev libxxhash-dev libzmq3-dev libzstd-dev zlib1g-dev
     libcurl4-openssl-dev libexpat1-dev
@@ -14,6 +14,7 @@ test_packages=(
     chromium chromium-driver fonts-dejavu-core iproute2 parallel systemd dpkg-dev file man-db
     golang-go rustc
     protobuf-compiler python3-protobuf python3-zstandard python3-xxhash default-jdk-headless
+    golang-go rustc
 )
 if [[ $(uname -m) == x86_64 ]]; then
     test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
@@ -29,7 +30,7 @@ declare -A rpm_names=(
     [libdw-dev]=elfutils-devel [libelf-dev]=elfutils-libelf-devel [libiberty-dev]=binutils-devel
     [libjansson-dev]=jansson-devel [liblzma-dev]=xz-devel [libncurses-dev]=ncurses-devel
     [libprotobuf-c-dev]=protobuf-c-devel [libsqlite3-dev]=sqlite-devel [libxxhash-dev]=xxhash-devel
-    [libzmq3-dev]=zeromq-devel [libzstd-dev]=libzstd-devel [zlib1g-dev]=zlib-devel
+    [libzmq3-dev]=zeromq-devel [libzstd-dev]=libzstd-devel [zlib1g-dev]=zlib-devel [patch]=patch
     [libcurl4-openssl-dev]=libcurl-devel [libexpat1-dev]=expat-devel
 )
 

@@ -66,7 +66,7 @@ static bool find_instruction(struct image *image, const struct symbol *function,
     return decoded;
 }
 
-/* A load and a store for each thread. Each field has half of `traffic`. */
+/* A load and a store for each thread. Their fields are the first and last of `traffic`. */
 static bool describe_accesses(struct image *image, enum workload_build build,
                               struct simulated_access *accesses, struct error *error)
 {
@@ -76,11 +76,11 @@ static bool describe_accesses(struct image *image, enum workload_build build,
     for (uint32_t i = 0; traffic && i < 2 * THREAD_COUNT; i++) {
         struct simulated_access *access = &accesses[i];
         const struct symbol *function = symbol_named(image, functions[i / 2], error);
-        uint64_t field_bytes = (traffic->end - traffic->start) / THREAD_COUNT;
+        uint64_t distance = traffic->end - traffic->start - sizeof(unsigned long);
 
         *access = (struct simulated_access){
             .thread = i / 2,
-            .data.first = traffic->start + i / 2 * field_bytes,
+            .data.first = traffic->start + i / 2 * distance,
             .is_store = i % 2,
             .contended_percent = build == WORKLOAD_PLAIN ? CONTENDED_PERCENT : 0,
             .weight = 1,

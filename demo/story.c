@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "collector/record/record.h"
+#include "common/util/file.h"
 #include "common/util/timestamp.h"
 #include "demo/simulated_shop.h"
 
@@ -222,25 +223,66 @@ static bool find_the_sharing(struct story *story, struct error *error)
            hunt(story, "build=plain", error);
 }
 
-static bool confirm_the_fix(struct story *story, struct error *error)
+/* Where the patched source cannot be built, an equal build that hitmap brings along stands in. */
+static bool build_with_patch(struct story *story, struct error *error)
 {
-    sandbox_say(story->sandbox, "\n== 4. Give each field a line of its own, and %s that build\n\n",
-                story->records_program ? "record" : "simulate");
-    if (!record_fleet(story, WORKLOAD_PADDED, error) ||
-        !sandbox_run(story->sandbox, SANDBOX_ECHO_ALL,
-                     COMMAND_LINE("hitmap", "diff", "plain.hitmap", "padded.hitmap"), error) ||
-        !show_run_times(story, error)) {
+    const char *program = workload_path(WORKLOAD_PADDED);
+    struct error obstacle;
+
+    if (!file_make_folders(workload_name(WORKLOAD_PADDED), 0700, error)) {
         return false;
     }
-    sandbox_say(story->sandbox, "\n== 5. Hunt again\n");
-    return hunt(story, "build=padded", error);
+    if (!child_program_exists("patch") || !child_program_exists("cc")) {
+        error_set(&obstacle, ERROR_FAILED, "that takes patch and cc, and one is not installed");
+    } else if (sandbox_run(
+                   story->sandbox, SANDBOX_ECHO_COMMAND,
+                   COMMAND_LINE("patch", "-p1", "-d", WORKLOAD_SOURCE_FOLDER, "-i", "../fix.patch"),
+                   &obstacle) &&
+               sandbox_run(story->sandbox, SANDBOX_ECHO_COMMAND,
+                           COMMAND_LINE("cc", "-O1", "-g", "-D_GNU_SOURCE", "-pthread",
+                                        "-Wl,--build-id", "-o", program, WORKLOAD_SOURCE),
+                           &obstacle)) {
+        return true;
+    }
+    sandbox_say(story->sandbox,
+                "The patched source was NOT built: %s.\nA build with 56 bytes of padding, which "
+                "comes with hitmap, stands in for it.\n",
+                obstacle.message);
+    return workload_unpack(WORKLOAD_PADDED, error);
+}
+
+static bool apply_the_fix(struct story *story, struct error *error)
+{
+    sandbox_say(story->sandbox, "\n== 4. Ask for the fix, and apply its patch\n");
+    if (!sandbox_run(
+            story->sandbox, SANDBOX_ECHO_ALL,
+            COMMAND_LINE("hitmap", "fix", "plain.hitmap", "--source-dir", WORKLOAD_SOURCE_FOLDER),
+            error)) {
+        return false;
+    }
+    sandbox_say(story->sandbox, "\n");
+    return sandbox_run(story->sandbox, SANDBOX_ECHO_COMMAND,
+                       COMMAND_LINE("hitmap", "fix", "plain.hitmap", "--source-dir",
+                                    WORKLOAD_SOURCE_FOLDER, "-o", "fix.patch"),
+                       error) &&
+           build_with_patch(story, error);
+}
+
+static bool confirm_the_fix(struct story *story, struct error *error)
+{
+    sandbox_say(story->sandbox, "\n== 5. %s that build, compare, and hunt again\n\n",
+                story->records_program ? "Record" : "Simulate");
+    return record_fleet(story, WORKLOAD_PADDED, error) &&
+           sandbox_run(story->sandbox, SANDBOX_ECHO_ALL,
+                       COMMAND_LINE("hitmap", "diff", "plain.hitmap", "padded.hitmap"), error) &&
+           hunt(story, "build=padded", error) && show_run_times(story, error);
 }
 
 bool story_run(struct sandbox *sandbox, bool simulate, struct error *error)
 {
     struct story story = {.sandbox = sandbox};
 
-    if (!workload_unpack(error)) {
+    if (!workload_unpack(WORKLOAD_PLAIN, error)) {
         return false;
     }
     sandbox_say(
@@ -248,7 +290,8 @@ bool story_run(struct sandbox *sandbox, bool simulate, struct error *error)
         "A small program, shop, has two threads. Each counts packets in its own field of one "
         "struct.\nThis machine plays the whole fleet that runs it.\n");
     choose_how_to_record(&story, simulate);
-    if (!find_the_sharing(&story, error) || !confirm_the_fix(&story, error)) {
+    if (!find_the_sharing(&story, error) || !apply_the_fix(&story, error) ||
+        !confirm_the_fix(&story, error)) {
         return false;
     }
     sandbox_say(sandbox,

@@ -10,6 +10,8 @@ extern const unsigned char demo_shop_plain[];
 extern const size_t demo_shop_plain_size;
 extern const unsigned char demo_shop_padded[];
 extern const size_t demo_shop_padded_size;
+extern const unsigned char demo_shop_source[];
+extern const size_t demo_shop_source_size;
 
 const char *workload_name(enum workload_build build)
 {
@@ -28,10 +30,14 @@ static bool unpack(enum workload_build build, const void *bytes, size_t size, st
            file_replace(workload_path(build), bytes, size, 0700, error);
 }
 
-bool workload_unpack(struct error *error)
+bool workload_unpack(enum workload_build build, struct error *error)
 {
-    return unpack(WORKLOAD_PLAIN, demo_shop_plain, demo_shop_plain_size, error) &&
-           unpack(WORKLOAD_PADDED, demo_shop_padded, demo_shop_padded_size, error);
+    if (build == WORKLOAD_PADDED) {
+        return unpack(build, demo_shop_padded, demo_shop_padded_size, error);
+    }
+    return unpack(build, demo_shop_plain, demo_shop_plain_size, error) &&
+           file_make_folders(WORKLOAD_SOURCE_FOLDER, 0700, error) &&
+           file_replace(WORKLOAD_SOURCE, demo_shop_source, demo_shop_source_size, 0600, error);
 }
 
 /* A core goes by the first of its CPUs. */

@@ -15,8 +15,11 @@ enum workload_build {
 const char *workload_name(enum workload_build build);
 const char *workload_path(enum workload_build build);
 
-/* Writes both programs. */
-MUST_CHECK bool workload_unpack(struct error *error);
+#define WORKLOAD_SOURCE_FOLDER "src"
+#define WORKLOAD_SOURCE "src/shop.c"
+
+/* Writes the program as it was built with hitmap; the plain one comes with its source. */
+MUST_CHECK bool workload_unpack(enum workload_build build, struct error *error);
 
 /* The program's two arguments. */
 struct workload_cpus {

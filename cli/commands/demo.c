@@ -43,10 +43,11 @@ const struct command demo_command = {
     .summary = "find and fix false sharing in a small fleet, all on this machine",
     .usage = "[OPTION]...",
     .description =
-        "Starts shards on loopback, records a small program with false sharing as several hosts, "
-        "and\n"
-        "hunts; then does the same with the padded build and compares. Needs no input and no PMU.\n"
-        "Where perf or a second CPU is unavailable, it says so and uses simulated recordings.",
+        "Starts shards on loopback, records a small program with false sharing as several hosts,\n"
+        "and hunts; then applies the patch of hitmap fix, records again and compares run times.\n"
+        "Needs no input and no PMU. Where perf or a second CPU is unavailable, it says so and "
+        "uses\n"
+        "simulated recordings.",
     .examples = "hitmap demo\n"
                 "hitmap demo --simulate --keep",
     .run = run,

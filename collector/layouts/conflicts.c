@@ -27,6 +27,7 @@ struct line_conflicts {
     enum conflict_kind kinds[PLACE_LIMIT][PLACE_LIMIT];
     uint64_t pointer_check_costs[PLACE_LIMIT]; /* by the place that is written */
     uint64_t true_cost;
+    enum language_id language;
 };
 
 void conflict_writer_init(struct conflict_writer *writer, struct profile *profile)
@@ -97,6 +98,9 @@ static bool find_places(struct line_conflicts *line, struct error *error)
             !locate(instance, site, &line->places[line->place_count++], error)) {
             return false;
         }
+    }
+    for (size_t i = 0; i < line->place_count && !line->language; i++) {
+        line->language = collision_language(line->places[i].where);
     }
     array_sort(line->places, line->place_count, sizeof(*line->places), compare_places);
     for (size_t i = 0; i < line->place_count; i++) {
@@ -241,8 +245,13 @@ static bool add_collision(const struct line_conflicts *line, const struct line_p
                           const struct line_place *second, struct collision collision,
                           uint64_t cost, struct error *error)
 {
-    struct conflict_row row = {.kind = collision.kind, .cost = cost};
+    const struct mapped_object *binary = line->instance->data.object;
+    struct conflict_row row = {.language = line->language, .kind = collision.kind, .cost = cost};
 
+    if (binary && library_has(LIBRARY_BINARY, binary->name) && row.kind != CONFLICT_TRUE) {
+        row.kind = CONFLICT_IN_LIBRARY;
+        return add_row(line->instance, &row, error);
+    }
     if (!add_side(line, first, &collision.sides[0], &row, &row.first_type, error) ||
         !add_side(line, second, &collision.sides[1], &row, &row.second_type, error)) {
         return false;
@@ -273,7 +282,9 @@ static bool add_rows(const struct line_conflicts *line, struct error *error)
         }
     }
     return add_row(line->instance,
-                   &(struct conflict_row){.kind = CONFLICT_TRUE, .cost = line->true_cost}, error);
+                   &(struct conflict_row){
+                       .language = line->language, .kind = CONFLICT_TRUE, .cost = line->true_cost},
+                   error);
 }
 
 /* Whether others than the busiest loader write the other line of the block, and never this one. */

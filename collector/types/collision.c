@@ -156,9 +156,9 @@ static bool are_in_one_object(struct collision_place *first, struct collision_pl
            (b->offset >= distance && settle_element(a, b->offset - distance));
 }
 
-static const struct language *language_at(struct collision_place place)
+enum language_id collision_language(struct collision_place place)
 {
-    return language_of(place.place.type ? layout_language(place.place.type) : LANGUAGE_UNKNOWN);
+    return place.place.type ? layout_language(place.place.type) : LANGUAGE_UNKNOWN;
 }
 
 struct collision collision_between(struct collision_place first, struct collision_place second)
@@ -177,7 +177,7 @@ struct collision collision_between(struct collision_place first, struct collisio
     struct collision collision = between_objects(a, b, CONFLICT_OBJECTS);
     bool has_struct = collision.sides[0].record || collision.sides[1].record;
     if (first.is_variable && second.is_variable &&
-        (language_at(first)->align_keyword || !has_struct)) {
+        (language_of(collision_language(first))->align_keyword || !has_struct)) {
         return (struct collision){CONFLICT_VARIABLES, {a.own, b.own}};
     }
     return has_struct ? collision : (struct collision){.kind = CONFLICT_OBJECTS};
@@ -196,7 +196,8 @@ bool collision_is_pointer_check(struct collision_place place)
     do {
         starts_struct |= descent.type && is_own_struct(descent.type) && descent.offset == 0;
     } while (descend(&descent));
-    return starts_struct && descent.type->bytes > 1 && language_at(place)->reads_first_byte;
+    return starts_struct && descent.type->bytes > 1 &&
+           language_of(collision_language(place))->reads_first_byte;
 }
 
 bool collision_part_at(const struct data_type *record, uint64_t offset, struct collision_part *part)

@@ -28,6 +28,8 @@ struct collision {
     struct collision_side sides[2];
 };
 
+enum language_id collision_language(struct collision_place place);
+
 /* `first` is not after `second`. */
 struct collision collision_between(struct collision_place first, struct collision_place second);
 

@@ -63,14 +63,7 @@ const struct data_type *data_type_held(const struct data_type *type)
 
 const char *data_type_bare_name(const struct data_type *type)
 {
-    static const char *const keywords[] = {"struct ", "class ", "union "};
-
-    for (size_t i = 0; i < LENGTH_OF(keywords); i++) {
-        if (text_starts_with(type->name, keywords[i])) {
-            return type->name + strlen(keywords[i]);
-        }
-    }
-    return type->name;
+    return language_bare_type_name(type->name);
 }
 
 bool data_type_is_wrapper(const struct data_type *type)

@@ -21,6 +21,7 @@ static const struct language languages[LANGUAGE_COUNT] = {
         {
             .name = "unknown",
             .library = library_of_cxx,
+            .names_struct = true,
             .casts_to_first_member = true,
             .phrases = C_PHRASES("alignas", "aligned_alloc($B, ...) or C++17 new"),
         },
@@ -29,6 +30,7 @@ static const struct language languages[LANGUAGE_COUNT] = {
             .name = "C",
             .library = library_of_c,
             .suffixes = {".c"},
+            .names_struct = true,
             .syntax = LANGUAGE_SYNTAX_C,
             .align_keyword = "_Alignas",
             .casts_to_first_member = true,
@@ -39,6 +41,7 @@ static const struct language languages[LANGUAGE_COUNT] = {
             .name = "C++",
             .library = library_of_cxx,
             .suffixes = {".cc", ".cpp", ".cxx", ".C", ".hpp", ".hh"},
+            .names_struct = true,
             .syntax = LANGUAGE_SYNTAX_C,
             .align_keyword = "alignas",
             .phrases = C_PHRASES("alignas", "C++17 new or aligned_alloc($B, ...)"),
@@ -71,9 +74,11 @@ static const struct language languages[LANGUAGE_COUNT] = {
             .suffixes = {".rs"},
             .spacing = LANGUAGE_ALIGNS,
             .syntax = LANGUAGE_SYNTAX_RUST,
+            .reorders_fields = true,
             .phrases =
                 {
-                    .separate_fields = "wrap $N in a type of your own with #[repr(align($B))]",
+                    .separate_fields = "make the struct #[repr(C)], and put before $N an empty "
+                                       "array of a type with #[repr(align($B))]",
                     .separate_objects = "put #[repr(align($B))] on $N",
                     .separate_elements =
                         "wrap the element in a type of your own with #[repr(align($B))]",
@@ -86,7 +91,7 @@ static const struct language languages[LANGUAGE_COUNT] = {
             .name = "Java",
             .library = library_of_java,
             .suffixes = {".java", ".kt", ".scala"},
-            .spacing = LANGUAGE_PADS_LINES,
+            .spacing = LANGUAGE_ASKS_RUNTIME,
             .phrases =
                 {
                     .separate_fields =
@@ -106,6 +111,7 @@ static const struct language languages[LANGUAGE_COUNT] = {
     [LANGUAGE_KERNEL] =
         {
             .name = "kernel",
+            .names_struct = true,
             .spacing = LANGUAGE_ALIGNS,
             .phrases =
                 {
@@ -142,4 +148,16 @@ enum language_id language_of_source(const char *source)
         }
     }
     return LANGUAGE_UNKNOWN;
+}
+
+const char *language_bare_type_name(const char *name)
+{
+    static const char *const keywords[] = {"struct ", "class ", "union "};
+
+    for (size_t i = 0; i < LENGTH_OF(keywords); i++) {
+        if (text_starts_with(name, keywords[i])) {
+            return name + strlen(keywords[i]);
+        }
+    }
+    return name;
 }

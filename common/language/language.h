@@ -24,7 +24,8 @@ enum language_id {
 enum language_spacing {
     LANGUAGE_PADS_WORDS, /* as few as will do */
     LANGUAGE_PADS_LINES,
-    LANGUAGE_ALIGNS, /* the later one starts a line, and so does its type */
+    LANGUAGE_ASKS_RUNTIME, /* planned like the one before, but the sizes will be the runtime's */
+    LANGUAGE_ALIGNS,       /* the later one starts a line, and so does its type */
 };
 
 enum language_syntax {
@@ -38,8 +39,7 @@ enum {
     LANGUAGE_LIST_LIMIT = 8
 };
 
-/* Advice. In each, $B stands for the size of a cache line, and $N for the names that it is about.
- */
+/* Advice. $B stands for the size of a cache line, and $N for the names that it is about. */
 struct language_phrases {
     const char *separate_fields;   /* starts a new line at each of the fields */
     const char *separate_objects;  /* of a type, which lie side by side */
@@ -60,7 +60,9 @@ struct language {
     enum language_syntax syntax;
     const char *align_keyword;  /* aligns a variable or a member, with no header; or NULL */
     bool points_to_one;         /* a plain pointer is never to the first of many objects */
+    bool names_struct;          /* the keyword is part of a type's name */
     bool reads_first_byte;      /* of an object, to check the pointer */
+    bool reorders_fields;       /* the compiler does, unless it is told not to */
     bool casts_to_first_member; /* so nothing may be put before it */
     struct language_phrases phrases;
 };
@@ -70,5 +72,8 @@ const struct language *language_of(uint64_t id);
 
 /* By its suffix. `source` is a path, which ":LINE" may follow. */
 enum language_id language_of_source(const char *source);
+
+/* A type's name without the "struct", "class" or "union" before it. */
+const char *language_bare_type_name(const char *name);
 
 #endif

@@ -77,6 +77,7 @@ enum conflict_kind {
 /* A part of a line's contention, by the two places that collide. `first` has the lower address. */
 struct conflict_row {
     row_id line;
+    uint64_t language; /* of the line's types */
     uint64_t kind;
     row_id first_type;
     uint64_t first_field; /* a position; 0 with no type */

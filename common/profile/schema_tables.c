@@ -268,9 +268,9 @@ static const struct column field_pairs[] = {
 
 #define ROW conflict_row
 #define CONFLICTS(lines) {                                                                      \
-    OWNER(line, 1, lines), NUMBER(kind, 2), REFERENCE(first_type, 3, TABLE_TYPES),              \
-    NUMBER(first_field, 4), REFERENCE(second_type, 5, TABLE_TYPES), NUMBER(second_field, 6),    \
-    NUMBER(cost, 7),                                                                            \
+    OWNER(line, 1, lines), NUMBER(language, 2), NUMBER(kind, 3),                                \
+    REFERENCE(first_type, 4, TABLE_TYPES), NUMBER(first_field, 5),                              \
+    REFERENCE(second_type, 6, TABLE_TYPES), NUMBER(second_field, 7), NUMBER(cost, 8),           \
 }
 static const struct column conflicts[] = CONFLICTS(TABLE_LINES);
 static const struct column double_conflicts[] = CONFLICTS(TABLE_DOUBLE_LINES);

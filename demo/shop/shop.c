@@ -1,6 +1,6 @@
 /*
  * The program that `hitmap demo` records: two threads, each counting in a field of its own. The
- * fields share a cache line unless it is built with -DPADDED.
+ * fields share a cache line, until the demo patches this file.
  *
  * Usage: shop CPU CPU
  */
@@ -10,19 +10,13 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#ifdef PADDED
-#define OWN_LINE alignas(128)
-#else
-#define OWN_LINE
-#endif
-
 enum {
     PACKET_COUNT = 20 * 1000 * 1000
 };
 
 struct traffic {
     atomic_ulong received;
-    OWN_LINE atomic_ulong sent;
+    atomic_ulong sent;
 };
 
 /* NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): the point of the demo */

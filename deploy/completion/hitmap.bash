@@ -19,6 +19,7 @@ _hitmap_value_name() {
 
 _hitmap_choices() {
     case $1 in
+    fix,--format) echo text json csv html patch ;;
     *,--format) echo text json csv html ;;
     *,--color | *,--stdio-color) echo always never auto ;;
     *,--method) echo auto hardware timer ;;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/util/text.h"
+#include "reporter/fix/proposal_words.h"
 #include "reporter/hunt/adviser.h"
 #include "reporter/hunt/byte_map.h"
 #include "reporter/hunt/wording.h"
@@ -12,7 +13,12 @@ enum {
     /* Advice is about the fields with at least one part in this many of the writes or contention.
      */
     NOTABLE_PARTS = 50,
+    PROPOSALS_LISTED = 4,
 };
+
+#define REMAINDER_ADVICE                                                                        \
+    "Some of the contention will remain, on bytes that threads truly share. For those, keep a " \
+    "copy per thread or write less often."
 
 static const struct finding_line *first_line_judged(const struct findings *findings,
                                                     const struct finding *finding,
@@ -89,9 +95,11 @@ static void advise_on_shared_bytes(struct adviser *adviser, const field_set *sha
                     "A lock seems to be involved. Take it less often, by batching the work under "
                     "it, or split it into one per shard of the data.");
     } else {
-        adviser_say(adviser, "Keep a copy per thread and combine the copies when the value is "
-                             "needed, or write less often: batch updates, and skip stores that "
-                             "change nothing.");
+        adviser_say(
+            adviser,
+            "%s, and combine the parts when the value is needed; or write less often: batch "
+            "updates, and skip stores that change nothing.",
+            adviser->language->phrases.copy_per_thread);
     }
 }
 
@@ -121,9 +129,7 @@ static void advise_on_mixed_sharing(struct adviser *adviser)
     }
     if (shared.count == 0 || others.count == 0) {
         adviser_on_false_sharing(adviser);
-        adviser_say(adviser,
-                    "Some of the contention will remain, on bytes that threads truly share. "
-                    "For those, keep a copy per thread or write less often.");
+        adviser_say(adviser, REMAINDER_ADVICE);
         return;
     }
     adviser_say(adviser,
@@ -137,8 +143,8 @@ static void advise_on_mixed_sharing(struct adviser *adviser)
     advise_on_shared_bytes(adviser, &shared);
 }
 
-static void advise_on_line(struct adviser *adviser, const struct finding_line *line,
-                           enum verdict verdict)
+/* Makes it the line at hand. */
+static void find_notable(struct adviser *adviser, const struct finding_line *line)
 {
     struct field_uses fields =
         fields_of(adviser->document, adviser->findings, adviser->finding, line, 1);
@@ -163,6 +169,12 @@ static void advise_on_line(struct adviser *adviser, const struct finding_line *l
     for (size_t i = 0, wanted = adviser->notable.count ? 0 : fields.count; i < wanted; i++) {
         adviser_include(adviser, &adviser->notable, &fields.items[i]);
     }
+}
+
+static void advise_on_line(struct adviser *adviser, const struct finding_line *line,
+                           enum verdict verdict)
+{
+    find_notable(adviser, line);
     if (adviser->notable.count == 0) {
         return;
     }
@@ -172,6 +184,46 @@ static void advise_on_line(struct adviser *adviser, const struct finding_line *l
         advise_on_true_sharing(adviser);
     } else {
         advise_on_mixed_sharing(adviser);
+    }
+}
+
+static void advise_on_proposals(struct adviser *adviser, const struct proposals *proposals)
+{
+    struct document *document = adviser->document;
+    bool may_patch = false;
+
+    for (size_t i = 0; i < min_u64(proposals->list.count, PROPOSALS_LISTED); i++) {
+        const struct proposal *proposal = &proposals->list.items[i];
+        const char *effect = proposal_words_effect(document, proposal);
+
+        adviser_say(adviser, "%s%s%s", proposal_words_edit(document, proposal, adviser->language),
+                    effect ? " " : "", effect ? effect : "");
+        may_patch |=
+            proposal->kind == PROPOSAL_LAYOUT && effect && proposal->shape->language->syntax;
+    }
+    if (adviser->finding->kind == LINE_SHARED_FILE) {
+        adviser_say(adviser,
+                    "It lives in a shared file, so all that use the file must change too.");
+    } else if (may_patch) {
+        adviser_say(adviser, "hitmap fix shows the new layout, and writes the patch.");
+    }
+}
+
+/* What is left of mixed sharing once the proposals are followed. */
+static void advise_on_remainder(struct adviser *adviser, const struct finding_line *line)
+{
+    AUTO_ARRAY field_set shared = {0};
+
+    find_notable(adviser, line);
+    for (size_t i = 0; i < adviser->notable.count; i++) {
+        if (is_truly_shared(adviser->notable.items[i])) {
+            adviser_include(adviser, &shared, adviser->notable.items[i]);
+        }
+    }
+    if (shared.count) {
+        advise_on_shared_bytes(adviser, &shared);
+    } else {
+        adviser_say(adviser, REMAINDER_ADVICE);
     }
 }
 
@@ -191,21 +243,62 @@ static const char *advice_without_sharing(struct conclusion conclusion)
     return "Record for longer, or on more hosts, before changing anything.";
 }
 
+static enum language_id language_of_line(const struct findings *findings, row_id line)
+{
+    const struct profile *profile = findings->profile;
+    struct line_accesses accesses = findings_accesses_of(findings, line);
+    enum language_id language = findings_line(findings, line)->kernel ? LANGUAGE_KERNEL : 0;
+    size_t count;
+    const struct conflict_row *conflicts =
+        findings_rows_of(findings, TABLE_CONFLICTS, line, &count);
+
+    for (size_t i = 0; i < count && !language; i++) {
+        language =
+            conflicts[i].language < LANGUAGE_COUNT ? (enum language_id)conflicts[i].language : 0;
+    }
+    for (size_t i = 0; i < accesses.count && !language; i++) {
+        const struct site_row *site = profile_row(profile, TABLE_SITES, accesses.rows[i].site);
+
+        language = language_of_source(profile_text(profile, site->source));
+    }
+    return language;
+}
+
+const struct language *advice_language(const struct findings *findings,
+                                       const struct finding *finding)
+{
+    return language_of(language_of_line(findings, finding->lines[0].line));
+}
+
 struct advice advice_make(struct document *document, const struct findings *findings,
                           const struct finding *finding)
 {
+    CLEANUP(proposals_release) struct proposals proposals = {0};
     const struct finding_line *lines[TYPICAL_LINE_LIMIT];
     struct adviser adviser = {
         .document = document,
         .findings = findings,
         .finding = finding,
+        .language = advice_language(findings, finding),
         .block_bytes = byte_map_block_bytes(findings, finding),
     };
 
-    if (!finding_is_sharing(finding)) {
-        return (struct advice){.steps = {advice_without_sharing(finding->conclusion)}, .count = 1};
-    }
-    if (advice_choose_lines(findings, finding, lines) == 1) {
+    size_t line_count = advice_choose_lines(findings, finding, lines);
+
+    if (!proposals_make(findings, finding, false, &proposals)) {
+        document->failed = true;
+    } else if (!finding_is_sharing(finding) && proposals.paired_line_share > 0.5) {
+        adviser_say(&adviser,
+                    "Another thread writes the neighbouring line, and many CPUs fetch lines in "
+                    "aligned pairs. Add --double-cl to judge the two as one.");
+    } else if (!finding_is_sharing(finding)) {
+        adviser_say(&adviser, "%s", advice_without_sharing(finding->conclusion));
+    } else if (proposals.list.count > 0) {
+        advise_on_proposals(&adviser, &proposals);
+        if (finding->conclusion.verdict == VERDICT_MIXED) {
+            advise_on_remainder(&adviser, lines[line_count - 1]);
+        }
+    } else if (line_count == 1) {
         advise_on_line(&adviser, lines[0], finding->conclusion.verdict);
     } else {
         advise_on_line(&adviser, lines[0], VERDICT_FALSE_SHARING);

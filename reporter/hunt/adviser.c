@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "reporter/fix/proposal_words.h"
 #include "reporter/hunt/wording.h"
 
 enum {
@@ -27,6 +28,11 @@ void adviser_include(struct adviser *adviser, field_set *set, const struct field
         return;
     }
     adviser->document->failed |= !ARRAY_PUSH(set, field);
+}
+
+const char *adviser_phrase(struct adviser *adviser, const char *phrase, const char *names)
+{
+    return proposal_words_phrase(adviser->document, phrase, adviser->block_bytes, names);
 }
 
 const char *adviser_locate(struct adviser *adviser, const struct field_use *field, const char *name)

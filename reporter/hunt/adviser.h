@@ -11,6 +11,7 @@ struct adviser {
     const struct findings *findings;
     const struct finding *finding;
     const struct line_row *line;
+    const struct language *language;
     uint64_t block_bytes;
     field_set notable; /* of the line at hand, by holder and offset */
     struct advice advice;
@@ -29,7 +30,10 @@ const char *adviser_locate(struct adviser *adviser, const struct field_use *fiel
 /* "a, b and c", or "a, b, c and 5 more" */
 const char *adviser_list(struct adviser *adviser, const field_set *set, bool with_places);
 
-/* layout_advice.c: how to move the notable fields apart. */
+/* One of the language's phrases, filled in. */
+const char *adviser_phrase(struct adviser *adviser, const char *phrase, const char *names);
+
+/* layout_advice.c: how to move the notable fields apart, where there is no proposal. */
 void adviser_on_false_sharing(struct adviser *adviser);
 
 /* Says nothing, and returns false, unless the fields are in different elements of an array. */

@@ -1,8 +1,13 @@
-/* Advice on false sharing, for each way in which data comes to share a line. */
+/*
+ * Advice on false sharing from the accesses alone, for profiles that do not say what collides:
+ * older ones, and those with no debug information or with very few samples of each object.
+ */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/language/library.h"
+#include "reporter/fix/proposal_words.h"
 #include "reporter/hunt/adviser.h"
 #include "reporter/hunt/wording.h"
 
@@ -12,12 +17,24 @@ enum {
 
 static void advise_allocation(struct adviser *adviser)
 {
-    if (adviser->finding->kind >= LINE_TYPE) {
-        adviser_say(adviser,
-                    "On the heap, allocate it with aligned_alloc(%" PRIu64
-                    ", ...) or C++17 new: malloc aligns to 16 bytes only.",
-                    adviser->block_bytes);
+    const char *phrase = adviser->language->phrases.allocate;
+
+    if (adviser->finding->kind >= LINE_TYPE && phrase) {
+        adviser_say(adviser, "On the heap, %s.", adviser_phrase(adviser, phrase, ""));
     }
+}
+
+static bool is_own_field(const struct adviser *adviser, const struct field_use *field)
+{
+    const struct profile *profile = adviser->findings->profile;
+
+    if (!field->name || !field->member) {
+        return false;
+    }
+    const char *parent = profile_text(profile, field->member->parent_type);
+
+    return !library_has(LIBRARY_TYPE, language_bare_type_name(parent)) &&
+           !library_has(LIBRARY_SOURCE, profile_text(profile, field->member->file));
 }
 
 /* Several objects of one type lie side by side. */
@@ -41,10 +58,12 @@ static bool advise_on_crowding(struct adviser *adviser)
     }
     adviser_say(
         adviser,
-        "Objects of %s%s lie side by side, and different threads use them. Pad the type to a "
-        "whole line: put alignas(%" PRIu64 ") on %s, or on the type itself.",
-        adviser->finding->object, size, adviser->block_bytes,
-        adviser_locate(adviser, field, field->label));
+        "Objects of %s%s lie side by side, and different threads use them. Give each a line of its "
+        "own: %s.",
+        adviser->finding->object, size,
+        adviser_phrase(adviser, adviser->language->phrases.separate_objects,
+                       is_own_field(adviser, field) ? adviser->finding->object
+                                                    : "a type of your own around it"));
     return true;
 }
 
@@ -82,11 +101,10 @@ bool adviser_on_array(struct adviser *adviser, const field_set *fields)
         const char *array =
             length ? document_printf(adviser->document, "%.*s", (int)length, field->label)
                    : adviser->finding->object;
-        adviser_say(adviser,
-                    "Threads use different elements of %s, and several fit in one line. Give each "
-                    "element a line of its own, as a struct with alignas(%" PRIu64
-                    "), or let each thread work on a local copy and store it once.",
-                    adviser_locate(adviser, field, array), adviser->block_bytes);
+        adviser_say(adviser, "%s",
+                    proposal_words_elements(adviser->document, adviser->language,
+                                            adviser->block_bytes,
+                                            adviser_locate(adviser, field, array)));
         return true;
     }
     return false;
@@ -115,12 +133,9 @@ static bool advise_on_neighbours(struct adviser *adviser, const field_set *field
         buffer_printf(&names, "%s%s", wording_list_separator(i, firsts.count),
                       is_whole ? adviser_locate(adviser, field, field->holder) : field->holder);
     }
-    adviser_say(adviser,
-                "%s are separate variables that the linker put in one line. Declare each with "
-                "alignas(%" PRIu64 "); padding a written one to %" PRIu64
-                " bytes also keeps new neighbours away.",
-                document_copy(adviser->document, &names), adviser->block_bytes,
-                adviser->block_bytes);
+    adviser_say(adviser, "%s",
+                proposal_words_variables(adviser->document, adviser->language, adviser->block_bytes,
+                                         document_copy(adviser->document, &names)));
     return true;
 }
 
@@ -207,7 +222,6 @@ static void advise_on_groups(struct adviser *adviser, const field_set *fields,
 
 static void advise_on_fields(struct adviser *adviser, const field_set *fields)
 {
-
     AUTO_ARRAY field_set leaders = {0};
     bool by_writer = has_several_groups(fields);
     bool contiguous = find_leaders(adviser, fields, by_writer, &leaders);
@@ -226,13 +240,22 @@ static void advise_on_fields(struct adviser *adviser, const field_set *fields)
     }
 
     field_set later = {.items = leaders.items + 1, .count = leaders.count - 1};
-    if (!later.items[0]->name) {
+    bool are_own = true;
+    for (size_t i = 0; i < later.count; i++) {
+        are_own &= is_own_field(adviser, later.items[i]);
+    }
+    if (are_own) {
+        adviser_say(adviser, "%s %s.",
+                    contiguous ? "To do so," : "Declare each group's fields together, then",
+                    adviser_phrase(adviser, adviser->language->phrases.separate_fields,
+                                   adviser_list(adviser, &later, true)));
+    } else if (!later.items[0]->name && adviser->language != language_of(LANGUAGE_UNKNOWN)) {
+        adviser_say(adviser, "To do so, find the fields at those offsets, and %s.",
+                    adviser_phrase(adviser, adviser->language->phrases.separate_fields,
+                                   "each but the first"));
+    } else {
         adviser_say(adviser, "Start each at a multiple of %" PRIu64 " bytes.",
                     adviser->block_bytes);
-    } else {
-        adviser_say(adviser, "%s alignas(%" PRIu64 ") on %s.",
-                    contiguous ? "To do so, put" : "Declare each group's fields together, then put",
-                    adviser->block_bytes, adviser_list(adviser, &later, true));
     }
 }
 

@@ -74,7 +74,7 @@ static const char *explain_verdict(struct conclusion conclusion)
         return "The memory is read-only, so no writer can be the cause.";
     }
     if (conclusion.because == JUDGED_NO_WRITER) {
-        return "Several threads read it, but no write by another thread was sampled.";
+        return "Its loads were contended, but no write to it by another thread was sampled.";
     }
     return "There are too few samples to tell which threads touch which bytes.";
 }

@@ -33,8 +33,9 @@ def test_a_real_program_is_recorded_found_and_fixed(system_perf, environment, tm
         pytest.skip("needs two CPUs")
     shown = hitmap("demo", "--keep", env=environment).stdout
     assert "SIMULATED" not in shown and "simulated" not in shown.split("$ hitmap hunt")[-1].lower()
-    assert re.search(r"plain +[\d.]+ s\n +padded +[\d.]+ s", shown)
+    assert re.search(r"plain +[\d.]+ s\n +padded +[\d.]+ s", shown.split("$ hitmap")[-1])
     [folder] = tmp_path.iterdir()
+    assert "NOT built" not in shown and "against false sharing" in (folder / "src/shop.c").read_text()
     assert_tells_the_story(folder, "inferred")
 
 
@@ -47,8 +48,9 @@ def test_with_one_cpu_it_simulates_and_says_so(environment, tmp_path):
     assert_tells_the_story(folder, "measured")
 
 
-def test_without_perf_it_simulates_and_cleans_up(environment, tmp_path):
-    done = hitmap("demo", env={**environment, "HITMAP_PERF": "/absent/perf"})
+def test_without_perf_or_a_compiler_it_simulates_and_cleans_up(environment, tmp_path):
+    done = hitmap("demo", env={**environment, "HITMAP_PERF": "/absent/perf", "PATH": "/absent"})
+    assert "NOT built" in done.stdout and "+++ b/shop.c" in done.stdout
     assert "SIMULATED" in done.stdout and "traffic" in done.stdout and done.stderr == ""
     assert not list(tmp_path.iterdir())
 

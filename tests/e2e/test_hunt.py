@@ -50,7 +50,7 @@ def test_the_text_opens_with_coverage_and_draws_the_line(fleet):
     assert "Simulated" in text
     assert re.search(r"\|received +\|sent +\|\.+\|", text)
     assert text.index("1. stats in shop: false sharing") < text.index("2. total in shop: true sharing")
-    assert f"alignas(64) on sent (scenes.c:{line_of('uint64_t sent;')})" in prose(text)
+    assert f"56 bytes of padding before sent (scenes.c:{line_of('uint64_t sent;')})" in prose(text)
 
 
 def test_hosts_that_sample_less_often_weigh_the_same(shop, tmp_path):
@@ -99,19 +99,19 @@ def test_advice_fits_the_verdict_and_the_layout(shop, tmp_path):
         scene.use(thread, "queue", 8 * thread, 60, 60).use(thread, "queue", 16, 30, 30).use(thread, "queue", 24, 30, 30)
     found = hunt(scene.write(tmp_path))
     expected = {
-        "config": ("false-sharing", ["limit, no write sampled; version, written by write_word", "alignas(64) on version"]),
+        "config": ("false-sharing", ["limit and version are used by different", "48 bytes of padding before version"]),
         "slots": ("false-sharing", ["different elements of slots"]),
-        "struct tally": ("false-sharing", ["16 bytes each, lie side by side", "aligned_alloc(64"]),
-        "struct connection": ("false-sharing", ["alignas(64) on bytes_written", "aligned_alloc(64"]),
+        "struct tally": ("false-sharing", ["16 bytes each, lie side by side", "48 bytes of padding after spare"]),
+        "struct connection": ("false-sharing", ["padding before bytes_written", "from 40 to 96 bytes"]),
         "total": ("true-sharing", ["Padding will not help total", "copy per thread"]),
-        "queue": ("mixed", ["Move pushed (", "away from guard", "A lock"]),
+        "queue": ("mixed", ["before popped (", "before guard (", "will not help guard", "A lock"]),
     }
     assert {name: finding["verdict"] for name, finding in found.items()} == {n: e[0] for n, e in expected.items()}
     for name, (_, phrases) in expected.items():
         assert [phrase for phrase in phrases if phrase not in advice(found[name])] == [], advice(found[name])
     assert [(field["name"], field["bytes"] > 8) for field in found["queue"]["fields"]] == [
         ("pushed", False), ("popped", False), ("guard", True)]
-    assert "alignas" not in advice(found["total"])
+    assert not re.search("lignas|bytes of padding", advice(found["total"]))
 
 
 def test_contention_that_is_not_sharing_gets_no_padding(shop, tmp_path):
@@ -174,7 +174,7 @@ def test_double_lines_find_what_single_ones_do_not(shop, tmp_path):
     path = Scene(shop).use(0, "halves", 0, 100, 100).use(1, "halves", 64, 100, 100).write(tmp_path)
     assert hunt(path)["halves"]["verdict"] == "unclear"
     pair = hunt(path, "--double-cl")["halves"]
-    assert pair["verdict"] == "false-sharing" and "alignas(128)" in advice(pair)
+    assert pair["verdict"] == "false-sharing" and "_Alignas(128)" in advice(pair)
     assert [span["offset"] for span in pair["lines"][0]["layout"] if span["writes"]] == [0, 64]
 
 
