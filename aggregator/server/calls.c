@@ -1,4 +1,5 @@
 #include "aggregator/server/calls.h"
+#include "common/util/timestamp.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -174,6 +175,7 @@ static bool send_reply(struct calls *calls, const struct peer *peer, uint64_t nu
                           .call = number,
                           .outcome = outcome,
                           .format = format,
+                          .clock_ns = format >= 3 ? timestamp_now() : 0,
                           .size = body->size,
                           .digest = wire_body_digest(body)};
 

@@ -12,12 +12,20 @@
 #define DEFAULT_INTERVAL_NS (3600 * NS_PER_SECOND)
 #define DEFAULT_DURATION_NS (10 * NS_PER_SECOND)
 
+enum {
+    DEFAULT_MEMORY_LIMIT_MIB = 768, /* with perf, within the 1 GiB of the unit and the pod */
+    LEAST_MEMORY_LIMIT_MIB = 32,
+    LARGEST_LIMIT_MIB = 1 << 30,
+};
+
 struct agent_arguments {
     struct agent_options agent;
     struct delivery_options delivery;
     struct reading_options reading;
     const char *method;
     string_list keep;
+    uint64_t scratch_limit_mib;
+    uint64_t memory_limit_mib;
     bool once;
 };
 
@@ -29,6 +37,10 @@ static const struct option_spec specs[] = {
      "holds each recording, and each profile until it is committed"},
     {0, "spool-limit", "MIB", OPTION_NUMBER, FIELD(delivery.spool_limit_mib),
      "drop the oldest profiles beyond this size (1024)"},
+    {0, "scratch-limit", "MIB", OPTION_NUMBER, FIELD(scratch_limit_mib),
+     "the most disk space that a round takes, which\nalso bounds its samples (256)"},
+    {0, "memory-limit", "MIB", OPTION_NUMBER, FIELD(memory_limit_mib),
+     "the most memory that a round allocates (768)"},
     {0, "timeout", "SECONDS", OPTION_DURATION, FIELD(delivery.timeout_ns),
      "how long a shard may stay silent (20)"},
     {0, "interval", "DURATION", OPTION_DURATION, FIELD(agent.interval_ns),
@@ -93,6 +105,11 @@ static bool validate(const struct agent_arguments *arguments, struct error *erro
     if (agent->interval_ns == 0 || agent->round.record.duration_ns > agent->interval_ns) {
         return failure_usage(error, "--interval must be above 0, and no less than --duration");
     }
+    if (arguments->scratch_limit_mib < ROUND_LEAST_SCRATCH_BYTES >> 20 ||
+        arguments->memory_limit_mib < LEAST_MEMORY_LIMIT_MIB) {
+        return failure_usage(error, "--scratch-limit must be at least %d, and --memory-limit %d",
+                             ROUND_LEAST_SCRATCH_BYTES >> 20, LEAST_MEMORY_LIMIT_MIB);
+    }
     if (stamp->host && (!stamp->host[0] || strlen(stamp->host) > HOST_NAME_LIMIT_BYTES)) {
         return failure_usage(error, "--set-host takes 1 to %d bytes", HOST_NAME_LIMIT_BYTES);
     }
@@ -117,6 +134,8 @@ static bool complete_options(struct agent_arguments *arguments, struct error *er
         agent->starts_now = true;
         agent->rounds = 1;
     }
+    round->record.byte_limit = min_u64(arguments->scratch_limit_mib, LARGEST_LIMIT_MIB) << 20;
+    round->memory_limit_bytes = min_u64(arguments->memory_limit_mib, LARGEST_LIMIT_MIB) << 20;
     round->symbols = &arguments->reading.symbols;
     round->dimensions = request.needs.dimensions;
     round->thread_count = max_u64(arguments->reading.thread_count, 1); /* one, to go unnoticed */
@@ -141,13 +160,14 @@ static int run_agent(struct agent_arguments *arguments)
     CLEANUP(config_release) struct cluster_config config = {0};
     struct agent_options *agent = &arguments->agent;
     AUTO_CLOSE int stop = -1;
+    AUTO_CLOSE int requests = -1;
     struct agent_summary summary;
     struct error error;
 
     if (!complete_options(arguments, &error) ||
         !give_debuginfod_a_cache(arguments->delivery.spool, &error) ||
         !cluster_config_load(arguments->delivery.cluster, &config, &error) ||
-        !stop_signals_catch(&stop, &error)) {
+        !stop_signals_catch_with_requests(&stop, &requests, &error)) {
         return command_fail(&error);
     }
     agent->sender = delivery_sender_options(&arguments->delivery, &config);
@@ -155,6 +175,7 @@ static int run_agent(struct agent_arguments *arguments)
     agent->sender.warn_context = arguments;
     agent->sender.stop_descriptor = stop;
     agent->round.stop_descriptor = stop;
+    agent->request_descriptor = requests;
     service_ignore_write_signals();
     if (!agent_run(agent, &summary, &error)) {
         return command_fail(&error);
@@ -171,7 +192,9 @@ static int run_agent(struct agent_arguments *arguments)
 static int run(int argc, char **argv)
 {
     CLEANUP(agent_arguments_release)
-    struct agent_arguments arguments = {.agent.interval_ns = DEFAULT_INTERVAL_NS};
+    struct agent_arguments arguments = {.agent.interval_ns = DEFAULT_INTERVAL_NS,
+                                        .scratch_limit_mib = ROUND_USUAL_SCRATCH_BYTES >> 20,
+                                        .memory_limit_mib = DEFAULT_MEMORY_LIMIT_MIB};
     const struct option_group groups[] = {{"Options", specs, &arguments},
                                           source_reading_option_group(&arguments.reading)};
     int status;
@@ -189,7 +212,8 @@ const struct command agent_command = {
     .description =
         "Records the whole system at each interval, at low priority, and sends the profile to its\n"
         "shard through the spool. The raw recording is removed once it is collected. A host that\n"
-        "cannot sample sends the reason instead.",
+        "cannot sample sends the reason instead. SIGHUP reloads the config, and SIGUSR1 starts a "
+        "round.",
     .examples = "hitmap agent --cluster collector.conf --spool /var/spool/hitmap\n"
                 "hitmap agent --cluster collector.conf --spool spool --interval 15m --set-label "
                 "service=shop\n"

@@ -102,8 +102,8 @@ static bool record(const struct record_options *options, struct error *error)
         !record_plan_find(request, &plan, error) || !stop_signals_catch(&stop_descriptor, error)) {
         return false;
     }
-    if (plan.passed_over[0]) {
-        command_warn("%s", plan.passed_over);
+    if (plan.caveat[0]) {
+        command_warn("%s", plan.caveat);
     }
     if (!options->quiet) {
         command_warn("%s", record_plan_summarize(&plan).text);

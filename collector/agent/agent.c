@@ -4,14 +4,18 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <malloc.h>
+#include <poll.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "collector/agent/isolated_round.h"
 #include "collector/record/child.h"
 #include "common/cluster/backoff.h"
 #include "common/cluster/limits.h"
 #include "common/util/file.h"
+#include "common/util/stop_signals.h"
 #include "common/util/text.h"
 
 #define FIRST_RETRY_NS (2 * NS_PER_SECOND)
@@ -155,50 +159,62 @@ static void do_round(struct agent *agent)
     CLEANUP(round_result_release) struct round_result result = {0};
     struct error error;
 
-    if (!round_run(&agent->round, &result, &error)) {
+    if (!isolated_round_run(&agent->round, &result, &error)) {
         log_message(agent, MESSAGE_WARNING, "this round is lost: %s", error.message);
         agent->summary->tally.undelivered++;
         return;
     }
-    if (result.leftover.message[0]) {
-        log_message(agent, MESSAGE_WARNING, "%s", result.leftover.message);
-    }
-    if (result.keeping_problem.message[0]) {
-        log_message(agent, MESSAGE_WARNING, "names may be missing: %s",
-                    result.keeping_problem.message);
+    char *rest = result.notes.warnings;
+    for (const char *line; (line = strtok_r(rest, "\n", &rest));) {
+        log_message(agent, MESSAGE_WARNING, "%s", line);
     }
     /* A perf that was stopped as it started says nothing about the host. */
     if (result.problem.message[0] && is_stopped(agent)) {
         return;
-    }
-    if (result.jvm_problem.message[0]) {
-        log_message(agent, MESSAGE_WARNING, "%s", result.jvm_problem.message);
     }
     if (result.problem.message[0]) {
         agent->summary->could_not_sample = true;
         log_message(agent, MESSAGE_WARNING, "this host cannot sample, and is reporting that: %s",
                     result.problem.message);
     } else {
-        log_message(agent, MESSAGE_INFO, "recorded %" PRIu64 " samples with %s%s%s", result.samples,
-                    result.method, result.passed_over[0] ? ": " : "", result.passed_over);
+        log_message(agent, MESSAGE_INFO, "%s", result.notes.summary);
     }
     send_profiles(agent, &result.profile);
 }
 
-/* Returns at that monotonic time, or when it is stopped. */
+/* Heeds the requests that have come. True if one of them is for a round. */
+static bool heed_requests(struct agent *agent)
+{
+    bool wants_round = false;
+
+    for (int request; (request = stop_signals_take_request(agent->options->request_descriptor));) {
+        wants_round |= request == SIGUSR1;
+        if (request == SIGHUP) {
+            log_message(agent, MESSAGE_INFO, "reloading %s", agent->options->sender.config->path);
+            send_profiles(agent, NULL);
+        }
+    }
+    return wants_round;
+}
+
+/* Returns at that monotonic time, when it is stopped, or when a round is asked for. */
 static void wait_until(struct agent *agent, uint64_t time_ns)
 {
     struct backoff backoff = {FIRST_RETRY_NS, LONGEST_RETRY_NS};
+    struct pollfd watched[] = {{.fd = agent->round.stop_descriptor, .events = POLLIN},
+                               {.fd = agent->options->request_descriptor, .events = POLLIN}};
 
     (void)malloc_trim(0);
     for (uint64_t now_ns = timestamp_monotonic(); now_ns < time_ns;
          now_ns = timestamp_monotonic()) {
         uint64_t pause_ns = min_u64(backoff_next(&backoff), time_ns - now_ns);
 
-        if (child_wait_readable(agent->round.stop_descriptor, (int)(pause_ns / NS_PER_MS) + 1)) {
+        (void)poll(watched, LENGTH_OF(watched), (int)(pause_ns / NS_PER_MS) + 1);
+        if (watched[0].revents || heed_requests(agent)) {
             return;
         }
-        if (agent->summary->tally.waiting > 0 && timestamp_monotonic() < time_ns) {
+        if (agent->summary->tally.waiting > 0 && !watched[1].revents &&
+            timestamp_monotonic() < time_ns) {
             send_profiles(agent, NULL);
         }
     }
@@ -207,8 +223,12 @@ static void wait_until(struct agent *agent, uint64_t time_ns)
 /* A round that overran skips its missed turns, and so keeps the host's offset. */
 static uint64_t next_round_ns(uint64_t turn_ns, uint64_t interval_ns)
 {
-    uint64_t late_ns = timestamp_monotonic() - turn_ns;
+    uint64_t now_ns = timestamp_monotonic();
 
+    if (now_ns < turn_ns) {
+        return turn_ns; /* that round was asked for */
+    }
+    uint64_t late_ns = now_ns - turn_ns;
     return add_saturating(turn_ns + late_ns / interval_ns * interval_ns, interval_ns);
 }
 

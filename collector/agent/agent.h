@@ -1,6 +1,7 @@
 /*
  * Records, collects and sends on a schedule. Between rounds it retries what waits in the spool.
- * Nothing that goes wrong in a round ends it: that is logged, and the next round comes.
+ * Nothing that goes wrong in a round ends it: that is logged, and the next round comes. SIGHUP
+ * makes it read its config and send what waits; SIGUSR1 adds a round.
  */
 #ifndef COLLECTOR_AGENT_AGENT_H
 #define COLLECTOR_AGENT_AGENT_H
@@ -12,6 +13,7 @@
 struct agent_options {
     struct round_options round;   /* but for its scratch folder, which is in the spool */
     struct sender_options sender; /* needs a spool; its config's file is read anew each time */
+    int request_descriptor;       /* from stop_signals_catch_with_requests */
     uint64_t interval_ns;
     uint64_t rounds; /* 0: until it is stopped */
     bool starts_now; /* rather than at a random point of the first interval */

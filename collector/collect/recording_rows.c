@@ -121,6 +121,7 @@ static uint64_t flags_of(const struct recording_info *info)
 {
     return (info->has_branch_stacks ? RECORDING_BRANCH_STACKS : 0U) |
            (info->damage ? RECORDING_DAMAGED : 0U) |
+           (info->spe_tells_snoops ? RECORDING_SPE_SNOOPS : 0U) |
            (info->is_simulated ? RECORDING_SIMULATED : 0U) |
            (info->sample_types & PERF_SAMPLE_CALLCHAIN ? RECORDING_CALL_STACKS : 0U);
 }

@@ -260,7 +260,7 @@ static bool finish_jvm(struct jvm_watch *watch, struct watched_jvm *jvm, struct 
     return snapshot->problem || failure_memory(error);
 }
 
-static bool keep_snapshots(struct jvm_watch *watch, struct error *error)
+static bool keep_snapshots(struct jvm_watch *watch, uint64_t room_bytes, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer snapshots = {0};
 
@@ -268,21 +268,27 @@ static bool keep_snapshots(struct jvm_watch *watch, struct error *error)
         return failure_memory(error);
     }
     for (size_t i = 0; i < watch->jvm_count; i++) {
+        size_t kept_bytes = snapshots.size;
+
         if (!finish_jvm(watch, watch->jvms[i], error)) {
             return false;
         }
         if (watch->jvms[i]->capture || watch->jvms[i]->snapshot.problem) {
             jvm_snapshot_append(&watch->jvms[i]->snapshot, &snapshots);
         }
+        if (snapshots.size > room_bytes) {
+            buffer_truncate(&snapshots, kept_bytes);
+            error_set(&watch->problem, ERROR_FAILED, "some JVMs did not fit in the scratch limit");
+        }
     }
     return buffer_check(&snapshots, error) &&
            (!snapshots.size || appendix_write(watch->request.recording_path, &snapshots, error));
 }
 
-void jvm_watch_finish(struct jvm_watch *watch, struct error *problem)
+void jvm_watch_finish(struct jvm_watch *watch, uint64_t room_bytes, struct error *problem)
 {
     stop(watch);
-    if (keep_snapshots(watch, problem)) {
+    if (keep_snapshots(watch, room_bytes, problem)) {
         *problem = watch->problem;
     } else {
         error_prefix(problem, "no JVM was captured");

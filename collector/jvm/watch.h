@@ -27,6 +27,6 @@ MUST_CHECK bool jvm_watch_add_map(struct jvm_watch *watch, const struct watched_
  * Once perf has ended: appends what was captured to its recording. `problem` gets an empty message,
  * or why some JVM could not be read or kept. The recording stays whole either way.
  */
-void jvm_watch_finish(struct jvm_watch *watch, struct error *problem);
+void jvm_watch_finish(struct jvm_watch *watch, uint64_t room_bytes, struct error *problem);
 
 #endif

@@ -57,6 +57,7 @@ struct recording_info {
     bool has_branch_stacks; /* of taken branches; LBR call stacks do not count */
     bool has_times;         /* if not, a sample's time_ns is only its position in the recording */
     bool has_wall_clock;
+    bool spe_tells_snoops;        /* a traced core does, although `cpu_id` does not say so */
     bool is_simulated;            /* its samples were made up by a program */
     uint64_t wall_minus_clock_ns; /* add to a sample's time, modulo 2^64 */
     uint64_t lost_records;
@@ -148,5 +149,11 @@ MUST_CHECK bool sample_reader_seek(struct sample_reader *reader, size_t chunk, s
 /* The next few samples of the chunk, borrowed until the next call. None: the chunk is done. */
 MUST_CHECK bool sample_reader_next(struct sample_reader *reader, const struct sample **samples,
                                    size_t *count, struct error *error);
+
+/* Every sample in turn, for a caller in no hurry. */
+typedef void sample_visitor(void *context, const struct recording_info *info,
+                            const struct sample *sample);
+MUST_CHECK bool sample_reader_visit_all(const struct recording *recording, unsigned extras,
+                                        sample_visitor *visit, void *context, struct error *error);
 
 #endif

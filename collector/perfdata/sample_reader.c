@@ -378,3 +378,25 @@ bool sample_reader_next(struct sample_reader *reader, const struct sample **samp
     *count = reader->sample_count;
     return true;
 }
+
+bool sample_reader_visit_all(const struct recording *recording, unsigned extras,
+                             sample_visitor *visit, void *context, struct error *error)
+{
+    struct sample_reader *reader = NULL;
+    bool is_read = sample_reader_new(recording, extras, &reader, error);
+
+    for (size_t chunk = 0; is_read && chunk < recording_chunk_count(recording); chunk++) {
+        const struct sample *samples = NULL;
+        size_t count = 0;
+
+        is_read = sample_reader_seek(reader, chunk, error);
+        do {
+            is_read = is_read && sample_reader_next(reader, &samples, &count, error);
+            for (size_t i = 0; is_read && i < count; i++) {
+                visit(context, recording_info(recording), &samples[i]);
+            }
+        } while (is_read && count > 0);
+    }
+    sample_reader_free(reader);
+    return is_read;
+}

@@ -18,7 +18,6 @@ enum {
     GRACE_MS = 10000,
     OUTPUT_LIMIT_BYTES = 1 << 20,
     STATUS_CANNOT_RUN = 127,
-    STATUS_SIGNAL_BASE = 128,
 };
 
 static bool is_program(const char *path)
@@ -103,6 +102,21 @@ bool child_start(struct child *child, const char *const *argv, enum child_output
     return true;
 }
 
+bool child_start_function(struct child *child, int (*function)(void *context), void *context,
+                          struct error *error)
+{
+    pid_t parent = getpid();
+    pid_t pid = fork();
+
+    if (pid == 0) {
+        bool is_tied = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
+
+        _exit(is_tied ? function(context) : STATUS_CANNOT_RUN);
+    }
+    *child = (struct child){.pid = pid > 0 ? pid : 0};
+    return pid > 0 || failure_errno(error, "cannot start a process");
+}
+
 static bool reap(struct child *child, int flags)
 {
     int status = 0;
@@ -116,7 +130,7 @@ static bool reap(struct child *child, int flags)
     }
     child->pid = 0;
     child->status =
-        WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+        WIFSIGNALED(status) ? CHILD_STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
     return true;
 }
 

@@ -7,6 +7,10 @@
 #include "common/util/basics.h"
 #include "common/util/buffer.h"
 
+enum {
+    CHILD_STATUS_SIGNAL_BASE = 128
+};
+
 /* Starts zeroed. */
 struct child {
     pid_t pid; /* 0 once it has ended */
@@ -26,6 +30,10 @@ bool child_program_exists(const char *name);
 /* `argv` ends with NULL. The child starts with no signal blocked. */
 MUST_CHECK bool child_start(struct child *child, const char *const *argv, enum child_output output,
                             struct error *error);
+
+/* Runs a function in a copy of this process, which has one thread. Its result is the status. */
+MUST_CHECK bool child_start_function(struct child *child, int (*function)(void *context),
+                                     void *context, struct error *error);
 
 /* Does not wait. */
 bool child_has_ended(struct child *child);

@@ -12,12 +12,10 @@ struct keeper {
     const struct held_files *held;
     struct recording *recording;
     struct symbol_cache *cache;
-    struct sample_reader *reader;
 };
 
 static void keeper_release(struct keeper *keeper)
 {
-    sample_reader_free(keeper->reader);
     symbol_cache_free(keeper->cache);
     recording_close(keeper->recording);
 }
@@ -101,9 +99,10 @@ static void mark_addresses(struct sampled_objects *marks, const uint64_t *addres
     }
 }
 
-static void mark_sample(struct sampled_objects *marks, const struct recording_info *info,
+static void mark_sample(void *context, const struct recording_info *info,
                         const struct sample *sample)
 {
+    struct sampled_objects *marks = context;
     space_id previous = marks->space;
 
     marks->time_ns = sample->time_ns;
@@ -124,33 +123,6 @@ static void mark_sample(struct sampled_objects *marks, const struct recording_in
         /* Any word of the stack may be a caller's address. */
         mark_addresses(marks, sample->user_registers + registers, sample->user_stack_words);
     }
-}
-
-static bool mark_sampled(struct keeper *keeper, struct sampled_objects *marks, struct error *error)
-{
-    const struct recording *recording = keeper->recording;
-
-    if (!sample_reader_new(recording, SAMPLE_STACKS | SAMPLE_REGISTERS | SAMPLE_USER_STACKS,
-                           &keeper->reader, error)) {
-        return false;
-    }
-    for (size_t chunk = 0; chunk < recording_chunk_count(recording); chunk++) {
-        const struct sample *samples;
-        size_t count = 0;
-
-        if (!sample_reader_seek(keeper->reader, chunk, error)) {
-            return false;
-        }
-        do {
-            if (!sample_reader_next(keeper->reader, &samples, &count, error)) {
-                return false;
-            }
-            for (size_t i = 0; i < count; i++) {
-                mark_sample(marks, recording_info(recording), &samples[i]);
-            }
-        } while (count > 0);
-    }
-    return true;
 }
 
 /* What was reached through /proc lasts no longer than a process does. */
@@ -209,6 +181,8 @@ bool kept_files_copy(const char *recording_path, const struct held_files *held, 
     const struct machine *machine = recording_machine(keeper.recording);
     AUTO_FREE bool *is_sampled = array_new(machine_object_count(machine), sizeof(*is_sampled));
     struct sampled_objects marks = {.machine = machine, .is_sampled = is_sampled};
+    unsigned extras = SAMPLE_STACKS | SAMPLE_REGISTERS | SAMPLE_USER_STACKS;
+    bool is_marked = false;
     if (!is_sampled) {
         return failure_memory(error);
     }
@@ -219,10 +193,12 @@ bool kept_files_copy(const char *recording_path, const struct held_files *held, 
             continue;
         }
         /* Most recordings have no such binary, and their samples need not be read. */
-        if ((!keeper.reader && !mark_sampled(&keeper, &marks, error)) ||
+        if ((!is_marked &&
+             !sample_reader_visit_all(keeper.recording, extras, mark_sample, &marks, error)) ||
             (is_sampled[i] && !copy_binary(&keeper, object, error))) {
             return false;
         }
+        is_marked = true;
     }
     return true;
 }

@@ -29,8 +29,9 @@ static bool leaves_room_for_perf(long cpu_count)
 {
     struct rlimit limit;
 
-    return pmu_may_lock_memory() || (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
-                                     limit.rlim_cur >= (size_t)cpu_count * ring_bytes());
+    return pmu_holds_capability(CAP_IPC_LOCK) ||
+           (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+            limit.rlim_cur >= (size_t)cpu_count * ring_bytes());
 }
 
 static int open_event(enum map_watch_scope scope, int cpu)

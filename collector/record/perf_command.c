@@ -1,4 +1,5 @@
 #include "collector/record/perf_command.h"
+#include "collector/record/budget.h"
 
 #include <inttypes.h>
 
@@ -72,7 +73,7 @@ static void add_events(struct perf_command *command, const struct record_plan *p
                events.failed ? NULL : arena_strdup(&command->memory, buffer_text(&events)));
     add_cpu_time_event(command, plan);
     add(command, "-W");
-    if (!plan->user_only) {
+    if (plan->has_physical_addresses) {
         add(command, "--phys-data");
     }
 }
@@ -81,12 +82,14 @@ static void add_sampling(struct perf_command *command, const struct record_plan 
 {
     const struct record_request *request = plan->request;
     bool is_spe = plan->sampler == MEMORY_SAMPLER_SPE;
+    double slowdown = budget_slowdown(plan, DEFAULT_FREQUENCY_HZ);
 
     add_events(command, plan);
     if (request->period || is_spe) {
-        add_number(command, "-c", request->period, DEFAULT_SPE_PERIOD);
+        add_number(command, "-c", request->period, (uint64_t)(DEFAULT_SPE_PERIOD * slowdown));
     } else {
-        add_number(command, "-F", request->frequency_hz, DEFAULT_FREQUENCY_HZ);
+        add_number(command, "-F", request->frequency_hz,
+                   (uint64_t)(DEFAULT_FREQUENCY_HZ / slowdown));
     }
     /* The timer needs -d too: without it perf does not record maps of data. */
     add(command, "-d");
@@ -107,13 +110,30 @@ static void add_sampling(struct perf_command *command, const struct record_plan 
     }
 }
 
-static void add_target(struct perf_command *command, const struct record_request *request)
+static void add_size_limit(struct perf_command *command, const struct record_plan *plan)
 {
-    if (request->pids) {
+    uint64_t pages = budget_buffer_pages(plan);
+
+    /* SPE has a second buffer, for its trace. */
+    add_option(command, "-m",
+               plan->sampler == MEMORY_SAMPLER_SPE
+                   ? arena_printf(&command->memory, "%" PRIu64 ",%" PRIu64, pages, pages)
+                   : arena_printf(&command->memory, "%" PRIu64, pages));
+    if (!plan->has_old_perf) {
+        add_option(command, "--max-size",
+                   arena_printf(&command->memory, "%" PRIu64 "B", budget_stop_bytes(plan)));
+    }
+}
+
+static void add_target(struct perf_command *command, const struct record_plan *plan)
+{
+    const struct record_request *request = plan->request;
+
+    if (request->pids && !plan->is_widened) {
         add_option(command, "-p", request->pids);
     } else if (request->cpus) {
         add_option(command, "-C", request->cpus);
-    } else if (record_request_is_system_wide(request)) {
+    } else if (record_plan_is_system_wide(plan)) {
         add(command, "-a");
     }
 }
@@ -145,17 +165,15 @@ bool perf_command_build(struct perf_command *command, const struct record_plan *
     if (plan->user_only || purpose == PERF_TO_TRY) {
         add(command, "--no-bpf-event");
     }
-    add_target(command, request);
+    if (request->byte_limit > 0) {
+        add_size_limit(command, plan);
+    }
+    add_target(command, plan);
     if (request->is_transient || purpose == PERF_TO_TRY) {
         add(command, "--no-buildid");
     }
-    if (purpose == PERF_TO_TRY) {
-        add_option(command, "-o", "/dev/null");
-        add_option(command, "--", "true");
-    } else {
-        add_option(command, "-o", record_request_output(request));
-        add_workload(command, request);
-    }
+    add_option(command, "-o", record_request_output(request));
+    add_workload(command, request);
     return (!command->failed && ARRAY_PUSH(&command->words, NULL)) || failure_memory(error);
 }
 

@@ -14,7 +14,7 @@ struct perf_command {
 
 enum perf_purpose {
     PERF_TO_RECORD,
-    PERF_TO_TRY, /* opens the same events, ends at once and writes nothing */
+    PERF_TO_TRY, /* opens the same events, and skips what is slow */
 };
 
 MUST_CHECK bool perf_command_build(struct perf_command *command, const struct record_plan *plan,

@@ -1,10 +1,12 @@
 #include "collector/record/pmu.h"
 
 #include <inttypes.h>
-#include <linux/capability.h>
 #include <stdio.h>
 
+#include "collector/perfdata/spe/packets.h"
+#include "common/metrics/cpu_id.h"
 #include "common/util/host_file.h"
+#include "common/util/text.h"
 
 enum {
     SPE_PMU_LIMIT = 8, /* there is one for each kind of core */
@@ -46,9 +48,42 @@ enum memory_sampler pmu_memory_sampler(void)
     return pmu_has("arm_spe_0", "type") ? MEMORY_SAMPLER_SPE : MEMORY_SAMPLER_NONE;
 }
 
+const char *pmu_find_limit(enum memory_sampler sampler, enum sampler_limit limit)
+{
+    static const enum sampler recorded_as[] = {[MEMORY_SAMPLER_NONE] = SAMPLER_TIMER,
+                                               [MEMORY_SAMPLER_PEBS] = SAMPLER_PEBS,
+                                               [MEMORY_SAMPLER_IBS] = SAMPLER_IBS,
+                                               [MEMORY_SAMPLER_SPE] = SAMPLER_SPE};
+    struct cpu_id cpu = cpu_id_of_this_machine();
+    struct host_file release;
+    struct host_file events;
+
+    (void)host_file_read(host_path_in_procfs("sys/kernel/osrelease").text, &release);
+    (void)host_file_read(pmu_path("arm_spe_0", "caps/event_filter").text, &events);
+    /* A core that does not say what it is gets the benefit of the doubt. */
+    bool tells_snoops =
+        strtoull(events.text, NULL, 0) & SPE_SNOOPED || !text_starts_with(cpu.text, "0x");
+    const struct sampler_host host = {recorded_as[sampler], cpu.text, release.text, tells_snoops};
+    return sampler_table_find(&host, limit);
+}
+
+bool pmu_can_leave_out_kernel(enum memory_sampler sampler)
+{
+    /* IBS cannot do so by itself; newer kernels filter its samples instead. */
+    return sampler != MEMORY_SAMPLER_IBS || pmu_has("ibs_op", "format/swfilt");
+}
+
 static void start_event(struct buffer *events)
 {
     buffer_append_text(events, events->size > 0 ? "," : "");
+}
+
+static bool is_atom(const char *pmu)
+{
+    struct host_file loads;
+
+    return host_file_read(pmu_path(pmu, "events/mem-loads").text, &loads) &&
+           text_starts_with(loads.text, "event=0xd0");
 }
 
 static void append_pebs(const char *pmu, uint64_t latency, const char *mode, struct buffer *events)
@@ -59,11 +94,16 @@ static void append_pebs(const char *pmu, uint64_t latency, const char *mode, str
         (void)snprintf(threshold, sizeof(threshold), ",ldlat=%" PRIu64, latency);
     }
     start_event(events);
-    /* From Sapphire Rapids on, loads report their data source only behind this leader. */
+    /*
+     * From Sapphire Rapids on, loads report their data source only behind this leader. There and on
+     * Atom cores, the highest precision would put them on the one counter that stores can use.
+     */
     if (pmu_has(pmu, "events/mem-loads-aux")) {
-        buffer_printf(events, "{%s/mem-loads-aux/,%s/mem-loads%s/}:P%s", pmu, pmu, threshold, mode);
+        buffer_printf(events, "{%s/mem-loads-aux/,%s/mem-loads%s/}:pp%s", pmu, pmu, threshold,
+                      mode);
     } else {
-        buffer_printf(events, "%s/mem-loads%s/P%s", pmu, threshold, mode);
+        buffer_printf(events, "%s/mem-loads%s/%s%s", pmu, threshold, is_atom(pmu) ? "pp" : "P",
+                      mode);
     }
     if (pmu_has(pmu, "events/mem-stores")) {
         buffer_printf(events, ",%s/mem-stores/P%s", pmu, mode);
@@ -92,10 +132,8 @@ void pmu_append_events(enum memory_sampler sampler, uint64_t least_latency_cycle
     if (sampler == MEMORY_SAMPLER_SPE) {
         append_spe(least_latency_cycles, user_only, events);
     } else if (sampler == MEMORY_SAMPLER_IBS) {
-        /* IBS cannot leave the kernel out by itself; newer kernels filter its samples instead. */
-        bool filters = user_only && pmu_has("ibs_op", "format/swfilt");
-
-        buffer_append_text(events, filters ? "ibs_op/swfilt=1/u" : "ibs_op//");
+        /* Without G and H, perf before 6.13 asks to leave guests out, which IBS refuses. */
+        buffer_append_text(events, user_only ? "ibs_op/swfilt=1/uGH" : "ibs_op//GH");
     } else {
         for (size_t i = 0; i < LENGTH_OF(intel_pmus); i++) {
             if (has_pebs(intel_pmus[i])) {
@@ -110,7 +148,7 @@ bool pmu_paranoid_level(int64_t *level)
     return host_file_read_number(host_path_in_procfs("sys/kernel/perf_event_paranoid").text, level);
 }
 
-static bool holds(unsigned capability)
+bool pmu_holds_capability(unsigned capability)
 {
     struct host_file status;
 
@@ -123,10 +161,6 @@ bool pmu_is_privileged(void)
     int64_t level = 0;
     bool perfmon_suffices = !pmu_paranoid_level(&level) || level <= PARANOID_UPSTREAM_LIMIT;
 
-    return holds(CAP_SYS_ADMIN) || (perfmon_suffices && holds(CAP_PERFMON));
-}
-
-bool pmu_may_lock_memory(void)
-{
-    return holds(CAP_IPC_LOCK);
+    return pmu_holds_capability(CAP_SYS_ADMIN) ||
+           (perfmon_suffices && pmu_holds_capability(CAP_PERFMON));
 }

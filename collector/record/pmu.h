@@ -2,6 +2,9 @@
 #ifndef COLLECTOR_RECORD_PMU_H
 #define COLLECTOR_RECORD_PMU_H
 
+#include <linux/capability.h>
+
+#include "common/profile/sampler_table.h"
 #include "common/util/basics.h"
 #include "common/util/buffer.h"
 
@@ -13,6 +16,11 @@ enum memory_sampler {
 };
 
 enum memory_sampler pmu_memory_sampler(void);
+
+/* As sampler_table_find, for this machine. */
+const char *pmu_find_limit(enum memory_sampler sampler, enum sampler_limit limit);
+
+bool pmu_can_leave_out_kernel(enum memory_sampler sampler);
 
 /* Appends the sampler's events, as perf's -e takes them. */
 void pmu_append_events(enum memory_sampler sampler, uint64_t least_latency_cycles, bool user_only,
@@ -29,7 +37,7 @@ enum {
 /* Whether we hold a capability that overrides the level. */
 bool pmu_is_privileged(void);
 
-/* Whether the buffers of events may be of any size. */
-bool pmu_may_lock_memory(void);
+/* Such as CAP_IPC_LOCK. */
+bool pmu_holds_capability(unsigned capability);
 
 #endif

@@ -4,210 +4,23 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "collector/jvm/watch.h"
+#include "collector/record/budget.h"
 #include "collector/record/build_ids.h"
 #include "collector/record/child.h"
 #include "collector/record/kept_files.h"
 #include "collector/record/perf_command.h"
 #include "collector/record/refusal.h"
 #include "common/util/cursor.h"
-#include "common/util/text.h"
 #include "common/util/timestamp.h"
-
-/* Inference decodes the instructions of these two. */
-#if defined(__x86_64__) || defined(__aarch64__)
-#define HAS_TIMER_METHOD true
-#else
-#define HAS_TIMER_METHOD false
-#endif
 
 enum {
     DATA_SIZE_OFFSET = 48, /* in the header of perf.data; perf fills it in last */
     POLL_MS = 20,
 };
-
-bool record_method_parse(const char *text, enum record_method *method, struct error *error)
-{
-    static const char *const names[] = {
-        [RECORD_AUTO] = "auto", [RECORD_HARDWARE] = "hardware", [RECORD_TIMER] = "timer"};
-
-    for (size_t i = 0; i < LENGTH_OF(names); i++) {
-        if (!text || strcmp(text, names[i]) == 0) {
-            *method = (enum record_method)i;
-            return true;
-        }
-    }
-    return failure_usage(error, "unknown method '%s'; use auto, hardware or timer", text);
-}
-
-const char *record_plan_name(const struct record_plan *plan)
-{
-    static const char *const names[] = {
-        [MEMORY_SAMPLER_NONE] = "the timer",
-        [MEMORY_SAMPLER_PEBS] = "Intel PEBS",
-        [MEMORY_SAMPLER_IBS] = "AMD IBS",
-        [MEMORY_SAMPLER_SPE] = "Arm SPE",
-    };
-
-    return names[plan->sampler];
-}
-
-struct record_plan_summary record_plan_summarize(const struct record_plan *plan)
-{
-    const struct record_request *request = plan->request;
-    bool is_endless = request->command.count == 0 && request->duration_ns == 0;
-    struct record_plan_summary summary;
-    const char *caveat = "";
-
-    if (plan->sampler == MEMORY_SAMPLER_NONE) {
-        caveat = ", from which hunt infers sharing";
-    } else if (plan->user_only) {
-        caveat = ", in user space only";
-    }
-    (void)snprintf(summary.text, sizeof(summary.text), "recording %swith %s%s%s",
-                   record_request_is_system_wide(request) ? "the whole system " : "",
-                   record_plan_name(plan), caveat, is_endless ? "; Ctrl-C ends it" : "");
-    return summary;
-}
-
-static bool check_request(const struct record_request *request, struct error *error)
-{
-    if (request->pids && (request->whole_system || request->cpus)) {
-        return failure_usage(error, "--pid cannot be combined with --all-cpus or --cpu");
-    }
-    if (request->pids &&
-        (!request->pids[0] || request->pids[strspn(request->pids, "0123456789,")])) {
-        return failure_usage(error, "--pid takes numbers with commas between, not '%s'",
-                             request->pids);
-    }
-    if (request->duration_ns > 0 && request->command.count > 0) {
-        return failure_usage(error, "--duration cannot be combined with a command, which is "
-                                    "recorded until it ends");
-    }
-    if (request->frequency_hz > 0 && request->period > 0) {
-        return failure_usage(error, "give --freq or --count, not both");
-    }
-    return true;
-}
-
-bool record_plan_guess(const struct record_request *request, struct record_plan *plan,
-                       struct error *error)
-{
-    int64_t paranoid = 2;
-
-    if (!check_request(request, error)) {
-        return false;
-    }
-    *plan = (struct record_plan){
-        .request = request,
-        .sampler = request->method == RECORD_TIMER ? MEMORY_SAMPLER_NONE : pmu_memory_sampler(),
-    };
-    if (plan->sampler == MEMORY_SAMPLER_NONE && request->method == RECORD_HARDWARE) {
-        return failure(error,
-                       "this machine has no memory sampling (Intel PEBS, AMD IBS or Arm "
-                       "SPE), as most virtual machines do not; --method timer works without");
-    }
-    if (plan->sampler == MEMORY_SAMPLER_NONE && !HAS_TIMER_METHOD) {
-        return failure(error, "the timer method needs x86-64 or arm64");
-    }
-    bool sees_kernel = pmu_is_privileged() || (pmu_paranoid_level(&paranoid) && paranoid <= 1);
-    plan->user_only = request->user_only || !sees_kernel || plan->sampler == MEMORY_SAMPLER_NONE;
-    return true;
-}
-
-static bool try_once(struct record_plan *plan, struct error *error)
-{
-    CLEANUP(perf_command_release) struct perf_command command = {0};
-    CLEANUP(child_release) struct child perf = {0};
-    CLEANUP(buffer_release) struct buffer output = {0};
-
-    if (!perf_command_build(&command, plan, PERF_TO_TRY, error) ||
-        !child_start(&perf, command.words.items, CHILD_CAPTURED, error)) {
-        return false;
-    }
-    (void)child_wait(&perf, -1);
-    if (perf.status != 0) {
-        child_read_output(&perf, &output);
-        plan->has_old_perf |=
-            strstr(buffer_text(&output), "unknown option `no-buildid-mmap") != NULL;
-        refusal_explain(plan, buffer_text(&output), perf.status, error);
-    }
-    return perf.status == 0;
-}
-
-static bool try_plan(struct record_plan *plan, struct error *error)
-{
-    bool was_known_old = plan->has_old_perf;
-
-    return try_once(plan, error) || (plan->has_old_perf != was_known_old && try_once(plan, error));
-}
-
-static bool check_targets(const struct record_request *request, struct error *error)
-{
-    const char *perf = record_request_perf(request);
-
-    if (!child_program_exists(perf)) {
-        return failure(error,
-                       "cannot find %s, which does the recording: install it (on Debian, apt "
-                       "install linux-perf), or name it in HITMAP_PERF",
-                       perf);
-    }
-    if (request->command.count > 0 && !child_program_exists(request->command.items[0])) {
-        return failure(error, "%s: no such program, or it may not be run",
-                       request->command.items[0]);
-    }
-    for (const char *next = request->pids; next && *next; next += strspn(next, ",")) {
-        char *end;
-        long pid = strtol(next, &end, 10);
-
-        if (pid <= 0 || pid > INT32_MAX || (kill((pid_t)pid, 0) != 0 && errno == ESRCH)) {
-            return failure(error, "there is no process %ld", pid);
-        }
-        next = end;
-    }
-    return true;
-}
-
-bool record_plan_find(const struct record_request *request, struct record_plan *plan,
-                      struct error *error)
-{
-    if (!record_plan_guess(request, plan, error) || !check_targets(request, error)) {
-        return false;
-    }
-    if (try_plan(plan, error)) {
-        return true;
-    }
-    /* Kernel lockdown, for one, refuses physical addresses even to root. */
-    if (!plan->user_only && error->kind != ERROR_NO_MEMORY) {
-        plan->user_only = true;
-        if (try_plan(plan, error)) {
-            return true;
-        }
-    }
-    if (plan->sampler == MEMORY_SAMPLER_NONE || request->method == RECORD_HARDWARE ||
-        !HAS_TIMER_METHOD || error->kind == ERROR_NO_MEMORY) {
-        return false;
-    }
-    (void)snprintf(plan->passed_over, sizeof(plan->passed_over), "%s cannot be used: %.450s",
-                   record_plan_name(plan), error->message);
-    plan->sampler = MEMORY_SAMPLER_NONE;
-    return try_plan(plan, error);
-}
-
-void record_plan_append_command(const struct record_plan *plan, struct buffer *text)
-{
-    CLEANUP(perf_command_release) struct perf_command command = {0};
-    struct error ignored;
-
-    if (perf_command_build(&command, plan, PERF_TO_RECORD, &ignored)) {
-        text_append_command_line(text, command.words.items);
-    } else {
-        text->failed = true;
-    }
-}
 
 static bool is_stream(const char *path)
 {
@@ -269,16 +82,40 @@ static bool watch_jvms(const struct record_request *request, struct jvm_watch **
     return *watch || failure_memory(error);
 }
 
+static bool is_any_running(const char *pids)
+{
+    for (char *end; *pids; pids = end + strspn(end, ",")) {
+        pid_t pid = (pid_t)strtol(pids, &end, 10);
+
+        if (pid > 0 && (kill(pid, 0) == 0 || errno != ESRCH)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* An old perf has no limit on size, and none ends with processes that it was not told of. */
+static bool must_be_ended(const struct record_plan *plan)
+{
+    const char *pids = plan->request->pids;
+
+    return budget_is_spent(plan) || (plan->is_widened && pids && !is_any_running(pids));
+}
+
 /* Returns when perf has ended or is to be stopped. */
-static bool hold_binaries(struct child *perf, struct map_watch *watch, int stop_descriptor,
-                          struct map_takers takers, struct error *error)
+static bool attend(const struct record_plan *plan, struct child *perf, struct map_watch *watch,
+                   int stop_descriptor, struct map_takers takers, struct error *error)
 {
     struct pollfd watched[] = {{.fd = stop_descriptor, .events = POLLIN},
                                {.fd = watch->descriptor, .events = POLLIN}};
+    bool is_ending = false;
 
     held_files_make_room(takers.held);
     for (bool is_over = false; !is_over;) {
         is_over = child_has_ended(perf) || watched[0].revents;
+        if (!is_over && !is_ending && must_be_ended(plan)) {
+            is_ending = kill(perf->pid, SIGINT) == 0;
+        }
         if (!map_watch_read(watch, take_map, &takers)) {
             return failure_memory(error);
         }
@@ -292,18 +129,19 @@ static bool run_perf(const struct record_plan *plan, struct child *perf, int sto
                      struct jvm_watch *jvms, struct record_outcome *outcome, struct error *error)
 {
     const struct record_request *request = plan->request;
-    bool has_others = request->pids || record_request_is_system_wide(request);
+    bool has_others = request->pids || record_plan_is_system_wide(plan);
     CLEANUP(perf_command_release) struct perf_command command = {0};
     CLEANUP(map_watch_release) struct map_watch watch = {.descriptor = -1};
 
-    if (!map_watch_start(&watch, has_others ? MAP_WATCH_ALL : MAP_WATCH_CHILDREN, request->pids)) {
+    if (!map_watch_start(&watch, has_others ? MAP_WATCH_ALL : MAP_WATCH_CHILDREN,
+                         plan->is_widened ? NULL : request->pids)) {
         return failure_memory(error);
     }
     if (!perf_command_build(&command, plan, PERF_TO_RECORD, error) ||
         !child_start(perf, command.words.items,
                      request->is_silent ? CHILD_CAPTURED : CHILD_INHERITS, error) ||
-        !hold_binaries(perf, &watch, stop_descriptor, (struct map_takers){&outcome->binaries, jvms},
-                       error)) {
+        !attend(plan, perf, &watch, stop_descriptor, (struct map_takers){&outcome->binaries, jvms},
+                error)) {
         return false;
     }
     outcome->was_stopped = child_wait(perf, stop_descriptor);
@@ -344,8 +182,9 @@ bool record_run(const struct record_plan *plan, int stop_descriptor, struct reco
         bool ran_to_end = request->command.count > 0 && !outcome->was_stopped;
 
         outcome->command_status = ran_to_end ? perf.status : 0;
+        outcome->reached_limit = budget_is_spent(plan);
         if (jvms) {
-            jvm_watch_finish(jvms, &outcome->jvm_problem);
+            jvm_watch_finish(jvms, budget_room_left(plan), &outcome->jvm_problem);
         }
         if (!is_stream(path)) {
             keep_binaries(request, outcome);

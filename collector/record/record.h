@@ -37,6 +37,8 @@ struct record_request {
     uint64_t frequency_hz;
     uint64_t period; /* instead of a frequency */
     uint64_t least_latency_cycles;
+    uint64_t
+        byte_limit; /* on the recording and on the scratch files of collecting it; see budget.h */
     bool call_stacks;
     bool skips_jvms; /* read no process's memory; $HITMAP_NO_JVM says so too */
     bool user_only;
@@ -52,8 +54,11 @@ struct record_plan {
     const struct record_request *request;
     enum memory_sampler sampler; /* MEMORY_SAMPLER_NONE: the timer */
     bool user_only;
-    bool has_old_perf;     /* before 5.12, which has no option about build-ids in maps */
-    char passed_over[512]; /* why the timer replaces a sampler that is there; else "" */
+    bool has_physical_addresses;
+    bool is_widened;   /* to the whole system, since the sampler cannot follow single processes */
+    bool has_old_perf; /* before 5.12, which has no option about build-ids in maps */
+    /* Why the timer replaces a sampler that is there, or what the sampler cannot do; else "". */
+    char caveat[512];
 };
 
 /* The plan that should work, judging by what the machine lists. Runs nothing. */
@@ -66,6 +71,13 @@ MUST_CHECK bool record_plan_guess(const struct record_request *request, struct r
  */
 MUST_CHECK bool record_plan_find(const struct record_request *request, struct record_plan *plan,
                                  struct error *error);
+
+/* Replaces the plan's sampler, which cannot be used for this reason, with the timer if that may be.
+ */
+MUST_CHECK bool record_plan_pass_over(struct record_plan *plan, const char *reason,
+                                      struct error *error);
+
+bool record_plan_is_system_wide(const struct record_plan *plan);
 
 /* Such as "Intel PEBS" or "the timer". Static. */
 const char *record_plan_name(const struct record_plan *plan);
@@ -84,6 +96,7 @@ void record_plan_append_command(const struct record_plan *plan, struct buffer *t
 struct record_outcome {
     uint64_t started_at_ns; /* by the wall clock, which SPE recordings do not carry */
     bool was_stopped;
+    bool reached_limit; /* and so ended early */
     int command_status; /* as a shell gives it; 0 if there was no command, or it was stopped */
     struct held_files binaries;
     struct error keeping_problem; /* why some binaries may be gone when it is collected; or empty */

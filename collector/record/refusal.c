@@ -13,14 +13,15 @@ enum {
 static bool is_about_permission(const char *output)
 {
     return strstr(output, "perf_event_paranoid") || strstr(output, "No permission") ||
-           strstr(output, "Access to performance monitoring");
+           strstr(output, "Access to performance monitoring") ||
+           strstr(output, "failed with unexpected error 1 ");
 }
 
 static void explain_permission(const struct record_plan *plan, struct error *error)
 {
-    bool is_wide = record_request_is_system_wide(plan->request);
-    bool samples_kernel = !plan->user_only || plan->sampler == MEMORY_SAMPLER_IBS;
-    int64_t needed = is_wide ? 0 : 2 - samples_kernel;
+    bool is_wide = record_plan_is_system_wide(plan);
+    int64_t needed =
+        pmu_holds_capability(CAP_PERFMON) || (!is_wide && plan->user_only) ? 2 : !is_wide;
     int64_t level = 0;
 
     if (pmu_paranoid_level(&level) && level > needed && !pmu_is_privileged()) {
@@ -38,10 +39,12 @@ static void explain_permission(const struct record_plan *plan, struct error *err
                   "CAP_SYS_PTRACE",
                   plan->request->pids);
     } else {
-        error_set(error, ERROR_FAILED,
-                  "no permission to record, though kernel.perf_event_paranoid allows it: a seccomp "
-                  "filter or a security module refuses perf_event_open. Give a container "
-                  "CAP_PERFMON (docker run --cap-add PERFMON)");
+        error_set(
+            error, ERROR_FAILED,
+            "no permission to record, though kernel.perf_event_paranoid allows it: a seccomp "
+            "filter or a security module refuses perf_event_open. Give a container "
+            "CAP_PERFMON (docker run --cap-add PERFMON); the default filter of Podman and CRI-O "
+            "wants CAP_SYS_ADMIN, or a profile that allows the call");
     }
 }
 
@@ -60,8 +63,12 @@ static void quote(const char *output, int status, struct error *error)
         }
     }
     length -= length > 0 && line[length - 1] == ' ';
-    error_set(error, ERROR_FAILED, "perf record failed with status %d%s%.*s", status,
-              length > 0 ? ": " : "", (int)length, line);
+    if (status == 0 && length > 0) {
+        error_set(error, ERROR_FAILED, "perf record failed: %.*s", (int)length, line);
+    } else {
+        error_set(error, ERROR_FAILED, "perf record failed with status %d%s%.*s", status,
+                  length > 0 ? ": " : "", (int)length, line);
+    }
 }
 
 void refusal_explain(const struct record_plan *plan, const char *perf_output, int status,

@@ -325,9 +325,12 @@ static bool pull_reply(struct exchange *exchange, struct frame frame, struct buf
 static enum outcome interpret_reply(const struct frame *first, const struct call *call,
                                     struct reply *reply, struct error *error)
 {
+    uint64_t now_ns = timestamp_now();
     uint32_t outcome = first->outcome;
 
     reply->format = first->format;
+    reply->has_clock = first->clock_ns != 0;
+    reply->clock_gap_ns = max_u64(first->clock_ns, now_ns) - min_u64(first->clock_ns, now_ns);
     if (outcome != OUTCOME_DONE) {
         error_set(error, ERROR_FAILED, "%.1500s", buffer_text(&reply->body));
         return outcome < OUTCOME_COUNT ? outcome : OUTCOME_PASSING;

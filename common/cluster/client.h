@@ -43,6 +43,8 @@ struct reply {
     void *message; /* of the call's reply_type */
     struct arena arena;
     uint32_t format; /* the newest that both sides know; 0 if the shard did not answer */
+    bool has_clock;
+    uint64_t clock_gap_ns; /* between the shard's and ours, either way, with the transit time */
 };
 
 void reply_release(struct reply *reply);

@@ -103,6 +103,8 @@ bool frame_encode(const struct frame *frame, struct buffer *out, struct error *e
     message.has_outcome = frame->outcome != 0;
     message.format = frame->format;
     message.has_format = frame->format > 1;
+    message.clock_ns = frame->clock_ns;
+    message.has_clock_ns = frame->clock_ns != 0;
     if (out->failed) {
         buffer_release(out);
     }
@@ -131,6 +133,7 @@ bool frame_decode(const void *bytes, size_t size, struct arena *arena, struct fr
         .data_size = message->data.len,
         .outcome = message->outcome,
         .format = (uint32_t)max_u64(message->format, 1),
+        .clock_ns = message->clock_ns,
     };
     return true;
 }

@@ -64,7 +64,8 @@ struct frame {
     const uint8_t *data; /* borrowed */
     size_t data_size;
     uint32_t outcome;
-    uint32_t format; /* of a call or a reply; at least 1 when it arrives */
+    uint32_t format;   /* of a call or a reply; at least 1 when it arrives */
+    uint64_t clock_ns; /* of a reply; 0 if it does not say */
 };
 
 /* Replaces the contents of `out`. */

@@ -19,9 +19,11 @@ struct cpu_id cpu_id_of_this_machine(void)
     struct cpu_id id = {""};
     struct host_file file;
 
-    if (host_file_read("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1", &file)) {
+    if (host_file_read(
+            host_path_in_sysfs("devices/system/cpu/cpu0/regs/identification/midr_el1").text,
+            &file)) {
         (void)snprintf(id.text, sizeof(id.text), "%.*s", (int)strcspn(file.text, "\n"), file.text);
-    } else if (host_file_read("/proc/cpuinfo", &file)) {
+    } else if (host_file_read(host_path_in_procfs("cpuinfo").text, &file)) {
         const char *vendor = host_file_field(&file, "vendor_id");
 
         if (vendor[0]) {

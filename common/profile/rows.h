@@ -69,6 +69,7 @@ enum recording_flag {
     RECORDING_COUNTS_ONLY = 1 << 5, /* perf stat output: it was never meant to have samples */
     RECORDING_WILD_TIME = 1 << 6,
     RECORDING_WILD_PERIOD = 1 << 7,
+    RECORDING_SPE_SNOOPS = 1 << 8, /* its SPE tells snoops, although its CPU id does not say so */
 };
 
 /* A recording is in a profile once, so these values are never added up. */

@@ -1,5 +1,6 @@
 #include "common/util/stop_signals.h"
 
+#include <poll.h>
 #include <sys/signalfd.h>
 
 static sigset_t stop_signal_set(void)
@@ -20,15 +21,43 @@ static sigset_t stop_signal_set(void)
     return signals;
 }
 
+static bool catch_set(const sigset_t *signals, int *descriptor, struct error *error)
+{
+    if (sigprocmask(SIG_BLOCK, signals, NULL) != 0) {
+        return failure_errno(error, "cannot block signals");
+    }
+    *descriptor = signalfd(-1, signals, SFD_CLOEXEC);
+    return *descriptor >= 0 || failure_errno(error, "cannot watch for signals");
+}
+
 bool stop_signals_catch(int *descriptor, struct error *error)
 {
     sigset_t signals = stop_signal_set();
 
-    if (sigprocmask(SIG_BLOCK, &signals, NULL) != 0) {
-        return failure_errno(error, "cannot block signals");
-    }
-    *descriptor = signalfd(-1, &signals, SFD_CLOEXEC);
-    return *descriptor >= 0 || failure_errno(error, "cannot watch for signals");
+    return catch_set(&signals, descriptor, error);
+}
+
+bool stop_signals_catch_with_requests(int *descriptor, int *request_descriptor, struct error *error)
+{
+    sigset_t stops = stop_signal_set();
+    sigset_t requests;
+
+    (void)sigdelset(&stops, SIGHUP);
+    (void)sigemptyset(&requests);
+    (void)sigaddset(&requests, SIGHUP);
+    (void)sigaddset(&requests, SIGUSR1);
+    return catch_set(&stops, descriptor, error) && catch_set(&requests, request_descriptor, error);
+}
+
+int stop_signals_take_request(int request_descriptor)
+{
+    struct pollfd watched = {.fd = request_descriptor, .events = POLLIN};
+    struct signalfd_siginfo request;
+
+    return poll(&watched, 1, 0) > 0 &&
+                   read(request_descriptor, &request, sizeof(request)) == sizeof(request)
+               ? (int)request.ssi_signo
+               : 0;
 }
 
 sigset_t stop_signals_defer(void)

@@ -13,6 +13,14 @@
  */
 MUST_CHECK bool stop_signals_catch(int *descriptor, struct error *error);
 
+/* The same for a service, to which SIGHUP and SIGUSR1 are requests, on a descriptor of their own.
+ */
+MUST_CHECK bool stop_signals_catch_with_requests(int *descriptor, int *request_descriptor,
+                                                 struct error *error);
+
+/* The next signal that waits there, or 0. */
+int stop_signals_take_request(int request_descriptor);
+
 /* Between these two calls the three signals wait, unless another thread takes them. */
 sigset_t stop_signals_defer(void);
 void stop_signals_resume(const sigset_t *before);

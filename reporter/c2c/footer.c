@@ -18,7 +18,8 @@ void footer_note(struct footer *footer, const char *format, ...)
 static void note_blind_recordings(struct footer *footer, const struct coverage *coverage)
 {
     /* These have memory samples, which the summary counts, but none that could be contended. */
-    static const enum blindness despite_samples[] = {BLIND_NO_LOADS, BLIND_NO_DATA_SOURCE};
+    static const enum blindness despite_samples[] = {BLIND_NO_LOADS, BLIND_NO_DATA_SOURCE,
+                                                     BLIND_SAMPLER};
     uint64_t without_samples = coverage->recordings - coverage->measured_recordings;
 
     for (size_t i = 0; i < LENGTH_OF(despite_samples); i++) {

@@ -4,10 +4,26 @@
 #include <string.h>
 
 #include "common/profile/completeness.h"
+#include "common/profile/sampler_table.h"
 #include "common/util/text.h"
 #include "reporter/hunt/finding_id.h"
 
-enum blindness coverage_blindness(const struct recording_row *recording)
+/* Why its sampler misses contention on that CPU, or NULL. */
+static const char *sampler_flaw(const struct profile *profile,
+                                const struct recording_row *recording)
+{
+    const struct sampler_host host = {
+        .sampler = (enum sampler)recording->sampler,
+        .cpu_id = profile_text(profile, recording->cpu_id),
+        .os_release = profile_text(profile, recording->os_release),
+        .has_snoop_events = (recording->flags & RECORDING_SPE_SNOOPS) != 0,
+    };
+
+    return sampler_table_find(&host, SAMPLER_MISSES_CONTENTION);
+}
+
+enum blindness coverage_blindness(const struct profile *profile,
+                                  const struct recording_row *recording)
 {
     const uint64_t evidence = TABLE_BIT(TABLE_LINES) | TABLE_BIT(TABLE_LINE_HOSTS) |
                               TABLE_BIT(TABLE_DOUBLE_LINES) | TABLE_BIT(TABLE_DOUBLE_LINE_HOSTS);
@@ -39,6 +55,9 @@ enum blindness coverage_blindness(const struct recording_row *recording)
     if (recording->counts.contended == 0 && c2c_counts_total_loads(&recording->counts) == 0) {
         return BLIND_NO_DATA_SOURCE;
     }
+    if (recording->counts.contended == 0 && sampler_flaw(profile, recording)) {
+        return BLIND_SAMPLER;
+    }
     return BLIND_NOT;
 }
 
@@ -52,6 +71,7 @@ const char *coverage_blindness_words(enum blindness blindness)
         [BLIND_NO_ADDRESSES] = "no sample has a data address",
         [BLIND_NO_LOADS] = "no loads were sampled",
         [BLIND_NO_DATA_SOURCE] = "the loads do not say where their data came from",
+        [BLIND_SAMPLER] = "the sampler of this CPU model cannot show contention",
         [BLIND_NOT_SAVED] = "the profile was saved without its contended lines or their cost",
     };
 
@@ -101,7 +121,7 @@ static void add_recording(const struct profile *profile, const struct recording_
                           struct coverage *coverage)
 {
     struct covered_host *host = &coverage->hosts.items[host_index(coverage, recording)];
-    enum blindness blindness = coverage_blindness(recording);
+    enum blindness blindness = coverage_blindness(profile, recording);
 
     coverage->recordings++;
     coverage->recordings_by[blindness]++;
@@ -273,7 +293,7 @@ static bool list_programs(const struct profile *profile, struct coverage *covera
         const struct recording_row *recording =
             profile_row(profile, TABLE_RECORDINGS, binary->recording);
 
-        if (coverage_blindness(recording) != BLIND_NOT) {
+        if (coverage_blindness(profile, recording) != BLIND_NOT) {
             continue;
         }
         enum evidence evidence = coverage_evidence_of(recording);
@@ -340,6 +360,13 @@ static bool list_notes(const struct profile *profile, struct coverage *coverage)
         if (recording->note && !add_note(coverage, profile_text(profile, recording->note))) {
             return false;
         }
+        const char *flaw = sampler_flaw(profile, recording);
+        if (flaw &&
+            !add_note(coverage,
+                      arena_printf(&coverage->text,
+                                   "%s; hitmap record --method timer finds sharing there", flaw))) {
+            return false;
+        }
         /* One that is read from its own file, and so has no digest, is among the gaps. */
         if (recording->flags & RECORDING_DAMAGED &&
             (recording->digest_high || recording->digest_low) &&
@@ -352,7 +379,7 @@ static bool list_notes(const struct profile *profile, struct coverage *coverage)
                     profile_text(profile, recording->problem)))) {
             return false;
         }
-        if (coverage_blindness(recording) == BLIND_CANNOT_SAMPLE &&
+        if (coverage_blindness(profile, recording) == BLIND_CANNOT_SAMPLE &&
             !add_note(coverage, arena_printf(&coverage->text, "%s could not sample: %s",
                                              profile_text(profile, recording->host),
                                              profile_text(profile, recording->problem)))) {

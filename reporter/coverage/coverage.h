@@ -21,11 +21,13 @@ enum blindness {
     BLIND_NO_ADDRESSES,
     BLIND_NO_LOADS,
     BLIND_NO_DATA_SOURCE,
+    BLIND_SAMPLER, /* see sampler_table.h */
     BLIND_NOT_SAVED,
     BLINDNESS_COUNT,
 };
 
-enum blindness coverage_blindness(const struct recording_row *recording);
+enum blindness coverage_blindness(const struct profile *profile,
+                                  const struct recording_row *recording);
 const char *coverage_blindness_words(enum blindness blindness); /* NULL for BLIND_NOT */
 
 static inline enum evidence coverage_evidence_of(const struct recording_row *recording)

@@ -19,7 +19,7 @@ static bool add_row(struct coverage *coverage, const struct service_row *row, st
     const uint64_t key[] = {finding_id_program_key(profile_text(profile, row->name)),
                             coverage_evidence_of(recording), recording->host};
 
-    if (coverage_blindness(recording) != BLIND_NOT) {
+    if (coverage_blindness(profile, recording) != BLIND_NOT) {
         return true;
     }
     struct covered_service *service = row_set_upsert(&coverage->services, key);

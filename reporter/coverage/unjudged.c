@@ -99,7 +99,7 @@ static void find_parts(const struct profile *profile, row_id id, double parts[CA
     double serial = 0;
 
     if (!find_missed_parts(profile, id, parts) &&
-        coverage_blindness(profile_row(profile, TABLE_RECORDINGS, id)) != BLIND_NOT) {
+        coverage_blindness(profile, profile_row(profile, TABLE_RECORDINGS, id)) != BLIND_NOT) {
         parts[CAUSE_BLIND] = 1;
         return;
     }
@@ -139,7 +139,7 @@ static void weigh_causes(const struct profile *profile, struct unjudged *unjudge
         double weight = recording->cpu_time_ns ? (double)recording->cpu_time_ns : usual_weight;
         double parts[CAUSE_COUNT] = {0};
 
-        if (!recording->cpu_time_ns && coverage_blindness(recording) != BLIND_NOT) {
+        if (!recording->cpu_time_ns && coverage_blindness(profile, recording) != BLIND_NOT) {
             continue;
         }
         find_parts(profile, id, parts);

@@ -131,7 +131,7 @@ static bool add_side(struct observed_time *observed, const struct findings *find
         size_t count;
         const struct binary_row *binaries = profile_rows_of(profile, TABLE_BINARIES, id, &count);
 
-        if (coverage_blindness(profile_row(profile, TABLE_RECORDINGS, id)) != BLIND_NOT) {
+        if (coverage_blindness(profile, profile_row(profile, TABLE_RECORDINGS, id)) != BLIND_NOT) {
             continue;
         }
         if (!add_time(observed, findings, side, id, ANY_RECORDING)) {

@@ -11,45 +11,23 @@ import time
 import pytest
 
 from harness import HITMAP, hitmap, run, tool
+from made_up_hosts import AUXILIARY, CAP_PERFMON, CAP_SYS_ADMIN, PEBS, fake_perf, machine
 
-CAP_SYS_ADMIN, CAP_PERFMON = 1 << 21, 1 << 38
-
-LDLAT = {"format/ldlat": "config1:0-15"}
-PEBS = {"type": "4", "events/mem-loads": "event=0xcd,umask=0x1,ldlat=3", "events/mem-stores": "event=0xcd,umask=0x2",
-        "caps/max_precise": "3", "format/event": "config:0-7", "format/umask": "config:8-15", **LDLAT}
-AUXILIARY = {**PEBS, "events/mem-loads-aux": "event=0x03,umask=0x82"}
 SPE_OPTIONS = "load_filter=1,store_filter=1,min_latency=30,jitter=1/"
-
-
-def machine(folder, pmus=(), paranoid=2, capabilities=CAP_PERFMON):
-    """An environment in which hitmap sees these PMUs and permissions."""
-    files = {"proc/sys/kernel/perf_event_paranoid": paranoid, "proc/self/status": f"Name:\tx\nCapEff:\t{capabilities:016x}"}
-    for pmu, contents in dict(pmus).items():
-        files.update({f"sys/bus/event_source/devices/{pmu}/{leaf}": text for leaf, text in contents.items()})
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(f"{text}\n")
-    return {**os.environ, "SYSFS_PATH": str(folder / "sys"), "PROCFS_PATH": str(folder / "proc")}
 
 
 def dry_run(*arguments, **options):
     return shlex.split(hitmap("record", "--dry-run", *arguments, **options).stdout)
 
 
-def fake_perf(folder, body):
-    (folder / "fake-perf").write_text(f"#!/bin/sh\n{body}\n")
-    (folder / "fake-perf").chmod(0o755)
-    return "--perf", folder / "fake-perf"
-
-
 @pytest.mark.parametrize("pmus,privileged,unprivileged", [
     ({"cpu": PEBS}, "cpu/mem-loads,ldlat=30/P,cpu/mem-stores/P", "cpu/mem-loads,ldlat=30/Pu,cpu/mem-stores/Pu"),
-    ({"cpu": AUXILIARY}, "{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=30/}:P,cpu/mem-stores/P",
-     "{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=30/}:Pu,cpu/mem-stores/Pu"),
+    ({"cpu": AUXILIARY}, "{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=30/}:pp,cpu/mem-stores/P",
+     "{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=30/}:ppu,cpu/mem-stores/Pu"),
     ({"cpu_core": AUXILIARY, "cpu_atom": PEBS},
-     "{cpu_core/mem-loads-aux/,cpu_core/mem-loads,ldlat=30/}:P,cpu_core/mem-stores/P,"
+     "{cpu_core/mem-loads-aux/,cpu_core/mem-loads,ldlat=30/}:pp,cpu_core/mem-stores/P,"
      "cpu_atom/mem-loads,ldlat=30/P,cpu_atom/mem-stores/P", None),
-    ({"cpu": {"type": "4"}, "ibs_op": {"type": "11", "format/swfilt": "config2:0"}}, "ibs_op//", "ibs_op/swfilt=1/u"),
+    ({"cpu": {"type": "4"}, "ibs_op": {"type": "11", "format/swfilt": "config2:0"}}, "ibs_op//GH", "ibs_op/swfilt=1/uGH"),
     ({"arm_spe_0": {"type": "9"}}, f"arm_spe_0/ts_enable=1,pa_enable=1,{SPE_OPTIONS}",
      f"arm_spe_0/ts_enable=1,{SPE_OPTIONS}u"),
     ({"cpu": {**PEBS, "caps/max_precise": "0"}}, "cpu-clock:u", "cpu-clock:u"),
@@ -101,7 +79,8 @@ def test_mistakes_get_one_line(tmp_path, arguments, status, message):
 @pytest.mark.parametrize("target,paranoid,capabilities,remedy", [
     (["-a"], 2, 0, "sysctl kernel.perf_event_paranoid=0"), (["true"], 3, 0, "sysctl kernel.perf_event_paranoid=2"),
     (["true"], 3, CAP_PERFMON, "at level 2 or less"), (["-p", "1"], 2, 0, "run as its user"),
-    (["true"], 3, CAP_SYS_ADMIN, "seccomp"),
+    (["true"], 3, CAP_SYS_ADMIN, "seccomp"), (["-a"], 3, CAP_PERFMON, "sysctl kernel.perf_event_paranoid=2"),
+    (["-a"], 2, CAP_PERFMON, "Podman and CRI-O wants CAP_SYS_ADMIN"),
 ])
 def test_each_refusal_has_its_remedy(tmp_path, target, paranoid, capabilities, remedy):
     perf = fake_perf(tmp_path, "echo 'Access to performance monitoring is limited' >&2; exit 255")

@@ -6,6 +6,7 @@
 
 #include <linux/perf_event.h>
 
+#include "common/profile/sampler_table.h"
 #include "common/util/basics.h"
 
 /* The fields of a data_src that say where the data was; zero is unset. */
@@ -64,32 +65,13 @@ static const struct data_origin hisilicon_sources[SOURCE_CODES] = {
 
 static const struct data_origin *sources_of(uint64_t midr)
 {
-    /* The implementer, then the part number. */
-    switch ((midr >> 24 & 0xff) << 12 | (midr >> 4 & 0xfff)) {
-    case 0x41d0c: /* Neoverse N1 */
-    case 0x41d49: /* Neoverse N2 */
-    case 0x41d40: /* Neoverse V1 */
-    case 0x41d4f: /* Neoverse V2 */
-    case 0x41d84: /* Neoverse V3 */
-    case 0x41d4b: /* Cortex-A78C */
-    case 0x41d4d: /* Cortex-A715 */
-    case 0x41d81: /* Cortex-A720 */
-    case 0x41d89: /* Cortex-A720AE */
-    case 0x41d87: /* Cortex-A725 */
-    case 0x41d44: /* Cortex-X1 */
-    case 0x41d4c: /* Cortex-X1C */
-    case 0x41d4e: /* Cortex-X3 */
-    case 0x41d82: /* Cortex-X4 */
-    case 0x41d85: /* Cortex-X925 */
-    case 0x4e010: /* NVIDIA */
-        return common_sources;
-    case 0xc0ac4:
-        return ampere_sources;
-    case 0x48d06:
-        return hisilicon_sources;
-    default:
-        return NULL;
-    }
+    static const struct data_origin *const sources[] = {
+        [SPE_CODES_COMMON] = common_sources,
+        [SPE_CODES_AMPERE] = ampere_sources,
+        [SPE_CODES_HISILICON] = hisilicon_sources,
+    };
+
+    return sources[sampler_table_spe_codes(midr)];
 }
 
 static struct data_origin source_from_code(const struct spe_record *record, uint64_t midr)

@@ -3,6 +3,7 @@
 #include "collector/machine/timeline.h"
 #include "collector/perfdata/chunk_index.h"
 #include "collector/perfdata/spe/data_src.h"
+#include "common/profile/sampler_table.h"
 
 enum {
     BLOCK_BYTES = 128 * 1024,
@@ -80,6 +81,14 @@ static struct spe_core core_of(const struct conversion *conversion, uint32_t cpu
         }
     }
     return found;
+}
+
+static void note_snoops(struct recording_info *info, const struct spe_core *core)
+{
+    if (sampler_table_spe_codes(strtoull(info->cpu_id, NULL, 16)) == SPE_CODES_UNKNOWN) {
+        info->spe_tells_snoops |= core->supported_events & SPE_SNOOPED ||
+                                  sampler_table_spe_codes(core->midr) != SPE_CODES_UNKNOWN;
+    }
 }
 
 /* How many operations pass between two samples. */
@@ -233,6 +242,7 @@ static bool convert_queues(struct conversion *conversion, struct error *error)
             conversion->queue = (struct queue){.core = core_of(conversion, buffers[i].cpu),
                                                .cpu = buffers[i].cpu,
                                                .tid = buffers[i].tid};
+            note_snoops(&conversion->recording->info, &conversion->queue.core);
         }
         if (!convert_buffer(conversion, &buffers[i], error)) {
             return false;
