@@ -32,7 +32,8 @@ int command_dispatch(const struct command *command, int argc, char **argv);
 /* Prints the error and returns its exit status. */
 int command_fail(const struct error *error);
 
-/* One line on standard error, made safe for a terminal. False if it could only say "out of memory".
+/*
+ * One line on standard error, made safe for a terminal. False if it could only say "out of memory".
  */
 bool command_warn(const char *format, ...) PRINTF_LIKE(1);
 

@@ -35,7 +35,8 @@ typedef bool object_visitor(void *context, const char *name, struct error *error
 
 /* folder_store.c and s3_store.c each begin their own struct with this. */
 struct object_store {
-    /* Makes sure that it is there and reads credentials again. Call it first, and after failures.
+    /*
+     * Makes sure that it is there and reads credentials again. Call it first, and after failures.
      */
     bool (*prepare)(struct object_store *store, bool may_create, struct error *error);
     /* Visits every object, or fails. */

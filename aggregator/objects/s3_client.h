@@ -16,7 +16,8 @@ MUST_CHECK bool s3_client_refresh(struct s3_client *client, struct error *error)
 
 struct s3_request {
     const char *method;
-    /* /BUCKET/KEY?QUERY. Older libcurl signs it as it is, so it is encoded, and its query sorted.
+    /*
+     * /BUCKET/KEY?QUERY. Older libcurl signs it as it is, so it is encoded, and its query sorted.
      */
     const char *target;
     const struct buffer *body; /* or NULL */

@@ -1,4 +1,5 @@
-/* Objects in an S3 bucket. It needs four calls: ListObjectsV2, GetObject, PutObject, DeleteObject.
+/*
+ * Objects in an S3 bucket. It needs four calls: ListObjectsV2, GetObject, PutObject, DeleteObject.
  */
 #ifndef AGGREGATOR_OBJECTS_S3_STORE_H
 #define AGGREGATOR_OBJECTS_S3_STORE_H

@@ -98,7 +98,8 @@ static bool load_batch(struct archive_link *link, const archived_copy_list *copi
     return loaded;
 }
 
-/* What was damaged before it was copied gets an empty object, so that a refill still tells of it.
+/*
+ * What was damaged before it was copied gets an empty object, so that a refill still tells of it.
  */
 static bool mend_from(struct archive_link *link, const struct archived_copy *archived,
                       struct object_transfer *fetched, struct error *error)

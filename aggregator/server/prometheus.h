@@ -1,4 +1,5 @@
-/* A small HTTP server for Prometheus and for probes: /metrics and /healthz. It shows only counts.
+/*
+ * A small HTTP server for Prometheus and for probes: /metrics and /healthz. It shows only counts.
  */
 #ifndef AGGREGATOR_SERVER_PROMETHEUS_H
 #define AGGREGATOR_SERVER_PROMETHEUS_H

@@ -107,7 +107,8 @@ struct fetched {
     bool is_damaged;
 };
 
-/* Without a readable profile the name is all there is, and reports tell of the recording by that.
+/*
+ * Without a readable profile the name is all there is, and reports tell of the recording by that.
  */
 static bool examine(const struct archived_copy *archived, const struct buffer *bytes,
                     struct fetched *fetched, struct error *error)

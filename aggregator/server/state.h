@@ -80,7 +80,8 @@ struct shard_state {
     atomic_uint_fast64_t next_repair_ns;        /* monotonic: none is begun unasked before it */
     atomic_bool has_read_archive; /* and taken what the store lacked, since the start */
 
-    /* Workers share it while they use the store. A repair takes it, and closes their connections.
+    /*
+     * Workers share it while they use the store. A repair takes it, and closes their connections.
      */
     pthread_rwlock_t store_in_use;
     struct store *worker_stores[SHARD_WORKER_LIMIT];

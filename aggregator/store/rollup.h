@@ -43,7 +43,8 @@ MUST_CHECK bool rollup_seal_due(struct store *store, enum rollup_kind kind,
 MUST_CHECK bool rollup_merge_members(struct store *store, uint64_t rollup, enum rollup_kind kind,
                                      struct buffer *out, struct error *error);
 
-/* Lets the recordings that were too new for the last shard on this store wait for a roll-up again.
+/*
+ * Lets the recordings that were too new for the last shard on this store wait for a roll-up again.
  */
 MUST_CHECK bool rollup_retry_too_new(struct store *store, struct error *error);
 

@@ -212,8 +212,8 @@ const struct command agent_command = {
     .description =
         "Records the whole system at each interval, at low priority, and sends the profile to its\n"
         "shard through the spool. The raw recording is removed once it is collected. A host that\n"
-        "cannot sample sends the reason instead. SIGHUP reloads the config, and SIGUSR1 starts a "
-        "round.",
+        "cannot sample sends the reason instead.\n"
+        "SIGHUP reloads the config, and SIGUSR1 starts a round.",
     .examples = "hitmap agent --cluster collector.conf --spool /var/spool/hitmap\n"
                 "hitmap agent --cluster collector.conf --spool spool --interval 15m --set-label "
                 "service=shop\n"

@@ -116,7 +116,8 @@ static bool may_write_beside(const struct function *function, const struct instr
 typedef bool path_barrier(const struct function *function, const struct instruction *start,
                           const struct instruction *other);
 
-/* Whether a path with no barrier on it leads round to `start`, or else to a return if that counts.
+/*
+ * Whether a path with no barrier on it leads round to `start`, or else to a return if that counts.
  */
 static bool finds_open_path(const struct function *function, const struct instruction *start,
                             path_barrier *is_barrier, bool counts_return)

@@ -50,6 +50,12 @@ static uint64_t cpu_ticks_of(long pid)
     return next ? strtoull(next, NULL, 10) : 0;
 }
 
+/* Nobody can put a debug file beside a program that was deleted, or only ever lay in memory. */
+static bool has_path(const struct stat *program)
+{
+    return program->st_nlink > 0;
+}
+
 /* Kernel threads have no program, which is no refusal. */
 static bool count_process(struct process_census *census, long pid)
 {
@@ -61,13 +67,16 @@ static bool count_process(struct process_census *census, long pid)
         census->refused += errno == EACCES || errno == EPERM;
         return true;
     }
+    census->readable++;
+    if (!has_path(&status)) {
+        return true;
+    }
     struct running_program *program =
         row_set_upsert(&census->programs, (uint64_t[]){status.st_dev, status.st_ino});
     if (program) {
         program->pid = (uint64_t)pid;
         program->cpu_ticks += cpu_ticks_of(pid);
     }
-    census->readable++;
     return program;
 }
 

@@ -1,4 +1,5 @@
-/* The judge of hardware samples: explains each contended load by the writes that it competes with.
+/*
+ * The judge of hardware samples: explains each contended load by the writes that it competes with.
  */
 #include <assert.h>
 

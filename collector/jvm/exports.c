@@ -57,7 +57,8 @@ void jvm_exports_find(int memory, uint64_t base, const char *const *names, uint6
     Elf64_Sym symbol;
 
     memset(addresses, 0, count * sizeof(*addresses));
-    /* Only the hash table says how many symbols there are, so the search ends with the last name.
+    /*
+     * Only the hash table says how many symbols there are, so the search ends with the last name.
      */
     for (uint64_t i = 0; missing && i < SYMBOL_LIMIT; i++) {
         if (!jvm_read(memory, symbols + i * sizeof(symbol), &symbol, sizeof(symbol))) {

@@ -15,7 +15,8 @@ MUST_CHECK bool jvm_fields_read(const struct hotspot *vm, uint64_t class, bool s
                                 struct jvm_snapshot *snapshot, jvm_field_list *fields,
                                 bool *is_sound);
 
-/* Appends the Java name of a descriptor such as "[J", and returns a field's size; 0 if malformed.
+/*
+ * Appends the Java name of a descriptor such as "[J", and returns a field's size; 0 if malformed.
  */
 uint32_t jvm_fields_name_type(const struct hotspot *vm, const char *descriptor,
                               struct buffer *name);

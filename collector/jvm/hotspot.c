@@ -14,7 +14,8 @@ enum {
     NAMES_PER_ITEM = 3,
 };
 
-/* What each item is called, in the newest versions first. A name with no member is a type's size.
+/*
+ * What each item is called, in the newest versions first. A name with no member is a type's size.
  */
 static const char *const item_names[HOTSPOT_ITEM_COUNT][NAMES_PER_ITEM] = {
     [HOTSPOT_CODE_HEAPS] = {"CodeCache::_heaps"},

@@ -84,7 +84,8 @@ struct hotspot {
     uint64_t heap_bytes; /* all addresses, if the collector does not say */
 };
 
-/* `library` is where libjvm.so starts. A JVM that is still starting fails, and can be tried again.
+/*
+ * `library` is where libjvm.so starts. A JVM that is still starting fails, and can be tried again.
  */
 MUST_CHECK bool hotspot_open(struct hotspot *vm, int memory, uint64_t library, struct error *error);
 

@@ -18,7 +18,8 @@ bool jvm_processes_is_library(const char *path);
 /* Where its libjvm.so starts, or 0. */
 uint64_t jvm_processes_find_library(int32_t pid);
 
-/* A read-only descriptor of its memory, which no later process of that pid shares; or -1 and errno.
+/*
+ * A read-only descriptor of its memory, which no later process of that pid shares; or -1 and errno.
  */
 int jvm_processes_open_memory(int32_t pid);
 

@@ -116,7 +116,8 @@ void jvm_snapshot_append(const struct jvm_snapshot *snapshot, struct buffer *sna
 /* The compressed snapshot of a process; empty if there is none. */
 struct cursor jvm_snapshot_find(struct cursor snapshots, int32_t pid);
 
-/* Fills an empty snapshot. One that is damaged has only a problem. Fails only for want of memory.
+/*
+ * Fills an empty snapshot. One that is damaged has only a problem. Fails only for want of memory.
  */
 MUST_CHECK bool jvm_snapshot_read(struct cursor compressed, struct jvm_snapshot *snapshot,
                                   struct error *error);

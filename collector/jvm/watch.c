@@ -106,7 +106,8 @@ static bool visit_jvms(struct jvm_watch *watch, bool renews_threads, uint64_t no
     return true;
 }
 
-/* perf writes its header once it has its buffers. Ours count against the same limit, so they wait.
+/*
+ * perf writes its header once it has its buffers. Ours count against the same limit, so they wait.
  */
 static bool perf_has_begun(const struct jvm_watch *watch)
 {

@@ -21,7 +21,8 @@ struct contended_object {
     uint64_t cost;
 };
 
-/* Whether one place is written so much more than another that it decides when their line is lost.
+/*
+ * Whether one place is written so much more than another that it decides when their line is lost.
  */
 static inline bool field_use_writes_dominate(uint64_t writes, uint64_t other_writes)
 {

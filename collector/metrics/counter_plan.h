@@ -5,7 +5,8 @@
 #include "common/metrics/metric_list.h"
 #include "common/metrics/planned_counters.h"
 
-/* How many general counters a PMU has; 0 if it is absent. The PMU "slots" is the topdown counter.
+/*
+ * How many general counters a PMU has; 0 if it is absent. The PMU "slots" is the topdown counter.
  */
 struct counter_limit {
     const char *pmu;

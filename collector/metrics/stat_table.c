@@ -245,7 +245,8 @@ static void cut_off_remarks(char *line)
     }
 }
 
-/* Generous, so that a mangled count is reported. A group of metrics, such as TopdownL1, has none.
+/*
+ * Generous, so that a mangled count is reported. A group of metrics, such as TopdownL1, has none.
  */
 static bool holds_count(const char *text)
 {

@@ -37,7 +37,8 @@ struct held_files {
 
 struct held_files held_files_empty(void);
 
-/* Raises the limit on descriptors until the release. Start children first: they would inherit it.
+/*
+ * Raises the limit on descriptors until the release. Start children first: they would inherit it.
  */
 void held_files_make_room(struct held_files *held);
 

@@ -48,8 +48,7 @@ static void add_number(struct perf_command *command, const char *option, uint64_
                arena_printf(&command->memory, "%" PRIu64, value ? value : default_value));
 }
 
-/* Memory samples do not say how much CPU time a program took. A slow timer does, idle time apart.
- */
+/* Memory samples do not say how much CPU time a program took. A slow timer does. */
 static void add_cpu_time_event(struct perf_command *command, const struct record_plan *plan)
 {
     add_option(command, "-e",
@@ -64,7 +63,6 @@ static void add_events(struct perf_command *command, const struct record_plan *p
 
     if (plan->sampler == MEMORY_SAMPLER_NONE) {
         add_option(command, "-e", "cpu-clock:u");
-        add(command, "--user-regs");
         return;
     }
     pmu_append_events(plan->sampler, latency ? latency : DEFAULT_LATENCY_CYCLES, plan->user_only,
@@ -75,6 +73,27 @@ static void add_events(struct perf_command *command, const struct record_plan *p
     add(command, "-W");
     if (plan->has_physical_addresses) {
         add(command, "--phys-data");
+    }
+}
+
+static void add_callers_and_registers(struct perf_command *command, const struct record_plan *plan)
+{
+    if (plan->request->call_stacks) {
+        add(command, "-g");
+    }
+    if (plan->sampler == MEMORY_SAMPLER_SPE) {
+        return;
+    }
+    if (plan->request->call_stacks) {
+        add(command, "--user-regs");
+    } else {
+        /* The registers, and enough of the stack to get from inside a lock to what takes it. */
+        add_option(command, "--call-graph", "dwarf,256");
+    }
+    /* Newer kernels want privileges for the kernel's callers, even of an event that leaves it out.
+     */
+    if (plan->user_only) {
+        add(command, "--user-callchains");
     }
 }
 
@@ -98,12 +117,7 @@ static void add_sampling(struct perf_command *command, const struct record_plan 
     if (!is_spe) {
         add_option(command, "-k", "CLOCK_MONOTONIC");
     }
-    if (request->call_stacks) {
-        add(command, "-g");
-    } else if (!is_spe) {
-        /* Enough of the stack to get from inside a lock to the code that takes it. */
-        add_option(command, "--call-graph", "dwarf,256");
-    }
+    add_callers_and_registers(command, plan);
     /* Maps must carry inodes: see build_ids.h. */
     if (!plan->has_old_perf) {
         add(command, "--no-buildid-mmap");

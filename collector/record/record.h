@@ -37,8 +37,7 @@ struct record_request {
     uint64_t frequency_hz;
     uint64_t period; /* instead of a frequency */
     uint64_t least_latency_cycles;
-    uint64_t
-        byte_limit; /* on the recording and on the scratch files of collecting it; see budget.h */
+    uint64_t byte_limit; /* on the recording and the scratch files of collecting; see budget.h */
     bool call_stacks;
     bool skips_jvms; /* read no process's memory; $HITMAP_NO_JVM says so too */
     bool user_only;
@@ -72,8 +71,7 @@ MUST_CHECK bool record_plan_guess(const struct record_request *request, struct r
 MUST_CHECK bool record_plan_find(const struct record_request *request, struct record_plan *plan,
                                  struct error *error);
 
-/* Replaces the plan's sampler, which cannot be used for this reason, with the timer if that may be.
- */
+/* Gives up the plan's sampler, for this reason. Fails unless the timer may replace it. */
 MUST_CHECK bool record_plan_pass_over(struct record_plan *plan, const char *reason,
                                       struct error *error);
 

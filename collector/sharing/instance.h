@@ -1,4 +1,5 @@
-/* One contended line, or pair of lines, of the block in a `struct block_sums`, on its way to rows.
+/*
+ * One contended line, or pair of lines, of the block in a `struct block_sums`, on its way to rows.
  */
 #ifndef COLLECTOR_SHARING_INSTANCE_H
 #define COLLECTOR_SHARING_INSTANCE_H

@@ -394,7 +394,8 @@ static void note_former(struct line_naming *naming, const struct line_row *forme
     };
 }
 
-/* Go puts the object of `var p = &T{}` in static data with no symbol, and stripping takes the rest.
+/*
+ * Go puts the object of `var p = &T{}` in static data with no symbol, and stripping takes the rest.
  */
 static bool is_nameless_go_data(const struct instance *instance)
 {

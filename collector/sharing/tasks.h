@@ -1,4 +1,5 @@
-/* Who shares, where a runtime moves its tasks among threads: a goroutine, not the thread under it.
+/*
+ * Who shares, where a runtime moves its tasks among threads: a goroutine, not the thread under it.
  */
 #ifndef COLLECTOR_SHARING_TASKS_H
 #define COLLECTOR_SHARING_TASKS_H

@@ -8,7 +8,8 @@
 
 #include "collector/code/instruction.h"
 
-/* The index of a node. Whatever is built from EXPRESSION_UNKNOWN, or past a limit, is unknown too.
+/*
+ * The index of a node. Whatever is built from EXPRESSION_UNKNOWN, or past a limit, is unknown too.
  */
 typedef uint16_t expression;
 

@@ -9,7 +9,8 @@
 enum {
     /* A wait may show this many quick instructions late. */
     LATE_INSTRUCTIONS = 3,
-    /* A fence may follow its store by this many, as where a garbage collector's barrier is between.
+    /*
+     * A fence may follow its store by this many, as where a garbage collector's barrier is between.
      */
     FENCE_INSTRUCTIONS = 16,
     ARM64_LINK_REGISTER = 30,

@@ -46,7 +46,8 @@ enum stall_obstacle stall_address(const struct stall_recipe *recipe,
     }
     enum expression_outcome outcome =
         find_address(recipe, recipe->stalled.address, inputs, address);
-    /* The node that it waited for is lost. The next one stands in: it is read at once, and alike.
+    /*
+     * The node that it waited for is lost. The next one stands in: it is read at once, and alike.
      */
     if (outcome == EXPRESSION_LACKS_VALUE && recipe->stalled.next_address) {
         outcome = find_address(recipe, recipe->stalled.next_address, inputs, address);

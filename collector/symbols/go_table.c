@@ -202,7 +202,8 @@ static uint32_t read_varint(struct cursor *bytes)
     return number;
 }
 
-/* A table is pairs of a change of the number, which starts at -1, and the code that it holds for.
+/*
+ * A table is pairs of a change of the number, which starts at -1, and the code that it holds for.
  */
 static uint32_t value_at(const struct go_table *table, const struct function_record *record,
                          uint32_t offset, uint64_t address)

@@ -39,7 +39,8 @@ struct collision collision_with_start(struct collision_place place);
 /* Whether reading one byte there is only the language's check of a pointer. */
 bool collision_is_pointer_check(struct collision_place place);
 
-/* The field that holds a byte of a record, and its part that is used as one: an array, or a leaf.
+/*
+ * The field that holds a byte of a record, and its part that is used as one: an array, or a leaf.
  */
 struct collision_part {
     size_t field;

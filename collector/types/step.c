@@ -228,7 +228,8 @@ static struct traced_value multiply(struct tracer *tracer)
     return traced_value_add(read_register(tracer, instruction->value.base), product, unknowns);
 }
 
-/* GCC 14 copies a pair of pointers, such as a shared_ptr, in a vector, and takes one out of that.
+/*
+ * GCC 14 copies a pair of pointers, such as a shared_ptr, in a vector, and takes one out of that.
  */
 static size_t move_lanes(struct tracer *tracer, struct traced_value address,
                          struct traced_value *result)

@@ -113,7 +113,8 @@ uint64_t data_type_bytes(const struct data_type *type);
 /* A struct, union or class, or an array of them: worth naming a heap object after. */
 bool data_type_is_aggregate(const struct data_type *type);
 
-/* Whether it is a struct or a holder of the program's own, and so may name a finding. Accepts NULL.
+/*
+ * Whether it is a struct or a holder of the program's own, and so may name a finding. Accepts NULL.
  */
 bool data_type_is_own(const struct data_type *type);
 

@@ -33,7 +33,8 @@ MUST_CHECK bool losses_list_runs(const struct losses *losses, uint32_t shard, ru
 MUST_CHECK bool losses_add_gaps(const struct losses *losses, struct gaps *gaps,
                                 struct error *error);
 
-/* Has the shard account for these runs, so that their receipts count as lost no more. For admins.
+/*
+ * Has the shard account for these runs, so that their receipts count as lost no more. For admins.
  */
 MUST_CHECK bool losses_settle(struct client *client, const struct shard_address *shard,
                               const run_list *runs, struct error *error);

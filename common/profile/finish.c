@@ -7,7 +7,8 @@
 #include "common/util/array.h"
 #include "common/util/row_set_sort.h"
 
-/* Indexed by old id, and 0 for id 0. Marking makes an entry 1; renumbering puts the new id there.
+/*
+ * Indexed by old id, and 0 for id 0. Marking makes an entry 1; renumbering puts the new id there.
  */
 struct renumbering {
     uint32_t *strings;

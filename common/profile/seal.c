@@ -62,7 +62,8 @@ static void add_cells(struct digester *digester, const struct schema *schema,
     add_hash(digester, XXH3_128bits_digest(digester->part));
 }
 
-/* What came after format 1 counts only where it is not zero, so that growth alone is no conflict.
+/*
+ * What came after format 1 counts only where it is not zero, so that growth alone is no conflict.
  */
 static void add_table(struct digester *digester, const struct row_set *rows, enum table_id table)
 {

@@ -14,7 +14,8 @@ uint64_t profile_sum_bytes(const struct profile_sum *sum)
     return words * sizeof(uint64_t);
 }
 
-/* Surplus instances pile up until a profile is finished, so do that whenever the sum has doubled.
+/*
+ * Surplus instances pile up until a profile is finished, so do that whenever the sum has doubled.
  */
 static bool keep_compact(struct profile_sum *sum, struct error *error)
 {

@@ -13,8 +13,7 @@
  */
 MUST_CHECK bool stop_signals_catch(int *descriptor, struct error *error);
 
-/* The same for a service, to which SIGHUP and SIGUSR1 are requests, on a descriptor of their own.
- */
+/* The same for a service: SIGHUP and SIGUSR1 are requests, on a descriptor of their own. */
 MUST_CHECK bool stop_signals_catch_with_requests(int *descriptor, int *request_descriptor,
                                                  struct error *error);
 

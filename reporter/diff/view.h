@@ -18,7 +18,8 @@ struct diff_view_options {
     const struct row_set *explained;
 };
 
-/* Opens a report: the new side's JSON envelope, what each side recorded, and their notes and gaps.
+/*
+ * Opens a report: the new side's JSON envelope, what each side recorded, and their notes and gaps.
  */
 void diff_add_coverage(struct document *document, const struct changes *changes,
                        const struct gaps *gaps);

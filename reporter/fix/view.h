@@ -19,8 +19,7 @@ struct fix_options {
 /* Starts zeroed. */
 struct fix_patch {
     struct buffer diff;
-    string_list
-        notes; /* to be said beside it: reasons, edits in words, warnings. The document's. */
+    string_list notes; /* reasons, edits in words and warnings; the text is the document's */
 };
 
 void fix_patch_release(struct fix_patch *patch);

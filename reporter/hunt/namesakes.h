@@ -10,7 +10,8 @@
 
 #include "reporter/hunt/findings.h"
 
-/* Adds to `findings->parts` for every line of those in `list` that are sharing in several programs.
+/*
+ * Adds to `findings->parts` for every line of those in `list` that are sharing in several programs.
  */
 MUST_CHECK bool namesakes_part_lines(struct findings *findings, const struct finding *list,
                                      size_t count, struct error *error);

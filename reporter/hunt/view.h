@@ -21,7 +21,8 @@ struct hunt_options {
 struct section *hunt_add_part(struct document *document, struct section *parent,
                               struct section_style style);
 
-/* What was recorded and what was not seen; it includes coverage_add_warnings. `gaps` may be NULL.
+/*
+ * What was recorded and what was not seen; it includes coverage_add_warnings. `gaps` may be NULL.
  */
 void hunt_add_coverage(struct document *document, struct section *parent,
                        const struct findings *findings, const struct gaps *gaps);

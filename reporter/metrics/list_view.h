@@ -5,7 +5,8 @@
 #include "common/metrics/metric_list.h"
 #include "reporter/model/document.h"
 
-/* Fills a whole document, which borrows from the catalog. `choices` has an entry for each metric.
+/*
+ * Fills a whole document, which borrows from the catalog. `choices` has an entry for each metric.
  */
 void metrics_add_list(struct document *document, const struct catalog *catalog,
                       const enum metric_choice *choices);

@@ -65,8 +65,8 @@ bool screen_open(const struct tui_options *options, struct screen_state **screen
         return failure_errno(error, "cannot read keys from /dev/tty");
     }
     /* Or an exported LINES or COLUMNS would outlast every resize. */
-    use_env(FALSE);
-    use_tioctl(TRUE);
+    (void)unsetenv("LINES");
+    (void)unsetenv("COLUMNS");
     state->terminal = newterm(NULL, stdout, state->keyboard);
     if (!state->terminal || !tigetstr("cup")) {
         screen_close(state);

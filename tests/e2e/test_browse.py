@@ -9,8 +9,7 @@ import time
 
 import pytest
 
-from cluster import Cluster
-from cluster import wait_for
+from cluster import Cluster, wait_for
 from harness import HITMAP, hitmap, run
 from perfdata import KERNEL_START, LOCAL_HITM, Event
 from report_support import address, started, with_stacks, write_symbols

@@ -201,7 +201,7 @@ def test_a_tree_merge_equals_a_flat_one(installed_environment, tmp_path):
     files = write_archive(tmp_path / "archive", 7)
     shutil.copy(files[0], tmp_path / "archive/copy.data")
     environment = {**installed_environment, "HITMAP_FAN_IN": "2"}
-    for command in guide_commands("An archive of recordings, on a batch system"):
+    for command in guide_commands("Many recordings, on a batch system"):
         run("bash", "-c", command, env=environment, cwd=tmp_path)
     hitmap("merge", *files, "-o", tmp_path / "flat.hitmap")
     assert (tmp_path / "archive.hitmap").read_bytes() == (tmp_path / "flat.hitmap").read_bytes()

@@ -78,7 +78,7 @@ def test_it_checks_keys_reach_and_clock(system_perf, tmp_path):
 
         assert examine(cluster.collector)[0] == {"reach": ["ok"], "key": ["ok"], "clock": ["ok"]}
         states, found = examine(cluster.reporter, env=ahead, status=3)
-        assert states == {"reach": ["ok"], "key": ["note"], "clock": ["wrong"]} and "2 h" in found["clock"][0]["finding"]
+        assert states == {"reach": ["ok"], "key": ["note"], "clock": ["wrong"]} and "2.0 h" in found["clock"][0]["finding"]
         hitmap("cluster", "add-key", cluster.collector.parent, "old", "--role", "collector")
         revoked = tmp_path / "revoked.conf"
         revoked.write_text((cluster.collector.parent / "old.conf").read_text())

@@ -39,10 +39,20 @@ def test_events_follow_the_machine_and_the_permissions(tmp_path, pmus, privilege
         events = words[words.index("-e") + 1]
         is_timer = events == "cpu-clock:u"
         assert expected in (None, events) and "-d" in words and "--sample-cpu" in words
-        assert ("--user-regs" in words, "-W" in words) == (is_timer, not is_timer)
+        assert ("dwarf,256" in words, "-W" in words) == ("spe" not in events, not is_timer)
         assert ("--phys-data" in words) == (capabilities != 0 and not is_timer)
         assert ("-k" in words) == ("spe" not in events)
         assert sum(word.startswith("cpu-clock") for word in words) == 1
+
+
+@pytest.mark.parametrize("options", [(), ("-g",)])
+def test_a_user_without_privileges_records_with_registers_and_no_warning(system_perf, tmp_path, options):
+    with open("/proc/sys/kernel/perf_event_paranoid") as level:
+        if int(level.read()) > 2 or os.geteuid() != 0:
+            pytest.skip("needs root, to drop privileges on a host that lets users record")
+    done = run("setpriv", "--bounding-set=-all", HITMAP, "record", "--method", "timer", *options, "true", cwd=tmp_path)
+    assert "warning" not in done.stderr.lower()
+    assert "REGS_USER" in run(system_perf, "evlist", "-v", cwd=tmp_path).stdout
 
 
 @pytest.mark.parametrize("pmus", [{"cpu": PEBS}, {"cpu": AUXILIARY}])

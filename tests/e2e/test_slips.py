@@ -13,8 +13,9 @@ from harness import HITMAP, hitmap, run
 
 # Every command that has -o, with what else it needs. Nothing listens at the cluster of `files`.
 REPORTS = ["hunt in", "c2c in", "mem in", "report in", "report in --format pprof", "report in --format folded",
-           "diff in in", "dump in/web-0.hitmap", "metrics report in --event-dir in", "metrics list --event-dir in",
-           "metrics plan --event-dir in", "cluster status --cluster conf/reporter.conf"]
+           "diff in in", "fix in", "fix in --format patch", "doctor", "dump in/web-0.hitmap",
+           "metrics report in --event-dir in", "metrics list --event-dir in", "metrics plan --event-dir in",
+           "cluster status --cluster conf/reporter.conf"]
 WRITERS = {**dict.fromkeys(REPORTS), "collect in": "a profile", "merge in": "a profile", "record": "a recording",
            "metrics record": "perf stat output", "cluster backup --data nowhere": None}
 PRECIOUS = {"old.data": "a recording", "packed": "a recording", "cut": "a recording", "threads/data.0": "a recording",

@@ -131,7 +131,8 @@ static void check_is_valid(const struct layout *layout)
                 shape->language->spacing == LANGUAGE_ALIGNS);
 }
 
-/* What was costly is parted, and what was always apart stays so, at every address that it may get.
+/*
+ * What was costly is parted, and what was always apart stays so, at every address that it may get.
  */
 static void check_is_no_worse(const struct trial *trial, const struct layout *layout)
 {

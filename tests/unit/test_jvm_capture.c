@@ -1,4 +1,5 @@
-/* A capture of the simulated HotSpot that tests/e2e/jvm_corpus.py writes. Its file is its memory.
+/*
+ * A capture of the simulated HotSpot that tests/e2e/jvm_corpus.py writes. Its file is its memory.
  */
 #include <fcntl.h>
 

@@ -67,7 +67,8 @@ static const char *skip_quoted(const char *at, bool spans_lines)
     return *at == quote ? at + 1 : at;
 }
 
-/* R"x(...)x" in C++, and r#"..."# in Rust. `at` follows the prefix; it is returned if this is none.
+/*
+ * R"x(...)x" in C++, and r#"..."# in Rust. `at` follows the prefix; it is returned if this is none.
  */
 static const char *skip_raw_string(const char *word, const char *at, enum language_syntax syntax)
 {

@@ -1,4 +1,5 @@
-/* Built as libjvm.so and as its launcher: a virtual machine that is no HotSpot, and runs JIT code.
+/*
+ * Built as libjvm.so and as its launcher: a virtual machine that is no HotSpot, and runs JIT code.
  */
 #include <pthread.h>
 #include <stddef.h>
