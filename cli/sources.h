@@ -5,7 +5,7 @@
 #include "cli/options.h"
 #include "collector/sources/sources.h"
 
-/* --buildid-dir, --symfs, --kallsyms, --vmlinux, --no-demangle, -j and --quiet */
+/* --buildid-dir, --symfs, --kallsyms, --vmlinux, --btf, --no-demangle, -j and --quiet */
 struct option_group source_reading_option_group(struct reading_options *options);
 void source_reading_options_release(struct reading_options *options);
 

@@ -11,6 +11,8 @@ static const struct option_spec reading_specs[] = {
     {0, "kallsyms", "FILE", OPTION_TEXT, READING(symbols.kallsyms),
      "the recorded kernel's symbol list"},
     {'k', "vmlinux", "FILE", OPTION_TEXT, READING(symbols.vmlinux), "the recorded kernel's image"},
+    {0, "btf", "PATH", OPTION_TEXT, READING(symbols.btf),
+     "a copy of the recorded kernel's /sys/kernel/btf"},
     {0, "no-demangle", NULL, OPTION_FLAG, READING(symbols.no_demangle),
      "leave C++ and Rust names as they are"},
     {'j', "jobs", "THREADS", OPTION_NUMBER, READING(thread_count),

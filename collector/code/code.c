@@ -2,9 +2,11 @@
 
 #include <elf.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "collector/code/decode.h"
 #include "collector/code/function.h"
+#include "collector/symbols/kernel_parts.h"
 #include "common/util/row_set.h"
 
 struct image_segments {
@@ -113,6 +115,27 @@ static bool is_nil_check(const struct instruction *instruction)
     return instruction->tests_with_al || instruction->written == register_bit(ARM64_SCRATCH);
 }
 
+/* The kernel's functions start with a call that keeps every register, and is a no-op once booted.
+ */
+static bool is_tracing_hook(struct image *image, const struct instruction *instruction)
+{
+    uint64_t offset;
+    const struct symbol *callee = instruction->flow == FLOW_CALL && image_is_kernel(image)
+                                      ? kernel_parts_symbol_at(image, instruction->target, &offset)
+                                      : NULL;
+
+    return callee && strcmp(callee->raw_name, "__fentry__") == 0;
+}
+
+static void make_padding(struct instruction *instruction)
+{
+    instruction->operation = OPERATION_PADDING;
+    instruction->flow = FLOW_NEXT;
+    instruction->target = 0;
+    instruction->written = 0;
+    instruction->memory = (struct memory_access){.address = register_sum_of(NO_REGISTER, 0)};
+}
+
 static bool decode_ranges(struct disassembler *disassembler, struct image *image,
                           const struct code_range *ranges, size_t range_count,
                           struct function *function)
@@ -132,6 +155,9 @@ static bool decode_ranges(struct disassembler *disassembler, struct image *image
             disassembler_next(disassembler, &code, ranges[i].start + code.position, &instruction)) {
             instruction.memory.only_probes =
                 function->architecture->probes_pointers && is_nil_check(&instruction);
+            if (is_tracing_hook(image, &instruction)) {
+                make_padding(&instruction);
+            }
             if (!ARRAY_PUSH(&function->instructions, instruction)) {
                 return false;
             }

@@ -130,6 +130,25 @@ bool code_need_function(struct worker *worker, struct code *code, struct error *
     return profile_add_row(worker->profile, TABLE_FUNCTIONS, &function, &code->function, error);
 }
 
+bool code_add_caller(struct worker *worker, struct code *code, row_id *function,
+                     struct error *error)
+{
+    const struct mapping *kernel = machine_kernel_mapping(worker->collection->machine);
+    struct function_row row;
+
+    if (code->location.symbol || !kernel || code->location.object != kernel->object) {
+        bool added = code_need_function(worker, code, error);
+
+        *function = code->function;
+        return added;
+    }
+    if (!describe_object(worker, code, &row, error)) {
+        return false;
+    }
+    row.address = code->relative_address - kernel->file_offset;
+    return profile_add_row(worker->profile, TABLE_FUNCTIONS, &row, function, error);
+}
+
 bool code_need_source(struct worker *worker, struct code *code, struct error *error)
 {
     const struct location *location = &code->location;
@@ -152,7 +171,9 @@ enum library_role code_role(struct code *code)
 {
     const struct location *location = &code->location;
 
-    /* The table is of user space: the kernel's functions of those names are its own. */
+    if (!code->has_role && location->symbol && image_is_kernel(location->image)) {
+        code->role = library_role_in(LANGUAGE_KERNEL, LIBRARY_FUNCTION, location->symbol->raw_name);
+    }
     if (!code->has_role && location->object && location->object->kind == OBJECT_FILE) {
         code->role =
             library_role_of(LIBRARY_FUNCTION, location->symbol ? location->symbol->raw_name : NULL);

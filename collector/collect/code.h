@@ -51,6 +51,10 @@ MUST_CHECK bool code_need_site(struct worker *worker, struct code *code, struct 
 MUST_CHECK bool code_need_runtime_site(struct worker *worker, struct code *code, uint64_t address,
                                        struct error *error);
 
+/* As its `function`, but kernel code with no symbol counts from the kernel's start. */
+MUST_CHECK bool code_add_caller(struct worker *worker, struct code *code, row_id *function,
+                                struct error *error);
+
 /* A site that says only which object the code is in. */
 MUST_CHECK bool code_add_object_site(struct worker *worker, const struct code *code, row_id *site,
                                      struct error *error);

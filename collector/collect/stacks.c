@@ -172,18 +172,22 @@ bool stacks_find_callers(struct worker *worker, const struct sample *sample, spa
            (search.count || !can_unwind || unwind(&search, sampled, error));
 }
 
+/* A sample's own stack keeps the addresses that perf shows. */
 static bool add_frames(struct worker *worker, const struct stack_entry *entries, size_t count,
-                       space_id space, uint64_t time_ns, row_id *frame, struct error *error)
+                       bool are_callers, space_id space, uint64_t time_ns, row_id *frame,
+                       struct error *error)
 {
     *frame = 0;
     for (size_t depth = 0; depth < count; depth++) {
         const struct stack_entry *entry = &entries[count - 1 - depth];
         struct code *code = code_at(worker, entry->mode, space, entry->address, time_ns, error);
+        struct frame_row row = {.depth = depth, .caller = *frame};
 
-        if (!code || !code_need_function(worker, code, error)) {
+        if (!code || !(are_callers ? code_add_caller(worker, code, &row.function, error)
+                                   : code_need_function(worker, code, error))) {
             return false;
         }
-        struct frame_row row = {.depth = depth, .caller = *frame, .function = code->function};
+        row.function = are_callers ? row.function : code->function;
         if (!profile_add_row(worker->profile, TABLE_FRAMES, &row, frame, error)) {
             return false;
         }
@@ -201,7 +205,7 @@ bool stacks_add_callers(struct worker *worker, const struct callers *callers, sp
         entries[count].address = callers->addresses[count];
         entries[count].mode = callers_mode(callers, count);
     }
-    return add_frames(worker, entries, count, space, time_ns, frame, error);
+    return add_frames(worker, entries, count, true, space, time_ns, frame, error);
 }
 
 bool stacks_add_sample(struct worker *worker, const struct sample *sample, space_id space,
@@ -210,5 +214,5 @@ bool stacks_add_sample(struct worker *worker, const struct sample *sample, space
     struct stack_entry entries[STACK_DEPTH_LIMIT];
     size_t count = read_entries(sample, entries, STACK_DEPTH_LIMIT);
 
-    return add_frames(worker, entries, count, space, sample->time_ns, frame, error);
+    return add_frames(worker, entries, count, false, space, sample->time_ns, frame, error);
 }

@@ -159,8 +159,13 @@ static struct typed_place place_of_instruction(struct dwarf_index *info, uint64_
     return place_for_caller(info, code_address, method ? method->raw_name : NULL);
 }
 
+static bool serves(struct image *image)
+{
+    return image_has_jvm_code(image);
+}
+
 const struct type_provider jvm_type_provider = {
-    .serves = image_has_jvm_code,
+    .serves = serves,
     .place_of_instruction = place_of_instruction,
     .place_for_caller = place_for_caller,
 };

@@ -5,6 +5,7 @@
 
 #include "collector/code/code.h"
 #include "collector/symbols/demangle.h"
+#include "collector/symbols/kernel_parts.h"
 
 enum {
     STEP_LIMIT = 2 * CALLER_LIMIT + 1, /* each call may be to a function that ends in a jump */
@@ -136,6 +137,15 @@ static bool stub_enters(const char *called, const struct path_step *callee)
     return callee->role == role && (role == LIBRARY_HELPER || strstr(symbol->raw_name, called));
 }
 
+static bool module_enters(struct image *module, uint64_t target, const struct path_step *callee)
+{
+    uint64_t offset;
+    const struct symbol *called = kernel_parts_symbol_at(module, target, &offset);
+
+    return called && !offset && callee->location.symbol &&
+           strcmp(called->raw_name, callee->location.symbol->raw_name) == 0;
+}
+
 /* Whether a call or jump in `image` is known to lead straight to the callee, at `entry`. */
 static bool enters(struct image *image, const struct instruction *instruction,
                    const struct path_step *callee, uint64_t entry)
@@ -147,6 +157,9 @@ static bool enters(struct image *image, const struct instruction *instruction,
     }
     if (image == callee->location.image && instruction->target == entry) {
         return true;
+    }
+    if (image_is_kernel(image)) {
+        return image != callee->location.image && module_enters(image, instruction->target, callee);
     }
     return read_stub_name(image_symbol_at(image, instruction->target), called) &&
            stub_enters(called, callee);
@@ -162,7 +175,8 @@ static bool calls_through_slot(const struct path_search *search, struct image *i
     if (!call->memory.address.in_image || !call->memory.reads) {
         return false;
     }
-    if (image != callee->location.image) {
+    /* The kernel's slot is for a lock's slow path, and becomes a direct call when it boots. */
+    if (image != callee->location.image || image_is_kernel(image)) {
         return callee->role == LIBRARY_LOCK;
     }
     return code_slot_target(type_cache_code(search->worker->collection->types), image,
@@ -239,11 +253,12 @@ static bool link_to_callee(struct path_search *search, struct path_step *caller,
     return true;
 }
 
-static bool add_callers(struct path_search *search, const struct callers *callers,
+/* A system call hands over no pointer of the kernel's, so a path keeps to one mode. */
+static bool add_callers(struct path_search *search, const struct callers *callers, uint8_t mode,
                         struct error *error)
 {
-    for (size_t i = 0; i < CALLER_LIMIT && callers->addresses[i]; i++) {
-        uint8_t mode = callers_mode(callers, i);
+    for (size_t i = 0;
+         i < CALLER_LIMIT && callers->addresses[i] && callers_mode(callers, i) == mode; i++) {
         uint64_t address =
             callers->addresses[i] - !(callers->are_calls && mode == PERF_RECORD_MISC_USER);
         struct path_step caller;
@@ -274,7 +289,7 @@ bool call_path_find(struct block_sums *sums, const struct site_sum *site, struct
     search.time_ns = site->earliest->first_ns;
     search.count = 1;
     if (!read_step(&search, mode, site->earliest->ip, &search.steps[0], error) ||
-        (mode == PERF_RECORD_MISC_USER && !add_callers(&search, &actor->callers, error))) {
+        !add_callers(&search, &actor->callers, mode, error)) {
         return false;
     }
     *path = (struct call_path){.steps = arena_alloc(arena, search.count, sizeof(*path->steps)),

@@ -295,6 +295,8 @@ static bool identify_by_program(const struct instance *instance, struct line_row
     if (!program || !code.location || !code.location->image || is_jit_code(code)) {
         return identify_by_code(instance, code, line, error);
     }
+    /* The kernel's locks are its own, whichever program it works for. */
+    program = image_is_kernel(code.location->image) ? code.location->object : program;
     bool side_by_side =
         instance->judgement == JUDGED_FALSE || instance->judgement == JUDGED_HINTS_FALSE;
     const char *name =

@@ -6,6 +6,7 @@
 
 #include "collector/symbols/recording_folder.h"
 #include "collector/symbols/this_host.h"
+#include "common/util/host_file.h"
 
 enum {
     PAGE_BYTES = 4096
@@ -155,7 +156,7 @@ static bool try_live_list(const struct binder *binder, struct kernel_list *list,
     if (is_of_recorded_boot(list) || !is_running_kernel(binder)) {
         return true;
     }
-    if (!try_list(binder, "/proc/kallsyms", &live, error)) {
+    if (!try_list(binder, host_path_in_procfs("kallsyms").text, &live, error)) {
         return false;
     }
     /* With no build-id, only the same address as well shows that it is the same kernel. */
@@ -186,19 +187,27 @@ bool binder_bind_kernel_list(const struct binder *binder, struct kernel_list *li
     return try_cached_lists(binder, list, error) && try_live_list(binder, list, error);
 }
 
-/* The module may have been unloaded, and another build of it loaded in the same place. */
-static bool was_replaced(const struct mapped_object *object)
+/* Of the module of that name which is loaded on this host. */
+static struct build_id loaded_module_id(const struct mapped_object *object)
 {
     char name[NAME_MAX + 1];
 
     (void)snprintf(name, sizeof(name), "%.*s", (int)strcspn(object->name + 1, "]"),
                    object->name + 1);
-    struct build_id loaded = this_host_module_id(name);
+    return this_host_module_id(name);
+}
+
+/* The module may have been unloaded, and another build of it loaded in the same place. */
+static bool was_replaced(const struct mapped_object *object)
+{
+    struct build_id loaded = loaded_module_id(object);
+
     return object->build_id.size > 0 && loaded.size > 0 &&
            !elf_file_build_id_matches(&object->build_id, &loaded);
 }
 
-const struct listed_module *binder_bind_listed_module(const struct kernel_list *list,
+/* The list's entry for a mapped module, or NULL unless it shows that very load of the module. */
+static const struct listed_module *find_listed_module(const struct kernel_list *list,
                                                       const struct mapping *mapping)
 {
     for (size_t i = 0; list->kallsyms && i < list->kallsyms->modules.count; i++) {
@@ -230,8 +239,10 @@ static bool has_kept_files(const struct binder *binder, const struct mapped_obje
     return false;
 }
 
+/* `kernel` is NULL unless the object is the kernel or a module. */
 static bool bind_binary(const struct binder *binder, const struct mapped_object *object,
-                        struct symbol_binding *binding, struct error *error)
+                        const struct kernel_sources *kernel, struct symbol_binding *binding,
+                        struct error *error)
 {
     struct wanted_binary wanted = binder->wanted;
     struct recording_folder_path kept = recording_folder_entry(binder->info, object, "");
@@ -244,6 +255,7 @@ static bool bind_binary(const struct binder *binder, const struct mapped_object 
         wanted.kept_root = root.text;
     }
     wanted.object = object;
+    wanted.kernel = kernel;
     wanted.kernel_is_running = object->kind == OBJECT_VDSO && is_running_kernel(binder);
     if (!symbol_cache_find_binary(binder->cache, &wanted, &found, error)) {
         return false;
@@ -264,13 +276,27 @@ static bool identify_kernel(const struct binder *binder, struct build_id *id, st
     if (id->size > 0 || !is_running_kernel(binder)) {
         return true;
     }
-    if (!try_list(binder, "/proc/kallsyms", &live, error)) {
+    if (!try_list(binder, host_path_in_procfs("kallsyms").text, &live, error)) {
         return false;
     }
     if (is_of_recorded_boot(&live)) {
         *id = this_host_kernel_id();
     }
     return true;
+}
+
+static struct kernel_sources sources_of_kernel(const struct binder *binder,
+                                               const struct build_id *id)
+{
+    const char *included = binder->info->kallsyms_path;
+    struct build_id running = this_host_kernel_id();
+
+    return (struct kernel_sources){
+        .build_id = *id,
+        .os_release = binder->info->os_release,
+        .included_kallsyms = included && included[0] ? included : NULL,
+        .is_running = elf_file_build_id_matches(id, &running),
+    };
 }
 
 static bool bind_kernel(const struct binder *binder, const struct mapped_object *object,
@@ -287,7 +313,9 @@ static bool bind_kernel(const struct binder *binder, const struct mapped_object 
         return false;
     }
     binding->build_id = identified.build_id;
-    if (!options->kallsyms && !bind_binary(binder, &identified, binding, error)) {
+    struct kernel_sources sources = sources_of_kernel(binder, &identified.build_id);
+    struct kernel_sources of_file = {.is_running = sources.is_running};
+    if (!options->kallsyms && !bind_binary(binder, &identified, &of_file, binding, error)) {
         return false;
     }
     if (binding->image && !binding->problem &&
@@ -301,9 +329,38 @@ static bool bind_kernel(const struct binder *binder, const struct mapped_object 
     }
     bool blames_vmlinux = !list.kallsyms && options->vmlinux && binding->problem;
     binding->problem = blames_vmlinux ? binding->problem : list.problem;
-    binding->image = list.kallsyms ? list.kallsyms->core : NULL;
+    if (binding->image && binding->image->files.runtime) {
+        sources.stripped_vmlinux = binding->image->files.runtime->path;
+    }
+    binding->image = NULL;
     binding->slide = list.slide;
-    return true;
+    return !list.kallsyms || symbol_cache_complete_listed(binder->cache, list.kallsyms->core,
+                                                          &sources, &binding->image, error);
+}
+
+bool binder_bind_module(const struct binder *binder, const struct symbol_binding *kernel,
+                        const struct kernel_list *list, const struct mapping *mapping,
+                        struct symbol_binding *binding, struct error *error)
+{
+    const struct mapped_object *object = mapping->object;
+    const struct listed_module *listed = find_listed_module(list, mapping);
+    struct kernel_sources sources = sources_of_kernel(binder, &kernel->build_id);
+    struct build_id loaded = sources.is_running ? loaded_module_id(object) : (struct build_id){0};
+
+    sources.module = object->name;
+    sources.core = kernel->image;
+    sources.is_running &= object->build_id.size > 0
+                              ? elf_file_build_id_matches(&object->build_id, &loaded)
+                              : listed && list->is_live;
+    struct kernel_sources of_file = {
+        .module = sources.module, .core = sources.core, .is_running = sources.is_running};
+    *binding = (struct symbol_binding){.build_id = object->build_id, .listed = listed};
+    if (!bind_binary(binder, object, &of_file, binding, error)) {
+        return false;
+    }
+    sources.module_file = binding->image;
+    return !listed || symbol_cache_complete_listed(binder->cache, listed->image, &sources,
+                                                   &binding->listed_image, error);
 }
 
 static PRINTF_LIKE(4) bool try_jit_map(const struct binder *binder, struct symbol_binding *binding,
@@ -376,8 +433,7 @@ bool binder_bind_object(const struct binder *binder, const struct mapped_object 
     switch (object->kind) {
     case OBJECT_FILE:
     case OBJECT_VDSO:
-    case OBJECT_MODULE:
-        return bind_binary(binder, object, binding, error);
+        return bind_binary(binder, object, NULL, binding, error);
     case OBJECT_KERNEL:
         return bind_kernel(binder, object, binding, error);
     case OBJECT_JIT:

@@ -23,8 +23,12 @@ struct symbol_binding {
     uint64_t slide;           /* for the kernel: a run-time address, minus the image's */
     struct build_id build_id; /* the recorded one, else that of the file that was found */
     const char *problem;
+    /* For a module: its entry in a kallsyms that shows this very load of it, or both NULL. */
+    const struct listed_module *listed;
+    struct image *listed_image;
 };
 
+/* For anything but a module. */
 MUST_CHECK bool binder_bind_object(const struct binder *binder, const struct mapped_object *object,
                                    struct symbol_binding *binding, struct error *error);
 
@@ -40,8 +44,9 @@ struct kernel_list {
 MUST_CHECK bool binder_bind_kernel_list(const struct binder *binder, struct kernel_list *list,
                                         struct error *error);
 
-/* The list's entry for a mapped module, or NULL unless it shows that very load of the module. */
-const struct listed_module *binder_bind_listed_module(const struct kernel_list *list,
-                                                      const struct mapping *mapping);
+/* `kernel` is the binding of the kernel itself; it is empty if none was recorded. */
+MUST_CHECK bool binder_bind_module(const struct binder *binder, const struct symbol_binding *kernel,
+                                   const struct kernel_list *list, const struct mapping *mapping,
+                                   struct symbol_binding *binding, struct error *error);
 
 #endif

@@ -6,7 +6,9 @@
 #include <limits.h>
 #include <zstd.h>
 
+#include "collector/symbols/module_layout.h"
 #include "collector/symbols/untrusted_file.h"
+#include "common/util/text.h"
 
 enum {
     SECTION_ZSTD = 2 /* ELFCOMPRESS_ZSTD */
@@ -35,10 +37,54 @@ static void expand_if_zstd(struct debug_info *info, Elf *elf, Elf_Scn *section)
     }
 }
 
+static bool relocate_section(struct debug_info *info, const struct module_layout *layout, Elf *elf,
+                             Elf_Scn *section)
+{
+    /* This fails for a section that is not compressed, and leaves it as it is. */
+    (void)elf_compress(section, 0, 0);
+    Elf_Data *data = elf_getdata(section, NULL);
+
+    if (!data || !data->d_buf || !data->d_size) {
+        return true;
+    }
+    void *bytes = arena_alloc(&info->expanded, data->d_size, 1);
+    if (bytes) {
+        data->d_buf = memcpy(bytes, data->d_buf, data->d_size);
+        module_layout_relocate(layout, elf, elf_ndxscn(section), bytes, data->d_size);
+    }
+    return bytes != NULL;
+}
+
+/* A module's DWARF means nothing until it is relocated. */
+static bool relocate_module(struct debug_info *info, Elf *elf)
+{
+    CLEANUP(module_layout_release) struct module_layout layout = {0};
+    bool done = module_layout_read(elf, &layout);
+    size_t names = 0;
+    GElf_Shdr header;
+
+    (void)elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; done && (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+
+        if (name && text_starts_with(name, ".zdebug_")) {
+            return false;
+        }
+        done = !name || !text_starts_with(name, ".debug_") ||
+               relocate_section(info, &layout, elf, section);
+    }
+    info->failed |= !done;
+    return done;
+}
+
 static Dwarf *begin_elf(struct debug_info *info, Elf *elf)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         expand_if_zstd(info, elf, section);
+    }
+    if (info->is_module && !relocate_module(info, elf)) {
+        return NULL;
     }
     return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
@@ -115,6 +161,7 @@ Dwarf *debug_info_open(struct debug_info *info, const struct elf_set *files)
             return NULL;
         }
     }
+    info->is_module = files->dwarf->header.e_type == ET_REL;
     info->dwarf = begin(info, files->dwarf);
     if (info->dwarf && info->shared) {
         dwarf_setalt(info->dwarf, info->shared);
@@ -160,8 +207,7 @@ static void index_units(struct debug_info *info)
         }
         while (unit.cu && (next = dwarf_ranges(&unit, next, &base, &range.start, &range.end)) > 0) {
             range.unit = dwarf_dieoffset(&unit);
-            /* Code that the linker discarded is left at address 0 or 1. */
-            if (range.start > 1 && range.start < range.end) {
+            if (!debug_info_is_dropped(info, range.start) && range.start < range.end) {
                 info->failed |= !ARRAY_PUSH(&info->ranges, range);
             }
         }
@@ -197,7 +243,7 @@ static bool find_main_unit(struct debug_info *info, uint64_t address, Dwarf_Die 
     return dwarf_getaranges(info->dwarf, &aranges, NULL) == 0 &&
            dwarf_getarangeinfo(dwarf_getarange_addr(aranges, address), &start, NULL, &offset) ==
                0 &&
-           start > 1 && dwarf_offdie(info->dwarf, offset, unit);
+           !debug_info_is_dropped(info, start) && dwarf_offdie(info->dwarf, offset, unit);
 }
 
 bool debug_info_unit_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit)

@@ -15,8 +15,9 @@ struct unit_range {
 struct debug_info {
     bool tried;
     bool failed; /* memory ran out, so lookups may have missed */
+    bool is_module;
     Elf *reopened;
-    struct arena expanded; /* sections that were compressed with zstd */
+    struct arena expanded; /* sections that were compressed with zstd, or relocated */
     Dwarf *dwarf;
     Dwarf *shared;
     bool indexed;
@@ -26,6 +27,12 @@ struct debug_info {
 
 /* Borrowed; NULL if the files have none that can be read. They must outlive it. */
 Dwarf *debug_info_open(struct debug_info *info, const struct elf_set *files);
+
+/* A linker leaves what it drops at address 0 or 1. A module starts there, and drops nothing. */
+static inline bool debug_info_is_dropped(const struct debug_info *info, uint64_t address)
+{
+    return address <= 1 && !info->is_module;
+}
 
 /* See image_unit_at and image_source_line. */
 bool debug_info_unit_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit);

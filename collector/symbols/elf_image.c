@@ -1,5 +1,6 @@
 #include "collector/symbols/elf_image.h"
 
+#include "collector/symbols/module_layout.h"
 #include "collector/symbols/plt.h"
 #include "common/util/text.h"
 
@@ -42,37 +43,17 @@ static uint64_t prelink_bias(const struct image *image, const struct elf_file *f
     return theirs.sh_addr - ours.sh_addr;
 }
 
-/*
- * The kernel packs the code sections of a module in order, leaving out those for initialization.
- * It sizes a PLT itself, so we cannot place what follows one; nor data, whose place has changed
- * from version to version. `next` is UINT64_MAX once we have lost track.
- */
-static void place_in_module(struct section_placement *placement, const GElf_Shdr *header,
-                            const char *name, uint64_t *next)
-{
-    uint64_t alignment = max_u64(header->sh_addralign, 1);
-
-    if (strcmp(name, ".plt") == 0 || strcmp(name, ".text.ftrace_trampoline") == 0) {
-        *next = placement->is_code ? UINT64_MAX : *next;
-    }
-    if (!placement->is_loaded || !placement->is_code || text_starts_with(name, ".init") ||
-        *next == UINT64_MAX) {
-        placement->is_loaded = false;
-        return;
-    }
-    placement->start = add_saturating(*next, (alignment - *next % alignment) % alignment);
-    placement->value_bias = placement->start;
-    *next = add_saturating(placement->start, header->sh_size);
-}
-
 /* One for each section, by index. */
 static bool place_sections(const struct image *image, const struct elf_file *file,
                            placements *sections, struct error *error)
 {
     uint64_t bias = prelink_bias(image, file);
-    uint64_t next_in_module = 0;
+    CLEANUP(module_layout_release) struct module_layout module = {0};
     GElf_Shdr header;
 
+    if (file->header.e_type == ET_REL && !module_layout_read(file->elf, &module)) {
+        return failure_memory(error);
+    }
     for (size_t index = 0; gelf_getshdr(elf_getscn(file->elf, index), &header); index++) {
         const char *name = elf_file_section_name(file, &header);
         struct section_placement placement = {
@@ -83,8 +64,10 @@ static bool place_sections(const struct image *image, const struct elf_file *fil
             .value_bias = bias,
         };
 
-        if (file->header.e_type == ET_REL) {
-            place_in_module(&placement, &header, name, &next_in_module);
+        if (index < module.starts.count) {
+            placement.start = module.starts.items[index];
+            placement.value_bias = placement.start;
+            placement.is_loaded = placement.start != MODULE_NOT_LOADED;
         }
         placement.end = add_saturating(placement.start, header.sh_size);
         if (!ARRAY_PUSH(sections, placement)) {
@@ -200,6 +183,32 @@ static bool add_symbols(struct image *image, const struct elf_file *file, Elf_Sc
     return true;
 }
 
+/* They say what a module's code calls, as a PLT does for a program. */
+static bool add_imports(const struct elf_file *module, symbol_candidates *candidates,
+                        struct error *error)
+{
+    Elf_Data *entries = elf_getdata(module->symtab, NULL);
+    GElf_Shdr header;
+    GElf_Sym entry;
+
+    if (!gelf_getshdr(module->symtab, &header)) {
+        return true;
+    }
+    for (uint32_t i = 1; i < MODULE_IMPORT_LIMIT && gelf_getsym(entries, (int)i, &entry); i++) {
+        uint64_t start = module_layout_import_address(i);
+        const char *name = elf_strptr(module->elf, header.sh_link, entry.st_name);
+        struct symbol_candidate candidate = {
+            .symbol = {.start = start, .end = start + MODULE_IMPORT_BYTES, .raw_name = name},
+            .limit = UINT64_MAX,
+        };
+
+        if (entry.st_shndx == SHN_UNDEF && name && *name && !ARRAY_PUSH(candidates, candidate)) {
+            return failure_memory(error);
+        }
+    }
+    return true;
+}
+
 static bool add_go_functions(const struct go_table *table, symbol_candidates *candidates,
                              struct error *error)
 {
@@ -238,6 +247,11 @@ static bool read_symbols(struct image *image, struct error *error)
     }
     if (runtime && runtime->dynsym &&
         !(add_symbols(image, runtime, runtime->dynsym, &candidates, error) &&
+          symbol_candidates_settle(&candidates, rule, error))) {
+        return false;
+    }
+    if (runtime && runtime->header.e_type == ET_REL &&
+        !(add_imports(runtime, &candidates, error) &&
           symbol_candidates_settle(&candidates, rule, error))) {
         return false;
     }
@@ -313,25 +327,58 @@ static bool read_segments(struct image *image, const struct elf_file *file, stru
     return true;
 }
 
+/* False when memory runs out. */
+static bool link_code(struct image *image, const struct module_layout *layout, Elf *elf,
+                      size_t section_index, struct cursor *code)
+{
+    uint8_t *linked = arena_alloc(&image->linked_code, code->size, 1);
+
+    if (linked) {
+        memcpy(linked, code->bytes, code->size);
+        module_layout_relocate(layout, elf, section_index, linked, code->size);
+        *code = cursor_over(linked, code->size);
+    }
+    return linked != NULL;
+}
+
 static bool find_code(struct image *image, const struct elf_file *file, struct error *error)
 {
     AUTO_ARRAY placements sections = {0};
+    CLEANUP(module_layout_release) struct module_layout module = {0};
+    bool is_module = file->header.e_type == ET_REL;
     GElf_Shdr header;
 
     if (!place_sections(image, file, &sections, error)) {
         return false;
     }
+    if (is_module && !module_layout_read(file->elf, &module)) {
+        return failure_memory(error);
+    }
     for (size_t i = 0; i < sections.count && image->code.count < CODE_SECTION_LIMIT; i++) {
         const struct section_placement *section = &sections.items[i];
 
-        if (section->is_loaded && section->is_code &&
-            gelf_getshdr(elf_getscn(file->elf, i), &header) &&
-            !ARRAY_PUSH(&image->code,
-                        (struct code_section){section->start, elf_file_bytes(file, &header)})) {
+        if (!section->is_loaded || !section->is_code ||
+            !gelf_getshdr(elf_getscn(file->elf, i), &header)) {
+            continue;
+        }
+        struct code_section code = {section->start, elf_file_bytes(file, &header)};
+        if ((is_module && code.bytes.size &&
+             !link_code(image, &module, file->elf, i, &code.bytes)) ||
+            !ARRAY_PUSH(&image->code, code)) {
             return failure_memory(error);
         }
     }
     return true;
+}
+
+/* A module that is built apart from its kernel has BTF that only the kernel's loader can place. */
+static struct cursor find_btf(const struct elf_file *file)
+{
+    GElf_Shdr header;
+
+    return !elf_file_section(file, ".BTF.base", &header) && elf_file_section(file, ".BTF", &header)
+               ? elf_file_bytes(file, &header)
+               : cursor_over(NULL, 0);
 }
 
 bool elf_image_build(struct elf_set *files, bool demangles, struct image **image,
@@ -352,10 +399,7 @@ bool elf_image_build(struct elf_set *files, bool demangles, struct image **image
         !read_symbols(built, error)) {
         return false;
     }
-    /* A module's DWARF means nothing until it is relocated. */
-    if (main_file->header.e_type == ET_REL) {
-        built->files.dwarf = NULL;
-    }
+    built->btf_section = find_btf(main_file);
     *image = TAKE(built);
     return true;
 }

@@ -66,9 +66,12 @@ static bool is_over(const struct file_search *search)
     if (search->failed || search->wants_shared_dwarf) {
         return search->failed || set->shared_dwarf;
     }
-    /* We read no DWARF of modules. */
-    return set->symbols &&
-           (search->wanted->object->kind == OBJECT_MODULE || (set->runtime && set->dwarf));
+    /* A module's DWARF is looked for only where the kernel's was found. */
+    const struct kernel_sources *kernel = search->wanted->kernel;
+    bool wants_dwarf =
+        !kernel || !kernel->module || (kernel->core && image_has_dwarf(kernel->core));
+
+    return set->symbols && set->runtime && (set->dwarf || !wants_dwarf);
 }
 
 static bool is_mapped_file(const struct wanted_binary *wanted, const struct elf_file *file)
@@ -262,6 +265,21 @@ static void try_debug_files(struct file_search *search, const char *root)
     }
 }
 
+/* The debug file of "ext4.ko.xz" is "ext4.ko" or "ext4.ko.debug". */
+static void try_module_debug_files(struct file_search *search, const char *root)
+{
+    const char *path =
+        search->path + (text_starts_with(search->path, "/usr/") ? strlen("/usr") : 0);
+    const char *suffix = strstr(text_base_name(path), ".ko.");
+
+    if (suffix) {
+        int stem = (int)(suffix - path);
+
+        try_path(search, PROOF_NONE, "%s" DEBUG_ROOT "%.*s.ko", root, stem, path);
+        try_path(search, PROOF_NONE, "%s" DEBUG_ROOT "%.*s.ko.debug", root, stem, path);
+    }
+}
+
 static void try_vmlinux(struct file_search *search, const char *root)
 {
     static const struct {
@@ -293,6 +311,8 @@ static void try_root(struct file_search *search, const char *root, enum proof pr
     }
     if (is_kernel) {
         try_vmlinux(search, root);
+    } else if (search->wanted->object->kind == OBJECT_MODULE) {
+        try_module_debug_files(search, root);
     }
     try_debug_files(search, root);
 }

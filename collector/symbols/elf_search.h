@@ -8,6 +8,7 @@
 #include "collector/machine/machine.h"
 #include "collector/symbols/elf_file.h"
 #include "collector/symbols/image.h"
+#include "collector/symbols/kernel_parts.h"
 #include "collector/symbols/loose_files.h"
 
 /* Where to look. All borrowed. */
@@ -30,6 +31,7 @@ struct wanted_binary {
     const char
         *kept_binary; /* its entry in RECORDING.files, and the link to its tree; or both NULL */
     const char *kept_root;
+    const struct kernel_sources *kernel; /* NULL unless it is the kernel or a module */
 };
 
 /* Starts zeroed. The roles borrow from `owned`; each may be NULL, and several may be one file. */

@@ -27,7 +27,11 @@ void image_free(struct image *image)
         (void)dwarf_cfi_end(image->eh_frame);
     }
     debug_info_release(&image->debug_info);
-    symbol_table_release(&image->table);
+    if (!image->borrows_symbols) {
+        symbol_table_release(&image->table);
+    }
+    kernel_parts_free(image->kernel);
+    arena_release(&image->linked_code);
     elf_set_release(&image->files);
     jvm_snapshot_release(&image->jvm);
     arena_release(&image->names);
@@ -89,7 +93,7 @@ const struct symbol *image_symbols_in(struct image *image, uint64_t start, uint6
     return symbol_table_range(&image->table, start, end, count);
 }
 
-static void note_lack_of_memory(struct image *image)
+void image_note_lack_of_memory(struct image *image)
 {
     if (image->lacked_memory) {
         *image->lacked_memory = true;
@@ -128,7 +132,7 @@ const char *image_symbol_name(struct image *image, const struct symbol *symbol)
     const char *name = shown_name(image, symbol);
     (void)pthread_mutex_unlock(&image->shown_names_lock);
     if (!name) {
-        note_lack_of_memory(image);
+        image_note_lack_of_memory(image);
     }
     return name ? name : symbol->raw_name;
 }
@@ -143,20 +147,28 @@ uint16_t image_elf_machine(const struct image *image)
     return image->elf_machine;
 }
 
+const uint8_t *code_section_at(const struct code_section *section, uint64_t address, size_t *size)
+{
+    struct cursor bytes = section->bytes;
+    uint64_t within = address - section->address;
+
+    if (within >= bytes.size) {
+        return NULL;
+    }
+    cursor_seek(&bytes, within);
+    *size = cursor_left(&bytes);
+    return cursor_bytes(&bytes, *size);
+}
+
 const uint8_t *image_code_at(struct image *image, uint64_t address, size_t *size)
 {
-    for (size_t i = 0; i < image->code.count; i++) {
-        struct cursor bytes = image->code.items[i].bytes;
-        uint64_t within = address - image->code.items[i].address;
+    const uint8_t *bytes = NULL;
 
-        if (within < bytes.size) {
-            cursor_seek(&bytes, within);
-            *size = cursor_left(&bytes);
-            return cursor_bytes(&bytes, *size);
-        }
-    }
     *size = 0;
-    return NULL;
+    for (size_t i = 0; !bytes && i < image->code.count; i++) {
+        bytes = code_section_at(&image->code.items[i], address, size);
+    }
+    return image->borrows_symbols ? kernel_parts_code_at(image, address, size) : bytes;
 }
 
 const uint8_t *image_file_bytes(struct image *image, size_t *size)
@@ -183,6 +195,16 @@ bool image_has_dwarf(const struct image *image)
     return image->files.dwarf != NULL;
 }
 
+bool image_is_kernel(const struct image *image)
+{
+    return image->kernel != NULL;
+}
+
+bool image_is_dropped_code(const struct image *image, uint64_t address)
+{
+    return debug_info_is_dropped(&image->debug_info, address);
+}
+
 bool image_has_jvm_code(const struct image *image)
 {
     return image->jvm.code.count > 0;
@@ -197,7 +219,7 @@ struct Dwarf *image_lock_dwarf(struct image *image)
 void image_unlock_dwarf(struct image *image)
 {
     if (image->debug_info.failed) {
-        note_lack_of_memory(image);
+        image_note_lack_of_memory(image);
     }
     (void)pthread_mutex_unlock(&image->dwarf_lock);
 }

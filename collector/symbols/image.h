@@ -23,6 +23,7 @@ struct symbol_options {
     string_list symfs;
     const char *kallsyms;
     const char *vmlinux;
+    const char *btf; /* a file, or a folder like /sys/kernel/btf */
     bool no_demangle;
 };
 
@@ -67,7 +68,7 @@ const struct go_table *image_go_table_at(const struct image *image, uint64_t add
 
 uint16_t image_elf_machine(const struct image *image);
 
-/* The instruction bytes from the address to the end of their section, or NULL. */
+/* The instruction bytes from the address on, to the end of their function at least; or NULL. */
 const uint8_t *image_code_at(struct image *image, uint64_t address, size_t *size);
 
 /* The whole ELF file that holds the code, or NULL. */
@@ -78,6 +79,12 @@ bool image_has_changed(struct image *image);
 
 /* Whether DWARF was found, without reading it. */
 bool image_has_dwarf(const struct image *image);
+
+/* Whether it is the kernel's or a module's. */
+bool image_is_kernel(const struct image *image);
+
+/* Whether DWARF at this address is of code that the linker dropped. */
+bool image_is_dropped_code(const struct image *image, uint64_t address);
 
 /* Whether its code was captured from a JVM, with the classes that it uses. */
 bool image_has_jvm_code(const struct image *image);

@@ -9,6 +9,7 @@
 #include "collector/symbols/debug_info.h"
 #include "collector/symbols/elf_search.h"
 #include "collector/symbols/go_table.h"
+#include "collector/symbols/kernel_parts.h"
 #include "collector/symbols/symbol_table.h"
 #include "common/util/arena.h"
 
@@ -27,6 +28,9 @@ struct code_section {
     struct cursor bytes; /* borrowed from the image's files or its snapshot */
 };
 
+/* See image_code_at. */
+const uint8_t *code_section_at(const struct code_section *section, uint64_t address, size_t *size);
+
 /* What perf measures KASLR by. Each is 0 if the image lacks it. */
 struct kernel_anchors {
     uint64_t text;  /* _text */
@@ -36,12 +40,14 @@ struct kernel_anchors {
 /* Owns everything in it. Once built, only what the two locks guard changes. */
 struct image {
     struct symbol_table table;
-    struct arena names; /* of symbols whose names are in no file */
+    bool borrows_symbols; /* the table is that of an image from kallsyms */
+    struct arena names;   /* of symbols whose names are in no file */
     uint16_t elf_machine;
     struct kernel_anchors anchors;
 
     ARRAY_OF(struct code_section) code;
-    struct jvm_snapshot jvm; /* empty unless it was captured from one */
+    struct jvm_snapshot jvm;     /* empty unless it was captured from one */
+    struct kernel_parts *kernel; /* NULL unless it is the kernel's or a module's */
 
     /* Empty unless it comes from ELF files. */
     struct elf_set files;
@@ -49,6 +55,8 @@ struct image {
     uint64_t relro_start;
     uint64_t relro_end;
     struct go_table go;
+    struct cursor btf_section;
+    struct arena linked_code; /* of a module */
 
     bool demangles;
     pthread_mutex_t shown_names_lock;
@@ -70,6 +78,9 @@ static inline void image_free_at(struct image **image)
 {
     image_free(*image);
 }
+
+/* See symbol_cache_check. */
+void image_note_lack_of_memory(struct image *image);
 
 /* Remembers the symbol if it is an anchor. */
 void kernel_anchors_note(struct kernel_anchors *anchors, const char *name, uint64_t address);

@@ -4,15 +4,15 @@
 
 #include "collector/symbols/binder.h"
 #include "collector/symbols/jit_names.h"
+#include "collector/symbols/module_layout.h"
 #include "common/util/text.h"
 
 /* Written once, under the lock, before `is_bound`. */
 struct bound_object {
     atomic_bool is_bound;
     struct symbol_binding binding;
-    const struct listed_module *listed; /* for a module: its entry in kallsyms, if there is one */
-    uint64_t listed_start;              /* of the map for which that holds */
-    const char *jit_name;               /* see resolver_fleet_name */
+    uint64_t listed_start; /* of the map for which the binding's `listed` holds */
+    const char *jit_name;  /* see resolver_fleet_name */
 };
 
 struct resolver {
@@ -94,32 +94,40 @@ static bool name_jit_code(struct resolver *resolver, const struct mapped_object 
     return entry->jit_name || failure_memory(error);
 }
 
+static const struct bound_object *bound(struct resolver *resolver, const struct mapping *mapping,
+                                        struct error *error);
+
+static bool bind_module(struct resolver *resolver, const struct mapping *mapping,
+                        struct symbol_binding *binding, struct error *error)
+{
+    static const struct bound_object no_kernel;
+    const struct mapping *kernel_map = resolver->binder.kernel;
+    const struct bound_object *kernel =
+        kernel_map ? bound(resolver, kernel_map, error) : &no_kernel;
+    const struct kernel_list *list = kernel ? kernel_list(resolver, error) : NULL;
+
+    return list &&
+           binder_bind_module(&resolver->binder, &kernel->binding, list, mapping, binding, error);
+}
+
 /* NULL when memory runs out. */
 static const struct bound_object *bound(struct resolver *resolver, const struct mapping *mapping,
                                         struct error *error)
 {
     struct bound_object *object = &resolver->objects[mapping->object->index];
-    const struct listed_module *listed = NULL;
     struct symbol_binding binding;
 
     if (object->is_bound) {
         return object;
     }
-    if (!binder_bind_object(&resolver->binder, mapping->object, &binding, error)) {
+    if (!(mapping->object->kind == OBJECT_MODULE
+              ? bind_module(resolver, mapping, &binding, error)
+              : binder_bind_object(&resolver->binder, mapping->object, &binding, error))) {
         return NULL;
-    }
-    if (mapping->object->kind == OBJECT_MODULE) {
-        const struct kernel_list *list = kernel_list(resolver, error);
-
-        if (!list) {
-            return NULL;
-        }
-        listed = binder_bind_listed_module(list, mapping);
     }
     (void)pthread_mutex_lock(&resolver->lock);
     if (!object->is_bound) {
         object->binding = binding;
-        object->listed = listed;
         object->listed_start = mapping->start;
         object->is_bound = name_jit_code(resolver, mapping->object, object, error);
     }
@@ -188,7 +196,7 @@ const char *resolver_problem(struct resolver *resolver, const struct mapped_obje
 {
     const struct bound_object *entry = &resolver->objects[object->index];
 
-    return entry->is_bound && !entry->listed ? entry->binding.problem : NULL;
+    return entry->is_bound && !entry->binding.listed ? entry->binding.problem : NULL;
 }
 
 /* What the map alone tells. */
@@ -307,17 +315,17 @@ static void find_in_module(const struct bound_object *module, const struct mappi
                            uint64_t address, struct location *location)
 {
     const struct listed_module *listed =
-        module->listed_start == mapping->start ? module->listed : NULL;
+        module->listed_start == mapping->start ? module->binding.listed : NULL;
 
-    if (module->binding.image) {
-        struct probe probe = {location, address, mapping_relative_address(mapping, address)};
+    uint64_t offset = mapping_relative_address(mapping, address);
 
-        look_up(&probe, module->binding.image);
+    if (module->binding.image && offset < MODULE_MADE_UP_START) {
+        look_up(&(struct probe){location, address, offset}, module->binding.image);
     }
     if (listed && !location->symbol) {
         struct probe probe = {location, address, listed_module_address(listed, address)};
 
-        look_up(&probe, listed->image);
+        look_up(&probe, module->binding.listed_image);
     }
 }
 
@@ -381,9 +389,9 @@ static bool find_module_data(struct resolver *resolver, uint64_t time_ns, uint64
             break;
         }
         const struct bound_object *module = bound(resolver, code, error);
-        if (module && module->listed == listed) {
+        if (module && module->binding.listed == listed) {
             *location = (struct location){.object = code->object, .same_until = UINT64_MAX};
-            look_up(&probe, listed->image);
+            look_up(&probe, module->binding.listed_image);
         }
         return module != NULL;
     }

@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "collector/jvm/image.h"
+#include "collector/symbols/btf_file.h"
 #include "collector/symbols/debuginfod.h"
 #include "collector/symbols/elf_image.h"
 #include "collector/symbols/mapped_file.h"
@@ -40,6 +41,29 @@ static bool check_readable(const char *option, const char *path, struct error *e
     return !path || !S_ISDIR(status.st_mode) || failure(error, "%s %s: is a folder", option, path);
 }
 
+static bool check_btf(const char *named, struct error *error)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    struct btf *btf;
+
+    if (!named) {
+        return true;
+    }
+    bool is_folder = stat(named, &status) == 0 && S_ISDIR(status.st_mode);
+    (void)snprintf(path, sizeof(path), "%s%s", named, is_folder ? "/vmlinux" : "");
+    if (!check_readable("--btf", path, error) || !btf_file_read(path, NULL, &btf, error)) {
+        return false;
+    }
+    bool is_btf = btf != NULL;
+    btf__free(btf);
+    return is_btf ||
+           failure(error,
+                   "--btf %s: not BTF that libbpf can read; name a copy of /sys/kernel/btf, "
+                   "or give a kernel image to --vmlinux",
+                   path);
+}
+
 static bool check_options(const struct symbol_options *options, struct error *error)
 {
     struct stat status;
@@ -61,7 +85,7 @@ static bool check_options(const struct symbol_options *options, struct error *er
         }
     }
     return check_readable("--kallsyms", options->kallsyms, error) &&
-           check_readable("--vmlinux", options->vmlinux, error);
+           check_readable("--vmlinux", options->vmlinux, error) && check_btf(options->btf, error);
 }
 
 static bool add_cache(struct symbol_cache *cache, const char *folder, const char *below)
@@ -92,6 +116,7 @@ static bool list_caches(struct symbol_cache *cache, const struct symbol_options 
 bool symbol_cache_new(const struct symbol_options *options, struct symbol_cache **cache,
                       struct error *error)
 {
+    btf_file_silence_library();
     if (!check_options(options, error)) {
         return false;
     }
@@ -211,6 +236,10 @@ static bool load_binary(struct symbol_cache *cache, const struct wanted_binary *
         return false;
     }
     symbols->image->lacked_memory = &cache->lacked_memory;
+    if (wanted->kernel && !(symbols->image->kernel = kernel_parts_new(cache, wanted->kernel))) {
+        image_free(TAKE(symbols->image));
+        return failure_memory(error);
+    }
     if (symbols->image->table.count == 0) {
         symbols->problem = fetch_problem ? fetch_problem : "stripped, and no debug file was found";
     }
@@ -234,6 +263,9 @@ static bool find_binary(struct symbol_cache *cache, const struct wanted_binary *
     /* Copies of a binary beside many recordings are one. */
     for (size_t i = 0; i < wanted->beside.count; i++) {
         buffer_printf(&key, "%" PRIu64 " ", wanted->beside.items[i].bytes);
+    }
+    if (wanted->kernel) {
+        kernel_sources_append_key(wanted->kernel, &key);
     }
     buffer_printf(&key, "%s %s %s", object->kind == OBJECT_KERNEL ? wanted->os_release : "",
                   wanted->kept_binary ? wanted->kept_binary : "", object->path);
@@ -333,6 +365,43 @@ bool symbol_cache_read(struct symbol_cache *cache, enum symbol_source source, co
                                         &entry->symbols, error);
     }
     return unlock_entry(entry, found);
+}
+
+static bool complete_listed(struct symbol_cache *cache, const struct image *listed,
+                            const struct kernel_sources *sources, struct image **image,
+                            struct error *error)
+{
+    CLEANUP(image_free_at) struct image *built = image_new(listed->elf_machine);
+
+    if (!built || !(built->kernel = kernel_parts_new(cache, sources))) {
+        return failure_memory(error);
+    }
+    built->table = listed->table;
+    built->borrows_symbols = true;
+    built->anchors = listed->anchors;
+    built->lacked_memory = &cache->lacked_memory;
+    *image = TAKE(built);
+    return true;
+}
+
+bool symbol_cache_complete_listed(struct symbol_cache *cache, const struct image *listed,
+                                  const struct kernel_sources *sources, struct image **image,
+                                  struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer key = {0};
+    struct cached_symbols found;
+
+    buffer_printf(&key, "listed %p ", (const void *)listed);
+    kernel_sources_append_key(sources, &key);
+    struct cache_entry *entry = lock_entry(cache, &key);
+    if (!entry) {
+        return failure_memory(error);
+    }
+    entry->loaded =
+        entry->loaded || complete_listed(cache, listed, sources, &entry->symbols.image, error);
+    bool loaded = unlock_entry(entry, &found);
+    *image = found.image;
+    return loaded;
 }
 
 bool symbol_cache_read_jvm(struct symbol_cache *cache, struct cursor snapshot,

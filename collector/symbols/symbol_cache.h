@@ -30,6 +30,11 @@ MUST_CHECK bool symbol_cache_read(struct symbol_cache *cache, enum symbol_source
                                   const char *name, uint16_t elf_machine,
                                   struct cached_symbols *found, struct error *error);
 
+/* An image with the symbols of `listed`, from a kallsyms, that finds its own code and types. */
+MUST_CHECK bool symbol_cache_complete_listed(struct symbol_cache *cache, const struct image *listed,
+                                             const struct kernel_sources *sources,
+                                             struct image **image, struct error *error);
+
 /* `snapshot` is compressed. `listed` is the process's JIT map from this cache, or NULL. */
 MUST_CHECK bool symbol_cache_read_jvm(struct symbol_cache *cache, struct cursor snapshot,
                                       const struct image *listed, uint16_t elf_machine,

@@ -34,15 +34,12 @@ static struct build_id read_notes(const char *path)
 
 struct build_id this_host_kernel_id(void)
 {
-    return read_notes("/sys/kernel/notes");
+    return read_notes(host_path_in_sysfs("kernel/notes").text);
 }
 
 struct build_id this_host_module_id(const char *module)
 {
-    char path[PATH_MAX];
-
-    (void)snprintf(path, sizeof(path), "/sys/module/%.255s/notes/.note.gnu.build-id", module);
-    return read_notes(path);
+    return read_notes(host_path_in_sysfs("module/%.255s/notes/.note.gnu.build-id", module).text);
 }
 
 void this_host_copy_vdso(struct buffer *contents)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collector/types/layout.h"
+#include "collector/types/provider.h"
 #include "collector/types/type_name.h"
 #include "common/util/text.h"
 
@@ -13,13 +14,6 @@ enum {
     /* Unions of unions multiply the ways into one offset. Past this a type is shown whole. */
     WEIGHT_LIMIT = 4096,
 };
-
-struct type_entry {
-    const void *die_address;
-    const struct data_type *type; /* NULL too while it is being read, which ends a cycle */
-};
-
-typedef ARRAY_OF(struct type_member) member_list;
 
 static const struct data_type *read_type(struct dwarf_index *info, Dwarf_Die *die, size_t depth);
 
@@ -197,7 +191,7 @@ static int compare_members(const void *left, const void *right)
 
 /* An array of no length is flexible only at the end; elsewhere it is a marker that holds nothing.
  */
-static void summarize_members(struct data_type *type, member_list *members)
+static void summarize_members(struct data_type *type, type_member_list *members)
 {
     uint64_t overlapping_until = 0;
     uint64_t overlapping_weight = 0;
@@ -222,7 +216,7 @@ static void summarize_members(struct data_type *type, member_list *members)
 }
 
 /* The value in a Mutex<T> goes by the name of the mutex, as it does in the program. */
-static void see_through_library(struct data_type *type, member_list *members)
+static void see_through_library(struct data_type *type, type_member_list *members)
 {
     bool holds_value = type->role == LIBRARY_CELL || type->role == LIBRARY_COUNTED;
 
@@ -241,7 +235,7 @@ static void see_through_library(struct data_type *type, member_list *members)
 
 /* Rust's Vec declares its pointer as one to bytes. Only its type argument says what they are. */
 static void restore_element_type(struct dwarf_index *info, struct data_type *type,
-                                 member_list *members)
+                                 type_member_list *members)
 {
     struct data_type pointer = {.kind = TYPE_POINTER, .name = type->name, .bytes = POINTER_BYTES};
     bool has_argument = false;
@@ -268,10 +262,54 @@ static void restore_element_type(struct dwarf_index *info, struct data_type *typ
     }
 }
 
+/* The kernel brackets a group of fields with arrays of no length, and one may end the struct. */
+static void drop_group_markers(type_member_list *members)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < members->count; i++) {
+        const struct type_member *member = &members->items[i];
+
+        if (member->type->bytes || !member->name ||
+            !text_starts_with(member->name, "__cacheline_group_")) {
+            members->items[kept++] = *member;
+        }
+    }
+    members->count = kept;
+}
+
+const struct data_type *data_type_keep_record(struct dwarf_index *info, struct data_type *type,
+                                              type_member_list *members)
+{
+    drop_group_markers(members);
+    summarize_members(type, members);
+    type->kind = TYPE_RECORD;
+    type->alignment = layout_record_alignment(type, members->items, members->count);
+    type->unnamed = type->name && strchr(type->name, '{');
+    type->opaque = type->name && type_name_is_opaque(type->name);
+    type->has_own_record |= !type->role && !type->opaque && members->count;
+    see_through_library(type, members);
+    /* A Rust enum keeps its members in variants, which are not read. */
+    if (type->weight > WEIGHT_LIMIT || (!members->count && type->bytes > 1)) {
+        type->opaque = true;
+        type->weight = 0;
+    } else if (members->count) {
+        struct type_member *kept =
+            dwarf_index_need(info, arena_alloc(&info->arena, members->count, sizeof(*kept)));
+
+        if (!kept) {
+            return NULL;
+        }
+        type->members = memcpy(kept, members->items, members->count * sizeof(*kept));
+        type->member_count = members->count;
+    }
+    return data_type_keep(info, type);
+}
+
 static const struct data_type *read_record(struct dwarf_index *info, struct data_type *type,
                                            size_t depth)
 {
-    AUTO_ARRAY member_list members = {0};
+    AUTO_ARRAY type_member_list members = {0};
     struct type_member member;
     Dwarf_Die child;
 
@@ -285,33 +323,12 @@ static const struct data_type *read_record(struct dwarf_index *info, struct data
         restore_element_type(info, type, &members);
     }
     ARRAY_SORT(&members, compare_members);
-    summarize_members(type, &members);
-    type->kind = TYPE_RECORD;
     type->is_union = dwarf_tag(&type->die) == DW_TAG_union_type;
-    type->alignment = layout_record_alignment(type, members.items, members.count);
-    type->unnamed = type->name && strchr(type->name, '{');
-    type->opaque = type->name && type_name_is_opaque(type->name);
-    type->has_own_record |= !type->role && !type->opaque && members.count;
-    see_through_library(type, &members);
-    /* A Rust enum keeps its members in variants, which are not read. */
-    if (type->weight > WEIGHT_LIMIT || (!members.count && type->bytes > 1)) {
-        type->opaque = true;
-        type->weight = 0;
-    } else if (members.count) {
-        struct type_member *kept =
-            dwarf_index_need(info, arena_alloc(&info->arena, members.count, sizeof(*kept)));
-
-        if (!kept) {
-            return NULL;
-        }
-        type->members = memcpy(kept, members.items, members.count * sizeof(*kept));
-        type->member_count = members.count;
-    }
-    return data_type_keep(info, type);
+    return data_type_keep_record(info, type, &members);
 }
 
-static const struct data_type *array_of(struct dwarf_index *info, const struct data_type *element,
-                                        uint64_t length)
+const struct data_type *data_type_array_of(struct dwarf_index *info,
+                                           const struct data_type *element, uint64_t length)
 {
     struct data_type array = {
         .kind = TYPE_ARRAY,
@@ -353,7 +370,7 @@ static const struct data_type *read_array(struct dwarf_index *info, Dwarf_Die *d
         lengths[count++] = type_name_subrange_length(&child);
     }
     while (type && count) {
-        type = array_of(info, type, lengths[--count]);
+        type = data_type_array_of(info, type, lengths[--count]);
     }
     return type;
 }
@@ -389,6 +406,9 @@ static const struct data_type *convert(struct dwarf_index *info, Dwarf_Die *die,
     }
     type.name = read_name(info, die);
     type.language = layout_language_of_entry(&type.die);
+    if (type.language == LANGUAGE_C && image_is_kernel(info->image)) {
+        type.language = LANGUAGE_KERNEL;
+    }
     type.alignment = max_u64(layout_declared_alignment(die), layout_declared_alignment(&type.die));
     bool has_size = dwarf_aggregate_size(&type.die, &type.bytes) == 0;
     if (die_is_class(&type.die)) {
@@ -433,9 +453,11 @@ const struct data_type *data_type_of_entry(struct dwarf_index *info, Dwarf_Die *
 
 const struct data_type *data_type_pointed_to(const struct data_type *pointer)
 {
+    const struct type_provider *provider = pointer->owner->provider;
     Dwarf_Die die = pointer->die;
 
-    return data_type_of_entry(pointer->owner, &die);
+    return provider->pointed_to ? provider->pointed_to(pointer)
+                                : data_type_of_entry(pointer->owner, &die);
 }
 
 const struct data_type *data_type_completed(const struct data_type *type)
@@ -446,7 +468,7 @@ const struct data_type *data_type_completed(const struct data_type *type)
     Dwarf_Die declaration = type->die;
     Dwarf_Die definition;
 
-    return units_definition_of(type->owner, &declaration, &definition)
+    return declaration.addr && units_definition_of(type->owner, &declaration, &definition)
                ? read_type(type->owner, &definition, 0)
                : NULL;
 }

@@ -1,5 +1,5 @@
 /*
- * Private to this folder: types, as read from DWARF.
+ * Private to this folder: types, whichever provider read them.
  *
  * A type is read with all that it holds by value, and never changes, so its layout can be walked
  * without a lock. What a pointer points to is read only when asked for.
@@ -29,6 +29,8 @@ struct type_member {
     Dwarf_Die die;
 };
 
+typedef ARRAY_OF(struct type_member) type_member_list;
+
 /* Larger than any object, and small enough to add to an offset. */
 #define UNBOUNDED (UINT64_C(1) << 60)
 
@@ -53,7 +55,14 @@ struct data_type {
     const struct type_member *members; /* by offset */
     size_t member_count;
     Dwarf_Die die;
+    uint32_t target_id; /* of a pointer from BTF: what it points to */
     struct dwarf_index *owner;
+};
+
+/* A row of the index's `types`. */
+struct type_entry {
+    uint64_t key;                 /* the address of its DWARF entry, or its id in BTF */
+    const struct data_type *type; /* NULL too while it is being read, which ends a cycle */
 };
 
 static inline uint64_t data_type_extent(const struct data_type *type)
@@ -80,6 +89,14 @@ const char *data_type_bare_name(const struct data_type *type);
 
 /* Copies a type into the arena. NULL if it is beyond the limits, or has no name. */
 const struct data_type *data_type_keep(struct dwarf_index *info, const struct data_type *type);
+
+/* The same for a record that has its name, size and role. `members` are by offset. */
+const struct data_type *data_type_keep_record(struct dwarf_index *info, struct data_type *type,
+                                              type_member_list *members);
+
+/* A `length` of 0 makes it flexible. NULL too if the element has no size. */
+const struct data_type *data_type_array_of(struct dwarf_index *info,
+                                           const struct data_type *element, uint64_t length);
 
 /* Units describe one type again and again. */
 bool data_type_equals(const struct data_type *a, const struct data_type *b);

@@ -1,3 +1,4 @@
+#include "collector/types/provider.h"
 #include "collector/types/tracer.h"
 
 enum {
@@ -207,6 +208,20 @@ static bool is_static(const struct tracer *tracer, const struct traced_value *va
             value->offset >= LOWEST_FIXED_ADDRESS);
 }
 
+static struct typed_place place_of_constant(const struct tracer *tracer,
+                                            const struct traced_value *address)
+{
+    struct dwarf_index *info = tracer->info;
+
+    if (tracer->uses_prototypes && tracer->instruction->memory.addressing == ADDRESSING_PER_CPU) {
+        return info->provider->place_of_per_cpu(info, address->offset, address->base == BASE_IMAGE);
+    }
+    /* A trace of arguments asks for no types, and its image may have no provider. */
+    return !tracer->follows_arguments && is_static(tracer, address)
+               ? info->provider->place_of_data(info, address->offset)
+               : (struct typed_place){0};
+}
+
 static void claim_traced(const struct tracer *tracer, const struct traced_value *address,
                          struct contest *contest)
 {
@@ -214,8 +229,8 @@ static void claim_traced(const struct tracer *tracer, const struct traced_value 
         claim_frame(tracer, address, contest);
     } else if (address->base == BASE_OBJECT) {
         enter_claim(contest, place_in_object(address), NULL);
-    } else if (is_static(tracer, address)) {
-        struct typed_place place = place_of_static(tracer->info, address->offset, NULL);
+    } else if (address->base != BASE_ARGUMENT) {
+        struct typed_place place = place_of_constant(tracer, address);
 
         enter_claim(contest, apply_variation(place, traced_value_variation(address)), NULL);
     }

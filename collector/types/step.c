@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "collector/types/holders.h"
+#include "collector/types/provider.h"
 #include "collector/types/tracer.h"
 
 enum {
@@ -206,7 +207,7 @@ static struct traced_value load_word(struct tracer *tracer, struct traced_value 
     /* A variable in the frame is named by where its value came from. */
     if (place.naming != NAMING_STACK) {
         Dwarf_Die variable;
-        bool is_static = place.naming == NAMING_VARIABLE &&
+        bool is_static = place.naming == NAMING_VARIABLE && !tracer->uses_prototypes &&
                          place_of_static(tracer->info, offset, &variable).type == place.type;
 
         type = holders_of_target(&place, is_static ? &variable : NULL, type);
@@ -301,13 +302,41 @@ static void forget_registers(struct tracer *tracer, register_set registers)
     }
 }
 
+/* What is passed as a pointer to a struct is one, and so are its copies in other registers. */
+static void learn_from_callee(struct tracer *tracer, const struct prototype *callee)
+{
+    for (size_t number = 0; number < REGISTER_COUNT; number++) {
+        const struct data_type *type = callee->arguments[number];
+        struct traced_value passed = tracer->state.registers[number];
+
+        if (data_type_is_own(type) && traced_value_is_unknown(&passed)) {
+            note_recognition(tracer, passed, traced_value_object(type, 0));
+        }
+    }
+}
+
+/* What the pointer that the call returns points to, or NULL. */
+static const struct data_type *consult_callee(struct tracer *tracer)
+{
+    struct dwarf_index *info = tracer->info;
+    const struct instruction *call = tracer->instruction;
+    struct prototype callee;
+
+    if (!tracer->uses_prototypes) {
+        return tracer->follows_arguments ? NULL
+                                         : bindings_call_result(info, &tracer->bindings, call);
+    }
+    if (!call->target || !info->provider->prototype_at(info, call->target, &callee)) {
+        return NULL;
+    }
+    learn_from_callee(tracer, &callee);
+    return callee.result;
+}
+
 static register_set make_call(struct tracer *tracer)
 {
     const struct architecture *architecture = tracer->function->architecture;
-    const struct data_type *result =
-        tracer->follows_arguments
-            ? NULL
-            : bindings_call_result(tracer->info, &tracer->bindings, tracer->instruction);
+    const struct data_type *result = consult_callee(tracer);
     register_set lost = tracer->bindings.lost_in_calls;
 
     lend_frame(tracer);

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "collector/types/provider.h"
 #include "collector/types/tracer.h"
 
 enum {
@@ -191,6 +192,20 @@ static void flow_into(struct function_trace *trace, size_t index)
     }
 }
 
+static void enter_with_prototype(struct tracer *tracer)
+{
+    struct prototype prototype;
+
+    if (!tracer->info->provider->prototype_at(tracer->info, tracer->function->entry, &prototype)) {
+        return;
+    }
+    for (size_t number = 0; number < REGISTER_COUNT; number++) {
+        if (prototype.arguments[number]) {
+            tracer->state.registers[number] = traced_value_object(prototype.arguments[number], 0);
+        }
+    }
+}
+
 /* False if it does not settle. */
 static bool find_block_entries(struct function_trace *trace)
 {
@@ -207,6 +222,9 @@ static bool find_block_entries(struct function_trace *trace)
             tracer->state.registers[number] =
                 (struct traced_value){.base = BASE_ARGUMENT, .frame = number};
         }
+    }
+    if (tracer->uses_prototypes) {
+        enter_with_prototype(tracer);
     }
     flow_into(trace, block_at_or_before(function, function->entry));
     for (size_t round = 0; progressed && round < ROUND_LIMIT; round++) {
@@ -265,18 +283,24 @@ static struct pointer_trace keep_trace(const struct tracer *tracer,
     return (struct pointer_trace){places, handed, count};
 }
 
-struct pointer_trace tracer_run(struct dwarf_index *info, Dwarf_Die *die,
+struct pointer_trace tracer_run(struct dwarf_index *info, enum trace_source source, Dwarf_Die *die,
                                 const struct function *function)
 {
     struct function_trace trace = {
-        .tracer = {.info = info, .function = function, .follows_arguments = !die},
+        .tracer = {.info = info,
+                   .function = function,
+                   .follows_arguments = source == TRACE_ARGUMENTS,
+                   .uses_prototypes = source == TRACE_PROTOTYPES},
         .blocks = array_new(function->blocks.count, sizeof(*trace.blocks)),
     };
     struct typed_place *places =
         arena_alloc(&info->arena, function->instructions.count, sizeof(*places));
 
-    if (die) {
+    if (source == TRACE_VARIABLES) {
         bindings_read(info, die, function, &trace.tracer.bindings);
+    } else if (source == TRACE_PROTOTYPES) {
+        /* Any other register that is used after a call must have survived it. */
+        trace.tracer.bindings.lost_in_calls = function->architecture->results;
     } else {
         trace.tracer.bindings.lost_in_calls = function->architecture->lost_in_calls;
     }

@@ -2,8 +2,9 @@
  * Private to this folder: follows pointers through one function.
  *
  * The function is run on what is known of its registers (traced_value.h), block by block, until
- * that no longer changes. DWARF's variables give pointers their types; moves, arithmetic, loads,
- * spills and calls carry the types on; where paths meet, only what they agree on is kept.
+ * that no longer changes. DWARF's variables or BTF's prototypes give pointers their types; moves,
+ * arithmetic, loads, spills and calls carry the types on; where paths meet, only what they agree on
+ * is kept.
  *
  *   places.c   what an address points into, and which of several claims to believe
  *   step.c     one instruction
@@ -48,6 +49,13 @@ struct handed_pointer {
     struct traced_value value;
 };
 
+/* What gives pointers their types, or stands in for that. */
+enum trace_source {
+    TRACE_VARIABLES,  /* of the function, from DWARF */
+    TRACE_PROTOTYPES, /* of the function and those that it calls, from the provider */
+    TRACE_ARGUMENTS,  /* no types: pointers are told by the argument that they come from */
+};
+
 struct tracer {
     struct dwarf_index *info;
     const struct function *function;
@@ -57,6 +65,7 @@ struct tracer {
     size_t recognition_count;
     ARRAY_OF(struct handed_pointer) handed;
     bool follows_arguments;
+    bool uses_prototypes;
     /* Where it is now. */
     struct machine_state state;
     struct traced_value lanes[VECTOR_COUNT][2]; /* followed only within a block */
@@ -102,11 +111,8 @@ struct pointer_trace {
     size_t handed_count;
 };
 
-/*
- * With no `die`, follows the function's arguments in place of its variables. `places` is NULL on
- * failure.
- */
-struct pointer_trace tracer_run(struct dwarf_index *info, Dwarf_Die *die,
+/* `die` is the function's, for TRACE_VARIABLES. `places` is NULL on failure. */
+struct pointer_trace tracer_run(struct dwarf_index *info, enum trace_source source, Dwarf_Die *die,
                                 const struct function *function);
 
 #endif

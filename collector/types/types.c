@@ -3,20 +3,16 @@
 #include <pthread.h>
 
 #include "collector/jvm/provider.h"
+#include "collector/symbols/kernel_parts.h"
+#include "collector/types/btf_provider.h"
 #include "collector/types/holders.h"
 #include "collector/types/inlines.h"
 #include "collector/types/provider.h"
-#include "collector/types/tracer.h"
+#include "collector/types/traces.h"
 
 struct image_index {
     struct image *image;
     struct dwarf_index *info; /* owned */
-};
-
-struct trace_entry {
-    const void *subject; /* its entry in the DWARF; for a trace of its arguments, `function` */
-    const struct function *function; /* NULL if it could not be decoded */
-    struct pointer_trace trace;
 };
 
 struct type_cache {
@@ -72,7 +68,7 @@ struct code_cache *type_cache_code(struct type_cache *cache)
     return cache->code;
 }
 
-static const struct type_provider *provider_of(const struct image *image);
+static const struct type_provider *provider_of(struct image *image);
 
 static struct dwarf_index *new_dwarf_index(struct type_cache *cache, struct image *image)
 {
@@ -82,7 +78,7 @@ static struct dwarf_index *new_dwarf_index(struct type_cache *cache, struct imag
         info->image = image;
         info->code = cache->code;
         info->provider = provider_of(image);
-        info->traces = ROW_SET_OF(struct trace_entry, function);
+        info->traces = ROW_SET_OF(struct trace_entry, trace);
         units_init(info);
         data_type_init_index(info);
         holders_init(info);
@@ -148,6 +144,7 @@ static struct typed_place place_of_data(struct dwarf_index *info, uint64_t data_
 bool types_place_of_data(struct type_cache *cache, struct image *image, uint64_t data_address,
                          struct typed_place *place, struct error *error)
 {
+    kernel_parts_find_described(&image, &data_address);
     struct dwarf_index *info = lock_dwarf_index(cache, image);
 
     *place = (struct typed_place){0};
@@ -160,6 +157,7 @@ bool types_place_of_data(struct type_cache *cache, struct image *image, uint64_t
 bool types_declaration_of_data(struct type_cache *cache, struct image *image, uint64_t data_address,
                                const char **file, uint32_t *line, struct error *error)
 {
+    kernel_parts_find_described(&image, &data_address);
     struct dwarf_index *info = lock_dwarf_index(cache, image);
     Dwarf_Die variable;
 
@@ -189,31 +187,20 @@ static const struct function *decode_function(struct dwarf_index *info, Dwarf_Di
     return function;
 }
 
-/* Borrowed until the next trace. NULL if there is none. */
+/* NULL if there is none. */
 static const struct trace_entry *trace_variables(struct dwarf_index *info, uint64_t code_address)
 {
-    size_t traced_before = info->traces.count;
     Dwarf_Die die;
+    const struct function *function = info->dwarf && units_function_at(info, code_address, &die)
+                                          ? decode_function(info, &die)
+                                          : NULL;
 
-    if (!info->dwarf || !units_function_at(info, code_address, &die)) {
-        return NULL;
-    }
-    struct trace_entry *entry = dwarf_index_need(info, row_set_upsert(&info->traces, &die.addr));
-    if (entry && info->traces.count > traced_before) {
-        entry->function = decode_function(info, &die);
-        entry->trace = entry->function ? tracer_run(info, &die, entry->function) : entry->trace;
-    }
-    return entry && entry->trace.places ? entry : NULL;
+    return function ? traces_of(info, TRACE_VARIABLES, &die, function) : NULL;
 }
 
 static struct typed_place place_of_instruction(struct dwarf_index *info, uint64_t code_address)
 {
-    const struct trace_entry *entry = trace_variables(info, code_address);
-    const struct instruction *instruction =
-        entry ? function_instruction_at(entry->function, code_address) : NULL;
-
-    return instruction ? entry->trace.places[instruction - entry->function->instructions.items]
-                       : (struct typed_place){0};
+    return traces_place_of_instruction(trace_variables(info, code_address), code_address);
 }
 
 bool types_place_of_instruction(struct type_cache *cache, struct image *image,
@@ -227,34 +214,6 @@ bool types_place_of_instruction(struct type_cache *cache, struct image *image,
         *place = info->provider->place_of_instruction(info, code_address);
     }
     return unlock_dwarf_index(info, error);
-}
-
-static const struct traced_value *find_handed(const struct trace_entry *entry,
-                                              uint64_t code_address, uint8_t operand)
-{
-    if (!entry) {
-        return NULL;
-    }
-    const struct handed_pointer *handed = entry->trace.handed;
-    size_t end = ARRAY_COUNT_UP_TO(handed, entry->trace.handed_count, code_address, code_address);
-    for (; end > 0 && handed[end - 1].code_address == code_address; end--) {
-        if (handed[end - 1].operand == operand) {
-            return &handed[end - 1].value;
-        }
-    }
-    return NULL;
-}
-
-static const struct trace_entry *trace_arguments(struct dwarf_index *info,
-                                                 const struct function *function)
-{
-    struct trace_entry *entry = dwarf_index_need(info, row_set_upsert(&info->traces, &function));
-
-    if (entry && !entry->function) {
-        entry->function = function;
-        entry->trace = tracer_run(info, NULL, function);
-    }
-    return entry && entry->trace.places ? entry : NULL;
 }
 
 bool types_argument_use(struct type_cache *cache, struct image *image, uint64_t code_address,
@@ -271,7 +230,9 @@ bool types_argument_use(struct type_cache *cache, struct image *image, uint64_t 
     }
     struct dwarf_index *info = lock_dwarf_index(cache, image);
     const struct traced_value *value =
-        info ? find_handed(trace_arguments(info, function), code_address, operand) : NULL;
+        info
+            ? traces_handed(traces_of(info, TRACE_ARGUMENTS, NULL, function), code_address, operand)
+            : NULL;
     if (value) {
         *use = (struct argument_use){
             .is_known = true,
@@ -286,19 +247,7 @@ bool types_argument_use(struct type_cache *cache, struct image *image, uint64_t 
 static struct typed_place place_of_argument(struct dwarf_index *info, uint64_t call_address,
                                             const struct argument_use *use)
 {
-    const struct traced_value *passed =
-        find_handed(trace_variables(info, call_address), call_address, use->argument);
-
-    if (!passed) {
-        return (struct typed_place){0};
-    }
-    struct unknowns unknowns = {passed->unknown};
-    struct traced_value added =
-        traced_value_scale(traced_value_unknown(&unknowns), use->stride, &unknowns);
-
-    added.offset = use->offset;
-    struct traced_value address = traced_value_add(*passed, added, &unknowns);
-    return address.base == BASE_OBJECT ? place_in_object(&address) : (struct typed_place){0};
+    return traces_place_of_argument(trace_variables(info, call_address), call_address, use);
 }
 
 bool types_place_of_argument(struct type_cache *cache, struct image *image, uint64_t call_address,
@@ -325,16 +274,22 @@ bool types_place_for_caller(struct type_cache *cache, struct image *image, uint6
     return unlock_dwarf_index(info, error);
 }
 
+static bool has_dwarf(struct image *image)
+{
+    return image_has_dwarf(image);
+}
+
 /* The first that serves an image is its provider. */
-static const struct type_provider *provider_of(const struct image *image)
+static const struct type_provider *provider_of(struct image *image)
 {
     static const struct type_provider dwarf = {
-        .serves = image_has_dwarf,
+        .serves = has_dwarf,
         .place_of_instruction = place_of_instruction,
         .place_of_data = place_of_data,
         .place_of_argument = place_of_argument,
     };
-    static const struct type_provider *const providers[] = {&dwarf, &jvm_type_provider};
+    static const struct type_provider *const providers[] = {&dwarf, &jvm_type_provider,
+                                                            &btf_provider};
 
     for (size_t i = 0; i < LENGTH_OF(providers); i++) {
         if (providers[i]->serves(image)) {

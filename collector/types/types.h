@@ -1,5 +1,5 @@
 /*
- * Names the memory that an access touches, from DWARF and from the instruction.
+ * Names the memory that an access touches, from DWARF or BTF and from the instruction.
  *
  * An answer is certain or absent: no name is better than a wrong one. Addresses are the image's.
  * Safe from many threads; answers are remembered, and are borrowed from the cache. Functions fail

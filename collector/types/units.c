@@ -79,8 +79,8 @@ static void note_function(struct walk *walk, Dwarf_Die *die)
     ptrdiff_t next = 0;
 
     while ((next = dwarf_ranges(die, next, &base, &found.range.start, &found.range.end)) > 0) {
-        /* The linker leaves a function that it dropped at address 0 or 1. */
-        if (found.range.start > 1 && found.range.start < found.range.end) {
+        if (!image_is_dropped_code(walk->info->image, found.range.start) &&
+            found.range.start < found.range.end) {
             walk->info->failed |= !ARRAY_PUSH(&walk->unit->functions, found);
         }
     }

@@ -111,6 +111,7 @@ static const struct language languages[LANGUAGE_COUNT] = {
     [LANGUAGE_KERNEL] =
         {
             .name = "kernel",
+            .library = library_of_kernel,
             .names_struct = true,
             .spacing = LANGUAGE_ALIGNS,
             .phrases =

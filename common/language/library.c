@@ -121,6 +121,33 @@ const struct library_rule library_of_java[] = {
     {0},
 };
 
+/* spinlock_t, atomic_t and their like are one field in any program: see type_name_is_opaque. */
+const struct library_rule library_of_kernel[] = {
+    {LIBRARY_FUNCTION,
+     LIBRARY_LOCK,
+     {"_raw_spin_*", "_raw_read_*", "_raw_write_*", "do_raw_*lock", "*queued_*_lock_slowpath",
+      "*queued_spin_unlock*", "rt_spin_*lock*", "mutex_*lock*", "__mutex_*", "mutex_spin_on_owner",
+      "osq_*lock", "down_read*", "down_write*", "up_read", "up_write", "rwsem_*", "lockref_*"}},
+    {LIBRARY_FUNCTION,
+     LIBRARY_HELPER,
+     {"memcpy", "memmove", "memset", "memcmp", "__memcpy", "__memmove", "__memset", "memcpy_orig",
+      "memset_orig", "_atomic_dec_and_*lock*", "refcount_dec_*", "percpu_counter_add_batch",
+      "llist_add_batch", "__list_*_valid*"}},
+    {LIBRARY_TYPE, LIBRARY_ONE_FIELD, {"spinlock",     "raw_spinlock", "qspinlock",
+                                       "qrwlock",      "mutex",        "rt_mutex",
+                                       "rw_semaphore", "semaphore",    "optimistic_spin_queue",
+                                       "lockref",      "kref",         "refcount_struct",
+                                       "rcuref_t",     "file_ref_t",   "seqcount",
+                                       "seqcount_*",   "seqlock",      "seqlock_t",
+                                       "local_t",      "local64_t"}},
+    {LIBRARY_TYPE,
+     LIBRARY_OTHER,
+     {"list_head", "hlist_head", "hlist_node", "hlist_bl_*", "hlist_nulls_*", "llist_head",
+      "llist_node", "rb_node", "rb_root", "rb_root_cached", "callback_head", "wait_queue_head",
+      "percpu_counter"}},
+    {0},
+};
+
 static enum library_role find_role(const struct library_rule *rules, enum library_part part,
                                    const char *name)
 {
@@ -156,7 +183,7 @@ enum library_role library_role_of(enum library_part part, const char *name)
         return find_role(library_of_rust, LIBRARY_RUST_PATH, rust_path);
     }
     for (enum language_id id = LANGUAGE_C; id < LANGUAGE_COUNT && !role; id++) {
-        role = find_role(language_of(id)->library, part, name);
+        role = id == LANGUAGE_KERNEL ? role : find_role(language_of(id)->library, part, name);
     }
     return role;
 }
@@ -166,5 +193,5 @@ enum library_role library_role_in(enum language_id language, enum library_part p
 {
     enum library_role role = find_role(language_of(language)->library, part, name);
 
-    return role ? role : find_role(library_of_c, part, name);
+    return role || language == LANGUAGE_KERNEL ? role : find_role(library_of_c, part, name);
 }

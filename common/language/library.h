@@ -48,12 +48,15 @@ struct library_rule {
 
 /* For the table of languages. */
 extern const struct library_rule library_of_c[], library_of_cxx[], library_of_go[],
-    library_of_rust[], library_of_java[];
+    library_of_rust[], library_of_java[], library_of_kernel[];
 
-/* In any language. `name` may be NULL, which is not the library's. */
+/* In any language but the kernel's. `name` may be NULL, which is not the library's. */
 enum library_role library_role_of(enum library_part part, const char *name);
 
-/* In one language, or in C, which they all call. Rust's `core` is a program's own name in C++. */
+/*
+ * In one language, or in C, which all but the kernel call. Rust's `core` is a program's own name in
+ * C++.
+ */
 enum library_role library_role_in(enum language_id language, enum library_part part,
                                   const char *name);
 

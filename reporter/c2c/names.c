@@ -143,9 +143,12 @@ struct value c2c_caller_chain(struct document *document, const struct profile *p
 
     for (; frame != 0 && count < MOST_CALLERS; count++) {
         const struct frame_row *row = profile_row(profile, TABLE_FRAMES, frame);
+        const struct function_row *caller = profile_row(profile, TABLE_FUNCTIONS, row->function);
 
-        names[count] = name_or_address(document, profile,
-                                       profile_row(profile, TABLE_FUNCTIONS, row->function));
+        names[count] = !caller->name && caller->object && function_row_mode_tag(caller) == 'k'
+                           ? document_printf(document, "%s+%#" PRIx64,
+                                             profile_text(profile, caller->object), caller->address)
+                           : name_or_address(document, profile, caller);
         buffer_printf(&chain, "%s<- %s", count > 0 ? " " : "", names[count]);
         frame = row->caller;
     }
