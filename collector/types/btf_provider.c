@@ -301,9 +301,22 @@ static const struct trace_entry *trace_at(struct dwarf_index *info, uint64_t add
     return function ? traces_of(info, TRACE_PROTOTYPES, NULL, function) : NULL;
 }
 
+/* BTF does not show casts, but a pointer to bytes that is used for more than one has been cast. */
+static bool was_cast(const struct typed_place *place, const struct instruction *instruction)
+{
+    const struct data_type *type = place->type->held ? place->type->held : place->type;
+
+    return type->kind == TYPE_SCALAR && type->bytes < instruction->memory.width_bytes;
+}
+
 static struct typed_place place_of_instruction(struct dwarf_index *info, uint64_t address)
 {
-    return traces_place_of_instruction(trace_at(info, address), address);
+    const struct trace_entry *entry = trace_at(info, address);
+    struct typed_place place = traces_place_of_instruction(entry, address);
+
+    return place.type && was_cast(&place, function_instruction_at(entry->function, address))
+               ? (struct typed_place){0}
+               : place;
 }
 
 static struct typed_place place_of_argument(struct dwarf_index *info, uint64_t address,

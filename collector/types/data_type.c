@@ -69,6 +69,12 @@ bool data_type_is_wrapper(const struct data_type *type)
            type_name_suggests_lock(data_type_bare_name(type));
 }
 
+/* The kernel's atomic_long_t is a typedef of atomic64_t, and its helpers take it as that. */
+static const char *name_to_compare(const struct data_type *type)
+{
+    return type->opaque && strcmp(type->name, "atomic_long_t") == 0 ? "atomic64_t" : type->name;
+}
+
 bool data_type_equals(const struct data_type *a, const struct data_type *b)
 {
     if (a == b) {
@@ -78,7 +84,7 @@ bool data_type_equals(const struct data_type *a, const struct data_type *b)
         return !strcmp(a->name, b->name);
     }
     return a->kind == b->kind && a->bytes == b->bytes && a->member_count == b->member_count &&
-           !strcmp(a->name, b->name);
+           !strcmp(name_to_compare(a), name_to_compare(b));
 }
 
 const struct data_type *data_type_keep(struct dwarf_index *info, const struct data_type *type)
