@@ -16,6 +16,7 @@ enum {
 struct named_entry {
     const char *name;
     uint32_t id;
+    uint32_t type_id;
     bool is_ambiguous;          /* several static ones have the name */
     const struct symbol *found; /* in the image; NULL for the kernel's, seen from a module */
     const struct symbol *cold;  /* the rarely run part that the compiler set apart */
@@ -72,7 +73,7 @@ static void merge_namesakes(struct btf_names *names, uint32_t first_own_id)
         if (!last || strcmp(last->name, entry->name) != 0) {
             names->entries[kept++] = *entry;
         } else if ((last->id >= first_own_id) == (entry->id >= first_own_id)) {
-            last->is_ambiguous = true;
+            last->is_ambiguous |= last->type_id != entry->type_id;
         }
     }
     names->count = kept;
@@ -86,7 +87,8 @@ static void list_entries(const struct btf *btf, struct btf_names *names)
         const char *name = is_wanted ? btf__name_by_offset(btf, entry->name_off) : NULL;
 
         if (name && !btf_is_datasec(entry)) {
-            names->entries[names->count++] = (struct named_entry){.name = name, .id = id};
+            names->entries[names->count++] =
+                (struct named_entry){.name = name, .id = id, .type_id = entry->type};
         } else if (name && !names->per_cpu && strcmp(name, ".data..percpu") == 0) {
             names->per_cpu = entry;
         }

@@ -124,7 +124,7 @@ static void append_derivations(struct buffer *text, struct field_uses fields)
         [NAMING_SYMBOL] = "the symbol table",
         [NAMING_VARIABLE] = "the DWARF of the static variable",
         [NAMING_REGISTER] = "the type of the instruction's base register",
-        [NAMING_FOLLOWED] = "DWARF types, following pointers through the code",
+        [NAMING_FOLLOWED] = "the types of pointers, followed through the code",
         [NAMING_STACK] = "the DWARF of the function's frame",
         [NAMING_FILE] = "the shared file's path and offsets",
         [NAMING_NEIGHBOUR] = "the type of a neighbouring access in the same line",

@@ -11,17 +11,17 @@ ROUNDS = 60
 
 def instructions(binary, function):
     """(address, text) for each instruction of a function, by objdump."""
-    listing = run("objdump", "--no-show-raw-insn", "-r", f"--disassemble={function}", binary).stdout
-    return [(int(address, 16), text) for address, text in re.findall(r"(?m)^ *(\w+):\t(.*(?:\n\t+\w+: R_.*)?)", listing)]
+    listing = run("objdump", "--no-show-raw-insn", f"--disassemble={function}", binary).stdout
+    return [(int(address, 16), text) for address, text in re.findall(r"(?m)^ *(\w+):\t(.*)", listing)]
 
 
 def address_of(binary, function, pattern):
-    return next(address for address, text in instructions(binary, function) if re.search(pattern, text, re.S))
+    return next(address for address, text in instructions(binary, function) if re.search(pattern, text))
 
 
 def return_address(binary, function, callee):
     code = instructions(binary, function)
-    return next(after for (_, text), (after, _) in zip(code, code[1:]) if re.search(rf"call.*\b{callee}\b", text, re.S))
+    return next(after for (_, text), (after, _) in zip(code, code[1:]) if re.search(rf"call.*{callee}", text))
 
 
 def kernel_recording(build_id, slide=SLIDE, release="6.12.0"):

@@ -1,8 +1,13 @@
-/* Any bytes as an ELF file, a kallsyms and a JIT map. What comes out must be an ordered table. */
+/*
+ * Any bytes as an ELF file, a kallsyms and a JIT map. What comes out must be an ordered table.
+ * An ELF file is also taken for a kernel, whose accesses are named from its BTF.
+ */
 #include <assert.h>
 
+#include "collector/code/code.h"
 #include "collector/symbols/elf_image.h"
-#include "collector/symbols/symbol_lists.h"
+#include "collector/symbols/symbol_cache.h"
+#include "collector/types/description.h"
 #include "target.h"
 
 static void check(struct image *image)
@@ -23,6 +28,64 @@ static void check(struct image *image)
     }
 }
 
+enum {
+    NAMED_LIMIT = 64 /* symbols, and instructions in each */
+};
+
+static void check_place(const struct typed_place *place)
+{
+    CLEANUP(arena_release) struct arena arena = {0};
+    struct type_description description;
+    struct error error;
+    const char *name;
+
+    if (place->type && types_name_member(place, sizeof(uint64_t), &arena, &name, &error) &&
+        description_of_record(place->type, &arena, &description)) {
+        assert(name && *description.name);
+        for (size_t i = 1; i < description.field_count; i++) {
+            assert(description.fields[i - 1].offset <= description.fields[i].offset);
+        }
+    }
+}
+
+static void name_symbol(struct type_cache *types, struct image *image, const struct symbol *symbol)
+{
+    const struct function *function;
+    struct typed_place place;
+    struct error error;
+
+    if (types_place_of_data(types, image, symbol->start, &place, &error)) {
+        check_place(&place);
+    }
+    if (!code_function_at(type_cache_code(types), image, symbol->start, &function, &error)) {
+        return;
+    }
+    for (size_t i = 0; function && i < min_u64(function->instructions.count, NAMED_LIMIT); i++) {
+        if (types_place_of_instruction(types, image, function->instructions.items[i].address,
+                                       &place, &error)) {
+            check_place(&place);
+        }
+    }
+}
+
+static void name_as_kernel(struct image *image)
+{
+    const struct symbol_options options = {0};
+    struct symbol_cache *symbols = NULL;
+    struct type_cache *types = NULL;
+    struct error error;
+
+    if (image->btf_section.size && symbol_cache_new(&options, &symbols, &error) &&
+        (image->kernel = kernel_parts_new(symbols, &(struct kernel_sources){0})) &&
+        type_cache_new(&types, &error)) {
+        for (size_t i = 0; i < min_u64(image->table.count, NAMED_LIMIT); i++) {
+            name_symbol(types, image, &image->table.symbols[i]);
+        }
+    }
+    type_cache_free(types);
+    symbol_cache_free(symbols);
+}
+
 static void read_as_elf(const uint8_t *data, size_t size)
 {
     CLEANUP(image_free_at) struct image *image = NULL;
@@ -40,6 +103,7 @@ static void read_as_elf(const uint8_t *data, size_t size)
         elf_file_close(files.runtime);
     } else if (elf_image_build(&files, true, &image, &error)) {
         check(image);
+        name_as_kernel(image);
     }
 }
 
