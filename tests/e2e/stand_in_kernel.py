@@ -38,7 +38,8 @@ def btf_entries(btf):
         items = range(3, 3 + item * count, item or 1)
         names = [0] + [at + name for at in items if name is not None]
         ids = [3, 4] if kind == 3 else [2] * (kind in (2, 8, 9, 10, 11, 12, 13, 14))
-        entries.append((words[:3 + extra + item * count], names, ids + [at + type_ for at in items if type_ is not None]))
+        ids += [at + type_ for at in items if type_ is not None]
+        entries.append((words[:3 + extra + item * count], names, ids))
         del words[:3 + extra + item * count]
     return entries, btf[header + strings_at:][:strings_bytes]
 
@@ -97,7 +98,8 @@ class StandIn:
     def boot(self):
         """Links both where a boot would have put them. The file's segments then serve as a kcore."""
         moved, self.kcore, self.kallsyms = self.folder / "moved.o", self.folder / "kcore", self.folder / "kallsyms"
-        run("objcopy", "--rename-section=.text=.ring_text", "--rename-section=.bss=.ring_bss", self.folder / "module.o", moved)
+        run("objcopy", "--rename-section=.text=.ring_text", "--rename-section=.bss=.ring_bss",
+            self.folder / "module.o", moved)
         run("gcc", *linked_at(KERNEL_START + SLIDE), "-o", self.kcore, self.folder / "kernel.o", moved,
             f"-Wl,--section-start=.ring_text={MODULE_START:#x}", f"-Wl,--section-start=.ring_bss={MODULE_DATA:#x}")
         self.running = Binary(self.kcore)

@@ -63,7 +63,8 @@ def install(kernel, root, pack=zstd):
     """The files of a distribution's kernel package. Returns the options that find them."""
     (root / "boot").mkdir(parents=True)
     (root / "boot/vmlinuz-6.12.0").write_bytes(boot_image(kernel.stripped.read_bytes(), pack))
-    place(kernel.stripped_module, root / MODULE_PATH[1:]).write_bytes(lzma.compress(kernel.stripped_module.read_bytes()))
+    module = place(kernel.stripped_module, root / MODULE_PATH[1:])
+    module.write_bytes(lzma.compress(module.read_bytes()))
     return "--symfs", root, "--kallsyms", kernel.kallsyms
 
 
@@ -136,7 +137,8 @@ def test_per_cpu_variables_and_the_kernels_results_under_kaslr(kernel, hunt, fun
 def test_a_modules_variable_is_named_from_its_dwarf(kernel, tmp_path):
     code = kernel.running.at("ring_lock")
     path = record(kernel, tmp_path / "perf.data", (code, MODULE_DATA, []), (code, MODULE_DATA + 8, []))
-    finding = only_finding(path, *install_debug_files(kernel, tmp_path / "root"), env=as_running(kernel, tmp_path / "host"))
+    options = install_debug_files(kernel, tmp_path / "root")
+    finding = only_finding(path, *options, env=as_running(kernel, tmp_path / "host"))
     assert summary(finding) == ("ring_totals", ["popped", "pushed"])
     assert {field["code"][0]["source"].split(":")[0] for field in finding["fields"]} == {"module.c"}
 
@@ -158,14 +160,16 @@ def test_btf_follows_pointers_and_never_contradicts_dwarf(kernel, tmp_path):
 def test_static_functions_of_one_name_get_no_prototype(kernel, tmp_path):
     (tmp_path / "list").write_text(kernel.kallsyms.read_text().replace(" grow\n", " fput\n"))
     path = record_fput(kernel, tmp_path / "perf.data")
-    assert only_finding(path, "--kallsyms", tmp_path / "list", "--vmlinux", kernel.stripped)["object"] == "memory used by fput"
+    finding = only_finding(path, "--kallsyms", tmp_path / "list", "--vmlinux", kernel.stripped)
+    assert finding["object"] == "memory used by fput"
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, lzma.compress])
 def test_a_boot_image_may_be_named(kernel, tmp_path, pack):
     (tmp_path / "bzImage").write_bytes(boot_image(kernel.stripped.read_bytes(), pack))
     path = record_fput(kernel, tmp_path / "perf.data")
-    assert only_finding(path, "--kallsyms", kernel.kallsyms, "--vmlinux", tmp_path / "bzImage")["object"] == "struct file"
+    finding = only_finding(path, "--kallsyms", kernel.kallsyms, "--vmlinux", tmp_path / "bzImage")
+    assert finding["object"] == "struct file"
 
 
 def test_a_vmlinux_with_no_dwarf_is_enough(kernel, tmp_path):

@@ -1,7 +1,7 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3 -B
 """Compares names from BTF with names from DWARF on Debian's kernel, and hunts a constructed recording of fput.
 
-    tests/bench/kernel_names.py FOLDER [RELEASE]
+    tests/e2e/debian_kernel.py FOLDER [RELEASE]
 
 Downloads the kernel and its debug package into FOLDER with apt-get, unless they are there: about 360 MB, and
 1.5 GB unpacked. Needs the programs of ./run test, in build/ or $HITMAP_BUILD. Exits with 1 if a target is missed.
@@ -13,24 +13,22 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-
-from harness import run, tool  # noqa: E402
-from kernels import HEAP, SLIDE, address_of, contend, kernel_recording, only_finding  # noqa: E402
+from harness import run, tool
+from kernels import HEAP, SLIDE, address_of, contend, kernel_recording, only_finding
 
 THROUGH_POINTER = "3", "4"  # of enum naming
 LEAST_NAMED, LEAST_AGREED = 0.5, 0.99
 
 
-def newest_release():
+def newest_release() -> str:
     listed = run("apt-cache", "search", "--names-only", r"^linux-image-[0-9].*-cloud-amd64-dbg$").stdout
-    releases = re.findall(r"(?m)^linux-image-(\d+\.\d+\.\d\S*)-dbg ", listed)
+    releases: list[str] = re.findall(r"(?m)^linux-image-(\d+\.\d+\.\d\S*)-dbg ", listed)
     if not releases:
         sys.exit("apt knows no debug package of Debian's cloud-amd64 kernel")
     return max(releases, key=lambda release: [int(number) for number in re.findall(r"\d+", release)])
 
 
-def unpack(folder, release, kind):
+def unpack(folder: Path, release: str, kind: str) -> Path:
     root, package = folder / f"{release}-{kind}", f"linux-image-{release}-{kind}"
     if not root.exists():
         if not list(folder.glob(f"{package}_*.deb")):
@@ -40,7 +38,7 @@ def unpack(folder, release, kind):
     return root
 
 
-def report(title, relations):
+def report(title: str, relations: Counter[str]) -> tuple[float, float]:
     """Returns the part of DWARF's names that BTF has too, and the part of those on which they agree."""
     both = relations["same"] + relations["nested"] + relations["different"]
     named, agreed = both / (both + relations["dwarf only"]), 1 - relations["different"] / both
@@ -50,7 +48,7 @@ def report(title, relations):
     return named, agreed
 
 
-def compare(vmlinux, boot_image, symbols):
+def compare(vmlinux: Path, boot_image: Path, symbols: Path) -> bool:
     listing = run(tool("compare_btf"), vmlinux, boot_image, symbols, timeout=1800).stdout
     rows = [line.split("\t") for line in listing.splitlines()]
     named, agreed = report("through a pointer", Counter(row[3] for row in rows if row[2] in THROUGH_POINTER))
@@ -59,7 +57,7 @@ def compare(vmlinux, boot_image, symbols):
     return named >= LEAST_NAMED and min(agreed, agreed_in_all) >= LEAST_AGREED
 
 
-def hunt_fput(release, vmlinux, root, symbols):
+def hunt_fput(release: str, vmlinux: Path, root: Path, symbols: Path) -> bool:
     """The vmlinux only says where the instruction is. hitmap gets the boot image and the symbols."""
     build_id = run("readelf", "-n", vmlinux).stdout.split("Build ID: ")[1].split()[0]
     access = address_of(vmlinux, "fput", "^lock") + SLIDE, HEAP, []
@@ -68,10 +66,10 @@ def hunt_fput(release, vmlinux, root, symbols):
         finding = only_finding(path, "--symfs", root, "--kallsyms", symbols)
     fields = [field["name"] for field in finding["fields"]]
     print(f"fput on a shared file, constructed: {finding['object']}, {fields}")
-    return finding["object"] == "struct file" and fields in (["f_count"], ["f_ref"])  # renamed in Linux 6.13
+    return fields in (["f_count"], ["f_ref"]) and finding["object"] == "struct file"  # renamed in Linux 6.13
 
 
-def main():
+def main() -> int:
     if len(sys.argv) not in (2, 3) or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
     folder = Path(sys.argv[1]).resolve()
