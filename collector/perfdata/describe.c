@@ -87,7 +87,7 @@ static enum sampler sampler_of(const struct recording *recording, const struct e
 {
     if (event->type == PERF_TYPE_SOFTWARE &&
         (event->config == PERF_COUNT_SW_CPU_CLOCK || event->config == PERF_COUNT_SW_TASK_CLOCK)) {
-        return SAMPLER_TIMER;
+        return strcmp(event->name, KERNEL_TIME_EVENT) == 0 ? SAMPLER_OTHER : SAMPLER_TIMER;
     }
     if (!reports_data_source(event)) {
         return SAMPLER_OTHER;

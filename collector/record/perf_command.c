@@ -1,5 +1,7 @@
 #include "collector/record/perf_command.h"
+
 #include "collector/record/budget.h"
+#include "common/profile/rows.h"
 
 #include <inttypes.h>
 
@@ -56,6 +58,13 @@ static void add_cpu_time_event(struct perf_command *command, const struct record
                             CPU_TIME_PERIOD_NS, plan->user_only ? "u" : "I"));
 }
 
+static void add_kernel_time_event(struct perf_command *command)
+{
+    add_option(command, "-e",
+               arena_printf(&command->memory, "cpu-clock/period=%d,call-graph=no,name=%s/kI",
+                            CPU_TIME_PERIOD_NS, KERNEL_TIME_EVENT));
+}
+
 static void add_events(struct perf_command *command, const struct record_plan *plan)
 {
     CLEANUP(buffer_release) struct buffer events = {0};
@@ -63,6 +72,9 @@ static void add_events(struct perf_command *command, const struct record_plan *p
 
     if (plan->sampler == MEMORY_SAMPLER_NONE) {
         add_option(command, "-e", "cpu-clock:u");
+        if (plan->times_kernel) {
+            add_kernel_time_event(command);
+        }
         return;
     }
     pmu_append_events(plan->sampler, latency ? latency : DEFAULT_LATENCY_CYCLES, plan->user_only,

@@ -54,6 +54,7 @@ struct record_plan {
     enum memory_sampler sampler; /* MEMORY_SAMPLER_NONE: the timer */
     bool user_only;
     bool has_physical_addresses;
+    bool times_kernel; /* the timer leaves the kernel out, but may say how long that ran */
     bool is_widened;   /* to the whole system, since the sampler cannot follow single processes */
     bool has_old_perf; /* before 5.12, which has no option about build-ids in maps */
     /* Why the timer replaces a sampler that is there, or what the sampler cannot do; else "". */

@@ -143,6 +143,7 @@ bool record_plan_guess(const struct record_request *request, struct record_plan 
         return failure(error, "the timer method needs x86-64 or arm64");
     }
     bool sees_kernel = pmu_is_privileged() || (pmu_paranoid_level(&paranoid) && paranoid <= 1);
+    plan->times_kernel = sees_kernel && !request->user_only;
     if (request->user_only || !sees_kernel || plan->sampler == MEMORY_SAMPLER_NONE) {
         give_up_privileges(plan);
     }
@@ -230,6 +231,14 @@ bool record_plan_find(const struct record_request *request, struct record_plan *
             return false;
         }
     }
+    /* A container may show a capability that does not count outside it. */
+    if (plan->times_kernel && trial_opens(plan, error)) {
+        return true;
+    }
+    if (plan->times_kernel && error->kind == ERROR_NO_MEMORY) {
+        return false;
+    }
+    plan->times_kernel = false;
     return trial_opens(plan, error);
 }
 

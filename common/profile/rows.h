@@ -161,6 +161,9 @@ struct missed_function_row {
     uint64_t cpu_time_ns;
 };
 
+/* A slow timer that hitmap record adds to the timer method. Its periods are the kernel's time. */
+#define KERNEL_TIME_EVENT "kernel_time"
+
 struct event_row {
     string_id name;
     uint64_t occurrence;     /* how many earlier events of its recording have this name */

@@ -2,6 +2,7 @@
 
 #include "common/util/text.h"
 #include "common/util/timestamp.h"
+#include "reporter/coverage/kernel_time.h"
 #include "reporter/coverage/view.h"
 #include "reporter/hunt/view.h"
 #include "reporter/hunt/wording.h"
@@ -130,6 +131,24 @@ static void add_unjudged(struct document *document, struct section *facts,
     document_add_key(document, facts, "remedy", value_text(unjudged->main_remedy));
 }
 
+static void add_kernel_time(struct document *document, struct section *facts,
+                            const struct findings *findings)
+{
+    struct kernel_time kernel = kernel_time_measure(findings->profile);
+
+    if (kernel.recordings) {
+        const char *text =
+            document_printf(document, "%s of CPU time in %s, which the timer does not judge",
+                            timestamp_format_duration(kernel.time_ns, DURATION_PRECISE).text,
+                            wording_counted(document, kernel.recordings, "recording"));
+
+        document_add_fact(document, facts, "In the kernel", NULL, value_text(text));
+    }
+    document_add_key(document, facts, "kernel_cpu_seconds",
+                     kernel.recordings ? value_real(timestamp_seconds(kernel.time_ns), 3)
+                                       : value_unknown());
+}
+
 static void add_totals(struct document *document, struct section *group,
                        const struct findings *findings)
 {
@@ -147,6 +166,7 @@ static void add_totals(struct document *document, struct section *group,
                           value_text(describe_losses(document, coverage)));
     }
     add_unjudged(document, facts, &coverage->unjudged);
+    add_kernel_time(document, facts, findings);
     document_add_key(document, facts, "measured_hosts", value_count(coverage->measured_hosts));
     document_add_key(document, facts, "inferred_hosts", value_count(coverage->inferred_hosts));
     document_add_key(document, facts, "hosts_without_stores",

@@ -276,6 +276,7 @@ def test_unusable_samples_are_counted_by_reason(program):
     recording.sample(PID, 0x1000, registers=[HEAP] * 8, count=6)
     coverage = hitmap_json("hunt", program.write(recording))["coverage"]
     assert coverage["usable_samples"] == 200
+    assert coverage["kernel_cpu_seconds"] == pytest.approx(3 * PERIOD / 1e9)
     assert {row["reason"]: row["samples"] for row in coverage["unusable_samples"]} == {
         "timer: the address is not in the process": 2,
         "timer: in the kernel": 3,

@@ -42,7 +42,9 @@ def test_events_follow_the_machine_and_the_permissions(tmp_path, pmus, privilege
         assert ("dwarf,256" in words, "-W" in words) == ("spe" not in events, not is_timer)
         assert ("--phys-data" in words) == (capabilities != 0 and not is_timer)
         assert ("-k" in words) == ("spe" not in events)
-        assert sum(word.startswith("cpu-clock") for word in words) == 1
+        times_kernel = is_timer and capabilities != 0
+        assert sum(word.startswith("cpu-clock") for word in words) == 1 + times_kernel
+        assert any("kernel_time" in word for word in words) == times_kernel
 
 
 @pytest.mark.parametrize("options", [(), ("-g",)])
