@@ -6,7 +6,7 @@ build_packages=(
     gcc libc6-dev make cmake ninja-build pkg-config protobuf-c-compiler linux-perf patch
     libcapstone-dev libdebuginfod-dev libdw-dev libelf-dev libiberty-dev libjansson-dev liblzma-dev
     libncurses-dev libprotobuf-c-dev libsqlite3-dev libxxhash-dev libzmq3-dev libzstd-dev zlib1g-dev
-    libcurl4-openssl-dev libexpat1-dev libbpf-dev
+    libcurl4-openssl-dev libexpat1-dev libbpf-dev liblz4-dev
 )
 
 test_packages=(
@@ -32,6 +32,7 @@ declare -A rpm_names=(
     [libprotobuf-c-dev]=protobuf-c-devel [libsqlite3-dev]=sqlite-devel [libxxhash-dev]=xxhash-devel
     [libzmq3-dev]=zeromq-devel [libzstd-dev]=libzstd-devel [zlib1g-dev]=zlib-devel [patch]=patch
     [libcurl4-openssl-dev]=libcurl-devel [libexpat1-dev]=expat-devel [libbpf-dev]=libbpf-devel
+    [liblz4-dev]=lz4-devel
 )
 
 # What to try after Debian's name. Ubuntu has a perf for each kernel.

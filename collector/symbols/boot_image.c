@@ -1,7 +1,10 @@
 #include "collector/symbols/boot_image.h"
 
+#include <lz4.h>
+
 #include "collector/compression/decompressor.h"
 #include "collector/symbols/untrusted_file.h"
+#include "common/util/arena.h"
 
 /* Of the setup header in Linux's x86 boot protocol. */
 enum {
@@ -10,6 +13,12 @@ enum {
     MAGIC_AT = 0x202,
     MAGIC = 0x53726448, /* "HdrS" */
     PAYLOAD_AT = 0x248,
+};
+
+/* Of LZ4's legacy format, which liblz4's frame functions do not read. */
+enum {
+    LEGACY_MAGIC = 0x184c2102,
+    LEGACY_BLOCK_BYTES = 8 << 20,
 };
 
 static struct cursor payload_of(struct cursor image)
@@ -28,6 +37,37 @@ static struct cursor payload_of(struct cursor image)
     return cursor_slice(&image, has_magic && !image.overrun ? size : 0);
 }
 
+/* Each block follows its size. The kernel's build ends them with the size of the whole. */
+static bool expand_lz4(struct cursor blocks, struct buffer *contents)
+{
+    CLEANUP(arena_release) struct arena memory = {0};
+    char *room = arena_alloc(&memory, LEGACY_BLOCK_BYTES, 1);
+
+    contents->failed |= !room;
+    while (!contents->failed && cursor_left(&blocks) > sizeof(uint32_t)) {
+        uint32_t size = cursor_u32(&blocks);
+        const char *block = (const char *)cursor_bytes(&blocks, size);
+        int made = block && size <= LZ4_MAX_INPUT_SIZE
+                       ? LZ4_decompress_safe(block, room, (int)size, LEGACY_BLOCK_BYTES)
+                       : -1;
+
+        if (made < 0 || contents->size > SYMBOL_FILE_LIMIT_BYTES) {
+            return false;
+        }
+        buffer_append(contents, room, (size_t)made);
+    }
+    return !contents->failed;
+}
+
+static bool expand(struct cursor payload, struct buffer *contents)
+{
+    struct cursor blocks = payload;
+
+    return cursor_u32(&blocks) == LEGACY_MAGIC
+               ? expand_lz4(blocks, contents)
+               : decompressor_read_frame(payload, SYMBOL_FILE_LIMIT_BYTES, contents);
+}
+
 bool boot_image_open(const char *path, struct elf_file **file, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer packed = {0};
@@ -40,7 +80,7 @@ bool boot_image_open(const char *path, struct elf_file **file, struct error *err
         return buffer_check(&packed, error);
     }
     struct cursor payload = payload_of(cursor_over(packed.bytes, packed.size));
-    if (payload.size && decompressor_read_frame(payload, SYMBOL_FILE_LIMIT_BYTES, &contents)) {
+    if (payload.size && expand(payload, &contents)) {
         return elf_file_adopt(&contents, file, error);
     }
     return buffer_check(&contents, error);

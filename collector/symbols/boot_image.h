@@ -5,7 +5,7 @@
 #include "collector/symbols/elf_file.h"
 
 /*
- * Reads a bzImage that is compressed with gzip, xz or zstd, or a plain vmlinux. Leaves `*file`
+ * Reads a bzImage that is compressed with gzip, LZ4, xz or zstd, or a plain vmlinux. Leaves `*file`
  * NULL for anything else. Fails only when memory runs out.
  */
 MUST_CHECK bool boot_image_open(const char *path, struct elf_file **file, struct error *error);

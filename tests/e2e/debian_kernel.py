@@ -4,7 +4,7 @@
     tests/e2e/debian_kernel.py FOLDER [RELEASE]
 
 Downloads the kernel and its debug package into FOLDER with apt-get, unless they are there: about 360 MB, and
-1.5 GB unpacked. Needs the programs of ./run test, in build/ or $HITMAP_BUILD. Exits with 1 if a target is missed.
+1.8 GB unpacked. Needs the programs of ./run test, in build/ or $HITMAP_BUILD. Exits with 1 if a target is missed.
 """
 import re
 import subprocess

@@ -164,12 +164,22 @@ def test_static_functions_of_one_name_get_no_prototype(kernel, tmp_path):
     assert finding["object"] == "memory used by fput"
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, lzma.compress])
+def legacy_lz4(raw):
+    """Two blocks, each of them one run of literals."""
+    halves = raw[:len(raw) // 2], raw[len(raw) // 2:]
+    blocks = [b"\xf0" + b"\xff" * ((len(half) - 15) // 255) + bytes([(len(half) - 15) % 255]) + half for half in halves]
+    return b"\x02\x21\x4c\x18" + b"".join(len(block).to_bytes(4, "little") + block for block in blocks)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lzma.compress, legacy_lz4])
 def test_a_boot_image_may_be_named(kernel, tmp_path, pack):
     (tmp_path / "bzImage").write_bytes(boot_image(kernel.stripped.read_bytes(), pack))
     path = record_fput(kernel, tmp_path / "perf.data")
     finding = only_finding(path, "--kallsyms", kernel.kallsyms, "--vmlinux", tmp_path / "bzImage")
     assert finding["object"] == "struct file"
+    (tmp_path / "bzImage").write_bytes(boot_image(kernel.stripped.read_bytes(), lambda raw: pack(raw)[:-40]))
+    finding = only_finding(path, "--kallsyms", kernel.kallsyms, "--vmlinux", tmp_path / "bzImage")
+    assert finding["object"] == "memory used by fput"
 
 
 def test_a_vmlinux_with_no_dwarf_is_enough(kernel, tmp_path):
