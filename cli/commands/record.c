@@ -28,7 +28,7 @@ static const struct option_spec specs[] = {
     {0, "duration", "TIME", OPTION_TIME_LIMIT, FIELD(request.duration_ns),
      "such as 10s; default: until Ctrl-C"},
     {'F', "freq", "HZ", OPTION_NUMBER, FIELD(request.frequency_hz),
-     "samples a second for each CPU (default 4000)"},
+     "samples a second for each CPU (default 4000;\nfor the timer, 2500)"},
     {'c', "count", "PERIOD", OPTION_NUMBER, FIELD(request.period),
      "a fixed period instead (for SPE, default 65536)"},
     {'l', "ldlat", "CYCLES", OPTION_NUMBER, FIELD(request.least_latency_cycles),

@@ -6,7 +6,9 @@
 #include <inttypes.h>
 
 enum {
-    DEFAULT_FREQUENCY_HZ = 4000,
+    HARDWARE_FREQUENCY_HZ = 4000,
+    /* In a virtual machine a tick takes some 18 microseconds, so this costs just under 5%. */
+    TIMER_FREQUENCY_HZ = 2500,
     DEFAULT_LATENCY_CYCLES = 30, /* as perf c2c record */
     /* SPE takes no frequency, and at perf's own period writes megabytes a second for each CPU. */
     DEFAULT_SPE_PERIOD = 65536,
@@ -113,14 +115,15 @@ static void add_sampling(struct perf_command *command, const struct record_plan 
 {
     const struct record_request *request = plan->request;
     bool is_spe = plan->sampler == MEMORY_SAMPLER_SPE;
-    double slowdown = budget_slowdown(plan, DEFAULT_FREQUENCY_HZ);
+    uint32_t usual_hz =
+        plan->sampler == MEMORY_SAMPLER_NONE ? TIMER_FREQUENCY_HZ : HARDWARE_FREQUENCY_HZ;
+    double slowdown = budget_slowdown(plan, usual_hz);
 
     add_events(command, plan);
     if (request->period || is_spe) {
         add_number(command, "-c", request->period, (uint64_t)(DEFAULT_SPE_PERIOD * slowdown));
     } else {
-        add_number(command, "-F", request->frequency_hz,
-                   (uint64_t)(DEFAULT_FREQUENCY_HZ / slowdown));
+        add_number(command, "-F", request->frequency_hz, (uint64_t)(usual_hz / slowdown));
     }
     /* The timer needs -d too: without it perf does not record maps of data. */
     add(command, "-d");

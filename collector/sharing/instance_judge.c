@@ -1,15 +1,13 @@
 /* Turns an instance's sites into what the judges need: which thread accessed which bytes. */
 #include <string.h>
 
-#include "collector/code/paths.h"
 #include "collector/judge/judge.h"
+#include "collector/sharing/leading_reads.h"
 #include "collector/sharing/pooled_hints.h"
 #include "collector/sharing/tasks.h"
 #include "common/util/row_set_sort.h"
 
 enum {
-    BUSIEST_SITES = 64,
-    NEARBY_CODE_BYTES = 512,   /* taken as one function where there are no symbols */
     NO_BYTES_OFFSET = 1 << 20, /* outside any line, for an access that needs no data */
 };
 
@@ -121,72 +119,6 @@ static bool add_site(const struct instance *instance, const struct site_sum *sit
     return true;
 }
 
-static bool in_one_function(const struct location *a, const struct location *b)
-{
-    uint64_t distance = max_u64(a->address, b->address) - min_u64(a->address, b->address);
-
-    return a->object == b->object && a->symbol == b->symbol &&
-           (a->symbol || distance < NEARBY_CODE_BYTES);
-}
-
-static bool may_skip_writes(const struct instance *instance, const struct location *reader,
-                            bool *skips, struct error *error)
-{
-    const struct collection *collection = instance->worker->collection;
-    const struct function *function = NULL;
-
-    if (reader->image && !collection->ip_skids &&
-        !code_function_at(type_cache_code(collection->types), reader->image, reader->address,
-                          &function, error)) {
-        return false;
-    }
-    const struct instruction *read =
-        function ? function_instruction_at(function, reader->address) : NULL;
-    *skips = read && paths_may_skip_writes(function, read);
-    return true;
-}
-
-/* For `leads_to_write`. Only the busiest sites are looked at, to keep this linear. */
-static bool find_write_after(const struct instance *instance, const struct site_sum *site,
-                             const struct memory_operand *operand, bool *found, struct error *error)
-{
-    struct code *code = block_sums_code(instance->sums, site->earliest, error);
-
-    if (!code) {
-        return false;
-    }
-    struct location reader = code->location;
-    enum library_role role = code_role(code);
-    for (size_t rank = 0; rank < min_u64(instance->site_count, BUSIEST_SITES); rank++) {
-        const struct site_sum *other = instance_ranked_site(instance, rank);
-
-        if (!other->writes) {
-            continue;
-        }
-        if (other->offset == site->offset && !operand->only_probes) {
-            *found = false;
-            return true;
-        }
-        code = block_sums_code(instance->sums, other->earliest, error);
-        if (!code) {
-            return false;
-        }
-        *found |= in_one_function(&reader, &code->location);
-    }
-    /* A library's locks branch on their settings in ways that never skip the write in practice. */
-    if (role == LIBRARY_LOCK || (role && !reader.symbol)) {
-        /* The timer may have seen the writes of only one of a lock's functions. */
-        *found |= block_sums_are_inferred(instance->sums);
-        return true;
-    }
-    bool skips = false;
-    if (*found && !may_skip_writes(instance, &reader, &skips, error)) {
-        return false;
-    }
-    *found &= !skips;
-    return true;
-}
-
 static int compare_by_samples(const void *left, const void *right)
 {
     const struct thread_offset_sum *a = left;
@@ -245,7 +177,7 @@ bool instance_judge(struct instance *instance, struct row_set *by_offset, struct
             return false;
         }
         if (!alone && site->contended &&
-            !find_write_after(instance, site, &operand, &leads_to_write, error)) {
+            !leading_reads_check(instance, site, &operand, &leads_to_write, error)) {
             return false;
         }
         if (!add_site(instance, site, &operand, leads_to_write, by_offset)) {

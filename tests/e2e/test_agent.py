@@ -116,7 +116,7 @@ def test_an_empty_round_is_made_again_with_the_timer(tmp_path, system_perf):
     assert "with the timer: AMD IBS cannot be used: a whole round gave no usable sample" in log
 
 
-@pytest.mark.parametrize("cpus,hertz,pages", [(4, 4000, 128), (16, 2246, 128), (128, 1000, 64), (1024, 1000, 8)])
+@pytest.mark.parametrize("cpus,hertz,pages", [(4, 2500, 128), (16, 2246, 128), (128, 1000, 64), (1024, 1000, 8)])
 def test_the_rate_and_the_buffers_follow_the_number_of_cpus(tmp_path, cpus, hertz, pages):
     _, perf = fake_perf(tmp_path, f'echo "$*" > {tmp_path}/command')
     agent_log(tmp_path, HITMAP_PERF=str(perf), **machine(tmp_path, more={"sys/devices/system/cpu/online": f"0-{cpus - 1}"}))

@@ -88,6 +88,13 @@ def test_a_few_samples_are_no_alarm(tmp_path):
     assert Scene().play(read(0, 0), write(1, 8), rounds=2).verdicts(tmp_path) == ["unclear"]
 
 
+@pytest.mark.parametrize("rounds,verdict", [(1, "false-sharing"), (200, "true-sharing")])
+def test_a_read_leads_to_a_write_only_if_that_is_not_rare(tmp_path, rounds, verdict):
+    scene = Scene().play(write(0, 0), read(1, 16), rounds=200 - rounds)
+    scene.play(write(0, 0), read(1, 16), write(1, 0, ip=TEXT + 0x30), rounds=rounds)
+    assert scene.verdicts(tmp_path) == [verdict]
+
+
 def test_memory_that_changes_hands_is_not_shared(tmp_path):
     scene = Scene().play(*update(0, 0, cpu="any")).play(*update(1, 8, cpu="any"))
     assert scene.verdicts(tmp_path) == ["single-thread"]
