@@ -116,10 +116,11 @@ static bool may_write_beside(const struct function *function, const struct instr
 typedef bool path_barrier(const struct function *function, const struct instruction *start,
                           const struct instruction *other);
 
-/* Whether a path with no barrier on it leads to `goal`, or else to a return if that counts. */
+/*
+ * Whether a path with no barrier on it leads round to `start`, or else to a return if that counts.
+ */
 static bool finds_open_path(const struct function *function, const struct instruction *start,
-                            const struct instruction *goal, path_barrier *is_barrier,
-                            bool counts_return)
+                            path_barrier *is_barrier, bool counts_return)
 {
     const struct basic_block *block = function_block_of(function, start);
     const struct instruction *next = start + 1;
@@ -128,10 +129,10 @@ static bool finds_open_path(const struct function *function, const struct instru
     for (size_t visited = 0;; visited++) {
         const struct instruction *end = function->instructions.items + block->end;
 
-        while (next < end && next != goal && !is_barrier(function, start, next)) {
+        while (next < end && next != start && !is_barrier(function, start, next)) {
             next++;
         }
-        if (next == end ? counts_return && end[-1].flow == FLOW_STOP : next == goal) {
+        if (next == end ? counts_return && end[-1].flow == FLOW_STOP : next == start) {
             return true;
         }
         if (next == end) {
@@ -147,20 +148,7 @@ static bool finds_open_path(const struct function *function, const struct instru
 
 bool paths_may_skip_writes(const struct function *function, const struct instruction *read)
 {
-    return finds_open_path(function, read, read, may_write_beside, true);
-}
-
-static bool is_call(const struct function *function, const struct instruction *start,
-                    const struct instruction *other)
-{
-    (void)function, (void)start;
-    return other->flow == FLOW_CALL;
-}
-
-bool paths_lead_without_call(const struct function *function, const struct instruction *from,
-                             const struct instruction *to)
-{
-    return finds_open_path(function, from, to, is_call, false);
+    return finds_open_path(function, read, may_write_beside, true);
 }
 
 static bool changes_result(const struct function *function, const struct instruction *start,
@@ -173,5 +161,5 @@ static bool changes_result(const struct function *function, const struct instruc
 
 bool paths_repeat_with_result(const struct function *function, const struct instruction *start)
 {
-    return finds_open_path(function, start, start, changes_result, false);
+    return finds_open_path(function, start, changes_result, false);
 }

@@ -39,10 +39,6 @@ const struct basic_block *paths_next_certain(const struct function *function,
  */
 bool paths_may_skip_writes(const struct function *function, const struct instruction *read);
 
-/* Whether a short path with no call on it leads from one instruction to the other. */
-bool paths_lead_without_call(const struct function *function, const struct instruction *from,
-                             const struct instruction *to);
-
 /* Whether an instruction can come round again with its result still in its register. */
 bool paths_repeat_with_result(const struct function *function, const struct instruction *start);
 

@@ -35,6 +35,9 @@ struct thread_offset_sum {
     uint64_t last_ns;
     /* It reads bytes that nobody writes, in code that goes on to write others here. */
     uint64_t leads_to_write;
+    uint64_t is_loaded;    /* some instruction reads these bytes */
+    uint64_t plain_stores; /* hardware samples of stores that are not atomic */
+    uint64_t needed;       /* of `contended`; see judge_mark_needed */
 };
 
 /* Combines two values of `cpu`. */
@@ -66,6 +69,14 @@ static inline bool judge_may_compete(const struct thread_offset_sum *a,
 }
 
 /* For both judges, the sums are sorted by thread and number from 1 to JUDGE_SUM_LIMIT. */
+
+/*
+ * A thread that updates shared bytes must miss once for each visit, on whichever bytes it reads
+ * first. So where those updates are not seen to miss, as many misses of the bytes beside them were
+ * needed anyway. This sets `needed`, before judge_measured. A sampled store stands for
+ * `loads_per_store` sampled loads.
+ */
+void judge_mark_needed(struct thread_offset_sum *sums, size_t count, double loads_per_store);
 
 /* From hardware samples. Fails only for lack of memory. */
 MUST_CHECK bool judge_measured(const struct thread_offset_sum *sums, size_t count, bool read_only,

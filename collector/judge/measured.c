@@ -193,7 +193,7 @@ static void explain_loads(const struct judged_line *line, size_t index,
     const struct thread_offset_sum *sum = &line->sums[index];
     struct competing_writes competing = count_competing_writes(line, index);
     uint64_t writes = competing.on_own_bytes + competing.elsewhere;
-    double contended = (double)sum->contended;
+    double contended = (double)(sum->contended - sum->needed);
 
     evidence->disjoint_pairs += (uint128)sum->samples * competing.elsewhere;
     if (!sum->contended) {
@@ -204,7 +204,9 @@ static void explain_loads(const struct judged_line *line, size_t index,
         competing.on_own_bytes += competing.by_sharers;
     }
     evidence->disjoint_writes = max_u64(evidence->disjoint_writes, competing.elsewhere);
-    evidence->overlapping_writes = max_u64(evidence->overlapping_writes, competing.on_own_bytes);
+    evidence->overlapping_writes =
+        max_u64(evidence->overlapping_writes, sum->needed ? writes : competing.on_own_bytes);
+    evidence->truly += (double)sum->needed;
 
     if (writes == 0) {
         evidence->unexplained += contended;

@@ -120,6 +120,7 @@ static void deal_out(struct line_conflicts *line, const struct thread_offset_sum
     bool checks_pointer =
         line->places[loaded].may_be_pointer_check && loader->width_bytes == 1 && !loader->writes;
     uint64_t writes[PLACE_LIMIT] = {0};
+    uint64_t avoidable = loader->contended - loader->needed;
     uint64_t total = 0;
     uint64_t needed = 0; /* the writes to what the load is after */
 
@@ -136,9 +137,9 @@ static void deal_out(struct line_conflicts *line, const struct thread_offset_sum
 
         needed += kind == CONFLICT_TRUE || kind == CONFLICT_IN_LIBRARY ? writes[i] : 0;
     }
+    line->true_cost += loader->needed * CONFLICT_COST_UNIT;
     for (size_t i = 0; total && i < line->place_count; i++) {
-        uint64_t cost =
-            (uint64_t)((uint128)loader->contended * CONFLICT_COST_UNIT * writes[i] / total);
+        uint64_t cost = (uint64_t)((uint128)avoidable * CONFLICT_COST_UNIT * writes[i] / total);
         bool is_false = line->kinds[loaded][i] == CONFLICT_IN_LIBRARY
                             ? field_use_writes_dominate(writes[i], writes[loaded])
                             : field_use_writes_dominate(writes[i], needed);

@@ -100,7 +100,7 @@ static bool add_contention(struct block_sums *sums, const struct kept_sample *sa
         .sampler = sums->gathered->contexts[sample->context].sampler,
         .bucket = latency_bucket_of(weight),
         .space = gathered_actor_of(sums->gathered, sample)->space,
-        .atomic = block_sums_are_inferred(sums) && sample->atomic,
+        .atomic = block_sums_are_inferred(sums) && sample->inferred.atomic,
     };
     struct contention_sum *contention = row_set_upsert(&sums->contention, &key);
 
@@ -148,6 +148,8 @@ static bool add_measured(struct block_sums *sums, const struct kept_sample *samp
     for (size_t i = 0; i < sizeof(*counts) / sizeof(uint64_t); i++) {
         totals[i] += terms[i];
     }
+    sums->store_periods += counts->stores ? sample->period : 0;
+    sums->contended_periods += counts->contended ? sample->period : 0;
     if (counts->contended && !add_contention(sums, sample, sample->weight)) {
         return false;
     }
@@ -261,6 +263,8 @@ bool block_sums_load(struct block_sums *sums, uint64_t block_number,
     sums->block_number = block_number;
     sums->samples = samples;
     sums->sample_count = count;
+    sums->store_periods = 0;
+    sums->contended_periods = 0;
     sums->block = row_set_at(&sums->worker->collection->blocks, block_number);
     memset(sums->extents, 0, sizeof(sums->extents));
     row_set_clear(&sums->by_thread);

@@ -98,6 +98,8 @@ struct block_sums {
     uint64_t block_number;
     const struct kept_sample *const *samples; /* borrowed, as they were loaded */
     size_t sample_count;
+    uint128 store_periods; /* these two are sums over the block's hardware samples */
+    uint128 contended_periods;
     struct extent extents[WHOLE_BLOCK + 1];
     struct row_set by_thread; /* struct site_thread_sum, sorted */
     ARRAY_OF(struct site_sum) sites;

@@ -30,7 +30,7 @@ static struct timer_stall *mark_stalls(const struct block_sums *sums,
             .width_bytes = sample->inferred.width_bytes,
             .cpu = cpu == SAMPLE_NO_CPU ? CPU_UNKNOWN : cpu + 1,
             .writes = sample->inferred.writes,
-            .atomic = sample->atomic,
+            .atomic = sample->inferred.atomic,
             .implied = sample->inference != INFERRED_STALL,
         };
     }

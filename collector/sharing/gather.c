@@ -311,7 +311,6 @@ static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
             .inferred = access->operand,
             .ip = access->ip,
             .inference = (uint8_t)access->inference,
-            .atomic = access->atomic,
             .block = block->number,
         };
         if (!keep_sample(gatherer, sample, &kept, access, error)) {

@@ -114,9 +114,9 @@ static void add_access(const struct timer_sample *timer, const struct stall_acce
         .return_address = access->in_callee ? timer->ip + (uint64_t)access->call_distance : 0,
         .block =
             block_key_of(timer->worker->collection, sample->mode, timer->space, mapping, address),
-        .operand = {access->width_bytes, access->reads, access->writes, access->only_probes},
+        .operand = {access->width_bytes, access->reads, access->writes, access->atomic,
+                    access->only_probes},
         .inference = inference,
-        .atomic = access->atomic,
     };
     added->block.address |= BLOCK_INFERRED;
 }

@@ -31,18 +31,15 @@ struct inferred_access {
     uint64_t address;
     uint64_t ip;
     uint64_t returned_to; /* if it is implied there, where the sampled function returns; else 0 */
-    uint64_t
-        return_address; /* if it is in a function that is called from there, or near the sample */
+    uint64_t return_address; /* if it is in a function called from there, or near the sample */
     struct block_key block;
     struct memory_operand operand;
     enum inference inference;
-    bool atomic;
 };
 
 /* What one timer sample shows. The access that it waited for, if that is known, comes first. */
 struct inferred_accesses {
-    enum stall_obstacle
-        obstacle; /* why that is not known; STALL_USABLE for another event's sample */
+    enum stall_obstacle obstacle; /* why that is unknown; STALL_USABLE for another event's */
     size_t count;
     struct inferred_access items[1 + 2 * STALL_IMPLIED_LIMIT];
 };

@@ -57,6 +57,8 @@ static bool add_sum(struct row_set *by_offset, const struct thread_offset_sum *m
     total->implied += more->implied;
     total->companions += more->companions;
     total->leads_to_write |= more->leads_to_write;
+    total->is_loaded |= more->is_loaded;
+    total->plain_stores += more->plain_stores;
     return true;
 }
 
@@ -80,6 +82,7 @@ static bool add_by_cpu(struct row_set *by_offset, const struct site_thread_sum *
         total.samples = share_of(whole->samples, parts, part);
         total.writes = share_of(whole->writes, parts, part);
         total.contended = share_of(whole->contended, parts, part);
+        total.plain_stores = share_of(whole->plain_stores, parts, part);
         total.implied = share_of(whole->implied, parts, part);
         total.companions = share_of(whole->companions, parts, part);
         if (!add_sum(by_offset, &total)) {
@@ -89,10 +92,23 @@ static bool add_by_cpu(struct row_set *by_offset, const struct site_thread_sum *
     return true;
 }
 
+/* Without the binary, a write that is no store shows it: that is a locked load. */
+static bool site_is_atomic(const struct site_sum *site, const struct memory_operand *operand)
+{
+    bool is_atomic = operand->atomic;
+
+    for (size_t i = 0; i < site->by_thread_count; i++) {
+        is_atomic |= site->by_thread[i].writes > site->by_thread[i].counts.stores;
+    }
+    return is_atomic;
+}
+
 static bool add_site(const struct instance *instance, const struct site_sum *site,
                      const struct memory_operand *operand, bool leads_to_write,
                      struct row_set *by_offset)
 {
+    bool is_atomic = site_is_atomic(site, operand);
+
     for (size_t i = 0; i < site->by_thread_count; i++) {
         const struct site_thread_sum *sum = &site->by_thread[i];
         const struct actor *actor = block_sums_actor(instance->sums, sum);
@@ -109,6 +125,8 @@ static bool add_site(const struct instance *instance, const struct site_sum *sit
             .first_ns = sum->first_ns,
             .last_ns = sum->last_ns,
             .leads_to_write = leads_to_write,
+            .is_loaded = sum->reads || operand->reads,
+            .plain_stores = is_atomic ? 0 : sum->counts.stores,
         };
 
         if (!(has_no_tid(actor) && sum->cpus ? add_by_cpu(by_offset, sum, &total)
@@ -149,6 +167,19 @@ static bool is_read_only(const struct instance *instance)
     /* A shared map may be writable in another process, and the kernel's maps do not say. */
     return mapping && !mapping->shared && !mapping->writable &&
            !block_is_kernel_address(mapping->start);
+}
+
+/* The ratio of their mean periods, in the block. */
+static double loads_per_store(const struct instance *instance)
+{
+    const struct block_sums *sums = instance->sums;
+    const struct c2c_counts *counts = &sums->extents[WHOLE_BLOCK].counts;
+
+    if (!counts->stores || !sums->contended_periods) {
+        return 0;
+    }
+    return (double)sums->store_periods / (double)counts->stores * (double)counts->contended /
+           (double)sums->contended_periods;
 }
 
 /* NULL unless the line is judged with the others of its instructions. */
@@ -196,7 +227,7 @@ bool instance_judge(struct instance *instance, struct row_set *by_offset, struct
             return failure_memory(error);
         }
     }
-    const struct thread_offset_sum *sorted = row_set_at(by_offset, 0);
+    struct thread_offset_sum *sorted = row_set_at(by_offset, 0);
     const struct pooled_judgement *pooled = pooled_judgement_of(instance);
     if (pooled) {
         instance->judgement = pooled->judgement;
@@ -204,9 +235,12 @@ bool instance_judge(struct instance *instance, struct row_set *by_offset, struct
     }
     if (block_sums_are_inferred(instance->sums)) {
         instance->judgement = judge_stalls(sorted, by_offset->count);
-    } else if (!judge_measured(sorted, by_offset->count, is_read_only(instance),
-                               &instance->judgement, error)) {
-        return false;
+    } else {
+        judge_mark_needed(sorted, by_offset->count, loads_per_store(instance));
+        if (!judge_measured(sorted, by_offset->count, is_read_only(instance), &instance->judgement,
+                            error)) {
+            return false;
+        }
     }
     pooled_hints_review(instance);
     return tasks_review_judgement(instance, error);

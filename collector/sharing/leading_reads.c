@@ -20,7 +20,6 @@ struct reader {
 struct line_writes {
     uint64_t all;
     uint64_t own;    /* by the reader's function */
-    bool follows;    /* one of those can run after the read with no call between */
     bool hits_bytes; /* one of all is to the bytes that are read */
 };
 
@@ -61,14 +60,6 @@ static bool find_reader(const struct instance *instance, const struct site_sum *
     return true;
 }
 
-static bool may_follow(const struct reader *reader, const struct location *writer)
-{
-    const struct instruction *write =
-        reader->read ? function_instruction_at(reader->function, writer->address) : NULL;
-
-    return !write || paths_lead_without_call(reader->function, reader->read, write);
-}
-
 static bool count_writes(const struct instance *instance, const struct site_sum *site,
                          const struct reader *reader, struct line_writes *writes,
                          struct error *error)
@@ -85,10 +76,7 @@ static bool count_writes(const struct instance *instance, const struct site_sum 
         }
         writes->all += other->writes;
         writes->hits_bytes |= other->offset == site->offset;
-        if (in_one_function(&reader->location, &code->location)) {
-            writes->own += other->writes;
-            writes->follows = writes->follows || may_follow(reader, &code->location);
-        }
+        writes->own += in_one_function(&reader->location, &code->location) ? other->writes : 0;
     }
     return true;
 }
@@ -113,9 +101,8 @@ bool leading_reads_check(const struct instance *instance, const struct site_sum 
         /* The timer may have seen the writes of only one of a lock's functions. */
         *leads = writes_too || block_sums_are_inferred(instance->sums);
     } else {
-        /* During a call the line is lost again, unless the callee is the one that writes it. */
-        *leads = writes_too && (writes.follows || writes.own < writes.all) &&
-                 !(reader.read && paths_may_skip_writes(reader.function, reader.read));
+        *leads =
+            writes_too && !(reader.read && paths_may_skip_writes(reader.function, reader.read));
     }
     return true;
 }

@@ -32,10 +32,7 @@ struct kept_sample {
     uint64_t ip;
     union {
         uint32_t weight;
-        struct { /* in an inferred block */
-            uint8_t inference;
-            bool atomic;
-        };
+        uint8_t inference; /* in an inferred block */
     };
     uint32_t block;   /* its index in the collection's list */
     uint32_t context; /* its thread and CPU; see gather.h */

@@ -28,8 +28,8 @@ struct wanted_binary {
     struct timespec written_at; /* of the recording's file; zero if unknown */
     const char *recording_path; /* NULL unless it is a file or a folder */
     loose_file_list beside;     /* the files with its build-id in the recording's folder */
-    const char
-        *kept_binary; /* its entry in RECORDING.files, and the link to its tree; or both NULL */
+    /* Its entry in RECORDING.files, and the link to its tree; or both NULL. */
+    const char *kept_binary;
     const char *kept_root;
     const struct kernel_sources *kernel; /* NULL unless it is the kernel or a module */
 };

@@ -131,6 +131,7 @@ bool types_operand_at(struct type_cache *cache, struct image *image, uint64_t co
         operand->width_bytes = instruction->memory.width_bytes;
         operand->reads = instruction->memory.reads;
         operand->writes = instruction->memory.writes;
+        operand->atomic = instruction->memory.atomic;
         operand->only_probes = instruction->memory.only_probes;
     }
     return true;

@@ -29,6 +29,7 @@ struct memory_operand {
     uint32_t width_bytes;
     bool reads;
     bool writes;
+    bool atomic;
     bool only_probes; /* see struct memory_access */
 };
 

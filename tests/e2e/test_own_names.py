@@ -163,21 +163,6 @@ int main() {{}}
     assert chain[0].startswith("atomic_base.h") if "atomic" in declaration else chain == []
 
 
-@pytest.mark.parametrize("between,verdict", [("", "true-sharing"), ("sched_yield();", "mixed")])
-def test_a_read_does_not_lead_to_a_write_that_comes_only_after_a_call(tmp_path, between, verdict):
-    program = Program(tmp_path / "app", f"""
-#include <sched.h>
-struct tally {{ volatile long total, step; }};
-void add(struct tally *t) {{ long step = t->step; {between} t->total = step; }}
-int main(void) {{ return 0; }}
-""")
-    host = Host(program)
-    for thread in range(2):
-        host.use(thread, HEAP + 8, program.at("add", r"0x8\(%rdi\)"), stores=0)
-        host.use(thread, HEAP, program.at("add", r"mov .*,(0x0)?\(%r"))
-    assert [finding["verdict"] for finding in findings(host.write(tmp_path))] == [verdict]
-
-
 def test_the_counts_and_payload_of_make_shared_are_one_object(tmp_path):
     program = Program(tmp_path / "app", """
 #include <memory>

@@ -95,6 +95,21 @@ def test_a_read_leads_to_a_write_only_if_that_is_not_rare(tmp_path, rounds, verd
     assert scene.verdicts(tmp_path) == [verdict]
 
 
+def hit(thread, offset, **more):
+    return read(thread, offset, ip=TEXT + 0x7000, source=L1_HIT, **more)
+
+
+@pytest.mark.parametrize("visit,verdict", [
+    (lambda thread: [read(thread, 16), hit(thread, 0), write(thread, 0)], "true-sharing"),
+    (lambda thread: [read(thread, 16)] * 3 + [hit(thread, 0), write(thread, 0)], "mixed"),
+    (lambda thread: [read(thread, 16), *update(thread, 0, ip=TEXT + 0x8000)], "mixed"),
+    (lambda thread: [read(thread, 16)] if thread < 2 else [hit(thread, 0), write(thread, 0)], "false-sharing"),
+], ids=["one miss a visit", "many reads a visit", "the update misses too", "threads that only read"])
+def test_a_miss_that_padding_would_only_move_is_true_sharing(tmp_path, visit, verdict):
+    scene = Scene().play(*(action for thread in range(4) for action in visit(thread)), rounds=100)
+    assert scene.verdicts(tmp_path) == [verdict]
+
+
 def test_memory_that_changes_hands_is_not_shared(tmp_path):
     scene = Scene().play(*update(0, 0, cpu="any")).play(*update(1, 8, cpu="any"))
     assert scene.verdicts(tmp_path) == ["single-thread"]
