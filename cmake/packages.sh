@@ -12,7 +12,6 @@ build_packages=(
 test_packages=(
     libcmocka-dev python3-pytest curl git tmux zstd xz-utils bzip2 g++ clang lld binutils-gold dwz
     chromium chromium-driver fonts-dejavu-core iproute2 parallel systemd dpkg-dev file man-db
-    golang-go rustc
     protobuf-compiler python3-protobuf python3-zstandard python3-xxhash default-jdk-headless
     golang-go rustc
 )
@@ -20,7 +19,9 @@ if [[ $(uname -m) == x86_64 ]]; then
     test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
 
-lint_packages=(clang-format clang-tidy shellcheck mypy flake8 eslint golang-go rustfmt rust-clippy)
+lint_packages=(
+    clang-format clang-tidy shellcheck mypy flake8 eslint golang-go rustfmt rust-clippy checkstyle
+)
 
 # What Fedora and RHEL call the build packages.
 declare -A rpm_names=(

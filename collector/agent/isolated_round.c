@@ -24,7 +24,7 @@ struct round_task {
     int report;
 };
 
-static void lower_limit(int resource, uint64_t value)
+static void lower_limit(unsigned resource, uint64_t value)
 {
     struct rlimit limit;
 

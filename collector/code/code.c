@@ -115,7 +115,8 @@ static bool is_nil_check(const struct instruction *instruction)
     return instruction->tests_with_al || instruction->written == register_bit(ARM64_SCRATCH);
 }
 
-/* The kernel's functions start with a call that keeps every register, and is a no-op once booted.
+/*
+ * The kernel's functions start with a call that keeps every register, and is a no-op once booted.
  */
 static bool is_tracing_hook(struct image *image, const struct instruction *instruction)
 {

@@ -104,7 +104,8 @@ static void add_callers_and_registers(struct perf_command *command, const struct
         /* The registers, and enough of the stack to get from inside a lock to what takes it. */
         add_option(command, "--call-graph", "dwarf,256");
     }
-    /* Newer kernels want privileges for the kernel's callers, even of an event that leaves it out.
+    /*
+     * Newer kernels want privileges for the kernel's callers, even of an event that leaves it out.
      */
     if (plan->user_only) {
         add(command, "--user-callchains");

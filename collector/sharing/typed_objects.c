@@ -47,13 +47,19 @@ static bool is_member(const struct instance *instance, const struct typed_object
     return true;
 }
 
+/* Format 2 read only DWARF, and not that of modules. */
+static bool had_types_in_format_2(const struct location *code)
+{
+    return code->image && image_has_dwarf(code->image) && code->object->kind != OBJECT_MODULE;
+}
+
 static bool find_as_in_format_2(struct type_cache *types, const struct call_path *path,
                                 struct path_object *found, struct error *error)
 {
     const struct location *code = &path->steps->location;
 
     *found = (struct path_object){.step = path->steps};
-    if (code->image &&
+    if (had_types_in_format_2(code) &&
         !types_place_of_instruction(types, code->image, code->address, &found->place, error)) {
         return false;
     }

@@ -53,9 +53,8 @@ struct change {
     enum change_kind kind;
     enum change_reason reason;
     struct comparison comparison;
-    double
-        variance; /* of the ratio's logarithm, by the spread of the recordings; see variation.h */
-    bool paired;  /* compared on the hosts that both sides have, else on all hosts */
+    double variance;    /* of the ratio's logarithm; see variation.h */
+    bool paired;        /* compared on the hosts that both sides have, else on all hosts */
     double paired_part; /* of its cost, on the side where that is least */
     /* On all the hosts that ran its program; NaN where the sampler did not look. */
     double cost_per_second[SIDE_COUNT][SAMPLER_COUNT];

@@ -41,8 +41,7 @@ uint64_t finding_id_with_mark(uint64_t key, const char *mark);
 /* The leading digits of a key: what users type. */
 struct finding_id_text finding_id_format(uint64_t key);
 
-/* A hash of a binary's short name without its version or " (deleted)", so that libx.so.1.2 is
- * libx.so.1.3. */
+/* Hashes a binary's short name without its version or " (deleted)": libx.so.1.2 is libx.so.1.3. */
 uint64_t finding_id_program_key(const char *name);
 
 uint64_t finding_id_host_key(const char *name);

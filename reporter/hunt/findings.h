@@ -117,8 +117,10 @@ void findings_release(struct findings *findings);
 /* The finding with this key, or NULL. */
 const struct finding *findings_find(const struct findings *findings, uint64_t key);
 
-/* The finding with this id, this object or an id that starts so; failing those, the one that had
- * it formerly. Fails unless there is just one. */
+/*
+ * The finding with this id, this object or an id that starts so; failing those, the one that had it
+ * formerly. Fails unless there is just one.
+ */
 MUST_CHECK bool findings_choose(const struct findings *findings, const char *wanted,
                                 const struct finding **chosen, struct error *error);
 

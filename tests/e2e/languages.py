@@ -11,7 +11,8 @@ RUST_SOURCE = ROOT / "tests/programs/rust/shop.rs"
 def build_go(path, *flags):
     """HITMAP_TEST_GO names another toolchain."""
     environment = {**os.environ, "GOCACHE": str(BUILD / "go-cache"), "CGO_ENABLED": "0"}
-    run(require_program(os.environ.get("HITMAP_TEST_GO", "go")), "build", *flags, "-o", path, GO_SOURCE, env=environment)
+    run(require_program(os.environ.get("HITMAP_TEST_GO", "go")), "build", *flags, "-o", path, GO_SOURCE,
+        env=environment)
     return path
 
 

@@ -16,7 +16,8 @@ FILTERING_IBS = {**IBS, "format/swfilt": "config2:0"}
 
 def machine(folder, pmus=(), paranoid=2, capabilities=CAP_PERFMON, more=()):
     """An environment in which hitmap sees these PMUs, permissions and further files."""
-    files = {"proc/sys/kernel/perf_event_paranoid": paranoid, "proc/self/status": f"Name:\tx\nCapEff:\t{capabilities:016x}",
+    files = {"proc/sys/kernel/perf_event_paranoid": paranoid,
+             "proc/self/status": f"Name:\tx\nCapEff:\t{capabilities:016x}",
              **dict(more)}
     for pmu, contents in dict(pmus).items():
         files.update({f"sys/bus/event_source/devices/{pmu}/{leaf}": text for leaf, text in contents.items()})

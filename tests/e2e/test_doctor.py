@@ -27,8 +27,10 @@ def test_this_host_fits_on_one_screen(system_perf, tmp_path):
     (amd(0x19, 0x01), {}, "note", "Zen 3")])
 def test_it_says_which_sampler_and_why(system_perf, tmp_path, cpu, trial, state, finding):
     hidden = {"proc/kallsyms": "0000000000000000 T _text"}
-    found = checks(*perf_with_ibs(tmp_path, system_perf, trial), env=machine(tmp_path, {"ibs_op": IBS}, more=cpu | hidden))
-    assert all(check["state"] == state and finding in check["finding"] for check in found["a command"] + found["whole system"])
+    found = checks(*perf_with_ibs(tmp_path, system_perf, trial),
+                   env=machine(tmp_path, {"ibs_op": IBS}, more=cpu | hidden))
+    assert all(check["state"] == state and finding in check["finding"]
+               for check in found["a command"] + found["whole system"])
     assert "kptr_restrict" in found["kernel"][0]["remedy"]
 
 
@@ -52,7 +54,8 @@ def test_it_finds_the_symbols_that_running_programs_lack(tmp_path):
     source = '#include <stdio.h>\n#include <unistd.h>\nint main(void) { puts(""); fclose(stdout); pause(); }'
     for name, flag in ("full", "-g"), ("plain", "-g0"), ("stripped", "-s"):
         run("gcc", flag, "-xc", "-", "-o", tmp_path / name, input=source)
-    script = f"for name in full plain stripped; do echo $(./$name 2>&- &) >/dev/null; done; exec {HITMAP} doctor --perf absent"
+    script = ("for name in full plain stripped; do echo $(./$name 2>&- &) >/dev/null; done; "
+              f"exec {HITMAP} doctor --perf absent")
     done = subprocess.run(["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script], cwd=tmp_path,
                           capture_output=True, text=True)
     text = " ".join(done.stdout.split())
@@ -74,11 +77,13 @@ def test_it_checks_keys_reach_and_clock(system_perf, tmp_path):
     with Cluster(tmp_path, shards=2) as cluster:
         def examine(config, **more):
             found = checks("--cluster", config, "--timeout", 1, **more)
-            return {name: [check["state"] for check in found.get(name, [])] for name in ("reach", "key", "clock")}, found
+            names = "reach", "key", "clock"
+            return {name: [check["state"] for check in found.get(name, [])] for name in names}, found
 
         assert examine(cluster.collector)[0] == {"reach": ["ok"], "key": ["ok"], "clock": ["ok"]}
         states, found = examine(cluster.reporter, env=ahead, status=3)
-        assert states == {"reach": ["ok"], "key": ["note"], "clock": ["wrong"]} and "2.0 h" in found["clock"][0]["finding"]
+        assert states == {"reach": ["ok"], "key": ["note"], "clock": ["wrong"]}
+        assert "2.0 h" in found["clock"][0]["finding"]
         hitmap("cluster", "add-key", cluster.collector.parent, "old", "--role", "collector")
         revoked = tmp_path / "revoked.conf"
         revoked.write_text((cluster.collector.parent / "old.conf").read_text())

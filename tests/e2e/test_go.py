@@ -36,7 +36,8 @@ class GoProgram:
             event.user_registers = with_register << R14
         recording = perfdata.Recording(*events, cpu_description="simulated")
         status = path.stat()
-        self.binary.map_into(recording, path, inode=status.st_ino, device=(os.major(status.st_dev), os.minor(status.st_dev)))
+        self.binary.map_into(recording, path, inode=status.st_ino,
+                             device=(os.major(status.st_dev), os.minor(status.st_dev)))
         recording.mmap(PID, HEAP, 1 << 20, "//anon", prot="rw")
         return recording
 
@@ -110,7 +111,8 @@ def test_a_stripped_program_has_the_functions_and_lines_of_its_dwarf(program, tm
     def places(path):
         recording = sampled_all_over(program, path).write(tmp_path / "perf.data")
         rows = hitmap_json("report", recording, "-s", "sym,srcline")["tables"][0]["rows"]
-        return {(row["sym"].removesuffix(".abi0"), row["srcline"]) for row in rows if re.search(r"\.go:\d+$", row["srcline"])}
+        return {(row["sym"].removesuffix(".abi0"), row["srcline"])
+                for row in rows if re.search(r"\.go:\d+$", row["srcline"])}
 
     # The table also gives the padding after a function to that function.
     described = {place for place in places(program.binary.path) if not place[0].startswith("0x")}

@@ -104,6 +104,15 @@ def test_fput_on_a_shared_file(kernel, hunt):
     assert finding["verdict"] == "true-sharing" and "per-CPU" in " ".join(finding["advice"])
 
 
+@pytest.mark.parametrize("function,offset", [("fput", 8), ("ring_push", 0)])
+def test_a_name_from_btf_keeps_the_id_that_the_code_gave(kernel, tmp_path, function, offset):
+    path = record(kernel, tmp_path / "perf.data", *[access(kernel, function, offset)] * 2)
+    by_code = only_finding(path, "--kallsyms", kernel.kallsyms)
+    by_type = only_finding(path, *install(kernel, tmp_path / "root"))
+    assert by_code["object"] == f"memory used by {function}" and by_type["object"].startswith("struct ")
+    assert by_type["former_ids"] == [by_code["id"]]
+
+
 def test_false_sharing_gets_the_kernels_advice(kernel, hunt):
     finding = hunt(access(kernel, "fput", 8), access(kernel, "seek", 24))
     assert summary(finding) == ("struct file", ["f_count", "f_pos"])

@@ -19,7 +19,8 @@ NEOVERSE_N3, SNOOP_EVENT = 0x410FD8E0, 1 << 23
 AMD_CORE = {"type": "4", "format/event": "config:0-7"}
 
 
-@pytest.fixture(params=["system_perf", "reference_perf", *filter(None, os.environ.get("HITMAP_TEST_PERFS", "").split(":"))])
+@pytest.fixture(params=["system_perf", "reference_perf",
+                        *filter(None, os.environ.get("HITMAP_TEST_PERFS", "").split(":"))])
 def perf(request, system_perf):
     return request.param if "/" in request.param else request.getfixturevalue(request.param)
 
@@ -40,7 +41,8 @@ def record_on_mock(folder, perf, drivers, pmus, *options, setting=""):
     for pmu in pmus:
         (folder / "sys/devices" / pmu).symlink_to(f"../bus/event_source/devices/{pmu}")
     (folder / "log").touch()
-    wrapped = fake_perf(folder, f'unset PROCFS_PATH; {setting} MOCK_LOG={folder}/log LD_PRELOAD={drivers} exec {perf} "$@"')
+    wrapped = fake_perf(folder,
+                        f'unset PROCFS_PATH; {setting} MOCK_LOG={folder}/log LD_PRELOAD={drivers} exec {perf} "$@"')
     said = hitmap("record", *wrapped, *options, "true", env=environment, cwd=folder).stderr
     attempts = [json.loads(line) for line in (folder / "log").read_text().splitlines()]
     return said, [attempt for attempt in attempts if attempt["addresses"]]
@@ -54,11 +56,13 @@ def record_on_mock(folder, perf, drivers, pmus, *options, setting=""):
     ({"cpu": AMD_CORE, "ibs_op": IBS}, (), {(0, 0)}),
     ({"cpu": AMD_CORE, "ibs_op": FILTERING_IBS}, ("-u",), {(0, 0)}),
 ], ids=["Intel", "hybrid Intel", "AMD", "AMD in user space"])
-def test_the_sampler_opens_with_the_wall_clock_and_its_silence_leads_to_the_timer(tmp_path, perf, drivers, pmus, options,
+def test_the_sampler_opens_with_the_wall_clock_and_its_silence_leads_to_the_timer(tmp_path, perf, drivers, pmus,
+                                                                                  options,
                                                                                   events):
     said, attempts = record_on_mock(tmp_path, perf, drivers, pmus, *options)
     assert {(attempt["config"], attempt["precise"]) for attempt in attempts} == events
-    assert all(attempt["opens"] and attempt["wall_clock"] and attempt["user_only"] == bool(options) for attempt in attempts)
+    assert all(attempt["opens"] and attempt["wall_clock"] and attempt["user_only"] == bool(options)
+               for attempt in attempts)
     assert "cannot be used: it opens but yields no samples" in said and "recording with the timer" in said
 
 
@@ -80,7 +84,8 @@ def test_a_recording_that_was_widened_says_so_and_ends_with_its_processes(tmp_pa
     script = 'until [ -s perf.data ]; do sleep 0.05; done >/dev/null 2>&1 & echo $!'
     target = subprocess.check_output(["sh", "-c", script], cwd=tmp_path, text=True).strip()
     said = hitmap("record", *perf, "-p", target, env=environment, cwd=tmp_path).stderr
-    assert "only from Linux 6.2, so other processes are recorded too" in said and "the whole system with AMD IBS" in said
+    assert "only from Linux 6.2, so other processes are recorded too" in said
+    assert "the whole system with AMD IBS" in said
 
 
 @pytest.mark.parametrize("trial,release,said", [
@@ -153,7 +158,8 @@ def test_recording_and_reports_agree_on_each_arm_core(tmp_path, core, events, is
     recording = spe.SpeRecording(cores=(core,) * 2, supported_events=events)
     recording.mmap(10, 0x7000, 0x1000, "[heap]", prot="rw")
     first_level_hit = 1 << 2
-    recording.trace(b"".join(spe.record(0x400000, address=0x7000, events=first_level_hit, source=0, tid=10, time=1000 + n)
+    recording.trace(b"".join(spe.record(0x400000, address=0x7000, events=first_level_hit, source=0, tid=10,
+                                        time=1000 + n)
                              for n in range(20)))
     path = recording.write(tmp_path / "perf.data")
     hitmap("merge", path, "-o", tmp_path / "stored.hitmap")

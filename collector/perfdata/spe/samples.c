@@ -308,8 +308,8 @@ bool spe_add_samples(struct recording *recording, struct trace_data *trace, stru
         .parts = NO_PART_READER,
         .running = timeline_empty(),
         .kernel_start = kernel && kernel->start ? kernel->start : UINT64_C(1) << 63,
-        .window = malloc(BLOCK_BYTES + SPE_LONGEST_PACKET_BYTES),
-        .samples = calloc(CHUNK_SAMPLES, sizeof(struct sample)),
+        .window = array_new(BLOCK_BYTES + SPE_LONGEST_PACKET_BYTES, 1),
+        .samples = array_new(CHUNK_SAMPLES, sizeof(struct sample)),
     };
 
     if (!conversion.window || !conversion.samples || !replay_switches(trace, &conversion.running)) {

@@ -43,43 +43,76 @@ public class Shop {
     static Stats stats = new Stats();
 
     static void hit(Counters current) {
-        for (int i = 0; i < BATCH; i++) { current.hits++; current.evictions++; }
+        for (int i = 0; i < BATCH; i++) {
+            current.hits++;
+            current.evictions++;
+        }
     }
 
     static void miss(Counters current) {
-        for (int i = 0; i < BATCH; i++) current.misses++;
+        for (int i = 0; i < BATCH; i++) {
+            current.misses++;
+        }
     }
 
     static void statics(int side) {
         for (int i = 0; i < BATCH; i++) {
-            if (side == 0) { produced++; dropped++; } else consumed++;
+            if (side == 0) {
+                produced++;
+                dropped++;
+            } else {
+                consumed++;
+            }
         }
     }
 
     static void elements(int side) {
-        for (int i = 0; i < BATCH; i++) stats.slots.incrementAndGet(16 + side + (i & 2));
+        for (int i = 0; i < BATCH; i++) {
+            stats.slots.incrementAndGet(16 + side + (i & 2));
+        }
     }
 
     static void total(int side) {
         // Loaded once, since the reference may lie in the line of the value.
         AtomicLong requests = stats.requests;
-        for (int i = 0; i < BATCH; i++) requests.incrementAndGet();
+        for (int i = 0; i < BATCH; i++) {
+            requests.incrementAndGet();
+        }
     }
 
     static void apart(int side) {
         for (int i = 0; i < BATCH; i++) {
-            if (side == 0) padded.sent++; else padded.received++;
+            if (side == 0) {
+                padded.sent++;
+            } else {
+                padded.received++;
+            }
         }
     }
 
     static void step(String scene, int side) {
         switch (scene) {
-            case "fields": if (side == 0) hit(counters); else miss(counters); break;
-            case "statics": statics(side); break;
-            case "elements": elements(side); break;
-            case "total": total(side); break;
-            case "apart": apart(side); break;
-            default: LockSupport.parkNanos(10_000_000);
+            case "fields":
+                if (side == 0) {
+                    hit(counters);
+                } else {
+                    miss(counters);
+                }
+                break;
+            case "statics":
+                statics(side);
+                break;
+            case "elements":
+                elements(side);
+                break;
+            case "total":
+                total(side);
+                break;
+            case "apart":
+                apart(side);
+                break;
+            default:
+                LockSupport.parkNanos(10_000_000);
         }
     }
 
@@ -94,7 +127,7 @@ public class Shop {
     /** The scheduler may otherwise leave both threads on one CPU. -Dcpus=A,B names the two. */
     static void pin(int side) {
         try {
-            String tid = Files.readSymbolicLink(Path.of("/proc/thread-self")).getFileName().toString();
+            String tid = Files.readSymbolicLink(Path.of("/proc/thread-self")).toFile().getName();
             String cpu = System.getProperty("cpus", "0,1").split(",")[side];
             new ProcessBuilder("taskset", "-pc", cpu, tid).start().waitFor();
         } catch (IOException | InterruptedException cause) {
@@ -109,7 +142,9 @@ public class Shop {
             Thread thread = new Thread(() -> {
                 pin(side);
                 pinned.countDown();
-                while (true) step(scene, side);
+                while (true) {
+                    step(scene, side);
+                }
             });
             thread.setDaemon(true);
             thread.start();
@@ -120,7 +155,9 @@ public class Shop {
             scene = arguments[i];
             for (int left = Integer.parseInt(arguments[0]); left > 0; left -= 100) {
                 Thread.sleep(100);
-                if (scene.equals("fields")) disturb();
+                if (scene.equals("fields")) {
+                    disturb();
+                }
             }
         }
     }
