@@ -7,6 +7,8 @@
 #include "collector/jvm/exports.h"
 #include "common/util/text.h"
 
+#define STILL_STARTING "it was still starting"
+
 enum {
     ENTRY_LIMIT = 8192, /* of each table; the longest, of flags, has about 1,300 */
     NAME_BYTES = 128,
@@ -239,6 +241,10 @@ bool hotspot_open(struct hotspot *vm, int memory, uint64_t library, struct error
     if (!read_exports(memory, library, exports)) {
         return failure(error, "it is not a 64-bit HotSpot");
     }
+    /* The library's constructors set these. Until then a walk would read one entry to the limit. */
+    if (!exports[STRUCT_STRIDE] || !exports[TYPE_STRIDE]) {
+        return failure(error, STILL_STARTING);
+    }
     read_tables(vm, exports);
     enum hotspot_item missing = first_missing(vm);
     if (missing != HOTSPOT_ITEM_COUNT) {
@@ -247,7 +253,7 @@ bool hotspot_open(struct hotspot *vm, int memory, uint64_t library, struct error
     }
     vm->mirror_class_offset = hotspot_read(vm, 0, HOTSPOT_MIRROR_CLASS, sizeof(int32_t));
     if (!has_started(vm)) {
-        return failure(error, "it was still starting");
+        return failure(error, STILL_STARTING);
     }
     read_flags(vm);
     read_compression(vm, HOTSPOT_REFERENCE_BASE, HOTSPOT_REFERENCE_SHIFT, &vm->references);

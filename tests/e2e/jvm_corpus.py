@@ -101,9 +101,9 @@ def add_tables(memory, is_stream, heaps):
             "TYPE_SIZE": 8}
 
 
-def simulate(is_stream):
+def simulate(is_stream, **exports):
     memory = Memory(LIBRARY + 64 + 56)
-    values = add_tables(memory, is_stream, add_program(memory, is_stream))
+    values = add_tables(memory, is_stream, add_program(memory, is_stream)) | exports
     symbols = b"".join(struct.pack("<IBBHQQ", memory.text(name) - LIBRARY, 1, 0, 1,
                                    memory.words(values.get(export, 0)) - LIBRARY, 8)
                        for export, name in EXPORTS.items())
@@ -116,4 +116,5 @@ if __name__ == "__main__":
     CORPUS.mkdir(exist_ok=True)
     (CORPUS / "field-table").write_bytes(simulate(False))
     (CORPUS / "field-stream").write_bytes(simulate(True))
+    (CORPUS / "before-constructors").write_bytes(simulate(True, STRUCT_STRIDE=0, TYPE_STRIDE=0))
     (CORPUS / "snapshot").write_bytes(jvm_captures.snapshot(**HIT_AND_MISS))

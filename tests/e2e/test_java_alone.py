@@ -64,13 +64,14 @@ def field_names(finding):
 def test_fields_statics_and_elements_are_named_after_the_jvm_has_ended(tmp_path, shop, java):
     # Apart, since the objects that move could land where another scene's had been.
     moving, still = tmp_path / "moving.data", tmp_path / "still.data"
-    record(moving, "--", *java, *shop, 400, "fields")
+    record(moving, "--", *java, *shop, 700, "fields")
     record(still, "--", *java, *NOT_INLINED, *shop, 300, "statics", "elements", "total", "apart")
-    findings = main_findings(hitmap_json("hunt", moving, still))
+    report = hitmap_json("hunt", moving, still)
+    findings = main_findings(report)
 
     def named(*objects):
         found = [finding for finding in findings if finding["object"] in objects]
-        assert found, [finding["object"] for finding in findings]
+        assert found, ([finding["object"] for finding in findings], report["coverage"])
         return found[0]
 
     counters, statics = named("shop.Counters"), named("shop.Shop (static)")

@@ -75,11 +75,24 @@ static void one_probe_keeps_the_code_and_names_nothing(void **state)
     assert_int_equal(snapshot.accesses.count, 0);
 }
 
+static void tables_are_not_walked_before_they_are_set_up(void **state)
+{
+    AUTO_CLOSE int memory =
+        open(TESTS_DIR "/fuzz/corpus/jvm/before-constructors", O_RDONLY | O_CLOEXEC);
+    struct hotspot vm;
+    struct error error;
+
+    (void)state;
+    assert_false(hotspot_open(&vm, memory, LIBRARY, &error));
+    assert_string_equal(error.message, "it was still starting");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_accesses_that_fit_a_field_are_named),
         cmocka_unit_test(one_probe_keeps_the_code_and_names_nothing),
+        cmocka_unit_test(tables_are_not_walked_before_they_are_set_up),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
