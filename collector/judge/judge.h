@@ -79,8 +79,9 @@ static inline bool judge_may_compete(const struct thread_offset_sum *a,
 void judge_mark_needed(struct thread_offset_sum *sums, size_t count, double loads_per_store);
 
 /* From hardware samples. Fails only for lack of memory. */
-MUST_CHECK bool judge_measured(const struct thread_offset_sum *sums, size_t count, bool read_only,
-                               enum judgement *judgement, struct error *error);
+MUST_CHECK bool judge_measured(const struct thread_offset_sum *sums, size_t count,
+                               double loads_per_store, bool read_only, enum judgement *judgement,
+                               struct error *error);
 
 /* From the timer's stalls within episodes. */
 enum judgement judge_stalls(const struct thread_offset_sum *sums, size_t count);

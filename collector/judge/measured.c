@@ -2,6 +2,7 @@
  * The judge of hardware samples: explains each contended load by the writes that it competes with.
  */
 #include <assert.h>
+#include <math.h>
 
 #include "collector/judge/judge.h"
 #include "common/util/array.h"
@@ -45,7 +46,8 @@ struct judged_line {
     struct thread_sum threads[JUDGE_SUM_LIMIT];
     size_t thread_count;
     uint64_t offset_count; /* distinct ones */
-    uint8_t *relations;    /* thread_count x thread_count */
+    double loads_per_store;
+    uint8_t *relations; /* thread_count x thread_count */
 };
 
 /* Contended loads by what explains them, and the evidence behind that. */
@@ -164,7 +166,28 @@ struct competing_writes {
     uint64_t elsewhere;
     uint64_t by_unrelated; /* of those elsewhere */
     uint64_t by_sharers;   /* likewise */
+    /* All of them, and those by unrelated threads, as numbers of sampled loads. */
+    double scaled;
+    double scaled_by_unrelated;
 };
+
+/* Atomics are seen by the loads' event, and plain stores by one that may sample far more thinly. */
+static double scale_writes(const struct judged_line *line, const struct thread_offset_sum *sum)
+{
+    uint64_t stores = min_u64(sum->plain_stores, sum->writes);
+
+    return (double)(sum->writes - stores) + (double)stores * line->loads_per_store;
+}
+
+/* Scaling also counts stores that hit, so it may only lessen the blame. */
+static double unrelated_part(const struct competing_writes *competing)
+{
+    double part =
+        (double)competing->by_unrelated / (double)(competing->on_own_bytes + competing->elsewhere);
+
+    return competing->scaled > 0 ? fmin(part, competing->scaled_by_unrelated / competing->scaled)
+                                 : part;
+}
 
 static struct competing_writes count_competing_writes(const struct judged_line *line, size_t index)
 {
@@ -176,12 +199,16 @@ static struct competing_writes count_competing_writes(const struct judged_line *
         if (!writes || !compete(line, index, i)) {
             continue;
         }
+        competing.scaled += scale_writes(line, &line->sums[i]);
         if (judge_bytes_overlap(&line->sums[index], &line->sums[i])) {
             competing.on_own_bytes += writes;
-        } else {
-            competing.elsewhere += writes;
-            competing.by_unrelated += are_unrelated(line, index, i) ? writes : 0;
-            competing.by_sharers += *relation(line, index, i) & SHARE_BYTES ? writes : 0;
+            continue;
+        }
+        competing.elsewhere += writes;
+        competing.by_sharers += *relation(line, index, i) & SHARE_BYTES ? writes : 0;
+        if (are_unrelated(line, index, i)) {
+            competing.by_unrelated += writes;
+            competing.scaled_by_unrelated += scale_writes(line, &line->sums[i]);
         }
     }
     return competing;
@@ -199,6 +226,9 @@ static void explain_loads(const struct judged_line *line, size_t index,
     if (!sum->contended) {
         return;
     }
+    /* Writes by threads that it shares nothing with still cost it the line for no reason. */
+    double needless = writes ? unrelated_part(&competing) : 0;
+
     /* A lock reads its settings and then takes the line anyway: the miss just comes early. */
     if (sum->leads_to_write && 2 * competing.by_sharers > writes) {
         competing.on_own_bytes += competing.by_sharers;
@@ -211,9 +241,6 @@ static void explain_loads(const struct judged_line *line, size_t index,
     if (writes == 0) {
         evidence->unexplained += contended;
     } else if (competing.on_own_bytes * OWN_BYTES_PARTS * line->offset_count >= writes) {
-        /* Writes by threads that it shares nothing with still cost it the line for no reason. */
-        double needless = (double)competing.by_unrelated / (double)writes;
-
         evidence->falsely += contended * needless;
         evidence->truly += contended * (1 - needless);
     } else if (!evidence->any_overlap || writes >= line->offset_count * TRIES_PER_OFFSET ||
@@ -281,8 +308,8 @@ static bool any_writes(const struct thread_offset_sum *sums, size_t count)
     return false;
 }
 
-bool judge_measured(const struct thread_offset_sum *sums, size_t count, bool read_only,
-                    enum judgement *judgement, struct error *error)
+bool judge_measured(const struct thread_offset_sum *sums, size_t count, double loads_per_store,
+                    bool read_only, enum judgement *judgement, struct error *error)
 {
     struct load_evidence evidence = {0};
     struct judged_line line; /* large, and filled only as far as it is used */
@@ -294,6 +321,7 @@ bool judge_measured(const struct thread_offset_sum *sums, size_t count, bool rea
     }
     line.sums = sums;
     line.count = count;
+    line.loads_per_store = loads_per_store;
     line.thread_count = 0;
     line.offset_count = count_offsets(sums, count);
     list_threads(&line);

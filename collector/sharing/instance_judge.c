@@ -236,9 +236,11 @@ bool instance_judge(struct instance *instance, struct row_set *by_offset, struct
     if (block_sums_are_inferred(instance->sums)) {
         instance->judgement = judge_stalls(sorted, by_offset->count);
     } else {
-        judge_mark_needed(sorted, by_offset->count, loads_per_store(instance));
-        if (!judge_measured(sorted, by_offset->count, is_read_only(instance), &instance->judgement,
-                            error)) {
+        double ratio = loads_per_store(instance);
+
+        judge_mark_needed(sorted, by_offset->count, ratio);
+        if (!judge_measured(sorted, by_offset->count, ratio, is_read_only(instance),
+                            &instance->judgement, error)) {
             return false;
         }
     }

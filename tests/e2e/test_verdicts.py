@@ -156,6 +156,15 @@ def test_rarely_sampled_objects_are_pooled(tmp_path):
     assert scene.verdicts(tmp_path) == ["false-sharing"]
 
 
+@pytest.mark.parametrize("store_period,verdict", [(1000, "mixed"), (30000, "true-sharing")])
+def test_a_rare_lock_is_not_blamed_for_being_sampled_more_densely(tmp_path, store_period, verdict):
+    """Two threads share a counter, and a third takes a lock beside it, which only the loads' event sees."""
+    counting = [action for thread in range(2) for action in
+                (*[read(thread, 48, period=1000)] * 8, write(thread, 48, period=store_period))]
+    scene = Scene().play(*counting, read(2, 0, ip=TEXT + 0x30, source=LOCKED_HIT, period=1000))
+    assert scene.verdicts(tmp_path) == [verdict]
+
+
 @pytest.mark.parametrize("writers, verdict", [((0, 1, 2, 3), "true-sharing"), ((2, 3), "false-sharing")])
 def test_a_thin_hint_is_of_true_sharing_if_the_reader_writes_those_bytes_on_other_lines(tmp_path, writers, verdict):
     """A key is read, and the count beside it is raised: by every thread, or only by those that do not read."""

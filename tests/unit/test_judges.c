@@ -51,7 +51,7 @@ static enum judgement measured(const struct thread_offset_sum *sums, size_t coun
 {
     enum judgement judgement;
 
-    assert_succeeds(judge_measured(sums, count, false, &judgement, &error));
+    assert_succeeds(judge_measured(sums, count, 1, false, &judgement, &error));
     return judgement;
 }
 
@@ -143,9 +143,9 @@ static void a_sampled_write_overrules_read_only(void **unused)
     enum judgement judgement;
 
     (void)unused;
-    assert_succeeds(judge_measured(sums, 2, true, &judgement, &error));
+    assert_succeeds(judge_measured(sums, 2, 1, true, &judgement, &error));
     assert_int_equal(judgement, JUDGED_READ_ONLY);
-    assert_succeeds(judge_measured(sums, 3, true, &judgement, &error));
+    assert_succeeds(judge_measured(sums, 3, 1, true, &judgement, &error));
     assert_int_equal(judgement, JUDGED_TRUE);
 }
 
