@@ -3,7 +3,8 @@
  * blocks of code, so the access is the last instruction of its page. x86-64 only.
  *
  * Built with -DNAME=x, it has x_bump write to the fields of x_counters. It runs for as many
- * milliseconds as its argument says.
+ * milliseconds as its argument says. With -DTURN=n it works only in the nth tenth of each second,
+ * so that several programs can each have both CPUs.
  */
 #include "sharing/pinned.h"
 
@@ -34,6 +35,13 @@ __asm__(".pushsection .text\n"
 
 static void count(int worker, void *unused)
 {
+#ifdef TURN
+    long wait_ms = (1000 + 100 * TURN - (long)now_ms() % 1000) % 1000;
+
+    if (wait_ms <= 900) {
+        nanosleep(&(struct timespec){.tv_nsec = wait_ms * 1000000}, NULL);
+    }
+#endif
     for (int i = 0; i < BATCH; i++) {
         BUMP(worker == 0 ? &COUNTERS.sent : &COUNTERS.received);
     }
