@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "aggregator/server/operations.h"
+#include "aggregator/store/archive_queue.h"
 #include "aggregator/store/history.h"
 #include "aggregator/store/ledger.h"
 #include "aggregator/store/locations.h"
@@ -54,6 +55,11 @@ static bool file_arrival(struct lane_worker *worker, struct job *job, const stru
         reply.has_run = reply.has_serial = true;
         reply.run = worker->state->run;
         reply.serial = receipt.serial;
+        /* A repeat's receipt is new, and is safe only once the history follows the copy there. */
+        if (job->is_duplicate && !arrival->adopted &&
+            !archive_queue_add(&worker->store, receipt.serial, error)) {
+            return false;
+        }
         return (job->is_duplicate ||
                 store_check_room(&worker->store, arrival->profile.size, error)) &&
                history_extend(&worker->store, (struct run){reply.run, reply.serial}, error) &&

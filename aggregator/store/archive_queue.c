@@ -194,6 +194,15 @@ bool archive_queue_compare(struct store *store, archived_copy_list *listed, stru
     return true;
 }
 
+bool archive_queue_add(struct store *store, uint64_t serial, struct error *error)
+{
+    AUTO_STATEMENT struct statement insert = statement_prepare(
+        store, "INSERT OR IGNORE INTO archive_queue SELECT ?, " SQL_UNIX_TIME " FROM archive");
+
+    statement_bind_number(&insert, serial);
+    return statement_run(&insert, error);
+}
+
 bool archive_queue_add_damaged(struct store *store, struct error *error)
 {
     return commit_sql(store, ENQUEUE " WHERE " DAMAGE_IS_KNOWN, error);

@@ -32,6 +32,9 @@ MUST_CHECK bool archive_queue_set_stage(struct store *store, enum archive_stage 
 MUST_CHECK bool archive_queue_compare(struct store *store, archived_copy_list *listed,
                                       struct error *error);
 
+/* Queues a recording again, if there is an archive. A part of a write transaction. */
+MUST_CHECK bool archive_queue_add(struct store *store, uint64_t serial, struct error *error);
+
 /* Queues the recordings that are damaged, for which the archive may have a sound copy. */
 MUST_CHECK bool archive_queue_add_damaged(struct store *store, struct error *error);
 

@@ -1,5 +1,6 @@
 #include "aggregator/store/damage.h"
 
+#include "aggregator/store/archive_queue.h"
 #include "aggregator/store/ledger.h"
 
 static const char mark_as_damaged[] =
@@ -62,10 +63,7 @@ bool damage_mend(struct store *store, uint64_t serial, struct blob profile, stru
     statement_bind_blob(&replace, profile.bytes, profile.size);
     return statement_run(&replace, error) &&
            run_for_each(store, "DELETE FROM damaged WHERE serial = ?", &mended, error) &&
-           run_for_each(store,
-                        "INSERT OR IGNORE INTO archive_queue SELECT ?, " SQL_UNIX_TIME
-                        " FROM archive",
-                        &mended, error) &&
+           archive_queue_add(store, serial, error) &&
            run_for_each(store,
                         "UPDATE recordings SET sharing_rollup = max(sharing_rollup, 0),"
                         " full_rollup = max(full_rollup, 0) WHERE serial = ?",

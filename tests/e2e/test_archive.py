@@ -79,6 +79,23 @@ def test_an_outage_shows_and_loses_nothing_unless_the_disk_goes_too(tmp_path):
         assert "shard 0 has lost" in cluster.json("hunt", status=3)["missing"][0]
 
 
+def test_a_repeat_after_a_restart_waits_for_the_archive_like_any_receipt(tmp_path):
+    recordings = write_fleet(tmp_path / "recordings", 6)
+    with archived_cluster(tmp_path, 2) as cluster:
+        cluster.send(recordings)
+        cluster.wait_for_archive()
+        cluster.kill()
+        cluster.start()
+        held = len(objects(cluster))
+        with unmounted(cluster):
+            cluster.send(recordings)
+            assert cluster.status()["shards"][0]["awaiting_archive"] == held > 0
+        cluster.wait_for_archive()
+        cluster.wipe()
+        cluster.wait_for_archive()
+        cluster.assert_holds(recordings)
+
+
 def test_an_empty_shard_that_cannot_read_its_archive_claims_nothing(tmp_path):
     early, late = (write_fleet(tmp_path / "recordings", 2, number=number) for number in range(2))
     archive = tmp_path / "archive"
