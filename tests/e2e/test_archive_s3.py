@@ -30,6 +30,7 @@ class Soak:
         self.cluster, self.way, self.chance = cluster, way, random.Random(seed)
         self.days, self.made = {}, 0  # what was acknowledged, and not forgotten
         self.unsafe = set()
+        self.unwitnessed = set()  # sent while a shard was down, which may have missed the other's receipt
         self.lost = 0
 
     def make(self):
@@ -47,6 +48,7 @@ class Soak:
             if killing:
                 time.sleep(self.chance.random() / 10)
                 self.kill()
+                self.unwitnessed |= made.keys()
             sender.communicate()
         self.cluster.send([], *spooling)
         self.days.update(made)
@@ -73,7 +75,8 @@ class Soak:
     def forget(self):
         self.become_safe()
         day = self.chance.choice(sorted(self.days))
-        self.cluster.manage("forget", *self.on_day(day))
+        # After an outage a shard may not have tried its archive again yet, and asks for this to be repeated.
+        wait_for(lambda: self.cluster.manage("forget", *self.on_day(day), status=(0, 3)).returncode == 0, "forget")
         del self.days[day]
 
     def wipe(self):
@@ -87,8 +90,9 @@ class Soak:
         self.cluster.wait_for_archive()
         report = hitmap("hunt", "--cluster", self.cluster.reporter, status=(0, 3))
         lost = len(self.days) - self.cluster.status(status=(0, 3))["recordings"]
-        assert 0 <= lost <= len(self.unsafe) and (lost == 0 or f"shard {number} has lost" in report.stderr)
-        assert self.unsafe or report.returncode == 0
+        assert 0 <= lost <= len(self.unsafe)
+        assert lost <= len(self.unsafe & self.unwitnessed) or f"shard {number} has lost" in report.stderr
+        assert self.unsafe or report.returncode == 0, report.stderr
         self.lost += lost
         if self.unsafe:
             self.cluster.manage("forget", "--since", f"@{FIRST_DAY + min(self.unsafe) * DAY}")
