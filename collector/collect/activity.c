@@ -19,6 +19,16 @@ struct thread_activity {
     uint64_t highest_cpu;
 };
 
+struct process_activity {
+    space_id space;
+    /* Values */
+    struct activity_counts counts;
+    uint64_t busiest_thread_samples;
+    uint64_t lowest_cpu;
+    uint64_t highest_cpu;
+    uint64_t shared_slots; /* moments at which two of its threads ran; counted only up to enough */
+};
+
 struct time_slot {
     space_id space;
     uint64_t number;
@@ -51,7 +61,6 @@ static void add_counts(struct activity_counts *sum, const struct activity_counts
 {
     sum->samples += more->samples;
     sum->timer_samples += more->timer_samples;
-    sum->missed_samples += more->missed_samples;
     sum->contended_loads += more->contended_loads;
 }
 
@@ -162,8 +171,13 @@ bool activity_finish(struct activity *activity, struct error *error)
     return true;
 }
 
-bool activity_is_serial(const struct activity *activity, const struct process_activity *process)
+bool activity_is_serial(const struct activity *activity, space_id space)
 {
+    const struct process_activity *process = row_set_find(&activity->processes, &space);
+
+    if (!process) {
+        return false;
+    }
     uint64_t of_others = process->counts.samples - process->busiest_thread_samples;
 
     if (of_others < BUSY_SAMPLES || of_others < process->counts.samples / BUSY_PARTS) {

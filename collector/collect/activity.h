@@ -1,6 +1,6 @@
 /*
- * What each process did in a recording: its samples, and whether its busy threads ever ran side by
- * side. If they did not, their sharing could not show. docs/hunt.md has the rule.
+ * Whether the busy threads of each process ever ran side by side. If they did not, their sharing
+ * could not show. docs/hunt.md has the rule.
  */
 #ifndef COLLECTOR_COLLECT_ACTIVITY_H
 #define COLLECTOR_COLLECT_ACTIVITY_H
@@ -11,7 +11,6 @@
 struct activity_counts {
     uint64_t samples;
     uint64_t timer_samples;
-    uint64_t missed_samples; /* of those, the ones that may have waited for unknown memory */
     uint64_t contended_loads;
 };
 
@@ -19,19 +18,9 @@ struct activity_counts {
 struct activity {
     struct row_set threads;
     struct row_set slots;
-    struct row_set processes; /* struct process_activity */
+    struct row_set processes;
     size_t last_thread;
     bool uses_slots;
-};
-
-struct process_activity {
-    space_id space;
-    /* Values */
-    struct activity_counts counts;
-    uint64_t busiest_thread_samples;
-    uint64_t lowest_cpu;
-    uint64_t highest_cpu;
-    uint64_t shared_slots; /* moments at which two of its threads ran; counted only up to enough */
 };
 
 /* `is_timed` says that timer samples are dense enough to show who ran at each moment. */
@@ -47,6 +36,6 @@ MUST_CHECK bool activity_absorb(struct activity *activity, const struct activity
 MUST_CHECK bool activity_finish(struct activity *activity, struct error *error);
 
 /* Whether the process has several busy threads, and they never ran at the same time. */
-bool activity_is_serial(const struct activity *activity, const struct process_activity *process);
+bool activity_is_serial(const struct activity *activity, space_id space);
 
 #endif

@@ -269,7 +269,7 @@ bool code_add_other_functions(struct worker *worker, row_id *function, struct er
 }
 
 static bool add_binary(struct worker *worker, const struct mapped_object *object,
-                       struct binary_row *row, struct error *error)
+                       struct binary_row *row, row_id *id, struct error *error)
 {
     struct profile *profile = worker->profile;
     struct build_id_text build_id =
@@ -282,10 +282,10 @@ static bool add_binary(struct worker *worker, const struct mapped_object *object
            profile_add_text(profile, object->path, &row->path, error) &&
            profile_add_text(profile, build_id.text, &row->build_id, error) &&
            profile_add_text(profile, problem, &row->problem, error) &&
-           profile_add_row(profile, TABLE_BINARIES, row, NULL, error);
+           profile_add_row(profile, TABLE_BINARIES, row, id, error);
 }
 
-bool code_add_binaries(struct worker *worker, struct error *error)
+bool code_add_binaries(struct worker *worker, row_id *ids, struct error *error)
 {
     const struct machine *machine = worker->collection->machine;
     size_t object_count = machine_object_count(machine);
@@ -306,7 +306,8 @@ bool code_add_binaries(struct worker *worker, struct error *error)
         }
     }
     for (size_t i = 0; added && i < object_count; i++) {
-        added = !rows[i].samples || add_binary(worker, machine_object(machine, i), &rows[i], error);
+        added = !rows[i].samples ||
+                add_binary(worker, machine_object(machine, i), &rows[i], &ids[i], error);
     }
     free(rows);
     return added;

@@ -63,7 +63,8 @@ MUST_CHECK bool code_add_object_site(struct worker *worker, const struct code *c
 MUST_CHECK bool code_add_other_functions(struct worker *worker, row_id *function,
                                          struct error *error);
 
-/* Adds the worker's binaries, with the samples that the scan counted in them. */
-MUST_CHECK bool code_add_binaries(struct worker *worker, struct error *error);
+/* Adds the worker's binaries, with the samples that the scan counted in them. `ids` gets the row of
+ * each, by its object's index. */
+MUST_CHECK bool code_add_binaries(struct worker *worker, row_id *ids, struct error *error);
 
 #endif

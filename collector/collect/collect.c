@@ -5,8 +5,9 @@
 
 #include "collector/collect/recording_rows.h"
 #include "collector/collect/scan.h"
-#include "collector/collect/service_rows.h"
+#include "collector/collect/service_totals.h"
 #include "collector/sharing/explain.h"
+#include "collector/sharing/line_services.h"
 
 struct collector {
     struct symbol_cache *symbols;
@@ -100,7 +101,8 @@ static bool unite_profiles(struct collection *collection, struct profile **profi
         }
         worker_release(&collection->workers[i]);
     }
-    if (!service_rows_finish(first->profile, error) || !profile_finish(first->profile, error)) {
+    if (!service_totals_finish(first->profile, error) ||
+        !line_services_finish(first->profile, error) || !profile_finish(first->profile, error)) {
         return false;
     }
     *profile = TAKE(first->profile);

@@ -17,13 +17,15 @@ struct shortcut {
     uint64_t comm_and_object;
     uint64_t symbol_and_pages; /* the page size in units of PAGE_UNIT_BYTES */
     uint64_t data_src;
+    string_id service; /* in the key only where it is kept */
     row_id hist;
 };
 
 bool hist_builder_init(struct hist_builder *builder, struct worker *worker)
 {
     builder->worker = worker;
-    builder->shortcuts = ROW_SET_OF(struct shortcut, hist);
+    builder->shortcuts = worker_keeps_services(worker) ? ROW_SET_OF(struct shortcut, hist)
+                                                       : ROW_SET_OF(struct shortcut, service);
     return cache_init(&builder->regions, sizeof(struct data_region));
 }
 
@@ -281,6 +283,7 @@ static inline bool resolve_sample(struct hist_builder *builder, const struct sam
         find_region(builder, sample, thread->state.space, data, error),
     };
     return resolved->region && (code->function || code_need_function(worker, code, error)) &&
+           (!worker_keeps_services(worker) || worker_need_service(worker, thread, sample, error)) &&
            (thread->comm ||
             worker_add_thread_name(worker, thread->state.comm, thread->tid, &thread->comm, error));
 }
@@ -303,6 +306,7 @@ static bool add_by_whole_key(struct hist_builder *builder, const struct sample *
         .data_object = resolved.region->object,
         .data_symbol = resolved.region->symbol,
         .data_page_bytes = sample->data_page_bytes,
+        .service = worker_keeps_services(worker) ? resolved.thread->service : 0,
     };
     return key_dimensions(worker, sample, resolved.thread, resolved.code, resolved.region, &key,
                           error) &&
@@ -328,6 +332,7 @@ static bool find_shortcuts(struct hist_builder *builder, const struct sample_bat
             .symbol_and_pages =
                 resolved.region->symbol << 32 | sample->data_page_bytes / PAGE_UNIT_BYTES,
             .data_src = sample->data_src,
+            .service = resolved.thread->service,
         };
     }
     return row_set_upsert_batch(&builder->shortcuts, keys, builder->shortcuts.row_words,
@@ -338,7 +343,8 @@ static bool find_shortcuts(struct hist_builder *builder, const struct sample_bat
 /* Whether nothing but what a shortcut holds varies in these samples' keys. */
 static bool has_plain_keys(const struct worker *worker, const struct sample_batch *batch)
 {
-    uint64_t varying = worker->profile->has.dimensions & ~(uint64_t)DIMENSION_HOST;
+    uint64_t varying =
+        worker->profile->has.dimensions & ~(uint64_t)(DIMENSION_HOST | DIMENSION_SERVICE);
     uint64_t page_bits = 0;
     bool has_stacks = false;
 

@@ -5,6 +5,7 @@
 struct missed_place {
     uint64_t code_index;
     uint64_t obstacle;
+    string_id service;
     /* Values */
     uint64_t samples;
 };
@@ -29,9 +30,9 @@ struct row_set missed_code_tally(void)
 }
 
 bool missed_code_add(struct row_set *tally, uint32_t code_index, enum stall_obstacle obstacle,
-                     struct error *error)
+                     string_id service, struct error *error)
 {
-    struct missed_place *place = row_set_upsert(tally, (uint64_t[]){code_index, obstacle});
+    struct missed_place *place = row_set_upsert(tally, (uint64_t[]){code_index, obstacle, service});
 
     if (!place) {
         return failure_memory(error);
@@ -50,7 +51,9 @@ bool missed_code_add_rows(const struct row_set *tally, struct worker *worker, st
         const struct mapped_object *object = code->location.object;
         const char *reason = stall_obstacle_text((enum stall_obstacle)place->obstacle);
         struct missed_function_row row = {
-            .cpu_time_ns = collection_timer_ns(worker->collection, place->samples)};
+            .service = worker_keeps_services(worker) ? place->service : 0,
+            .cpu_time_ns = collection_timer_ns(worker->collection, place->samples),
+        };
 
         if (!profile_add_text(profile, object ? object->name : NULL, &row.object, error) ||
             !profile_add_text(profile, code_symbol_name(&code->location), &row.name, error) ||

@@ -13,7 +13,8 @@ struct row_set missed_code_tally(void);
 
 /* Counts a sample of the code with this index among the worker's. */
 MUST_CHECK bool missed_code_add(struct row_set *tally, uint32_t code_index,
-                                enum stall_obstacle obstacle, struct error *error);
+                                enum stall_obstacle obstacle, string_id service,
+                                struct error *error);
 
 /* Adds the tally to the worker's profile, by function. */
 MUST_CHECK bool missed_code_add_rows(const struct row_set *tally, struct worker *worker,

@@ -4,6 +4,10 @@
 
 #include "collector/collect/collection.h"
 
+/* Why a sample of a memory event gives no evidence. */
+#define UNUSABLE_NO_ADDRESS "no data address"
+#define UNUSABLE_NO_OPERATION "not a load or store"
+
 /* Adds the recording and its events with no values, so that rows can refer to them. */
 MUST_CHECK bool recording_rows_add_keys(const struct recording_info *info, struct profile *profile,
                                         row_id *events, struct error *error);

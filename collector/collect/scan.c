@@ -3,7 +3,7 @@
 #include "collector/collect/hists.h"
 #include "collector/collect/missed_code.h"
 #include "collector/collect/recording_rows.h"
-#include "collector/collect/service_rows.h"
+#include "collector/collect/service_totals.h"
 #include "collector/collect/source_classes.h"
 #include "collector/sharing/blocks.h"
 #include "collector/sharing/inferred.h"
@@ -31,6 +31,7 @@ struct scanner {
     struct hist_builder hists;
     struct activity activity;
     struct row_set missed_code;
+    struct row_set by_service;
 };
 
 struct sample_scan {
@@ -50,6 +51,7 @@ static void scan_release(struct sample_scan *scan)
         hist_builder_release(&scanner->hists);
         activity_release(&scanner->activity);
         row_set_release(&scanner->missed_code);
+        row_set_release(&scanner->by_service);
     }
     free(scan->scanners);
 }
@@ -65,6 +67,7 @@ static bool scanner_init(struct scanner *scanner, struct worker *worker, struct 
     scanner->times = OUTLIERS_NONE;
     scanner->infers = inferred_is_wanted(collection);
     scanner->missed_code = missed_code_tally();
+    scanner->by_service = service_totals_empty(worker);
     activity_init(&scanner->activity, scanner->infers);
     block_finder_init(&scanner->blocks);
     inferrer_init(&scanner->inferrer, worker);
@@ -117,22 +120,28 @@ static bool note_stall(struct scanner *scanner, const struct sample *sample, spa
     return inferrer_note(&scanner->inferrer, &accesses, sample->tid, error);
 }
 
-static inline bool note_activity(struct scanner *scanner, const struct sample *sample,
-                                 space_id space, uint32_t code_index, enum stall_obstacle obstacle,
-                                 bool is_contended, struct error *error)
+static inline bool note_service(struct scanner *scanner, const struct sample *sample,
+                                uint32_t code_index, struct sample_outcome outcome,
+                                struct error *error)
 {
-    const struct recording_event *events = scanner->worker->collection->info->events;
+    struct worker *worker = scanner->worker;
+    struct cached_thread *thread = worker_thread(worker, sample);
     const struct activity_counts counts = {
         .samples = 1,
-        .timer_samples = events[sample->event].sampler == SAMPLER_TIMER,
-        .missed_samples = obstacle && missed_code_counts(obstacle),
-        .contended_loads = is_contended,
+        .timer_samples = worker->collection->info->events[sample->event].sampler == SAMPLER_TIMER,
+        .contended_loads = outcome.is_contended,
     };
     bool is_idle = sample->pid == 0;
+    bool is_missed = outcome.obstacle && missed_code_counts(outcome.obstacle);
 
-    return is_idle || (activity_add(&scanner->activity, sample, space, &counts, error) &&
-                       (!counts.missed_samples ||
-                        missed_code_add(&scanner->missed_code, code_index, obstacle, error)));
+    if (!worker_need_service(worker, thread, sample, error) ||
+        !service_totals_add(&scanner->by_service, sample, thread, outcome, error)) {
+        return false;
+    }
+    return is_idle ||
+           (activity_add(&scanner->activity, sample, thread->state.space, &counts, error) &&
+            (!is_missed || missed_code_add(&scanner->missed_code, code_index, outcome.obstacle,
+                                           thread->service, error)));
 }
 
 /* Also finds the map of the sample's data. */
@@ -146,6 +155,12 @@ static inline bool scan_sample(struct scanner *scanner, const struct sample *sam
     bool has_address = sample->data_address != 0;
     struct source_class *class = source_class_of(&scanner->classes, sample->data_src, has_address);
     struct code *code = (struct code *)worker->codes.words + code_index;
+    struct sample_outcome outcome = {
+        .object = code->location.object,
+        .has_symbol = code->location.symbol != NULL,
+        .is_contended = class->counts.contended != 0,
+    };
+    uint64_t usable_before = totals->usable;
 
     *data = NULL;
     code->samples++;
@@ -160,18 +175,19 @@ static inline bool scan_sample(struct scanner *scanner, const struct sample *sam
     }
     if (has_address && !class->counts.unparsed) {
         totals->usable++;
-        scanner->no_map +=
+        outcome.has_no_map =
             !*data || (!code->location.object && !code_is_mapped_anywhere(worker, sample, space));
+        scanner->no_map += outcome.has_no_map;
     }
     if (class->counts.contended && scanner->wants_lines &&
         !note_contended_load(scanner, sample, space, &class->counts, error)) {
         return false;
     }
-
-    enum stall_obstacle obstacle = STALL_USABLE;
-    return (!scanner->infers || note_stall(scanner, sample, space, &obstacle, error)) &&
-           (!scanner->wants_services || note_activity(scanner, sample, space, code_index, obstacle,
-                                                      class->counts.contended, error));
+    if (scanner->infers && !note_stall(scanner, sample, space, &outcome.obstacle, error)) {
+        return false;
+    }
+    outcome.is_usable = totals->usable > usable_before;
+    return !scanner->wants_services || note_service(scanner, sample, code_index, outcome, error);
 }
 
 static bool scan_batch(void *context, const struct sample_batch *batch, struct error *error)
@@ -216,8 +232,8 @@ static bool add_tallies(const struct scanner *scanner, const struct c2c_counts *
     }
     const struct recording_tally tallies[] = {
         {TALLY_DISCARDED, 0, "outside --time or --cpu", scanner->filtered},
-        {TALLY_UNUSABLE, 0, "no data address", no_address},
-        {TALLY_UNUSABLE, 0, "not a load or store",
+        {TALLY_UNUSABLE, 0, UNUSABLE_NO_ADDRESS, no_address},
+        {TALLY_UNUSABLE, 0, UNUSABLE_NO_OPERATION,
          no_operation - min_u64(no_operation, no_address)},
     };
     for (size_t i = 0; i < LENGTH_OF(tallies); i++) {
@@ -228,7 +244,8 @@ static bool add_tallies(const struct scanner *scanner, const struct c2c_counts *
     return true;
 }
 
-static bool add_totals(const struct scanner *scanner, struct error *error)
+static bool add_totals(const struct scanner *scanner, const struct activity *activity,
+                       struct error *error)
 {
     struct worker *worker = scanner->worker;
     struct profile *profile = worker->profile;
@@ -256,9 +273,12 @@ static bool add_totals(const struct scanner *scanner, struct error *error)
                 add_saturating(recording->cpu_time_ns, event->period - event->wild_period);
         }
     }
-    return add_tallies(scanner, &recording->counts, error) &&
+    AUTO_FREE row_id *binaries =
+        array_new(machine_object_count(worker->collection->machine), sizeof(*binaries));
+    return (binaries || failure_memory(error)) && add_tallies(scanner, &recording->counts, error) &&
            missed_code_add_rows(&scanner->missed_code, worker, error) &&
-           (!profile_has(profile, TABLE_BINARIES) || code_add_binaries(worker, error));
+           (!profile_has(profile, TABLE_BINARIES) || code_add_binaries(worker, binaries, error)) &&
+           service_totals_add_rows(&scanner->by_service, worker, activity, binaries, error);
 }
 
 /* That of the first event that gave evidence; hardware's is better than the timer's. */
@@ -345,8 +365,7 @@ static bool describe_whole(const struct sample_scan *scan, struct error *error)
             return false;
         }
     }
-    return activity_finish(&first->activity, error) &&
-           service_rows_add_processes(first->worker, &first->activity, error);
+    return activity_finish(&first->activity, error);
 }
 
 static bool add_inferred_blocks(const struct sample_scan *scan, struct error *error)
@@ -382,7 +401,7 @@ bool scan_samples(struct collection *collection, struct error *error)
 
     struct block_finder *blocks = &scan.scanners[0].blocks;
     for (size_t i = 0; i < collection->worker_count; i++) {
-        if (!add_totals(&scan.scanners[i], error) ||
+        if (!add_totals(&scan.scanners[i], &scan.scanners[0].activity, error) ||
             (i > 0 && !block_finder_absorb(blocks, &scan.scanners[i].blocks, error))) {
             return false;
         }

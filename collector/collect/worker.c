@@ -1,9 +1,12 @@
 #include "collector/collect/worker.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "collector/collect/code.h"
 #include "collector/collect/recording_rows.h"
+#include "common/profile/services.h"
+#include "common/util/text.h"
 
 bool worker_init(struct worker *worker, struct collection *collection, struct error *error)
 {
@@ -39,6 +42,37 @@ bool worker_add_thread_name(struct worker *worker, const char *comm, int32_t tid
         (void)snprintf(placeholder, sizeof(placeholder), ":%d", tid);
     }
     return profile_add_text(worker->profile, comm ? comm : placeholder, id, error);
+}
+
+static const char *find_service(const struct collection *collection, space_id space)
+{
+    static const char prefix[] = SERVICE_LABEL "=";
+    const string_list *labels = &collection->options->stamp.labels;
+
+    for (size_t i = labels->count; i-- > 0;) {
+        if (text_starts_with(labels->items[i], prefix) && labels->items[i][strlen(prefix)]) {
+            return labels->items[i] + strlen(prefix);
+        }
+    }
+    const struct mapped_object *program =
+        machine_program_of(collection->machine, space, UINT64_MAX - 1);
+    return program ? program->name : SERVICE_UNKNOWN;
+}
+
+bool worker_add_service(struct worker *worker, space_id space, uint64_t cgroup, string_id *id,
+                        struct error *error)
+{
+    struct known_service *known = row_set_upsert(&worker->services, (uint64_t[]){space, cgroup});
+
+    if (!known) {
+        return failure_memory(error);
+    }
+    if (!known->name && !services_add_name(worker->profile, find_service(worker->collection, space),
+                                           &known->name, error)) {
+        return false;
+    }
+    *id = known->name;
+    return true;
 }
 
 const struct cached_mapping *worker_load_mapping(struct worker *worker, uint64_t key,

@@ -16,7 +16,9 @@ struct cached_thread {
     int32_t pid;
     int32_t tid;
     struct thread_state state;
-    string_id comm; /* 0 until it is asked for */
+    string_id comm;    /* 0 until it is asked for */
+    string_id service; /* likewise; in `cgroup` */
+    uint64_t cgroup;
 };
 
 struct cached_mapping {
@@ -33,6 +35,7 @@ struct mapping_set {
 
 struct known_service {
     space_id space;
+    uint64_t cgroup;
     /* Values */
     string_id name;
 };
@@ -77,6 +80,28 @@ static inline struct cached_thread *worker_thread(struct worker *worker,
 /* Adds a thread's name to the worker's profile; NULL stands for perf's ":TID". */
 MUST_CHECK bool worker_add_thread_name(struct worker *worker, const char *comm, int32_t tid,
                                        string_id *id, struct error *error);
+
+/* Adds the name of the service that a process belongs to while it is in that cgroup. */
+MUST_CHECK bool worker_add_service(struct worker *worker, space_id space, uint64_t cgroup,
+                                   string_id *id, struct error *error);
+
+/* Fills `thread->service` for one of the thread's samples. */
+MUST_CHECK static inline bool worker_need_service(struct worker *worker,
+                                                  struct cached_thread *thread,
+                                                  const struct sample *sample, struct error *error)
+{
+    if (thread->service && thread->cgroup == sample->cgroup) {
+        return true;
+    }
+    thread->cgroup = sample->cgroup;
+    return worker_add_service(worker, thread->state.space, sample->cgroup, &thread->service, error);
+}
+
+/* Whether rows have their service in their key. */
+static inline bool worker_keeps_services(const struct worker *worker)
+{
+    return worker->profile->has.dimensions & DIMENSION_SERVICE;
+}
 
 const struct cached_mapping *worker_load_mapping(struct worker *worker, uint64_t key,
                                                  space_id space, uint64_t address,

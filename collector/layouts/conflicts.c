@@ -159,13 +159,19 @@ static bool is_in_kernel(const struct instance *instance)
     return block_sums_mode(instance->sums) == PERF_RECORD_MISC_KERNEL;
 }
 
+static struct type_setting setting_of(const struct instance *instance)
+{
+    return (struct type_setting){profile_text(instance->worker->profile, instance->sums->service),
+                                 is_in_kernel(instance)};
+}
+
 static const struct written_type *add_variable(const struct line_conflicts *line,
                                                const struct line_place *place, struct error *error)
 {
     return type_rows_add_variable(&line->writer->types, place->where.place.type,
                                   place->symbol->start,
                                   image_symbol_name(line->instance->data.image, place->symbol),
-                                  is_in_kernel(line->instance), error);
+                                  setting_of(line->instance), error);
 }
 
 /* What its declaration promises of a variable that is the record itself; else 0. */
@@ -188,19 +194,17 @@ static bool note_object(const struct line_conflicts *line, const struct line_pla
                         const struct collision_side *side, uint64_t hash, uint64_t cost)
 {
     const struct block_key *block = &line->instance->sums->block->key;
-    struct contended_object key = {
+    const struct contended_object object = {
         .owner = block->owner,
         .block_flags = block->address & BLOCK_FLAG_MASK,
         .hash = hash,
         .start = (block->address & ~(uint64_t)BLOCK_FLAG_MASK) + place->offset - side->offset,
+        .record = side->record,
+        .service = setting_of(line->instance).service,
+        .cost = cost,
     };
-    struct contended_object *object = row_set_upsert(&line->writer->objects, &key);
 
-    if (object) {
-        object->record = side->record;
-        object->cost += cost;
-    }
-    return object != NULL;
+    return field_use_note(&line->writer->objects, &object);
 }
 
 static bool add_side(const struct line_conflicts *line, const struct line_place *place,
@@ -215,10 +219,10 @@ static bool add_side(const struct line_conflicts *line, const struct line_place 
     if (side->record && !find_declared_alignment(line, place, side->record, &alignment, error)) {
         return false;
     }
-    const struct written_type *type =
-        side->record ? type_rows_add_record(&line->writer->types, side->record,
-                                            is_in_kernel(line->instance), error)
-                     : add_variable(line, place, error);
+    const struct written_type *type = side->record
+                                          ? type_rows_add_record(&line->writer->types, side->record,
+                                                                 setting_of(line->instance), error)
+                                          : add_variable(line, place, error);
     if (!type) {
         return false;
     }

@@ -47,17 +47,27 @@ static void use_counter_release(struct use_counter *counter)
     row_set_release(&counter->uses);
 }
 
+bool field_use_note(struct row_set *objects, const struct contended_object *more)
+{
+    struct contended_object *object = row_set_upsert(objects, more);
+
+    if (!object) {
+        return false;
+    }
+    if (!object->service || strcmp(more->service, object->service) < 0) {
+        object->service = more->service;
+    }
+    object->record = more->record;
+    object->cost += more->cost;
+    return true;
+}
+
 bool field_use_absorb(struct row_set *objects, const struct row_set *more, struct error *error)
 {
     for (size_t i = 0; i < more->count; i++) {
-        const struct contended_object *other = row_set_at(more, i);
-        struct contended_object *object = row_set_upsert(objects, other);
-
-        if (!object) {
+        if (!field_use_note(objects, row_set_at(more, i))) {
             return failure_memory(error);
         }
-        object->record = other->record;
-        object->cost += other->cost;
     }
     return true;
 }
@@ -67,7 +77,8 @@ type_of(struct type_rows *types, const struct contended_object *object, struct e
 {
     bool in_kernel = (object->block_flags & BLOCK_MODE_MASK) == PERF_RECORD_MISC_KERNEL;
 
-    return type_rows_add_record(types, object->record, in_kernel, error);
+    return type_rows_add_record(types, object->record,
+                                (struct type_setting){object->service, in_kernel}, error);
 }
 
 static bool note_neighbours(struct row_set *objects, struct type_rows *types, struct error *error)

@@ -18,6 +18,7 @@ struct contended_object {
     uint64_t start;
     /* Values */
     const struct data_type *record;
+    const char *service; /* borrowed from a worker's profile; the least, if its lines differ */
     uint64_t cost;
 };
 
@@ -28,6 +29,9 @@ static inline bool field_use_writes_dominate(uint64_t writes, uint64_t other_wri
 {
     return writes > 4 * other_writes;
 }
+
+/* Adds to a set of contended objects. False when memory runs out. */
+MUST_CHECK bool field_use_note(struct row_set *objects, const struct contended_object *more);
 
 /* Adds one worker's set of contended objects to another's. */
 MUST_CHECK bool field_use_absorb(struct row_set *objects, const struct row_set *more,

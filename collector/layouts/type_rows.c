@@ -73,6 +73,7 @@ static bool write_type(struct type_rows *types, struct written_type *type, bool 
         .bytes = description->bytes,
         .alignment = description->alignment,
         .file_line = description->line,
+        .service = type->service,
         .placed_alignment = UINT32_MAX,
     };
     type->key_hash = hash_text(description->file, type->row.hash);
@@ -88,11 +89,13 @@ static bool write_type(struct type_rows *types, struct written_type *type, bool 
 }
 
 static const struct written_type *add(struct type_rows *types, struct written_type key,
-                                      const char *variable_name, bool in_kernel,
+                                      const char *variable_name, struct type_setting setting,
                                       struct error *error)
 {
+    if (!profile_add_text(types->profile, setting.service, &key.service, error)) {
+        return NULL;
+    }
     struct written_type *type = row_set_upsert(&types->written, &key);
-
     if (type && type->id) {
         return type;
     }
@@ -103,21 +106,21 @@ static const struct written_type *add(struct type_rows *types, struct written_ty
         (void)failure_memory(error);
         return NULL;
     }
-    return write_type(types, type, in_kernel, error) ? type : NULL;
+    return write_type(types, type, setting.in_kernel, error) ? type : NULL;
 }
 
 const struct written_type *type_rows_add_record(struct type_rows *types,
-                                                const struct data_type *record, bool in_kernel,
-                                                struct error *error)
+                                                const struct data_type *record,
+                                                struct type_setting setting, struct error *error)
 {
-    return add(types, (struct written_type){.type = record}, NULL, in_kernel, error);
+    return add(types, (struct written_type){.type = record}, NULL, setting, error);
 }
 
 const struct written_type *type_rows_add_variable(struct type_rows *types,
                                                   const struct data_type *type, uint64_t address,
-                                                  const char *name, bool in_kernel,
+                                                  const char *name, struct type_setting setting,
                                                   struct error *error)
 {
     return add(types, (struct written_type){.type = type, .variable_address = address}, name,
-               in_kernel, error);
+               setting, error);
 }

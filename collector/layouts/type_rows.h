@@ -8,6 +8,7 @@
 struct written_type {
     const struct data_type *type;
     uint64_t variable_address; /* 0 for a record */
+    string_id service;
     /* Values */
     struct type_description description;
     struct type_row row;
@@ -25,13 +26,19 @@ struct type_rows {
 void type_rows_init(struct type_rows *types, struct profile *profile);
 void type_rows_release(struct type_rows *types);
 
+/* Where a type's objects collide. */
+struct type_setting {
+    const char *service; /* the key of their lines; "" where services are not kept */
+    bool in_kernel;
+};
+
 /* The result is borrowed until the next call. NULL on failure. */
 const struct written_type *type_rows_add_record(struct type_rows *types,
-                                                const struct data_type *record, bool in_kernel,
-                                                struct error *error);
+                                                const struct data_type *record,
+                                                struct type_setting setting, struct error *error);
 const struct written_type *type_rows_add_variable(struct type_rows *types,
                                                   const struct data_type *type, uint64_t address,
-                                                  const char *name, bool in_kernel,
+                                                  const char *name, struct type_setting setting,
                                                   struct error *error);
 
 /* Adds the values of `use` to those of a field. */

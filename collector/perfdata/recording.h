@@ -82,6 +82,7 @@ struct sample {
     uint64_t data_src;
     uint64_t data_page_bytes;
     uint64_t weight;
+    uint64_t cgroup; /* its id; 0 if unknown */
     uint16_t instruction_latency;
     uint16_t retire_latency;
     uint32_t event; /* index into recording_info.events */

@@ -70,6 +70,7 @@ static ALWAYS_INLINE void sample_fill(const struct event *event, struct sample_r
     sample->retire_latency = has_latencies ? (uint16_t)(weight >> 48) : 0;
     sample->data_src = sample_word(runs.second, at->data_src, order, DATA_SRC_UNKNOWN);
     sample->physical_address = sample_word(runs.third, at->physical_address, order, 0);
+    sample->cgroup = sample_word(runs.third, at->cgroup, order, 0);
     sample->data_page_bytes = sample_word(runs.third, at->data_page_size, order, 0);
 }
 

@@ -42,7 +42,7 @@ struct sample_layout sample_layout_of(uint64_t sample_type)
 
     run = &layout.third_run_bytes;
     layout.physical_address = place(run, sample_type & PERF_SAMPLE_PHYS_ADDR);
-    (void)place(run, sample_type & PERF_SAMPLE_CGROUP);
+    layout.cgroup = place(run, sample_type & PERF_SAMPLE_CGROUP);
     layout.data_page_size = place(run, sample_type & PERF_SAMPLE_DATA_PAGE_SIZE);
     (void)place(run, sample_type & PERF_SAMPLE_CODE_PAGE_SIZE);
 

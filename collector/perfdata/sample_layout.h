@@ -29,6 +29,7 @@ struct sample_layout {
 
     uint8_t third_run_bytes;
     uint8_t physical_address;
+    uint8_t cgroup;
     uint8_t data_page_size;
 
     bool is_fixed; /* there is nothing but the three runs */

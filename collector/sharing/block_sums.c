@@ -17,12 +17,14 @@ void block_sums_init(struct block_sums *sums, struct worker *worker,
     sums->gathered = gathered;
     sums->by_thread = ROW_SET_OF(struct site_thread_sum, cpus);
     sums->contention = ROW_SET_OF(struct contention_sum, samples);
+    sums->counted_services = row_set_empty(2, 2);
 }
 
 void block_sums_release(struct block_sums *sums)
 {
     row_set_release(&sums->by_thread);
     row_set_release(&sums->contention);
+    row_set_release(&sums->counted_services);
     free(TAKE(sums->sites.items));
     free(TAKE(sums->order.items));
     sums->sites.capacity = 0;
@@ -100,6 +102,7 @@ static bool add_contention(struct block_sums *sums, const struct kept_sample *sa
         .sampler = sums->gathered->contexts[sample->context].sampler,
         .bucket = latency_bucket_of(weight),
         .space = gathered_actor_of(sums->gathered, sample)->space,
+        .cgroup = gathered_actor_of(sums->gathered, sample)->cgroup,
         .atomic = block_sums_are_inferred(sums) && sample->inferred.atomic,
     };
     struct contention_sum *contention = row_set_upsert(&sums->contention, &key);

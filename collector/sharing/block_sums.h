@@ -61,6 +61,7 @@ struct contention_sum {
     uint64_t sampler;
     uint64_t bucket;
     space_id space;
+    uint64_t cgroup;
     uint64_t atomic; /* known only of stalls */
     /* Values */
     uint64_t samples;
@@ -105,7 +106,9 @@ struct block_sums {
     ARRAY_OF(struct site_sum) sites;
     struct row_set contention;                   /* struct contention_sum */
     struct pooled_judgement pooled[WHOLE_BLOCK]; /* set before an inferred block is loaded */
+    string_id service;                           /* from line_services_find_key */
 
+    struct row_set counted_services; /* these three are scratch */
     struct source_classes classes;
     ARRAY_OF(struct indexed_key) order;
 };

@@ -31,6 +31,7 @@ struct seen_context {
     uint64_t pid_and_tid;
     uint64_t cpu_and_sampler;
     space_id space;
+    uint64_t cgroup;
     struct callers callers; /* these two are in the key only with stacks or registers */
     uint64_t task;
     const char *name;
@@ -153,6 +154,7 @@ static inline bool keep_sample(struct gatherer *gatherer, const struct sample *s
         .cpu_and_sampler =
             (uint64_t)sample->cpu << 32 | collection->info->events[sample->event].sampler,
         .space = thread->space,
+        .cgroup = sample->cgroup,
     };
 
     if (stacks_sample_has_callers(sample) &&
@@ -354,6 +356,7 @@ static bool add_context(struct gather *gather, const struct seen_context *seen,
         .pid = seen->pid_and_tid >> 32,
         .tid = (uint32_t)seen->pid_and_tid,
         .space = seen->space,
+        .cgroup = seen->cgroup,
     };
     struct actor *actor = row_set_upsert(actors, &key);
 

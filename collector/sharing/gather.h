@@ -12,6 +12,7 @@ struct actor {
     uint64_t pid;  /* both zero-extended */
     uint64_t tid;
     space_id space;
+    uint64_t cgroup;
     /* Values */
     const char *name; /* its final one, or NULL */
     uint64_t name_time_ns;

@@ -2,8 +2,8 @@
 
 #include <assert.h>
 
-#include "collector/collect/service_rows.h"
 #include "collector/judge/judge.h"
+#include "collector/sharing/line_services.h"
 #include "collector/sharing/pareto.h"
 
 /* How many sites of an instance keep their code address in a merged profile. */
@@ -74,6 +74,7 @@ static bool add_line(struct instance *instance, struct line_row *line, struct er
     line->evidence =
         block_sums_are_inferred(instance->sums) ? EVIDENCE_INFERRED : EVIDENCE_MEASURED;
     line->kernel = block_sums_mode(instance->sums) == PERF_RECORD_MISC_KERNEL;
+    line->service = instance->sums->service;
     line->address = instance->address;
     line->line_bytes = instance->bytes;
     line->instances = 1;
@@ -96,8 +97,6 @@ static bool add_costs(const struct instance *instance, const char *host, struct 
     for (size_t i = 0; added && i < rows->count; i++) {
         const struct contention_sum *row = row_set_at(rows, i);
         struct latency_row latency = {instance->line, row->bucket, row->samples};
-        struct service_cost borne = {instance->line, row->space, row->sampler, row->atomic,
-                                     row->cost};
 
         if (instance->span == SPAN_SINGLE && row->half != instance->half) {
             continue;
@@ -105,15 +104,15 @@ static bool add_costs(const struct instance *instance, const char *host, struct 
         cost.sampler = row->sampler;
         cost.contended = row->samples;
         cost.cost = row->cost;
-        added = service_rows_add_cost(instance->worker, instance->span, &borne, error) &&
-                (!instance_wants(instance, TABLE_LINE_HOSTS) ||
+        added = (!instance_wants(instance, TABLE_LINE_HOSTS) ||
                  profile_add_row(profile, instance_table(instance, TABLE_LINE_HOSTS), &cost, NULL,
                                  error)) &&
                 (!instance_wants(instance, TABLE_LINE_LATENCIES) || row->bucket == 0 ||
                  profile_add_row(profile, instance_table(instance, TABLE_LINE_LATENCIES), &latency,
                                  NULL, error));
     }
-    return added;
+    return added && (!instance_wants(instance, TABLE_LINE_SERVICES) ||
+                     line_services_add_costs(instance, error));
 }
 
 static bool add_instance(const struct instance *instance, struct error *error)
@@ -204,6 +203,9 @@ bool line_writer_add_block(struct line_writer *writer, struct block_sums *sums, 
                         !sums->block->only_counted && !block_sums_are_inferred(sums);
 
     arena_release(&writer->scratch);
+    if (!line_services_find_key(sums, error)) {
+        return false;
+    }
     for (uint64_t part = 0; part <= WHOLE_BLOCK; part++) {
         if (!add_part(writer, sums, part, error)) {
             return false;

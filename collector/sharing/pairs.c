@@ -61,10 +61,11 @@ static bool add_up_functions(struct pairing *pairing, struct error *error)
     return true;
 }
 
-static bool add_pair(const struct pairing *pairing, const struct pair_row *row, struct error *error)
+static bool add_pair(const struct pairing *pairing, struct pair_row *row, struct error *error)
 {
     const struct instance *instance = pairing->instance;
 
+    row->service = row->line ? 0 : instance->sums->service;
     return profile_add_row(instance->worker->profile, instance_table(instance, TABLE_PAIRS), row,
                            NULL, error);
 }
@@ -92,7 +93,8 @@ static bool add_reader(struct pairing *pairing, const struct function_sum *reade
     }
     for (size_t i = 0; !lesser && i < pairing->writer_count; i++) {
         const struct function_sum *writer = pairing->writers[i];
-        struct pair_row row = {line, reader->function, writer->function, 0, writer->stores};
+        struct pair_row row = {line, reader->function, writer->function,
+                               .writer_stores = writer->stores};
 
         rest.writer_stores -= writer->stores;
         if (!add_pair(pairing, &row, error)) {

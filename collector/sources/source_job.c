@@ -163,6 +163,7 @@ static struct profile_needs needs_for(const struct source_job *job, const struct
     if (request->for_storing && source->kind == SOURCE_PROFILE) {
         needs.dimensions = DIMENSION_ALL;
     }
+    needs.dimensions |= request->for_storing ? DIMENSION_SERVICE : 0;
     needs.tables |= TABLE_BIT(TABLE_BINARIES);
     return needs;
 }

@@ -388,10 +388,9 @@ bool profile_decode(const void *bytes, size_t size, struct profile_needs needs,
     restate_what_recordings_lack(decoder.profile);
 
     struct profile_needs kept = decoder.profile->has;
-    bool drops_dimensions = kept.dimensions & ~needs.dimensions;
+    uint64_t dropped = kept.dimensions & ~needs.dimensions;
     kept.dimensions &= needs.dimensions;
-    if (decoder.needs_summing ||
-        (drops_dimensions && profile_count(decoder.profile, TABLE_HISTS))) {
+    if (decoder.needs_summing || profile_has_rows_by(decoder.profile, dropped)) {
         return profile_reduce(decoder.profile, kept, PROFILE_FORMAT, profile, error);
     }
     decoder.profile->has = kept;

@@ -7,7 +7,8 @@
 const char *dimension_name(uint64_t dimension)
 {
     static const char *const names[] = {
-        "host", "pid", "tid", "cpu", "srcline", "weight", "daddr", "stack", "iaddr", "phys", "type",
+        "host",  "pid",   "tid",   "cpu",  "srcline", "weight",
+        "daddr", "stack", "iaddr", "phys", "type",    "service",
     };
 
     for (size_t i = 0; i < LENGTH_OF(names); i++) {

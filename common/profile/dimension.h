@@ -17,7 +17,8 @@ enum dimension {
     DIMENSION_CODE_ADDRESS = 1 << 8,
     DIMENSION_PHYSICAL = 1 << 9,
     DIMENSION_TYPE = 1 << 10,
-    DIMENSION_ALL = (1 << 11) - 1,
+    DIMENSION_SERVICE = 1 << 11, /* of lines and types too; whatever is stored keeps it */
+    DIMENSION_ALL = (1 << 12) - 1,
 };
 
 /* "host", "srcline", ... for one bit of `enum dimension`. */

@@ -30,6 +30,7 @@ struct type_row {
     uint64_t alignment;
     string_id file;
     uint64_t file_line;
+    string_id service; /* DIMENSION_SERVICE: that of the lines in which it collides */
     /* Values */
     uint64_t placed_alignment; /* least: that the declarations of its objects guarantee */
     uint64_t side_by_side;     /* union: 1 if its objects were seen next to each other */

@@ -218,18 +218,21 @@ bool profile_reduce(const struct profile *profile, struct profile_needs kept, ui
 /* A profile with no hists says nothing about the dimensions of the others' hists. */
 static uint64_t dimensions_after_merge(const struct profile *a, const struct profile *b)
 {
-    if (profile_has(a, TABLE_HISTS) != profile_has(b, TABLE_HISTS)) {
-        return (profile_has(a, TABLE_HISTS) ? a : b)->has.dimensions;
+    uint64_t of_both = a->has.dimensions & b->has.dimensions;
+
+    if (profile_has(a, TABLE_HISTS) == profile_has(b, TABLE_HISTS)) {
+        return of_both;
     }
-    return a->has.dimensions & b->has.dimensions;
+    uint64_t of_hists = (profile_has(a, TABLE_HISTS) ? a : b)->has.dimensions;
+    return (of_hists & ~(uint64_t)DIMENSION_SERVICE) | (of_both & DIMENSION_SERVICE);
 }
 
-/* Adds up the hists that differ only in the dimensions that go. */
+/* Adds up the rows that differ only in the dimensions that go. */
 static bool set_dimensions(struct profile *profile, uint64_t dimensions, struct error *error)
 {
     AUTO_PROFILE struct profile *other = NULL;
 
-    if (dimensions == profile->has.dimensions || profile_count(profile, TABLE_HISTS) == 0) {
+    if (!profile_has_rows_by(profile, profile->has.dimensions & ~dimensions)) {
         profile->has.dimensions = dimensions;
         return true;
     }

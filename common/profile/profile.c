@@ -81,6 +81,20 @@ const void *profile_rows_of(const struct profile *profile, enum table_id table, 
     return profile_row(profile, table, *count ? start + 1 : 0);
 }
 
+bool profile_has_rows_by(const struct profile *profile, uint64_t dimensions)
+{
+    for (enum table_id table = 0; dimensions && table < TABLE_COUNT; table++) {
+        const struct schema *schema = schema_of(table);
+
+        for (size_t i = 0; profile_count(profile, table) > 0 && i < schema->column_count; i++) {
+            if (schema->columns[i].dimension & dimensions) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 bool profile_add_text(struct profile *profile, const char *text, string_id *id, struct error *error)
 {
     size_t length = text ? strnlen(text, PROFILE_TEXT_LIMIT_BYTES) : 0;

@@ -13,11 +13,12 @@
 
 #include "common/profile/count_rows.h"
 #include "common/profile/layout_rows.h"
+#include "common/profile/service_rows.h"
 #include "common/profile/sharing_rows.h"
 
 /* Raised by each change that adds a table, a column or an enum value. */
 enum {
-    PROFILE_FORMAT = 3
+    PROFILE_FORMAT = 4
 };
 
 /* The permanent numbers of proto/profile.proto. */
@@ -68,6 +69,10 @@ enum table_id {
     TABLE_LINE_SERVICES, /* struct line_service_row */
     TABLE_DOUBLE_LINE_SERVICES,
     TABLE_MISSED_FUNCTIONS, /* struct missed_function_row */
+    TABLE_SERVICE_EVENTS,   /* struct service_event_row */
+    TABLE_SERVICE_COUNTS,   /* struct service_count_row */
+    TABLE_SERVICE_TALLIES,  /* struct service_tally_row */
+    TABLE_SERVICE_BINARIES, /* struct service_binary_row */
     TABLE_COUNT,
 };
 
@@ -130,6 +135,9 @@ const void *profile_row(const struct profile *profile, enum table_id table, row_
 /* In a finished profile, the run of rows whose first field is `first`. */
 const void *profile_rows_of(const struct profile *profile, enum table_id table, uint64_t first,
                             size_t *count);
+
+/* Whether some table that has one of these dimensions in its key has rows. */
+bool profile_has_rows_by(const struct profile *profile, uint64_t dimensions);
 
 /* In a finished profile, ids compare as their strings do under strcmp. */
 static inline const char *profile_text(const struct profile *profile, string_id id)

@@ -143,20 +143,11 @@ struct binary_row {
     uint64_t unsymbolized; /* samples with no function name */
 };
 
-struct service_row {
-    row_id recording;
-    string_id name;
-    /* Values */
-    uint64_t samples;
-    uint64_t serial_samples;
-    uint64_t missed_samples;
-    uint64_t cpu_time_ns;
-};
-
 struct missed_function_row {
     string_id object;
     string_id name;
     string_id reason;
+    string_id service; /* DIMENSION_SERVICE */
     /* Values */
     uint64_t cpu_time_ns;
 };
@@ -250,6 +241,7 @@ struct hist_row {
     string_id type;              /* DIMENSION_TYPE, like the next two; none if unknown */
     uint64_t type_offset;
     string_id field;
+    string_id service; /* DIMENSION_SERVICE */
     /* Values */
     uint64_t samples;
     uint64_t period;

@@ -41,7 +41,8 @@ uint64_t schema_with_prerequisites(uint64_t tables, uint32_t format)
         uint64_t members = (schema->single_twin ? 0 : TABLE_BIT(TABLE_MEMBERS)) |
                            (schema->double_twin ? 0 : TABLE_BIT(TABLE_DOUBLE_MEMBERS));
 
-        if (schema->is_annotation && schema->since_format <= format && tables & members) {
+        if (schema->is_annotation && !schema->only_on_request && schema->since_format <= format &&
+            tables & members) {
             tables |= TABLE_BIT(table);
         }
         for (size_t i = 0; tables & TABLE_BIT(table) && i < schema->column_count; i++) {
@@ -53,6 +54,16 @@ uint64_t schema_with_prerequisites(uint64_t tables, uint32_t format)
         }
     }
     return tables;
+}
+
+const struct column *schema_service_column(const struct schema *schema)
+{
+    for (size_t i = 0; i < schema->column_count; i++) {
+        if (schema->columns[i].dimension == DIMENSION_SERVICE) {
+            return &schema->columns[i];
+        }
+    }
+    return NULL;
 }
 
 uint64_t column_greatest(const struct column *column, const struct row_set *rows)

@@ -62,6 +62,7 @@ struct schema {
     /* It only says more about the lines' names or their worth. Whoever wants their members gets it
      * too, if it is there, and it is no part of a digest. */
     bool is_annotation;
+    bool only_on_request;         /* an annotation that does not come with the members */
     const struct column *columns; /* in the order of their words */
     size_t column_count;
 };
@@ -84,6 +85,9 @@ static inline bool column_holds_ids(const struct column *column)
 {
     return column->kind == COLUMN_STRING || column->kind == COLUMN_REFERENCE;
 }
+
+/* The column of DIMENSION_SERVICE, or NULL. */
+const struct column *schema_service_column(const struct schema *schema);
 
 /* The greatest value that any of the rows has in the column. */
 uint64_t column_greatest(const struct column *column, const struct row_set *rows);

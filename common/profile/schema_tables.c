@@ -23,6 +23,8 @@
            .format_1_limit = (count_in_format_1), .if_unknown = (unknown))
 #define SAMPLER(number) ENUM(sampler, number, SAMPLER_COUNT, 5, SAMPLER_OTHER)
 
+#define SERVICE(number) STRING(service, number, .dimension = DIMENSION_SERVICE, .since_format = 4)
+
 #define WORD_BYTES sizeof(uint64_t)
 
 enum {
@@ -76,7 +78,7 @@ static const struct column services[] = {
 
 #define ROW missed_function_row
 static const struct column missed_functions[] = {
-    STRING(object, 1), STRING(name, 2), STRING(reason, 3), NUMBER(cpu_time_ns, 4),
+    STRING(object, 1), STRING(name, 2), STRING(reason, 3), SERVICE(5), NUMBER(cpu_time_ns, 4),
 };
 #undef ROW
 
@@ -86,6 +88,33 @@ static const struct column events[] = {
     NUMBER(group_position, 5), SAMPLER(6), LEAST(position, 7), UNION(sample_type, 8),
     NUMBER(recordings, 9), NUMBER(samples, 10), NUMBER(period, 11), NUMBER(lost_samples, 12),
     NUMBER(filtered_samples, 13), NUMBER(wild_period, 14, .since_format = 3),
+};
+#undef ROW
+
+#define ROW service_event_row
+static const struct column service_events[] = {
+    STRING(service, 1), OWNER(event, 2, TABLE_EVENTS), NUMBER(recordings, 3), NUMBER(samples, 4),
+    NUMBER(period, 5),
+};
+#undef ROW
+
+#define ROW service_count_row
+static const struct column service_counts[] = {
+    OWNER(recording, 1, TABLE_RECORDINGS), STRING(service, 2), NUMBER(samples, 3),
+    NUMBER(usable_samples, 4), RUN(counts, 5, C2C_COUNTS_WORDS),
+};
+#undef ROW
+
+#define ROW service_tally_row
+static const struct column service_tallies[] = {
+    OWNER(recording, 1, TABLE_RECORDINGS), STRING(service, 2), STRING(reason, 3), NUMBER(count, 4),
+};
+#undef ROW
+
+#define ROW service_binary_row
+static const struct column service_binaries[] = {
+    OWNER(binary, 1, TABLE_BINARIES), STRING(service, 2), NUMBER(samples, 3),
+    NUMBER(unsymbolized, 4),
 };
 #undef ROW
 
@@ -137,6 +166,7 @@ static const struct column hists[] = {
     NUMBER(code_address, 25, KEPT(CODE_ADDRESS)), NUMBER(code_symbol_offset, 26, KEPT(CODE_ADDRESS)),
     NUMBER(physical_address, 27, KEPT(PHYSICAL)),
     STRING(type, 28, KEPT(TYPE)), NUMBER(type_offset, 29, KEPT(TYPE)), STRING(field, 30, KEPT(TYPE)),
+    SERVICE(39),
     NUMBER(samples, 31), NUMBER(period, 32), RUN(weight, 33, 3), NUMBER(weightless, 36),
     WIDE(period_weight, 37),
 };
@@ -155,7 +185,7 @@ static const struct column double_line_latencies[] = LATENCIES(TABLE_DOUBLE_LINE
 static const struct column lines[] = {
     ENUM(evidence, 1, EVIDENCE_COUNT, 2, EVIDENCE_INFERRED),
     ENUM(kind, 2, LINE_KIND_COUNT, 6, LINE_TYPE), STRING(object, 3), STRING(name, 4),
-    NUMBER(index, 5), NUMBER(kernel, 6), LEAST(address, 7),
+    NUMBER(index, 5), NUMBER(kernel, 6), SERVICE(63), LEAST(address, 7),
     GREATEST(line_bytes, 8, .limit = 2 * LONGEST_LINE_BYTES + 1), NUMBER(instances, 9),
     NUMBER(crowded_instances, 10), GREATEST(most_threads, 11), NUMBER(stalls, 12),
     RUN(counts, 13, C2C_COUNTS_WORDS), RUN(judged.instances, 45, 9), RUN(judged.contended, 54, 9),
@@ -172,8 +202,11 @@ static const struct column double_line_hosts[] = LINE_HOSTS(TABLE_DOUBLE_LINES);
 
 #define ROW line_service_row
 #define LINE_SERVICES(lines) {                                                                  \
-    OWNER(line, 1, lines), STRING(service, 2), SAMPLER(3), WIDE(cost, 4),                       \
-    NUMBER(cpu_time_ns, 6), NUMBER(atomic_ns, 7), WIDE(cost_squares, 8),                        \
+    OWNER(line, 1, lines), STRING(service, 2), SAMPLER(3),                                      \
+    NUMBER(judgement, 10, .kind = COLUMN_ENUM, .limit = JUDGEMENT_COUNT, .format_1_limit = 9,   \
+           .if_unknown = JUDGED_TOO_FEW, .since_format = 4),                                    \
+    NUMBER(instances, 11, .since_format = 4), NUMBER(contended, 12, .since_format = 4),         \
+    WIDE(cost, 4), NUMBER(cpu_time_ns, 6), NUMBER(atomic_ns, 7), WIDE(cost_squares, 8),         \
 }
 static const struct column line_services[] = LINE_SERVICES(TABLE_LINES);
 static const struct column double_line_services[] = LINE_SERVICES(TABLE_DOUBLE_LINES);
@@ -245,8 +278,8 @@ static const struct column double_line_builds[] = LINE_BUILDS(TABLE_DOUBLE_LINES
 #define ROW type_row
 static const struct column types[] = {
     NUMBER(hash, 1), STRING(name, 2), NUMBER(language, 3), NUMBER(flags, 4), NUMBER(bytes, 5),
-    NUMBER(alignment, 6), STRING(file, 7), NUMBER(file_line, 8), LEAST(placed_alignment, 9),
-    UNION(side_by_side, 10),
+    NUMBER(alignment, 6), STRING(file, 7), NUMBER(file_line, 8), SERVICE(11),
+    LEAST(placed_alignment, 9), UNION(side_by_side, 10),
 };
 #undef ROW
 
@@ -279,7 +312,8 @@ static const struct column double_conflicts[] = CONFLICTS(TABLE_DOUBLE_LINES);
 #define ROW pair_row
 #define PAIRS(lines) {                                                                          \
     REFERENCE(line, 1, lines), OWNER(reader, 2, TABLE_FUNCTIONS),                               \
-    REFERENCE(writer, 3, TABLE_FUNCTIONS), NUMBER(reader_weight, 4), NUMBER(writer_stores, 5),  \
+    REFERENCE(writer, 3, TABLE_FUNCTIONS), SERVICE(6), NUMBER(reader_weight, 4),                \
+    NUMBER(writer_stores, 5),                                                                   \
 }
 static const struct column pairs[] = PAIRS(TABLE_LINES);
 static const struct column double_pairs[] = PAIRS(TABLE_DOUBLE_LINES);
@@ -316,6 +350,7 @@ static const struct column instance_accesses[] = {
 #define TWINS(id, text, list, double_list, ...)                             \
     TABLE(id, text, list, .double_twin = TABLE_DOUBLE_##id, __VA_ARGS__),   \
     TABLE(DOUBLE_##id, "double " text, double_list, .single_twin = TABLE_##id, __VA_ARGS__)
+#define FOR_SELECTING .since_format = 4, .is_annotation = true, .only_on_request = true
 
 static const struct schema schemas[TABLE_COUNT] = {
     TABLE(RECORDINGS, "recordings", recordings, KEY_BEFORE(recording_row, digest_high)),
@@ -361,9 +396,17 @@ static const struct schema schemas[TABLE_COUNT] = {
     TABLE(SERVICES, "services", services, KEY_BEFORE(service_row, samples),
           .since_format = 3, .is_annotation = true),
     TWINS(LINE_SERVICES, "line services", line_services, double_line_services,
-          KEY_BEFORE(line_service_row, cost), .since_format = 3, .is_annotation = true),
+          KEY_BEFORE(line_service_row, instances), .since_format = 3, .is_annotation = true),
     TABLE(MISSED_FUNCTIONS, "missed functions", missed_functions,
           KEY_BEFORE(missed_function_row, cpu_time_ns), .since_format = 3, .is_annotation = true),
+    TABLE(SERVICE_EVENTS, "service events", service_events,
+          KEY_BEFORE(service_event_row, recordings), FOR_SELECTING),
+    TABLE(SERVICE_COUNTS, "service counts", service_counts,
+          KEY_BEFORE(service_count_row, samples), FOR_SELECTING),
+    TABLE(SERVICE_TALLIES, "service tallies", service_tallies,
+          KEY_BEFORE(service_tally_row, count), FOR_SELECTING),
+    TABLE(SERVICE_BINARIES, "service binaries", service_binaries,
+          KEY_BEFORE(service_binary_row, samples), FOR_SELECTING),
 };
 
 const enum table_id schema_order[TABLE_COUNT] = {
@@ -377,6 +420,7 @@ const enum table_id schema_order[TABLE_COUNT] = {
     TABLE_LINE_BUILDS, TABLE_DOUBLE_LINE_BUILDS,
     TABLE_TYPES, TABLE_TYPE_FIELDS, TABLE_FIELD_PAIRS, TABLE_CONFLICTS, TABLE_DOUBLE_CONFLICTS,
     TABLE_SERVICES, TABLE_LINE_SERVICES, TABLE_DOUBLE_LINE_SERVICES, TABLE_MISSED_FUNCTIONS,
+    TABLE_SERVICE_EVENTS, TABLE_SERVICE_COUNTS, TABLE_SERVICE_TALLIES, TABLE_SERVICE_BINARIES,
 };
 /* clang-format on */
 

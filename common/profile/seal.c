@@ -68,6 +68,7 @@ static void add_cells(struct digester *digester, const struct schema *schema,
 static void add_table(struct digester *digester, const struct row_set *rows, enum table_id table)
 {
     const struct schema *schema = schema_of(table);
+    const struct column *service = schema_service_column(schema);
     struct column_map map;
 
     schema_map_columns(schema, &map);
@@ -76,7 +77,9 @@ static void add_table(struct digester *digester, const struct row_set *rows, enu
         add_cells(digester, schema, rows, map.word_of, in_format_1);
     }
     for (size_t index = in_format_1; index < map.count; index++) {
-        if (column_greatest(&(struct column){.word = map.word_of[index], .word_count = 1}, rows)) {
+        const struct column later = {.word = map.word_of[index], .word_count = 1};
+
+        if ((!service || service->word != later.word) && column_greatest(&later, rows)) {
             add_pair(digester, table, index);
             add_cells(digester, schema, rows, &map.word_of[index], 1);
         }
@@ -87,8 +90,9 @@ static void mark_strings(const struct row_set *rows, const struct schema *schema
 {
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct column *column = &schema->columns[i];
+        bool counts = column->kind == COLUMN_STRING && column->dimension != DIMENSION_SERVICE;
 
-        for (size_t j = 0; column->kind == COLUMN_STRING && j < rows->count; j++) {
+        for (size_t j = 0; counts && j < rows->count; j++) {
             marks[((const uint64_t *)row_set_at(rows, j))[column->word]] = 1;
         }
     }
@@ -121,14 +125,38 @@ static bool add_strings(struct digester *digester, const struct profile *profile
     return true;
 }
 
-bool profile_seal(struct profile *profile, struct error *error)
+/* Changes the recording's row meanwhile. */
+static bool compute_digest(struct profile *profile, XXH128_hash_t *digest)
 {
     CLEANUP(digester_release) struct digester digester = {.part = XXH3_createState()};
+    struct recording_row *recording = row_set_at(&profile->tables[TABLE_RECORDINGS], 0);
+    const struct recording_row whole = *recording;
     struct profile_needs format_1 = schema_known_in(1);
 
-    if (!digester.part) {
-        return failure_memory(error);
+    add_pair(&digester, profile->has.tables & format_1.tables,
+             profile->has.dimensions & format_1.dimensions);
+    if (!digester.part || !add_strings(&digester, profile)) {
+        return false;
     }
+    recording->digest_high = 0;
+    recording->digest_low = 0;
+    /* It follows from the recording, as the id does, and an older hitmap's profile lacks it. */
+    recording->first_sample_hash = 0;
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        if (!schema_of(table)->is_annotation) {
+            add_table(&digester, &profile->tables[table], table);
+        }
+    }
+    *recording = whole;
+    *digest = digester.digest;
+    return true;
+}
+
+bool profile_seal(struct profile *profile, struct error *error)
+{
+    AUTO_PROFILE struct profile *summed = NULL;
+    XXH128_hash_t digest;
+
     if (profile_count(profile, TABLE_RECORDINGS) != 1) {
         return failure(error, "only a profile of one recording can be sealed");
     }
@@ -137,27 +165,20 @@ bool profile_seal(struct profile *profile, struct error *error)
     }
     /* With no hists it lacks nothing, and must not make a merge drop what the others kept. */
     if (profile_count(profile, TABLE_HISTS) == 0) {
-        profile->has.dimensions = DIMENSION_ALL;
+        profile->has.dimensions |= DIMENSION_ALL & ~(uint64_t)DIMENSION_SERVICE;
     }
-    struct recording_row *recording = row_set_at(&profile->tables[TABLE_RECORDINGS], 0);
-    uint64_t first_sample_hash = recording->first_sample_hash;
-    recording->digest_high = 0;
-    recording->digest_low = 0;
-
-    add_pair(&digester, profile->has.tables & format_1.tables,
-             profile->has.dimensions & format_1.dimensions);
-    if (!add_strings(&digester, profile)) {
+    /* Whose rows they are is an annotation, so those of several services are added up. */
+    struct profile_needs without_services = {profile->has.tables, profile->has.dimensions &
+                                                                      ~(uint64_t)DIMENSION_SERVICE};
+    if (profile_count(profile, TABLE_SERVICES) > 1 &&
+        !profile_reduce(profile, without_services, PROFILE_FORMAT, &summed, error)) {
+        return false;
+    }
+    if (!compute_digest(summed ? summed : profile, &digest)) {
         return failure_memory(error);
     }
-    /* It follows from the recording, as the id does, and an older hitmap's profile lacks it. */
-    recording->first_sample_hash = 0;
-    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        if (!schema_of(table)->is_annotation) {
-            add_table(&digester, &profile->tables[table], table);
-        }
-    }
-    recording->first_sample_hash = first_sample_hash;
-    recording->digest_high = digester.digest.high64;
-    recording->digest_low = digester.digest.low64;
+    struct recording_row *recording = row_set_at(&profile->tables[TABLE_RECORDINGS], 0);
+    recording->digest_high = digest.high64;
+    recording->digest_low = digest.low64;
     return true;
 }

@@ -51,7 +51,8 @@ struct line_row {
     string_id object;
     string_id name;
     uint64_t index;
-    uint64_t kernel; /* accessed in kernel mode */
+    uint64_t kernel;   /* accessed in kernel mode */
+    string_id service; /* DIMENSION_SERVICE: its block's, which may be a joint key */
     /* Values */
     uint64_t address;    /* least: the run-time address of an instance */
     uint64_t line_bytes; /* greatest */
@@ -89,7 +90,10 @@ struct line_service_row {
     row_id line;
     string_id service;
     uint64_t sampler;
+    uint64_t judgement;
     /* Values */
+    uint64_t instances;
+    uint64_t contended; /* contended loads, or stalls */
     struct wide_sum cost;
     uint64_t cpu_time_ns;
     uint64_t atomic_ns;
@@ -202,6 +206,7 @@ struct pair_row {
     row_id line;
     row_id reader;
     row_id writer;
+    string_id service; /* DIMENSION_SERVICE, where there is no line to say it */
     /* Values */
     uint64_t reader_weight;
     uint64_t writer_stores;

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "common/profile/completeness.h"
+#include "common/profile/finding_id.h"
 #include "common/profile/sampler_table.h"
 #include "common/util/text.h"
-#include "reporter/hunt/finding_id.h"
 
 /* Why its sampler misses contention on that CPU, or NULL. */
 static const char *sampler_flaw(const struct profile *profile,

@@ -1,7 +1,8 @@
 #include "reporter/coverage/services.h"
 
+#include "common/profile/finding_id.h"
+#include "common/profile/services.h"
 #include "reporter/coverage/coverage.h"
-#include "reporter/hunt/finding_id.h"
 
 struct service_on_host {
     uint64_t key;
@@ -19,7 +20,8 @@ static bool add_row(struct coverage *coverage, const struct service_row *row, st
     const uint64_t key[] = {finding_id_program_key(profile_text(profile, row->name)),
                             coverage_evidence_of(recording), recording->host};
 
-    if (coverage_blindness(profile, recording) != BLIND_NOT) {
+    if (coverage_blindness(profile, recording) != BLIND_NOT ||
+        services_key_is_joint(profile_text(profile, row->name))) {
         return true;
     }
     struct covered_service *service = row_set_upsert(&coverage->services, key);

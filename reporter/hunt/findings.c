@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "common/profile/stable_name.h"
 #include "common/util/text.h"
 #include "reporter/hunt/former_names.h"
 #include "reporter/hunt/namesakes.h"
-#include "reporter/hunt/stable_name.h"
 #include "reporter/hunt/worth.h"
 
 enum {

@@ -10,8 +10,8 @@
 #ifndef REPORTER_HUNT_FINDINGS_H
 #define REPORTER_HUNT_FINDINGS_H
 
+#include "common/profile/finding_id.h"
 #include "reporter/coverage/coverage.h"
-#include "reporter/hunt/finding_id.h"
 
 /* What one sampler saw of one finding on one host. */
 struct host_cost {
@@ -89,6 +89,12 @@ struct line_part {
     struct row_run hosts;
 };
 
+/* Findings of a large fleet that were added up as it was read. None of them is sharing. */
+struct minor_findings {
+    size_t counts[VERDICT_COUNT];
+    double share; /* of the measured ones */
+};
+
 /* Starts zeroed. */
 struct findings {
     const struct profile *profile; /* borrowed */
@@ -96,6 +102,7 @@ struct findings {
     struct coverage coverage;
     struct finding *items; /* measured, then inferred; each by falling share */
     size_t count;
+    struct minor_findings left_out; /* they are in the totals and the shares, but not in `items` */
     double share_per_cost[SAMPLER_COUNT];
     uint64_t contended_loads;
     uint64_t stalls;

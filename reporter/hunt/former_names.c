@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "reporter/hunt/stable_name.h"
+#include "common/profile/stable_name.h"
 
 struct former_row {
     uint64_t key;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "reporter/hunt/stable_name.h"
+#include "common/profile/stable_name.h"
 #include "reporter/hunt/wording.h"
 
 /*

@@ -87,7 +87,7 @@ def last_number(declaration):
 
 
 def build():
-    column = max(last_number("message Line"), 62) + 1  # the last run of format 1 ends at 62
+    column = last_number("message Line") + 1
     since = f".since_format = {NEXT}"
     return build_edited("next-format", {
         "proto/profile.proto": inserting(

@@ -1,6 +1,6 @@
 /* The names of files, without what changes from one run or deploy to the next. */
-#ifndef REPORTER_HUNT_STABLE_NAME_H
-#define REPORTER_HUNT_STABLE_NAME_H
+#ifndef COMMON_PROFILE_STABLE_NAME_H
+#define COMMON_PROFILE_STABLE_NAME_H
 
 #include "common/util/buffer.h"
 

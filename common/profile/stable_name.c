@@ -1,4 +1,4 @@
-#include "reporter/hunt/stable_name.h"
+#include "common/profile/stable_name.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "reporter/hunt/finding_id.h"
+#include "common/profile/finding_id.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "reporter/hunt/stable_name.h"
+#include "common/profile/stable_name.h"
 
 enum {
     /* A neighbour with less than one part in this many of a line's reads, of its writes and of its

@@ -2,8 +2,8 @@
  * Which finding a contended line belongs to. The answer depends on names alone wherever there are
  * names, so that it is the same on every host, every night and in every build.
  */
-#ifndef REPORTER_HUNT_FINDING_ID_H
-#define REPORTER_HUNT_FINDING_ID_H
+#ifndef COMMON_PROFILE_FINDING_ID_H
+#define COMMON_PROFILE_FINDING_ID_H
 
 #include "common/profile/profile.h"
 #include "common/util/buffer.h"
