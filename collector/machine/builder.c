@@ -88,6 +88,7 @@ void machine_free(struct machine *machine)
     timeline_release(&machine->threads);
     timeline_release(&machine->processes);
     timeline_release(&machine->spaces);
+    free(machine->owners.items);
     free(machine);
 }
 
@@ -317,7 +318,8 @@ static bool begin_space(struct machine_builder *builder, int32_t pid, map_versio
     space_id space = ++builder->newest_space;
 
     map_forest_freeze(&machine->maps);
-    return timeline_set(&machine->processes, task_key(pid), time_ns, space) &&
+    return ARRAY_PUSH(&machine->owners, pid) &&
+           timeline_set(&machine->processes, task_key(pid), time_ns, space) &&
            timeline_set(&machine->spaces, space, time_ns, maps);
 }
 

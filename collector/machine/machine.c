@@ -55,6 +55,14 @@ int32_t machine_process_of(const struct machine *machine, int32_t tid, uint64_t 
     return life_of(machine, (union thread_version){.value = span.value}).pid;
 }
 
+int32_t machine_process_of_space(const struct machine *machine, space_id space)
+{
+    space_id last_first = first_space_of(-1);
+
+    return space > last_first ? machine->owners.items[space - last_first - 1]
+                              : (int32_t)(uint32_t)(space - 1);
+}
+
 const struct mapping *machine_mapping_at(const struct machine *machine, space_id space,
                                          uint64_t address, uint64_t time_ns)
 {

@@ -81,6 +81,9 @@ struct thread_state machine_thread_at(const struct machine *machine, int32_t pid
 /* The thread's pid, or -1 if no record gives it. */
 int32_t machine_process_of(const struct machine *machine, int32_t tid, uint64_t time_ns);
 
+/* The pid that has the space; -1 for the kernel. */
+int32_t machine_process_of_space(const struct machine *machine, space_id space);
+
 /* NULL if nothing is mapped there. */
 const struct mapping *machine_mapping_at(const struct machine *machine, space_id space,
                                          uint64_t address, uint64_t time_ns);

@@ -30,6 +30,7 @@ struct machine {
     struct timeline threads;   /* tid -> thread_version */
     struct timeline processes; /* pid -> space_id */
     struct timeline spaces;    /* space_id -> map_version */
+    ARRAY_OF(int32_t) owners;  /* the pid of each space that lies above the first ones */
     struct mapping kernel;     /* as recorded, before modules cut into it; no object if none */
 };
 
