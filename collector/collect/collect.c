@@ -49,6 +49,7 @@ static void collection_release(struct collection *collection)
     free(collection->periods);
     filter_release(&collection->filter);
     resolver_free(collection->resolver);
+    recorded_services_free(collection->services);
 }
 
 static bool start_workers(struct collection *collection, struct error *error)
@@ -139,6 +140,7 @@ static bool try_collecting(struct collector *collector, const struct recording *
 
     return filter_compile(&options->filter, recording, &collection.filter, error) &&
            resolver_new(collector->symbols, recording, &collection.resolver, error) &&
+           recorded_services_new(recording, options->stamp.host, &collection.services, error) &&
            start_workers(&collection, error) && scan_samples(&collection, error) &&
            add_lines(&collection, error) && symbol_cache_check(collector->symbols, error) &&
            (resolver_withdraw_changed(collection.resolver) ||

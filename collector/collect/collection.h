@@ -16,6 +16,7 @@
 
 #include "collector/collect/collect.h"
 #include "collector/collect/outliers.h"
+#include "collector/services/recorded_services.h"
 #include "collector/symbols/resolver.h"
 #include "collector/types/types.h"
 
@@ -32,7 +33,8 @@ struct collection {
     const struct recording_info *info;
     const struct machine *machine;
     const struct collect_options *options;
-    struct resolver *resolver; /* owned */
+    struct resolver *resolver;          /* owned */
+    struct recorded_services *services; /* owned */
     struct type_cache *types;
     struct compiled_filter filter;
 

@@ -44,7 +44,7 @@ bool worker_add_thread_name(struct worker *worker, const char *comm, int32_t tid
     return profile_add_text(worker->profile, comm ? comm : placeholder, id, error);
 }
 
-static const char *find_service(const struct collection *collection, space_id space)
+static const char *label_or_program(const struct collection *collection, space_id space)
 {
     static const char prefix[] = SERVICE_LABEL "=";
     const string_list *labels = &collection->options->stamp.labels;
@@ -59,6 +59,17 @@ static const char *find_service(const struct collection *collection, space_id sp
     return program ? program->name : SERVICE_UNKNOWN;
 }
 
+static bool add_service(struct worker *worker, space_id space, uint64_t cgroup, string_id *id,
+                        struct error *error)
+{
+    const struct collection *collection = worker->collection;
+    const char *name;
+
+    return recorded_services_find(collection->services, space, cgroup, &name, error) &&
+           services_add_name(worker->profile, name ? name : label_or_program(collection, space), id,
+                             error);
+}
+
 bool worker_add_service(struct worker *worker, space_id space, uint64_t cgroup, string_id *id,
                         struct error *error)
 {
@@ -67,8 +78,7 @@ bool worker_add_service(struct worker *worker, space_id space, uint64_t cgroup, 
     if (!known) {
         return failure_memory(error);
     }
-    if (!known->name && !services_add_name(worker->profile, find_service(worker->collection, space),
-                                           &known->name, error)) {
+    if (!known->name && !add_service(worker, space, cgroup, &known->name, error)) {
         return false;
     }
     *id = known->name;

@@ -283,7 +283,8 @@ static bool keep_snapshots(struct jvm_watch *watch, uint64_t room_bytes, struct 
         }
     }
     return buffer_check(&snapshots, error) &&
-           (!snapshots.size || appendix_write(watch->request.recording_path, &snapshots, error));
+           (!snapshots.size ||
+            appendix_write(watch->request.recording_path, APPENDIX_JVMS, &snapshots, error));
 }
 
 void jvm_watch_finish(struct jvm_watch *watch, uint64_t room_bytes, struct error *problem)

@@ -5,14 +5,21 @@
 #include "collector/perfdata/contents.h"
 #include "common/util/file.h"
 
-#define APPENDIX_MAGIC "HITMAPJ1"
+static const struct {
+    const char *magic;
+    const char *what;
+} sections[] = {
+    [APPENDIX_SERVICES] = {"HITMAPS1", "names of services"},
+    [APPENDIX_JVMS] = {"HITMAPJ1", "captured JVMs"},
+};
 
 enum {
     APPENDIX_LIMIT_BYTES = 512 << 20,
     FOOTER_BYTES = sizeof(uint64_t) + MAGIC_BYTES,
 };
 
-bool appendix_write(const char *path, const struct buffer *contents, struct error *error)
+bool appendix_write(const char *path, enum appendix_section section, const struct buffer *contents,
+                    struct error *error)
 {
     const uint64_t size = htole64(contents->size);
 
@@ -23,7 +30,7 @@ bool appendix_write(const char *path, const struct buffer *contents, struct erro
     off_t end = file < 0 ? -1 : lseek(file, 0, SEEK_END);
     if (end >= 0 && file_write_all(file, contents->bytes, contents->size) &&
         file_write_all(file, &size, sizeof(size)) &&
-        file_write_all(file, APPENDIX_MAGIC, MAGIC_BYTES)) {
+        file_write_all(file, sections[section].magic, MAGIC_BYTES)) {
         return true;
     }
     error_set_errno(error, "%s: cannot append", path);
@@ -33,30 +40,50 @@ bool appendix_write(const char *path, const struct buffer *contents, struct erro
     return false;
 }
 
-bool appendix_read(struct recording *recording, struct error *error)
+/* If that section ends at `*end`, reads it and moves `*end` to its start. */
+static bool read_section(struct recording *recording, enum appendix_section section, uint64_t *end,
+                         struct cursor *contents, struct error *error)
 {
     uint8_t bytes[FOOTER_BYTES];
     struct cursor footer = cursor_over(bytes, sizeof(bytes));
 
-    if (recording->is_pipe || recording->main.size < FOOTER_BYTES) {
+    if (*end < FOOTER_BYTES) {
         return true;
     }
-    uint64_t end = recording->main.size - FOOTER_BYTES;
-    if (!input_read(&recording->main, end, bytes, sizeof(bytes), error)) {
+    uint64_t footer_offset = *end - FOOTER_BYTES;
+    if (!input_read(&recording->main, footer_offset, bytes, sizeof(bytes), error)) {
         return false;
     }
     uint64_t size = cursor_u64(&footer);
-    if (memcmp(bytes + footer.position, APPENDIX_MAGIC, MAGIC_BYTES) != 0) {
+    if (memcmp(bytes + footer.position, sections[section].magic, MAGIC_BYTES) != 0) {
         return true;
     }
-    if (size == 0 || size > min_u64(end, APPENDIX_LIMIT_BYTES)) {
-        recording_note_damage(recording, PART_MAIN, end, "the size of its captured JVMs is wrong");
+    if (size == 0 || size > min_u64(footer_offset, APPENDIX_LIMIT_BYTES)) {
+        recording_note_damage(recording, PART_MAIN, footer_offset, "the size of its %s is wrong",
+                              sections[section].what);
         return true;
     }
-    uint8_t *contents = arena_alloc(&recording->arena, size, 1);
-    if (!contents) {
+    uint8_t *room = arena_alloc(&recording->arena, size, 1);
+    if (!room) {
         return failure_memory(error);
     }
-    recording->info.jvm_snapshots = cursor_over(contents, size);
-    return input_read(&recording->main, end - size, contents, size, error);
+    *contents = cursor_over(room, size);
+    *end = footer_offset - size;
+    return input_read(&recording->main, *end, room, size, error);
+}
+
+bool appendix_read(struct recording *recording, struct error *error)
+{
+    struct recording_info *info = &recording->info;
+    uint64_t end = recording->is_pipe ? 0 : recording->main.size;
+
+    if (!read_section(recording, APPENDIX_JVMS, &end, &info->jvm_snapshots, error)) {
+        return false;
+    }
+    uint64_t start = end;
+    if (!read_section(recording, APPENDIX_SERVICES, &start, &info->service_facts, error)) {
+        return false;
+    }
+    recording->unhashed = (struct file_extent){PART_MAIN, start, end - start};
+    return true;
 }

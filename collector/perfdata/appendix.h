@@ -1,7 +1,6 @@
 /*
- * What `hitmap record` keeps with a recording: the snapshots of its JVMs. They follow all that perf
- * wrote, where neither perf nor an older hitmap looks, and are themselves followed by their size
- * and a magic. They are no part of the recording's id.
+ * What `hitmap record` keeps with a recording. The sections follow all that perf wrote, where perf
+ * does not look, and each is itself followed by its size and a magic. Any of them may be absent.
  */
 #ifndef COLLECTOR_PERFDATA_APPENDIX_H
 #define COLLECTOR_PERFDATA_APPENDIX_H
@@ -10,11 +9,17 @@
 
 struct recording;
 
-/* Appends all of it to a whole perf.data file, or leaves the file as it was. */
-MUST_CHECK bool appendix_write(const char *path, const struct buffer *contents,
-                               struct error *error);
+/* In the order in which they must be written. An older hitmap looks only at the last. */
+enum appendix_section {
+    APPENDIX_SERVICES, /* no part of the recording's id */
+    APPENDIX_JVMS,     /* part of it, as in the profiles that are stored already */
+};
 
-/* While a recording is opened: sets `info.jvm_snapshots` if it has them. */
+/* Appends all of it to a whole perf.data file, or leaves the file as it was. */
+MUST_CHECK bool appendix_write(const char *path, enum appendix_section section,
+                               const struct buffer *contents, struct error *error);
+
+/* While a recording is opened: sets `info.jvm_snapshots`, `info.service_facts` and `unhashed`. */
 MUST_CHECK bool appendix_read(struct recording *recording, struct error *error);
 
 #endif

@@ -15,6 +15,7 @@
 #include "collector/perfdata/recording.h"
 #include "collector/perfdata/topology.h"
 #include "common/util/arena.h"
+#include "common/util/string_pool.h"
 
 /* The files that records lie in. Those of a directory, data.0 and so on, follow these two. */
 enum {
@@ -48,6 +49,12 @@ struct deferred_chain {
     uint64_t depth;
 };
 
+struct recorded_cgroup {
+    uint64_t id;
+    /* Values */
+    string_id path;
+};
+
 struct record_count {
     uint64_t type;
     uint64_t count;
@@ -61,6 +68,7 @@ struct recording {
     bool has_parts; /* the header says that data.N files go with it */
 
     struct input main;
+    struct file_extent unhashed; /* of the main part: what the id leaves out */
     struct input scratch;
     int folder; /* -1 unless it is a directory; its parts are opened as they are needed */
     string_list part_names;
@@ -78,6 +86,8 @@ struct recording {
     counter_baselines baselines;
     struct row_set deferred_chains;
     struct row_set record_counts;
+    struct row_set cgroups;
+    struct string_pool cgroup_paths;
     uint64_t ownerless_samples;
     uint64_t broken_spe_records;
     char damage[256];

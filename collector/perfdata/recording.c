@@ -81,6 +81,7 @@ static struct recording *recording_new(const char *name)
     event_table_init(&recording->events);
     recording->deferred_chains = ROW_SET_OF(struct deferred_chain, part);
     recording->record_counts = ROW_SET_OF(struct record_count, count);
+    recording->cgroups = ROW_SET_OF(struct recorded_cgroup, path);
     recording->builder = machine_builder_new();
     if (!recording->info.name || !recording->builder) {
         recording_close(recording);
@@ -106,6 +107,8 @@ void recording_close(struct recording *recording)
     free(recording->baselines.items);
     row_set_release(&recording->deferred_chains);
     row_set_release(&recording->record_counts);
+    row_set_release(&recording->cgroups);
+    string_pool_release(&recording->cgroup_paths);
     arena_release(&recording->arena);
     free(recording);
 }
@@ -271,6 +274,13 @@ const struct recording_info *recording_info(const struct recording *recording)
 const struct machine *recording_machine(const struct recording *recording)
 {
     return recording->machine;
+}
+
+const char *recording_cgroup_path(const struct recording *recording, uint64_t cgroup)
+{
+    const struct recorded_cgroup *row = row_set_find(&recording->cgroups, &cgroup);
+
+    return row ? string_pool_text(&recording->cgroup_paths, row->path) : NULL;
 }
 
 int recording_node_of_cpu(const struct recording *recording, uint32_t cpu)

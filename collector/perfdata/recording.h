@@ -50,6 +50,7 @@ struct recording_info {
     const char *cpu_description;
     const char *kallsyms_path;   /* kcore_dir/kallsyms, if the recording came with it */
     struct cursor jvm_snapshots; /* see appendix.h */
+    struct cursor service_facts; /* likewise */
     uint16_t elf_machine;
     uint32_t cpu_count;
     uint32_t node_count;
@@ -129,6 +130,9 @@ void recording_close(struct recording *recording); /* accepts NULL */
 
 const struct recording_info *recording_info(const struct recording *recording);
 const struct machine *recording_machine(const struct recording *recording);
+
+/* Such as "/system.slice/shop.service". NULL if no record gives it. */
+const char *recording_cgroup_path(const struct recording *recording, uint64_t cgroup);
 
 /* Topology. Each returns -1 if unknown. */
 int recording_node_of_cpu(const struct recording *recording, uint32_t cpu); /* by position */

@@ -92,6 +92,20 @@ static bool read_kernel_symbol(struct recording *recording, struct cursor *body,
     return body->overrun || machine_builder_add_kernel_symbol(recording->builder, moment, &symbol);
 }
 
+/* The kernel never uses an id again, so it does not matter when the record came. */
+static bool read_cgroup(struct recording *recording, struct cursor *body)
+{
+    uint64_t id = cursor_u64(body);
+    struct recorded_text path = text_field_terminated(body);
+
+    if (body->overrun || id == 0) {
+        return true;
+    }
+    struct recorded_cgroup *row = row_set_upsert(&recording->cgroups, &id);
+    return row &&
+           string_pool_add_bytes(&recording->cgroup_paths, path.text, path.length, &row->path);
+}
+
 static void read_lost_samples(struct event *event, struct record *record)
 {
     uint64_t *sum =
@@ -145,6 +159,8 @@ static bool read_kernel_record(struct recording *recording, struct trace_data *t
         return read_fork(recording, record, moment);
     case PERF_RECORD_KSYMBOL:
         return read_kernel_symbol(recording, &record->body, moment);
+    case PERF_RECORD_CGROUP:
+        return read_cgroup(recording, &record->body);
     case PERF_RECORD_LOST:
         cursor_skip(&record->body, sizeof(uint64_t)); /* id */
         recording->info.lost_records =

@@ -3,6 +3,7 @@
 #include "collector/machine/timeline.h"
 #include "collector/perfdata/chunk_index.h"
 #include "collector/perfdata/spe/data_src.h"
+#include "collector/perfdata/spe/thread_cgroups.h"
 #include "common/profile/sampler_table.h"
 
 enum {
@@ -36,6 +37,7 @@ struct conversion {
     const struct trace_data *trace;
     struct part_reader parts;
     struct timeline running; /* cpu -> tid + 1 */
+    struct timeline cgroups; /* see thread_cgroups.h */
     uint32_t memory_event;   /* the other one follows it */
     uint64_t kernel_start;
     struct queue queue;
@@ -172,7 +174,8 @@ static bool add_sample(struct conversion *conversion, const struct spe_record *r
         queue->time_ns = buffer->moment.time_ns;
     }
     follow_thread(conversion, record);
-    conversion->samples[conversion->sample_count++] = (struct sample){
+    struct sample *sample = &conversion->samples[conversion->sample_count++];
+    *sample = (struct sample){
         .ip = record->ip,
         .time_ns = queue->time_ns,
         .period = 1,
@@ -188,6 +191,7 @@ static bool add_sample(struct conversion *conversion, const struct spe_record *r
                                                        : PERF_RECORD_MISC_USER,
         .exact_ip = true,
     };
+    sample->cgroup = thread_cgroups_of(&conversion->cgroups, recording->machine, sample);
     return conversion->sample_count < CHUNK_SAMPLES || flush_samples(conversion, error);
 }
 
@@ -291,6 +295,7 @@ static void conversion_release(struct conversion *conversion)
 {
     part_reader_close(&conversion->parts);
     timeline_release(&conversion->running);
+    timeline_release(&conversion->cgroups);
     free(conversion->window);
     free(conversion->samples);
 }
@@ -307,6 +312,7 @@ bool spe_add_samples(struct recording *recording, struct trace_data *trace, stru
         .trace = trace,
         .parts = NO_PART_READER,
         .running = timeline_empty(),
+        .cgroups = timeline_empty(),
         .kernel_start = kernel && kernel->start ? kernel->start : UINT64_C(1) << 63,
         .window = array_new(BLOCK_BYTES + SPE_LONGEST_PACKET_BYTES, 1),
         .samples = array_new(CHUNK_SAMPLES, sizeof(struct sample)),
@@ -316,5 +322,6 @@ bool spe_add_samples(struct recording *recording, struct trace_data *trace, stru
         return failure_memory(error);
     }
     ARRAY_SORT(&trace->buffers, compare_buffers);
-    return add_events(&conversion, error) && convert_queues(&conversion, error);
+    return thread_cgroups_find(recording, &conversion.cgroups, error) &&
+           add_events(&conversion, error) && convert_queues(&conversion, error);
 }
