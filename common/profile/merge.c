@@ -243,6 +243,7 @@ static bool set_dimensions(struct profile *profile, uint64_t dimensions, struct 
     struct profile reduced = *other;
     *other = *profile;
     *profile = reduced;
+    profile->has.dimensions = dimensions;
     return true;
 }
 
