@@ -13,6 +13,7 @@
 #define CLI_OPTIONS_H
 
 #include "cli/command.h"
+#include "common/util/arena.h"
 #include "common/util/array.h"
 
 enum option_kind {
@@ -63,5 +64,12 @@ struct option_group {
 MUST_CHECK bool options_parse(const struct command *command, const struct option_group *groups,
                               size_t group_count, int argc, char **argv, string_list *arguments,
                               int *status);
+
+/*
+ * Appends the words that would give the group's flags, texts, lists, numbers and times the values
+ * that they have. The arena or the target owns them. False when memory runs out.
+ */
+MUST_CHECK bool options_append_words(struct option_group group, struct arena *arena,
+                                     string_list *words);
 
 #endif

@@ -1,9 +1,11 @@
 #include <string.h>
 
+#include "cli/origin.h"
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "reporter/c2c/c2c.h"
 #include "reporter/coverage/view.h"
+#include "reporter/page/legend.h"
 
 extern const struct command c2c_command;
 
@@ -125,7 +127,9 @@ static bool report(struct c2c_arguments *arguments, const struct source_options 
         return false;
     }
     *status = sources_exit_status(&loaded);
+    origin_describe(&document, format, sources, NULL);
     coverage_add_opening(&document, &coverage, &loaded.gaps);
+    legend_add_c2c(&document, &document.root, view->part);
     return c2c_add_report(&document, &document.root, &coverage, view, error) &&
            output_document(output, &document, error);
 }

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/findings/gate_options.h"
+#include "cli/origin.h"
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "common/util/timestamp.h"
@@ -126,10 +127,31 @@ static bool compare(struct diff *diff, struct error *error)
                          &diff->changes, error);
 }
 
+static void describe_origin(const struct diff *diff, struct document *document)
+{
+    const struct diff_options *options = &diff->judging.diff;
+    const struct selection *old = &diff->side_sources[SIDE_OLD].selection;
+    const char *baseline = "";
+
+    origin_describe(document, diff->view.format, &diff->side_sources[SIDE_NEW], &diff->judging);
+    if (!document->origin.sources) {
+        return;
+    }
+    if (diff->baseline) {
+        baseline =
+            document_printf(document, " --baseline %s..%s", timestamp_format(old->since_ns).text,
+                            timestamp_format(old->until_ns).text);
+    }
+    document->origin.compared = document_printf(
+        document, "%s%s --min-change %g%s", origin_of_sources(document, &diff->sources), baseline,
+        options->minimum_change_percent, options->any_host ? " --any-host" : "");
+}
+
 static bool report(const struct diff *diff, struct error *error)
 {
     AUTO_DOCUMENT struct document document = {.title = "hitmap diff"};
 
+    describe_origin(diff, &document);
     diff_add_coverage(&document, &diff->changes, &diff->gaps);
     diff_add_changes(&document, &document.root, &diff->changes, &diff->view);
     return output_document(&diff->output, &document, error);

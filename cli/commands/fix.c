@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/findings/gate_options.h"
+#include "cli/origin.h"
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "reporter/coverage/view.h"
@@ -14,6 +15,7 @@ struct fix_request {
     struct fix_options view;
     string_list source_folders;
     bool as_patch;
+    enum format format; /* 0 for a patch */
     struct source_tree tree;
     struct loaded_sources loaded;
     struct findings findings;
@@ -57,7 +59,7 @@ static bool prepare(struct fix_request *fix, struct error *error)
         return failure_memory(error);
     }
     fix->view.tree = fix->source_folders.count ? &fix->tree : NULL;
-    return (fix->as_patch || output_validate(&fix->output, NULL, error)) &&
+    return (fix->as_patch || output_validate(&fix->output, &fix->format, error)) &&
            gate_options_prepare(&fix->judging, error) &&
            source_tree_open(&fix->source_folders, &fix->tree, error);
 }
@@ -76,6 +78,7 @@ static bool report(const struct fix_request *fix, struct error *error)
     AUTO_DOCUMENT struct document document = {.title = "hitmap fix"};
     CLEANUP(fix_patch_release) struct fix_patch patch = {0};
 
+    origin_describe(&document, fix->format, &fix->sources, &fix->judging);
     coverage_add_envelope(&document, &fix->findings.coverage, &fix->loaded.gaps);
     hunt_add_coverage(&document, &document.root, &fix->findings, &fix->loaded.gaps);
     if (!fix_add_fixes(&document, &fix->findings, &fix->view, &patch, error)) {

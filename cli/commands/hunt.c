@@ -1,4 +1,5 @@
 #include "cli/findings/gate_options.h"
+#include "cli/origin.h"
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "reporter/coverage/view.h"
@@ -26,7 +27,7 @@ static const struct option_spec list_specs[] = {
     {0, "verdict", "LIST", OPTION_LIST, offsetof(struct hunt, verdicts),
      "show only findings with these verdicts"},
     {0, "all", NULL, OPTION_FLAG, offsetof(struct hunt, view.all),
-     "list minor and suppressed findings too"},
+     "list minor and suppressed findings too; with --explain, every host"},
     {0},
 };
 
@@ -81,10 +82,11 @@ static bool report(const struct hunt *hunt, struct error *error)
     if (hunt->explain && !findings_choose(&hunt->findings, hunt->explain, &chosen, error)) {
         return false;
     }
+    origin_describe(&document, hunt->view.format, &hunt->sources, &hunt->judging);
     coverage_add_envelope(&document, &hunt->findings.coverage, &hunt->loaded.gaps);
     hunt_add_coverage(&document, &document.root, &hunt->findings, &hunt->loaded.gaps);
     if (chosen) {
-        hunt_add_explanation(&document, &document.root, &hunt->findings, chosen, hunt->view.format);
+        hunt_add_explanation(&document, &document.root, &hunt->findings, chosen, &hunt->view);
     } else {
         hunt_add_findings(&document, &document.root, &hunt->findings, &hunt->view);
     }

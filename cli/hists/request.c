@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "cli/origin.h"
 #include "reporter/coverage/view.h"
 #include "reporter/hists/export.h"
 #include "reporter/hists/hists.h"
 #include "reporter/hists/stats.h"
+#include "reporter/page/legend.h"
 
 #define FILTER_FIELD(name) REQUEST_FIELD(view.filters.name)
 
@@ -185,7 +187,11 @@ static bool write_report(const struct hists_request *request, const struct cover
                                                                             : "hitmap report"};
     struct section *root = &document.root;
 
+    origin_describe(&document, request->view.format, &request->sources, NULL);
     coverage_add_opening(&document, coverage, gaps);
+    if (!request->stats && !request->header_only) {
+        legend_add_hists(&document, root, request->view.memory);
+    }
     if (request->header || request->header_only) {
         stats_add_headers(&document, root, coverage->profile);
     }

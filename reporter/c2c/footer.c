@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "common/util/text.h"
+#include "reporter/model/suggestion.h"
 
 void footer_note(struct footer *footer, const char *format, ...)
 {
@@ -76,9 +77,13 @@ static void note_omissions(struct footer *footer, const struct ranking *ranking,
     struct omission past_top = {.lines = ranking->lines.count - listed};
 
     if (ranking->below_cutoff.lines > 0) {
-        footer_note(footer, "Below the %g%% cut-off: %s.%s", cutoff,
-                    describe(footer, ranking, "line", ranking->below_cutoff),
-                    ranking->options->show_all ? "" : " See --show-all.");
+        footer_note(
+            footer, "Below the %g%% cut-off: %s.%s", cutoff,
+            describe(footer, ranking, "line", ranking->below_cutoff),
+            ranking->options->show_all
+                ? ""
+                : document_printf(footer->document, " See %s.",
+                                  suggestion_in_prose(footer->document, "c2c", "--show-all")));
     } else if (cutoff > 0 && ranking->shared_lines > 0) {
         footer_note(footer, "No contended line lies below the %g%% cut-off.", cutoff);
     }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/util/text.h"
+#include "reporter/model/suggestion.h"
 
 enum {
     /* People get this many lines of one kind; JSON has them all. */
@@ -41,9 +42,9 @@ static void add_note_list(struct document *document, struct section *group, cons
         document_add_paragraph(document, group, note_style(tone), "%s: %s", label, lines.items[i]);
     }
     if (lines.count > MOST_LINES_SHOWN) {
-        document_add_paragraph(document, group, note_style(tone),
-                               "%s: %zu more; --format json lists all", label,
-                               lines.count - MOST_LINES_SHOWN);
+        document_add_paragraph(document, group, note_style(tone), "%s: %zu more; %s lists all",
+                               label, lines.count - MOST_LINES_SHOWN,
+                               suggestion_in_prose(document, "hunt", "--format json"));
     }
 }
 

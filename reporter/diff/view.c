@@ -6,8 +6,10 @@
 #include "common/util/timestamp.h"
 #include "reporter/coverage/view.h"
 #include "reporter/hunt/detail.h"
+#include "reporter/hunt/finding_row.h"
 #include "reporter/hunt/view.h"
 #include "reporter/hunt/wording.h"
+#include "reporter/model/suggestion.h"
 
 /* An unchanged or unknown finding that is not sharing is listed from this share on. */
 #define NOTABLE_SHARE 0.01
@@ -175,8 +177,6 @@ static void fill_side(struct document *document, const struct change *change, en
                       struct value cells[CELLS_PER_SIDE])
 {
     const struct finding *finding = change->of[side];
-    struct member rates[SAMPLER_COUNT];
-    size_t rate_count = 0;
 
     for (size_t i = 0; i < CELLS_PER_SIDE; i++) {
         cells[i] = value_unknown();
@@ -184,19 +184,11 @@ static void fill_side(struct document *document, const struct change *change, en
     if (!finding && change->kind == CHANGE_UNKNOWN) {
         return;
     }
-    for (enum sampler sampler = 0; sampler < SAMPLER_COUNT; sampler++) {
-        double rate = change->cost_per_second[side][sampler];
-
-        if (!isnan(rate)) {
-            rates[rate_count++] =
-                (struct member){finding_sampler_name(sampler), value_real(rate, 0)};
-        }
-    }
     cells[0] = value_text(finding ? verdict_name(finding->conclusion.verdict) : NULL);
     cells[1] = value_real(finding ? finding->share : 0, 4);
     cells[2] = value_count(finding ? finding->host_count : 0);
     cells[3] = value_count(finding ? finding->contention : 0);
-    cells[4] = document_object(document, rates, rate_count);
+    cells[4] = finding_row_rates(document, change->cost_per_second[side]);
     if (finding) {
         cells[5] = value_real(finding->worth.cpu_share, 4);
         cells[6] = value_real(finding->worth.cores, 3);
@@ -229,7 +221,7 @@ static void add_program_row(struct document *document, struct table *table,
 static const struct table_column list_columns[] = {
     {.title = "Change", .flags = COLUMN_LEFT},
     {.title = "Cost/s"},
-    {.title = "Object", .flags = COLUMN_LEFT, .max_width = 48},
+    {.title = "Object", .flags = COLUMN_LEFT | COLUMN_LINK, .max_width = 48},
     {.title = "Binary", .flags = COLUMN_LEFT, .max_width = 24},
     {.title = "Verdict", .flags = COLUMN_LEFT},
     {.title = "Old", .group = "Share"},
@@ -365,10 +357,46 @@ static void add_remainder(struct document *document, struct section *group,
         buffer_printf(&text, "%s%s suppressed", text.size ? ", " : "",
                       text_grouped(suppressed).text);
     }
-    if (text.size || text.failed) {
+    if (text.size && document->origin.compared) {
+        suggestion_add(document, group, 0,
+                       document_printf(document, "Not listed: %s.", document_copy(document, &text)),
+                       "diff", "--all");
+    } else if (text.size || text.failed) {
         document_add_paragraph(document, group, STYLE(.tone = TONE_FAINT), "Not listed: %s.",
                                document_copy(document, &text));
     }
+}
+
+static const char *link_elsewhere(struct document *document,
+                                  const struct diff_view_options *options,
+                                  const struct change *change)
+{
+    const struct finding *old = change->of[SIDE_OLD];
+
+    if (change->of[SIDE_NEW] && options->links[SIDE_NEW].before) {
+        return hunt_link_to(document, options->links[SIDE_NEW], change->of[SIDE_NEW]->id.text);
+    }
+    if (old && (!options->explained_before || row_set_find(options->explained_before, &old->key))) {
+        return hunt_link_to(document, options->links[SIDE_OLD], old->id.text);
+    }
+    return NULL;
+}
+
+bool diff_list_regressions(const struct changes *changes, struct row_set *keys)
+{
+    size_t listed[CHANGE_KIND_COUNT] = {0};
+
+    for (size_t i = 0; i < changes->list.count && changes->list.items[i].kind <= CHANGE_WORSE;
+         i++) {
+        const struct change *change = &changes->list.items[i];
+        const struct finding *finding = change_finding(change);
+
+        if (!finding->suppressed_by && listed[change->kind]++ < CHANGED_LISTED &&
+            !row_set_upsert(keys, &finding->key)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static void add_list_for_readers(struct document *document, struct section *parent,
@@ -399,13 +427,23 @@ static void add_list_for_readers(struct document *document, struct section *pare
 
         struct table_row *row = add_list_row(document, table, change);
         bool has_detail = options->explained && row_set_find(options->explained, &finding->key);
-        if (!options->explained && change->kind <= CHANGE_WORSE && explained++ < EXPLAINED) {
+        if (!options->explained && !options->links[SIDE_NEW].before &&
+            change->kind <= CHANGE_WORSE && explained++ < EXPLAINED) {
             add_detail(document, parent, changes, change);
             has_detail = true;
         }
         if (row && has_detail) {
             row->link = document_printf(document, "#%s", finding->id.text);
+        } else if (row) {
+            row->anchor = finding->id.text;
+            row->link = link_elsewhere(document, options, change);
         }
+    }
+    if (table) {
+        suggestion_add_legend(
+            document, group,
+            "Cost/s is the change in cost per recorded second. Share is the finding's part of each "
+            "side's contended latency, or of its CPU time if the finding is inferred.");
     }
     add_remainder(document, group, changes, listed);
 }
@@ -493,6 +531,9 @@ void diff_add_coverage(struct document *document, const struct changes *changes,
                 value_percent(100 * coverage->unjudged.share, 1),
             });
     }
+    suggestion_add_legend(
+        document, group,
+        "No symbol is a part of the side's samples, and Not judged of its CPU time.");
     coverage_add_notes(document, group, overall.notes);
     for (size_t i = 0; i < gaps->lines.count; i++) {
         document_add_paragraph(document, group,

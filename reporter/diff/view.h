@@ -4,7 +4,7 @@
 
 #include "common/profile/gaps.h"
 #include "reporter/diff/changes.h"
-#include "reporter/model/document.h"
+#include "reporter/hunt/view.h"
 
 struct diff_view_options {
     enum format format;   /* only what this one format shows is built */
@@ -16,6 +16,10 @@ struct diff_view_options {
     /* Borrowed: the keys of the findings that have a section to link to. NULL: new and worse
      * findings get one here. */
     const struct row_set *explained;
+    /* The pages that describe each side's findings. A change leads to the newer that has it. */
+    struct finding_links links[SIDE_COUNT];
+    const struct row_set
+        *explained_before; /* borrowed: those that the old side's page has; NULL: all */
 };
 
 /*
@@ -26,6 +30,10 @@ void diff_add_coverage(struct document *document, const struct changes *changes,
 
 void diff_add_changes(struct document *document, struct section *parent,
                       const struct changes *changes, const struct diff_view_options *options);
+
+/* Adds the keys of the new and worse findings that readers are shown. False when memory runs out.
+ */
+MUST_CHECK bool diff_list_regressions(const struct changes *changes, struct row_set *keys);
 
 /* "1 new, 2 gone." or "No change." */
 const char *diff_headline(struct document *document, const struct changes *changes);

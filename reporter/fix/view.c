@@ -8,6 +8,7 @@
 #include "reporter/hunt/advice.h"
 #include "reporter/hunt/view.h"
 #include "reporter/hunt/wording.h"
+#include "reporter/model/suggestion.h"
 
 /* A finding with less gets a fix only when it is asked for. */
 #define NOTABLE_SHARE 0.01
@@ -273,9 +274,10 @@ static void add_notable_findings(struct fix_writer *writer)
     }
     if (passed_over) {
         add_remark(writer,
-                   document_printf(document, "Left out: %s, suppressed or under %s. See --all.",
+                   document_printf(document, "Left out: %s, suppressed or under %s. See %s.",
                                    wording_counted(document, passed_over, "finding"),
-                                   wording_percent(document, NOTABLE_SHARE)));
+                                   wording_percent(document, NOTABLE_SHARE),
+                                   suggestion_in_prose(document, "fix", "--all")));
     } else if (writer->count == 0) {
         add_remark(writer, document_printf(document, "No finding is false sharing. %s",
                                            hunt_headline(document, findings)));

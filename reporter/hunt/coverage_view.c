@@ -6,6 +6,7 @@
 #include "reporter/coverage/view.h"
 #include "reporter/hunt/view.h"
 #include "reporter/hunt/wording.h"
+#include "reporter/model/suggestion.h"
 
 enum {
     ROWS_FOR_TEXT = 5,
@@ -198,6 +199,24 @@ static struct table *add_side_table(struct document *document, struct section *g
         shape);
 }
 
+static void limit_side_table(struct document *document, struct section *group, struct table *table)
+{
+    static const struct {
+        enum format format;
+        size_t rows;
+    } limits[] = {{FORMAT_TEXT, ROWS_FOR_TEXT}, {FORMAT_HTML, ROWS_FOR_PEOPLE}};
+
+    table_limit_rows(table, ROWS_FOR_TEXT, ROWS_FOR_PEOPLE);
+    for (size_t i = 0; table && document->origin.sources && i < LENGTH_OF(limits); i++) {
+        if (table->row_count > limits[i].rows) {
+            suggestion_add(document, group, limits[i].format,
+                           document_printf(document, "And %s more.",
+                                           text_grouped(table->row_count - limits[i].rows).text),
+                           "hunt", "--format json");
+        }
+    }
+}
+
 static void add_blind_hosts(struct document *document, struct section *group,
                             const struct coverage *coverage)
 {
@@ -216,7 +235,7 @@ static void add_blind_hosts(struct document *document, struct section *group,
                              (struct value[]){value_text(host->name), value_text(host->blindness)});
         }
     }
-    table_limit_rows(table, ROWS_FOR_TEXT, ROWS_FOR_PEOPLE);
+    limit_side_table(document, group, table);
 }
 
 static void add_missing_binaries(struct document *document, struct section *group,
@@ -248,7 +267,11 @@ static void add_missing_binaries(struct document *document, struct section *grou
                 value_count(binary->recordings),
             });
     }
-    table_limit_rows(table, ROWS_FOR_TEXT, ROWS_FOR_PEOPLE);
+    limit_side_table(document, group, table);
+    if (document->origin.sources && coverage->missing_binaries.count) {
+        suggestion_add(document, group, FORMAT_HTML, "DIR is a folder that holds them.", "hunt",
+                       "--buildid-dir DIR");
+    }
 }
 
 /* People see only those that take a noticeable part of the CPU time. */
@@ -292,6 +315,40 @@ static void add_unjudged_functions(struct document *document, struct section *gr
             });
     }
     table_limit_rows(table, noticeable, UNJUDGED_FUNCTIONS_LISTED);
+    if (noticeable) {
+        suggestion_add_legend(
+            document, group,
+            document_printf(
+                document,
+                "CPU time is a part of all that was sampled. These are the hottest %zu of %s.",
+                count, wording_counted(document, unjudged->functions.count, "function")));
+    }
+}
+
+static void add_timer_primer(struct document *document, struct section *group,
+                             const struct coverage *coverage)
+{
+    if (coverage->inferred_hosts == 0) {
+        return;
+    }
+    struct section *primer = document_add_group(
+        document, group, STYLE(.title = "The timer method", .only = FORMAT_HTML));
+    document_add_paragraph(
+        document, primer, NO_STYLE,
+        "A stall is a timer sample that found a thread just after a memory access, where it had "
+        "most likely waited for the cache line. The address comes from the sample's registers, and "
+        "sharing is inferred where threads on different CPUs stall on one line at the same time.");
+    document_add_paragraph(
+        document, primer, NO_STYLE,
+        "The method cannot see which cache served a load or how long it took, sharing in the "
+        "kernel, accesses whose address cannot be recovered, or threads that never ran side by "
+        "side. It can miss a writer whose stores do not wait.");
+    if (coverage->measured_hosts == 0) {
+        document_add_paragraph(
+            document, primer, NO_STYLE,
+            "There are no chapters on Functions, Cache lines or Memory, and no latencies: those "
+            "need hardware memory samples, and no recording here has any.");
+    }
 }
 
 static void add_losses(struct document *document, struct section *group,
@@ -319,6 +376,7 @@ void hunt_add_coverage(struct document *document, struct section *parent,
 
     add_totals(document, group, findings);
     coverage_add_warnings(document, group, &findings->coverage, gaps);
+    add_timer_primer(document, group, &findings->coverage);
     add_blind_hosts(document, group, &findings->coverage);
     add_unjudged_functions(document, group, &findings->coverage);
     add_missing_binaries(document, group, &findings->coverage);

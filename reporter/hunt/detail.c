@@ -4,11 +4,13 @@
 #include <string.h>
 
 #include "common/util/text.h"
+#include "reporter/hunt/breakdown.h"
 #include "reporter/hunt/byte_map.h"
 #include "reporter/hunt/code_use.h"
 #include "reporter/hunt/finding_facts.h"
 #include "reporter/hunt/wording.h"
 #include "reporter/hunt/worth.h"
+#include "reporter/model/suggestion.h"
 
 enum {
     HOSTS_NAMED_INLINE = 3,
@@ -21,6 +23,8 @@ struct detail_limits {
     size_t fields;
     size_t code_per_field;
     size_t hosts;
+    size_t builds;
+    size_t services;
     size_t threads_per_field;
     bool folds_repeats;
     bool shows_chains;
@@ -30,14 +34,23 @@ static const struct detail_limits limits_by_depth[] = {
     [DETAIL_BRIEF] = {.lines = 1,
                       .fields = 12,
                       .code_per_field = 2,
+                      .builds = 5,
+                      .services = 5,
                       .threads_per_field = 3,
                       .folds_repeats = true},
-    [DETAIL_PAGE] =
-        {.lines = 3, .fields = 64, .code_per_field = 6, .threads_per_field = 6, .hosts = 8},
+    [DETAIL_PAGE] = {.lines = 3,
+                     .fields = 64,
+                     .code_per_field = 6,
+                     .threads_per_field = 6,
+                     .hosts = 8,
+                     .builds = 12,
+                     .services = 12},
     [DETAIL_FULL] = {.lines = 64,
                      .fields = SIZE_MAX,
                      .code_per_field = SIZE_MAX,
                      .hosts = 20,
+                     .builds = SIZE_MAX,
+                     .services = SIZE_MAX,
                      .threads_per_field = 16,
                      .shows_chains = true},
 };
@@ -125,10 +138,11 @@ static const char *describe_id(struct document *document, const struct finding *
 }
 
 static void add_summary(struct document *document, struct section *group,
-                        const struct finding_facts *facts)
+                        const struct finding_facts *facts, enum detail_depth depth)
 {
     const struct finding *finding = facts->finding;
     const char *worth = worth_words(document, finding);
+    const char *build = depth == DETAIL_BRIEF ? NULL : breakdown_sole_build(document, facts);
     struct section *block = document_add_facts(document, group, STYLE(.flags = SECTION_COMPACT));
 
     document_add_fact(document, block, "Id", NULL, value_text(describe_id(document, finding)));
@@ -137,6 +151,9 @@ static void add_summary(struct document *document, struct section *group,
         document_add_fact(document, block, "Worth", NULL, value_text(worth));
     }
     document_add_fact(document, block, "Hosts", NULL, value_text(describe_hosts(document, facts)));
+    if (build) {
+        document_add_fact(document, block, "Build", NULL, value_text(build));
+    }
     if (finding->suppressed_by) {
         document_add_fact(document, block, "Suppressed", NULL, value_text(finding->suppressed_by));
     }
@@ -391,26 +408,46 @@ static void add_advice(struct document *document, struct section *group,
     }
 }
 
-static void add_host_table(struct document *document, struct section *group,
-                           struct host_burdens worst)
+static bool advice_mentions(const struct advice *advice, const char *option)
 {
-    static const struct table_column columns[] = {
-        {.title = "Host", .flags = COLUMN_LEFT},
-        {.title = "Of this finding", .flags = COLUMN_BAR},
-        {.title = "Of the host's contention"},
-        {.title = "Samples"},
-    };
-    struct table *table =
-        document_add_table(document, group, STYLE(.title = "Worst hosts"), SHAPE(columns, 0));
+    for (size_t i = 0; i < advice->count; i++) {
+        if (strstr(advice->steps[i], option)) {
+            return true;
+        }
+    }
+    return false;
+}
 
-    for (size_t i = 0; i < worst.count; i++) {
-        document_add_row(document, table,
-                         (struct value[]){
-                             value_text(worst.items[i].name),
-                             value_percent(100 * worst.items[i].part_of_finding, 1),
-                             value_percent(100 * worst.items[i].part_of_host, 1),
-                             value_count(worst.items[i].contention),
-                         });
+/* What the card counts without showing, and what its prose names by an option alone. */
+static void add_commands(struct document *document, struct section *group,
+                         const struct finding_facts *facts)
+{
+    const struct finding *finding = facts->finding;
+    const char *naming = facts->naming ? facts->naming : "";
+    const struct {
+        bool applies;
+        const char *command;
+        const char *options;
+    } steps[] = {
+        {true, "hunt", document_printf(document, "--explain %s --all", finding->id.text)},
+        {finding_is_sharing(finding) && finding->conclusion.verdict != VERDICT_TRUE_SHARING, "fix",
+         document_printf(document, "--finding %s", finding->id.text)},
+        {advice_mentions(&facts->advice, "--double-cl"), "hunt", "--double-cl"},
+        {strstr(naming, "--buildid-dir") != NULL, "hunt", "--buildid-dir DIR"},
+        {strstr(naming, "--vmlinux") != NULL, "hunt", "--vmlinux FILE"},
+    };
+
+    if (!document->origin.sources) {
+        return;
+    }
+    struct section *lines = document_add_verbatim(
+        document, group,
+        STYLE(.title = "In a terminal", .flags = SECTION_COMMAND, .only = FORMAT_HTML));
+    for (size_t i = 0; i < LENGTH_OF(steps); i++) {
+        if (steps[i].applies) {
+            document_add_line(document, lines, "%s",
+                              suggestion_command(document, steps[i].command, steps[i].options));
+        }
     }
 }
 
@@ -430,30 +467,37 @@ static struct section *add_former_anchors(struct document *document, struct sect
 void detail_add(struct document *document, struct section *group, const struct findings *findings,
                 const struct finding *finding, enum detail_depth depth)
 {
-    const struct detail_limits *limits = &limits_by_depth[depth];
+    const struct detail_limits *limits = &limits_by_depth[min_u64(depth, DETAIL_FULL)];
     const struct facts_request request = {
-        .hosts = max_u64(limits->hosts, HOSTS_NAMED_INLINE),
+        .hosts = depth == DETAIL_EVERY_HOST ? SIZE_MAX : max_u64(limits->hosts, HOSTS_NAMED_INLINE),
         .lines = limits->lines,
         .typical_lines_first = true,
         .advice = true,
+        .builds = true,
     };
     struct finding_facts facts;
 
     finding_facts_gather(document, findings, finding, request, &facts);
-    add_summary(document, add_former_anchors(document, group, finding), &facts);
+    add_summary(document, add_former_anchors(document, group, finding), &facts, depth);
     for (size_t i = 0; i < facts.line_count; i++) {
         add_line(&(struct detail_writer){document, group, &facts, limits}, &facts.lines[i]);
     }
+    if (facts.line_count < finding->line_count && depth != DETAIL_BRIEF) {
+        document_add_paragraph(
+            document, group, STYLE(.tone = TONE_FAINT), "And %s.",
+            wording_counted(document, finding->line_count - facts.line_count, "cheaper line"));
+    }
     add_advice(document, group, &facts.advice);
-    if (depth == DETAIL_BRIEF) {
-        return;
+    breakdown_add_services(document, group, finding, limits->services);
+    breakdown_add_builds(document, group, &facts, limits->builds);
+    if (facts.in_fleet && depth != DETAIL_BRIEF) {
+        breakdown_add_hosts(document, group, &facts);
     }
-    if (facts.in_fleet) {
-        add_host_table(document, group, facts.worst_hosts);
-    }
-    const struct histogram *histogram = latencies_histogram(document, &facts.latencies);
+    const struct histogram *histogram =
+        depth == DETAIL_BRIEF ? NULL : latencies_histogram(document, &facts.latencies);
     if (histogram) {
         document_add_histogram(document, group, STYLE(.title = "Latency of its contended loads"),
                                histogram);
     }
+    add_commands(document, group, &facts);
 }

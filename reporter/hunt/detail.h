@@ -9,6 +9,7 @@ enum detail_depth {
     DETAIL_BRIEF, /* about a screenful */
     DETAIL_PAGE,  /* adds the hosts and latencies, and more lines and code */
     DETAIL_FULL,
+    DETAIL_EVERY_HOST, /* as DETAIL_FULL, with no limit on the hosts */
 };
 
 void detail_add(struct document *document, struct section *group, const struct findings *findings,

@@ -61,6 +61,7 @@ void finding_facts_gather(struct document *document, const struct findings *find
     *facts = (struct finding_facts){
         .finding = finding,
         .profile = findings->profile,
+        .coverage = &findings->coverage,
         .hosts_seen = finding_hosts_seen(findings, finding),
         .in_fleet = findings->coverage.hosts.count - findings->coverage.counts_only_hosts > 1,
         .local_loads = loads - remote,
@@ -73,6 +74,9 @@ void finding_facts_gather(struct document *document, const struct findings *find
     facts->p99_cycles = latencies_quantile(&facts->latencies, 0.99);
     if (request.hosts > 0) {
         facts->worst_hosts = spread_worst_hosts(document, findings, finding, request.hosts);
+    }
+    if (request.builds) {
+        facts->builds = build_costs_of(document, findings, finding);
     }
     if (request.fields) {
         facts->fields = fields_of(document, findings, finding, finding->lines, finding->line_count);

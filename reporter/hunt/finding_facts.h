@@ -6,6 +6,7 @@
 #define REPORTER_HUNT_FINDING_FACTS_H
 
 #include "reporter/hunt/advice.h"
+#include "reporter/hunt/build_costs.h"
 #include "reporter/hunt/spread.h"
 
 /* Which of the costlier facts to work out. The others stay zero. */
@@ -16,6 +17,7 @@ struct facts_request {
     bool typical_lines_first;
     bool fields;
     bool advice;
+    bool builds;
 };
 
 struct line_facts {
@@ -28,10 +30,11 @@ struct line_facts {
     const struct line_picture *picture; /* NULL if the document has failed */
 };
 
-/* The document owns what this points to, but for the finding and the profile. */
+/* The document owns what this points to, but for the first three. */
 struct finding_facts {
     const struct finding *finding;
     const struct profile *profile;
+    const struct coverage *coverage;
     size_t hosts_seen;
     bool in_fleet; /* several hosts sampled, or tried to */
     uint64_t local_loads;
@@ -42,6 +45,7 @@ struct finding_facts {
     uint64_t median_cycles; /* 0 if unknown */
     uint64_t p99_cycles;
     struct host_burdens worst_hosts;
+    struct build_costs builds;
     struct field_uses fields; /* of all its lines together */
     struct line_facts *lines;
     size_t line_count;

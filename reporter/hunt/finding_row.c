@@ -1,13 +1,18 @@
 #include "reporter/hunt/finding_row.h"
 
+#include <math.h>
+
 #include "reporter/hunt/code_use.h"
 #include "reporter/hunt/finding_facts.h"
 #include "reporter/hunt/wording.h"
+#include "reporter/render/render.h"
 
 static const struct facts_request request_by_depth[] = {
     [FINDING_ROW_FLAT] = {.advice = true},
-    [FINDING_ROW_BRIEF] = {.fields = true},
-    [FINDING_ROW_FULL] = {.hosts = 5, .lines = 8, .fields = true, .advice = true},
+    [FINDING_ROW_BRIEF] = {.fields = true, .builds = true},
+    [FINDING_ROW_FULL] = {.hosts = 5, .lines = 8, .fields = true, .advice = true, .builds = true},
+    [FINDING_ROW_EVERY_HOST] =
+        {.hosts = SIZE_MAX, .lines = 8, .fields = true, .advice = true, .builds = true},
 };
 
 /* In the order of the cells in finding_row_add. */
@@ -38,6 +43,8 @@ static const struct table_column columns[] = {
     {.key = "cpu_share", .only = FORMAT_JSON},
     {.key = "cores", .only = FORMAT_JSON},
     {.key = "services", .only = FORMAT_JSON},
+    {.key = "by_service", .only = FORMAT_JSON},
+    {.key = "builds", .only = FORMAT_JSON},
     {.key = "naming", .only = FORMAT_JSON},
     {.key = "judged", .only = FORMAT_JSON},
     {.key = "fields", .only = FORMAT_JSON},
@@ -170,6 +177,63 @@ static struct value host_list(struct document *document, const struct finding_fa
     return list;
 }
 
+struct value finding_row_rates(struct document *document, const double rates[SAMPLER_COUNT])
+{
+    struct member members[SAMPLER_COUNT];
+    size_t count = 0;
+
+    for (enum sampler sampler = 0; sampler < SAMPLER_COUNT; sampler++) {
+        if (!isnan(rates[sampler])) {
+            members[count++] =
+                (struct member){finding_sampler_name(sampler), value_real(rates[sampler], 0)};
+        }
+    }
+    return document_object(document, members, count);
+}
+
+static struct value build_list(struct document *document, const struct finding_facts *facts)
+{
+    struct value list = value_empty_list();
+
+    for (size_t i = 0; i < facts->builds.count; i++) {
+        const struct build_cost *build = &facts->builds.items[i];
+        const struct member members[] = {
+            {"build_id", value_known_text(build->build_id)},
+            {"path", value_text(build->path)},
+            {"first_seen", document_time(document, build->first_seen_ns)},
+            {"hosts", value_count(build->hosts)},
+            {"recorded_seconds", value_real(build->recorded_seconds, 3)},
+            {contention_key(facts->finding),
+             build->is_known ? value_count(build->contention) : value_unknown()},
+            {"share", build->is_known ? value_real(build->share, 4) : value_unknown()},
+            {"cost_per_second", finding_row_rates(document, build->cost_per_second)},
+        };
+
+        document_append(document, &list, OBJECT_OF(document, members));
+    }
+    return list;
+}
+
+static struct value service_list(struct document *document, const struct finding *finding)
+{
+    struct value list = value_empty_list();
+
+    for (size_t i = 0; i < finding->worth.service_count; i++) {
+        const struct service_part *part = &finding->worth.parts[i];
+        const struct member members[] = {
+            {"service", value_text(finding->worth.services[i])},
+            {"verdict", value_text(part->is_judged ? verdict_name(part->verdict) : NULL)},
+            {"share", value_real(part->share, 4)},
+            {contention_key(finding), value_known_count(part->contention)},
+            {"cpu_share", value_real(part->cpu_share, 4)},
+            {"cores", value_real(part->cores, 3)},
+        };
+
+        document_append(document, &list, OBJECT_OF(document, members));
+    }
+    return list;
+}
+
 static struct value span_list(struct document *document, const struct line_picture *picture)
 {
     struct value list = value_empty_list();
@@ -234,7 +298,7 @@ void finding_row_add(struct document *document, struct table *table,
     const struct facts_request request = request_by_depth[depth];
     const struct conclusion *conclusion = &finding->conclusion;
     const struct value absent = value_absent();
-    bool in_full = depth == FINDING_ROW_FULL;
+    bool in_full = depth >= FINDING_ROW_FULL;
     struct finding_facts facts;
 
     finding_facts_gather(document, findings, finding, request, &facts);
@@ -268,6 +332,8 @@ void finding_row_add(struct document *document, struct table *table,
         value_real(finding->worth.cpu_share, 4),
         value_real(finding->worth.cores, 3),
         document_text_list(document, finding->worth.services, finding->worth.service_count),
+        service_list(document, finding),
+        request.builds ? build_list(document, &facts) : absent,
         in_full ? value_text(facts.naming) : absent,
         in_full ? judgement_counts(document, finding) : absent,
         request.fields ? field_list(document, &facts, in_full) : absent,
@@ -276,4 +342,19 @@ void finding_row_add(struct document *document, struct table *table,
     };
     _Static_assert(LENGTH_OF(cells) == LENGTH_OF(columns), "a cell for each column");
     document_add_row(document, table, cells);
+}
+
+bool finding_row_measure(const struct findings *findings, const struct finding *finding,
+                         enum finding_row_depth depth, size_t *bytes)
+{
+    AUTO_DOCUMENT struct document scratch = {0};
+    CLEANUP(buffer_release) struct buffer json = {0};
+    struct error error;
+
+    finding_row_add(&scratch, finding_row_add_table(&scratch, &scratch.root), findings, finding,
+                    depth);
+
+    bool rendered = render_document(&scratch, FORMAT_JSON, (struct text_options){0}, &json, &error);
+    *bytes = json.size;
+    return rendered;
 }

@@ -12,10 +12,18 @@ enum finding_row_depth {
     FINDING_ROW_BRIEF, /* no prose, hosts or lines, and of each field just its name and its
                           functions */
     FINDING_ROW_FULL,
+    FINDING_ROW_EVERY_HOST,
 };
 
 void finding_row_add(struct document *document, struct table *table,
                      const struct findings *findings, const struct finding *finding,
                      enum finding_row_depth depth);
+
+/* About how large the row is in JSON. False when memory runs out. */
+MUST_CHECK bool finding_row_measure(const struct findings *findings, const struct finding *finding,
+                                    enum finding_row_depth depth, size_t *bytes);
+
+/* Costs per second as an object, by the names of the samplers for which they are not NaN. */
+struct value finding_row_rates(struct document *document, const double rates[SAMPLER_COUNT]);
 
 #endif

@@ -391,7 +391,9 @@ bool findings_build(const struct profile *profile, enum line_span span, struct f
     if (!profile_has(profile, line_span_table(TABLE_LINES, span))) {
         return failure(error, "the sources hold no table of contended lines; collect them again");
     }
-    bool built = coverage_measure(profile, &findings->coverage, error) && build(&builder, error);
+    bool built = coverage_measure(profile, &findings->coverage, error) &&
+                 build_index_make(&findings->coverage, &findings->builds, error) &&
+                 build(&builder, error);
     free(builder.list.items);
     free(builder.finding_of_line);
     free(builder.last_finding_of_host);
@@ -406,6 +408,7 @@ bool findings_build(const struct profile *profile, enum line_span span, struct f
 void findings_release(struct findings *findings)
 {
     coverage_release(&findings->coverage);
+    build_index_release(&findings->builds);
     free(findings->items);
     free(findings->parts.items);
     free(findings->host_shares);

@@ -12,6 +12,7 @@
 
 #include "common/profile/finding_id.h"
 #include "reporter/coverage/coverage.h"
+#include "reporter/hunt/build_index.h"
 
 /* What one sampler saw of one finding on one host. */
 struct host_cost {
@@ -37,11 +38,22 @@ struct former_name {
     bool is_heir;        /* no finding has this id now, and none that ranks higher had it */
 };
 
+/* One service's part of a finding. */
+struct service_part {
+    double share;        /* in the finding's unit */
+    uint64_t contention; /* 0 if an older hitmap collected some of it */
+    bool is_judged;      /* false if one collected all of it */
+    enum verdict verdict;
+    double cpu_share; /* of its own CPU time; these two as in `struct worth` */
+    double cores;
+};
+
 /* See worth.h. The numbers are NaN where unknown, and upper bounds for a measured finding. */
 struct worth {
     double cpu_share; /* of the CPU time of its services */
     double cores;
-    const char **services; /* the costliest first */
+    const char **services;      /* the costliest first */
+    struct service_part *parts; /* one for each of them */
     size_t service_count;
 };
 
@@ -100,6 +112,7 @@ struct findings {
     const struct profile *profile; /* borrowed */
     enum line_span span;
     struct coverage coverage;
+    struct build_index builds;
     struct finding *items; /* measured, then inferred; each by falling share */
     size_t count;
     struct minor_findings left_out; /* they are in the totals and the shares, but not in `items` */

@@ -21,21 +21,14 @@ static int compare_by_host(const void *left, const void *right)
     return a->host != b->host ? compare_u64(a->host, b->host) : compare_u64(a->sampler, b->sampler);
 }
 
-/* Keeps `worst` sorted, and drops what falls off its end. Ties go to the first name. */
-static void keep_if_worse(struct host_sum *worst, size_t *count, size_t limit, struct host_sum sum)
+/* Ties go to the first name. */
+static int compare_worst(const void *left, const void *right)
 {
-    size_t at = *count;
+    const struct host_sum *a = left;
+    const struct host_sum *b = right;
+    int order = (a->share < b->share) - (a->share > b->share);
 
-    while (at > 0 && (worst[at - 1].share < sum.share ||
-                      (worst[at - 1].share == sum.share && worst[at - 1].host > sum.host))) {
-        at--;
-    }
-    if (at == limit) {
-        return;
-    }
-    *count = min_u64(*count + 1, limit);
-    memmove(&worst[at + 1], &worst[at], (*count - 1 - at) * sizeof(*worst));
-    worst[at] = sum;
+    return order ? order : compare_u64(a->host, b->host);
 }
 
 struct host_burdens spread_worst_hosts(struct document *document, const struct findings *findings,
@@ -43,7 +36,7 @@ struct host_burdens spread_worst_hosts(struct document *document, const struct f
 {
     size_t cost_count = finding->cost_count;
     AUTO_FREE struct host_cost *costs = array_new(cost_count, sizeof(*costs));
-    AUTO_FREE struct host_sum *worst = array_new(limit, sizeof(*worst));
+    AUTO_FREE struct host_sum *worst = array_new(cost_count, sizeof(*worst));
     struct host_burden *burdens =
         document_alloc(document, min_u64(limit, finding->host_count) + 1, sizeof(*burdens));
     size_t count = 0;
@@ -63,8 +56,10 @@ struct host_burdens spread_worst_hosts(struct document *document, const struct f
             sum.contention = add_saturating(sum.contention, costs[i].contention);
             sum.share += costs[i].cost * findings->share_per_cost[costs[i].sampler];
         }
-        keep_if_worse(worst, &count, limit, sum);
+        worst[count++] = sum;
     }
+    array_sort(worst, count, sizeof(*worst), compare_worst);
+    count = min_u64(count, limit);
     for (size_t i = 0; i < count; i++) {
         double on_host = findings->host_shares[2 * (size_t)worst[i].host + finding->evidence];
 

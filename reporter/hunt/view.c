@@ -2,15 +2,26 @@
 
 #include <assert.h>
 #include <math.h>
+#include <string.h>
 
 #include "common/util/text.h"
 #include "reporter/hunt/detail.h"
 #include "reporter/hunt/finding_row.h"
 #include "reporter/hunt/wording.h"
 #include "reporter/hunt/worth.h"
+#include "reporter/model/suggestion.h"
 
 /* Contention that is not sharing is still worth a reader's time from this share on. */
 #define NOTABLE_SHARE 0.01
+
+#define WORTH_LEGEND                                                                              \
+    " Hosts are those where it was contended, of those that ran its program. Worth, where it is " \
+    "known, is the part of its services' CPU time that a fix would save."
+#define MEASURED_LEGEND                                                                           \
+    "Share is of the latency of all contended loads in this report, and not of run time. Remote " \
+    "is the part of its loads that came from another node." WORTH_LEGEND
+#define INFERRED_LEGEND \
+    "CPU time is a part of all that the timer sampled in this report." WORTH_LEGEND
 
 enum {
     EXPLAINED_WITHOUT_SHARING = 3,
@@ -37,7 +48,9 @@ static const struct room room_in[] = {
 
 struct listed_finding {
     const struct finding *finding;
+    size_t rank;
     bool explained;
+    bool fits; /* within `limit_bytes` */
 };
 
 typedef ARRAY_OF(struct listed_finding) listing;
@@ -47,6 +60,16 @@ struct section *hunt_add_part(struct document *document, struct section *parent,
 {
     return document_add_group(document, document_add_group(document, parent, style),
                               STYLE(.flags = SECTION_INDENTED));
+}
+
+const char *hunt_link_to(struct document *document, struct finding_links links, const char *id)
+{
+    return links.before ? document_printf(document, "%s%s%s", links.before, id, links.after) : NULL;
+}
+
+static bool is_pinned(const struct hunt_options *options, const struct finding *finding)
+{
+    return options->pinned && row_set_find(options->pinned, &finding->key);
 }
 
 static bool is_notable(const struct finding *finding)
@@ -76,6 +99,9 @@ static void choose_explained(const struct hunt_options *options, listing *list)
         list->items[i].explained = !sharing_only || finding_is_sharing(list->items[i].finding);
         limit -= list->items[i].explained;
     }
+    for (size_t i = 0; i < list->count; i++) {
+        list->items[i].explained |= is_pinned(options, list->items[i].finding);
+    }
 }
 
 /* Measured and inferred findings are ranked apart, so each kind has the limit to itself. */
@@ -90,14 +116,24 @@ static bool choose_listed(const struct findings *findings, const struct hunt_opt
 
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
+        bool is_eligible = is_notable(finding) || !notable_only || is_pinned(options, finding);
 
-        if (is_wanted(options, finding) && (is_notable(finding) || !notable_only) &&
-            listed[finding->evidence]++ < limit &&
-            !ARRAY_PUSH(list, (struct listed_finding){.finding = finding})) {
+        if (!is_wanted(options, finding) || !is_eligible) {
+            continue;
+        }
+        size_t place = ++listed[finding->evidence];
+        size_t before =
+            finding->evidence == EVIDENCE_INFERRED ? min_u64(listed[EVIDENCE_MEASURED], limit) : 0;
+
+        if ((place <= limit || is_pinned(options, finding)) &&
+            !ARRAY_PUSH(list,
+                        (struct listed_finding){.finding = finding, .rank = before + place})) {
             return false;
         }
     }
-    choose_explained(options, list);
+    if (!options->links.before) {
+        choose_explained(options, list);
+    }
     return true;
 }
 
@@ -175,15 +211,25 @@ static const struct finding *find_best_if_negligible(const struct findings *find
     return best;
 }
 
+static size_t count_added_up(const struct findings *findings)
+{
+    size_t count = 0;
+
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        count += findings->left_out.counts[verdict];
+    }
+    return count;
+}
+
 const char *hunt_headline(struct document *document, const struct findings *findings)
 {
     CLEANUP(buffer_release) struct buffer text = {0};
     size_t sharing[VERDICT_COUNT] = {0};
     size_t sharing_count = 0;
-    size_t unclear = 0;
+    size_t unclear = findings->left_out.counts[VERDICT_UNCLEAR];
     size_t suppressed = 0;
 
-    if (findings->count == 0) {
+    if (findings->count == 0 && count_added_up(findings) == 0) {
         return describe_absence(document, &findings->coverage);
     }
     for (size_t i = 0; i < findings->count; i++) {
@@ -305,8 +351,10 @@ static struct section_style finding_style(struct document *document, const struc
 }
 
 static void add_lists(struct document *document, struct section *group,
-                      const struct findings *findings, const listing *list, const struct room *room)
+                      const struct findings *findings, const listing *list,
+                      const struct hunt_options *options)
 {
+    const struct room *room = &room_in[options->format];
     struct table *table = NULL;
 
     for (size_t i = 0; i < list->count; i++) {
@@ -320,7 +368,14 @@ static void add_lists(struct document *document, struct section *group,
             table = document_add_table(document, group, STYLE(.title = inferred ? title : NULL),
                                        list_shape(list, inferred));
         }
-        struct table_row *row = add_list_row(document, table, findings, finding, i + 1);
+        struct table_row *row =
+            add_list_row(document, table, findings, finding, list->items[i].rank);
+        if (row) {
+            row->link = hunt_link_to(document, options->links, finding->id.text);
+        }
+        if (i + 1 == list->count || finding->evidence != list->items[i + 1].finding->evidence) {
+            suggestion_add_legend(document, group, inferred ? INFERRED_LEGEND : MEASURED_LEGEND);
+        }
         if (!row || !list->items[i].explained) {
             continue;
         }
@@ -336,14 +391,15 @@ static void add_lists(struct document *document, struct section *group,
     }
 }
 
-static void add_remainder(struct document *document, struct section *group,
-                          const struct findings *findings, const listing *list)
+static size_t add_remainder(struct document *document, struct section *group,
+                            const struct findings *findings, const listing *list)
 {
     CLEANUP(buffer_release) struct buffer verdicts = {0};
-    size_t counts[VERDICT_COUNT] = {0};
-    size_t total = 0;
-    double share = 0;
+    size_t counts[VERDICT_COUNT];
+    size_t total = count_added_up(findings);
+    double share = findings->left_out.share;
 
+    memcpy(counts, findings->left_out.counts, sizeof(counts));
     for (size_t i = 0, next = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
 
@@ -356,16 +412,17 @@ static void add_remainder(struct document *document, struct section *group,
         }
     }
     if (total == 0) {
-        return;
+        return 0;
     }
     append_verdict_counts(counts, &verdicts);
-    document_add_paragraph(document, group, STYLE(.tone = TONE_FAINT),
-                           "Not listed: %s%s (%s). See --all.",
-                           wording_counted(document, total, "finding"),
-                           share > 0 ? document_printf(document, " with %s of the cost",
-                                                       wording_percent(document, share))
-                                     : "",
-                           document_copy(document, &verdicts));
+    const char *sentence = document_printf(
+        document, "Not listed: %s%s (%s).", wording_counted(document, total, "finding"),
+        share > 0
+            ? document_printf(document, " with %s of the cost", wording_percent(document, share))
+            : "",
+        document_copy(document, &verdicts));
+    suggestion_add(document, group, 0, sentence, "hunt", "--all");
+    return total;
 }
 
 static void add_suppressed(struct document *document, struct section *parent,
@@ -409,11 +466,17 @@ static void add_details(struct document *document, struct section *parent,
                         const struct findings *findings, const listing *list,
                         const struct room *room)
 {
+    const struct finding *unexplained = NULL;
+    size_t unexplained_count = 0;
+
     for (size_t i = 0; i < list->count; i++) {
         const struct finding *finding = list->items[i].finding;
 
-        if (list->items[i].explained) {
-            const char *number = document_printf(document, "%zu. ", i + 1);
+        if (!list->items[i].explained) {
+            unexplained = unexplained ? unexplained : finding;
+            unexplained_count++;
+        } else {
+            const char *number = document_printf(document, "%zu. ", list->items[i].rank);
             struct section *detail =
                 document_add_group(document, parent, finding_style(document, finding, number));
 
@@ -421,32 +484,98 @@ static void add_details(struct document *document, struct section *parent,
                        room->is_brief ? DETAIL_BRIEF : DETAIL_PAGE);
         }
     }
-    if (list->count > 0) {
+    if (document->origin.sources && unexplained) {
+        suggestion_add(document, parent, 0,
+                       document_printf(document,
+                                       "Listed but not described: %s. Each can be, by its id.",
+                                       wording_counted(document, unexplained_count, "finding")),
+                       "hunt", document_printf(document, "--explain %s", unexplained->id.text));
+    } else if (!document->origin.sources && list->count > 0) {
         document_add_paragraph(
             document, parent, STYLE(.only = FORMAT_TEXT, .tone = TONE_FAINT),
             "For all of a finding's lines, code, hosts and latencies, add --explain ID.");
     }
 }
 
-static void add_rows(struct document *document, struct section *parent,
-                     const struct findings *findings, const listing *list, const struct room *room)
+static enum finding_row_depth row_depth_at(const listing *list, size_t index, enum format format)
 {
+    enum finding_row_depth depth = room_in[format].row_depth;
+    bool is_minor = index >= ROWS_IN_FULL && !finding_is_sharing(list->items[index].finding);
+
+    return is_minor && depth == FINDING_ROW_FULL ? FINDING_ROW_BRIEF : depth;
+}
+
+enum row_priority {
+    PRIORITY_PINNED,
+    PRIORITY_NOTABLE,
+    PRIORITY_MINOR,
+    PRIORITY_COUNT,
+};
+
+static enum row_priority priority_of(const struct hunt_options *options,
+                                     const struct finding *finding)
+{
+    if (is_pinned(options, finding)) {
+        return PRIORITY_PINNED;
+    }
+    return is_notable(finding) ? PRIORITY_NOTABLE : PRIORITY_MINOR;
+}
+
+/* Measured and inferred findings take turns, so that neither crowds out the other. */
+static bool choose_rows_that_fit(const struct findings *findings,
+                                 const struct hunt_options *options, listing *list)
+{
+    size_t first_inferred = 0;
+    size_t used_bytes = 0;
+
+    while (first_inferred < list->count &&
+           list->items[first_inferred].finding->evidence == EVIDENCE_MEASURED) {
+        first_inferred++;
+    }
+    for (enum row_priority priority = 0; priority < PRIORITY_COUNT; priority++) {
+        for (size_t turn = 0; turn < 2 * list->count && used_bytes < options->limit_bytes; turn++) {
+            size_t i = turn / 2 + (turn % 2 ? first_inferred : 0);
+            size_t bytes;
+
+            if (i >= (turn % 2 ? list->count : first_inferred) ||
+                priority_of(options, list->items[i].finding) != priority) {
+                continue;
+            }
+            if (!finding_row_measure(findings, list->items[i].finding,
+                                     row_depth_at(list, i, options->format), &bytes)) {
+                return false;
+            }
+            list->items[i].fits = true;
+            used_bytes += bytes;
+        }
+    }
+    return true;
+}
+
+static size_t add_rows(struct document *document, struct section *parent,
+                       const struct findings *findings, listing *list,
+                       const struct hunt_options *options)
+{
+    size_t left_out = count_added_up(findings);
+
     document_add_paragraph(document, parent, STYLE(.key = "summary", .only = FORMAT_JSON), "%s",
                            hunt_headline(document, findings));
+    document->failed |= !choose_rows_that_fit(findings, options, list);
 
     struct table *table = finding_row_add_table(document, parent);
     for (size_t i = 0; i < list->count; i++) {
-        const struct finding *finding = list->items[i].finding;
-        bool is_minor = i >= ROWS_IN_FULL && !finding_is_sharing(finding);
-        bool is_cut = is_minor && room->row_depth == FINDING_ROW_FULL;
-
-        finding_row_add(document, table, findings, finding,
-                        is_cut ? FINDING_ROW_BRIEF : room->row_depth);
+        if (options->limit_bytes && !list->items[i].fits) {
+            left_out++;
+        } else {
+            finding_row_add(document, table, findings, list->items[i].finding,
+                            row_depth_at(list, i, options->format));
+        }
     }
+    return left_out;
 }
 
-void hunt_add_findings(struct document *document, struct section *parent,
-                       const struct findings *findings, const struct hunt_options *options)
+size_t hunt_add_findings(struct document *document, struct section *parent,
+                         const struct findings *findings, const struct hunt_options *options)
 {
     const struct room *room = &room_in[options->format];
     AUTO_ARRAY listing list = {0};
@@ -454,33 +583,39 @@ void hunt_add_findings(struct document *document, struct section *parent,
     assert(__builtin_popcount(options->format) == 1);
     document->failed |= !choose_listed(findings, options, &list);
     if (options->format & FOR_PROGRAMS) {
-        add_rows(document, parent, findings, &list, room);
+        size_t left_out = add_rows(document, parent, findings, &list, options);
+
         add_suppressed(document, parent, findings, options);
-        return;
+        return left_out;
     }
     struct section *group =
         hunt_add_part(document, parent, STYLE(.title = "Findings", .anchor = "findings"));
     document_add_paragraph(
         document, group, STYLE(.flags = SECTION_COMPACT), "%s%s", hunt_headline(document, findings),
         findings->span == SPAN_DOUBLE ? " Lines are taken in adjacent pairs." : "");
-    add_lists(document, group, findings, &list, room);
-    add_remainder(document, group, findings, &list);
+    add_lists(document, group, findings, &list, options);
+
+    size_t left_out = add_remainder(document, group, findings, &list);
     add_suppressed(document, group, findings, options);
-    if (!room->details_in_rows) {
+    if (!room->details_in_rows && !options->links.before) {
         add_details(document, room->is_brief ? parent : group, findings, &list, room);
     }
+    return left_out;
 }
 
 void hunt_add_explanation(struct document *document, struct section *parent,
                           const struct findings *findings, const struct finding *finding,
-                          enum format format)
+                          const struct hunt_options *options)
 {
+    enum format format = options->format;
+
     if (format & FOR_PROGRAMS) {
         finding_row_add(document, finding_row_add_table(document, parent), findings, finding,
-                        room_in[format].row_depth);
+                        options->all && format == FORMAT_JSON ? FINDING_ROW_EVERY_HOST
+                                                              : room_in[format].row_depth);
     } else {
         detail_add(document,
                    document_add_group(document, parent, finding_style(document, finding, "")),
-                   findings, finding, DETAIL_FULL);
+                   findings, finding, options->all ? DETAIL_EVERY_HOST : DETAIL_FULL);
     }
 }

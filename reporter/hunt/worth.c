@@ -16,10 +16,15 @@
 #define NEGLIGIBLE_CPU_SHARE 0.01
 #define NEGLIGIBLE_CORES 1.0
 
+#define ROUNDING 1e-9
+
 struct service_sum {
     string_id service;
     /* Values */
-    double cost;
+    double share;
+    double contention;
+    uint64_t lacks_counts; /* some of its rows are from before format 4 */
+    struct judgement_tally judged;
     double cpu_time_ns;
     double atomic_ns;
 };
@@ -40,7 +45,16 @@ static bool add_line(const struct findings *findings, row_id line, struct row_se
         if (!sum) {
             return false;
         }
-        sum->cost += weight * (double)wide_value(rows[i].cost);
+        double per_cost =
+            rows[i].sampler < SAMPLER_COUNT ? findings->share_per_cost[rows[i].sampler] : 0;
+        uint64_t *instances = &sum->judged.instances[rows[i].judgement];
+        uint64_t *contended = &sum->judged.contended[rows[i].judgement];
+
+        *instances = add_saturating(*instances, rows[i].instances);
+        *contended = add_saturating(*contended, rows[i].contended);
+        sum->lacks_counts |= rows[i].instances == 0;
+        sum->contention += weight * (double)rows[i].contended;
+        sum->share += weight * (double)wide_value(rows[i].cost) * per_cost;
         sum->cpu_time_ns += weight * (double)rows[i].cpu_time_ns;
         sum->atomic_ns += weight * (double)rows[i].atomic_ns;
     }
@@ -51,15 +65,38 @@ static int compare_sums(const void *left, const void *right)
 {
     const struct service_sum *a = left;
     const struct service_sum *b = right;
-    int order = (a->cost < b->cost) - (a->cost > b->cost);
+    int order = (a->share < b->share) - (a->share > b->share);
 
     return order ? order : compare_u64(a->service, b->service);
 }
 
-static bool list_services(struct findings *findings, struct row_set *sums, struct worth *worth)
+static struct service_part part_of(const struct finding *finding, const struct service_sum *sum,
+                                   bool is_alone)
 {
+    struct service_part part = {.share = sum->share, .cpu_share = NAN, .cores = NAN};
+
+    /* Older rows have no counts, but a service that has all the cost has all the rest too. */
+    if (is_alone && sum->share >= finding->share * (1 - ROUNDING)) {
+        part.contention = finding->contention;
+        part.is_judged = true;
+        part.verdict = finding->conclusion.verdict;
+        return part;
+    }
+    for (size_t i = 0; i < JUDGEMENT_COUNT; i++) {
+        part.is_judged |= sum->judged.instances[i] > 0;
+    }
+    part.contention = sum->lacks_counts ? 0 : (uint64_t)fmin(round(sum->contention), 0x1p63);
+    part.verdict = verdict_conclude(&sum->judged).verdict;
+    return part;
+}
+
+static bool list_services(struct findings *findings, struct row_set *sums, struct finding *finding)
+{
+    struct worth *worth = &finding->worth;
+
+    worth->parts = arena_alloc(&findings->arena, max_u64(sums->count, 1), sizeof(*worth->parts));
     worth->services = arena_alloc(&findings->arena, sums->count + 1, sizeof(*worth->services));
-    if (!worth->services) {
+    if (!worth->services || !worth->parts) {
         return false;
     }
     array_sort(sums->words, sums->count, sizeof(struct service_sum), compare_sums);
@@ -68,6 +105,7 @@ static bool list_services(struct findings *findings, struct row_set *sums, struc
         const struct service_sum *sum = row_set_at(sums, i);
         const char *name = profile_text(findings->profile, sum->service);
 
+        worth->parts[i] = part_of(finding, sum, sums->count == 1);
         worth->services[i] = arena_strndup(&findings->arena, name, stable_name_length(name));
         if (!worth->services[i]) {
             return false;
@@ -96,6 +134,9 @@ static void add_up_services(const struct findings *findings, const struct row_se
         double service_ns = (double)service->cpu_time_ns;
         double saved = fmin(sum->cpu_time_ns - ATOMIC_TIME_LEFT * sum->atomic_ns, service_ns);
 
+        finding->worth.parts[i].cpu_share = saved / service_ns;
+        finding->worth.parts[i].cores =
+            service->cores > 0 ? saved / service_ns * service->cores : NAN;
         saved_ns += saved;
         whole_ns += service_ns;
         cores += saved / service_ns * service->cores;
@@ -106,7 +147,7 @@ static void add_up_services(const struct findings *findings, const struct row_se
 
 bool worth_estimate(struct findings *findings, struct error *error)
 {
-    CLEANUP(row_set_release) struct row_set sums = ROW_SET_OF(struct service_sum, cost);
+    CLEANUP(row_set_release) struct row_set sums = ROW_SET_OF(struct service_sum, share);
 
     for (size_t i = 0; i < findings->count; i++) {
         struct finding *finding = &findings->items[i];
@@ -117,7 +158,7 @@ bool worth_estimate(struct findings *findings, struct error *error)
                 return failure_memory(error);
             }
         }
-        if (!list_services(findings, &sums, &finding->worth)) {
+        if (!list_services(findings, &sums, finding)) {
             return failure_memory(error);
         }
         add_up_services(findings, &sums, finding);

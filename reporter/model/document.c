@@ -131,6 +131,19 @@ struct value document_shown(struct document *document, struct value value, const
     return (struct value){.kind = VALUE_SHOWN, .shown = shown};
 }
 
+struct value document_link(struct document *document, struct value value, const char *link)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    struct shown_value *shown = document_alloc(document, 1, sizeof(*shown));
+
+    if (!shown) {
+        return value;
+    }
+    value_append_display(&text, value);
+    *shown = (struct shown_value){value_underlying(value), document_copy(document, &text), link};
+    return (struct value){.kind = VALUE_SHOWN, .shown = shown};
+}
+
 struct section *document_detached_group(struct document *document, struct section_style style)
 {
     struct section *section = document_alloc(document, 1, sizeof(*section));
@@ -217,6 +230,36 @@ struct section *document_add_histogram(struct document *document, struct section
         section->histogram = histogram;
     }
     return section;
+}
+
+void document_add_chart(struct document *document, struct section *parent, struct bar_chart chart)
+{
+    struct section *section =
+        add_section(document, parent, SECTION_CHART, STYLE(.only = FORMAT_HTML));
+
+    if (section) {
+        section->chart = duplicate(document, &chart, 1, sizeof(chart));
+    }
+}
+
+void document_add_name_set(struct document *document, struct section *parent, struct name_set set)
+{
+    struct section *section =
+        add_section(document, parent, SECTION_NAME_SET, STYLE(.only = FORMAT_HTML));
+
+    if (section) {
+        section->name_set = duplicate(document, &set, 1, sizeof(set));
+    }
+}
+
+void document_add_form(struct document *document, struct section *parent, struct page_form form)
+{
+    struct section *section =
+        add_section(document, parent, SECTION_FORM, STYLE(.only = FORMAT_HTML));
+
+    if (section) {
+        section->form = duplicate(document, &form, 1, sizeof(form));
+    }
 }
 
 void document_add_fact(struct document *document, struct section *facts, const char *label,

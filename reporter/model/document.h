@@ -15,6 +15,7 @@
 #define REPORTER_MODEL_DOCUMENT_H
 
 #include "common/util/arena.h"
+#include "reporter/model/page_parts.h"
 #include "reporter/model/picture.h"
 #include "reporter/model/table.h"
 
@@ -32,6 +33,9 @@ enum section_kind {
     SECTION_TABLE,     /* an array of objects in JSON */
     SECTION_PICTURE,
     SECTION_HISTOGRAM,
+    SECTION_CHART, /* only a page has this and the next two */
+    SECTION_NAME_SET,
+    SECTION_FORM,
 };
 
 /* How text shows a section. Other formats ignore these. */
@@ -41,6 +45,7 @@ enum section_flag {
     SECTION_COMPACT = 1 << 2,  /* no blank line before it */
     SECTION_INDENTED = 1 << 3, /* what is under its title moves right by two */
     SECTION_BULLET = 1 << 4,   /* a paragraph that is an item of a list; a page heeds this too */
+    SECTION_COMMAND = 1 << 5,  /* verbatim lines to be typed, which a page wraps */
 };
 
 struct fact {
@@ -58,6 +63,7 @@ struct section_style {
     unsigned only;
     enum tone tone;     /* of its title, or of a paragraph that has none */
     const char *anchor; /* for links to it; unique in the document, or NULL */
+    const char *link;   /* where a page leads from its title, or NULL */
 };
 
 struct section {
@@ -71,13 +77,26 @@ struct section {
     struct table *table;
     const struct line_picture *picture;
     const struct histogram *histogram;
+    const struct bar_chart *chart;
+    const struct name_set *name_set;
+    const struct page_form *form;
     struct section *next;
+};
+
+/* The arguments that made a report, as a shell needs them typed; NULL if unknown. See suggestion.h.
+ */
+struct document_origin {
+    const char *sources;
+    const char *compared;        /* both sides, as `diff` takes them */
+    const char *finding_options; /* those that hunt, diff and fix share */
 };
 
 /* Starts zeroed. */
 struct document {
     const char *title;   /* for a page or a window; text does not print it */
     struct section root; /* a group */
+    struct document_origin origin;
+    struct page_setting page;
     struct arena memory;
     bool failed;
 };
@@ -114,6 +133,9 @@ struct value document_time(struct document *document, uint64_t time_ns);
 /* `value` for programs, `text` for people. */
 struct value document_shown(struct document *document, struct value value, const char *text);
 
+/* The value, which on a page leads to `link` unless that is NULL. */
+struct value document_link(struct document *document, struct value value, const char *link);
+
 /* Sections. Each is appended to `parent`, a group or a list, such as &document->root. */
 
 #define STYLE(...) ((struct section_style){__VA_ARGS__})
@@ -138,6 +160,11 @@ struct section *document_add_picture(struct document *document, struct section *
 struct section *document_add_histogram(struct document *document, struct section *parent,
                                        struct section_style style,
                                        const struct histogram *histogram);
+
+/* These three copy the struct, but not what it points to. */
+void document_add_chart(struct document *document, struct section *parent, struct bar_chart chart);
+void document_add_name_set(struct document *document, struct section *parent, struct name_set set);
+void document_add_form(struct document *document, struct section *parent, struct page_form form);
 
 /* A group that is in no parent, for a row's `detail`. */
 struct section *document_detached_group(struct document *document, struct section_style style);

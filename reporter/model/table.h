@@ -43,6 +43,7 @@ enum column_flag {
     COLUMN_JOINED = 1 << 4,  /* text: under the previous column's title, with no gap between */
     COLUMN_TIGHT = 1 << 5,   /* text: keeps its own title, but has no gap before it */
     COLUMN_CUT_END = 1 << 6, /* text: loses its end to max_width, as in perf, and not its middle */
+    COLUMN_LINK = 1 << 7,    /* a page puts the row's link here, and not on its first text */
 };
 
 struct table_column {

@@ -48,6 +48,7 @@ struct member {
 struct shown_value {
     struct value value;
     const char *text;
+    const char *link; /* where a page leads from it, as for a table's row; or NULL */
 };
 
 static inline struct value value_absent(void)

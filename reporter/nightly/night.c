@@ -99,6 +99,7 @@ static bool visit_night(struct night *night, struct archive *archive, const char
                    : gaps_add(night->gaps, error, "the night of %s is left out: %s", day,
                               cause.message);
     }
+    build_index_add_history(&night->findings->builds, &findings.builds);
     if (night->previous_day || coverage_is_blind(&findings.coverage)) {
         return compare_with(night, day, &findings, &changes, error);
     }

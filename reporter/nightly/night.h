@@ -17,7 +17,7 @@ struct absent_host {
 /* The caller zeroes it and sets the first five fields, which are borrowed. */
 struct night {
     const char *day;
-    const struct findings *findings;
+    struct findings *findings;         /* its builds learn of the earlier nights */
     struct gaps *gaps;                 /* gains a line for each earlier night that is unreadable */
     struct suppressions *suppressions; /* for the earlier nights */
     struct diff_options diff_options;

@@ -5,6 +5,7 @@
 #include "common/util/stop_signals.h"
 #include "common/util/timestamp.h"
 #include "reporter/metrics/view.h"
+#include "reporter/nightly/index.h"
 #include "reporter/nightly/replacement.h"
 #include "reporter/nightly/summary.h"
 #include "reporter/nightly/view.h"

@@ -1,8 +1,5 @@
 #include "reporter/nightly/summary.h"
 
-#include <string.h>
-
-#include "common/util/file.h"
 #include "common/util/text.h"
 #include "reporter/diff/view.h"
 #include "reporter/hunt/view.h"
@@ -14,9 +11,6 @@ enum {
     FINDINGS_NAMED = 3,
     HOSTS_NAMED = 5,
     GAPS_NAMED = 3,
-    SUMMARY_LIMIT_BYTES = 1 << 20,
-    /* A summary opens with a line each on the changes, the findings and the coverage. */
-    HEADLINE_COUNT = 3,
 };
 
 static void write_line(struct buffer *out, const char *format, ...) PRINTF_LIKE(2);
@@ -97,6 +91,13 @@ static void write_changes(struct document *scratch, const struct night *night, s
                    has_ratio ? diff_ratio_words(scratch, change) : "",
                    describe_finding(scratch, change_finding(change)));
     }
+    size_t total = 0;
+    for (enum change_kind kind = 0; kind < CHANGE_UNKNOWN; kind++) {
+        total += night->changes.counts[kind];
+    }
+    if (total > CHANGES_NAMED) {
+        write_line(out, "- and %s more", text_grouped(total - CHANGES_NAMED).text);
+    }
 }
 
 static void write_findings(struct document *scratch, const struct findings *findings,
@@ -143,48 +144,4 @@ void nightly_write_summary(const struct night *night, struct buffer *out)
     write_line(out, "%s", "");
     write_line(out, "Report: %s/" NIGHT_PAGE_FILE, night->day);
     out->failed |= scratch.failed;
-}
-
-/* A summary that cannot be read leaves its cells unknown: the night is still worth its link. */
-static void read_headlines(struct document *document, const char *path,
-                           struct value cells[HEADLINE_COUNT])
-{
-    CLEANUP(buffer_release) struct buffer summary = {0};
-    struct error error = {0};
-    bool is_read = path && file_read(path, SUMMARY_LIMIT_BYTES, &summary, &error);
-    const char *line = is_read ? strstr(buffer_text(&summary), ": ") : NULL;
-
-    document->failed |= !path || (!is_read && error.kind == ERROR_NO_MEMORY);
-    line = line ? line + strlen(": ") : "";
-    for (size_t i = 0; i < HEADLINE_COUNT; i++) {
-        size_t length = strcspn(line, "\n");
-
-        cells[i] = value_text(length ? document_printf(document, "%.*s", (int)length, line) : NULL);
-        line += length + (line[length] ? 1 : 0);
-    }
-}
-
-void nightly_add_index(struct document *document, struct archive *archive)
-{
-    static const struct table_column columns[1 + HEADLINE_COUNT] = {
-        {.title = "Night", .flags = COLUMN_LEFT},
-        {.title = "Changes", .flags = COLUMN_LEFT},
-        {.title = "Findings", .flags = COLUMN_LEFT},
-        {.title = "Coverage", .flags = COLUMN_LEFT},
-    };
-    struct table *table =
-        document_add_table(document, &document->root, NO_STYLE, SHAPE(columns, 0));
-
-    document->title = "hitmap nightly reports";
-    for (size_t i = archive->days.count; i-- > 0;) {
-        const char *day = archive->days.items[i];
-        struct value cells[LENGTH_OF(columns)] = {value_text(day)};
-
-        read_headlines(document, archive_path(archive, day, NIGHT_SUMMARY_FILE), &cells[1]);
-
-        struct table_row *row = document_add_row(document, table, cells);
-        if (row) {
-            row->link = document_printf(document, "%s/" NIGHT_PAGE_FILE, day);
-        }
-    }
 }

@@ -1,14 +1,10 @@
-/* A night in a few lines of plain text for mail or chat, and the index that is made from them. */
+/* A night in a few lines of plain text for mail or chat. The index is made from them. */
 #ifndef REPORTER_NIGHTLY_SUMMARY_H
 #define REPORTER_NIGHTLY_SUMMARY_H
 
-#include "reporter/model/document.h"
 #include "reporter/nightly/night.h"
 
 /* Appends text that is safe on a terminal. Its first line can serve as a subject. */
 void nightly_write_summary(const struct night *night, struct buffer *out);
-
-/* Fills a whole document with a row for each night of the archive, newest first. */
-void nightly_add_index(struct document *document, struct archive *archive);
 
 #endif

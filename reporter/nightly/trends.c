@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <math.h>
 
+#include "reporter/hunt/view.h"
+
 /* Contention that is not sharing gets a trend if it reaches this share on some night. */
 #define NOTABLE_SHARE 0.01
 
@@ -87,6 +89,25 @@ static bool add_change(struct trends *trends, size_t age, const struct changes *
     return true;
 }
 
+/* A night's page always describes its leading findings, whatever changed on that night. */
+static bool note_described(struct trends *trends, size_t age, const struct findings *findings)
+{
+    CLEANUP(row_set_release) struct row_set keys = row_set_empty(1, 1);
+
+    if (!hunt_list_explained(findings, &(struct hunt_options){.format = FORMAT_HTML}, &keys)) {
+        return false;
+    }
+    for (size_t i = 0; i < keys.count; i++) {
+        const struct trend_index *index = row_set_find(&trends->indexes, row_set_at(&keys, i));
+        struct trend *trend = index ? &trends->list.items[index->position] : NULL;
+
+        if (trend && !trend->described_on) {
+            trend->described_on = trends->days[age];
+        }
+    }
+    return true;
+}
+
 bool trends_add_night(struct trends *trends, const char *day, const struct changes *changes,
                       struct error *error)
 {
@@ -107,6 +128,7 @@ bool trends_add_night(struct trends *trends, const char *day, const struct chang
     for (size_t i = 0; added && i < changes->list.count; i++) {
         added = add_change(trends, age, changes, &changes->list.items[i]);
     }
+    added = added && (age == 0 || note_described(trends, age, changes->sides[SIDE_OLD]));
     return added || failure_memory(error);
 }
 

@@ -29,6 +29,7 @@ struct trend {
     uint64_t program;
     double peak_share;
     bool was_sharing;
+    const char *described_on; /* the last earlier night whose page describes it, or NULL */
     struct trend_point points[TREND_NIGHTS]; /* by age: tonight's is the first */
 };
 

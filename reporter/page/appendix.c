@@ -2,6 +2,10 @@
 
 #include "reporter/c2c/c2c.h"
 #include "reporter/hists/hists.h"
+#include "reporter/model/suggestion.h"
+#include "reporter/page/legend.h"
+
+#define MEMORY_FIELDS "overhead,sym,dso,cache,snoop,memory"
 
 enum {
     ROWS_PER_TREE = 50,
@@ -35,12 +39,15 @@ uint64_t appendix_tables_if_single(bool double_lines)
 }
 
 static struct section *add_part(struct document *document, struct section *parent,
-                                const char *title, const char *anchor, const char *explanation)
+                                const char *title, const char *anchor, const char *explanation,
+                                const char *command, const char *options)
 {
     struct section *part = document_add_group(
         document, parent, STYLE(.title = title, .only = FORMAT_HTML, .anchor = anchor));
 
-    document_add_paragraph(document, part, STYLE(.tone = TONE_FAINT), "%s", explanation);
+    suggestion_add(document, part, 0,
+                   document_printf(document, "%s These are the leading rows.", explanation),
+                   command, options);
     return part;
 }
 
@@ -68,11 +75,15 @@ static bool add_sharing_parts(struct document *document, struct section *parent,
     struct section *function_part =
         add_part(document, parent, "Functions", "functions",
                  "Each function that reads contended lines, the functions that write to them, and "
-                 "the lines. All of it: `hitmap c2c --functions`.");
-    struct section *line_part = add_part(
-        document, parent, "Cache lines", "cache-lines",
-        "perf c2c's counters for each line, and under it the accesses. All of it: `hitmap c2c`.");
+                 "the lines.",
+                 "c2c", double_lines ? "--functions --double-cl" : "--functions");
+    struct section *line_part =
+        add_part(document, parent, "Cache lines", "cache-lines",
+                 "perf c2c's counters for each line, and under it the accesses.", "c2c",
+                 double_lines ? "--show-all --double-cl" : "--show-all");
 
+    legend_add_c2c(document, function_part, C2C_FUNCTIONS);
+    legend_add_c2c(document, line_part, C2C_LINES);
     return c2c_add_report(document, function_part, coverage, &functions, error) &&
            c2c_add_report(document, line_part, coverage, &lines, error);
 }
@@ -83,15 +94,16 @@ static bool add_memory_part(struct document *document, struct section *parent,
     const struct hists_options options = {
         .format = FORMAT_HTML,
         .memory = true,
-        .fields = "overhead,sym,dso,cache,snoop,memory",
+        .fields = MEMORY_FIELDS,
         .call_graph = "none",
         .top = ROWS_PER_EVENT,
     };
     struct section *part =
         add_part(document, parent, "Memory", "memory",
-                 "Each function's share of an event's latency, by where its accesses were served. "
-                 "All of it: `hitmap mem`.");
+                 "Each function's share of an event's latency, by where its accesses were served.",
+                 "mem", "-F " MEMORY_FIELDS);
 
+    legend_add_hists(document, part, true);
     return hists_add_report(document, part, profile, &options, error);
 }
 
@@ -105,9 +117,8 @@ static bool add_events_part(struct document *document, struct section *parent,
         .call_graph = "none",
         .top = ROWS_PER_EVENT,
     };
-    struct section *part =
-        add_part(document, parent, "Events", "events",
-                 "Each function's share of each event. All of it: `hitmap report --group`.");
+    struct section *part = add_part(document, parent, "Events", "events",
+                                    "Each function's share of each event.", "report", "--group");
 
     return hists_add_report(document, part, profile, &options, error);
 }

@@ -70,7 +70,7 @@ static void write_facts(struct html_writer *writer, const struct section *sectio
             in_group = true;
         }
         html_writer_markup(writer, "<dd>");
-        html_writer_value(writer, fact->value);
+        html_writer_linked_value(writer, fact->value);
         html_writer_markup(writer, "</dd>");
     }
     html_writer_markup(writer, in_group ? "</div>\n</dl>\n" : "</dl>\n");
@@ -78,7 +78,9 @@ static void write_facts(struct html_writer *writer, const struct section *sectio
 
 static void write_verbatim(struct html_writer *writer, const struct section *section)
 {
-    html_writer_markup(writer, "<pre tabindex=\"0\">\n");
+    bool is_command = section->style.flags & SECTION_COMMAND;
+
+    html_writer_markup(writer, is_command ? "<pre class=\"command\">\n" : "<pre tabindex=\"0\">\n");
     for (const struct fact *line = section->facts; line; line = line->next) {
         html_writer_value(writer, line->value);
         html_writer_markup(writer, "\n");
@@ -158,15 +160,25 @@ static void write_content(struct html_writer *writer, const struct section *sect
     case SECTION_HISTOGRAM:
         render_html_histogram(writer, section->histogram);
         break;
+    case SECTION_CHART:
+        render_html_chart(writer, section->chart);
+        break;
+    case SECTION_NAME_SET:
+        render_html_name_set(writer, section->name_set);
+        break;
+    case SECTION_FORM:
+        render_html_form(writer, section->form);
+        break;
     }
 }
 
 static void write_heading(struct html_writer *writer, const struct section_style *style)
 {
     unsigned level = (unsigned)min_u64(writer->heading_level, DEEPEST_HEADING);
+    const struct shown_value title = {.text = style->title, .link = style->link};
 
     buffer_printf(writer->out, "<h%u>", level);
-    html_writer_text(writer, style->title);
+    html_writer_linked_value(writer, (struct value){.kind = VALUE_SHOWN, .shown = &title});
     if (style->anchor) {
         html_writer_markup(writer,
                            "<a class=\"permalink\" aria-label=\"Link to this section\" href=\"#");
@@ -229,7 +241,7 @@ static void write_head(struct html_writer *writer, const char *title)
                        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none';"
                        " style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:;"
-                       " base-uri 'none'; form-action 'none'\">\n"
+                       " base-uri 'none'; form-action 'self'\">\n"
                        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                        "<meta name=\"generator\" content=\"hitmap " HITMAP_VERSION "\">\n"
                        /* Or the browser would ask the server for one. */
@@ -253,7 +265,9 @@ void render_html(const struct document *document, struct buffer *out)
                        "<body>\n<a class=\"skip\" href=\"#report\">Skip to the report</a>\n"
                        "<header>\n<h1>");
     html_writer_text(&writer, title);
-    html_writer_markup(&writer, "</h1>\n<nav aria-label=\"Sections\">\n");
+    html_writer_markup(&writer, "</h1>\n");
+    render_html_site(&writer);
+    html_writer_markup(&writer, "<nav aria-label=\"Sections\">\n");
     write_navigation(&writer, &document->root);
     html_writer_markup(&writer,
                        "</nav>\n<div class=\"search\" role=\"search\">"
@@ -261,7 +275,13 @@ void render_html(const struct document *document, struct buffer *out)
                        "<input id=\"search\" type=\"search\" aria-label=\"Search the report\""
                        " placeholder=\"Search  /\" autocomplete=\"off\" spellcheck=\"false\">"
                        "</div>\n</header>\n<main id=\"report\" tabindex=\"-1\">\n");
+    if (document->page.absent_anchor) {
+        html_writer_markup(&writer, "<p id=\"absent-anchor\" role=\"alert\" hidden");
+        html_writer_attribute(&writer, "data-text", document->page.absent_anchor);
+        html_writer_markup(&writer, "></p>\n");
+    }
     write_children(&writer, &document->root);
-    html_writer_markup(&writer,
-                       "</main>\n<footer>hitmap " HITMAP_VERSION "</footer>\n</body>\n</html>\n");
+    html_writer_markup(&writer, "</main>\n");
+    render_html_script_data(&writer);
+    html_writer_markup(&writer, "<footer>hitmap " HITMAP_VERSION "</footer>\n</body>\n</html>\n");
 }

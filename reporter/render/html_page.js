@@ -82,9 +82,13 @@ class RowTree {
         this.refresh();
     }
 
+    // The button may go, so the keyboard moves on to the first of the new rows.
     showMore() {
+        const firstNew = this.roots.filter((root) => !root.filteredOut)[this.limit].row;
         this.limit *= 10;
         this.refresh();
+        firstNew.tabIndex = -1;
+        firstNew.focus();
     }
 
     // Makes the row visible, with what lies directly under it.
@@ -151,7 +155,7 @@ function searchableText(element) {
     const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
     const pieces = [];
     while (walker.nextNode()) {
-        if (!walker.currentNode.parentElement.closest("thead, figcaption, .tools")) {
+        if (!walker.currentNode.parentElement.closest("thead, figcaption, .tools, .names p")) {
             pieces.push(walker.currentNode.data);
         }
     }
@@ -234,38 +238,158 @@ function enhanceTable(table) {
     }
 }
 
-const cardTexts = new WeakMap();
+// The names in a <details class="names">: a bitmap over the one list that the page has.
+function namesOf(details) {
+    namesOf.all ??= document.getElementById("all-names").textContent.split("\n");
+    const bytes = details.dataset.set.match(/../g).map((digits) => parseInt(digits, 16));
+    return namesOf.all.filter((_, index) => (bytes[index >> 3] >> (index & 7)) & 1);
+}
 
-// A card is shown or hidden whole; a table outside any card is filtered row by row.
+// Lists the names that have any of the words, if some do; otherwise all of them.
+function fillNames(details, words) {
+    const names = namesOf(details);
+    const matching = names.filter((name) => words.some((word) => name.toLowerCase().includes(word)));
+    const list = details.querySelector("p");
+    list.textContent = (matching.length > 0 ? matching : names).join(", ");
+    list.classList.toggle("found", matching.length > 0);
+    return matching.length > 0;
+}
+
+const BLOCKS = "h2, h3, h4, p, dd, pre, figure";
+const blockTexts = new WeakMap();
+
+function hasWords(element, words) {
+    if (!blockTexts.has(element)) {
+        const sets = [...element.querySelectorAll(".names")];
+        const names = sets.map((details) => namesOf(details).join("\n").toLowerCase());
+        blockTexts.set(element, [searchableText(element), ...names].join("\n"));
+    }
+    return words.every((word) => blockTexts.get(element).includes(word));
+}
+
+function searchCard(card, words) {
+    const isMatch = hasWords(card, words);
+    card.classList.toggle("unmatched", !isMatch);
+    for (const details of card.querySelectorAll(".names")) {
+        if (isMatch && (words.length > 0 || details.open)) {
+            details.open = fillNames(details, words);
+        }
+    }
+    return isMatch;
+}
+
+// A card is shown or hidden whole, a table outside any card is filtered row by row, and other text
+// is marked. Returns the first match.
 function search(query) {
     const words = query.toLowerCase().split(/\s+/).filter((word) => word !== "");
     let matches = 0;
-    for (const card of document.querySelectorAll(".card")) {
-        if (!cardTexts.has(card)) {
-            cardTexts.set(card, searchableText(card));
+    let first = null;
+    for (const element of document.querySelectorAll(`main :is(.card, table, ${BLOCKS})`)) {
+        let found = 0;
+        if (element.parentElement.closest(".card, .nest, figure") || element.id === "absent-anchor") {
+            continue;
+        } else if (element.matches(".card")) {
+            found = Number(searchCard(element, words));
+        } else if (element.matches("table")) {
+            found = RowTree.of(element).filter(words);
+        } else {
+            found = Number(words.length > 0 && hasWords(element, words));
+            element.classList.toggle("found", found > 0);
         }
-        const isMatch = words.every((word) => cardTexts.get(card).includes(word));
-        card.classList.toggle("unmatched", !isMatch);
-        matches += isMatch;
-    }
-    for (const table of document.querySelectorAll("table")) {
-        if (!table.closest(".card, .nest")) {
-            matches += RowTree.of(table).filter(words);
-        }
+        matches += found;
+        first ??= found > 0 ? element : null;
     }
     const summary = matches === 1 ? "1 match" : `${matches || "No"} matches`;
     document.getElementById("search-status").textContent = words.length > 0 ? summary : "";
+    return words.length > 0 ? first : null;
 }
 
-// A link's target may be folded away, past the first rows, or hidden by a search.
-function revealTarget(fragment) {
+// The search field, and where the reader was before using it.
+class SearchBox {
+    constructor(input) {
+        this.input = input;
+        this.pending = 0;
+        this.place = null;
+        this.lastScroll = window.scrollY;
+        // By the time the field has the focus, a narrow window has scrolled up to it.
+        window.addEventListener("scroll", () => {
+            this.lastScroll = window.scrollY;
+        });
+        input.addEventListener("focus", (event) => this.notePlace(event.relatedTarget, this.lastScroll));
+        input.addEventListener("blur", () => {
+            this.place = input.value === "" ? null : this.place;
+        });
+        input.addEventListener("input", () => {
+            clearTimeout(this.pending);
+            this.pending = setTimeout(() => search(input.value)?.scrollIntoView(), SEARCH_DELAY_MS);
+        });
+    }
+
+    notePlace(focused, scroll) {
+        this.place ??= { focused, scroll };
+    }
+
+    open() {
+        this.notePlace(document.activeElement, window.scrollY);
+        this.input.focus();
+        this.input.select();
+    }
+
+    clear() {
+        clearTimeout(this.pending);
+        this.place = null;
+        this.input.value = "";
+        search("");
+    }
+
+    leave() {
+        const place = this.place;
+        this.clear();
+        this.input.blur();
+        if (place) {
+            const hadFocus = place.focused && place.focused !== document.body;
+            (hadFocus ? place.focused : document.getElementById("report")).focus({ preventScroll: true });
+            window.scrollTo(window.scrollX, place.scroll);
+        }
+    }
+
+    handleKey(event) {
+        if (event.ctrlKey || event.metaKey || event.altKey) {
+            return;
+        }
+        if (event.key === "/" && !event.target.matches("input")) {
+            event.preventDefault();
+            this.open();
+        } else if (event.key === "Escape" && (this.input.value !== "" || event.target === this.input)) {
+            event.preventDefault();
+            this.leave();
+        }
+    }
+}
+
+// The anchor goes into a command that the reader may copy, so only a plain word is repeated.
+function noteAbsentAnchor(anchor) {
+    const notice = document.getElementById("absent-anchor");
+    if (notice) {
+        notice.hidden = anchor === "";
+        notice.textContent = notice.hidden ? "" : notice.dataset.text.replaceAll("{}", /^[\w-]+$/.test(anchor) ? anchor : "ID");
+        notice.scrollIntoView({ block: "end" });
+    }
+}
+
+// A link's target may be folded away, past the first rows, hidden by a search, or on another page.
+function revealTarget(fragment, searchBox) {
     const target = document.getElementById(fragment.slice(1));
+    noteAbsentAnchor(target ? "" : fragment.slice(1));
     if (!target) {
         return;
     }
+    if (target.matches(".forward")) {
+        location.replace(target.href);
+        return;
+    }
     if (target.closest(".unmatched, tr.off")) {
-        document.getElementById("search").value = "";
-        search("");
+        searchBox.clear();
     }
     for (let row = target.closest("tr"); row; row = row.parentElement.closest("tr")) {
         RowTree.of(row.closest("table")).reveal(row);
@@ -273,40 +397,31 @@ function revealTarget(fragment) {
     target.scrollIntoView();
 }
 
-function handleClick(event) {
+function handleClick(event, searchBox) {
     const fold = event.target.closest(".fold");
     const link = event.target.closest('a[href^="#"]');
+    const names = event.target.closest(".names > summary")?.parentElement;
     if (fold) {
         RowTree.of(fold.closest("table")).toggle(fold.closest("tr"));
     } else if (link) {
-        revealTarget(link.getAttribute("href"));
+        revealTarget(link.getAttribute("href"), searchBox);
+    } else if (names) {
+        fillNames(names, []);
     }
 }
 
-function handleKey(event, input) {
-    if (event.ctrlKey || event.metaKey || event.altKey) {
-        return;
-    }
-    if (event.key === "/" && event.target !== input) {
-        event.preventDefault();
-        input.focus();
-        input.select();
-    } else if (event.key === "Escape" && input.value !== "") {
-        input.value = "";
-        search("");
-    }
+function measureHeader() {
+    const height = document.querySelector("header").offsetHeight;
+    document.documentElement.style.setProperty("--header", `${height}px`);
 }
 
 document.addEventListener("DOMContentLoaded", () => {
-    const input = document.getElementById("search");
-    let pendingSearch = 0;
+    const searchBox = new SearchBox(document.getElementById("search"));
     document.querySelectorAll("table").forEach(enhanceTable);
-    input.addEventListener("input", () => {
-        clearTimeout(pendingSearch);
-        pendingSearch = setTimeout(() => search(input.value), SEARCH_DELAY_MS);
-    });
-    document.addEventListener("click", handleClick);
-    document.addEventListener("keydown", (event) => handleKey(event, input));
-    window.addEventListener("hashchange", () => revealTarget(location.hash));
-    revealTarget(location.hash);
+    measureHeader();
+    new ResizeObserver(measureHeader).observe(document.querySelector("header"));
+    document.addEventListener("click", (event) => handleClick(event, searchBox));
+    document.addEventListener("keydown", (event) => searchBox.handleKey(event));
+    window.addEventListener("hashchange", () => revealTarget(location.hash, searchBox));
+    revealTarget(location.hash, searchBox);
 });

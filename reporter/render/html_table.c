@@ -187,7 +187,7 @@ static size_t link_column(const struct table *table, const struct table_row *row
             break;
         }
     }
-    return first_with_flag(table, COLUMN_TREE, fallback);
+    return first_with_flag(table, COLUMN_TREE | COLUMN_LINK, fallback);
 }
 
 static bool has_detail(const struct table_row *row)
@@ -253,13 +253,13 @@ static void write_cell_text(struct html_writer *writer, const struct table_colum
         text = value.text;
     }
     if (column->max_width == 0 || !text || strlen(text) <= column->max_width) {
-        html_writer_value(writer, value);
+        html_writer_linked_value(writer, value);
         return;
     }
     buffer_printf(writer->out, "<span class=\"cut\" style=\"max-width:%uch\"", column->max_width);
     html_writer_attribute(writer, "title", text);
     html_writer_markup(writer, ">");
-    html_writer_text(writer, text);
+    html_writer_linked_value(writer, value);
     html_writer_markup(writer, "</span>");
 }
 

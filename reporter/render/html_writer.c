@@ -55,8 +55,10 @@ static void note_section_anchors(struct html_writer *writer, const struct sectio
 void html_writer_start(struct html_writer *writer, const struct document *document,
                        struct buffer *out)
 {
-    *writer = (struct html_writer){
-        .out = out, .anchors = row_set_empty(1, 1), .heading_level = CHAPTER_HEADING};
+    *writer = (struct html_writer){.out = out,
+                                   .page = &document->page,
+                                   .anchors = row_set_empty(1, 1),
+                                   .heading_level = CHAPTER_HEADING};
     note_section_anchors(writer, &document->root);
 }
 
@@ -116,6 +118,24 @@ void html_writer_value(struct html_writer *writer, struct value value)
     append_escaped(writer->out, text, strlen(text));
 }
 
+void html_writer_linked_value(struct html_writer *writer, struct value value)
+{
+    if (value.kind == VALUE_LIST) {
+        for (size_t i = 0; i < value.length; i++) {
+            html_writer_markup(writer, i > 0 ? ", " : "");
+            html_writer_linked_value(writer, value.items[i]);
+        }
+    } else if (value.kind == VALUE_SHOWN && html_writer_can_link(writer, value.shown->link)) {
+        html_writer_markup(writer, "<a");
+        html_writer_attribute(writer, "href", value.shown->link);
+        html_writer_markup(writer, ">");
+        html_writer_value(writer, value);
+        html_writer_markup(writer, "</a>");
+    } else {
+        html_writer_value(writer, value);
+    }
+}
+
 void html_writer_text(struct html_writer *writer, const char *text)
 {
     html_writer_value(writer, value_text(text ? text : ""));
@@ -153,7 +173,7 @@ void html_writer_attribute(struct html_writer *writer, const char *name, const c
 bool html_writer_can_link(const struct html_writer *writer, const char *link)
 {
     static const char url_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                         "0123456789-._~/#%";
+                                         "0123456789-._~/#%?&=";
 
     if (!link || link[0] == '\0') {
         return false;

@@ -14,10 +14,13 @@ enum {
 
 /* Running out of memory is reported through `out`. */
 struct html_writer {
-    struct buffer *out; /* borrowed */
+    struct buffer *out;              /* borrowed */
+    const struct page_setting *page; /* borrowed */
     struct buffer scratch;
     struct row_set anchors; /* hashes of those on the page */
     unsigned heading_level; /* of the next title */
+    unsigned choice_lists;  /* so far */
+    bool has_name_sets;
 };
 
 void html_writer_start(struct html_writer *writer, const struct document *document,
@@ -31,6 +34,9 @@ static inline void html_writer_markup(struct html_writer *writer, const char *li
 
 void html_writer_text(struct html_writer *writer, const char *text);
 void html_writer_value(struct html_writer *writer, struct value value);
+
+/* As html_writer_value, with its links: so not inside an attribute or another link. */
+void html_writer_linked_value(struct html_writer *writer, struct value value);
 
 /* As html_text, with what stands between a pair of backticks set as code. */
 void html_writer_prose(struct html_writer *writer, const char *text);
@@ -53,5 +59,12 @@ void render_html_table(struct html_writer *writer, const struct table *table);
 /* In html_figures.c */
 void render_html_picture(struct html_writer *writer, const struct line_picture *picture);
 void render_html_histogram(struct html_writer *writer, const struct histogram *histogram);
+
+/* In html_page_parts.c */
+void render_html_chart(struct html_writer *writer, const struct bar_chart *chart);
+void render_html_name_set(struct html_writer *writer, const struct name_set *set);
+void render_html_form(struct html_writer *writer, const struct page_form *form);
+void render_html_site(struct html_writer *writer);
+void render_html_script_data(struct html_writer *writer); /* after all the sections */
 
 #endif

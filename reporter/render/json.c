@@ -335,6 +335,10 @@ static void write_section(struct json_scope *scope, const char *key, const struc
     case SECTION_HISTOGRAM:
         write_histogram(scope, key, section->histogram);
         break;
+    case SECTION_CHART:
+    case SECTION_NAME_SET:
+    case SECTION_FORM:
+        break;
     }
 }
 

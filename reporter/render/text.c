@@ -258,6 +258,10 @@ static void print_section(struct text_printer *printer, const struct section *se
     case SECTION_HISTOGRAM:
         text_picture_append_histogram(section->histogram, indent, printer->out);
         break;
+    case SECTION_CHART:
+    case SECTION_NAME_SET:
+    case SECTION_FORM:
+        break;
     }
 }
 

@@ -59,7 +59,7 @@ def out(reports, tmp_path):
 def test_each_night_has_its_files_and_a_link(reports, week):
     assert nights(reports) == DAYS
     assert all(sorted(os.listdir(reports / name)) == NIGHT_FILES for name in DAYS)
-    links = re.findall(r'href="(\d[^"]*)"', (reports / "index.html").read_text())
+    links = re.findall(r'<h2><a href="(\d[^"]*)"', (reports / "index.html").read_text())
     assert links == [f"{name}/report.html" for name in reversed(DAYS)]
     for source in week / DAYS[0], reports / DAYS[0] / "profile.hitmap":
         assert hitmap_json("hunt", source)["findings"] == report(reports, 0)["findings"]
