@@ -34,6 +34,9 @@ struct checkup {
 /* `perf` may be NULL, as in a request to record. Runs perf briefly. */
 void checkup_recording(struct checkup *checkup, const char *perf);
 
+/* For checkup_recording: whether pods, containers and units would get their names. */
+void checkup_services(struct checkup *checkup, bool samples_have_cgroups);
+
 /* The permissions that names need, and the symbols of the busiest programs that run now. */
 void checkup_symbols(struct checkup *checkup, struct symbol_cache *cache);
 

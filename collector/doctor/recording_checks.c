@@ -68,7 +68,8 @@ static void describe_plan(struct checkup *checkup, const char *name, const struc
 }
 
 static bool check_target(struct checkup *checkup, const char *name,
-                         const struct record_request *request, enum check_state if_not)
+                         const struct record_request *request, enum check_state if_not,
+                         bool *has_cgroups)
 {
     struct record_plan plan;
     struct error error;
@@ -81,6 +82,7 @@ static bool check_target(struct checkup *checkup, const char *name,
         return false;
     }
     describe_plan(checkup, name, &plan);
+    *has_cgroups = plan.has_cgroups;
     return true;
 }
 
@@ -94,11 +96,15 @@ void checkup_recording(struct checkup *checkup, const char *perf)
     checkup_add(checkup, "host", CHECK_OK, "%s: Linux %s on %s %s", system.nodename, system.release,
                 system.machine, cpu_id_of_this_machine().text);
     if (check_perf(checkup, record_request_perf(&request))) {
-        bool records = check_target(checkup, "a command", &request, CHECK_FAILED);
+        bool has_cgroups = false;
+        bool records = check_target(checkup, "a command", &request, CHECK_FAILED, &has_cgroups);
 
         request.command = (string_list){0};
-        (void)check_target(checkup, "whole system", &request,
-                           records ? CHECK_PARTIAL : CHECK_FAILED);
+        records |= check_target(checkup, "whole system", &request,
+                                records ? CHECK_PARTIAL : CHECK_FAILED, &has_cgroups);
+        if (records) {
+            checkup_services(checkup, has_cgroups);
+        }
     }
 }
 

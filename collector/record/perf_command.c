@@ -138,6 +138,9 @@ static void add_sampling(struct perf_command *command, const struct record_plan 
     if (!plan->has_old_perf) {
         add(command, "--no-buildid-mmap");
     }
+    if (plan->has_cgroups) {
+        add(command, "--all-cgroups");
+    }
 }
 
 static void add_size_limit(struct perf_command *command, const struct record_plan *plan)

@@ -14,6 +14,7 @@
 #include "collector/record/kept_files.h"
 #include "collector/record/perf_command.h"
 #include "collector/record/refusal.h"
+#include "collector/record/service_watch.h"
 #include "common/util/cursor.h"
 #include "common/util/timestamp.h"
 
@@ -53,14 +54,17 @@ static bool was_written(const char *path, const struct stat *before, int status)
 /* What is taken from the recorded processes while they run. */
 struct map_takers {
     struct held_files *held;
-    struct jvm_watch *jvms; /* NULL: they are left alone */
+    struct service_watch *services; /* NULL: the recording has no end to keep them at */
+    struct jvm_watch *jvms;         /* NULL: they are left alone */
 };
 
 static bool take_map(void *context, const struct watched_map *map)
 {
     struct map_takers *takers = context;
+    struct error no_memory;
 
     return held_files_add(takers->held, map) &&
+           (!takers->services || service_watch_add_map(takers->services, map, &no_memory)) &&
            (!takers->jvms || jvm_watch_add_map(takers->jvms, map));
 }
 
@@ -126,7 +130,7 @@ static bool attend(const struct record_plan *plan, struct child *perf, struct ma
 }
 
 static bool run_perf(const struct record_plan *plan, struct child *perf, int stop_descriptor,
-                     struct jvm_watch *jvms, struct record_outcome *outcome, struct error *error)
+                     struct map_takers takers, struct record_outcome *outcome, struct error *error)
 {
     const struct record_request *request = plan->request;
     bool has_others = request->pids || record_plan_is_system_wide(plan);
@@ -140,12 +144,20 @@ static bool run_perf(const struct record_plan *plan, struct child *perf, int sto
     if (!perf_command_build(&command, plan, PERF_TO_RECORD, error) ||
         !child_start(perf, command.words.items,
                      request->is_silent ? CHILD_CAPTURED : CHILD_INHERITS, error) ||
-        !attend(plan, perf, &watch, stop_descriptor, (struct map_takers){&outcome->binaries, jvms},
-                error)) {
+        !attend(plan, perf, &watch, stop_descriptor, takers, error)) {
         return false;
     }
     outcome->was_stopped = child_wait(perf, stop_descriptor);
     return true;
+}
+
+static void keep_services(struct service_watch *services, struct record_outcome *outcome)
+{
+    struct error error;
+
+    if (!service_watch_finish(services, &error)) {
+        outcome->keeping_problem = error;
+    }
 }
 
 /* The recording is whole even if this fails. */
@@ -166,6 +178,7 @@ bool record_run(const struct record_plan *plan, int stop_descriptor, struct reco
 {
     CLEANUP(child_release) struct child perf = {0};
     CLEANUP(jvm_watch_free_at) struct jvm_watch *jvms = NULL;
+    CLEANUP(service_watch_release) struct service_watch services = service_watch_empty(plan);
     CLEANUP(buffer_release) struct buffer output = {0};
     const struct record_request *request = plan->request;
     const char *path = record_request_output(request);
@@ -174,8 +187,11 @@ bool record_run(const struct record_plan *plan, int stop_descriptor, struct reco
     (void)stat(path, &before);
     *outcome =
         (struct record_outcome){.started_at_ns = timestamp_now(), .binaries = held_files_empty()};
-    if (!kept_files_set_aside(path, error) || !watch_jvms(request, &jvms, error) ||
-        !run_perf(plan, &perf, stop_descriptor, jvms, outcome, error)) {
+    if (!kept_files_set_aside(path, error) || !watch_jvms(request, &jvms, error)) {
+        return false;
+    }
+    struct map_takers takers = {&outcome->binaries, is_stream(path) ? NULL : &services, jvms};
+    if (!run_perf(plan, &perf, stop_descriptor, takers, outcome, error)) {
         return false;
     }
     if (was_written(path, &before, outcome->was_stopped ? 0 : perf.status)) {
@@ -183,6 +199,9 @@ bool record_run(const struct record_plan *plan, int stop_descriptor, struct reco
 
         outcome->command_status = ran_to_end ? perf.status : 0;
         outcome->reached_limit = budget_is_spent(plan);
+        if (takers.services) {
+            keep_services(&services, outcome);
+        }
         if (jvms) {
             jvm_watch_finish(jvms, budget_room_left(plan), &outcome->jvm_problem);
         }

@@ -56,6 +56,7 @@ struct record_plan {
     bool has_physical_addresses;
     bool times_kernel; /* the timer leaves the kernel out, but may say how long that ran */
     bool is_widened;   /* to the whole system, since the sampler cannot follow single processes */
+    bool has_cgroups;  /* each sample says which one it is in */
     bool has_old_perf; /* before 5.12, which has no option about build-ids in maps */
     /* Why the timer replaces a sampler that is there, or what the sampler cannot do; else "". */
     char caveat[512];
@@ -98,7 +99,7 @@ struct record_outcome {
     bool reached_limit; /* and so ended early */
     int command_status; /* as a shell gives it; 0 if there was no command, or it was stopped */
     struct held_files binaries;
-    struct error keeping_problem; /* why some binaries may be gone when it is collected; or empty */
+    struct error keeping_problem; /* why some binaries or services may lose their names; or empty */
     struct error jvm_problem;     /* why some JVM was not captured; or empty */
 };
 

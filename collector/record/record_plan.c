@@ -6,6 +6,7 @@
 #include "collector/record/child.h"
 #include "collector/record/perf_command.h"
 #include "collector/record/trial.h"
+#include "collector/services/cgroup_tree.h"
 #include "common/util/text.h"
 
 /* Inference decodes the instructions of these two. */
@@ -125,14 +126,16 @@ bool record_plan_guess(const struct record_request *request, struct record_plan 
                        struct error *error)
 {
     int64_t paranoid = 2;
+    struct cgroup_tree cgroups;
 
-    if (!check_request(request, error)) {
+    if (!check_request(request, error) || !cgroup_tree_find(&cgroups, error)) {
         return false;
     }
     *plan = (struct record_plan){
         .request = request,
         .sampler = request->method == RECORD_TIMER ? MEMORY_SAMPLER_NONE : pmu_memory_sampler(),
         .has_physical_addresses = true,
+        .has_cgroups = cgroups.folder.text[0],
     };
     if (plan->sampler == MEMORY_SAMPLER_NONE && request->method == RECORD_HARDWARE) {
         return failure(error,

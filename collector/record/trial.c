@@ -33,7 +33,7 @@ static bool run_trial(const struct record_plan *plan, struct buffer *output, str
     return buffer_check(output, error);
 }
 
-bool trial_opens(struct record_plan *plan, struct error *error)
+static bool opens_with_some_perf(struct record_plan *plan, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer output = {0};
     struct record_request request = *plan->request;
@@ -54,6 +54,22 @@ bool trial_opens(struct record_plan *plan, struct error *error)
     trial.has_old_perf = true;
     buffer_truncate(&output, 0);
     return run_trial(&trial, &output, error);
+}
+
+/* perf, the kernel and a security module may each refuse cgroups, in words of their own. */
+bool trial_opens(struct record_plan *plan, struct error *error)
+{
+    if (opens_with_some_perf(plan, error)) {
+        return true;
+    }
+    struct record_plan lesser = *plan;
+    lesser.has_cgroups = false;
+    if (!plan->has_cgroups || error->kind == ERROR_NO_MEMORY ||
+        !opens_with_some_perf(&lesser, error)) {
+        return false;
+    }
+    *plan = lesser;
+    return true;
 }
 
 struct trial_tally {

@@ -4,7 +4,7 @@
 
 #include "collector/record/record.h"
 
-/* Whether the events open for the request's target. Finds out `has_old_perf` on the way. */
+/* Whether the events open for the request's target. Settles `has_old_perf` and `has_cgroups`. */
 MUST_CHECK bool trial_opens(struct record_plan *plan, struct error *error);
 
 /*

@@ -107,21 +107,25 @@ bool cgroup_path_container_id(const char *folder, struct cgroup_word *id)
            (digits == stem.text || digits[-1] == '-' || digits[-1] == ':');
 }
 
+static bool copy_folder(struct cgroup_word *word, const char *start)
+{
+    copy_word(word, start, strcspn(start, "/"));
+    return word->text[0];
+}
+
 bool cgroup_path_lxc_name(const char *path, struct cgroup_word *name)
 {
     static const char *const markers[] = {"/lxc.payload.", "/lxc.monitor.", "/lxc.payload/",
                                           "/lxc.monitor/"};
-    const char *start = text_starts_with(path, "/lxc/") ? path + strlen("/lxc/") : NULL;
 
-    for (size_t i = 0; !start && i < LENGTH_OF(markers); i++) {
+    for (size_t i = 0; i < LENGTH_OF(markers); i++) {
         const char *marker = strstr(path, markers[i]);
 
-        start = marker ? marker + strlen(markers[i]) : NULL;
+        if (marker) {
+            return copy_folder(name, marker + strlen(markers[i]));
+        }
     }
-    if (start) {
-        copy_word(name, start, strcspn(start, "/"));
-    }
-    return start && name->text[0];
+    return text_starts_with(path, "/lxc/") && copy_folder(name, path + strlen("/lxc/"));
 }
 
 bool cgroup_path_user(const char *path, uid_t *user)

@@ -50,6 +50,9 @@ spec:
             - {name: spool, mountPath: /var/lib/hitmap/spool}
             - {name: keys, mountPath: /etc/hitmap, readOnly: true}
             - {name: scratch, mountPath: /tmp}
+            # To name services. A container is otherwise shown only its own cgroup.
+            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
+            - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
       volumes:
         # On the node, so that unsent profiles outlive the pod.
         - name: spool
@@ -58,3 +61,8 @@ spec:
           secret: {secretName: hitmap-collector, defaultMode: 0400}
         - name: scratch
           emptyDir: {}
+        - name: cgroups
+          hostPath: {path: /sys/fs/cgroup, type: Directory}
+        # Only the names of its folders are read.
+        - name: pod-logs
+          hostPath: {path: /var/log/pods, type: DirectoryOrCreate}
