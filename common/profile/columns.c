@@ -98,6 +98,9 @@ static void guess(enum table_id table, const struct column_map *map, struct gues
         guesses->sum_of[INDEX(access_row, writes)] =
             guesses->sum_of[INDEX(access_row, counts.stores)];
         break;
+    case TABLE_LINE_SITES:
+        guess_access_counts(guesses, INDEX(line_site_row, counts));
+        break;
     case TABLE_INSTANCE_ACCESSES:
         guess_access_counts(guesses, INDEX(instance_access_row, counts));
         break;

@@ -386,6 +386,10 @@ bool profile_decode(const void *bytes, size_t size, struct profile_needs needs,
         return failure_within(error, "offset %zu", decoder.reader.offset);
     }
     restate_what_recordings_lack(decoder.profile);
+    if (!profile_has(decoder.profile, TABLE_PLACES)) {
+        decoder.needs_summing |= schema_has_rows_parted_for_naming(decoder.profile);
+        schema_clear_naming_keys(decoder.profile);
+    }
 
     struct profile_needs kept = decoder.profile->has;
     uint64_t dropped = kept.dimensions & ~needs.dimensions;

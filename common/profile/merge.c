@@ -44,7 +44,8 @@ static void find_changed_columns(const struct translation *translation, const st
         if (!is_kept && !(column->dimension & translation->from->has.dimensions)) {
             continue;
         }
-        if (!is_kept || column->since_format > translation->format) {
+        if (!is_kept || column->since_format > translation->format ||
+            (column->is_for_naming && !profile_has(translation->into, TABLE_PLACES))) {
             changed->cleared[changed->cleared_count++] = column;
         } else if (column_holds_ids(column) || column->kind == COLUMN_ENUM) {
             changed->translated[changed->translated_count++] = column;

@@ -13,6 +13,7 @@
 
 #include "common/profile/count_rows.h"
 #include "common/profile/layout_rows.h"
+#include "common/profile/naming_rows.h"
 #include "common/profile/service_rows.h"
 #include "common/profile/sharing_rows.h"
 
@@ -73,6 +74,11 @@ enum table_id {
     TABLE_SERVICE_COUNTS,   /* struct service_count_row */
     TABLE_SERVICE_TALLIES,  /* struct service_tally_row */
     TABLE_SERVICE_BINARIES, /* struct service_binary_row */
+    TABLE_PLACES,           /* struct place_row */
+    TABLE_LINE_SITES,       /* struct line_site_row */
+    TABLE_DOUBLE_LINE_SITES,
+    TABLE_LINE_ACTORS, /* struct line_actor_row */
+    TABLE_DOUBLE_LINE_ACTORS,
     TABLE_COUNT,
 };
 
@@ -86,6 +92,11 @@ enum table_id line_span_table(enum table_id single, enum line_span span);
 
 #define TABLE_BIT(table) (UINT64_C(1) << (table))
 #define ALL_TABLES (TABLE_BIT(TABLE_COUNT) - 1)
+
+/* What only naming a profile later needs. */
+#define NAMING_TABLES                                                                             \
+    (TABLE_BIT(TABLE_PLACES) | TABLE_BIT(TABLE_LINE_SITES) | TABLE_BIT(TABLE_DOUBLE_LINE_SITES) | \
+     TABLE_BIT(TABLE_LINE_ACTORS) | TABLE_BIT(TABLE_DOUBLE_LINE_ACTORS))
 
 /* What a reader of a profile will look at, so that nothing else is computed, decoded or sent. */
 struct profile_needs {

@@ -181,6 +181,9 @@ struct function_row {
     uint64_t address; /* map-relative, and only if unresolved */
     uint64_t mode;    /* PERF_RECORD_MISC_KERNEL, PERF_RECORD_MISC_USER, ... */
     string_id path;
+    /* These two only if unresolved, and with TABLE_PLACES. */
+    string_id build_id;
+    uint64_t kernel_offset; /* from the kernel's _text, plus one */
     /* Values */
     uint64_t start; /* the symbol's address; 0 in a profile of several recordings */
 };

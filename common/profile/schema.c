@@ -1,6 +1,7 @@
 #include "common/profile/schema.h"
 
 #include <assert.h>
+#include <string.h>
 
 struct profile_needs schema_known_in(uint32_t format)
 {
@@ -64,6 +65,59 @@ const struct column *schema_service_column(const struct schema *schema)
         }
     }
     return NULL;
+}
+
+/* The words of a table's keys for naming, which are consecutive. */
+struct naming_keys {
+    size_t first;
+    size_t count;
+};
+
+static struct naming_keys naming_keys_of(const struct profile *profile, enum table_id table)
+{
+    const struct schema *schema = schema_of(table);
+    struct naming_keys keys = {0};
+
+    for (size_t i = 0; profile_count(profile, table) > 0 && i < schema->column_count; i++) {
+        if (schema->columns[i].is_for_naming && keys.count++ == 0) {
+            keys.first = schema->columns[i].word;
+        }
+    }
+    return keys;
+}
+
+bool schema_has_rows_parted_for_naming(const struct profile *profile)
+{
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        const struct row_set *rows = &profile->tables[table];
+        struct naming_keys keys = naming_keys_of(profile, table);
+
+        for (size_t i = 1; keys.count && i < rows->count; i++) {
+            const uint64_t *a = row_set_at(rows, i - 1);
+            const uint64_t *b = row_set_at(rows, i);
+
+            if (memcmp(a, b, keys.first * sizeof(*a)) == 0 &&
+                memcmp(a + keys.first, b + keys.first, keys.count * sizeof(*a)) != 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void schema_clear_naming_keys(struct profile *profile)
+{
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        struct row_set *rows = &profile->tables[table];
+        struct naming_keys keys = naming_keys_of(profile, table);
+
+        for (size_t i = 0; keys.count && i < rows->count; i++) {
+            memset((uint64_t *)row_set_at(rows, i) + keys.first, 0, keys.count * sizeof(uint64_t));
+        }
+        if (keys.count) {
+            row_set_drop_index(rows);
+        }
+    }
 }
 
 uint64_t column_greatest(const struct column *column, const struct row_set *rows)

@@ -47,6 +47,7 @@ struct column {
     uint32_t since_format;
     const char *what;     /* it holds, for "from 3 of 4 recordings"; NULL if no report shows it */
     bool must_understand; /* where it is not 0, a reader that skipped it would be misled */
+    bool is_for_naming;   /* a key that is zero without TABLE_PLACES, and not in a digest */
 };
 
 struct schema {
@@ -88,6 +89,12 @@ static inline bool column_holds_ids(const struct column *column)
 
 /* The column of DIMENSION_SERVICE, or NULL. */
 const struct column *schema_service_column(const struct schema *schema);
+
+/* Whether some sorted rows of the profile differ only in columns that are for naming. */
+bool schema_has_rows_parted_for_naming(const struct profile *profile);
+
+/* Zeroes those columns. If rows were parted by them, the profile must then be reduced. */
+void schema_clear_naming_keys(struct profile *profile);
 
 /* The greatest value that any of the rows has in the column. */
 uint64_t column_greatest(const struct column *column, const struct row_set *rows);

@@ -25,12 +25,15 @@
 
 #define SERVICE(number) STRING(service, number, .dimension = DIMENSION_SERVICE, .since_format = 4)
 
+#define FOR_NAMING .since_format = 4, .is_for_naming = true
+
 #define WORD_BYTES sizeof(uint64_t)
 
 enum {
     C2C_COUNTS_WORDS = 32,
     ACCESS_COUNTS_WORDS = 19,
     LONGEST_LINE_BYTES = 512,
+    REGISTER_LIMIT = 32,
     OFFSET_LIMIT = 2 * LONGEST_LINE_BYTES,
 };
 
@@ -129,7 +132,8 @@ static const struct column counts[] = {
 #define ROW function_row
 static const struct column functions[] = {
     STRING(object, 1), STRING(name, 2), NUMBER(ordinal, 3), NUMBER(address, 4), NUMBER(mode, 5),
-    STRING(path, 6), LEAST(start, 7),
+    STRING(path, 6), STRING(build_id, 8, FOR_NAMING), NUMBER(kernel_offset, 9, FOR_NAMING),
+    LEAST(start, 7),
 };
 #undef ROW
 
@@ -185,7 +189,8 @@ static const struct column double_line_latencies[] = LATENCIES(TABLE_DOUBLE_LINE
 static const struct column lines[] = {
     ENUM(evidence, 1, EVIDENCE_COUNT, 2, EVIDENCE_INFERRED),
     ENUM(kind, 2, LINE_KIND_COUNT, 6, LINE_TYPE), STRING(object, 3), STRING(name, 4),
-    NUMBER(index, 5), NUMBER(kernel, 6), SERVICE(63), LEAST(address, 7),
+    NUMBER(index, 5), NUMBER(kernel, 6), SERVICE(63), NUMBER(variant, 64, FOR_NAMING),
+    LEAST(address, 7),
     GREATEST(line_bytes, 8, .limit = 2 * LONGEST_LINE_BYTES + 1), NUMBER(instances, 9),
     NUMBER(crowded_instances, 10), GREATEST(most_threads, 11), NUMBER(stalls, 12),
     RUN(counts, 13, C2C_COUNTS_WORDS), RUN(judged.instances, 45, 9), RUN(judged.contended, 54, 9),
@@ -275,6 +280,44 @@ static const struct column line_builds[] = LINE_BUILDS(TABLE_LINES);
 static const struct column double_line_builds[] = LINE_BUILDS(TABLE_DOUBLE_LINES);
 #undef ROW
 
+#define ROW place_row
+static const struct column places[] = {
+    ENUM(kind, 1, PLACE_KIND_COUNT, 3, PLACE_NOWHERE), STRING(object, 2), STRING(path, 3),
+    STRING(build_id, 4), ENUM(address_base, 5, ADDRESS_BASE_COUNT, 6, ADDRESS_UNKNOWN),
+    NUMBER(address, 6), NUMBER(parts, 7), STRING(symbol, 8), NUMBER(passes_arguments, 9),
+    NUMBER(argument, 10, .limit = REGISTER_LIMIT + 1), NUMBER(argument_offset, 11),
+    NUMBER(argument_stride, 12),
+};
+#undef ROW
+
+#define ROW line_site_row
+#define STEP(index) {                                                                           \
+    .name = "step_" #index, .number = 6 + (index), .word_count = 1, .kind = COLUMN_REFERENCE,   \
+    .word = offsetof(struct ROW, steps[index]) / WORD_BYTES, .target = TABLE_PLACES,            \
+}
+#define LINE_SITES(lines) {                                                                     \
+    OWNER(line, 1, lines), NUMBER(offset, 2, .limit = OFFSET_LIMIT),                            \
+    REFERENCE(site, 3, TABLE_SITES), REFERENCE(callers, 4, TABLE_FRAMES), NUMBER(width_bytes, 5),\
+    STEP(0), STEP(1), STEP(2), STEP(3), STEP(4), STEP(5), STEP(6), STEP(7),                     \
+    REFERENCE(data, 14, TABLE_PLACES), REFERENCE(process, 15, TABLE_PLACES), NUMBER(flags, 16), \
+    NUMBER(naming_instances, 17), GREATEST(most_threads, 18), GREATEST(most_cpus, 19),          \
+    NUMBER(samples, 20), NUMBER(reads, 21), NUMBER(writes, 22), NUMBER(stalls, 23),             \
+    RUN(counts, 24, ACCESS_COUNTS_WORDS),                                                       \
+}
+static const struct column line_sites[] = LINE_SITES(TABLE_LINES);
+static const struct column double_line_sites[] = LINE_SITES(TABLE_DOUBLE_LINES);
+#undef ROW
+
+#define ROW line_actor_row
+#define LINE_ACTORS(lines) {                                                                    \
+    OWNER(line, 1, lines), NUMBER(actor, 2), NUMBER(offset, 3, .limit = OFFSET_LIMIT),          \
+    NUMBER(width_bytes, 4), NUMBER(writes, 5), NUMBER(contended, 6), NUMBER(needed, 7),         \
+    NUMBER(sampled_reads, 8), NUMBER(sampled_writes, 9),                                        \
+}
+static const struct column line_actors[] = LINE_ACTORS(TABLE_LINES);
+static const struct column double_line_actors[] = LINE_ACTORS(TABLE_DOUBLE_LINES);
+#undef ROW
+
 #define ROW type_row
 static const struct column types[] = {
     NUMBER(hash, 1), STRING(name, 2), NUMBER(language, 3), NUMBER(flags, 4), NUMBER(bytes, 5),
@@ -350,7 +393,7 @@ static const struct column instance_accesses[] = {
 #define TWINS(id, text, list, double_list, ...)                             \
     TABLE(id, text, list, .double_twin = TABLE_DOUBLE_##id, __VA_ARGS__),   \
     TABLE(DOUBLE_##id, "double " text, double_list, .single_twin = TABLE_##id, __VA_ARGS__)
-#define FOR_SELECTING .since_format = 4, .is_annotation = true, .only_on_request = true
+#define ON_REQUEST .since_format = 4, .is_annotation = true, .only_on_request = true
 
 static const struct schema schemas[TABLE_COUNT] = {
     TABLE(RECORDINGS, "recordings", recordings, KEY_BEFORE(recording_row, digest_high)),
@@ -400,13 +443,18 @@ static const struct schema schemas[TABLE_COUNT] = {
     TABLE(MISSED_FUNCTIONS, "missed functions", missed_functions,
           KEY_BEFORE(missed_function_row, cpu_time_ns), .since_format = 3, .is_annotation = true),
     TABLE(SERVICE_EVENTS, "service events", service_events,
-          KEY_BEFORE(service_event_row, recordings), FOR_SELECTING),
+          KEY_BEFORE(service_event_row, recordings), ON_REQUEST),
     TABLE(SERVICE_COUNTS, "service counts", service_counts,
-          KEY_BEFORE(service_count_row, samples), FOR_SELECTING),
+          KEY_BEFORE(service_count_row, samples), ON_REQUEST),
     TABLE(SERVICE_TALLIES, "service tallies", service_tallies,
-          KEY_BEFORE(service_tally_row, count), FOR_SELECTING),
+          KEY_BEFORE(service_tally_row, count), ON_REQUEST),
     TABLE(SERVICE_BINARIES, "service binaries", service_binaries,
-          KEY_BEFORE(service_binary_row, samples), FOR_SELECTING),
+          KEY_BEFORE(service_binary_row, samples), ON_REQUEST),
+    TABLE(PLACES, "places", places, ALL_KEY(place_row), .is_dictionary = true, ON_REQUEST),
+    TWINS(LINE_SITES, "line sites", line_sites, double_line_sites,
+          KEY_BEFORE(line_site_row, naming_instances), ON_REQUEST),
+    TWINS(LINE_ACTORS, "line actors", line_actors, double_line_actors,
+          KEY_BEFORE(line_actor_row, writes), ON_REQUEST),
 };
 
 const enum table_id schema_order[TABLE_COUNT] = {
@@ -421,6 +469,8 @@ const enum table_id schema_order[TABLE_COUNT] = {
     TABLE_TYPES, TABLE_TYPE_FIELDS, TABLE_FIELD_PAIRS, TABLE_CONFLICTS, TABLE_DOUBLE_CONFLICTS,
     TABLE_SERVICES, TABLE_LINE_SERVICES, TABLE_DOUBLE_LINE_SERVICES, TABLE_MISSED_FUNCTIONS,
     TABLE_SERVICE_EVENTS, TABLE_SERVICE_COUNTS, TABLE_SERVICE_TALLIES, TABLE_SERVICE_BINARIES,
+    TABLE_PLACES, TABLE_LINE_SITES, TABLE_DOUBLE_LINE_SITES, TABLE_LINE_ACTORS,
+    TABLE_DOUBLE_LINE_ACTORS,
 };
 /* clang-format on */
 

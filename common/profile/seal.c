@@ -62,13 +62,28 @@ static void add_cells(struct digester *digester, const struct schema *schema,
     add_hash(digester, XXH3_128bits_digest(digester->part));
 }
 
+/* Whose a row is, and what is kept for naming it later, are annotations. */
+static bool is_digested(const struct column *column)
+{
+    return column->dimension != DIMENSION_SERVICE && !column->is_for_naming;
+}
+
+static bool is_digested_word(const struct schema *schema, size_t word)
+{
+    for (size_t i = 0; i < schema->column_count; i++) {
+        if (schema->columns[i].word == word) {
+            return is_digested(&schema->columns[i]);
+        }
+    }
+    return true;
+}
+
 /*
  * What came after format 1 counts only where it is not zero, so that growth alone is no conflict.
  */
 static void add_table(struct digester *digester, const struct row_set *rows, enum table_id table)
 {
     const struct schema *schema = schema_of(table);
-    const struct column *service = schema_service_column(schema);
     struct column_map map;
 
     schema_map_columns(schema, &map);
@@ -79,7 +94,7 @@ static void add_table(struct digester *digester, const struct row_set *rows, enu
     for (size_t index = in_format_1; index < map.count; index++) {
         const struct column later = {.word = map.word_of[index], .word_count = 1};
 
-        if ((!service || service->word != later.word) && column_greatest(&later, rows)) {
+        if (is_digested_word(schema, later.word) && column_greatest(&later, rows)) {
             add_pair(digester, table, index);
             add_cells(digester, schema, rows, &map.word_of[index], 1);
         }
@@ -90,7 +105,7 @@ static void mark_strings(const struct row_set *rows, const struct schema *schema
 {
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct column *column = &schema->columns[i];
-        bool counts = column->kind == COLUMN_STRING && column->dimension != DIMENSION_SERVICE;
+        bool counts = column->kind == COLUMN_STRING && is_digested(column);
 
         for (size_t j = 0; counts && j < rows->count; j++) {
             marks[((const uint64_t *)row_set_at(rows, j))[column->word]] = 1;
@@ -167,11 +182,12 @@ bool profile_seal(struct profile *profile, struct error *error)
     if (profile_count(profile, TABLE_HISTS) == 0) {
         profile->has.dimensions |= DIMENSION_ALL & ~(uint64_t)DIMENSION_SERVICE;
     }
-    /* Whose rows they are is an annotation, so those of several services are added up. */
-    struct profile_needs without_services = {profile->has.tables, profile->has.dimensions &
-                                                                      ~(uint64_t)DIMENSION_SERVICE};
-    if (profile_count(profile, TABLE_SERVICES) > 1 &&
-        !profile_reduce(profile, without_services, PROFILE_FORMAT, &summed, error)) {
+    /* Rows that differ only in what is not digested are added up. */
+    struct profile_needs digested = {profile->has.tables & ~NAMING_TABLES,
+                                     profile->has.dimensions & ~(uint64_t)DIMENSION_SERVICE};
+    if ((profile_count(profile, TABLE_SERVICES) > 1 ||
+         schema_has_rows_parted_for_naming(profile)) &&
+        !profile_reduce(profile, digested, PROFILE_FORMAT, &summed, error)) {
         return false;
     }
     if (!compute_digest(summed ? summed : profile, &digest)) {

@@ -53,6 +53,7 @@ struct line_row {
     uint64_t index;
     uint64_t kernel;   /* accessed in kernel mode */
     string_id service; /* DIMENSION_SERVICE: its block's, which may be a joint key */
+    uint64_t variant;  /* with TABLE_PLACES: parts instances that debug files may name apart */
     /* Values */
     uint64_t address;    /* least: the run-time address of an instance */
     uint64_t line_bytes; /* greatest */

@@ -74,7 +74,7 @@ static void add_random_row(uint64_t *state, struct profile *profile, enum table_
     } else if (table == TABLE_LINES || table == TABLE_DOUBLE_LINES) {
         /* Few lines, so that each has more instances than a merge keeps. */
         memset(row, 0, schema->key_words * sizeof(uint64_t));
-        ((struct line_row *)row)->index = random_below(state, 2);
+        ((struct line_row *)row)->variant = random_below(state, 2);
     } else if (table == TABLE_INSTANCES || table == TABLE_DOUBLE_INSTANCES ||
                table == TABLE_INSTANCE_ACCESSES) {
         row[1] = random_below(state, MOST_ROWS);

@@ -147,7 +147,9 @@ static void every_reference_and_enum_is_checked(void **state)
                 continue;
             }
             *cell = 1 << 20;
-            encode_or_stop(profile, &bytes);
+            /* A summary for format 1 could not be made of it. */
+            assert_succeeds(
+                profile_encode_for(profile, PROFILE_FORMAT, COMPRESS_FAST, &bytes, &error));
             assert_fails_with(decodes(&bytes, bytes.size, UINT64_MAX, &error), "out of range");
             *cell = good;
             buffer_release(&bytes);
