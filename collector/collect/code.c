@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "collector/jvm/image.h"
+#include "collector/symbols/build_place.h"
 #include "common/util/text.h"
 
 struct code_query {
@@ -75,6 +76,9 @@ bool code_find_batch(struct worker *worker, const struct sample_batch *batch, ui
 
 const char *code_symbol_name(const struct location *location)
 {
+    if (location->symbol && !location->image) {
+        return location->symbol->raw_name;
+    }
     return location->symbol ? image_symbol_name(location->image, location->symbol) : NULL;
 }
 
@@ -86,7 +90,7 @@ static bool is_captured(const struct location *location)
 
 uint64_t code_stable_address(const struct machine *machine, const struct location *location)
 {
-    const struct mapping *kernel = machine_kernel_mapping(machine);
+    const struct mapping *kernel = machine ? machine_kernel_mapping(machine) : NULL;
 
     if (!location->image && kernel && location->object == kernel->object) {
         return location->address - kernel->file_offset;
@@ -111,23 +115,49 @@ static bool describe_object(struct worker *worker, const struct code *code,
            profile_add_text(worker->profile, object->path, &function->path, error);
 }
 
+bool code_name_function(struct profile *profile, const struct location *location,
+                        struct function_row *function, struct error *error)
+{
+    function->ordinal = location->symbol->ordinal;
+    function->address = 0;
+    function->build_id = 0;
+    function->kernel_offset = 0;
+    function->start = location->symbol->start;
+    return profile_add_text(profile, code_symbol_name(location), &function->name, error);
+}
+
+/* What it takes to name the function later. */
+static bool note_build(struct worker *worker, const struct location *location,
+                       struct function_row *function, struct error *error)
+{
+    const struct collection *collection = worker->collection;
+    struct build_place place = build_place_of(collection->machine, location);
+
+    if (!profile_has(worker->profile, TABLE_PLACES) || place.base == ADDRESS_UNKNOWN ||
+        place.base == ADDRESS_FROM_STEXT || build_place_parts_of(location->image) & BINARY_DWARF) {
+        return true;
+    }
+    struct build_id_text build_id =
+        build_id_format(resolver_build_id(collection->resolver, location->object));
+    function->kernel_offset = place.base == ADDRESS_FROM_TEXT ? place.address + 1 : 0;
+    return profile_add_text(worker->profile, build_id.text, &function->build_id, error);
+}
+
 bool code_need_function(struct worker *worker, struct code *code, struct error *error)
 {
-    const struct symbol *symbol = code->location.symbol;
+    const struct location *location = &code->location;
     struct function_row function;
 
     if (code->function) {
         return true;
     }
-    if (!describe_object(worker, code, &function, error) ||
-        !profile_add_text(worker->profile, code_symbol_name(&code->location), &function.name,
-                          error)) {
+    if (!describe_object(worker, code, &function, error)) {
         return false;
     }
-    function.ordinal = symbol ? symbol->ordinal : 0;
-    function.address = symbol ? 0 : code->relative_address;
-    function.start = symbol ? symbol->start : 0;
-    return profile_add_row(worker->profile, TABLE_FUNCTIONS, &function, &code->function, error);
+    function.address = code->relative_address;
+    return (location->symbol ? code_name_function(worker->profile, location, &function, error)
+                             : note_build(worker, location, &function, error)) &&
+           profile_add_row(worker->profile, TABLE_FUNCTIONS, &function, &code->function, error);
 }
 
 bool code_add_caller(struct worker *worker, struct code *code, row_id *function,
@@ -146,59 +176,75 @@ bool code_add_caller(struct worker *worker, struct code *code, row_id *function,
         return false;
     }
     row.address = code->relative_address - kernel->file_offset;
-    return profile_add_row(worker->profile, TABLE_FUNCTIONS, &row, function, error);
+    return note_build(worker, &code->location, &row, error) &&
+           profile_add_row(worker->profile, TABLE_FUNCTIONS, &row, function, error);
 }
 
-bool code_need_source(struct worker *worker, struct code *code, struct error *error)
+bool code_add_source(struct profile *profile, const struct location *location, string_id *source,
+                     struct error *error)
 {
-    const struct location *location = &code->location;
     const char *file;
     uint32_t line;
     char text[NAME_MAX + 16];
 
-    if (code->has_source) {
-        return true;
-    }
-    code->has_source = true;
     if (!location->image || !image_source_line(location->image, location->address, &file, &line)) {
         return true;
     }
     (void)snprintf(text, sizeof(text), "%.*s:%u", NAME_MAX, text_base_name(file), line);
-    return profile_add_text(worker->profile, text, &code->source, error);
+    return profile_add_text(profile, text, source, error);
+}
+
+bool code_need_source(struct worker *worker, struct code *code, struct error *error)
+{
+    if (code->has_source) {
+        return true;
+    }
+    code->has_source = true;
+    return code_add_source(worker->profile, &code->location, &code->source, error);
+}
+
+enum library_role code_role_at(const struct location *location)
+{
+    const char *symbol = location->symbol ? location->symbol->raw_name : NULL;
+
+    if (location->object && location->object->kind == OBJECT_FILE) {
+        enum library_role role = library_role_of(LIBRARY_FUNCTION, symbol);
+
+        return role ? role : library_role_of(LIBRARY_BINARY, location->object->name);
+    }
+    if (symbol && location->image && image_is_kernel(location->image)) {
+        return library_role_in(LANGUAGE_KERNEL, LIBRARY_FUNCTION, symbol);
+    }
+    return is_captured(location) && !jvm_image_is_own_code(location->image, location->address)
+               ? LIBRARY_OTHER
+               : LIBRARY_NONE;
 }
 
 enum library_role code_role(struct code *code)
 {
-    const struct location *location = &code->location;
-
-    if (!code->has_role && location->symbol && image_is_kernel(location->image)) {
-        code->role = library_role_in(LANGUAGE_KERNEL, LIBRARY_FUNCTION, location->symbol->raw_name);
+    if (!code->has_role) {
+        code->role = code_role_at(&code->location);
+        code->has_role = true;
     }
-    if (!code->has_role && location->object && location->object->kind == OBJECT_FILE) {
-        code->role =
-            library_role_of(LIBRARY_FUNCTION, location->symbol ? location->symbol->raw_name : NULL);
-        if (!code->role) {
-            code->role = library_role_of(LIBRARY_BINARY, location->object->name);
-        }
-    }
-    if (!code->has_role && is_captured(location) &&
-        !jvm_image_is_own_code(location->image, location->address)) {
-        code->role = LIBRARY_OTHER;
-    }
-    code->has_role = true;
     return code->role;
+}
+
+bool code_chain_at(struct type_cache *types, const struct location *location,
+                   const struct inline_chain **chain, struct error *error)
+{
+    static const struct inline_chain unknown = {0};
+
+    if (!location->image || location->object->kind != OBJECT_FILE) {
+        *chain = &unknown;
+        return true;
+    }
+    return types_inline_chain(types, location->image, location->address, chain, error);
 }
 
 bool code_need_chain(struct worker *worker, struct code *code, struct error *error)
 {
-    static const struct inline_chain unknown = {0};
-    const struct location *location = &code->location;
-
-    if (!code->chain && (!location->image || location->object->kind != OBJECT_FILE)) {
-        code->chain = &unknown;
-    }
-    return code->chain || types_inline_chain(worker->collection->types, location->image,
-                                             location->address, &code->chain, error);
+    return code->chain ||
+           code_chain_at(worker->collection->types, &code->location, &code->chain, error);
 }
 
 static bool describe_site(struct worker *worker, struct code *code, struct site_row *site,

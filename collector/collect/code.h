@@ -37,11 +37,23 @@ MUST_CHECK bool code_find_batch(struct worker *worker, const struct sample_batch
 const char *code_symbol_name(const struct location *location);
 
 /* The location's address in a form that is the same on every host: KASLR is taken out, and so
- * is where a JVM put a method. */
+ * is where a JVM put a method. `machine` may be NULL. */
 uint64_t code_stable_address(const struct machine *machine, const struct location *location);
 
 /* What its function is to the library, going by the names of that and of its binary. */
 enum library_role code_role(struct code *code);
+enum library_role code_role_at(const struct location *location);
+
+MUST_CHECK bool code_chain_at(struct type_cache *types, const struct location *location,
+                              const struct inline_chain **chain, struct error *error);
+
+/* Makes the row, which has its object, that of the location's symbol. */
+MUST_CHECK bool code_name_function(struct profile *profile, const struct location *location,
+                                   struct function_row *function, struct error *error);
+
+/* Adds "file.c:12". Leaves `*source` alone if that is not known. */
+MUST_CHECK bool code_add_source(struct profile *profile, const struct location *location,
+                                string_id *source, struct error *error);
 
 /* Each of these fills the field of `code` that it is named after. */
 MUST_CHECK bool code_need_function(struct worker *worker, struct code *code, struct error *error);

@@ -1,6 +1,6 @@
 #include "collector/layouts/conflicts.h"
 
-#include "collector/judge/judge.h"
+#include "collector/layouts/line_actors.h"
 #include "collector/types/collision.h"
 
 enum {
@@ -19,7 +19,8 @@ struct line_place {
 
 struct line_conflicts {
     struct conflict_writer *writer;
-    const struct instance *instance;
+    const struct conflict_source *source;
+    const struct line_naming *naming;
     struct line_place places[PLACE_LIMIT];
     size_t place_count;
     /* Of a pair of places, the earlier one first; `kinds` has each pair both ways. */
@@ -52,19 +53,20 @@ static size_t find_place(const struct line_conflicts *line, uint64_t offset)
     return index;
 }
 
-static bool locate(const struct instance *instance, const struct site_sum *site,
+static bool locate(const struct line_conflicts *line, const struct naming_site *site,
                    struct line_place *place, struct error *error)
 {
-    uint64_t line_offset = instance_offset_of(instance, site);
-    struct image *image = instance->data.image;
-    const struct typed_object *object = instance_object_of(instance, site);
+    const struct line_naming *naming = line->naming;
+    uint64_t line_offset = site->offset;
+    struct image *image = naming->data.image;
+    const struct typed_object *object = typed_objects_at(naming, site);
 
-    *place = (struct line_place){.offset = site->offset, .where.line_offset = line_offset};
+    *place = (struct line_place){.offset = line->source->start + line_offset,
+                                 .where.line_offset = line_offset};
     if (image) {
-        uint64_t address = instance_image_address(instance) + line_offset;
+        uint64_t address = naming->data.address + line_offset;
 
-        if (!types_place_of_data(instance->worker->collection->types, image, address,
-                                 &place->where.place, error)) {
+        if (!types_place_of_data(naming->types, image, address, &place->where.place, error)) {
             return false;
         }
         place->symbol = place->where.place.type ? image_symbol_at(image, address) : NULL;
@@ -89,13 +91,12 @@ static int compare_places(const void *left, const void *right)
 
 static bool find_places(struct line_conflicts *line, struct error *error)
 {
-    const struct instance *instance = line->instance;
+    for (size_t rank = 0; rank < line->naming->site_count && line->place_count < PLACE_LIMIT;
+         rank++) {
+        const struct naming_site *site = line_naming_site(line->naming, rank);
 
-    for (size_t rank = 0; rank < instance->site_count && line->place_count < PLACE_LIMIT; rank++) {
-        const struct site_sum *site = instance_ranked_site(instance, rank);
-
-        if (find_place(line, site->offset) == line->place_count &&
-            !locate(instance, site, &line->places[line->place_count++], error)) {
+        if (find_place(line, line->source->start + site->offset) == line->place_count &&
+            !locate(line, site, &line->places[line->place_count++], error)) {
             return false;
         }
     }
@@ -154,24 +155,12 @@ static void deal_out(struct line_conflicts *line, const struct thread_offset_sum
     }
 }
 
-static bool is_in_kernel(const struct instance *instance)
-{
-    return block_sums_mode(instance->sums) == PERF_RECORD_MISC_KERNEL;
-}
-
-static struct type_setting setting_of(const struct instance *instance)
-{
-    return (struct type_setting){profile_text(instance->worker->profile, instance->sums->service),
-                                 is_in_kernel(instance)};
-}
-
 static const struct written_type *add_variable(const struct line_conflicts *line,
                                                const struct line_place *place, struct error *error)
 {
-    return type_rows_add_variable(&line->writer->types, place->where.place.type,
-                                  place->symbol->start,
-                                  image_symbol_name(line->instance->data.image, place->symbol),
-                                  setting_of(line->instance), error);
+    return type_rows_add_variable(
+        &line->writer->types, place->where.place.type, place->symbol->start,
+        image_symbol_name(line->naming->data.image, place->symbol), line->source->setting, error);
 }
 
 /* What its declaration promises of a variable that is the record itself; else 0. */
@@ -179,7 +168,7 @@ static bool find_declared_alignment(const struct line_conflicts *line,
                                     const struct line_place *place, const struct data_type *record,
                                     uint64_t *alignment, struct error *error)
 {
-    struct arena *scratch = line->instance->names;
+    struct arena *scratch = line->naming->arena;
     struct type_description variable = {0};
 
     if (place->symbol && place->where.place.type == record &&
@@ -193,18 +182,23 @@ static bool find_declared_alignment(const struct line_conflicts *line,
 static bool note_object(const struct line_conflicts *line, const struct line_place *place,
                         const struct collision_side *side, uint64_t hash, uint64_t cost)
 {
-    const struct block_key *block = &line->instance->sums->block->key;
+    const struct block_key *block = &line->source->block;
     const struct contended_object object = {
         .owner = block->owner,
         .block_flags = block->address & BLOCK_FLAG_MASK,
         .hash = hash,
         .start = (block->address & ~(uint64_t)BLOCK_FLAG_MASK) + place->offset - side->offset,
         .record = side->record,
-        .service = setting_of(line->instance).service,
+        .service = line->source->setting.service,
         .cost = cost,
     };
 
     return field_use_note(&line->writer->objects, &object);
+}
+
+static bool may_change_layout(enum conflict_kind kind)
+{
+    return kind == CONFLICT_FIELDS || kind == CONFLICT_OBJECTS;
 }
 
 static bool add_side(const struct line_conflicts *line, const struct line_place *place,
@@ -219,15 +213,15 @@ static bool add_side(const struct line_conflicts *line, const struct line_place 
     if (side->record && !find_declared_alignment(line, place, side->record, &alignment, error)) {
         return false;
     }
-    const struct written_type *type = side->record
-                                          ? type_rows_add_record(&line->writer->types, side->record,
-                                                                 setting_of(line->instance), error)
-                                          : add_variable(line, place, error);
+    const struct written_type *type =
+        side->record
+            ? type_rows_add_record(&line->writer->types, side->record, line->source->setting, error)
+            : add_variable(line, place, error);
     if (!type) {
         return false;
     }
     struct type_row row = type->row;
-    bool may_change = conflict->kind == CONFLICT_FIELDS || conflict->kind == CONFLICT_OBJECTS;
+    bool may_change = may_change_layout((enum conflict_kind)conflict->kind);
 
     row.placed_alignment = max_u64(alignment, row.alignment);
     row.side_by_side = side->is_element;
@@ -238,24 +232,31 @@ static bool add_side(const struct line_conflicts *line, const struct line_place 
     return profile_add_row(line->writer->types.profile, TABLE_TYPES, &row, type_id, error);
 }
 
-static bool add_row(const struct instance *instance, struct conflict_row *row, struct error *error)
+static bool add_row(const struct line_naming *naming, struct conflict_row *row, struct error *error)
 {
-    row->line = instance->line;
-    return !row->cost ||
-           profile_add_row(instance->worker->profile, instance_table(instance, TABLE_CONFLICTS),
-                           row, NULL, error);
+    row->line = naming->line;
+    return !row->cost || line_naming_add_row(naming, TABLE_CONFLICTS, row, error);
+}
+
+static bool is_too_large(const struct line_conflicts *line, const struct collision_side *side)
+{
+    return side->record && data_type_bytes(side->record) > line->source->largest_record_bytes;
 }
 
 static bool add_collision(const struct line_conflicts *line, const struct line_place *first,
                           const struct line_place *second, struct collision collision,
                           uint64_t cost, struct error *error)
 {
-    const struct mapped_object *binary = line->instance->data.object;
+    const struct mapped_object *binary = line->naming->data.object;
     struct conflict_row row = {.language = line->language, .kind = collision.kind, .cost = cost};
 
     if (binary && library_has(LIBRARY_BINARY, binary->name) && row.kind != CONFLICT_TRUE) {
         row.kind = CONFLICT_IN_LIBRARY;
-        return add_row(line->instance, &row, error);
+        return add_row(line->naming, &row, error);
+    }
+    if (may_change_layout(collision.kind) &&
+        (is_too_large(line, &collision.sides[0]) || is_too_large(line, &collision.sides[1]))) {
+        return add_row(line->naming, &row, error);
     }
     if (!add_side(line, first, &collision.sides[0], &row, &row.first_type, error) ||
         !add_side(line, second, &collision.sides[1], &row, &row.second_type, error)) {
@@ -263,7 +264,7 @@ static bool add_collision(const struct line_conflicts *line, const struct line_p
     }
     row.first_field = row.first_type ? collision.sides[0].field + 1 : 0;
     row.second_field = row.second_type ? collision.sides[1].field + 1 : 0;
-    return add_row(line->instance, &row, error);
+    return add_row(line->naming, &row, error);
 }
 
 static bool add_rows(const struct line_conflicts *line, struct error *error)
@@ -286,10 +287,32 @@ static bool add_rows(const struct line_conflicts *line, struct error *error)
             }
         }
     }
-    return add_row(line->instance,
+    return add_row(line->naming,
                    &(struct conflict_row){
                        .language = line->language, .kind = CONFLICT_TRUE, .cost = line->true_cost},
                    error);
+}
+
+bool conflicts_add_from(struct conflict_writer *writer, const struct conflict_source *source,
+                        struct error *error)
+{
+    const struct thread_offset_sum *sums = source->sums;
+    size_t count = min_u64(source->count, JUDGE_SUM_LIMIT);
+    size_t places[JUDGE_SUM_LIMIT];
+    struct line_conflicts line = {.writer = writer, .source = source, .naming = source->naming};
+
+    if (!find_places(&line, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        places[i] = find_place(&line, sums[i].offset);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (sums[i].contended && places[i] < line.place_count) {
+            deal_out(&line, &sums[i], sums, places, count);
+        }
+    }
+    return add_rows(&line, error);
 }
 
 /* Whether others than the busiest loader write the other line of the block, and never this one. */
@@ -321,23 +344,20 @@ bool conflicts_add(struct conflict_writer *writer, const struct instance *instan
                                    .cost = contended * CONFLICT_COST_UNIT};
 
         return contended < PAIRED_LINE_LOADS || !is_contended_by_partner(instance) ||
-               add_row(instance, &row, error);
+               add_row(&instance->naming, &row, error);
     }
-    const struct thread_offset_sum *sums = row_set_at(by_offset, 0);
-    size_t count = min_u64(by_offset->count, JUDGE_SUM_LIMIT);
-    size_t places[JUDGE_SUM_LIMIT];
-    struct line_conflicts line = {.writer = writer, .instance = instance};
+    const struct conflict_source source = {
+        .naming = &instance->naming,
+        .setting = {profile_text(instance->worker->profile, instance->sums->service),
+                    block_sums_mode(instance->sums) == PERF_RECORD_MISC_KERNEL},
+        .block = instance->sums->block->key,
+        .start = instance->start,
+        .largest_record_bytes = UINT64_MAX,
+        .sums = row_set_at(by_offset, 0),
+        .count = min_u64(by_offset->count, JUDGE_SUM_LIMIT),
+    };
+    bool keeps_actors = instance->keeps_sites && instance_wants(instance, TABLE_LINE_ACTORS);
 
-    if (!find_places(&line, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < count; i++) {
-        places[i] = find_place(&line, sums[i].offset);
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (sums[i].contended && places[i] < line.place_count) {
-            deal_out(&line, &sums[i], sums, places, count);
-        }
-    }
-    return add_rows(&line, error);
+    return conflicts_add_from(writer, &source, error) &&
+           (!keeps_actors || line_actors_keep(instance, source.sums, source.count, error));
 }

@@ -81,7 +81,8 @@ type_of(struct type_rows *types, const struct contended_object *object, struct e
                                 (struct type_setting){object->service, in_kernel}, error);
 }
 
-static bool note_neighbours(struct row_set *objects, struct type_rows *types, struct error *error)
+bool field_use_note_neighbours(struct row_set *objects, struct type_rows *types,
+                               struct error *error)
 {
     if (!row_set_sort(objects, 0, objects->count, NULL)) {
         return failure_memory(error);
@@ -309,7 +310,7 @@ bool field_use_add(struct collection *collection, const struct gathered *gathere
     if (objects->count == 0) {
         return true;
     }
-    if (!note_neighbours(objects, types, error)) {
+    if (!field_use_note_neighbours(objects, types, error)) {
         return false;
     }
     keep_most_contended(objects);

@@ -37,6 +37,10 @@ MUST_CHECK bool field_use_note(struct row_set *objects, const struct contended_o
 MUST_CHECK bool field_use_absorb(struct row_set *objects, const struct row_set *more,
                                  struct error *error);
 
+/* Marks the types whose objects lie side by side. Sorts the objects. */
+MUST_CHECK bool field_use_note_neighbours(struct row_set *objects, struct type_rows *types,
+                                          struct error *error);
+
 /* Writes through `types`. `gathered` is of the collection's blocks. Uses up `objects`. */
 MUST_CHECK bool field_use_add(struct collection *collection, const struct gathered *gathered,
                               struct row_set *objects, struct type_rows *types,

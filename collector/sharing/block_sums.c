@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "collector/sharing/line_naming.h"
 #include "common/util/row_set_sort.h"
 
 enum {
@@ -353,15 +354,13 @@ uint64_t site_sum_cpu_count(const struct site_sum *site)
 const struct indexed_key *block_sums_rank_sites(struct block_sums *sums,
                                                 const struct site_sum *sites, size_t count)
 {
-    const uint64_t most = (1 << 20) - 1;
-
     if (!ARRAY_RESERVE(&sums->order, 2 * count + 1)) {
         return NULL;
     }
     struct indexed_key *order = sums->order.items;
     for (size_t i = 0; i < count; i++) {
-        uint64_t busyness = min_u64(sites[i].contended, most << 4) << 40 |
-                            min_u64(sites[i].stores, most) << 20 | min_u64(sites[i].samples, most);
+        uint64_t busyness =
+            line_naming_busyness(sites[i].contended, sites[i].stores, sites[i].samples);
 
         order[i] = (struct indexed_key){~busyness, i};
     }

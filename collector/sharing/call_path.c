@@ -1,5 +1,6 @@
 #include "collector/sharing/call_path.h"
 
+#include <assert.h>
 #include <elf.h>
 #include <string.h>
 
@@ -13,9 +14,7 @@ enum {
 };
 
 struct path_search {
-    struct worker *worker;
-    space_id space;
-    uint64_t time_ns;
+    struct type_cache *types;
     struct path_step steps[STEP_LIMIT];
     size_t count;
 };
@@ -70,25 +69,26 @@ static bool is_own(const struct path_step *step)
     return step->chain->count ? path_step_own_frame(step) < step->chain->count : !step->role;
 }
 
-static bool read_step(struct path_search *search, uint8_t mode, uint64_t address,
-                      struct path_step *step, struct error *error)
+bool path_step_is_in_library_binary(const struct path_step *step)
 {
-    struct code *code =
-        code_at(search->worker, mode, search->space, address, search->time_ns, error);
+    return step->role && step->location.object &&
+           library_has(LIBRARY_BINARY, step->location.object->name);
+}
 
-    if (!code || !code_need_chain(search->worker, code, error)) {
-        return false;
-    }
-    *step = (struct path_step){code->location, code->chain, code_role(code), false};
-    return true;
+bool path_step_at(struct type_cache *types, struct location location, struct path_step *step,
+                  struct error *error)
+{
+    *step = (struct path_step){
+        .location = location, .role = code_role_at(&location), .was_found = location.image != NULL};
+    return code_chain_at(types, &location, &step->chain, error);
 }
 
 static bool function_of(const struct path_search *search, struct image *image, uint64_t address,
                         const struct function **function, struct error *error)
 {
     *function = NULL;
-    return !image || code_function_at(type_cache_code(search->worker->collection->types), image,
-                                      address, function, error);
+    return !image ||
+           code_function_at(type_cache_code(search->types), image, address, function, error);
 }
 
 /* The call that the address is in. */
@@ -179,7 +179,7 @@ static bool calls_through_slot(const struct path_search *search, struct image *i
     if (image != callee->location.image || image_is_kernel(image)) {
         return callee->role == LIBRARY_LOCK;
     }
-    return code_slot_target(type_cache_code(search->worker->collection->types), image,
+    return code_slot_target(type_cache_code(search->types), image,
                             call->memory.address.displacement, &target) &&
            target == entry;
 }
@@ -205,13 +205,12 @@ static const struct instruction *only_jump_to(struct image *image, const struct 
     return found;
 }
 
-/* `address` is the run-time one of the caller's step, which it moves to the start of the call. */
-static bool link_to_callee(struct path_search *search, struct path_step *caller, uint8_t mode,
-                           uint64_t address, struct error *error)
+/* Moves the caller's step to the start of its call. */
+static bool link_to_callee(struct path_search *search, struct path_step *caller,
+                           struct error *error)
 {
     const struct path_step *callee = &search->steps[search->count - 1];
     struct image *image = caller->location.image;
-    uint64_t load_bias = address - caller->location.address;
     const struct function *calling;
     const struct function *called;
     const struct function *between;
@@ -227,10 +226,10 @@ static bool link_to_callee(struct path_search *search, struct path_step *caller,
     }
     caller->location.address = call->address;
     if (!call->target) {
-        caller->passes_arguments = calls_through_slot(search, image, call, callee, called->entry);
+        caller->passes_arguments |= calls_through_slot(search, image, call, callee, called->entry);
         return true;
     }
-    caller->passes_arguments = enters(image, call, callee, called->entry);
+    caller->passes_arguments |= enters(image, call, callee, called->entry);
     if (caller->passes_arguments) {
         return true;
     }
@@ -245,7 +244,10 @@ static bool link_to_callee(struct path_search *search, struct path_step *caller,
         return true;
     }
     struct path_step *jumping = &search->steps[search->count++];
-    if (!read_step(search, mode, jump->address + load_bias, jumping, error)) {
+    struct location location = caller->location;
+    location.address = jump->address;
+    location.symbol = image_symbol_at(image, jump->address);
+    if (!path_step_at(search->types, location, jumping, error)) {
         return false;
     }
     jumping->passes_arguments = true;
@@ -253,44 +255,22 @@ static bool link_to_callee(struct path_search *search, struct path_step *caller,
     return true;
 }
 
-/* A system call hands over no pointer of the kernel's, so a path keeps to one mode. */
-static bool add_callers(struct path_search *search, const struct callers *callers, uint8_t mode,
-                        struct error *error)
+bool call_path_link(struct type_cache *types, const struct path_step *frames, size_t count,
+                    struct arena *arena, struct call_path *path, struct error *error)
 {
-    for (size_t i = 0;
-         i < CALLER_LIMIT && callers->addresses[i] && callers_mode(callers, i) == mode; i++) {
-        uint64_t address =
-            callers->addresses[i] - !(callers->are_calls && mode == PERF_RECORD_MISC_USER);
-        struct path_step caller;
-
-        if (!read_step(search, mode, address, &caller, error)) {
-            return false;
-        }
-        if (!caller.location.object) {
-            break;
-        }
-        if (!link_to_callee(search, &caller, mode, address, error)) {
-            return false;
-        }
-        search->steps[search->count++] = caller;
-    }
-    return true;
-}
-
-bool call_path_find(struct block_sums *sums, const struct site_sum *site, struct arena *arena,
-                    struct call_path *path, struct error *error)
-{
-    const struct actor *actor = block_sums_actor(sums, site->earliest);
-    uint8_t mode = block_sums_mode(sums);
     struct path_search search; /* left unset: it is large, and this runs for every site */
 
-    search.worker = sums->worker;
-    search.space = actor->space;
-    search.time_ns = site->earliest->first_ns;
+    assert(count > 0 && count <= PATH_FRAME_LIMIT);
+    search.types = types;
+    search.steps[0] = frames[0];
     search.count = 1;
-    if (!read_step(&search, mode, site->earliest->ip, &search.steps[0], error) ||
-        !add_callers(&search, &actor->callers, mode, error)) {
-        return false;
+    for (size_t i = 1; i < count; i++) {
+        struct path_step caller = frames[i];
+
+        if (!link_to_callee(&search, &caller, error)) {
+            return false;
+        }
+        search.steps[search.count++] = caller;
     }
     *path = (struct call_path){.steps = arena_alloc(arena, search.count, sizeof(*path->steps)),
                                .count = search.count};
@@ -335,14 +315,22 @@ static uint8_t second_argument(const struct path_step *step)
     return image_elf_machine(step->location.image) == EM_X86_64 ? X86_RSI : ARM64_X1;
 }
 
+bool path_step_argument_use(struct type_cache *types, const struct path_step *step, uint8_t operand,
+                            struct argument_use *use, struct error *error)
+{
+    *use = step->use;
+    return use->is_known || !step->location.image ||
+           types_argument_use(types, step->location.image, step->location.address, operand, use,
+                              error);
+}
+
 /* Turns the use of a callee's argument into the use of one of this step's own. */
 static bool pass_outward(struct type_cache *types, const struct path_step *step,
                          struct argument_use *use, struct error *error)
 {
     struct argument_use passed;
 
-    if (!types_argument_use(types, step->location.image, step->location.address, use->argument,
-                            &passed, error)) {
+    if (!path_step_argument_use(types, step, use->argument, &passed, error)) {
         return false;
     }
     use->is_known = passed.is_known && (!passed.stride || !use->stride);
@@ -361,24 +349,21 @@ bool call_path_find_object(struct type_cache *types, const struct call_path *pat
     bool in_lock = false;
 
     *object = (struct path_object){.step = first};
-    if (!first->location.image) {
-        return true;
-    }
-    if (!is_compiled_library(&first->location, first->role) &&
+    if (first->location.image && !is_compiled_library(&first->location, first->role) &&
         !types_place_of_instruction(types, first->location.image, first->location.address,
                                     &object->place, error)) {
         return false;
     }
     if (path->count > 1 && !is_settled(&object->place) &&
-        !types_argument_use(types, first->location.image, first->location.address, MEMORY_OPERAND,
-                            &use, error)) {
+        !path_step_argument_use(types, first, MEMORY_OPERAND, &use, error)) {
         return false;
     }
     for (size_t i = 1; i < path->count && path->steps[i].passes_arguments; i++) {
         const struct path_step *step = &path->steps[i];
 
         in_lock |= use.is_known && step[-1].role == LIBRARY_LOCK;
-        if (use.is_known && !is_compiled_library(&step->location, step->role)) {
+        if (use.is_known && step->location.image &&
+            !is_compiled_library(&step->location, step->role)) {
             if (!types_place_of_argument(types, step->location.image, step->location.address, &use,
                                          &place, error)) {
                 return false;
@@ -392,7 +377,7 @@ bool call_path_find_object(struct type_cache *types, const struct call_path *pat
             return false;
         }
         /* Unoptimized, a guard stores its argument in itself, and reads it back to lock it. */
-        if (!use.is_known && in_lock && step->role == LIBRARY_GUARD) {
+        if (!use.is_known && in_lock && step->role == LIBRARY_GUARD && step->location.image) {
             use.is_known = true;
             use.argument = second_argument(step);
         }

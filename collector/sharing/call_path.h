@@ -5,7 +5,12 @@
 #ifndef COLLECTOR_SHARING_CALL_PATH_H
 #define COLLECTOR_SHARING_CALL_PATH_H
 
-#include "collector/sharing/block_sums.h"
+#include "collector/collect/code.h"
+#include "collector/collect/stacks.h"
+
+enum {
+    PATH_FRAME_LIMIT = CALLER_LIMIT + 1
+};
 
 /* One function, as it is in the binary. */
 struct path_step {
@@ -13,6 +18,9 @@ struct path_step {
     const struct inline_chain *chain;
     enum library_role role;
     bool passes_arguments; /* the step before got its argument registers as they are here */
+    /* A stored step can do without its image: it then has these two, and the symbol's name. */
+    bool was_found;
+    struct argument_use use; /* not known unless it was stored */
 };
 
 /* In the arena that it was found with. */
@@ -22,8 +30,21 @@ struct call_path {
     const struct path_step *own; /* the first with code of the program's own, or NULL */
 };
 
-MUST_CHECK bool call_path_find(struct block_sums *sums, const struct site_sum *site,
-                               struct arena *arena, struct call_path *path, struct error *error);
+/* The step at a location, by itself. */
+MUST_CHECK bool path_step_at(struct type_cache *types, struct location location,
+                             struct path_step *step, struct error *error);
+
+/* `frames` are the access and its callers: from 1 to PATH_FRAME_LIMIT. */
+MUST_CHECK bool call_path_link(struct type_cache *types, const struct path_step *frames,
+                               size_t count, struct arena *arena, struct call_path *path,
+                               struct error *error);
+
+bool path_step_is_in_library_binary(const struct path_step *step);
+
+/* As types_argument_use. */
+MUST_CHECK bool path_step_argument_use(struct type_cache *types, const struct path_step *step,
+                                       uint8_t operand, struct argument_use *use,
+                                       struct error *error);
 
 /* The position in its chain of the innermost frame that is the program's own; else the count. */
 size_t path_step_own_frame(const struct path_step *step);

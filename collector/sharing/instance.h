@@ -4,7 +4,8 @@
 #ifndef COLLECTOR_SHARING_INSTANCE_H
 #define COLLECTOR_SHARING_INSTANCE_H
 
-#include "collector/sharing/typed_objects.h"
+#include "collector/sharing/block_sums.h"
+#include "collector/sharing/line_naming.h"
 
 struct instance {
     struct block_sums *sums;
@@ -14,7 +15,8 @@ struct instance {
     const struct extent *extent;
     uint64_t start; /* its offset in the block */
     uint64_t bytes;
-    uint64_t address; /* at run time, where it was first accessed */
+    uint64_t address;    /* at run time, where it was first accessed */
+    struct arena *names; /* borrowed scratch */
 
     const struct site_sum *sites;
     size_t site_count;
@@ -23,18 +25,16 @@ struct instance {
 
     /* From instance_locate */
     const struct mapping *mapping;
-    struct location data; /* of its first sample */
-    bool is_static;
+    struct location data; /* of its start; with no object unless it is static */
 
     /* From instance_judge */
     uint64_t thread_count;
     enum judgement judgement;
 
     /* From instance_identify */
-    struct typed_object *objects; /* borrowed scratch, with room for TYPED_OBJECT_LIMIT */
-    size_t object_count;
-    struct arena *names;        /* borrowed scratch */
-    struct line_naming *naming; /* in `names`; what the steps that name it pass on */
+    struct line_naming naming;
+    bool keeps_sites;          /* for naming later */
+    struct line_site_row kept; /* what all those rows have */
 
     row_id line;
 };
@@ -63,32 +63,46 @@ static inline bool instance_wants(const struct instance *instance, enum table_id
 
 static inline bool instance_is_shared(const struct instance *instance)
 {
-    return instance->judgement == JUDGED_FALSE || instance->judgement == JUDGED_TRUE ||
-           instance->judgement == JUDGED_MIXED;
+    return line_naming_is_shared(instance->judgement);
 }
 
-/* For static data: where the instance starts in the image of `data`. */
-static inline uint64_t instance_image_address(const struct instance *instance)
+static inline space_id instance_data_space(const struct instance *instance)
 {
-    return instance->data.address - (instance->extent->first->address - instance->address);
+    const struct kept_sample *first = instance->extent->first;
+
+    return block_is_kernel_address(first->address)
+               ? KERNEL_SPACE
+               : gathered_actor_of(instance->sums->gathered, first)->space;
+}
+
+/* The program that first accessed it, or NULL. */
+static inline const struct mapped_object *instance_process(const struct instance *instance)
+{
+    const struct kept_sample *first = instance->extent->first;
+
+    return machine_program_of(instance->worker->collection->machine,
+                              gathered_actor_of(instance->sums->gathered, first)->space,
+                              first->time_ns);
 }
 
 /* The steps, in order. */
 
-/* line_identity.c: finds the map and the object file that hold it. */
+/* instance_naming.c: finds the map and the object file that hold it. */
 MUST_CHECK bool instance_locate(struct instance *instance, struct error *error);
 
 /* instance_judge.c. `by_offset` is scratch that the caller keeps between instances. */
 MUST_CHECK bool instance_judge(struct instance *instance, struct row_set *by_offset,
                                struct error *error);
 
-/* line_identity.c: fills the key of its line's row, and `crowded_instances`. */
-MUST_CHECK bool instance_identify(struct instance *instance, struct line_row *line,
-                                  struct error *error);
+/*
+ * instance_naming.c: fills the key of its line's row, and `crowded_instances`. `objects` is
+ * scratch, with room for TYPED_OBJECT_LIMIT.
+ */
+MUST_CHECK bool instance_identify(struct instance *instance, struct typed_object *objects,
+                                  struct line_row *line, struct error *error);
 
-/* accesses.c, members.c and pairs.c: each adds the rows of its table for `instance->line`. */
-MUST_CHECK bool instance_add_accesses(struct instance *instance, struct error *error);
-MUST_CHECK bool instance_add_members(struct instance *instance, struct error *error);
+/* instance_naming.c and pairs.c: each adds the rows of its table for `instance->line`. */
+MUST_CHECK bool instance_add_accesses(const struct instance *instance, struct error *error);
 MUST_CHECK bool instance_add_pairs(struct instance *instance, struct error *error);
 
 #endif

@@ -64,7 +64,7 @@ static bool examine(struct instance *instance, struct line_writer *writer, struc
         return false;
     }
     instance->named_count = min_u64(instance->site_count, named_site_limit(instance));
-    return instance_identify(instance, line, error);
+    return instance_identify(instance, writer->objects, line, error);
 }
 
 static bool add_line(struct instance *instance, struct line_row *line, struct error *error)
@@ -155,8 +155,10 @@ static bool add_instance(const struct instance *instance, struct error *error)
 
 static bool add_details(struct instance *instance, struct line_writer *writer, struct error *error)
 {
+    instance->naming.line = instance->line;
     return (!instance_wants(instance, TABLE_ACCESSES) || instance_add_accesses(instance, error)) &&
-           (!instance_wants(instance, TABLE_MEMBERS) || instance_add_members(instance, error)) &&
+           (!instance_wants(instance, TABLE_MEMBERS) ||
+            line_naming_add_members(&instance->naming, error)) &&
            (!instance_wants(instance, TABLE_CONFLICTS) ||
             conflicts_add(&writer->conflicts, instance, &writer->by_offset, error)) &&
            (!instance_wants(instance, TABLE_PAIRS) || block_sums_are_inferred(instance->sums) ||
@@ -185,7 +187,6 @@ static bool add_part(struct line_writer *writer, struct block_sums *sums, uint64
         .start = part % WHOLE_BLOCK * line_bytes,
         .bytes = bytes,
         .address = extent->first->address & ~(bytes - 1),
-        .objects = writer->objects,
         .names = &writer->scratch,
     };
     struct line_row line = {.kind = LINE_CODE};

@@ -28,16 +28,15 @@ static void append_chain(struct buffer *text, const struct call_path *path)
     }
 }
 
-static bool describe_origin(const struct instance *instance, const struct call_path *path,
+static bool describe_origin(const struct line_naming *naming, const struct call_path *path,
                             struct origin_row *row, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer source = {0};
     CLEANUP(buffer_release) struct buffer chain = {0};
-    struct profile *profile = instance->worker->profile;
+    struct profile *profile = naming->profile;
     const struct path_step *own = path->own;
     size_t frame = path_step_own_frame(own);
-    const char *binary =
-        resolver_fleet_name(instance->worker->collection->resolver, own->location.object);
+    const char *binary = line_naming_binary_name(naming, own->location.object);
 
     append_source(&source, own, frame);
     append_chain(&chain, path);
@@ -48,7 +47,7 @@ static bool describe_origin(const struct instance *instance, const struct call_p
            profile_add_text(profile, buffer_text(&chain), &row->chain, error);
 }
 
-bool origins_add_code(const struct instance *instance, const struct call_path *path,
+bool origins_add_code(const struct line_naming *naming, const struct call_path *path,
                       const struct access_row *access, struct error *error)
 {
     const struct path_step *own = path->own;
@@ -65,39 +64,9 @@ bool origins_add_code(const struct instance *instance, const struct call_path *p
 
     if (!own || (own == path->steps && own->chain->count <= 1) ||
         !path_step_function(own, path_step_own_frame(own)) ||
-        !instance_wants(instance, TABLE_ORIGINS)) {
+        !line_naming_wants(naming, TABLE_ORIGINS)) {
         return true;
     }
-    return describe_origin(instance, path, &row, error) &&
-           profile_add_row(instance->worker->profile, instance_table(instance, TABLE_ORIGINS), &row,
-                           NULL, error);
-}
-
-bool origins_add_threads(const struct instance *instance, const struct site_sum *site,
-                         const struct memory_operand *operand, const struct access_row *access,
-                         struct error *error)
-{
-    struct profile *profile = instance->worker->profile;
-
-    if (!instance_is_shared(instance) || !instance_wants(instance, TABLE_FIELD_THREADS)) {
-        return true;
-    }
-    for (size_t i = 0; i < site->by_thread_count; i++) {
-        const struct site_thread_sum *sum = &site->by_thread[i];
-        const char *name = block_sums_actor(instance->sums, sum)->name;
-        struct field_thread_row row = {
-            .line = access->line,
-            .holder = access->holder,
-            .offset = access->offset,
-            .samples = sum->samples,
-            .writes = site_thread_sum_writes(sum, operand),
-        };
-
-        if (name && (!profile_add_text(profile, name, &row.name, error) ||
-                     !profile_add_row(profile, instance_table(instance, TABLE_FIELD_THREADS), &row,
-                                      NULL, error))) {
-            return false;
-        }
-    }
-    return true;
+    return describe_origin(naming, path, &row, error) &&
+           line_naming_add_row(naming, TABLE_ORIGINS, &row, error);
 }

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "collector/sharing/instance.h"
+#include "collector/sharing/line_naming.h"
 
 /* Reference counts with less than this part of the busiest site's samples are bystanders. */
 enum {
@@ -22,7 +22,7 @@ static bool same_object(const struct typed_object *a, const struct typed_object 
  * Whether `inner` is a member of `outer`. Lying within it is not enough: memory is reused for other
  * types over time, and the allocator sees it as its own.
  */
-static bool is_member(const struct instance *instance, const struct typed_object *outer,
+static bool is_member(const struct line_naming *naming, const struct typed_object *outer,
                       const struct typed_object *inner, bool *member, struct error *error)
 {
     AUTO_ARRAY field_list fields = {0};
@@ -34,8 +34,8 @@ static bool is_member(const struct instance *instance, const struct typed_object
     }
     uint64_t offset = (uint64_t)(inner->start - outer->start);
     if (!types_fields_in(outer->type, offset,
-                         offset + min_u64(data_type_bytes(inner->type), instance->bytes),
-                         instance->names, &fields, error)) {
+                         offset + min_u64(data_type_bytes(inner->type), naming->bytes),
+                         naming->arena, &fields, error)) {
         return false;
     }
     for (size_t i = 0; i < fields.count; i++) {
@@ -79,7 +79,7 @@ static bool find_of_program(struct type_cache *types, const struct call_path *pa
         return false;
     }
     const struct location *access = &path->steps->location;
-    if (place->type && path->own && path->own != path->steps &&
+    if (place->type && access->image && path->own && path->own != path->steps &&
         !types_place_for_caller(types, access->image, access->address,
                                 path_step_own_function(path->own), place, error)) {
         return false;
@@ -102,12 +102,12 @@ static bool is_object(const struct data_type *type, enum object_rules rules)
            (rules == OBJECTS_AS_IN_FORMAT_2 && (role == LIBRARY_ONE_FIELD || role == LIBRARY_CELL));
 }
 
-static bool add_object_of_site(struct instance *instance, size_t rank, enum object_rules rules,
+static bool add_object_of_site(struct line_naming *naming, size_t rank, enum object_rules rules,
                                struct error *error)
 {
-    struct type_cache *types = instance->worker->collection->types;
-    const struct site_sum *site = instance_ranked_site(instance, rank);
-    const struct call_path *path = &instance->naming->paths[rank];
+    struct type_cache *types = naming->types;
+    const struct naming_site *site = line_naming_site(naming, rank);
+    const struct call_path *path = &site->path;
     struct path_object found;
     const struct typed_place *place = &found.place;
 
@@ -116,9 +116,9 @@ static bool add_object_of_site(struct instance *instance, size_t rank, enum obje
         return false;
     }
     if (place->type && is_object(place->type, rules) && place->offset < INT32_MAX) {
-        instance->objects[instance->object_count++] = (struct typed_object){
+        naming->objects[naming->object_count++] = (struct typed_object){
             .type = place->type,
-            .start = (int64_t)instance_offset_of(instance, site) - (int64_t)place->offset,
+            .start = (int64_t)site->offset - (int64_t)place->offset,
             .unknown_element = place->unknown_element,
             .index_stride = min_u64(place->index_stride, INT32_MAX),
             .naming = place->naming,
@@ -142,18 +142,18 @@ static bool may_widen(const struct typed_object *inner, const struct typed_objec
 }
 
 /* A function that takes a member, such as a lock, then names it by the struct around it. */
-static bool widen_members(struct instance *instance, enum object_rules rules, struct error *error)
+static bool widen_members(struct line_naming *naming, enum object_rules rules, struct error *error)
 {
-    for (size_t i = 0; i < instance->object_count; i++) {
-        struct typed_object *inner = &instance->objects[i];
+    for (size_t i = 0; i < naming->object_count; i++) {
+        struct typed_object *inner = &naming->objects[i];
 
-        for (size_t j = 0; j < instance->object_count; j++) {
-            const struct typed_object *outer = &instance->objects[j];
+        for (size_t j = 0; j < naming->object_count; j++) {
+            const struct typed_object *outer = &naming->objects[j];
             bool member = false;
 
             if (!inner->unknown_element && !outer->unknown_element &&
                 (rules != OBJECTS_OF_PROGRAM || may_widen(inner, outer)) &&
-                !is_member(instance, outer, inner, &member, error)) {
+                !is_member(naming, outer, inner, &member, error)) {
                 return false;
             }
             if (member) {
@@ -171,10 +171,10 @@ static bool widen_members(struct instance *instance, enum object_rules rules, st
 }
 
 /* Whether the site would touch the same member of some element if its object began at `start`. */
-static bool fits_element(const struct instance *instance, const struct typed_object *object,
+static bool fits_element(const struct line_naming *naming, const struct typed_object *object,
                          int64_t start, bool *fits, struct error *error)
 {
-    int64_t offset = (int64_t)instance_offset_of(instance, object->site);
+    int64_t offset = (int64_t)object->site->offset;
     struct typed_place place = {
         .type = object->type,
         .offset = (uint64_t)(offset - object->start),
@@ -187,11 +187,11 @@ static bool fits_element(const struct instance *instance, const struct typed_obj
     if (offset < start || (uint64_t)(offset - start) >= data_type_bytes(object->type)) {
         return true;
     }
-    if (!types_name_access(&place, 1, instance->names, &traced, error)) {
+    if (!types_name_access(&place, 1, naming->arena, &traced, error)) {
         return false;
     }
     place.offset = (uint64_t)(offset - start);
-    if (!types_name_access(&place, 1, instance->names, &supposed, error)) {
+    if (!types_name_access(&place, 1, naming->arena, &supposed, error)) {
         return false;
     }
     *fits = strcmp(traced, supposed) == 0;
@@ -202,21 +202,21 @@ static bool fits_element(const struct instance *instance, const struct typed_obj
  * An element of unknown index lies in a known object of its type, or in the one before that. There
  * may be a gap between the two, unless the element would then be past the end of its array.
  */
-static bool place_element(const struct instance *instance, struct typed_object *object,
+static bool place_element(const struct line_naming *naming, struct typed_object *object,
                           const struct typed_object *known, struct error *error)
 {
     int64_t start = known->start;
     bool may_be_later = false;
     bool fits;
 
-    if ((int64_t)instance_offset_of(instance, object->site) < start) {
+    if ((int64_t)object->site->offset < start) {
         start -= end_of(known) - known->start;
-        if (!fits_element(instance, object, start - (int64_t)object->index_stride, &may_be_later,
+        if (!fits_element(naming, object, start - (int64_t)object->index_stride, &may_be_later,
                           error)) {
             return false;
         }
     }
-    if (!fits_element(instance, object, start, &fits, error)) {
+    if (!fits_element(naming, object, start, &fits, error)) {
         return false;
     }
     if (fits && !may_be_later) {
@@ -226,17 +226,17 @@ static bool place_element(const struct instance *instance, struct typed_object *
     return true;
 }
 
-static bool place_elements(struct instance *instance, struct error *error)
+static bool place_elements(struct line_naming *naming, struct error *error)
 {
-    for (size_t i = 0; i < instance->object_count; i++) {
-        struct typed_object *object = &instance->objects[i];
+    for (size_t i = 0; i < naming->object_count; i++) {
+        struct typed_object *object = &naming->objects[i];
 
-        for (size_t j = 0; object->unknown_element && j < instance->object_count; j++) {
-            const struct typed_object *known = &instance->objects[j];
+        for (size_t j = 0; object->unknown_element && j < naming->object_count; j++) {
+            const struct typed_object *known = &naming->objects[j];
 
             if (!known->unknown_element &&
                 strcmp(data_type_name(known->type), data_type_name(object->type)) == 0 &&
-                !place_element(instance, object, known, error)) {
+                !place_element(naming, object, known, error)) {
                 return false;
             }
         }
@@ -252,10 +252,10 @@ static const struct data_type *counts_of(const struct typed_object *object)
     return data_type_role(type) == LIBRARY_SHARED_COUNTS ? type : NULL;
 }
 
-static const struct typed_object *own_object_at(const struct instance *instance, int64_t start)
+static const struct typed_object *own_object_at(const struct line_naming *naming, int64_t start)
 {
-    for (size_t i = 0; i < instance->object_count; i++) {
-        const struct typed_object *object = &instance->objects[i];
+    for (size_t i = 0; i < naming->object_count; i++) {
+        const struct typed_object *object = &naming->objects[i];
 
         if (object->start == start && !object->unknown_element && data_type_is_own(object->type) &&
             !data_type_held(object->type)) {
@@ -266,22 +266,21 @@ static const struct typed_object *own_object_at(const struct instance *instance,
 }
 
 /* Any other block with counts goes on with a pointer, so what follows at once is the payload. */
-static bool join_shared_block(struct instance *instance, struct typed_object counts,
+static bool join_shared_block(struct line_naming *naming, struct typed_object counts,
                               struct error *error)
 {
-    const struct typed_object *found = own_object_at(instance, end_of(&counts));
+    const struct typed_object *found = own_object_at(naming, end_of(&counts));
     const struct data_type *block;
 
     if (!found) {
         return true;
     }
     struct typed_object payload = *found;
-    if (!types_shared_block(instance->worker->collection->types, counts_of(&counts), payload.type,
-                            &block, error)) {
+    if (!types_shared_block(naming->types, counts_of(&counts), payload.type, &block, error)) {
         return false;
     }
-    for (size_t i = 0; block && i < instance->object_count; i++) {
-        struct typed_object *object = &instance->objects[i];
+    for (size_t i = 0; block && i < naming->object_count; i++) {
+        struct typed_object *object = &naming->objects[i];
 
         if (same_object(object, &payload) || (object->start == counts.start && counts_of(object))) {
             object->type = block;
@@ -292,24 +291,24 @@ static bool join_shared_block(struct instance *instance, struct typed_object cou
     return true;
 }
 
-static bool join_shared_blocks(struct instance *instance, struct error *error)
+static bool join_shared_blocks(struct line_naming *naming, struct error *error)
 {
-    for (size_t i = 0; i < instance->object_count; i++) {
-        const struct typed_object *object = &instance->objects[i];
+    for (size_t i = 0; i < naming->object_count; i++) {
+        const struct typed_object *object = &naming->objects[i];
 
         if (counts_of(object) &&
-            object->site->samples * COUNTS_PARTS >= instance_ranked_site(instance, 0)->samples &&
-            !join_shared_block(instance, *object, error)) {
+            object->site->samples * COUNTS_PARTS >= line_naming_site(naming, 0)->samples &&
+            !join_shared_block(naming, *object, error)) {
             return false;
         }
     }
     return true;
 }
 
-static const struct typed_object *find_element(const struct instance *instance)
+static const struct typed_object *find_element(const struct line_naming *naming)
 {
-    for (size_t i = 0; i < instance->object_count; i++) {
-        const struct typed_object *object = &instance->objects[i];
+    for (size_t i = 0; i < naming->object_count; i++) {
+        const struct typed_object *object = &naming->objects[i];
 
         if (data_type_held(object->type) && strstr(data_type_name(object->type), "[]") &&
             data_type_bytes(object->type) < INT32_MAX) {
@@ -320,17 +319,17 @@ static const struct typed_object *find_element(const struct instance *instance)
 }
 
 /* Beside an element of an array, an access that has no type of its own is to another element. */
-static void add_neighbouring_elements(struct instance *instance)
+static void add_neighbouring_elements(struct line_naming *naming)
 {
-    const struct typed_object *element = find_element(instance);
+    const struct typed_object *element = find_element(naming);
 
-    for (size_t i = 0; element && i < instance->site_count; i++) {
-        const struct site_sum *site = &instance->sites[i];
+    for (size_t i = 0; element && i < naming->site_count; i++) {
+        const struct naming_site *site = &naming->sites[i];
         int64_t bytes = end_of(element) - element->start;
-        int64_t offset = (int64_t)instance_offset_of(instance, site);
+        int64_t offset = (int64_t)site->offset;
 
-        if (instance->object_count < TYPED_OBJECT_LIMIT && !instance_object_of(instance, site)) {
-            struct typed_object *added = &instance->objects[instance->object_count++];
+        if (naming->object_count < TYPED_OBJECT_LIMIT && !typed_objects_at(naming, site)) {
+            struct typed_object *added = &naming->objects[naming->object_count++];
 
             *added = *element;
             added->start = offset - ((offset - element->start) % bytes + bytes) % bytes;
@@ -340,38 +339,38 @@ static void add_neighbouring_elements(struct instance *instance)
     }
 }
 
-bool instance_find_objects(struct instance *instance, enum object_rules rules, struct error *error)
+bool typed_objects_find(struct line_naming *naming, enum object_rules rules, struct error *error)
 {
-    instance->object_count = 0;
-    if (instance->worker->collection->ip_skids) {
+    naming->object_count = 0;
+    if (naming->ip_skids) {
         return true;
     }
-    for (size_t rank = 0; rank < instance->named_count; rank++) {
-        if (instance->object_count < TYPED_OBJECT_LIMIT &&
-            !add_object_of_site(instance, rank, rules, error)) {
+    for (size_t rank = 0; rank < naming->named_count; rank++) {
+        if (naming->object_count < TYPED_OBJECT_LIMIT &&
+            !add_object_of_site(naming, rank, rules, error)) {
             return false;
         }
     }
     if (rules == OBJECTS_AS_IN_FORMAT_2) {
-        return widen_members(instance, rules, error);
+        return widen_members(naming, rules, error);
     }
-    if (!place_elements(instance, error) || !widen_members(instance, rules, error) ||
-        !join_shared_blocks(instance, error)) {
+    if (!place_elements(naming, error) || !widen_members(naming, rules, error) ||
+        !join_shared_blocks(naming, error)) {
         return false;
     }
-    add_neighbouring_elements(instance);
+    add_neighbouring_elements(naming);
     return true;
 }
 
-const struct typed_object *instance_object_of(const struct instance *instance,
-                                              const struct site_sum *site)
+const struct typed_object *typed_objects_at(const struct line_naming *naming,
+                                            const struct naming_site *site)
 {
-    int64_t offset = (int64_t)instance_offset_of(instance, site);
+    int64_t offset = (int64_t)site->offset;
     const struct typed_object *around = NULL;
     bool ambiguous = false;
 
-    for (size_t i = 0; i < instance->object_count; i++) {
-        const struct typed_object *object = &instance->objects[i];
+    for (size_t i = 0; i < naming->object_count; i++) {
+        const struct typed_object *object = &naming->objects[i];
         /* Where an unknown element's array starts is unknown too. */
         bool covers = object->unknown_element ? object->site->offset == site->offset
                                               : offset >= object->start && offset < end_of(object);

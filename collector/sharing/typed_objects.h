@@ -4,16 +4,17 @@
 
 #include "collector/sharing/call_path.h"
 
-struct instance;
+struct line_naming;
+struct naming_site;
 
 /* An object of a known type that lies in anonymous or shared memory. */
 struct typed_object {
     const struct data_type *type;
-    int64_t start;         /* from the start of the instance; may be before it */
+    int64_t start;         /* from the start of the line; may be before it */
     bool unknown_element;  /* `start` is as if the access were to element 0 of an array in it */
     uint64_t index_stride; /* of that unknown index */
     enum naming naming;
-    const struct site_sum *site; /* whose instruction gave the type */
+    const struct naming_site *site; /* whose instruction gave the type */
     const struct mapped_object *program;
 };
 
@@ -21,26 +22,17 @@ enum {
     TYPED_OBJECT_LIMIT = 128
 };
 
-/* What the steps that name an instance pass on. */
-struct line_naming {
-    struct call_path *paths;             /* of the named sites, by rank */
-    const struct mapped_object *program; /* whose symbols or type name the line; else NULL */
-    /* The key that its line had in format 2, if that was another. */
-    bool was_renamed;
-    struct former_line_row former;
-};
-
 enum object_rules {
     OBJECTS_OF_PROGRAM,
     OBJECTS_AS_IN_FORMAT_2, /* any struct that the instruction itself shows, the library's too */
 };
 
-/* Fills the instance's `objects` from its named sites, which have their paths. */
-MUST_CHECK bool instance_find_objects(struct instance *instance, enum object_rules rules,
-                                      struct error *error);
+/* Fills the line's `objects` from its named sites. */
+MUST_CHECK bool typed_objects_find(struct line_naming *naming, enum object_rules rules,
+                                   struct error *error);
 
 /* The object that a site's instruction gave, or else the only one at its offset; or NULL. */
-const struct typed_object *instance_object_of(const struct instance *instance,
-                                              const struct site_sum *site);
+const struct typed_object *typed_objects_at(const struct line_naming *naming,
+                                            const struct naming_site *site);
 
 #endif

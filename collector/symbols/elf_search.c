@@ -506,7 +506,7 @@ bool elf_search(const struct search_places *places, const struct wanted_binary *
     struct file_search search = {
         .places = places, .wanted = wanted, .set = set, .id = object->build_id, .error = error};
 
-    set->problem = "not found";
+    set->problem = SYMBOL_PROBLEM_NOT_FOUND;
     set_path(&search, object->path);
     if (object->kind == OBJECT_KERNEL && places->options->vmlinux) {
         try_path(&search, PROOF_NAMED, "%s", places->options->vmlinux);

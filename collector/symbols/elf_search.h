@@ -11,6 +11,10 @@
 #include "collector/symbols/kernel_parts.h"
 #include "collector/symbols/loose_files.h"
 
+/* Profiles store these, and naming them later reads them. */
+#define SYMBOL_PROBLEM_NOT_FOUND "not found"
+#define SYMBOL_PROBLEM_STRIPPED "stripped, and no debug file was found"
+
 /* Where to look. All borrowed. */
 struct search_places {
     const struct symbol_options *options;

@@ -178,6 +178,16 @@ const uint8_t *image_file_bytes(struct image *image, size_t *size)
                                 : NULL;
 }
 
+uint64_t image_bytes_in_files(const struct image *image)
+{
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; i < image->files.owned.count; i++) {
+        bytes += (uint64_t)image->files.owned.items[i]->status.st_size;
+    }
+    return bytes;
+}
+
 bool image_has_changed(struct image *image)
 {
     (void)pthread_mutex_lock(&image->dwarf_lock);

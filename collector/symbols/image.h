@@ -74,6 +74,9 @@ const uint8_t *image_code_at(struct image *image, uint64_t address, size_t *size
 /* The whole ELF file that holds the code, or NULL. */
 const uint8_t *image_file_bytes(struct image *image, size_t *size);
 
+/* The size of all its files. */
+uint64_t image_bytes_in_files(const struct image *image);
+
 /* Whether one of its files was written to since it was opened. */
 bool image_has_changed(struct image *image);
 

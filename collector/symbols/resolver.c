@@ -169,6 +169,15 @@ const char *resolver_fleet_name(struct resolver *resolver, const struct mapped_o
     return entry->is_bound && entry->jit_name ? entry->jit_name : object->name;
 }
 
+bool resolver_has_image(struct resolver *resolver, const struct mapped_object *object,
+                        bool *has_image, struct error *error)
+{
+    const struct bound_object *entry = bound(resolver, &(struct mapping){.object = object}, error);
+
+    *has_image = entry && entry->binding.image;
+    return entry != NULL;
+}
+
 bool resolver_withdraw_changed(struct resolver *resolver)
 {
     bool found = false;

@@ -45,6 +45,10 @@ MUST_CHECK bool resolver_find_data(struct resolver *resolver, space_id space, ui
                                    const struct mapping *mapping, uint64_t address,
                                    struct location *location, struct error *error);
 
+/* Whether a file, or the kernel, was found. */
+MUST_CHECK bool resolver_has_image(struct resolver *resolver, const struct mapped_object *object,
+                                   bool *has_image, struct error *error);
+
 /*
  * Call it when the reading is done. True if a binary was written to meanwhile: discard what was
  * read, and begin again with a new resolver, which will not be given that image.

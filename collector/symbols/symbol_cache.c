@@ -168,6 +168,11 @@ bool symbol_cache_check(const struct symbol_cache *cache, struct error *error)
     return !cache->lacked_memory || failure_memory(error);
 }
 
+void symbol_cache_share_folders(struct symbol_cache *cache, struct symbol_cache *other)
+{
+    cache->places.loose = other->places.loose;
+}
+
 const struct search_places *symbol_cache_places(const struct symbol_cache *cache)
 {
     return &cache->places;
@@ -241,7 +246,7 @@ static bool load_binary(struct symbol_cache *cache, const struct wanted_binary *
         return failure_memory(error);
     }
     if (symbols->image->table.count == 0) {
-        symbols->problem = fetch_problem ? fetch_problem : "stripped, and no debug file was found";
+        symbols->problem = fetch_problem ? fetch_problem : SYMBOL_PROBLEM_STRIPPED;
     }
     return true;
 }
@@ -302,8 +307,8 @@ bool symbol_cache_find_binary(struct symbol_cache *cache, const struct wanted_bi
     AUTO_ARRAY loose_file_list beside = {0};
     char path[PATH_MAX];
     (void)snprintf(path, sizeof(path), "%s", wanted->recording_path);
-    if (!loose_files_find(&cache->loose, dirname(path), LOOSE_IN_FOLDER, &wanted->object->build_id,
-                          &beside, error)) {
+    if (!loose_files_find(cache->places.loose, dirname(path), LOOSE_IN_FOLDER,
+                          &wanted->object->build_id, &beside, error)) {
         return false;
     }
     nearby.beside = beside;

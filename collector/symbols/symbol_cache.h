@@ -20,6 +20,10 @@ enum symbol_source {
     SYMBOLS_ONE_NAME, /* no file: the name covers every address */
 };
 
+/* Makes `cache` use the lists that `other` keeps of the files in folders. `other` must outlive it.
+ */
+void symbol_cache_share_folders(struct symbol_cache *cache, struct symbol_cache *other);
+
 const struct search_places *symbol_cache_places(const struct symbol_cache *cache);
 
 MUST_CHECK bool symbol_cache_find_binary(struct symbol_cache *cache,
