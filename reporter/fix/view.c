@@ -189,8 +189,9 @@ static const char *explain_no_proposal(const struct finding *finding)
     }
     return finding_is_sharing(finding)
                ? "the profile does not say which declarations collide; that takes debug "
-                 "information, "
-                 "samples of both sides in one object, and a collector of this version"
+                 "information, samples of both sides in one object, and a collector of this "
+                 "version, which for a type larger than a cache line must have had the debug "
+                 "information itself"
                : "no false sharing was established";
 }
 
