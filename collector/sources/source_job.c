@@ -1,5 +1,6 @@
 #include "collector/sources/source_job.h"
 
+#include "collector/late_names/namer.h"
 #include "collector/metrics/stat_text.h"
 #include "common/profile/codec.h"
 #include "common/util/parallel.h"
@@ -165,7 +166,8 @@ static struct profile_needs needs_for(const struct source_job *job, const struct
     }
     needs.dimensions |= request->for_storing ? DIMENSION_SERVICE : 0;
     needs.tables |= TABLE_BIT(TABLE_BINARIES);
-    return needs;
+    return source->kind == SOURCE_PROFILE ? namer_needs(&job->options->reading.symbols, needs)
+                                          : needs;
 }
 
 bool source_job_decode(const struct source *source, struct profile_needs needs,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "collector/late_names/namer.h"
 #include "collector/sources/cut_copies.h"
 #include "collector/sources/distinct.h"
 #include "common/cluster/config.h"
@@ -82,6 +83,7 @@ static bool drop_detail(const struct source_request *request, struct profile **p
     struct profile_needs kept = {request->needs.tables | TABLE_BIT(TABLE_BINARIES),
                                  detailed->has.dimensions};
 
+    kept.tables |= detailed->has.tables & NAMING_TABLES;
     return profile_reduce(detailed, kept, PROFILE_FORMAT, profile, error);
 }
 
@@ -216,7 +218,7 @@ static bool read_cluster(const struct reading *reading, struct loaded_sources *l
     CLEANUP(config_release) struct cluster_config config = {0};
     struct query query = {
         .selection = &options->selection,
-        .needs = request->needs,
+        .needs = namer_needs(&options->reading.symbols, request->needs),
         .tables_if_single = request->tables_if_single,
         .left_out = &reading->left_out,
         .timeout_ns = options->timeout_ns,
@@ -337,7 +339,9 @@ bool sources_read(const struct source_options *options, const struct source_requ
     struct reading reading = {options, request, progress, .left_out = row_set_empty(2, 2)};
 
     if (!selection_validate(&options->selection, error) ||
-        !read_without_cut_copies(&reading, loaded, error)) {
+        !read_without_cut_copies(&reading, loaded, error) ||
+        !namer_name_profile(&options->reading.symbols, loaded->profile, request->needs.tables,
+                            &loaded->warnings, error)) {
         return false;
     }
     struct future_recordings included = future_find(loaded->profile, timestamp_future());
