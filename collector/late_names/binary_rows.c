@@ -43,7 +43,7 @@ static struct found_build *find_build(struct debug_files *files, const struct pr
     struct mapped_object object = debug_files_object(
         renaming_is_kernel(name) ? OBJECT_KERNEL : OBJECT_FILE, name,
         profile_text(profile, binary->path), profile_text(profile, binary->build_id));
-    return debug_files_parts_of(files, &object, &build->parts, error) ? build : NULL;
+    return debug_files_parts_of(files, profile, &object, &build->parts, error) ? build : NULL;
 }
 
 /*
@@ -95,7 +95,7 @@ static bool warn(const struct profile *profile, const struct found_build *build,
     }
     if (build->gains_symbols && build->was_not_found && wanted_tables & lines &&
         !gaps_add(warnings, error,
-                  "warning: %s was not found when it was collected, so its lines were judged "
+                  "warning: %s was not found when it was collected, so its samples were judged "
                   "without its code; collect where the binary is for surer verdicts",
                   name)) {
         return false;

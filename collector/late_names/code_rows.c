@@ -64,7 +64,7 @@ static bool locate(const struct renaming *renaming, const struct function_row *f
     struct image *image = NULL;
 
     *location = (struct location){0};
-    if (!open_files_find(renaming->files, &object, &image, error)) {
+    if (!open_files_find(renaming->files, renaming->binaries, &object, &image, error)) {
         return false;
     }
     if (image && build_place_find(image, place, true, &location->address)) {

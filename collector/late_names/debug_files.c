@@ -3,8 +3,9 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "collector/perfdata/describe.h"
+#include "collector/symbols/binder.h"
 #include "collector/symbols/build_place.h"
-#include "collector/symbols/symbol_cache.h"
 
 /* Files of more bytes than this, or more of them, are closed when their last user is done. */
 enum {
@@ -17,6 +18,7 @@ struct known_build {
     uint64_t kind;
     /* Values */
     uint64_t parts;
+    uint64_t elf_machine; /* of a kernel, once it was needed */
 };
 
 struct open_files {
@@ -167,9 +169,20 @@ static struct known_build key_of(const struct mapped_object *object)
     return key;
 }
 
+static bool recall(struct debug_files *files, const struct mapped_object *object,
+                   struct known_build *known)
+{
+    *known = key_of(object);
+    (void)pthread_mutex_lock(&files->lock);
+    const struct known_build *found = row_set_find(&files->known, known);
+    *known = found ? *found : *known;
+    (void)pthread_mutex_unlock(&files->lock);
+    return found != NULL;
+}
+
 /* With the lock held. False when memory runs out. */
 static bool note_found(struct open_files *open, const struct mapped_object *object,
-                       struct image *image)
+                       struct image *image, uint16_t elf_machine)
 {
     struct known_build key = key_of(object);
     struct known_build *known = row_set_upsert(&open->owner->known, &key);
@@ -178,6 +191,7 @@ static bool note_found(struct open_files *open, const struct mapped_object *obje
         return false;
     }
     known->parts |= build_place_parts_of(image);
+    known->elf_machine = elf_machine;
     for (size_t i = 0; i < open->images.count; i++) {
         if (open->images.items[i] == image) {
             return true;
@@ -187,8 +201,29 @@ static bool note_found(struct open_files *open, const struct mapped_object *obje
     return !image || ARRAY_PUSH(&open->images, image);
 }
 
-bool open_files_find(struct open_files *open, const struct mapped_object *object,
-                     struct image **image, struct error *error)
+static uint16_t machine_of(struct debug_files *files, const struct profile *profile,
+                           const struct mapped_object *kernel)
+{
+    const struct binary_row *binaries = profile_rows(profile, TABLE_BINARIES);
+    struct build_id_text build_id = build_id_format(&kernel->build_id);
+    struct known_build known;
+
+    if (recall(files, kernel, &known)) {
+        return (uint16_t)known.elf_machine;
+    }
+    for (size_t i = 0; i < profile_count(profile, TABLE_BINARIES); i++) {
+        if (strcmp(profile_text(profile, binaries[i].build_id), build_id.text) == 0) {
+            const struct recording_row *recording =
+                profile_row(profile, TABLE_RECORDINGS, binaries[i].recording);
+
+            return describe_elf_machine_of(profile_text(profile, recording->arch));
+        }
+    }
+    return EM_NONE;
+}
+
+bool open_files_find(struct open_files *open, const struct profile *binaries,
+                     const struct mapped_object *object, struct image **image, struct error *error)
 {
     static const struct kernel_sources of_file;
     const struct wanted_binary wanted = {
@@ -206,31 +241,33 @@ bool open_files_find(struct open_files *open, const struct mapped_object *object
         return false;
     }
     *image = found.image;
+    uint16_t elf_machine = wanted.kernel ? machine_of(open->owner, binaries, object) : EM_NONE;
+    if (wanted.kernel && !(build_place_parts_of(*image) & BINARY_SYMBOLS) &&
+        !binder_find_cached_kernel(open->symbols, object, elf_machine, image, error)) {
+        return false;
+    }
     (void)pthread_mutex_lock(&open->owner->lock);
-    bool is_noted = note_found(open, object, found.image);
+    bool is_noted = note_found(open, object, *image, elf_machine);
     (void)pthread_mutex_unlock(&open->owner->lock);
     return is_noted || failure_memory(error);
 }
 
-bool debug_files_parts_of(struct debug_files *files, const struct mapped_object *object,
-                          uint64_t *parts, struct error *error)
+bool debug_files_parts_of(struct debug_files *files, const struct profile *binaries,
+                          const struct mapped_object *object, uint64_t *parts, struct error *error)
 {
-    struct known_build key = key_of(object);
+    struct known_build known;
     struct image *image;
     struct error later;
 
-    (void)pthread_mutex_lock(&files->lock);
-    const struct known_build *known = row_set_find(&files->known, &key);
-    *parts = known ? known->parts : 0;
-    (void)pthread_mutex_unlock(&files->lock);
-    if (known) {
+    if (recall(files, object, &known)) {
+        *parts = known.parts;
         return true;
     }
     struct open_files *open = debug_files_borrow(files, error);
     if (!open) {
         return false;
     }
-    bool searched = open_files_find(open, object, &image, error);
+    bool searched = open_files_find(open, binaries, object, &image, error);
     *parts = searched ? build_place_parts_of(image) : 0;
     return debug_files_return(open, searched ? error : &later) && searched;
 }

@@ -4,6 +4,7 @@
 
 #include "collector/machine/machine.h"
 #include "collector/types/types.h"
+#include "common/profile/profile.h"
 
 /* Safe from many threads. */
 struct debug_files;
@@ -29,12 +30,14 @@ bool open_files_demangle(const struct open_files *open);
 struct mapped_object debug_files_object(enum object_kind kind, const char *name, const char *path,
                                         const char *build_id);
 
-/* Gives NULL if no file has the object's build-id. */
-MUST_CHECK bool open_files_find(struct open_files *open, const struct mapped_object *object,
-                                struct image **image, struct error *error);
+/* Gives NULL if no file has the object's build-id. `binaries` tells a kernel's architecture. */
+MUST_CHECK bool open_files_find(struct open_files *open, const struct profile *binaries,
+                                const struct mapped_object *object, struct image **image,
+                                struct error *error);
 
 /* The bits of enum binary_part that can be found. It is remembered, so it needs no open files. */
-MUST_CHECK bool debug_files_parts_of(struct debug_files *files, const struct mapped_object *object,
-                                     uint64_t *parts, struct error *error);
+MUST_CHECK bool debug_files_parts_of(struct debug_files *files, const struct profile *binaries,
+                                     const struct mapped_object *object, uint64_t *parts,
+                                     struct error *error);
 
 #endif

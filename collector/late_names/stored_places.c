@@ -46,7 +46,8 @@ static bool locate(struct stored_places *places, const struct place_row *place, 
     *location = (struct location){.address = place->address};
     if (!stored_places_find_object(places, place, &location->object, error) ||
         (location->object && place->kind != PLACE_NOWHERE &&
-         !open_files_find(places->renaming->files, location->object, &image, error))) {
+         !open_files_find(places->renaming->files, places->renaming->binaries, location->object,
+                          &image, error))) {
         return false;
     }
     *has_file = image != NULL;
@@ -85,8 +86,7 @@ bool stored_places_find_data(struct stored_places *places, const struct place_ro
         return false;
     }
     weigh(places, place, data);
-    if (data->image &&
-        (place->parts || build_place_is_loaded(data->image, data->address + offset))) {
+    if (data->image && (place->parts || image_holds(data->image, data->address + offset))) {
         return true;
     }
     places->loses |= place->parts || (place->kind != PLACE_NOWHERE && !has_file);

@@ -29,7 +29,7 @@ bool describe_has_times(const struct event_table *table)
     return any;
 }
 
-static uint16_t elf_machine_of(const char *arch)
+uint16_t describe_elf_machine_of(const char *arch)
 {
     static const struct {
         const char *prefix;
@@ -189,7 +189,7 @@ bool describe_recording(struct recording *recording)
     struct recording_info *info = &recording->info;
 
     if (info->elf_machine == EM_NONE) {
-        info->elf_machine = elf_machine_of(info->arch);
+        info->elf_machine = describe_elf_machine_of(info->arch);
     }
     info->node_count = recording->topology.node_count;
     info->line_bytes = line_bytes_of(recording);

@@ -10,4 +10,7 @@ bool describe_has_times(const struct event_table *table);
 /* False when memory runs out. */
 MUST_CHECK bool describe_recording(struct recording *recording);
 
+/* For a name such as "x86_64"; EM_NONE if it is unknown. */
+uint16_t describe_elf_machine_of(const char *arch);
+
 #endif

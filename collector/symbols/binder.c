@@ -142,6 +142,21 @@ static bool try_cached_lists(const struct binder *binder, struct kernel_list *li
     return true;
 }
 
+bool binder_find_cached_kernel(struct symbol_cache *cache, const struct mapped_object *kernel,
+                               uint16_t elf_machine, struct image **image, struct error *error)
+{
+    const struct recording_info info = {.elf_machine = elf_machine};
+    const struct mapping nowhere = {.object = kernel};
+    const struct binder binder = {.cache = cache, .info = &info, .kernel = &nowhere};
+    const struct kernel_sources sources = {.build_id = kernel->build_id, .os_release = ""};
+    struct kernel_list list = {.is_vouched_for = true};
+
+    *image = NULL;
+    return try_cached_lists(&binder, &list, error) &&
+           (!list.kallsyms ||
+            symbol_cache_complete_listed(cache, list.kallsyms->core, &sources, image, error));
+}
+
 static bool is_of_recorded_boot(const struct kernel_list *list)
 {
     return list->kallsyms && list->slide == list->kallsyms->slide;

@@ -44,6 +44,11 @@ struct kernel_list {
 MUST_CHECK bool binder_bind_kernel_list(const struct binder *binder, struct kernel_list *list,
                                         struct error *error);
 
+/* For a kernel that is known only by its build-id: the kallsyms of it in a cache, or NULL. */
+MUST_CHECK bool binder_find_cached_kernel(struct symbol_cache *cache,
+                                          const struct mapped_object *kernel, uint16_t elf_machine,
+                                          struct image **image, struct error *error);
+
 /* `kernel` is the binding of the kernel itself; it is empty if none was recorded. */
 MUST_CHECK bool binder_bind_module(const struct binder *binder, const struct symbol_binding *kernel,
                                    const struct kernel_list *list, const struct mapping *mapping,

@@ -138,8 +138,3 @@ bool build_place_find(const struct image *image, struct build_place place, bool 
         return false;
     }
 }
-
-bool build_place_is_loaded(const struct image *image, uint64_t address)
-{
-    return image_segment_at(image, address) != NULL;
-}

@@ -28,7 +28,4 @@ const struct mapped_object *build_place_guess_data(const struct machine *machine
 bool build_place_find(const struct image *image, struct build_place place, bool is_code,
                       uint64_t *address);
 
-/* Whether the address is in the memory that the image is loaded to. */
-bool build_place_is_loaded(const struct image *image, uint64_t address);
-
 #endif

@@ -82,6 +82,17 @@ const struct segment *image_segment_of_offset(const struct image *image, uint64_
     return best;
 }
 
+bool image_holds(const struct image *image, uint64_t address)
+{
+    const struct symbol_table *table = &image->table;
+
+    if (image->segments.count > 0) {
+        return image_segment_at(image, address) != NULL;
+    }
+    return table->count > 0 && address >= table->symbols[0].start &&
+           address < table->symbols[table->count - 1].end;
+}
+
 const struct symbol *image_symbol_at(struct image *image, uint64_t address)
 {
     return symbol_table_span(&image->table, address).symbol;

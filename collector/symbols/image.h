@@ -47,6 +47,9 @@ struct symbol {
     bool is_read_only; /* only kallsyms says; `location.writable` is the full answer */
 };
 
+/* Whether the address is in its segments; with none, between its first and last symbols. */
+bool image_holds(const struct image *image, uint64_t address);
+
 /* NULL if no symbol covers the address. Of nested functions, the one that starts last. */
 const struct symbol *image_symbol_at(struct image *image, uint64_t address);
 

@@ -294,24 +294,13 @@ static void find_in_file(struct image *image, const struct mapping *mapping, uin
     narrow_at(&probe, segment->address + segment->file_bytes);
 }
 
-static bool holds(const struct image *image, uint64_t address)
-{
-    const struct symbol_table *table = &image->table;
-
-    if (image->segments.count > 0) {
-        return image_segment_at(image, address) != NULL;
-    }
-    return table->count > 0 && address >= table->symbols[0].start &&
-           address < table->symbols[table->count - 1].end;
-}
-
 /* As in perf, the kernel reaches as far as its symbols do, whatever the recorded map says. */
 static void find_in_kernel(const struct symbol_binding *kernel, const struct mapped_object *object,
                            uint64_t address, struct location *location)
 {
     struct probe probe = {location, address, address - kernel->slide};
 
-    if (holds(kernel->image, probe.in_image)) {
+    if (image_holds(kernel->image, probe.in_image)) {
         location->object = object;
         look_up(&probe, kernel->image);
     } else {
