@@ -8,9 +8,10 @@
 
 #define MUCH_SHARE 0.1999 /* a fifth, even after rounding */
 
-#define SUPPLY_CODE                                                                             \
-    "Collect where the binaries are, or supply them with --buildid-dir. A JVM must be read by " \
-    "hitmap record or the agent; other JIT code needs a host with memory sampling."
+#define SUPPLY_CODE                                                                                \
+    "Collect where the binaries are, or supply them with --buildid-dir; that takes the "           \
+    "recordings, and not their profiles. A JVM must be read by hitmap record or the agent; other " \
+    "JIT code needs a host with memory sampling."
 #define USE_HARDWARE "A host with memory sampling can judge that code."
 #define RECORD_AGAIN "Record with hitmap record, which picks a method that the machine has."
 #define RUN_SIDE_BY_SIDE                                                                       \
