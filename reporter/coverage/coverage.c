@@ -182,8 +182,10 @@ static int compare_missing_binaries(const void *left, const void *right)
 {
     const struct missing_binary *a = left;
     const struct missing_binary *b = right;
-    int order = compare_u64(b->samples, a->samples);
+    int order = compare_u64(b->shared_contention, a->shared_contention);
 
+    order = order ? order : compare_u64(b->contention, a->contention);
+    order = order ? order : compare_u64(b->samples, a->samples);
     order = order ? order : strcmp(a->name, b->name);
     return order ? order : strcmp(a->build_id, b->build_id);
 }
@@ -196,7 +198,69 @@ struct build_sum {
     string_id problem;
     uint64_t samples;
     uint64_t recordings;
+    uint64_t shared_contention;
+    uint64_t contention;
 };
+
+static uint64_t shared_contention_of(const struct line_row *line)
+{
+    static const enum judgement shared[] = {JUDGED_FALSE, JUDGED_TRUE, JUDGED_MIXED,
+                                            JUDGED_HINTS_FALSE, JUDGED_HINTS_TRUE};
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < LENGTH_OF(shared); i++) {
+        sum = add_saturating(sum, line->judged.contended[shared[i]]);
+    }
+    return sum;
+}
+
+static void add_contention(const struct profile *profile, enum line_span span,
+                           const struct row_set *builds)
+{
+    enum table_id line_table = line_span_table(TABLE_LINES, span);
+    enum table_id access_table = line_span_table(TABLE_ACCESSES, span);
+    const struct line_row *lines = profile_rows(profile, line_table);
+    const struct access_row *accesses = profile_rows(profile, access_table);
+
+    for (size_t i = 0; i < profile_count(profile, line_table); i++) {
+        const struct line_row *line = &lines[i];
+        struct build_sum *build = line->kind == LINE_STATIC || line->kind == LINE_CODE
+                                      ? row_set_find(builds, (uint64_t[]){line->object, line->name})
+                                      : NULL;
+
+        if (build) {
+            build->shared_contention =
+                add_saturating(build->shared_contention, shared_contention_of(line));
+            build->contention = add_saturating(build->contention, hunt_line_contention(line));
+        }
+    }
+    for (size_t i = 0; i < profile_count(profile, access_table); i++) {
+        const struct site_row *site = profile_row(profile, TABLE_SITES, accesses[i].site);
+        const struct function_row *function = profile_row(profile, TABLE_FUNCTIONS, site->function);
+        struct build_sum *build =
+            function->name ? NULL
+                           : row_set_find(builds, (uint64_t[]){function->object, site->build_id});
+
+        if (build) {
+            build->contention =
+                add_saturating(build->contention, hunt_access_contention(&accesses[i]));
+        }
+    }
+}
+
+/* NULL when memory runs out. */
+static const char *describe_problem(const struct profile *profile, const struct build_sum *build,
+                                    struct coverage *coverage)
+{
+    const char *problem = profile_text(profile, build->problem);
+    bool is_file = *profile_text(profile, build->name) != '[';
+
+    return build->build_id || !is_file
+               ? problem
+               : arena_printf(&coverage->text,
+                              "%s; without a build-id, only a recording can be given its names",
+                              problem);
+}
 
 static bool list_missing_binaries(const struct profile *profile, struct coverage *coverage)
 {
@@ -221,18 +285,25 @@ static bool list_missing_binaries(const struct profile *profile, struct coverage
         coverage->unsymbolized_samples =
             add_saturating(coverage->unsymbolized_samples, binary->unsymbolized);
     }
+    if (builds.count > 1) {
+        add_contention(profile, profile_has(profile, TABLE_LINES) ? SPAN_SINGLE : SPAN_DOUBLE,
+                       &builds);
+    }
     for (size_t i = 0; i < builds.count; i++) {
         const struct build_sum *build = row_set_at(&builds, i);
         struct missing_binary missing = {
             .name = build->name ? profile_text(profile, build->name) : "[unknown]",
             .path = profile_text(profile, build->path),
             .build_id = profile_text(profile, build->build_id),
-            .problem = build->problem ? profile_text(profile, build->problem) : NULL,
+            .problem = build->problem ? describe_problem(profile, build, coverage) : NULL,
             .samples = build->samples,
             .recordings = build->recordings,
+            .shared_contention = build->shared_contention,
+            .contention = build->contention,
         };
 
-        if (!ARRAY_PUSH(&coverage->missing_binaries, missing)) {
+        if ((build->problem && !missing.problem) ||
+            !ARRAY_PUSH(&coverage->missing_binaries, missing)) {
             return false;
         }
     }

@@ -54,6 +54,8 @@ struct missing_binary {
     const char *problem; /* why it has no symbols; NULL if they only miss these addresses */
     uint64_t samples;
     uint64_t recordings;
+    uint64_t shared_contention; /* of the lines that it would name, where they are or seem shared */
+    uint64_t contention;        /* of those lines, and of its nameless code on any */
 };
 
 /* Samples that gave no evidence, for one reason. */
@@ -111,8 +113,8 @@ struct coverage {
     struct unjudged unjudged;
     uint64_t first_ns; /* when the dated recordings start; 0 if none is */
     uint64_t last_ns;
-    ARRAY_OF(struct missing_binary) missing_binaries; /* most samples first */
-    ARRAY_OF(struct sample_loss) losses;              /* likewise */
+    ARRAY_OF(struct missing_binary) missing_binaries; /* first those that findings lack */
+    ARRAY_OF(struct sample_loss) losses;              /* most samples first */
     struct row_set programs;                          /* struct covered_program */
     struct row_set services;                          /* struct covered_service */
     size_t damaged_recordings;
