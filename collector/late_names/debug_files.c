@@ -118,7 +118,8 @@ bool debug_files_return(struct open_files *open, struct error *error)
     (void)pthread_mutex_lock(&files->lock);
     for (size_t i = 0; is_sound && i < open->images.count; i++) {
         is_sound = !image_has_changed(open->images.items[i]) ||
-                   failure(error, "a binary or debug file changed while it was read; try again");
+                   failure(error, "a binary or debug file changed while it was read, or hitmap ran "
+                                  "out of memory reading it; try again");
     }
     if (files->current == open &&
         (!is_sound || open->bytes > OPEN_LIMIT_BYTES || open->images.count > OPEN_LIMIT_IMAGES)) {

@@ -134,7 +134,7 @@ static bool find_step(struct stored_places *places, const struct place_row *plac
     step->was_found |= place->parts != 0;
     step->passes_arguments = place->passes_arguments != 0;
     step->use = (struct argument_use){
-        .is_known = place->argument != 0,
+        .is_known = place->argument && code.object,
         .argument = (uint8_t)(place->argument - 1),
         .offset = place->argument_offset,
         .stride = place->argument_stride,
