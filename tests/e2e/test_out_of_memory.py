@@ -18,7 +18,7 @@ import pytest
 import perfdata
 import scenes
 import test_inference
-from binaries import PID, compile_to
+from binaries import PID, compile_to, place
 from harness import HITMAP, ROOT, hitmap, run
 
 THOROUGH = bool(os.environ.get("HITMAP_TEST_THOROUGH"))
@@ -39,6 +39,7 @@ CASES = {
     "hunt compressed recordings": ("hunt compressed --format json", ["by-gzip", "by-zstd", "by-perf"]),
     "hunt C++ with split DWARF": ("hunt split.data --format json", ["shop::Counter::miss()", "misses", "counter.cc"]),
     "hunt with symbols in xz": ("hunt mini.data --format json", ["shop::Counter::miss()"]),
+    "name profiles later": ("hunt stripped.hitmap --symfs debug --format json", ["scenes.c", "struct connection"]),
 }
 
 COUNTER = """
@@ -102,6 +103,10 @@ def inputs(tmp_path_factory):
     (folder / "profiles").mkdir()
     for host in ("web-1", "web-2"):
         hitmap("collect", scene(program, host).write(folder / "plain"), "-o", folder / f"profiles/{host}.hitmap")
+    place(program.path, folder / "debug/shop")
+    run("strip", program.path, "-o", folder / "stripped")
+    stripped = scenes.Scene(program, "web-3", path=folder / "stripped").stats(20).connection(20).write(folder / "plain")
+    hitmap("collect", stripped, "-o", folder / "stripped.hitmap")
     timed = test_inference.Program(folder, platform.machine())
     timed.write(timed.side_by_side("bump_left", "bump_right"), "timer.data")
     write_compressed(folder / "compressed", program)
