@@ -39,8 +39,9 @@ CASES = {
     "hunt compressed recordings": ("hunt compressed --format json", ["by-gzip", "by-zstd", "by-perf"]),
     "hunt C++ with split DWARF": ("hunt split.data --format json", ["shop::Counter::miss()", "misses", "counter.cc"]),
     "hunt with symbols in xz": ("hunt mini.data --format json", ["shop::Counter::miss()"]),
-    "name profiles later": ("hunt stripped.hitmap --symfs debug --format json", ["scenes.c", "struct connection"]),
 }
+if THOROUGH:  # it reads DWARF by way of new call stacks, and so is slow
+    CASES["name later"] = ("hunt stripped.hitmap --symfs debug --format json", ["scenes.c", "struct connection"])
 
 COUNTER = """
 namespace shop {
