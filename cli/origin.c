@@ -54,7 +54,8 @@ void origin_describe(struct document *document, enum format format,
     document->origin.sources = origin_of_sources(document, sources);
     if (judging) {
         struct gate_options shared = {.suppression_paths = judging->suppression_paths,
-                                      .double_lines = judging->double_lines};
+                                      .double_lines = judging->double_lines,
+                                      .gate.binaries = judging->gate.binaries};
 
         document->failed |=
             !options_append_words(gate_options_for_verdicts(&shared), &document->memory, &words);

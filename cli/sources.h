@@ -9,7 +9,7 @@
 struct option_group source_reading_option_group(struct reading_options *options);
 void source_reading_options_release(struct reading_options *options);
 
-/* -i, --cluster, --timeout, --since, --until, --host, --label and --replace */
+/* -i, --cluster, --timeout, --since, --until, --host, --label, --service and --replace */
 struct option_group source_option_group(struct source_options *options);
 void source_options_release(struct source_options *options); /* `reading` too */
 

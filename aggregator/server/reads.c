@@ -9,6 +9,7 @@
 #include "aggregator/store/history.h"
 #include "aggregator/store/ledger.h"
 #include "aggregator/store/locations.h"
+#include "common/cluster/packed_totals.h"
 #include "common/util/timestamp.h"
 
 bool operation_ping(struct lane_worker *worker, struct job *job, struct error *error)
@@ -62,11 +63,18 @@ bool operation_list(struct lane_worker *worker, struct job *job, struct error *e
            wire_pack(&reply.base, &job->reply, error);
 }
 
+/* What only prepares for a read, or is one service of it, is not a query of its own. */
 static void account_for_merge(struct lane_worker *worker, const struct job *job,
-                              const struct answer *answer, uint64_t elapsed_ms)
+                              const struct question *question, const struct answer *answer,
+                              uint64_t elapsed_ms)
 {
-    meter_add(worker->state, METER_QUERIES, 1);
+    meter_add(worker->state, METER_QUERIES,
+              question->kind == ASK_PROFILE && question->scope.rows != SCOPE_PART);
     meter_add(worker->state, METER_QUERY_MS, elapsed_ms);
+    meter_add(worker->state, METER_ROLLUPS_SEALED, answer->rollups_sealed);
+    if (question->kind == ASK_SERVICES) {
+        return;
+    }
     meter_add(worker->state, METER_ROLLUPS_READ, answer->rollups_read);
     meter_add(worker->state, METER_RECORDINGS_READ, answer->recordings_read);
     state_log(worker->state, LOG_DETAIL,
@@ -96,23 +104,66 @@ static void note_damage(struct lane_worker *worker, const struct answer *answer)
     atomic_fetch_add(&worker->state->changes, 1);
 }
 
+/* The question borrows from the request, and from `kept`. */
+static bool read_question(const Wire__Merge *request, struct question *question,
+                          struct row_set *kept, struct error *error)
+{
+    struct profile_scope *scope = &question->scope;
+
+    if (request->n_serials > LISTING_LIMIT || request->n_services > HOST_PATTERN_LIMIT) {
+        return failure_refused(error, "over the limit of %d recordings, or of %d services",
+                               LISTING_LIMIT, HOST_PATTERN_LIMIT);
+    }
+    question->serials = request->serials;
+    question->serial_count = request->n_serials;
+    question->exact = request->exact;
+    question->span = request->double_lines ? SPAN_DOUBLE : SPAN_SINGLE;
+    scope->needs =
+        (struct profile_needs){request->tables & ALL_TABLES, request->dimensions & DIMENSION_ALL};
+    scope->services = (string_list){(const char **)request->services, request->n_services, 0};
+    scope->part = request->part ? request->part : "";
+    scope->findings = request->kept ? kept : NULL;
+    for (size_t i = 0; request->kept && i < request->kept->n_keys; i++) {
+        if (!row_set_upsert(kept, &request->kept->keys[i])) {
+            return failure_memory(error);
+        }
+    }
+    switch (request->subject) {
+    case WIRE__SUBJECT__ALL_ROWS:
+        return true;
+    case WIRE__SUBJECT__RECORDINGS:
+        scope->rows = SCOPE_RECORDINGS;
+        return true;
+    case WIRE__SUBJECT__PART:
+        scope->rows = SCOPE_PART;
+        scope->services.count = 0;
+        return true;
+    case WIRE__SUBJECT__SERVICES:
+        question->kind = ASK_SERVICES;
+        return true;
+    case WIRE__SUBJECT__FINDING_TOTALS:
+        question->kind = ASK_FINDING_TOTALS;
+        scope->needs = finding_totals_needs(question->span);
+        return true;
+    default:
+        return failure_refused(error, "this shard does not know what the query asks for");
+    }
+}
+
 bool operation_merge(struct lane_worker *worker, struct job *job, struct error *error)
 {
-    const Wire__Merge *request = job->request;
     CLEANUP(answer_release) struct answer answer = {0};
+    CLEANUP(row_set_release) struct row_set kept = row_set_empty(1, 1);
     Wire__Merged reply = WIRE__MERGED__INIT;
     uint64_t started_ns = timestamp_monotonic();
     struct question question = {
-        .serials = request->serials,
-        .serial_count = request->n_serials,
-        .needs = {request->tables & ALL_TABLES, request->dimensions & DIMENSION_ALL},
         .reader_format = job->format,
-        .exact = request->exact,
+        .may_seal = !meter_read(worker->state, METER_STORE_DAMAGED),
         .cancel = &job->cancelled,
     };
 
-    if (request->n_serials > LISTING_LIMIT) {
-        return failure_refused(error, "over the limit of %d recordings", LISTING_LIMIT);
+    if (!read_question(job->request, &question, &kept, error)) {
+        return false;
     }
     if (!answer_question(&worker->store, &question, &answer, error)) {
         return false;
@@ -122,11 +173,17 @@ bool operation_merge(struct lane_worker *worker, struct job *job, struct error *
         return true;
     }
     note_damage(worker, &answer);
-    account_for_merge(worker, job, &answer, (timestamp_monotonic() - started_ns) / NS_PER_MS);
+    account_for_merge(worker, job, &question, &answer,
+                      (timestamp_monotonic() - started_ns) / NS_PER_MS);
     reply.profile = wire_bytes(answer.profile.bytes, answer.profile.size);
     reply.problems = (char **)answer.problems.lines.items;
     reply.n_problems = answer.problems.lines.count;
-    return wire_pack(&reply.base, &job->reply, error);
+    reply.services = service_list_pack(&answer.services, &job->arena);
+    reply.n_services = answer.services.services.count;
+    return (reply.services || failure_memory(error)) &&
+           (question.kind != ASK_FINDING_TOTALS ||
+            packed_totals_make(&answer.totals, &job->arena, &reply.totals, error)) &&
+           wire_pack(&reply.base, &job->reply, error);
 }
 
 static bool pack_locations(const host_location_list *found, struct job *job, struct error *error)

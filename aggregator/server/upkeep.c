@@ -15,7 +15,7 @@
 #define MINUTE_NS (60 * NS_PER_SECOND)
 #define QUIET_GROUP_NS (5 * MINUTE_NS)      /* a part of a batch is sealed after this */
 #define LULL_NS NS_PER_SECOND               /* without uploads */
-#define LONGEST_DEFERRAL_NS (5 * MINUTE_NS) /* of full roll-ups, while there is no lull */
+#define LONGEST_DEFERRAL_NS (5 * MINUTE_NS) /* of heavy tasks, while there is no lull */
 
 enum {
     TURN_MS = 100,
@@ -39,6 +39,7 @@ struct upkeep {
     uint64_t changed_ns;
     uint64_t next_expiry_ns;
     uint64_t next_measure_ns;
+    uint64_t next_sealing_ns;
     uint64_t damaged; /* recordings, when they were last counted; UINT64_MAX before that */
     struct periodic_task sealing[ROLLUP_KIND_COUNT];
     struct periodic_task measuring;
@@ -76,6 +77,22 @@ static bool expire(struct upkeep *upkeep, struct error *error)
     return true;
 }
 
+/* Finding what is due reads a day's entries, so looking in vain gets a small share of the time. */
+static bool make_rollups(struct upkeep *upkeep, enum rollup_kind kind,
+                         const struct rollup_policy *policy, uint64_t *sealed, struct error *error)
+{
+    uint64_t started_ns = timestamp_monotonic();
+
+    if (kind == ROLLUP_SHARING && !rollup_seal_due(&upkeep->store, policy, sealed, error)) {
+        return false;
+    }
+    if (kind == ROLLUP_SHARING && *sealed == 0) {
+        upkeep->next_sealing_ns =
+            started_ns + (timestamp_monotonic() - started_ns) * MEASURING_SHARE;
+    }
+    return rollup_renew(&upkeep->store, kind, policy, sealed, error);
+}
+
 /* Works for about a second, so that the other tasks get their turn. */
 static bool seal(struct upkeep *upkeep, enum rollup_kind kind, bool *is_behind, struct error *error)
 {
@@ -89,11 +106,12 @@ static bool seal(struct upkeep *upkeep, enum rollup_kind kind, bool *is_behind, 
         .cancel = &state->stopping,
     };
 
-    if (!is_due(upkeep, &upkeep->sealing[kind])) {
+    if (!is_due(upkeep, &upkeep->sealing[kind]) ||
+        timestamp_monotonic() < upkeep->next_sealing_ns) {
         return true;
     }
     if (!store_measure(&upkeep->store, &space, error) ||
-        (space.room_bytes > 0 && !rollup_seal_due(&upkeep->store, kind, &policy, &sealed, error))) {
+        (space.room_bytes > 0 && !make_rollups(upkeep, kind, &policy, &sealed, error))) {
         return false;
     }
     meter_add(state, METER_ROLLUPS_SEALED, sealed);
@@ -162,7 +180,7 @@ static void summarize(struct upkeep *upkeep)
     }
 }
 
-/* Full roll-ups cost more than the uploads themselves, so a burst of those goes first. */
+/* Renewing full roll-ups costs more than the uploads did, so a burst of those goes first. */
 static bool do_heavy_tasks(struct upkeep *upkeep, bool *is_behind, struct error *error)
 {
     uint64_t now_ns = timestamp_monotonic();

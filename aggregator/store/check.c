@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "aggregator/store/damage.h"
+#include "aggregator/store/ledger.h"
 #include "aggregator/store/repair.h"
 #include "aggregator/store/rollup.h"
 #include "aggregator/store/stored_profile.h"
@@ -117,11 +118,20 @@ bool store_check_recordings(struct store *store, enum upload_check depth,
     return true;
 }
 
+static bool read_rollup_header(struct store *store, uint64_t rollup, struct profile_header *header,
+                               struct error *error)
+{
+    struct profile_file file;
+
+    return stored_profile_open(store, IN_ROLLUPS, rollup, &file, error) &&
+           profile_file_header(&file, header, error);
+}
+
 static bool verify_rollup(struct store *store, uint64_t rollup, bool *is_wrong, struct error *error)
 {
-    CLEANUP(buffer_release) struct buffer stored = {0};
     CLEANUP(buffer_release) struct buffer expected = {0};
-    AUTO_PROFILE struct profile *profile = NULL;
+    CLEANUP(profile_header_release) struct profile_header header = {0};
+    AUTO_ROLLUP_MERGE struct rollup_merge stored = {0};
     AUTO_STATEMENT struct statement row = statement_prepare(
         store, "SELECT kind, recordings = (SELECT count(*) FROM recordings"
                " WHERE sharing_rollup = ?1 OR full_rollup = ?1) FROM rollups WHERE rollup = ?1");
@@ -130,26 +140,27 @@ static bool verify_rollup(struct store *store, uint64_t rollup, bool *is_wrong, 
     if (!statement_next(&row)) {
         return statement_check(&row, error);
     }
-    enum rollup_kind kind =
-        statement_number(&row, 0) == ROLLUP_SHARING ? ROLLUP_SHARING : ROLLUP_FULL;
-    if (!stored_profile_read(store, IN_ROLLUPS, rollup, rollup_contents(kind), PROFILE_FORMAT,
-                             &profile, error)) {
-        return false;
-    }
-    *is_wrong = !statement_number(&row, 1) || (!profile && error->kind != ERROR_TOO_NEW);
-    /* A shard of another format saw the members otherwise. */
-    if (*is_wrong || !profile || profile->newest_format != PROFILE_FORMAT) {
-        return true;
+    if (!read_rollup_header(store, rollup, &header, error)) {
+        *is_wrong = error->kind != ERROR_TOO_NEW;
+        return stored_profile_is_at_fault(store, error);
     }
     /* The stored one is encoded afresh, since another zstd may have compressed it. */
-    if (!profile_finish(profile, error) ||
-        !profile_encode(profile, COMPRESS_FAST, &stored, error) ||
-        !rollup_merge_members(store, rollup, kind, &expected, error)) {
+    stored.kind = statement_number(&row, 0) == ROLLUP_SHARING ? ROLLUP_SHARING : ROLLUP_FULL;
+    if (!(ARRAY_PUSH(&stored.rollups, rollup) || failure_memory(error)) ||
+        !rollup_merge_run(store, &stored, error)) {
+        return false;
+    }
+    *is_wrong = !statement_number(&row, 1) || stored.unreadable_rollups.count > 0;
+    /* A shard of another format saw the members otherwise. */
+    if (*is_wrong || header.format != PROFILE_FORMAT) {
+        return true;
+    }
+    if (!rollup_merge_members(store, rollup, stored.kind, &expected, error)) {
         return false;
     }
     /* One whose member is damaged is the last good copy of it, and is kept. */
-    *is_wrong =
-        expected.size > 0 && !blob_equals((struct blob){stored.bytes, stored.size}, &expected);
+    *is_wrong = expected.size > 0 &&
+                !blob_equals((struct blob){stored.profile.bytes, stored.profile.size}, &expected);
     return true;
 }
 
@@ -192,8 +203,9 @@ static bool rebuild_rollups(struct store *store, struct check_result *result, st
 
     return store_begin_writing(store, error) &&
            store_end(store, store_execute(store, clear_dangling_rollups, error), error) &&
-           rollup_seal_due(store, ROLLUP_SHARING, &everything, &result->sealed_rollups, error) &&
-           rollup_seal_due(store, ROLLUP_FULL, &everything, &result->sealed_rollups, error);
+           rollup_seal_due(store, &everything, &result->sealed_rollups, error) &&
+           rollup_renew(store, ROLLUP_SHARING, &everything, &result->sealed_rollups, error) &&
+           rollup_renew(store, ROLLUP_FULL, &everything, &result->sealed_rollups, error);
 }
 
 static bool check_everything(struct store *store, bool rebuild_all, struct check_result *result,

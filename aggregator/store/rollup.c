@@ -1,171 +1,37 @@
 #include "aggregator/store/rollup.h"
 
-#include "aggregator/store/stored_profile.h"
-#include "common/profile/schema.h"
+#include "aggregator/store/rollup_groups.h"
+#include "common/cluster/limits.h"
 #include "common/util/timestamp.h"
 
 enum {
-    BATCHES_AT_ONCE = 4 /* a backlog is sealed in larger batches */
+    BATCHES_AT_ONCE = 4, /* a backlog is sealed in larger batches */
+    /* A roll-up is merged again with what has at least this part of its members, so each recording
+     * is merged a few times, and a group has a few roll-ups. */
+    MERGING_PARTS = 2,
 };
 
-#define ROLLUP_MEMORY_BYTES (96 * MIB) /* a batch is cut short when its rows take this much */
-#define DAMAGED UINT64_MAX             /* -1 in SQL */
+/* These bound the memory of a merge, and the work that forgetting one recording causes. */
+#define BATCH_BYTES (32 * MIB)   /* of recordings */
+#define SERVICE_BYTES (2 * MIB)  /* a roll-up with more for each service is merged no further */
+#define ROLLUPS_BYTES (64 * MIB) /* of those that are merged at once */
+
+#define DAMAGED UINT64_MAX /* -1 in SQL */
 #define TOO_NEW (UINT64_MAX - 1)
 
-struct group {
-    uint64_t day;
-    struct blob labels;
-    uint64_t waiting;
-    bool is_quiet;
-};
-
-struct sealer {
-    struct store *store;
-    enum rollup_kind kind;
-    const struct rollup_policy *policy;
-    ARRAY_OF(struct group) groups;
-    struct arena labels;
-};
-
-struct rollup_batch {
-    struct profile_sum sum;
-    serial_list members;
-    serial_list damaged;
-    serial_list too_new;
-};
-
-struct profile_needs rollup_contents(enum rollup_kind kind)
+static bool must_pause(const struct rollup_policy *policy)
 {
-    const uint64_t sharing = TABLE_BIT(TABLE_FACTS) | TABLE_BIT(TABLE_TALLIES) |
-                             TABLE_BIT(TABLE_BINARIES) | TABLE_BIT(TABLE_COUNTS) |
-                             TABLE_BIT(TABLE_LINES) | TABLE_BIT(TABLE_LINE_HOSTS) |
-                             TABLE_BIT(TABLE_LINE_LATENCIES) | TABLE_BIT(TABLE_ACCESSES) |
-                             TABLE_BIT(TABLE_MEMBERS) | TABLE_BIT(TABLE_PAIRS);
-
-    return (struct profile_needs){.tables = kind == ROLLUP_SHARING
-                                                ? schema_with_prerequisites(sharing, PROFILE_FORMAT)
-                                                : ALL_TABLES};
-}
-
-static const char *rollup_column(enum rollup_kind kind)
-{
-    return kind == ROLLUP_SHARING ? "sharing_rollup" : "full_rollup";
-}
-
-static void sealer_release(struct sealer *sealer)
-{
-    free(sealer->groups.items);
-    arena_release(&sealer->labels);
-}
-
-static void batch_release(struct rollup_batch *batch)
-{
-    profile_sum_release(&batch->sum);
-    free(batch->members.items);
-    free(batch->damaged.items);
-    free(batch->too_new.items);
-}
-
-/* Prepares SQL in which this kind's column stands between the two parts. */
-static struct statement prepare_for_kind(const struct sealer *sealer, const char *before,
-                                         const char *after)
-{
-    CLEANUP(buffer_release) struct buffer sql = {0};
-
-    buffer_printf(&sql, "%s %s %s", before, rollup_column(sealer->kind), after);
-    if (sql.failed) {
-        return (struct statement){.store = sealer->store, .failed = true, .cause = "out of memory"};
-    }
-    return statement_prepare(sealer->store, buffer_text(&sql));
-}
-
-static bool is_due(const struct sealer *sealer, const struct group *group)
-{
-    return group->waiting >= sealer->policy->batch || (group->is_quiet && group->waiting >= 2);
-}
-
-static bool is_cancelled(const struct sealer *sealer)
-{
-    return sealer->policy->cancel && atomic_load(sealer->policy->cancel);
-}
-
-static bool find_due_groups(struct sealer *sealer, struct error *error)
-{
-    AUTO_STATEMENT struct statement query = prepare_for_kind(
-        sealer, "SELECT day, labels, count(*), max(arrived_ns) FROM recordings WHERE",
-        "= 0 GROUP BY day, labels HAVING count(*) > 1 ORDER BY day DESC");
-
-    while (statement_next(&query)) {
-        struct group group = {
-            .day = statement_number(&query, 0),
-            .labels = statement_blob(&query, 1),
-            .waiting = statement_number(&query, 2),
-            .is_quiet = statement_number(&query, 3) < sealer->policy->quiet_before_ns,
-        };
-
-        if (!is_due(sealer, &group)) {
-            continue;
-        }
-        group.labels.bytes = arena_strndup(&sealer->labels, group.labels.bytes, group.labels.size);
-        if (!group.labels.bytes || !ARRAY_PUSH(&sealer->groups, group)) {
-            return failure_memory(error);
-        }
-    }
-    return statement_check(&query, error);
-}
-
-static bool find_waiting(const struct sealer *sealer, const struct group *group,
-                         serial_list *serials, struct error *error)
-{
-    AUTO_STATEMENT struct statement query =
-        prepare_for_kind(sealer, "SELECT serial FROM recordings WHERE",
-                         "= 0 AND day = ? AND labels = ? ORDER BY arrived_ns LIMIT ?");
-
-    statement_bind_number(&query, group->day);
-    statement_bind_blob(&query, group->labels.bytes, group->labels.size);
-    statement_bind_number(&query, sealer->policy->batch * BATCHES_AT_ONCE);
-    return statement_numbers(&query, serials, error);
-}
-
-/* Holds no snapshot between members, which would keep the log from being reused. */
-static bool fill_batch(const struct sealer *sealer, const struct group *group,
-                       struct rollup_batch *batch, struct error *error)
-{
-    AUTO_ARRAY serial_list waiting = {0};
-
-    if (!find_waiting(sealer, group, &waiting, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < waiting.count && !is_cancelled(sealer); i++) {
-        struct profile *part;
-
-        if (!stored_profile_read(sealer->store, IN_LEDGER, waiting.items[i], batch->sum.needs,
-                                 PROFILE_FORMAT, &part, error)) {
-            return false;
-        }
-        serial_list *list = &batch->members;
-        if (!part) {
-            list = error->kind == ERROR_TOO_NEW ? &batch->too_new : &batch->damaged;
-        } else if (!profile_sum_add(&batch->sum, &part, error)) {
-            return false;
-        }
-        if (!ARRAY_PUSH(list, waiting.items[i])) {
-            return failure_memory(error);
-        }
-        if (profile_sum_bytes(&batch->sum) > ROLLUP_MEMORY_BYTES) {
-            break;
-        }
-    }
-    return true;
+    return (policy->cancel && atomic_load(policy->cancel)) ||
+           timestamp_monotonic() > policy->deadline_ns;
 }
 
 /* `marked` counts those that were still there, and still in no roll-up. */
-static bool mark(const struct sealer *sealer, const serial_list *serials, uint64_t rollup,
-                 size_t *marked, struct error *error)
+static bool mark(struct store *store, enum rollup_kind kind, const serial_list *serials,
+                 uint64_t rollup, size_t *marked, struct error *error)
 {
     AUTO_STATEMENT struct statement update = statement_prepare(
-        sealer->store,
-        sealer->kind == ROLLUP_SHARING
+        store,
+        kind == ROLLUP_SHARING
             ? "UPDATE recordings SET sharing_rollup = ? WHERE serial = ? AND sharing_rollup = 0"
             : "UPDATE recordings SET full_rollup = ? WHERE serial = ? AND full_rollup = 0");
 
@@ -176,108 +42,284 @@ static bool mark(const struct sealer *sealer, const serial_list *serials, uint64
         if (!statement_run(&update, error)) {
             return false;
         }
-        *marked += (size_t)sqlite3_changes(sealer->store->database);
+        *marked += (size_t)sqlite3_changes(store->database);
     }
     return true;
 }
 
-static bool insert_rollup(const struct sealer *sealer, const struct rollup_batch *batch,
-                          const struct buffer *profile, bool *kept, struct error *error)
+static bool list_members(struct store *store, uint64_t rollup, serial_list *members,
+                         struct error *error)
 {
-    AUTO_STATEMENT struct statement insert = statement_prepare(
-        sealer->store,
-        "INSERT INTO rollups (kind, recordings, profile, format) VALUES (?, ?, ?, ?)");
-    AUTO_STATEMENT struct statement withdraw =
-        statement_prepare(sealer->store, "DELETE FROM rollups WHERE rollup = ?");
-    size_t marked;
+    AUTO_STATEMENT struct statement query = statement_prepare(
+        store, "SELECT serial FROM recordings WHERE sharing_rollup = ?1 OR full_rollup = ?1");
 
-    statement_bind_number(&insert, sealer->kind);
-    statement_bind_number(&insert, batch->members.count);
-    statement_bind_blob(&insert, profile->bytes, profile->size);
-    statement_bind_number(&insert, PROFILE_FORMAT);
-    if (!statement_run(&insert, error)) {
-        return false;
-    }
-    uint64_t rollup = (uint64_t)sqlite3_last_insert_rowid(sealer->store->database);
-    if (!mark(sealer, &batch->members, rollup, &marked, error)) {
-        return false;
-    }
-    /* A member may have been replaced or forgotten while the batch was merged. */
-    *kept = marked == batch->members.count;
-    statement_bind_number(&withdraw, rollup);
-    return *kept || statement_run(&withdraw, error);
+    statement_bind_number(&query, rollup);
+    return statement_numbers(&query, members, error);
 }
 
-static bool seal_batch(const struct sealer *sealer, struct group *group, uint64_t *sealed,
-                       struct error *error)
+/* Lists their members, who then wait. `deleted` counts those that were still there. */
+static bool delete_rollups(struct store *store, const serial_list *rollups, serial_list *members,
+                           size_t *deleted, struct error *error)
 {
-    CLEANUP(batch_release)
-    struct rollup_batch batch = {.sum = stored_profile_sum(rollup_contents(sealer->kind))};
-    CLEANUP(buffer_release) struct buffer profile = {0};
-    bool kept = false;
+    AUTO_STATEMENT struct statement removal =
+        statement_prepare(store, "DELETE FROM rollups WHERE rollup = ?");
+
+    *deleted = 0;
+    for (size_t i = 0; i < rollups->count; i++) {
+        statement_bind_number(&removal, rollups->items[i]);
+        if (!list_members(store, rollups->items[i], members, error) ||
+            !statement_run(&removal, error)) {
+            return false;
+        }
+        *deleted += (size_t)sqlite3_changes(store->database);
+    }
+    return true;
+}
+
+/* `is_whole` is whether no member was replaced or forgotten while they were merged. */
+static bool insert_rollup(struct store *store, struct rollup_merge *merge, bool *is_whole,
+                          struct error *error)
+{
+    AUTO_STATEMENT struct statement insert = statement_prepare(
+        store, "INSERT INTO rollups (kind, recordings, profile, format) VALUES (?, ?, ?, ?)");
+    size_t deleted;
     size_t marked;
 
-    if (!fill_batch(sealer, group, &batch, error)) {
+    if (!delete_rollups(store, &merge->rollups, &merge->recordings, &deleted, error)) {
         return false;
     }
-    size_t taken = batch.members.count + batch.damaged.count + batch.too_new.count;
-    group->waiting = taken > 0 ? group->waiting - min_u64(group->waiting, taken) : 0;
-    if (taken == 0 || is_cancelled(sealer)) {
+    statement_bind_number(&insert, merge->kind);
+    statement_bind_number(&insert, merge->recordings.count);
+    statement_bind_blob(&insert, merge->profile.bytes, merge->profile.size);
+    statement_bind_number(&insert, PROFILE_FORMAT);
+    if (!statement_run(&insert, error) ||
+        !mark(store, merge->kind, &merge->recordings,
+              (uint64_t)sqlite3_last_insert_rowid(store->database), &marked, error)) {
+        return false;
+    }
+    *is_whole = deleted == merge->rollups.count && marked == merge->recordings.count;
+    return true;
+}
+
+static bool note_unreadable(struct store *store, const struct rollup_merge *merge,
+                            struct error *error)
+{
+    AUTO_ARRAY serial_list members = {0};
+    size_t count;
+
+    if (merge->damaged.count + merge->too_new.count + merge->unreadable_rollups.count == 0) {
         return true;
     }
-    if (!stored_profile_encode(&batch.sum, 1, &profile, error) ||
-        !store_begin_writing(sealer->store, error)) {
+    if (!store_begin_writing(store, error)) {
         return false;
     }
-    bool written = mark(sealer, &batch.damaged, DAMAGED, &marked, error) &&
-                   mark(sealer, &batch.too_new, TOO_NEW, &marked, error) &&
-                   (!batch.members.count || insert_rollup(sealer, &batch, &profile, &kept, error));
-    if (!store_end(sealer->store, written, error)) {
+    bool noted = mark(store, merge->kind, &merge->damaged, DAMAGED, &count, error) &&
+                 mark(store, merge->kind, &merge->too_new, TOO_NEW, &count, error) &&
+                 delete_rollups(store, &merge->unreadable_rollups, &members, &count, error);
+    return store_end(store, noted, error);
+}
+
+static bool seal(struct store *store, struct rollup_merge *merge, uint64_t *sealed,
+                 struct error *error)
+{
+    bool is_whole = false;
+
+    if (!rollup_merge_run(store, merge, error)) {
+        return merge->cancel && atomic_load(merge->cancel);
+    }
+    if (!note_unreadable(store, merge, error)) {
         return false;
     }
-    *sealed += kept ? 1 : 0;
+    if (merge->recordings.count == 0) {
+        return true;
+    }
+    if (!store_begin_writing(store, error)) {
+        return false;
+    }
+    bool inserted = insert_rollup(store, merge, &is_whole, error);
+    bool committed = store_end(store, inserted && is_whole, error);
+    *sealed += committed ? 1 : 0;
+    return committed || (inserted && !is_whole);
+}
+
+/* Takes up to `limit` recordings from `*next` on. */
+static bool fill_batch(struct store *store, const serial_list *waiting, size_t *next, size_t limit,
+                       struct rollup_merge *merge, struct error *error)
+{
+    for (uint64_t bytes = 0;
+         *next < waiting->count && merge->recordings.count < limit && bytes < BATCH_BYTES;
+         ++*next) {
+        struct profile_file file = {0};
+
+        if (!stored_profile_open(store, IN_LEDGER, waiting->items[*next], &file, error) &&
+            !stored_profile_is_at_fault(store, error)) {
+            return false;
+        }
+        if (!ARRAY_PUSH(&merge->recordings, waiting->items[*next])) {
+            return failure_memory(error);
+        }
+        bytes += file.size;
+    }
+    return true;
+}
+
+/* The size of a roll-up, or 0 if it is to be merged no further. */
+static bool measure_rollup(struct store *store, uint64_t rollup, uint64_t *bytes,
+                           struct error *error)
+{
+    CLEANUP(profile_header_release) struct profile_header header = {0};
+    AUTO_STATEMENT struct statement query =
+        statement_prepare(store, "SELECT format FROM rollups WHERE rollup = ?");
+    struct profile_file file;
+
+    *bytes = 0;
+    statement_bind_number(&query, rollup);
+    if (!statement_next(&query) || statement_number(&query, 0) != PROFILE_FORMAT) {
+        return statement_check(&query, error);
+    }
+    if (!stored_profile_open(store, IN_ROLLUPS, rollup, &file, error) ||
+        !profile_file_header(&file, &header, error)) {
+        return stored_profile_is_at_fault(store, error);
+    }
+    size_t parts = header.has_parts ? header.services.services.count : 1;
+    *bytes = file.size / parts <= SERVICE_BYTES ? file.size : 0;
+    return true;
+}
+
+static bool add_small_rollups(struct store *store, const struct rollup_group *group,
+                              struct rollup_merge *merge, struct error *error)
+{
+    uint64_t members = merge->recordings.count;
+    uint64_t total_bytes = 0;
+
+    for (size_t i = 0; i < group->rollups.count; i++) {
+        const struct sealed_rollup *rollup = &group->rollups.items[i];
+        uint64_t bytes;
+
+        if (rollup->members > members * MERGING_PARTS) {
+            break;
+        }
+        if (!measure_rollup(store, rollup->rollup, &bytes, error)) {
+            return false;
+        }
+        if (bytes == 0 || total_bytes + bytes > ROLLUPS_BYTES) {
+            continue;
+        }
+        if (!ARRAY_PUSH(&merge->rollups, rollup->rollup)) {
+            return failure_memory(error);
+        }
+        members += rollup->members;
+        total_bytes += bytes;
+    }
+    return true;
+}
+
+static bool is_due(const struct rollup_group *group, const struct rollup_policy *policy)
+{
+    bool is_quiet = group->last_arrival_ns < policy->quiet_before_ns;
+
+    return group->waiting.count >= policy->batch || (is_quiet && group->waiting.count >= 2);
+}
+
+/* Seals one batch of each group that is due. `has_more` is whether one left recordings waiting. */
+static bool seal_day(struct store *store, uint64_t day, const struct rollup_policy *policy,
+                     uint64_t *sealed, bool *has_more, struct error *error)
+{
+    CLEANUP(rollup_groups_release) struct rollup_groups groups = {0};
+
+    *has_more = false;
+    if (!rollup_groups_find(store, day, &groups, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < groups.list.count; i++) {
+        const struct rollup_group *group = &groups.list.items[i];
+        AUTO_ROLLUP_MERGE struct rollup_merge merge = {ROLLUP_SHARING, .cancel = policy->cancel};
+        size_t next = 0;
+
+        if (!is_due(group, policy)) {
+            continue;
+        }
+        if (!fill_batch(store, &group->waiting, &next, policy->batch * BATCHES_AT_ONCE, &merge,
+                        error) ||
+            !add_small_rollups(store, group, &merge, error) ||
+            !seal(store, &merge, sealed, error)) {
+            return false;
+        }
+        *has_more |= next < group->waiting.count || merge.unreadable_rollups.count > 0;
+        if (must_pause(policy)) {
+            break;
+        }
+    }
+    return true;
+}
+
+bool rollup_seal_due(struct store *store, const struct rollup_policy *policy, uint64_t *sealed,
+                     struct error *error)
+{
+    AUTO_ARRAY serial_list days = {0};
+    uint64_t before = *sealed;
+
+    if (!rollup_groups_list_days(store, &days, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < days.count && !(*sealed > before && must_pause(policy));) {
+        bool has_more;
+
+        if (!seal_day(store, days.items[i], policy, sealed, &has_more, error)) {
+            return false;
+        }
+        i += has_more && !must_pause(policy) ? 0 : 1;
+    }
+    return true;
+}
+
+bool rollup_seal_full(struct store *store, uint64_t sharing_rollup, const atomic_bool *cancel,
+                      uint64_t *sealed, struct error *error)
+{
+    AUTO_ARRAY serial_list waiting = {0};
+    AUTO_STATEMENT struct statement query = statement_prepare(
+        store, "SELECT serial FROM recordings"
+               " WHERE sharing_rollup = ? AND +full_rollup = 0 ORDER BY arrived_ns");
+
+    statement_bind_number(&query, sharing_rollup);
+    if (!statement_numbers(&query, &waiting, error)) {
+        return false;
+    }
+    for (size_t next = 0; next + 1 < waiting.count && !(cancel && atomic_load(cancel));) {
+        AUTO_ROLLUP_MERGE struct rollup_merge merge = {ROLLUP_FULL, .cancel = cancel};
+
+        if (!fill_batch(store, &waiting, &next, SIZE_MAX, &merge, error) ||
+            !seal(store, &merge, sealed, error)) {
+            return false;
+        }
+    }
     return true;
 }
 
 bool rollup_merge_members(struct store *store, uint64_t rollup, enum rollup_kind kind,
                           struct buffer *out, struct error *error)
 {
-    AUTO_PROFILE_SUM struct profile_sum sum = stored_profile_sum(rollup_contents(kind));
-    AUTO_ARRAY serial_list members = {0};
-    AUTO_STATEMENT struct statement query = statement_prepare(
-        store, "SELECT serial FROM recordings WHERE sharing_rollup = ?1 OR full_rollup = ?1");
+    AUTO_ROLLUP_MERGE struct rollup_merge merge = {.kind = kind};
 
-    statement_bind_number(&query, rollup);
-    if (!statement_numbers(&query, &members, error)) {
+    if (!list_members(store, rollup, &merge.recordings, error) ||
+        !rollup_merge_run(store, &merge, error)) {
         return false;
     }
-    for (size_t i = 0; i < members.count; i++) {
-        struct profile *part;
-
-        if (!stored_profile_read(store, IN_LEDGER, members.items[i], sum.needs, PROFILE_FORMAT,
-                                 &part, error)) {
-            return false;
-        }
-        if (!part) {
-            return true;
-        }
-        if (!profile_sum_add(&sum, &part, error)) {
-            return false;
-        }
+    if (merge.damaged.count + merge.too_new.count == 0) {
+        buffer_append(out, merge.profile.bytes, merge.profile.size);
     }
-    return stored_profile_encode(&sum, 1, out, error);
+    return buffer_check(out, error);
 }
 
 /* One with a damaged member is the last good copy of it, and keeps its contents. */
-static bool renew(const struct sealer *sealer, uint64_t rollup, struct error *error)
+static bool renew(struct store *store, uint64_t rollup, enum rollup_kind kind, struct error *error)
 {
-    struct store *store = sealer->store;
     CLEANUP(buffer_release) struct buffer profile = {0};
     AUTO_STATEMENT struct statement update = statement_prepare(
         store,
         "UPDATE rollups SET format = ?1, profile = iif(length(?2), ?2, profile) WHERE rollup = ?3");
 
-    if (!rollup_merge_members(store, rollup, sealer->kind, &profile, error)) {
+    if (!rollup_merge_members(store, rollup, kind, &profile, error)) {
         return false;
     }
     statement_bind_number(&update, PROFILE_FORMAT);
@@ -287,51 +329,25 @@ static bool renew(const struct sealer *sealer, uint64_t rollup, struct error *er
            store_end(store, statement_run(&update, error), error);
 }
 
-static bool must_pause(const struct sealer *sealer)
-{
-    return is_cancelled(sealer) || timestamp_monotonic() > sealer->policy->deadline_ns;
-}
-
-static bool renew_older_formats(const struct sealer *sealer, uint64_t *sealed, struct error *error)
+bool rollup_renew(struct store *store, enum rollup_kind kind, const struct rollup_policy *policy,
+                  uint64_t *sealed, struct error *error)
 {
     AUTO_ARRAY serial_list rollups = {0};
     AUTO_STATEMENT struct statement query = statement_prepare(
-        sealer->store,
-        "SELECT rollup FROM rollups WHERE kind = ? AND format < ? ORDER BY rollup DESC");
+        store, "SELECT rollup FROM rollups WHERE kind = ? AND format < ? ORDER BY rollup DESC");
 
-    statement_bind_number(&query, sealer->kind);
+    statement_bind_number(&query, kind);
     statement_bind_number(&query, PROFILE_FORMAT);
     if (!statement_numbers(&query, &rollups, error)) {
         return false;
     }
-    for (size_t i = 0; i < rollups.count && !must_pause(sealer); i++) {
-        if (!renew(sealer, rollups.items[i], error)) {
+    for (size_t i = 0; i < rollups.count && !must_pause(policy); i++) {
+        if (!renew(store, rollups.items[i], kind, error)) {
             return false;
         }
         ++*sealed;
     }
     return true;
-}
-
-bool rollup_seal_due(struct store *store, enum rollup_kind kind, const struct rollup_policy *policy,
-                     uint64_t *sealed, struct error *error)
-{
-    CLEANUP(sealer_release) struct sealer sealer = {.store = store, .kind = kind, .policy = policy};
-
-    if (!find_due_groups(&sealer, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < sealer.groups.count; i++) {
-        while (is_due(&sealer, &sealer.groups.items[i])) {
-            if (!seal_batch(&sealer, &sealer.groups.items[i], sealed, error)) {
-                return false;
-            }
-            if (must_pause(&sealer)) {
-                return true;
-            }
-        }
-    }
-    return renew_older_formats(&sealer, sealed, error);
 }
 
 bool rollup_retry_too_new(struct store *store, struct error *error)

@@ -1,7 +1,7 @@
 /*
- * Roll-ups: merges of a batch of recordings that share a day and a label set. The members of one
- * never change; it is deleted with any of them, and the others then wait for a new one. They keep
- * no optional dimension, and hold nothing that the ledger does not.
+ * Roll-ups: merges of recordings that share a day, and the labels that are not theirs alone. The
+ * members of one never change; it is deleted with any of them, and the others then wait for a new
+ * one. They keep no dimension but the service, and hold nothing that the ledger does not.
  *
  * A recording's column for each kind names its roll-up. It is 0 for none yet, -1 if the recording
  * is damaged, and -2 if it needs a newer hitmap.
@@ -9,23 +9,11 @@
 #ifndef AGGREGATOR_STORE_ROLLUP_H
 #define AGGREGATOR_STORE_ROLLUP_H
 
-#include <stdatomic.h>
-
-#include "aggregator/store/ledger.h"
-
-/* Stored. A recording is in one of each: the first is cheap, so it keeps up with any upload rate.
- */
-enum rollup_kind {
-    ROLLUP_SHARING, /* what hunt, diff and c2c read */
-    ROLLUP_FULL,
-    ROLLUP_KIND_COUNT,
-};
+#include "aggregator/store/rollup_merge.h"
 
 enum {
     DEFAULT_ROLLUP_BATCH = 64
 };
-
-struct profile_needs rollup_contents(enum rollup_kind kind);
 
 struct rollup_policy {
     uint64_t batch;            /* this many waiting recordings are due */
@@ -34,10 +22,21 @@ struct rollup_policy {
     const atomic_bool *cancel; /* borrowed; may be NULL */
 };
 
-/* Seals what is due, then makes again those of older formats. Adds their number to `sealed`. */
-MUST_CHECK bool rollup_seal_due(struct store *store, enum rollup_kind kind,
-                                const struct rollup_policy *policy, uint64_t *sealed,
-                                struct error *error);
+/* These three add the number of roll-ups that they made to `sealed`. */
+
+/* Seals what is due for ROLLUP_SHARING, together with the group's roll-ups of about that size. */
+MUST_CHECK bool rollup_seal_due(struct store *store, const struct rollup_policy *policy,
+                                uint64_t *sealed, struct error *error);
+
+/* Gives a ROLLUP_FULL to the members of this ROLLUP_SHARING that have none. `cancel` may be NULL.
+ */
+MUST_CHECK bool rollup_seal_full(struct store *store, uint64_t sharing_rollup,
+                                 const atomic_bool *cancel, uint64_t *sealed, struct error *error);
+
+/* Makes again those of older formats. */
+MUST_CHECK bool rollup_renew(struct store *store, enum rollup_kind kind,
+                             const struct rollup_policy *policy, uint64_t *sealed,
+                             struct error *error);
 
 /* Encodes what the roll-up should hold now. Leaves `out` empty if a member cannot be read. */
 MUST_CHECK bool rollup_merge_members(struct store *store, uint64_t rollup, enum rollup_kind kind,

@@ -24,6 +24,7 @@ struct store {
     pthread_mutex_t *write_turn; /* borrowed; NULL if the process has no other connection */
     bool writing;
     bool is_damaged; /* this connection has met damage to the file, which a repair would mend */
+    bool has_failed_read; /* the last read of a stored profile failed, and not for its contents */
 };
 
 enum store_access {

@@ -2,47 +2,78 @@
 
 #include "common/cluster/limits.h"
 
-struct profile_sum stored_profile_sum(struct profile_needs needs)
+static void close_blob(sqlite3_blob **blob)
 {
-    return (struct profile_sum){.needs = needs, .memory_limit_bytes = MERGE_MEMORY_LIMIT_BYTES};
+    (void)sqlite3_blob_close(*blob);
 }
 
-bool stored_profile_read(struct store *store, enum stored_in place, uint64_t number,
-                         struct profile_needs needs, uint32_t reader_format,
-                         struct profile **profile, struct error *error)
+/* SQLite gives a plain error for a row that is not there. */
+static bool check_result(struct store *store, int result, struct error *error)
 {
-    AUTO_STATEMENT struct statement query = statement_prepare(
-        store, place == IN_LEDGER ? "SELECT profile FROM profiles WHERE serial = ?"
-                                  : "SELECT profile FROM rollups WHERE rollup = ?");
+    store_note_result(store, result);
+    store->has_failed_read =
+        result != SQLITE_OK && result != SQLITE_ERROR && result != SQLITE_CORRUPT;
+    if (result == SQLITE_NOMEM) {
+        return failure_memory(error);
+    }
+    if (store->has_failed_read) {
+        return failure(error, "%s: %s", buffer_text(&store->path), sqlite3_errstr(result));
+    }
+    return result == SQLITE_OK || failure(error, "its profile is not in the store");
+}
 
-    *profile = NULL;
-    statement_bind_number(&query, number);
-    if (!statement_next(&query)) {
-        bool is_damaged = sqlite3_errcode(store->database) == SQLITE_CORRUPT;
+static bool open_blob(struct store *store, enum stored_in place, uint64_t number,
+                      sqlite3_blob **blob, struct error *error)
+{
+    const char *table = place == IN_LEDGER ? "profiles" : "rollups";
 
-        error_set(error, ERROR_FAILED, "its profile is not in the store");
-        return statement_check(&query, error) || is_damaged;
+    return check_result(
+        store,
+        sqlite3_blob_open(store->database, "main", table, "profile", (int64_t)number, 0, blob),
+        error);
+}
+
+static bool read_blob(const struct profile_file *file, enum stored_in place, uint64_t offset,
+                      void *bytes, size_t size, struct error *error)
+{
+    struct store *store = (struct store *)file->source;
+    CLEANUP(close_blob) sqlite3_blob *blob = NULL;
+
+    return open_blob(store, place, file->number, &blob, error) &&
+           check_result(store, sqlite3_blob_read(blob, bytes, (int)size, (int)offset), error);
+}
+
+static bool read_ledger(const struct profile_file *file, uint64_t offset, void *bytes, size_t size,
+                        struct error *error)
+{
+    return read_blob(file, IN_LEDGER, offset, bytes, size, error);
+}
+
+static bool read_rollup(const struct profile_file *file, uint64_t offset, void *bytes, size_t size,
+                        struct error *error)
+{
+    return read_blob(file, IN_ROLLUPS, offset, bytes, size, error);
+}
+
+bool stored_profile_open(struct store *store, enum stored_in place, uint64_t number,
+                         struct profile_file *file, struct error *error)
+{
+    CLEANUP(close_blob) sqlite3_blob *blob = NULL;
+
+    if (!open_blob(store, place, number, &blob, error)) {
+        return false;
     }
-    struct blob blob = statement_blob(&query, 0);
-    uint64_t limit = place == IN_LEDGER ? UPLOAD_MEMORY_LIMIT_BYTES : MERGE_MEMORY_LIMIT_BYTES;
-    if (!profile_decode(blob.bytes, blob.size, needs, limit, profile, error)) {
-        return error->kind != ERROR_NO_MEMORY;
-    }
-    uint32_t required_format = profile_required_format(blob.bytes, blob.size);
-    if (required_format > reader_format) {
-        profile_free(TAKE(*profile));
-        error_set(error, ERROR_TOO_NEW,
-                  "profile format %u is newer than the reporter, which reads up to %u: upgrade it",
-                  required_format, reader_format);
-    }
+    *file = (struct profile_file){
+        .read = place == IN_LEDGER ? read_ledger : read_rollup,
+        .source = store,
+        .number = number,
+        .size = (uint64_t)sqlite3_blob_bytes(blob),
+        .memory_limit = place == IN_LEDGER ? UPLOAD_MEMORY_LIMIT_BYTES : MERGE_MEMORY_LIMIT_BYTES,
+    };
     return true;
 }
 
-bool stored_profile_encode(struct profile_sum *sum, uint32_t reader_format, struct buffer *out,
-                           struct error *error)
+bool stored_profile_is_at_fault(const struct store *store, const struct error *error)
 {
-    AUTO_PROFILE struct profile *profile = NULL;
-
-    return profile_sum_take(sum, &profile, error) &&
-           profile_encode_for(profile, reader_format, COMPRESS_FAST, out, error);
+    return !store->has_failed_read && (error->kind == ERROR_FAILED || error->kind == ERROR_TOO_NEW);
 }

@@ -39,7 +39,7 @@ static bool list_recordings(const struct status_options *options,
                           .timeout_ns = options->session.timeout_ns};
 
     return options->selection.hosts.count == 0 ||
-           query_run(config, &query, recordings, &gaps, error);
+           query_list_recordings(config, &query, recordings, &gaps, error);
 }
 
 static int show_status(const struct status_options *options)

@@ -94,14 +94,53 @@ static bool choose_sides(struct diff *diff, struct error *error)
     return true;
 }
 
-static bool load_side(struct diff *diff, enum side side, struct error *error)
+static const char *side_name(enum side side)
 {
-    const struct source_request request = {.needs = findings_needs(diff->judging.gate.span)};
-    const char *name = side == SIDE_OLD ? "old side" : "new side";
+    return side == SIDE_OLD ? "old side" : "new side";
+}
+
+static bool read_side(struct diff *diff, enum side side, const struct leading_request *leading,
+                      struct error *error)
+{
+    const struct source_options *sources = &diff->side_sources[side];
+    /* A service may be new, or have gone, but must be on one of the sides. */
+    bool may_be_on_other =
+        side == SIDE_OLD || profile_count(diff->loaded[SIDE_OLD].profile, TABLE_RECORDINGS);
+    const struct source_request request = {
+        .needs = findings_needs(diff->judging.gate.span),
+        .leading = leading,
+        .may_be_empty = may_be_on_other && sources->selection.services.count > 0,
+    };
+
+    loaded_sources_release(&diff->loaded[side]);
+    return sources_load(sources, &request, &diff->loaded[side], error) ||
+           failure_within(error, "%s", side_name(side));
+}
+
+/* A finding that leads on either side is read on both. */
+static bool read_sides(struct diff *diff, struct error *error)
+{
+    const struct gate *gate = &diff->judging.gate;
+    CLEANUP(row_set_release) struct row_set keys = row_set_empty(1, 1);
+    struct leading_request leading = {findings_needs(gate->span), gate_finding_choice(gate), &keys};
+    bool shows_every_row = !diff->view.top && (diff->view.all || diff->view.format & FOR_PROGRAMS);
+
+    leading.choice.count = diff->view.top;
+    if (!read_side(diff, SIDE_OLD, shows_every_row ? NULL : &leading, error)) {
+        return false;
+    }
+    size_t known = keys.count;
+    return read_side(diff, SIDE_NEW, shows_every_row ? NULL : &leading, error) &&
+           (keys.count == known || !diff->loaded[SIDE_OLD].profile->has_only_leading ||
+            read_side(diff, SIDE_OLD, &leading, error));
+}
+
+static bool find_on_side(struct diff *diff, enum side side, struct error *error)
+{
+    const char *name = side_name(side);
     struct loaded_sources *loaded = &diff->loaded[side];
 
-    if (!sources_load(&diff->side_sources[side], &request, loaded, error) ||
-        !gate_build_findings(&diff->judging.gate, loaded->profile, &diff->findings[side],
+    if (!gate_build_findings(&diff->judging.gate, loaded->profile, &diff->findings[side],
                              &loaded->gaps, error)) {
         return failure_within(error, "%s", name);
     }
@@ -117,11 +156,14 @@ static bool compare(struct diff *diff, struct error *error)
 {
     if (!output_validate(&diff->output, &diff->view.format, error) ||
         !gate_options_prepare(&diff->judging, error) || !choose_sides(diff, error) ||
-        !load_side(diff, SIDE_OLD, error) || !load_side(diff, SIDE_NEW, error)) {
+        !read_sides(diff, error) || !find_on_side(diff, SIDE_OLD, error) ||
+        !find_on_side(diff, SIDE_NEW, error) ||
+        !binaries_check_match(&diff->judging.gate.binaries, &diff->findings[SIDE_NEW],
+                              &diff->findings[SIDE_OLD], error)) {
         return false;
     }
     if (!diff->sources.reading.quiet) {
-        gate_options_warn_of_unused_rules(&diff->judging);
+        gate_options_warn_of_unused_rules(&diff->judging, &diff->findings[SIDE_NEW]);
     }
     return changes_build(&diff->findings[SIDE_OLD], &diff->findings[SIDE_NEW], &diff->judging.diff,
                          &diff->changes, error);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/output.h"
-#include "common/profile/codec.h"
+#include "common/profile/profile_file.h"
 
 static const struct option_spec specs[] = {
     {'o', "output", "FILE", OPTION_OUTPUT, offsetof(struct output_options, path),

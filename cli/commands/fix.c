@@ -66,7 +66,11 @@ static bool prepare(struct fix_request *fix, struct error *error)
 
 static bool find(struct fix_request *fix, struct error *error)
 {
-    const struct source_request request = {.needs = findings_needs(fix->judging.gate.span)};
+    const struct gate *gate = &fix->judging.gate;
+    const struct leading_request leading = {findings_needs(gate->span), gate_finding_choice(gate),
+                                            NULL};
+    /* A layout is for sharing, and that is never minor. */
+    const struct source_request request = {.needs = leading.needs, .leading = &leading};
 
     return sources_load(&fix->sources, &request, &fix->loaded, error) &&
            gate_build_findings(&fix->judging.gate, fix->loaded.profile, &fix->findings,

@@ -59,17 +59,41 @@ static struct source_request request_of(const struct hunt *hunt)
     return request;
 }
 
+/* Whether nothing depends on a minor finding but the count of them. */
+static bool shows_only_leading(const struct hunt *hunt)
+{
+    const unsigned of_sharing = (1U << (VERDICT_MIXED + 1)) - 1;
+    const struct hunt_options *view = &hunt->view;
+
+    if (hunt->judging.gate.failing & ~of_sharing) {
+        return false;
+    }
+    if (hunt->explain) {
+        return finding_id_is_whole(hunt->explain);
+    }
+    if (view->verdicts) {
+        return !(view->verdicts & ~of_sharing);
+    }
+    return view->top || (!view->all && !(view->format & FOR_PROGRAMS));
+}
+
 static bool find(struct hunt *hunt, struct error *error)
 {
-    const struct source_request request = request_of(hunt);
+    struct gate *gate = &hunt->judging.gate;
+    struct leading_request leading = {findings_needs(gate->span), gate_finding_choice(gate), NULL};
+    struct source_request request = request_of(hunt);
 
+    leading.choice.count = hunt->view.top;
+    leading.choice.id = hunt->explain;
+    request.leading = shows_only_leading(hunt) ? &leading : NULL;
     if (!sources_load(&hunt->sources, &request, &hunt->loaded, error) ||
-        !gate_build_findings(&hunt->judging.gate, hunt->loaded.profile, &hunt->findings,
-                             &hunt->loaded.gaps, error)) {
+        !gate_build_findings(gate, hunt->loaded.profile, &hunt->findings, &hunt->loaded.gaps,
+                             error) ||
+        !binaries_check_match(&gate->binaries, &hunt->findings, NULL, error)) {
         return false;
     }
     if (!hunt->sources.reading.quiet) {
-        gate_options_warn_of_unused_rules(&hunt->judging);
+        gate_options_warn_of_unused_rules(&hunt->judging, &hunt->findings);
     }
     return true;
 }

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/findings/gate_options.h"
 #include "cli/output.h"
 #include "cli/sources.h"
@@ -15,7 +17,9 @@ struct nightly {
     uint64_t day_ns;
     struct timestamp_text day;
     struct loaded_sources loaded;
-    struct findings findings;
+    const char *split_by;
+    struct profile_file file;
+    struct publish_outcome outcome;
     struct night night;
 };
 
@@ -26,6 +30,8 @@ static const struct option_spec nightly_specs[] = {
     {0, "day", "DAY", OPTION_TIME, FIELD(day_ns),
      "the day to report on, in UTC (default: yesterday for a\n"
      "cluster, else the recordings' own)"},
+    {0, "split-by", "service", OPTION_TEXT, FIELD(split_by),
+     "also write each service's nights, in DIR/services/NAME"},
     {0, "keep-nights", "N", OPTION_NUMBER, FIELD(publishing.kept_nights),
      "remove all but the newest N nights (default 90; 0 keeps all)"},
     {0, "overwrite", NULL, OPTION_FLAG, FIELD(publishing.overwrite),
@@ -45,7 +51,8 @@ extern const struct command nightly_command;
 
 static bool gather(struct nightly *nightly, struct error *error)
 {
-    const struct publish_options *publishing = &nightly->publishing;
+    struct publish_options *publishing = &nightly->publishing;
+    struct loaded_sources *loaded = &nightly->loaded;
 
     if (!publishing->folder) {
         return failure_usage(error, "nightly needs --out DIR");
@@ -53,31 +60,48 @@ static bool gather(struct nightly *nightly, struct error *error)
     if (publishing->metrics.lists.count && !publishing->metrics.event_dir) {
         return failure_usage(error, "-M needs --event-dir");
     }
+    if (nightly->split_by && strcmp(nightly->split_by, "service") != 0) {
+        return failure_usage(error, "--split-by takes 'service', not '%.100s'", nightly->split_by);
+    }
+    publishing->splits_by_service = nightly->split_by != NULL;
     return gate_options_prepare(&nightly->judging, error) &&
-           sources_load_day(&nightly->sources, &nightly->day_ns, &nightly->loaded, error) &&
-           gate_build_findings(&nightly->judging.gate, nightly->loaded.profile, &nightly->findings,
-                               &nightly->loaded.gaps, error);
+           sources_load_day(&nightly->sources, &nightly->day_ns, loaded, error) &&
+           (!loaded->parts ||
+            parts_complete(loaded->parts, loaded->profile, &nightly->file, error));
 }
 
 static bool report(struct nightly *nightly, struct error *error)
 {
-    CLEANUP(buffer_release) struct buffer summary = {0};
-
     nightly->day = timestamp_format_day(nightly->day_ns);
     nightly->night = (struct night){
         .day = nightly->day.text,
-        .findings = &nightly->findings,
+        .profile = nightly->loaded.profile,
+        .file = nightly->loaded.parts ? &nightly->file : NULL,
+        .gate = &nightly->judging.gate,
         .gaps = &nightly->loaded.gaps,
-        .suppressions = &nightly->judging.gate.suppressions,
         .diff_options = nightly->judging.diff,
     };
-    if (!publish_night(&nightly->night, &nightly->publishing, &summary, error)) {
+    if (!publish_night(&nightly->night, &nightly->publishing, &nightly->outcome, error)) {
         return false;
     }
     if (!nightly->sources.reading.quiet) {
-        gate_options_warn_of_unused_rules(&nightly->judging);
+        gate_options_warn_of_unused_rules(&nightly->judging, nightly->night.findings);
     }
-    return output_bytes(&(struct output_options){0}, &summary, error);
+    return output_bytes(&(struct output_options){0}, &nightly->outcome.summary, error);
+}
+
+static int exit_status(const struct nightly *nightly)
+{
+    const string_list *of_services = &nightly->outcome.service_matches.lines;
+    bool quiet = nightly->sources.reading.quiet;
+    int status = gate_options_exit_status(
+        gate_match_changes(&nightly->judging.gate, &nightly->night.changes), &nightly->loaded.gaps,
+        quiet);
+
+    for (size_t i = 0; !quiet && i < of_services->count; i++) {
+        command_warn("%s", of_services->items[i]);
+    }
+    return of_services->count ? EXIT_MATCHED : status;
 }
 
 static void release(struct nightly *nightly)
@@ -85,7 +109,7 @@ static void release(struct nightly *nightly)
     night_release(&nightly->night);
     free(nightly->publishing.metrics.lists.items);
     free(nightly->publishing.metrics.constants.items);
-    findings_release(&nightly->findings);
+    publish_outcome_release(&nightly->outcome);
     loaded_sources_release(&nightly->loaded);
     gate_options_release(&nightly->judging);
     source_options_release(&nightly->sources);
@@ -105,13 +129,8 @@ static int run_nightly(int argc, char **argv)
 
     if (options_parse(&nightly_command, groups, LENGTH_OF(groups), argc, argv,
                       &nightly.sources.paths, &status)) {
-        if (!gather(&nightly, &error) || !report(&nightly, &error)) {
-            status = command_fail(&error);
-        } else {
-            status = gate_options_exit_status(
-                gate_match_changes(&nightly.judging.gate, &nightly.night.changes),
-                &nightly.loaded.gaps, nightly.sources.reading.quiet);
-        }
+        status = gather(&nightly, &error) && report(&nightly, &error) ? exit_status(&nightly)
+                                                                      : command_fail(&error);
     }
     release(&nightly);
     return status;
@@ -129,7 +148,7 @@ const struct command nightly_command = {
         "run twice, or to kill.",
     .examples =
         "hitmap nightly --cluster reporter.conf --out /srv/hitmap\n"
-        "hitmap nightly --cluster reporter.conf --out /srv/hitmap --day 2026-01-31\n"
+        "hitmap nightly --cluster reporter.conf --out /srv/hitmap --split-by service\n"
         "hitmap nightly recordings/ --out reports --suppressions accepted.txt --fail-on new,worse",
     .run = run_nightly,
 };

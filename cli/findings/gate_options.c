@@ -11,6 +11,12 @@
      OPTION_LIST,                                                                       \
      offsetof(struct gate_options, suppression_paths),                                  \
      "silence the findings listed there, by id or object (repeatable)"},                \
+        {0,                                                                             \
+         "dsos",                                                                        \
+         "LIST",                                                                        \
+         OPTION_LIST,                                                                   \
+         offsetof(struct gate_options, gate.binaries),                                  \
+         "only the findings in these binaries, by name or path"},                       \
     {                                                                                   \
         0, "double-cl", NULL, OPTION_FLAG, offsetof(struct gate_options, double_lines), \
             "take adjacent lines in pairs, as some prefetchers do"                      \
@@ -49,14 +55,16 @@ struct option_group gate_options_for_changes(struct gate_options *options)
     return (struct option_group){"Findings", specs, options};
 }
 
-void gate_options_warn_of_unused_rules(const struct gate_options *options)
+void gate_options_warn_of_unused_rules(const struct gate_options *options,
+                                       const struct findings *findings)
 {
     for (size_t i = 0; i < options->gate.suppressions.rules.count; i++) {
         const struct suppression *rule = &options->gate.suppressions.rules.items[i];
 
         if (!rule->used) {
-            command_warn("%s: '%s' matches no finding", rule->place,
-                         rule->id ? rule->id : rule->object);
+            command_warn("%s: '%s' matches no finding%s", rule->place,
+                         rule->id ? rule->id : rule->object,
+                         findings->profile->has_only_leading ? ", unless a minor one" : "");
         }
     }
 }
@@ -64,6 +72,7 @@ void gate_options_warn_of_unused_rules(const struct gate_options *options)
 void gate_options_release(struct gate_options *options)
 {
     free(options->fail_on.items);
+    free(options->gate.binaries.items);
     free(options->suppression_paths.items);
     suppressions_release(&options->gate.suppressions);
 }

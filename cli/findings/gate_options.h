@@ -23,7 +23,8 @@ MUST_CHECK bool gate_options_prepare(struct gate_options *options, struct error 
 void gate_options_release(struct gate_options *options);
 
 /* A rule that accepts nothing is a typing mistake, or can be deleted. */
-void gate_options_warn_of_unused_rules(const struct gate_options *options);
+void gate_options_warn_of_unused_rules(const struct gate_options *options,
+                                       const struct findings *findings);
 
 /* EXIT_MATCHED, which it explains on standard error unless `quiet`; EXIT_PARTIAL; or EXIT_DONE. */
 int gate_options_exit_status(struct gate_matches matches, const struct gaps *gaps, bool quiet);

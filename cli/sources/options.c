@@ -38,6 +38,8 @@ static const struct option_spec source_specs[] = {
      "recordings of these hosts (repeatable)"},
     {0, "label", "K=V", OPTION_LIST, SOURCE(selection.labels),
      "recordings with this label (repeatable)"},
+    {0, "service", "GLOB", OPTION_LIST, SOURCE(selection.services),
+     "only the samples of these services (repeatable)"},
     {0, "replace", NULL, OPTION_FLAG, SOURCE(replace),
      "of two different profiles of one recording, take the later"},
     {0},
@@ -64,5 +66,6 @@ void source_options_release(struct source_options *options)
     free(options->paths.items);
     free(options->selection.hosts.items);
     free(options->selection.labels.items);
+    free(options->selection.services.items);
     source_reading_options_release(&options->reading);
 }

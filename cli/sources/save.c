@@ -28,6 +28,17 @@ static bool refuse_terminal(const char *path, struct error *error)
            failure_usage(error, "a profile is not text: write it to a file or a pipe");
 }
 
+static bool save(const struct loaded_sources *loaded, const char *path, struct error *error)
+{
+    struct profile_file file;
+
+    if (!loaded->parts) {
+        return profile_save(loaded->profile, path, error);
+    }
+    return parts_complete(loaded->parts, loaded->profile, &file, error) &&
+           profile_file_save(&file, path, error);
+}
+
 int sources_save(const struct source_options *options, struct source_request request,
                  struct profile_output output)
 {
@@ -48,7 +59,7 @@ int sources_save(const struct source_options *options, struct source_request req
     }
     output.was_read = loaded.has_read_output;
     if (!overwrite_check_result(&output, loaded.profile, &options->paths, &error) ||
-        !profile_save(loaded.profile, destination, &error)) {
+        !save(&loaded, destination, &error)) {
         return command_fail(&error);
     }
     return sources_exit_status(&loaded);

@@ -100,8 +100,9 @@ static bool add_parts(struct worker *worker, const struct alike_samples *alike,
 {
     struct profile *profile = worker->profile;
     struct c2c_counts each = c2c_counts_classify(alike->data_src, alike->has_address);
-    const struct service_event_row event = {alike->service, worker->events[alike->event], 0,
-                                            alike->samples, alike->period};
+    const struct service_event_row event = {alike->service, worker->events[alike->event],
+                                            .samples = alike->samples, .period = alike->period,
+                                            .position = UINT64_MAX};
     const struct service_binary_row binary = {alike->object ? binaries[alike->object - 1] : 0,
                                               alike->service, alike->samples,
                                               alike->has_symbol ? 0 : alike->samples};
@@ -148,8 +149,10 @@ bool service_totals_finish(struct profile *profile, struct error *error)
 
     for (size_t i = 0; i < service_count; i++) {
         for (row_id event = 1; event <= profile_count(profile, TABLE_EVENTS); event++) {
-            const struct service_event_row row = {counts[i].service, event, .recordings = 1};
+            struct service_event_row row = service_event_row_of(
+                counts[i].service, event, profile_row(profile, TABLE_EVENTS, event));
 
+            row.recordings = 1;
             if (!profile_add_row(profile, TABLE_SERVICE_EVENTS, &row, NULL, error)) {
                 return false;
             }

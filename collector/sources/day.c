@@ -57,6 +57,8 @@ static bool load(const struct day_reader *reader, const struct source_options *o
     };
 
     profile_free(TAKE(reader->loaded->profile));
+    parts_free(TAKE(reader->loaded->parts));
+    reader->loaded->is_large = false;
     gaps_release(&reader->loaded->gaps);
     return sources_read(options, &request, reader->progress, reader->loaded, error);
 }

@@ -43,7 +43,7 @@ static bool list_recordings(void *context, size_t worker, size_t index, struct e
     struct stored_contents *stored = &choice->profiles.items[index];
     AUTO_PROFILE struct profile *profile = NULL;
 
-    if (!source_job_decode(stored->source, (struct profile_needs){0}, &profile, error)) {
+    if (!source_job_decode(stored->source, &(struct profile_scope){0}, &profile, error)) {
         stored->source->skipped = true;
         return source_job_skip(choice->job, error);
     }

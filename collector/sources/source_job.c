@@ -2,7 +2,7 @@
 
 #include "collector/late_names/namer.h"
 #include "collector/metrics/stat_text.h"
-#include "common/profile/codec.h"
+#include "common/profile/older_services.h"
 #include "common/util/parallel.h"
 
 struct source_reading {
@@ -60,6 +60,15 @@ static bool check_kinds(const struct source_job *job, struct error *error)
     return true;
 }
 
+struct profile_scope source_job_scope(const struct source_options *options,
+                                      const struct source_request *request)
+{
+    struct profile_scope scope = {request->needs, .services = options->selection.services};
+
+    scope.needs.dimensions |= request->for_storing ? DIMENSION_SERVICE : 0;
+    return scope;
+}
+
 bool source_job_start(struct source_job *job, const struct source_options *options,
                       const struct source_request *request, struct source_progress progress,
                       struct gaps *gaps, struct error *error)
@@ -77,6 +86,7 @@ bool source_job_start(struct source_job *job, const struct source_options *optio
         .options = options,
         .request = request,
         .gaps = gaps,
+        .scope = source_job_scope(options, request),
         .progress = progress,
         .thread_count = threads ? min_u64(threads, PARALLEL_WORKER_LIMIT) : parallel_cpu_count(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -152,33 +162,39 @@ static bool claim(struct source_job *job, const struct source *source, uint64_t 
     return held || failure_memory(error);
 }
 
-static struct profile_needs needs_for(const struct source_job *job, const struct source *source)
+static struct profile_scope scope_for(const struct source_job *job, const struct source *source)
 {
     const struct source_request *request = job->request;
-    struct profile_needs needs = request->needs;
+    struct profile_scope scope = job->scope;
 
     /* If it turns out to be the only recording, a pipe cannot be read again. */
     if (job->is_single || source->descriptor >= 0) {
-        needs.tables |= request->tables_if_single;
+        scope.needs.tables |= request->tables_if_single;
     }
     if (request->for_storing && source->kind == SOURCE_PROFILE) {
-        needs.dimensions = DIMENSION_ALL;
+        scope.needs.dimensions = DIMENSION_ALL;
     }
-    needs.dimensions |= request->for_storing ? DIMENSION_SERVICE : 0;
-    needs.tables |= TABLE_BIT(TABLE_BINARIES);
-    return source->kind == SOURCE_PROFILE ? namer_needs(&job->options->reading.symbols, needs)
-                                          : needs;
+    scope.needs.tables |= TABLE_BIT(TABLE_BINARIES);
+    if (source->kind == SOURCE_PROFILE) {
+        scope.needs = namer_needs(&job->options->reading.symbols, scope.needs);
+    }
+    return scope;
 }
 
-bool source_job_decode(const struct source *source, struct profile_needs needs,
+static struct profile_needs needs_for(const struct source_job *job, const struct source *source)
+{
+    const struct profile_scope scope = scope_for(job, source);
+
+    return scope_input_needs(&scope);
+}
+
+bool source_job_decode(const struct source *source, const struct profile_scope *scope,
                        struct profile **profile, struct error *error)
 {
-    CLEANUP(buffer_release) struct buffer storage = {0};
-    const struct buffer *bytes;
+    struct profile_file file;
 
-    return source_contents(source, &storage, &bytes, error) &&
-           (profile_decode(bytes->bytes, bytes->size, needs, PROFILE_MEMORY_LIMIT_BYTES, profile,
-                           error) ||
+    return source_as_file(source, &file, error) &&
+           (profile_file_read(&file, scope, profile, error) ||
             failure_within(error, "%s", source->path));
 }
 
@@ -189,7 +205,9 @@ static bool read_profile(const struct source_reading *run, const struct source *
     const struct buffer *bytes;
 
     if (!run->take_stored) {
-        return source_job_decode(source, needs_for(run->job, source), profile, error);
+        const struct profile_scope scope = scope_for(run->job, source);
+
+        return source_job_decode(source, &scope, profile, error);
     }
     if (!source_contents(source, &storage, &bytes, error)) {
         return false;
@@ -238,7 +256,8 @@ static bool read_recording(const struct source_reading *run, const struct source
         .filter = request->filter,
         .thread_count = run->threads_per_recording,
         .skip_source_lines = request->skip_source_lines,
-        .only_lines_above_cutoff = request->cutoff_if_single && job->is_single,
+        .only_lines_above_cutoff = request->cutoff_if_single && job->is_single &&
+                                   !(needs_for(job, source).dimensions & DIMENSION_SERVICE),
         .on_progress = set_progress,
         .progress_context = share,
     };
@@ -278,7 +297,12 @@ static bool read_any(const struct source_reading *run, const struct source *sour
                      source_job_leaves_out_future(run->job, *profile))) {
         profile_free(TAKE(*profile));
     }
-    return !*profile || !run->job->request->for_storing || profile_seal(*profile, error);
+    const struct profile_scope scope = scope_for(run->job, source);
+    if (*profile && run->job->request->for_storing && !profile_seal(*profile, error)) {
+        return false;
+    }
+    return !*profile || scope.services.count == 0 ||
+           (older_services_add_unsampled(*profile, error) && scope_apply(&scope, profile, error));
 }
 
 static bool read_source(void *context, size_t worker, size_t index, struct error *error)

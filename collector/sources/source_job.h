@@ -30,6 +30,7 @@ struct source_job {
     const struct source_request *request;
     struct gaps *gaps;
 
+    struct profile_scope scope; /* the request's, which is applied to each source */
     struct source_list list;
     struct collector *collector;
     size_t thread_count;
@@ -60,8 +61,12 @@ MUST_CHECK bool source_job_run(struct source_job *job, profile_consumer *take_pr
 /* Makes a gap of a source's error and returns true, unless the error must end the command. */
 MUST_CHECK bool source_job_skip(struct source_job *job, struct error *error);
 
-/* Decodes a stored profile; errors name it. */
-MUST_CHECK bool source_job_decode(const struct source *source, struct profile_needs needs,
+/* The request's needs and the selected services. It borrows from both. */
+struct profile_scope source_job_scope(const struct source_options *options,
+                                      const struct source_request *request);
+
+/* Reads a stored profile as profile_file_read does; errors name it. */
+MUST_CHECK bool source_job_decode(const struct source *source, const struct profile_scope *scope,
                                   struct profile **profile, struct error *error);
 
 static inline bool source_job_leaves_out(const struct source_job *job, uint64_t id_high,

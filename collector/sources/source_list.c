@@ -262,3 +262,12 @@ bool source_contents(const struct source *source, struct buffer *storage,
     *contents = source->descriptor >= 0 ? &source->head : storage;
     return source->descriptor >= 0 || file_read(source->path, source->limit_bytes, storage, error);
 }
+
+bool source_as_file(const struct source *source, struct profile_file *file, struct error *error)
+{
+    if (source->descriptor >= 0) {
+        *file = profile_file_in_memory(source->head.bytes, source->head.size);
+        return true;
+    }
+    return profile_file_at_path(source->path, file, error);
+}

@@ -3,6 +3,7 @@
 #define COLLECTOR_SOURCES_SOURCE_LIST_H
 
 #include "common/profile/gaps.h"
+#include "common/profile/profile_file.h"
 #include "common/util/buffer.h"
 
 enum source_kind {
@@ -48,5 +49,9 @@ void source_list_release(struct source_list *list);
 /* The whole of a profile or of perf stat output: borrowed from the source, or from `storage`. */
 MUST_CHECK bool source_contents(const struct source *source, struct buffer *storage,
                                 const struct buffer **contents, struct error *error);
+
+/* For a profile. The file borrows from the source; errors name it. */
+MUST_CHECK bool source_as_file(const struct source *source, struct profile_file *file,
+                               struct error *error);
 
 #endif

@@ -5,27 +5,27 @@
 #include "collector/late_names/namer.h"
 #include "collector/sources/cut_copies.h"
 #include "collector/sources/distinct.h"
+#include "collector/sources/large_fleet.h"
+#include "collector/sources/no_match.h"
 #include "common/cluster/config.h"
 #include "common/cluster/query.h"
 #include "common/profile/codec.h"
 #include "common/profile/completeness.h"
 #include "common/profile/schema.h"
+#include "common/profile/service_selection.h"
+#include "common/profile/services.h"
 #include "common/profile/sum.h"
-#include "common/util/parallel.h"
 #include "common/util/text.h"
 #include "common/util/timestamp.h"
 
-/* Each worker adds to a sum of its own, and those are added up at the end. */
 struct worker_sums {
-    struct profile_sum sums[PARALLEL_WORKER_LIMIT];
+    struct profile_sums sums;
     _Atomic(const struct source *) last_source;
 };
 
 static void worker_sums_release(struct worker_sums *workers)
 {
-    for (size_t i = 0; i < LENGTH_OF(workers->sums); i++) {
-        profile_sum_release(&workers->sums[i]);
-    }
+    profile_sums_release(&workers->sums);
 }
 
 static bool add_to_sum(void *context, size_t worker, const struct source *source,
@@ -33,8 +33,10 @@ static bool add_to_sum(void *context, size_t worker, const struct source *source
 {
     struct worker_sums *workers = context;
 
-    workers->last_source = source;
-    return profile_sum_add(&workers->sums[worker], profile, error) ||
+    if (profile_count(*profile, TABLE_RECORDINGS) > 0 || !workers->last_source) {
+        workers->last_source = source;
+    }
+    return profile_sum_add(&workers->sums.of_worker[worker], profile, error) ||
            failure_within(error, "%s", source->path);
 }
 
@@ -44,22 +46,12 @@ static bool sum_sources(struct source_job *job, struct profile **profile,
 {
     CLEANUP(worker_sums_release) struct worker_sums workers = {0};
 
-    for (size_t i = 0; i < job->thread_count; i++) {
-        workers.sums[i].needs = job->request->needs;
-        workers.sums[i].memory_limit_bytes = PROFILE_MEMORY_LIMIT_BYTES;
-    }
+    profile_sums_init(&workers.sums, scope_result_needs(&job->scope), job->thread_count);
     if (!source_job_run(job, add_to_sum, NULL, &workers, error)) {
         return false;
     }
-    for (size_t i = 1; i < job->thread_count; i++) {
-        struct profile **part = &workers.sums[i].profile;
-
-        if (*part && !profile_sum_add(&workers.sums[0], part, error)) {
-            return false;
-        }
-    }
     *last_source = workers.last_source;
-    return profile_sum_take(&workers.sums[0], profile, error);
+    return profile_sums_take(&workers.sums, profile, error);
 }
 
 /* Several sources came to one recording, which is shown in more detail. */
@@ -76,11 +68,10 @@ static bool read_again_alone(struct source_job *job, const struct source *source
 }
 
 /* A pipe was read in detail, in case it held the only recording. */
-static bool drop_detail(const struct source_request *request, struct profile **profile,
-                        struct error *error)
+static bool drop_detail(const struct source_job *job, struct profile **profile, struct error *error)
 {
     AUTO_PROFILE struct profile *detailed = TAKE(*profile);
-    struct profile_needs kept = {request->needs.tables | TABLE_BIT(TABLE_BINARIES),
+    struct profile_needs kept = {scope_result_needs(&job->scope).tables | TABLE_BIT(TABLE_BINARIES),
                                  detailed->has.dimensions};
 
     kept.tables |= detailed->has.tables & NAMING_TABLES;
@@ -130,11 +121,39 @@ struct reading {
     struct source_progress progress;
     struct row_set left_out; /* the ids of recordings */
     bool has_used_pipe;
+    bool has_no_match; /* there may be recordings of that time, but none of that name */
 };
+
+static bool selects_by_name(const struct selection *selection)
+{
+    return selection->hosts.count + selection->labels.count + selection->services.count > 0;
+}
 
 static void reading_release(struct reading *reading)
 {
     row_set_release(&reading->left_out);
+}
+
+/* `gave_something` is whether any source did. */
+static bool read_into_memory(struct source_job *job, struct loaded_sources *loaded,
+                             bool *gave_something, struct error *error)
+{
+    const struct source_request *request = job->request;
+    const struct source *last_source;
+
+    if (!sum_sources(job, &loaded->profile, &last_source, error)) {
+        return false;
+    }
+    size_t recordings = profile_count(loaded->profile, TABLE_RECORDINGS);
+    uint64_t detail = request->tables_if_single &
+                      ~schema_with_prerequisites(request->needs.tables, PROFILE_FORMAT);
+
+    *gave_something = last_source != NULL;
+    if (recordings == 1 && !job->is_single && detail & ~loaded->profile->has.tables) {
+        return read_again_alone(job, last_source, &loaded->profile, error);
+    }
+    return recordings <= 1 || !(detail & loaded->profile->has.tables) ||
+           drop_detail(job, &loaded->profile, error);
 }
 
 static bool read_files(struct reading *reading, struct loaded_sources *loaded, struct error *error)
@@ -142,7 +161,7 @@ static bool read_files(struct reading *reading, struct loaded_sources *loaded, s
     const struct source_options *options = reading->options;
     const struct source_request *request = reading->request;
     CLEANUP(source_job_release) struct source_job job;
-    const struct source *last_source;
+    bool gave_something = true;
 
     if (!source_job_start(&job, options, request, reading->progress, &loaded->gaps, error)) {
         return false;
@@ -153,20 +172,12 @@ static bool read_files(struct reading *reading, struct loaded_sources *loaded, s
     for (size_t i = 0; i < job.list.sources.count; i++) {
         reading->has_used_pipe |= job.list.sources.items[i].descriptor >= 0;
     }
+    /* Whoever collects keys may read again, which a pipe does not allow. */
+    bool must_be_whole = reading->has_used_pipe && request->leading && request->leading->keys;
     if (!distinct_choose_sources(&job, error) ||
-        !sum_sources(&job, &loaded->profile, &last_source, error) ||
+        (!must_be_whole && !large_fleet_read_files(&job, loaded, error)) ||
+        (!loaded->profile && !read_into_memory(&job, loaded, &gave_something, error)) ||
         !future_warn(&job.future, FUTURE_LEFT_OUT, &loaded->warnings, error)) {
-        return false;
-    }
-    size_t recordings = profile_count(loaded->profile, TABLE_RECORDINGS);
-    uint64_t detail = request->tables_if_single &
-                      ~schema_with_prerequisites(request->needs.tables, PROFILE_FORMAT);
-    if (recordings == 1 && !job.is_single && detail & ~loaded->profile->has.tables &&
-        !read_again_alone(&job, last_source, &loaded->profile, error)) {
-        return false;
-    }
-    if (recordings > 1 && detail & loaded->profile->has.tables &&
-        !drop_detail(request, &loaded->profile, error)) {
         return false;
     }
     gaps_sort(&loaded->gaps);
@@ -177,18 +188,71 @@ static bool read_files(struct reading *reading, struct loaded_sources *loaded, s
                   job.undated)) {
         return false;
     }
-    return last_source || (job.unselected && request->may_be_empty) ||
+    bool had_any = job.unselected > 0 || job.claims.count > 0;
+    reading->has_no_match = had_any && !job.future.count && selects_by_name(&options->selection) &&
+                            profile_count(loaded->profile, TABLE_RECORDINGS) == 0;
+    return gave_something || reading->has_no_match || (job.unselected && request->may_be_empty) ||
            explain_nothing_read(&job, error);
+}
+
+static void drop_rows(struct loaded_sources *loaded)
+{
+    profile_free(TAKE(loaded->profile));
+    parts_free(TAKE(loaded->parts));
+    loaded->is_large = false;
+}
+
+struct cluster_reading {
+    const struct reading *reading;
+    struct loaded_sources *loaded;
+};
+
+static bool read_shards(void *context, struct cluster_fleet *cluster, struct error *error)
+{
+    const struct cluster_reading *run = context;
+    const struct source_request *request = run->reading->request;
+    const struct symbol_options *symbols = &run->reading->options->reading.symbols;
+    const struct fleet fleet = cluster_fleet_as_fleet(cluster);
+    struct profile_scope scope = source_job_scope(run->reading->options, request);
+    AUTO_SERVICE_LIST struct service_list services = {0};
+    bool is_single = cluster->owned.count == 1;
+
+    drop_rows(run->loaded);
+    scope.needs.dimensions |= request->for_storing ? DIMENSION_ALL & ~(uint64_t)DIMENSION_HOST : 0;
+    if (cluster->owned.count > 1 && scope.needs.tables & ~schema_tables_of_recordings() &&
+        cluster_fleet_takes_scopes(cluster) &&
+        !cluster_fleet_list_services(cluster, &scope.services, &services, error)) {
+        return false;
+    }
+    if (service_list_is_large(&services)) {
+        return large_fleet_read(&fleet, request, symbols, &scope, run->loaded, error);
+    }
+    scope.needs.tables |= is_single ? request->tables_if_single : 0;
+    scope.needs = namer_needs(symbols, scope.needs);
+    if (!fleet_read(&fleet, &scope, &run->loaded->profile, error)) {
+        return false;
+    }
+    /* The selected services were in just one of the recordings. */
+    if (is_single || profile_count(run->loaded->profile, TABLE_RECORDINGS) != 1 ||
+        !(request->tables_if_single & ~run->loaded->profile->has.tables)) {
+        return true;
+    }
+    drop_rows(run->loaded);
+    scope.needs.tables |= request->tables_if_single;
+    scope.needs = namer_needs(symbols, scope.needs);
+    return fleet_read(&fleet, &scope, &run->loaded->profile, error);
 }
 
 /* Recordings from the future are rare, so it costs least to ask again when some turn up. */
 static bool query_without_future(const struct cluster_config *config, struct query query,
-                                 uint64_t future_ns, struct loaded_sources *loaded,
+                                 const struct reading *reading, struct loaded_sources *loaded,
                                  struct error *error)
 {
+    struct cluster_reading run = {reading, loaded};
+    uint64_t future_ns = future_to_leave_out(reading->options, reading->request);
     struct selection bounded = *query.selection;
 
-    if (!query_run(config, &query, &loaded->profile, &loaded->gaps, error)) {
+    if (!query_run(config, &query, read_shards, &run, &loaded->gaps, error)) {
         return false;
     }
     if (!future_ns || (bounded.until_ns && bounded.until_ns <= future_ns)) {
@@ -200,9 +264,8 @@ static bool query_without_future(const struct cluster_config *config, struct que
     }
     bounded.until_ns = future_ns;
     query.selection = &bounded;
-    profile_free(TAKE(loaded->profile));
     gaps_release(&loaded->gaps);
-    if (!query_run(config, &query, &loaded->profile, &loaded->gaps, error)) {
+    if (!query_run(config, &query, read_shards, &run, &loaded->gaps, error)) {
         return false;
     }
     /* A shard may have filed some under their time of arrival, and those stay. */
@@ -210,7 +273,7 @@ static bool query_without_future(const struct cluster_config *config, struct que
     return future_warn(&found, FUTURE_LEFT_OUT, &loaded->warnings, error);
 }
 
-static bool read_cluster(const struct reading *reading, struct loaded_sources *loaded,
+static bool read_cluster(struct reading *reading, struct loaded_sources *loaded,
                          struct error *error)
 {
     const struct source_options *options = reading->options;
@@ -218,10 +281,10 @@ static bool read_cluster(const struct reading *reading, struct loaded_sources *l
     CLEANUP(config_release) struct cluster_config config = {0};
     struct query query = {
         .selection = &options->selection,
-        .needs = namer_needs(&options->reading.symbols, request->needs),
-        .tables_if_single = request->tables_if_single,
         .left_out = &reading->left_out,
         .timeout_ns = options->timeout_ns,
+        .thread_count =
+            options->reading.thread_count ? options->reading.thread_count : parallel_cpu_count(),
     };
 
     if (options->paths.count) {
@@ -230,14 +293,16 @@ static bool read_cluster(const struct reading *reading, struct loaded_sources *l
     if (request->filter.times || request->filter.cpus) {
         return failure_usage(error, "--time and --cpu need the samples, so a recording");
     }
-    if (request->for_storing) {
-        query.needs.dimensions |= DIMENSION_ALL & ~(uint64_t)DIMENSION_HOST;
+    if (!config_load(options->cluster, &config, error) ||
+        (config.exposed &&
+         !gaps_add(&loaded->warnings, error, EXPOSED_CONFIG_WARNING, options->cluster)) ||
+        !query_without_future(&config, query, reading, loaded, error)) {
+        return false;
     }
-    return config_load(options->cluster, &config, error) &&
-           (!config.exposed ||
-            gaps_add(&loaded->warnings, error, EXPOSED_CONFIG_WARNING, options->cluster)) &&
-           query_without_future(&config, query, future_to_leave_out(options, request), loaded,
-                                error);
+    /* What is wanted may be on a shard that is down. */
+    reading->has_no_match = selects_by_name(&options->selection) && loaded->gaps.lines.count == 0 &&
+                            profile_count(loaded->profile, TABLE_RECORDINGS) == 0;
+    return true;
 }
 
 static bool read_once(struct reading *reading, struct loaded_sources *loaded, struct error *error)
@@ -309,9 +374,11 @@ static bool check_completeness(const struct source_request *request, struct load
                                struct error *error)
 {
     struct profile *profile = loaded->profile;
+    uint64_t wanted =
+        (loaded->profile->has_only_leading ? request->leading->needs : request->needs).tables;
 
-    profile_set_tables(profile, profile->has.tables | schema_with_prerequisites(
-                                                          request->needs.tables, PROFILE_FORMAT));
+    profile_set_tables(profile,
+                       profile->has.tables | schema_with_prerequisites(wanted, PROFILE_FORMAT));
 
     enum table_id omitted = completeness_find_omitted(profile);
     if (omitted != TABLE_COUNT) {
@@ -331,6 +398,62 @@ static bool check_completeness(const struct source_request *request, struct load
     return completeness_describe(profile, INCOMPLETE_BY_OMISSION, &loaded->gaps, error);
 }
 
+/* A second look at that time, for its names. It sets the error. */
+static void explain_no_match(const struct reading *first, struct error *error)
+{
+    const struct selection *selection = &first->options->selection;
+    const struct source_request request = {
+        .needs = {TABLE_BIT(TABLE_SERVICES), DIMENSION_SERVICE},
+        .may_be_empty = true,
+    };
+    struct source_options options = *first->options;
+    CLEANUP(reading_release)
+    struct reading again = {&options, &request, .left_out = row_set_empty(2, 2)};
+    CLEANUP(loaded_sources_release) struct loaded_sources listed = {0};
+
+    options.selection = (struct selection){selection->since_ns, .until_ns = selection->until_ns};
+    bool is_listed = !first->has_used_pipe && read_once(&again, &listed, error);
+    if (is_listed && profile_count(listed.profile, TABLE_RECORDINGS) > 0) {
+        (void)no_match_explain(selection, listed.profile, error);
+    } else if (is_listed || first->has_used_pipe || error->kind != ERROR_NO_MEMORY) {
+        error_set(error, ERROR_FAILED, "the selection takes none of the recordings%s",
+                  is_listed ? ": none is of that time" : "");
+    }
+}
+
+/* Scripts know an empty report and status 0 from a cluster that has no such host or label. */
+static bool tell_of_no_match(const struct reading *reading, struct loaded_sources *loaded,
+                             struct error *error)
+{
+    const struct source_options *options = reading->options;
+
+    explain_no_match(reading, error);
+
+    const struct error cause = *error;
+    return options->cluster && options->selection.services.count == 0 &&
+           cause.kind == ERROR_FAILED &&
+           gaps_add(&loaded->warnings, error, "warning: %s", cause.message);
+}
+
+static bool finish_rows(const struct reading *reading, struct loaded_sources *loaded,
+                        struct error *error)
+{
+    const struct source_request *request = reading->request;
+
+    if (reading->has_no_match && !request->may_be_empty &&
+        !tell_of_no_match(reading, loaded, error)) {
+        return false;
+    }
+    return (loaded->is_large ||
+            namer_name_profile(&reading->options->reading.symbols, loaded->profile,
+                               request->needs.tables, &loaded->warnings, error)) &&
+           (!request->for_storing || large_fleet_divide(loaded, error)) &&
+           (loaded->profile->has_only_leading ||
+            large_fleet_note_findings(request->leading, loaded->profile, error)) &&
+           (reading->options->selection.services.count == 0 ||
+            service_selection_restate(loaded->profile, error));
+}
+
 bool sources_read(const struct source_options *options, const struct source_request *request,
                   struct source_progress progress, struct loaded_sources *loaded,
                   struct error *error)
@@ -340,8 +463,7 @@ bool sources_read(const struct source_options *options, const struct source_requ
 
     if (!selection_validate(&options->selection, error) ||
         !read_without_cut_copies(&reading, loaded, error) ||
-        !namer_name_profile(&options->reading.symbols, loaded->profile, request->needs.tables,
-                            &loaded->warnings, error)) {
+        !finish_rows(&reading, loaded, error)) {
         return false;
     }
     struct future_recordings included = future_find(loaded->profile, timestamp_future());
@@ -351,7 +473,7 @@ bool sources_read(const struct source_options *options, const struct source_requ
 
 void loaded_sources_release(struct loaded_sources *loaded)
 {
-    profile_free(TAKE(loaded->profile));
+    drop_rows(loaded);
     gaps_release(&loaded->gaps);
     gaps_release(&loaded->warnings);
 }

@@ -4,6 +4,7 @@
 
 #include "collector/collect/collect.h"
 #include "common/profile/gaps.h"
+#include "common/profile/parts.h"
 #include "common/profile/selection.h"
 
 /* How recordings are read. Starts zeroed. */
@@ -23,18 +24,28 @@ struct source_options {
     struct reading_options reading;
 };
 
+/* For a caller that shows only the leading findings, so that a large fleet's others are added up.
+ */
+struct leading_request {
+    struct profile_needs needs; /* instead of the request's, in that case */
+    struct finding_choice choice;
+    /* Borrowed, or NULL: keys of findings to keep as well. It gains those that the result has. */
+    struct row_set *keys;
+};
+
 struct source_request {
     struct profile_needs needs;
-    uint64_t tables_if_single;           /* also wanted if it comes to exactly one recording */
-    struct sample_filter filter;         /* refused for sources that are not recordings */
-    bool skip_source_lines;              /* a saving: profiles have them all the same */
-    bool cutoff_if_single;               /* likewise: see only_lines_above_cutoff */
-    bool for_storing;                    /* seal what is collected */
-    bool may_be_empty;                   /* a selection that takes nothing is no error */
-    bool without_future;                 /* even if the selection reaches that far */
-    size_t profile_limit_bytes;          /* of each file; 0: PROFILE_FILE_LIMIT_BYTES */
-    const struct recording_stamp *stamp; /* borrowed; NULL for none */
-    const char *output;                  /* borrowed; a file that is to be written, or NULL */
+    uint64_t tables_if_single;             /* also wanted if it comes to exactly one recording */
+    struct sample_filter filter;           /* refused for sources that are not recordings */
+    bool skip_source_lines;                /* a saving: profiles have them all the same */
+    bool cutoff_if_single;                 /* likewise: see only_lines_above_cutoff */
+    bool for_storing;                      /* seal what is collected */
+    bool may_be_empty;                     /* a selection that takes nothing is no error */
+    bool without_future;                   /* even if the selection reaches that far */
+    size_t profile_limit_bytes;            /* of each file; 0: PROFILE_FILE_LIMIT_BYTES */
+    const struct recording_stamp *stamp;   /* borrowed; NULL for none */
+    const char *output;                    /* borrowed; a file that is to be written, or NULL */
+    const struct leading_request *leading; /* borrowed; NULL if every finding is wanted */
 };
 
 /* Told how much of the reading is done, from any thread but by one at a time. May be all zero. */
@@ -46,6 +57,10 @@ struct source_progress {
 /* Starts zeroed, and owns everything. */
 struct loaded_sources {
     struct profile *profile; /* finished; see its `has` for the dimensions that it could keep */
+    /* For storing, the rows of a large fleet's services; the profile then has only its recordings.
+     */
+    struct parts *parts;
+    bool is_large; /* it was not read all at once */
     struct gaps gaps;
     struct gaps warnings; /* worth telling, though nothing is missing */
     bool has_read_output; /* the request's output is one of the sources */

@@ -16,9 +16,9 @@ enum {
     HOST_NAME_LIMIT_BYTES = 255,
     LABEL_LIMIT = 256, /* of one recording, or of one selection */
     LABELS_LIMIT_BYTES = 16384,
-    HOST_PATTERN_LIMIT = 10000,
-    LOCATION_LIMIT = 256,    /* in one call */
-    LISTING_LIMIT = 4000000, /* recordings that one shard gives one query */
+    HOST_PATTERN_LIMIT = 10000, /* and as many of services */
+    LOCATION_LIMIT = 256,       /* in one call */
+    LISTING_LIMIT = 4000000,    /* recordings that one shard gives one query */
 
     INLINE_BODY_BYTES = 8 << 10, /* a call's body up to this size is not pulled */
     CHUNK_BYTES = 256 << 10,

@@ -2,7 +2,7 @@
 #ifndef COMMON_PROFILE_CODEC_H
 #define COMMON_PROFILE_CODEC_H
 
-#include "common/profile/profile.h"
+#include "common/profile/service_list.h"
 #include "common/util/buffer.h"
 
 enum {
@@ -34,6 +34,11 @@ MUST_CHECK bool profile_encode_for(const struct profile *profile, uint32_t reade
                                    enum compression_effort effort, struct buffer *out,
                                    struct error *error);
 
+/* Appends what comes before the parts of a profile in parts. `parts` has their sizes. */
+MUST_CHECK bool profile_encode_before_parts(const struct profile *recordings,
+                                            const struct service_list *parts, struct buffer *out,
+                                            struct error *error);
+
 /*
  * Decodes what `needs` names into a new, finished profile that the caller owns. Other chunks have
  * their checksums verified and are not unpacked. Refuses a profile that would take more than
@@ -44,11 +49,33 @@ MUST_CHECK bool profile_decode(const void *bytes, size_t size, struct profile_ne
                                uint64_t memory_limit, struct profile **profile,
                                struct error *error);
 
+/*
+ * The same, but of the tables that the result has, only `with_rows` get their rows. The bytes may
+ * be what comes before the parts of a profile in parts.
+ */
+MUST_CHECK bool profile_decode_tables(const void *bytes, size_t size, struct profile_needs needs,
+                                      uint64_t with_rows, uint64_t memory_limit,
+                                      struct profile **profile, struct error *error);
+
+/* Starts zeroed. */
+struct profile_header {
+    bool has_services; /* its rows have DIMENSION_SERVICE */
+    bool has_parts;
+    uint32_t required_format;
+    uint32_t format; /* of its writer */
+    struct service_list services;
+};
+
+/* From the start of a file, how many of its bytes hold its header. */
+uint64_t profile_header_bytes(const void *bytes, size_t size);
+
+/* Release the header even if this fails. */
+MUST_CHECK bool profile_decode_header(const void *bytes, size_t size, struct profile_header *header,
+                                      struct error *error);
+void profile_header_release(struct profile_header *header);
+
 /* Finishes a newly collected profile of one recording, and gives that recording its digest. */
 MUST_CHECK bool profile_seal(struct profile *profile, struct error *error);
-
-MUST_CHECK bool profile_load(const char *path, struct profile_needs needs, struct profile **profile,
-                             struct error *error);
 
 /* Writes a finished profile, whole or not at all. */
 MUST_CHECK bool profile_save(const struct profile *profile, const char *path, struct error *error);

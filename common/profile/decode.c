@@ -8,7 +8,7 @@
 #include "common/profile/chunks.h"
 #include "common/profile/codec.h"
 #include "common/profile/columns.h"
-#include "common/util/file.h"
+#include "common/profile/services.h"
 
 enum {
     /* What protobuf-c may allocate for one chunk: twice what the fullest valid one needs. */
@@ -20,6 +20,8 @@ struct profile_decoder {
     struct chunk_reader reader;
     struct profile *profile;
     uint64_t stored_tables;
+    uint64_t tables_with_rows;
+    bool may_have_parts;
     bool is_newer;      /* than our format */
     bool needs_summing; /* some rows differ only in what we do not know */
     uint64_t memory_limit;
@@ -124,6 +126,11 @@ static const Hitmap__Header *skip_summary(struct profile_decoder *decoder, struc
     return chunk_reader_enter(&decoder->reader, error) ? next_header(decoder, error) : NULL;
 }
 
+static bool has_parts(const Hitmap__Header *header)
+{
+    return header->n_services > 0 && header->services[0]->has_part_bytes;
+}
+
 static bool read_header(struct profile_decoder *decoder, uint64_t wanted_tables,
                         struct error *error)
 {
@@ -134,6 +141,9 @@ static bool read_header(struct profile_decoder *decoder, uint64_t wanted_tables,
     }
     if (!header) {
         return false;
+    }
+    if (has_parts(header) && !decoder->may_have_parts) {
+        return failure(error, "it is the merge of a large fleet, where one recording is expected");
     }
     struct profile_needs known = schema_known_in(header->format);
     struct profile_needs stored = {header->tables | header->later_tables,
@@ -156,6 +166,7 @@ static bool read_header(struct profile_decoder *decoder, uint64_t wanted_tables,
         tables &= ~TABLE_BIT(TABLE_INSTANCE_ACCESSES);
     }
     decoder->profile->has.tables = tables;
+    decoder->tables_with_rows &= tables;
     decoder->profile->newest_format = header->format;
     return true;
 }
@@ -172,18 +183,17 @@ static bool read_strings(struct profile_decoder *decoder, struct error *error)
     struct cursor cursor = cursor_over(strings->text.data, strings->text.len);
     while (cursor_left(&cursor)) {
         string_id previous = string_pool_count(pool);
-        string_id id;
         size_t length;
         const char *text = cursor_until(&cursor, '\0', &length);
 
         if (!spend_memory(decoder, length + STRING_OVERHEAD_BYTES, error)) {
             return false;
         }
-        if (!string_pool_add_bytes(pool, text, length, &id)) {
+        if (!string_pool_append(pool, text, length)) {
             return failure_memory(error);
         }
         if (length > PROFILE_TEXT_LIMIT_BYTES ||
-            strcmp(string_pool_text(pool, previous), string_pool_text(pool, id)) >= 0) {
+            strcmp(string_pool_text(pool, previous), string_pool_text(pool, previous + 1)) >= 0) {
             return failure(error, "string %" PRIu64 " is too long or out of order", previous + 1);
         }
     }
@@ -219,9 +229,9 @@ static bool read_table_chunk(struct profile_decoder *decoder, enum table_id tabl
     const struct schema *schema = schema_of(table);
     const struct buffer *payload = &decoder->reader.payload;
     const struct buffer *prefix = NULL;
-    bool wanted = profile_has(decoder->profile, table);
-    bool is_prefix =
-        is_first && schema->double_twin && profile_has(decoder->profile, schema->double_twin);
+    bool wanted = decoder->tables_with_rows & TABLE_BIT(table);
+    bool is_prefix = is_first && schema->double_twin &&
+                     decoder->tables_with_rows & TABLE_BIT(schema->double_twin);
 
     if (is_first && schema->single_twin) {
         prefix = &decoder->first_payloads[schema->single_twin];
@@ -371,36 +381,98 @@ static void restate_what_recordings_lack(struct profile *profile)
     profile_set_tables(profile, profile->has.tables);
 }
 
+static bool start_decoder(struct profile_decoder *decoder, const void *bytes, size_t size,
+                          struct error *error)
+{
+    decoder->allocator = (ProtobufCAllocator){allocate_for_message, free_for_message, decoder};
+    return chunk_reader_start(&decoder->reader, bytes, size, error);
+}
+
+static bool decode(struct profile_decoder *decoder, const void *bytes, size_t size,
+                   struct profile_needs needs, struct profile **profile, struct error *error)
+{
+    bool decoded = start_decoder(decoder, bytes, size, error) &&
+                   read_header(decoder, needs.tables, error) && read_chunks(decoder, error);
+
+    for (enum table_id table = 0; decoded && table < TABLE_COUNT; table++) {
+        decoded = check_table(decoder, table, error);
+    }
+    if (!decoded) {
+        return failure_within(error, "offset %zu", decoder->reader.offset);
+    }
+    restate_what_recordings_lack(decoder->profile);
+    if (!profile_has(decoder->profile, TABLE_PLACES)) {
+        decoder->needs_summing |= schema_has_rows_parted_for_naming(decoder->profile);
+        schema_clear_naming_keys(decoder->profile);
+    }
+    if (!(needs.dimensions & DIMENSION_SERVICE)) {
+        services_drop_single_key(decoder->profile);
+    }
+    struct profile_needs kept = decoder->profile->has;
+    uint64_t dropped = kept.dimensions & ~needs.dimensions;
+    kept.dimensions &= needs.dimensions;
+    if (decoder->needs_summing || profile_has_rows_by(decoder->profile, dropped)) {
+        return profile_reduce(decoder->profile, kept, PROFILE_FORMAT, profile, error);
+    }
+    decoder->profile->has = kept;
+    decoder->profile->finished = true;
+    *profile = TAKE(decoder->profile);
+    return true;
+}
+
 bool profile_decode(const void *bytes, size_t size, struct profile_needs needs,
                     uint64_t memory_limit, struct profile **profile, struct error *error)
 {
-    CLEANUP(decoder_release) struct profile_decoder decoder = {.memory_limit = memory_limit};
+    CLEANUP(decoder_release)
+    struct profile_decoder decoder = {.tables_with_rows = ALL_TABLES, .memory_limit = memory_limit};
 
-    decoder.allocator = (ProtobufCAllocator){allocate_for_message, free_for_message, &decoder};
-    bool decoded = chunk_reader_start(&decoder.reader, bytes, size, error) &&
-                   read_header(&decoder, needs.tables, error) && read_chunks(&decoder, error);
-    for (enum table_id table = 0; decoded && table < TABLE_COUNT; table++) {
-        decoded = check_table(&decoder, table, error);
-    }
-    if (!decoded) {
+    return decode(&decoder, bytes, size, needs, profile, error);
+}
+
+bool profile_decode_tables(const void *bytes, size_t size, struct profile_needs needs,
+                           uint64_t with_rows, uint64_t memory_limit, struct profile **profile,
+                           struct error *error)
+{
+    CLEANUP(decoder_release)
+    struct profile_decoder decoder = {
+        .tables_with_rows = with_rows, .may_have_parts = true, .memory_limit = memory_limit};
+
+    return decode(&decoder, bytes, size, needs, profile, error);
+}
+
+uint64_t profile_header_bytes(const void *bytes, size_t size)
+{
+    struct cursor cursor = cursor_over(bytes, size);
+
+    /* The preamble's format, and the chunk's kind and unpacked size. */
+    cursor_skip(&cursor, PROFILE_MAGIC_BYTES + 3 * sizeof(uint32_t));
+    uint64_t stored_bytes = min_u64(cursor_u32(&cursor), CHUNK_LIMIT_BYTES);
+    return cursor.position + stored_bytes + sizeof(uint64_t);
+}
+
+bool profile_decode_header(const void *bytes, size_t size, struct profile_header *header,
+                           struct error *error)
+{
+    CLEANUP(decoder_release) struct profile_decoder decoder = {.memory_limit = UINT64_MAX};
+    const Hitmap__Header *message =
+        start_decoder(&decoder, bytes, size, error) ? next_header(&decoder, error) : NULL;
+
+    if (!message) {
         return failure_within(error, "offset %zu", decoder.reader.offset);
     }
-    restate_what_recordings_lack(decoder.profile);
-    if (!profile_has(decoder.profile, TABLE_PLACES)) {
-        decoder.needs_summing |= schema_has_rows_parted_for_naming(decoder.profile);
-        schema_clear_naming_keys(decoder.profile);
-    }
+    header->has_services =
+        message->n_services > 0 || (message->later_dimensions & DIMENSION_SERVICE &&
+                                    message->later_tables & TABLE_BIT(TABLE_SERVICES));
+    header->required_format = profile_required_format(bytes, size);
+    header->format = message->format;
+    header->has_parts = has_parts(message);
+    return service_list_unpack(&header->services, message->services, message->n_services) ||
+           failure_memory(error);
+}
 
-    struct profile_needs kept = decoder.profile->has;
-    uint64_t dropped = kept.dimensions & ~needs.dimensions;
-    kept.dimensions &= needs.dimensions;
-    if (decoder.needs_summing || profile_has_rows_by(decoder.profile, dropped)) {
-        return profile_reduce(decoder.profile, kept, PROFILE_FORMAT, profile, error);
-    }
-    decoder.profile->has = kept;
-    decoder.profile->finished = true;
-    *profile = TAKE(decoder.profile);
-    return true;
+void profile_header_release(struct profile_header *header)
+{
+    service_list_release(&header->services);
 }
 
 uint64_t profile_most_decoded_bytes(const void *bytes, size_t size)
@@ -425,17 +497,4 @@ uint64_t profile_most_decoded_bytes(const void *bytes, size_t size)
         }
     }
     return UINT64_MAX;
-}
-
-bool profile_load(const char *path, struct profile_needs needs, struct profile **profile,
-                  struct error *error)
-{
-    CLEANUP(buffer_release) struct buffer bytes = {0};
-
-    if (!file_read(path, PROFILE_FILE_LIMIT_BYTES, &bytes, error)) {
-        return false;
-    }
-    return profile_decode(bytes.bytes, bytes.size, needs, PROFILE_MEMORY_LIMIT_BYTES, profile,
-                          error) ||
-           failure_within(error, "%s", path);
 }

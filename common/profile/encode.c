@@ -13,6 +13,7 @@
 enum {
     STRING_CHUNK_BYTES = 4 << 20,
     FIRST_SKIPPING_FORMAT = 2, /* its readers add up rows that differ only in what they skip */
+    FIRST_FORMAT_WITH_PARTS = 4,
 };
 
 struct encoder {
@@ -20,6 +21,7 @@ struct encoder {
     enum compression_effort effort;
     uint32_t required_format;
     bool is_summary;
+    const struct service_list *services;
     struct buffer first_payloads[TABLE_COUNT];
 };
 
@@ -54,7 +56,13 @@ static bool write_header(const struct encoder *encoder, struct chunk_writer *wri
     const struct profile_needs *has = &encoder->profile->has;
     struct profile_needs format_1 = schema_known_in(1);
     Hitmap__Header header = HITMAP__HEADER__INIT;
+    CLEANUP(arena_release) struct arena arena = {0};
 
+    header.n_services = encoder->services->services.count;
+    header.services = service_list_pack(encoder->services, &arena);
+    if (!header.services) {
+        return failure_memory(error);
+    }
     header.dimensions = has->dimensions & format_1.dimensions;
     header.tables = has->tables & format_1.tables;
     header.format = PROFILE_FORMAT;
@@ -170,12 +178,12 @@ static bool write_later_tables(struct encoder *encoder, uint64_t tables, struct 
 }
 
 /* `whole` is the file that this one is a summary of, or NULL. */
-static bool write_file(const struct profile *profile, uint32_t required_format,
-                       enum compression_effort effort, const struct buffer *whole,
-                       struct buffer *out, struct error *error)
+static bool write_file(const struct profile *profile, const struct service_list *services,
+                       uint32_t required_format, enum compression_effort effort,
+                       const struct buffer *whole, struct buffer *out, struct error *error)
 {
     CLEANUP(encoder_release)
-    struct encoder encoder = {profile, effort, required_format, whole != NULL, {{0}}};
+    struct encoder encoder = {profile, effort, required_format, whole != NULL, services, {{0}}};
     CLEANUP(chunk_writer_release) struct chunk_writer writer = {0};
     CLEANUP(buffer_release) struct buffer enclosed = {0};
     uint64_t format_1 = schema_known_in(1).tables;
@@ -250,23 +258,37 @@ bool profile_encode_for(const struct profile *profile, uint32_t reader_format,
 {
     CLEANUP(buffer_release) struct buffer whole = {0};
     AUTO_PROFILE struct profile *summary = NULL;
+    AUTO_SERVICE_LIST struct service_list services = {0};
     uint32_t required_format = oldest_safe_format(profile);
 
+    if (profile->has.dimensions & DIMENSION_SERVICE &&
+        !service_list_add_profile(&services, profile)) {
+        return failure_memory(error);
+    }
     if (required_format > 1 || suits_format_1(profile)) {
-        return write_file(profile, required_format, effort, NULL, out, error);
+        return write_file(profile, &services, required_format, effort, NULL, out, error);
     }
     if (reader_format > 1) {
-        return write_file(profile, FIRST_SKIPPING_FORMAT, effort, NULL, out, error);
+        return write_file(profile, &services, FIRST_SKIPPING_FORMAT, effort, NULL, out, error);
     }
-    return write_file(profile, FIRST_SKIPPING_FORMAT, effort, NULL, &whole, error) &&
+    return write_file(profile, &services, FIRST_SKIPPING_FORMAT, effort, NULL, &whole, error) &&
            profile_reduce(profile, profile->has, 1, &summary, error) &&
-           write_file(summary, 1, effort, &whole, out, error);
+           write_file(summary, &services, 1, effort, &whole, out, error);
 }
 
 bool profile_encode(const struct profile *profile, enum compression_effort effort,
                     struct buffer *out, struct error *error)
 {
     return profile_encode_for(profile, 1, effort, out, error);
+}
+
+bool profile_encode_before_parts(const struct profile *recordings, const struct service_list *parts,
+                                 struct buffer *out, struct error *error)
+{
+    uint32_t required_format =
+        (uint32_t)max_u64(FIRST_FORMAT_WITH_PARTS, oldest_safe_format(recordings));
+
+    return write_file(recordings, parts, required_format, COMPRESS_FAST, NULL, out, error);
 }
 
 bool profile_save(const struct profile *profile, const char *path, struct error *error)

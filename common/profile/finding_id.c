@@ -182,6 +182,12 @@ struct finding_id_text finding_id_format(uint64_t key)
     return id;
 }
 
+bool finding_id_is_whole(const char *text)
+{
+    return strlen(text) == FINDING_ID_DIGITS &&
+           strspn(text, "0123456789abcdef") == FINDING_ID_DIGITS;
+}
+
 uint64_t finding_id_program_key(const char *name)
 {
     return hash_program(name, ID_RULES_NOW);

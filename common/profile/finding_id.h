@@ -41,6 +41,9 @@ uint64_t finding_id_with_mark(uint64_t key, const char *mark);
 /* The leading digits of a key: what users type. */
 struct finding_id_text finding_id_format(uint64_t key);
 
+/* Whether the text has the form of an id, with all its digits. */
+bool finding_id_is_whole(const char *text);
+
 /* Hashes a binary's short name without its version or " (deleted)": libx.so.1.2 is libx.so.1.3. */
 uint64_t finding_id_program_key(const char *name);
 

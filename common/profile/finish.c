@@ -64,7 +64,8 @@ static void mark_live(const struct renumbering *ids, const struct profile *profi
 {
     for (size_t position = TABLE_COUNT; position-- > 0;) {
         enum table_id table = schema_order[position];
-        bool is_dictionary = schema_of(table)->is_dictionary;
+        bool is_bare_key = profile->is_part && (table == TABLE_RECORDINGS || table == TABLE_EVENTS);
+        bool is_dictionary = schema_of(table)->is_dictionary || is_bare_key;
         struct id_words found;
 
         find_id_words(ids, table, &found);
@@ -106,10 +107,8 @@ static bool renumber_strings(const struct renumbering *ids, struct profile *prof
     }
     ARRAY_SORT(&live, compare_strings);
     for (size_t i = 0; done && i < live.count; i++) {
-        string_id id;
-
-        done = string_pool_add(&other, live.items[i].text, &id);
-        ids->strings[live.items[i].old_id] = (uint32_t)id;
+        done = string_pool_append(&other, live.items[i].text, strlen(live.items[i].text));
+        ids->strings[live.items[i].old_id] = (uint32_t)(i + 1);
     }
     free(live.items);
 

@@ -83,7 +83,7 @@ bool profile_prune_instances(struct profile *profile, struct error *error)
 {
     CLEANUP(row_set_release) struct row_set kept_blocks = row_set_empty(2, 2);
 
-    if (profile_count(profile, TABLE_RECORDINGS) <= 1) {
+    if (!profile_is_of_several(profile)) {
         return true;
     }
     if (!prune_table(profile, TABLE_INSTANCES, &kept_blocks) ||

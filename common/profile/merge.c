@@ -10,7 +10,8 @@
 struct translation {
     struct profile *into;
     const struct profile *from;
-    uint32_t format; /* what came later is left out */
+    uint32_t format;               /* what came later is left out */
+    const struct row_marks *marks; /* NULL: every row is taken */
     /* Indexed by `from`'s id. A string is added when first used, so 0 also means not yet. */
     uint32_t *strings;
     uint32_t *rows[TABLE_COUNT];
@@ -100,7 +101,7 @@ static bool translate_row(struct translation *translation, const struct changed_
 /* Finishing would drop these anyway, and they can outnumber all other rows. */
 static bool is_surplus(const struct profile *into, enum table_id table, const void *row)
 {
-    return table == TABLE_INSTANCE_ACCESSES && profile_count(into, TABLE_RECORDINGS) > 1 &&
+    return table == TABLE_INSTANCE_ACCESSES && profile_is_of_several(into) &&
            ((const struct instance_access_row *)row)->minor;
 }
 
@@ -153,12 +154,16 @@ static bool merge_table(struct translation *translation, enum table_id table, st
     batch.count = 0;
     for (size_t i = 0; i < rows->count; i++) {
         uint64_t *row = batch.rows + batch.count * schema->row_words;
+        uint8_t mark = translation->marks ? translation->marks->of[table][i + 1] : ROW_TAKEN;
         bool is_skipped = false;
 
-        if (is_surplus(translation->into, table, row_set_at(rows, i))) {
+        if (!mark || is_surplus(translation->into, table, row_set_at(rows, i))) {
             continue;
         }
         memcpy(row, row_set_at(rows, i), schema->row_words * sizeof(uint64_t));
+        if (mark != ROW_TAKEN) {
+            translation->marks->edit(table, row);
+        }
         if (!translate_row(translation, &changed, row, &is_skipped, error)) {
             return false;
         }
@@ -173,9 +178,10 @@ static bool merge_table(struct translation *translation, enum table_id table, st
 }
 
 static bool merge_tables(struct profile *into, const struct profile *from, uint32_t format,
-                         struct error *error)
+                         const struct row_marks *marks, struct error *error)
 {
-    CLEANUP(translation_release) struct translation translation = {into, from, format, NULL, {0}};
+    CLEANUP(translation_release)
+    struct translation translation = {into, from, format, marks, NULL, {0}};
 
     translation.strings = array_new(string_pool_count(&from->strings) + 1, sizeof(uint32_t));
     if (!translation.strings) {
@@ -203,9 +209,10 @@ bool profile_reduce(const struct profile *profile, struct profile_needs kept, ui
     if (!made) {
         return failure_memory(error);
     }
+    made->is_part = profile->is_part;
     made->has.dimensions &= profile->has.dimensions & known.dimensions;
     made->has.tables &= profile->has.tables & known.tables;
-    if (!merge_tables(made, profile, format, error)) {
+    if (!merge_tables(made, profile, format, NULL, error)) {
         return false;
     }
     profile_set_tables(made, made->has.tables);
@@ -296,7 +303,7 @@ bool profile_merge(struct profile *into, const struct profile *from, struct erro
     if (from->has.tables & ~into->has.tables) {
         profile_set_tables(into, into->has.tables | from->has.tables);
     }
-    if (!merge_tables(into, from, PROFILE_FORMAT, error)) {
+    if (!merge_tables(into, from, PROFILE_FORMAT, NULL, error)) {
         return false;
     }
     for (size_t i = first_added; i < recordings->count; i++) {
@@ -309,6 +316,13 @@ bool profile_merge(struct profile *into, const struct profile *from, struct erro
 
 bool profile_merge_part(struct profile *into, const struct profile *part, struct error *error)
 {
-    assert(into->has.tables == part->has.tables && into->has.dimensions == part->has.dimensions);
-    return merge_tables(into, part, PROFILE_FORMAT, error);
+    into->has.tables |= part->has.tables;
+    return set_dimensions(into, dimensions_after_merge(into, part), error) &&
+           merge_tables(into, part, PROFILE_FORMAT, NULL, error);
+}
+
+bool profile_merge_marked(struct profile *into, const struct profile *from,
+                          const struct row_marks *marks, struct error *error)
+{
+    return merge_tables(into, from, PROFILE_FORMAT, marks, error);
 }

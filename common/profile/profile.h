@@ -110,6 +110,10 @@ struct profile {
     struct profile_needs has; /* the tables that any recording has, the dimensions that all have */
     uint32_t newest_format;   /* of the files that it was read from; above ours, some was skipped */
     bool finished;            /* nothing was added since profile_finish */
+    bool is_part; /* one service's rows of several recordings, though it may name only one */
+    /* From fleet_read_leading, with the number of findings that were added up. */
+    bool has_only_leading;
+    uint64_t minor_findings[VERDICT_COUNT];
 };
 
 /* An empty profile that will keep what `needs` names. NULL when memory runs out. */
@@ -147,6 +151,12 @@ const void *profile_row(const struct profile *profile, enum table_id table, row_
 const void *profile_rows_of(const struct profile *profile, enum table_id table, uint64_t first,
                             size_t *count);
 
+/* If so, it keeps only the leading instances of each line. */
+static inline bool profile_is_of_several(const struct profile *profile)
+{
+    return profile->is_part || profile_count(profile, TABLE_RECORDINGS) > 1;
+}
+
 /* Whether some table that has one of these dimensions in its key has rows. */
 bool profile_has_rows_by(const struct profile *profile, uint64_t dimensions);
 
@@ -178,9 +188,24 @@ MUST_CHECK bool profile_add_row(struct profile *profile, enum table_id table, co
 MUST_CHECK bool profile_merge(struct profile *into, const struct profile *from,
                               struct error *error);
 
-/* The same without that check, for parts of one recording that threads made side by side. */
+/* The same without that check, for parts of the same recordings: each thread's, or each service's.
+ */
 MUST_CHECK bool profile_merge_part(struct profile *into, const struct profile *part,
                                    struct error *error);
+
+enum {
+    ROW_TAKEN = 1
+};
+
+/* For each row of a table, by its id: 0 to leave it out, ROW_TAKEN, or more to have it edited. */
+struct row_marks {
+    uint8_t *of[TABLE_COUNT];
+    void (*edit)(enum table_id table, void *row); /* a copy, before its ids are translated */
+};
+
+/* The same for some of its rows. Whatever one of those refers to must be among them. */
+MUST_CHECK bool profile_merge_marked(struct profile *into, const struct profile *from,
+                                     const struct row_marks *marks, struct error *error);
 
 /*
  * Makes a finished copy with no more than `kept`, and than what `format` knows, which is ours or 1.

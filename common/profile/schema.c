@@ -57,6 +57,25 @@ uint64_t schema_with_prerequisites(uint64_t tables, uint32_t format)
     return tables;
 }
 
+uint64_t schema_tables_of_recordings(void)
+{
+    uint64_t tables = 0;
+
+    for (size_t position = 0; position < TABLE_COUNT; position++) {
+        const struct schema *schema = schema_of(schema_order[position]);
+        bool is_of_recordings = !schema->is_dictionary && !schema_service_column(schema);
+
+        for (size_t i = 0; i < schema->column_count; i++) {
+            const struct column *column = &schema->columns[i];
+
+            is_of_recordings &=
+                column->kind != COLUMN_REFERENCE || tables & TABLE_BIT(column->target);
+        }
+        tables |= is_of_recordings ? TABLE_BIT(schema_order[position]) : 0;
+    }
+    return tables;
+}
+
 const struct column *schema_service_column(const struct schema *schema)
 {
     for (size_t i = 0; i < schema->column_count; i++) {

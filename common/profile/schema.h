@@ -87,6 +87,9 @@ static inline bool column_holds_ids(const struct column *column)
     return column->kind == COLUMN_STRING || column->kind == COLUMN_REFERENCE;
 }
 
+/* The tables that describe recordings. The rows of all the others are some service's. */
+uint64_t schema_tables_of_recordings(void);
+
 /* The column of DIMENSION_SERVICE, or NULL. */
 const struct column *schema_service_column(const struct schema *schema);
 

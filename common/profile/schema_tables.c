@@ -97,7 +97,7 @@ static const struct column events[] = {
 #define ROW service_event_row
 static const struct column service_events[] = {
     STRING(service, 1), OWNER(event, 2, TABLE_EVENTS), NUMBER(recordings, 3), NUMBER(samples, 4),
-    NUMBER(period, 5),
+    NUMBER(period, 5), LEAST(position, 6), UNION(sample_type, 7),
 };
 #undef ROW
 

@@ -9,8 +9,9 @@
 struct selection {
     uint64_t since_ns; /* the recording starts in [since_ns, until_ns); 0: no bound */
     uint64_t until_ns;
-    string_list hosts;  /* globs; any may match */
-    string_list labels; /* K=V; every K must match, with any of the values given for it */
+    string_list hosts;    /* globs; any may match */
+    string_list labels;   /* K=V; every K must match, with any of the values given for it */
+    string_list services; /* globs; they choose samples, and so are for a scope to apply */
 };
 
 MUST_CHECK bool selection_validate(const struct selection *selection, struct error *error);

@@ -31,7 +31,17 @@ struct service_event_row {
     uint64_t recordings;
     uint64_t samples;
     uint64_t period;
+    uint64_t position;    /* least */
+    uint64_t sample_type; /* union */
 };
+
+/* With no recordings or samples yet. */
+static inline struct service_event_row service_event_row_of(string_id service, row_id id,
+                                                            const struct event_row *event)
+{
+    return (struct service_event_row){service, id, .position = event->position,
+                                      .sample_type = event->sample_type};
+}
 
 /* These three give a service's part of a recording's totals, where the recording has several. */
 

@@ -65,6 +65,14 @@ struct line_row {
     struct judgement_tally judged;
 };
 
+/* The line in which those of a large fleet's minor findings are added up; see scope.h. */
+#define LINE_INDEX_OF_MINOR UINT64_MAX
+
+static inline bool line_is_of_minor_findings(const struct line_row *line)
+{
+    return line->kind == LINE_CODE && !line->object && line->index == LINE_INDEX_OF_MINOR;
+}
+
 /* What the lines of one variable, type, file or function have in common: a key for a row_set. */
 struct line_object {
     uint64_t words[6];

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/profile/codec.h"
+
 #define FIRST_COMPACTION_BYTES (UINT64_C(32) << 20)
 
 uint64_t profile_sum_bytes(const struct profile_sum *sum)
@@ -40,14 +42,15 @@ bool profile_sum_add(struct profile_sum *sum, struct profile **part, struct erro
 {
     AUTO_PROFILE struct profile *added = TAKE(*part);
 
-    if (sum->needs.dimensions & DIMENSION_HOST) {
+    if (sum->needs.dimensions & DIMENSION_HOST && !added->is_part) {
         profile_assume_host(added);
     }
     if (!sum->profile) {
         sum->profile = TAKE(added);
         return true;
     }
-    return profile_merge(sum->profile, added, error) && keep_compact(sum, error);
+    return (added->is_part ? profile_merge_part : profile_merge)(sum->profile, added, error) &&
+           keep_compact(sum, error);
 }
 
 bool profile_sum_take(struct profile_sum *sum, struct profile **profile, struct error *error)
@@ -68,4 +71,32 @@ bool profile_sum_take(struct profile_sum *sum, struct profile **profile, struct 
 void profile_sum_release(struct profile_sum *sum)
 {
     profile_free(TAKE(sum->profile));
+}
+
+void profile_sums_init(struct profile_sums *sums, struct profile_needs needs, size_t count)
+{
+    sums->count = count;
+    for (size_t i = 0; i < count; i++) {
+        sums->of_worker[i] =
+            (struct profile_sum){.needs = needs, .memory_limit_bytes = PROFILE_MEMORY_LIMIT_BYTES};
+    }
+}
+
+bool profile_sums_take(struct profile_sums *sums, struct profile **profile, struct error *error)
+{
+    for (size_t i = 1; i < sums->count; i++) {
+        struct profile **part = &sums->of_worker[i].profile;
+
+        if (*part && !profile_sum_add(&sums->of_worker[0], part, error)) {
+            return false;
+        }
+    }
+    return profile_sum_take(&sums->of_worker[0], profile, error);
+}
+
+void profile_sums_release(struct profile_sums *sums)
+{
+    for (size_t i = 0; i < sums->count; i++) {
+        profile_sum_release(&sums->of_worker[i]);
+    }
 }

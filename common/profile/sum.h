@@ -7,6 +7,7 @@
 #define COMMON_PROFILE_SUM_H
 
 #include "common/profile/profile.h"
+#include "common/util/parallel.h"
 
 /* Starts zeroed but for the first two. */
 struct profile_sum {
@@ -16,7 +17,10 @@ struct profile_sum {
     uint64_t compacted_bytes;
 };
 
-/* Takes the part over, and clears the pointer. Passing the limit is ERROR_REFUSED. */
+/*
+ * Takes the part over, and clears the pointer. Passing the limit is ERROR_REFUSED. One service's
+ * part is added to its recordings, or to other such parts.
+ */
 MUST_CHECK bool profile_sum_add(struct profile_sum *sum, struct profile **part,
                                 struct error *error);
 
@@ -29,5 +33,16 @@ MUST_CHECK bool profile_sum_take(struct profile_sum *sum, struct profile **profi
 
 void profile_sum_release(struct profile_sum *sum);
 #define AUTO_PROFILE_SUM CLEANUP(profile_sum_release)
+
+/* Each worker adds to a sum of its own, and those are added up at the end. */
+struct profile_sums {
+    struct profile_sum of_worker[PARALLEL_WORKER_LIMIT];
+    size_t count;
+};
+
+void profile_sums_init(struct profile_sums *sums, struct profile_needs needs, size_t count);
+MUST_CHECK bool profile_sums_take(struct profile_sums *sums, struct profile **profile,
+                                  struct error *error);
+void profile_sums_release(struct profile_sums *sums);
 
 #endif

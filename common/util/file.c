@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include "common/util/basics.h"
 #include "common/util/stop_signals.h"
@@ -89,6 +90,21 @@ bool file_write_all(int descriptor, const void *bytes, size_t size)
     return true;
 }
 
+bool file_read_at(int descriptor, uint64_t offset, void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(descriptor, (char *)bytes + done, size - done, (off_t)(offset + done)));
+
+        if (got <= 0) {
+            errno = got == 0 ? ENODATA : errno;
+            return false;
+        }
+        done += (size_t)got;
+    }
+    return true;
+}
+
 bool file_sync_parent(const char *path, struct error *error)
 {
     char *copy = strdup(path);
@@ -103,11 +119,11 @@ bool file_sync_parent(const char *path, struct error *error)
     return synced || failure_errno(error, "%s: cannot sync its folder", path);
 }
 
-static bool write_in_place(const char *path, const void *bytes, size_t size, struct error *error)
+static bool write_in_place(const char *path, struct file_contents contents, struct error *error)
 {
     AUTO_CLOSE int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 
-    return (descriptor >= 0 && file_write_all(descriptor, bytes, size)) ||
+    return (descriptor >= 0 && contents.write(contents.context, descriptor)) ||
            failure_errno(error, "%s: cannot write", path);
 }
 
@@ -155,7 +171,7 @@ static bool give_name(int descriptor, const char *path, const char *partial)
     return true;
 }
 
-static bool write_and_rename(const char *path, const char *partial, const void *bytes, size_t size,
+static bool write_and_rename(const char *path, const char *partial, struct file_contents contents,
                              mode_t mode, struct error *error)
 {
     STOP_SIGNALS_DEFER_IN_SCOPE;
@@ -164,7 +180,7 @@ static bool write_and_rename(const char *path, const char *partial, const void *
     if (descriptor < 0) {
         return failure_errno(error, "%s: cannot create", path);
     }
-    if (!file_write_all(descriptor, bytes, size) || fsync(descriptor) != 0 ||
+    if (!contents.write(contents.context, descriptor) || fsync(descriptor) != 0 ||
         rename(partial, path) != 0) {
         error_set_errno(error, "%s: cannot write", path);
         (void)unlink(partial);
@@ -174,7 +190,7 @@ static bool write_and_rename(const char *path, const char *partial, const void *
 }
 
 /* A file that gets its name only once it is whole leaves nothing behind, even on SIGKILL. */
-static bool write_whole(const char *path, const void *bytes, size_t size, mode_t mode,
+static bool write_whole(const char *path, struct file_contents contents, mode_t mode,
                         struct error *error)
 {
     CLEANUP(buffer_release) struct buffer partial = {0};
@@ -184,26 +200,41 @@ static bool write_whole(const char *path, const void *bytes, size_t size, mode_t
         return false;
     }
     AUTO_CLOSE int unnamed = open_unnamed_beside(path, mode);
-    if (unnamed >= 0 && (!file_write_all(unnamed, bytes, size) || fsync(unnamed) != 0)) {
+    if (unnamed >= 0 && (!contents.write(contents.context, unnamed) || fsync(unnamed) != 0)) {
         return failure_errno(error, "%s: cannot write", path);
     }
     bool is_named = unnamed >= 0 && give_name(unnamed, path, buffer_text(&partial));
-    return (is_named || write_and_rename(path, buffer_text(&partial), bytes, size, mode, error)) &&
+    return (is_named || write_and_rename(path, buffer_text(&partial), contents, mode, error)) &&
            file_sync_parent(path, error);
 }
 
-bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
-                  struct error *error)
+bool file_replace_with(const char *path, struct file_contents contents, mode_t mode,
+                       struct error *error)
 {
     struct stat status;
     bool names_descriptor = strcmp(path, "/dev/stdout") == 0 || strncmp(path, "/dev/fd/", 8) == 0;
 
     if (names_descriptor || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
-        return write_in_place(path, bytes, size, error);
+        return write_in_place(path, contents, error);
     }
     /* Replace what a link points to, not the link. */
     char target[PATH_MAX];
-    return write_whole(realpath(path, target) ? target : path, bytes, size, mode, error);
+    return write_whole(realpath(path, target) ? target : path, contents, mode, error);
+}
+
+static bool write_span(const void *context, int descriptor)
+{
+    const struct iovec *span = context;
+
+    return file_write_all(descriptor, span->iov_base, span->iov_len);
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
+                  struct error *error)
+{
+    const struct iovec span = {(void *)bytes, size};
+
+    return file_replace_with(path, (struct file_contents){write_span, &span}, mode, error);
 }
 
 static bool make_folder(const char *path, mode_t mode, struct error *error)

@@ -17,6 +17,9 @@ MUST_CHECK bool file_read_descriptor(int descriptor, const char *name, size_t li
 /* Writes every byte, retrying short writes. On false, errno says why. */
 MUST_CHECK bool file_write_all(int descriptor, const void *bytes, size_t size);
 
+/* Reads every byte, and leaves the descriptor's position alone. On false, errno says why. */
+MUST_CHECK bool file_read_at(int descriptor, uint64_t offset, void *bytes, size_t size);
+
 #define FILE_PARTIAL_PATTERN ".hitmap-*.partial"
 
 /*
@@ -28,6 +31,16 @@ MUST_CHECK bool file_write_all(int descriptor, const void *bytes, size_t size);
  */
 MUST_CHECK bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
                              struct error *error);
+
+/* Writes all of a file, perhaps more than once. On false, errno says why. */
+struct file_contents {
+    bool (*write)(const void *context, int descriptor);
+    const void *context;
+};
+
+/* The same for contents that need not be in memory. */
+MUST_CHECK bool file_replace_with(const char *path, struct file_contents contents, mode_t mode,
+                                  struct error *error);
 
 /* Makes the creation, renaming or removal of `path` durable by syncing the folder that holds it. */
 MUST_CHECK bool file_sync_parent(const char *path, struct error *error);

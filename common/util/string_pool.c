@@ -10,34 +10,84 @@ struct pool_entry {
     const char *text;
 };
 
+static struct row_set *entries_of(struct string_pool *pool)
+{
+    if (pool->entries.row_words == 0) {
+        pool->entries = ROW_SET_OF(struct pool_entry, text);
+    }
+    return &pool->entries;
+}
+
+/* The entry that holds the text, or else NULL and the key that it would get. */
+static struct pool_entry *find(const struct row_set *entries, const char *text, size_t length,
+                               struct pool_entry *key)
+{
+    *key = (struct pool_entry){.hash = XXH3_64bits(text, length)};
+
+    struct pool_entry *entry = row_set_find(entries, key);
+    while (entry && (strncmp(entry->text, text, length) != 0 || entry->text[length] != '\0')) {
+        key->collision++;
+        entry = row_set_find(entries, key);
+    }
+    return entry;
+}
+
+/* One at a time, since each key depends on those before it. */
+static bool index_appended(struct row_set *entries)
+{
+    size_t count = entries->count;
+    bool indexed = true;
+
+    while (indexed && entries->indexed < count) {
+        struct pool_entry *entry = row_set_at(entries, entries->indexed);
+        struct pool_entry key;
+
+        (void)find(entries, entry->text, strlen(entry->text), &key);
+        entry->hash = key.hash;
+        entry->collision = key.collision;
+        entries->count = entries->indexed + 1;
+        indexed = row_set_build_index(entries);
+    }
+    entries->count = count;
+    return indexed;
+}
+
 bool string_pool_add_bytes(struct string_pool *pool, const char *text, size_t length, string_id *id)
 {
+    struct row_set *entries = entries_of(pool);
+    struct pool_entry key;
+
     length = length ? strnlen(text, length) : 0;
     *id = 0;
     if (length == 0) {
         return true;
     }
-    if (pool->entries.row_words == 0) {
-        pool->entries = ROW_SET_OF(struct pool_entry, text);
+    if (!index_appended(entries)) {
+        return false;
     }
-    struct pool_entry key = {.hash = XXH3_64bits(text, length)};
-    struct pool_entry *entry = row_set_find(&pool->entries, &key);
-
-    while (entry && (strncmp(entry->text, text, length) != 0 || entry->text[length] != '\0')) {
-        key.collision++;
-        entry = row_set_find(&pool->entries, &key);
-    }
+    struct pool_entry *entry = find(entries, text, length, &key);
     if (!entry) {
         const char *copy = arena_strndup(&pool->text, text, length);
 
-        entry = copy ? row_set_upsert(&pool->entries, &key) : NULL;
+        entry = copy ? row_set_upsert(entries, &key) : NULL;
         if (!entry) {
             return false;
         }
         entry->text = copy;
     }
-    *id = row_set_index_of(&pool->entries, entry) + 1;
+    *id = row_set_index_of(entries, entry) + 1;
     return true;
+}
+
+bool string_pool_append(struct string_pool *pool, const char *text, size_t length)
+{
+    const char *copy = arena_strndup(&pool->text, text, length);
+    struct pool_entry *entry = copy ? row_set_append(entries_of(pool), 1) : NULL;
+
+    if (entry) {
+        entry->text = copy;
+    }
+    return entry != NULL;
 }
 
 bool string_pool_add(struct string_pool *pool, const char *text, string_id *id)

@@ -20,6 +20,12 @@ MUST_CHECK bool string_pool_add_bytes(struct string_pool *pool, const char *text
 /* The same for a terminated string. NULL counts as empty. */
 MUST_CHECK bool string_pool_add(struct string_pool *pool, const char *text, string_id *id);
 
+/*
+ * Copies a text of `length` bytes, with no NUL, that is known not to be in the pool. It gets the
+ * next id, and costs no hashing unless something is added in the usual way later.
+ */
+MUST_CHECK bool string_pool_append(struct string_pool *pool, const char *text, size_t length);
+
 /* Borrowed from the pool. */
 const char *string_pool_text(const struct string_pool *pool, string_id id);
 

@@ -7,7 +7,10 @@ bool gate_build_findings(struct gate *gate, const struct profile *profile,
         return false;
     }
     suppressions_apply(&gate->suppressions, findings);
-    if (!gate->failing) {
+    if (!binaries_keep_findings(&gate->binaries, findings, error)) {
+        return false;
+    }
+    if (!gate->failing || !gaps) {
         return true;
     }
     if (coverage_is_blind(&findings->coverage)) {

@@ -58,6 +58,12 @@ static struct value task_label(struct document *document, const struct keyed_sam
                           document_printf(document, "%7" PRId64 ":%s", id, name));
 }
 
+static struct value service_label(struct document *document, const struct keyed_samples *keyed)
+{
+    (void)document;
+    return value_text(text_or(keyed, keyed->hist->service, SERVICE_UNKNOWN));
+}
+
 static string_id object_of(const struct keyed_samples *keyed)
 {
     const struct function_row *function = keyed->function;
@@ -252,6 +258,8 @@ const struct sort_key code_keys[] = {
     {"tid", NULL, "    Tid:Command", DIMENSION_TID, 2, .words = task_words, task_label,
      OWN_WORD(tid)},
     {"comm", NULL, "Command", 0, 1, .words = sort_key_unsigned_words, comm_label, OWN_WORD(comm)},
+    {"service", NULL, "Service", DIMENSION_SERVICE, 1, .words = sort_key_unsigned_words,
+     service_label, OWN_WORD(service)},
     {"dso", NULL, "Shared Object", 0, 1, .words = object_words, object_label},
     {"symbol", "sym", "Symbol", 0, 4, .tie_words = 3, symbol_words, symbol_label},
     {"cpu", NULL, "CPU", DIMENSION_CPU, 1, .words = sort_key_signed_words, place_label,

@@ -195,7 +195,9 @@ static bool group_lines(struct findings_builder *builder, struct error *error)
         has_parts[findings->parts.items[i].whole] = true;
     }
     for (row_id id = 1; id <= line_count; id++) {
-        if (!has_parts[id] && hunt_line_contention(findings_line(findings, id)) > 0 &&
+        const struct line_row *line = findings_line(findings, id);
+
+        if (!has_parts[id] && hunt_line_contention(line) > 0 && !line_is_of_minor_findings(line) &&
             !group_line(builder, id, &object, error)) {
             return false;
         }
@@ -323,6 +325,29 @@ static bool find_code_dso(struct findings_builder *builder, struct finding *find
     return finding->dso != NULL;
 }
 
+/* They are a part of each host's contention too. */
+static void cost_minor_findings(struct findings *findings)
+{
+    enum table_id table = line_span_table(TABLE_LINE_HOSTS, findings->span);
+    const struct line_host_row *rows = profile_rows(findings->profile, table);
+
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        findings->left_out.counts[verdict] = findings->profile->minor_findings[verdict];
+    }
+    for (size_t i = 0; i < profile_count(findings->profile, table); i++) {
+        const struct line_row *line = findings_line(findings, rows[i].line);
+
+        if (line_is_of_minor_findings(line) && is_costed(findings, &rows[i])) {
+            size_t host = findings->coverage.host_by_name[rows[i].host] - 1;
+            double share =
+                (double)wide_value(rows[i].cost) * findings->share_per_cost[rows[i].sampler];
+
+            findings->host_shares[2 * host + line->evidence] += share;
+            findings->left_out.share += line->evidence == EVIDENCE_MEASURED ? share : 0;
+        }
+    }
+}
+
 static int compare_findings(const void *left, const void *right)
 {
     const struct finding *a = left;
@@ -347,6 +372,9 @@ static bool build(struct findings_builder *builder, struct error *error)
         return failure_memory(error);
     }
     weigh_samplers(findings);
+    if (findings->profile->has_only_leading) {
+        cost_minor_findings(findings);
+    }
     if (!group_lines(builder, error) ||
         !namesakes_part_lines(findings, builder->list.items, builder->list.count, error) ||
         (findings->parts.count && !group_lines(builder, error))) {
@@ -415,6 +443,28 @@ void findings_release(struct findings *findings)
     row_set_release(&findings->indexes);
     arena_release(&findings->arena);
     *findings = (struct findings){0};
+}
+
+bool findings_keep(struct findings *findings,
+                   bool (*is_wanted)(const void *context, const struct finding *finding),
+                   const void *context)
+{
+    size_t count = findings->count;
+
+    findings->count = 0;
+    row_set_clear(&findings->indexes);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_wanted(context, &findings->items[i])) {
+            continue;
+        }
+        struct finding_index *index = row_set_upsert(&findings->indexes, &findings->items[i].key);
+        if (!index) {
+            return false;
+        }
+        index->position = findings->count;
+        findings->items[findings->count++] = findings->items[i];
+    }
+    return true;
 }
 
 const struct finding *findings_find(const struct findings *findings, uint64_t key)

@@ -134,6 +134,11 @@ MUST_CHECK bool findings_build(const struct profile *profile, enum line_span spa
                                struct findings *findings, struct error *error);
 void findings_release(struct findings *findings);
 
+/* Drops those that are not wanted. False when memory runs out. */
+MUST_CHECK bool findings_keep(struct findings *findings,
+                              bool (*is_wanted)(const void *context, const struct finding *finding),
+                              const void *context);
+
 /* The finding with this key, or NULL. */
 const struct finding *findings_find(const struct findings *findings, uint64_t key);
 

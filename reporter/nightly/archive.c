@@ -132,8 +132,11 @@ static bool write_work_files(struct archive *archive, const struct night_file *f
         if (!path) {
             return failure_memory(error);
         }
-        if (!buffer_check(&files[i].contents, error) ||
-            !file_replace(path, files[i].contents.bytes, files[i].contents.size, 0666, error)) {
+        const struct buffer *contents = &files[i].contents;
+        if (files[i].stored
+                ? !profile_file_save(files[i].stored, path, error)
+                : !buffer_check(contents, error) ||
+                      !file_replace(path, contents->bytes, contents->size, 0666, error)) {
             return false;
         }
     }

@@ -8,6 +8,7 @@
 #ifndef REPORTER_NIGHTLY_ARCHIVE_H
 #define REPORTER_NIGHTLY_ARCHIVE_H
 
+#include "common/profile/profile_file.h"
 #include "common/util/arena.h"
 #include "common/util/array.h"
 #include "common/util/buffer.h"
@@ -18,6 +19,7 @@
 #define NIGHT_JSON_FILE "report.json"
 #define NIGHT_PAGE_FILE "report.html"
 #define ARCHIVE_INDEX_FILE "index.html"
+#define ARCHIVE_SERVICES_FOLDER "services"
 
 /* The names of a night's files, ending with NULL. */
 extern const char *const archive_night_files[];
@@ -38,6 +40,7 @@ struct archive {
 struct night_file {
     const char *name;
     struct buffer contents;
+    const struct profile_file *stored; /* borrowed; if not NULL, it has the contents */
 };
 
 /* Creates the folder if need be, and waits for any other run to end. Close it even on failure. */

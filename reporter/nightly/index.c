@@ -6,8 +6,6 @@
 #include "common/util/text.h"
 #include "reporter/hunt/findings.h"
 
-#define SERVICES_FOLDER "services"
-
 enum {
     SUMMARY_LIMIT_BYTES = 1 << 20,
     /* A summary opens with a line each on the changes, the findings and the coverage. */
@@ -30,7 +28,8 @@ static const char *link_of_line(struct document *document, const char *day, cons
 static bool is_warning(const char *line, size_t number)
 {
     return (number == COVERAGE_LINE && strchr(line, ';')) ||
-           text_starts_with(line, "Missing hosts: ") || text_starts_with(line, "Incomplete: ");
+           text_starts_with(line, "Missing hosts: ") || text_starts_with(line, "Incomplete: ") ||
+           text_starts_with(line, "Gate: failed");
 }
 
 /* `items` is the list that the last line with a colon at its end opened, and `label` that line. */
@@ -115,7 +114,7 @@ static void add_forward(struct document *document, const char *anchor, const cha
 
 void nightly_add_index(struct document *document, struct archive *archive)
 {
-    const char *services = archive_path(archive, SERVICES_FOLDER, ARCHIVE_INDEX_FILE);
+    const char *services = archive_path(archive, ARCHIVE_SERVICES_FOLDER, ARCHIVE_INDEX_FILE);
     const char *const *days = archive->days.items;
 
     document->title = "hitmap nightly reports";
@@ -126,7 +125,7 @@ void nightly_add_index(struct document *document, struct archive *archive)
     if (services && access(services, F_OK) == 0) {
         document_append(document, &document->page.site,
                         document_link(document, value_text("Each service's nights"),
-                                      SERVICES_FOLDER "/" ARCHIVE_INDEX_FILE));
+                                      ARCHIVE_SERVICES_FOLDER "/" ARCHIVE_INDEX_FILE));
     }
     for (size_t i = archive->days.count; i-- > 0;) {
         add_night(document, archive, days[i]);

@@ -3,8 +3,6 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/profile/codec.h"
-
 struct known_host {
     uint64_t key;
     /* Values */
@@ -56,23 +54,153 @@ static bool note_missing_hosts(struct night *night, const char *day, const struc
     return true;
 }
 
-static bool read_night(const struct night *night, const char *path, struct profile **profile,
-                       struct findings *findings, struct error *error)
-{
-    enum line_span span = night->findings->span;
+/* The earlier nights that trends cover, by their positions in the archive's list. */
+struct earlier_days {
+    size_t first;
+    size_t end;
+};
 
-    if (!path) {
-        return failure_memory(error);
+static struct earlier_days find_earlier_days(const struct night *night,
+                                             const struct archive *archive)
+{
+    size_t end = 0;
+
+    while (end < archive->days.count && strcmp(archive->days.items[end], night->day) < 0) {
+        end++;
     }
-    if (!profile_load(path, findings_needs(span), profile, error)) {
+    return (struct earlier_days){end - min_u64(end, TREND_NIGHTS - 1), end};
+}
+
+static bool open_night(struct archive *archive, const char *day, struct profile_file *file,
+                       struct error *error)
+{
+    const char *path = archive_path(archive, day, NIGHT_PROFILE_FILE);
+
+    return (path || failure_memory(error)) && profile_file_at_path(path, file, error);
+}
+
+static bool add_to_totals(void *totals, struct profile **profile, struct error *error)
+{
+    return finding_totals_add_profile(totals, *profile, error);
+}
+
+static bool choose_leading(struct night *night, const struct profile_file *file,
+                           struct finding_totals *totals, struct error *error)
+{
+    const struct profile_scope scope = {.needs = finding_totals_needs(night->gate->span)};
+    const struct finding_choice choice = gate_finding_choice(night->gate);
+
+    return profile_file_visit(file, &scope, add_to_totals, totals, error) &&
+           finding_totals_choose(totals, &choice, &night->leading_keys, error);
+}
+
+/* A night that cannot be read is named when its turn comes. */
+static bool is_out_of_memory(bool succeeded, const struct error *error)
+{
+    return !succeeded && error->kind == ERROR_NO_MEMORY;
+}
+
+static bool find_any_in_parts(struct night *night, struct archive *archive, struct error *error)
+{
+    struct earlier_days days = find_earlier_days(night, archive);
+
+    night->reads_leading = night->file != NULL;
+    for (size_t i = days.first; !night->reads_leading && i < days.end; i++) {
+        CLEANUP(profile_header_release) struct profile_header header = {0};
+        struct profile_file file;
+        bool is_read = open_night(archive, archive->days.items[i], &file, error) &&
+                       profile_file_header(&file, &header, error);
+
+        if (is_out_of_memory(is_read, error)) {
+            return false;
+        }
+        night->reads_leading = header.has_parts;
+    }
+    return true;
+}
+
+/* A finding that led on any night is read on all of them, so that none seems to come or go. */
+static bool choose_on_earlier_nights(struct night *night, struct archive *archive,
+                                     struct error *error)
+{
+    struct earlier_days days = find_earlier_days(night, archive);
+
+    for (size_t i = days.first; i < days.end; i++) {
+        AUTO_FINDING_TOTALS struct finding_totals totals = finding_totals_empty(night->gate->span);
+        struct profile_file file;
+        bool is_read = open_night(archive, archive->days.items[i], &file, error) &&
+                       choose_leading(night, &file, &totals, error);
+
+        if (is_out_of_memory(is_read, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_findings_of(const struct night *night, const struct profile_file *file,
+                             struct profile **profile, struct error *error)
+{
+    const struct profile_scope scope = {
+        .needs = findings_needs(night->gate->span),
+        .findings = night->reads_leading ? &night->leading_keys : NULL,
+    };
+
+    if (!profile_file_read(file, &scope, profile, error)) {
         return false;
     }
-    if (!findings_build(*profile, span, findings, error)) {
-        profile_free(TAKE(*profile));
-        return failure_within(error, "%s", path);
+    (*profile)->has_only_leading = night->reads_leading;
+    return (*profile)->finished || profile_finish(*profile, error);
+}
+
+static bool read_leading(struct night *night, struct error *error)
+{
+    AUTO_FINDING_TOTALS struct finding_totals totals = finding_totals_empty(night->gate->span);
+    const struct finding_choice choice = gate_finding_choice(night->gate);
+    uint64_t counts[VERDICT_COUNT];
+
+    if (!choose_leading(night, night->file, &totals, error)) {
+        return false;
     }
-    suppressions_apply(night->suppressions, findings);
+    finding_totals_count_others(&totals, &choice, &night->leading_keys, counts);
+    finding_totals_release(&totals);
+    if (!read_findings_of(night, night->file, &night->leading, error)) {
+        return false;
+    }
+    memcpy(night->leading->minor_findings, counts, sizeof(counts));
     return true;
+}
+
+bool night_find(struct night *night, struct archive *archive, struct error *error)
+{
+    night->source_gap_count = night->gaps->lines.count;
+    night->leading_keys = row_set_empty(1, 1);
+    night->findings = &night->own_findings;
+    if (!find_any_in_parts(night, archive, error) ||
+        (night->reads_leading && !choose_on_earlier_nights(night, archive, error))) {
+        return false;
+    }
+    if (night->reads_leading &&
+        !(night->file ? read_leading(night, error)
+                      : finding_totals_list_keys(night->profile, night->gate->span,
+                                                 &night->leading_keys, error))) {
+        return false;
+    }
+    bool built = gate_build_findings(night->gate, night->file ? night->leading : night->profile,
+                                     night->findings, night->gaps, error);
+    night->gate_gap_count = night->gaps->lines.count - night->source_gap_count;
+    return built;
+}
+
+static bool read_night(const struct night *night, struct archive *archive, const char *day,
+                       struct profile **profile, struct findings *findings, struct error *error)
+{
+    struct profile_file file;
+
+    return open_night(archive, day, &file, error) &&
+           ((read_findings_of(night, &file, profile, error) &&
+             gate_build_findings(night->gate, *profile, findings, NULL, error)) ||
+            failure_within(error, "%s", (const char *)file.source));
 }
 
 static bool compare_with(struct night *night, const char *day, const struct findings *earlier,
@@ -92,8 +220,7 @@ static bool visit_night(struct night *night, struct archive *archive, const char
     CLEANUP(changes_release) struct changes changes = {0};
     struct error cause;
 
-    if (!read_night(night, archive_path(archive, day, NIGHT_PROFILE_FILE), &profile, &findings,
-                    &cause)) {
+    if (!read_night(night, archive, day, &profile, &findings, &cause)) {
         return cause.kind == ERROR_NO_MEMORY
                    ? failure_memory(error)
                    : gaps_add(night->gaps, error, "the night of %s is left out: %s", day,
@@ -116,6 +243,7 @@ static bool visit_night(struct night *night, struct archive *archive, const char
 bool night_look_back(struct night *night, struct archive *archive, struct error *error)
 {
     CLEANUP(changes_release) struct changes with_itself = {0};
+    struct earlier_days days = find_earlier_days(night, archive);
 
     assert(night->trends.night_count == 0);
     if (!index_hosts(night)) {
@@ -124,21 +252,26 @@ bool night_look_back(struct night *night, struct archive *archive, struct error 
     if (!compare_with(night, night->day, night->findings, &with_itself, error)) {
         return false;
     }
-    for (size_t i = archive->days.count, visited = 1; i > 0 && visited < TREND_NIGHTS; i--) {
-        if (strcmp(archive->days.items[i - 1], night->day) >= 0) {
-            continue;
-        }
+    for (size_t i = days.end; i > days.first; i--) {
         const char *day = arena_strdup(&night->text, archive->days.items[i - 1]);
+
         if (!day) {
             return failure_memory(error);
         }
         if (!visit_night(night, archive, day, error)) {
             return false;
         }
-        visited++;
     }
     trends_finish(&night->trends);
     return true;
+}
+
+const char *night_gate_result(const struct night *night)
+{
+    if (gate_match_changes(night->gate, &night->changes).count > 0) {
+        return "failed";
+    }
+    return night->gaps->lines.count > 0 ? "undecided" : "passed";
 }
 
 void night_release(struct night *night)
@@ -147,6 +280,9 @@ void night_release(struct night *night)
     trends_release(&night->trends);
     findings_release(&night->previous_findings);
     profile_free(night->previous_profile);
+    findings_release(&night->own_findings);
+    profile_free(night->leading);
+    row_set_release(&night->leading_keys);
     free(night->missing_hosts.items);
     row_set_release(&night->host_keys);
     arena_release(&night->text);

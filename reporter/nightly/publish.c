@@ -7,6 +7,7 @@
 #include "reporter/metrics/view.h"
 #include "reporter/nightly/index.h"
 #include "reporter/nightly/replacement.h"
+#include "reporter/nightly/service_nights.h"
 #include "reporter/nightly/summary.h"
 #include "reporter/nightly/view.h"
 #include "reporter/page/appendix.h"
@@ -29,6 +30,10 @@ static bool render_night(const struct night *night, const struct metrics_results
     AUTO_DOCUMENT struct document document = {0};
 
     nightly_add_view(&document, night, format);
+    if (night->gate->failing) {
+        document_add_key(&document, document_add_facts(&document, &document.root, NO_STYLE), "gate",
+                         value_text(night_gate_result(night)));
+    }
     if (metrics) {
         struct section *group = document_add_group(&document, &document.root,
                                                    STYLE(.title = "Metrics", .anchor = "metrics"));
@@ -70,8 +75,10 @@ static bool write_night(const struct night *night, const struct metrics_results 
                         struct error *error)
 {
     struct night_file files[FILE_COUNT] = {
-        [FILE_PROFILE] = {.name = NIGHT_PROFILE_FILE}, [FILE_JSON] = {.name = NIGHT_JSON_FILE},
-        [FILE_TEXT] = {.name = NIGHT_TEXT_FILE},       [FILE_PAGE] = {.name = NIGHT_PAGE_FILE},
+        [FILE_PROFILE] = {.name = NIGHT_PROFILE_FILE, .stored = night->file},
+        [FILE_JSON] = {.name = NIGHT_JSON_FILE},
+        [FILE_TEXT] = {.name = NIGHT_TEXT_FILE},
+        [FILE_PAGE] = {.name = NIGHT_PAGE_FILE},
         [FILE_SUMMARY] = {.name = NIGHT_SUMMARY_FILE},
     };
     struct buffer *own_summary = &files[FILE_SUMMARY].contents;
@@ -80,8 +87,8 @@ static bool write_night(const struct night *night, const struct metrics_results 
     buffer_append(summary, buffer_text(own_summary), own_summary->size);
 
     bool written = buffer_check(summary, error) &&
-                   profile_encode(night->findings->profile, COMPRESS_WELL,
-                                  &files[FILE_PROFILE].contents, error) &&
+                   (night->file || profile_encode(night->profile, COMPRESS_WELL,
+                                                  &files[FILE_PROFILE].contents, error)) &&
                    render_night(night, metrics, FORMAT_JSON, &files[FILE_JSON].contents, error) &&
                    render_night(night, metrics, FORMAT_TEXT, &files[FILE_TEXT].contents, error) &&
                    render_night(night, metrics, FORMAT_HTML, &files[FILE_PAGE].contents, error) &&
@@ -92,26 +99,42 @@ static bool write_night(const struct night *night, const struct metrics_results 
     return written;
 }
 
+/* Counts that cannot be evaluated are no reason to lose the night's findings. */
+static bool evaluate_metrics(const struct night *night, const struct metrics_options *options,
+                             struct metrics_results *results, bool *has_metrics,
+                             struct error *error)
+{
+    if (!*has_metrics || metrics_evaluate(night->profile, options, night->gaps, results, error)) {
+        return true;
+    }
+    const struct error cause = *error;
+
+    *has_metrics = false;
+    return cause.kind == ERROR_FAILED &&
+           gaps_add(night->gaps, error, "no metrics: %s", cause.message);
+}
+
 bool publish_night(struct night *night, const struct publish_options *options,
-                   struct buffer *summary, struct error *error)
+                   struct publish_outcome *outcome, struct error *error)
 {
     CLEANUP(metrics_results_release) struct metrics_results results = {0};
     CLEANUP(archive_close) struct archive archive = {0};
-    const struct metrics_results *metrics = options->metrics.event_dir ? &results : NULL;
+    bool has_metrics = options->metrics.event_dir != NULL;
 
-    if (metrics && !metrics_evaluate(night->findings->profile, &options->metrics, night->gaps,
-                                     &results, error)) {
-        /* Counts that cannot be evaluated are no reason to lose the night's findings. */
-        const struct error cause = *error;
-
-        if (cause.kind != ERROR_FAILED ||
-            !gaps_add(night->gaps, error, "no metrics: %s", cause.message)) {
-            return false;
-        }
-        metrics = NULL;
-    }
-    return archive_open(options->folder, &archive, error) &&
+    return archive_open(options->folder, &archive, error) && night_find(night, &archive, error) &&
+           (night->service ||
+            binaries_check_match(&night->gate->binaries, night->findings, NULL, error)) &&
+           evaluate_metrics(night, &options->metrics, &results, &has_metrics, error) &&
            (options->overwrite || replacement_check(night, &archive, error)) &&
            night_look_back(night, &archive, error) &&
-           write_night(night, metrics, &archive, options->kept_nights, summary, error);
+           (!options->splits_by_service ||
+            service_nights_publish(night, options, &archive, &outcome->service_matches, error)) &&
+           write_night(night, has_metrics ? &results : NULL, &archive, options->kept_nights,
+                       &outcome->summary, error);
+}
+
+void publish_outcome_release(struct publish_outcome *outcome)
+{
+    buffer_release(&outcome->summary);
+    gaps_release(&outcome->service_matches);
 }

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "common/profile/codec.h"
 #include "common/profile/containment.h"
+#include "common/profile/profile_file.h"
 
 static bool check_symbols(const struct profile *existing, const struct coverage *fresh,
                           struct error *error)

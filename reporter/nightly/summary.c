@@ -52,7 +52,8 @@ static void write_headlines(struct document *scratch, const struct night *night,
     if (night->gaps->lines.count) {
         buffer_append_text(&lacks, "; incomplete");
     }
-    write_line(out, "hitmap %s: %s", night->day,
+    write_line(out, "hitmap %s%s%.200s: %s", night->day, night->service ? " for " : "",
+               night->service ? night->service : "",
                night->previous_day ? diff_headline(scratch, &night->changes)
                                    : "No earlier night to compare with.");
     write_line(out, "%s", hunt_headline(scratch, night->findings));
@@ -142,6 +143,9 @@ void nightly_write_summary(const struct night *night, struct buffer *out)
     write_findings(&scratch, night->findings, out);
     write_lacks(night, out);
     write_line(out, "%s", "");
+    if (night->gate->failing) {
+        write_line(out, "Gate: %s", night_gate_result(night));
+    }
     write_line(out, "Report: %s/" NIGHT_PAGE_FILE, night->day);
     out->failed |= scratch.failed;
 }

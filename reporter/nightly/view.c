@@ -343,7 +343,9 @@ void nightly_add_view(struct document *document, const struct night *night, enum
     };
     struct value left_out = value_empty_list();
 
-    document->title = document_printf(document, "hitmap nightly report for %s", night->day);
+    document->title =
+        document_printf(document, "hitmap nightly report for %s%s%s", night->day,
+                        night->service ? ": " : "", night->service ? night->service : "");
     document->failed |= !diff_list_regressions(&night->changes, &regressions) ||
                         !hunt_list_explained(night->findings, &options, &explained);
     describe_origin(document, night);

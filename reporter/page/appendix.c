@@ -129,6 +129,14 @@ bool appendix_add(struct document *document, struct section *parent,
     const struct profile *profile = findings->profile;
     bool double_lines = findings->span == SPAN_DOUBLE;
 
+    if (profile->has_only_leading) {
+        suggestion_add(
+            document, parent, FORMAT_HTML,
+            "The functions, cache lines and memory accesses of so many services are not on "
+            "this page. A page of one service has them:",
+            "hunt", "--service NAME --format html -o service.html");
+        return true;
+    }
     if (has_contended_lines(profile, double_lines) &&
         !add_sharing_parts(document, parent, &findings->coverage, double_lines, error)) {
         return false;

@@ -199,6 +199,11 @@ class Cluster:
         with open(f"/proc/{self.processes[number].pid}/status") as status:
             return next(int(line.split()[1]) << 10 for line in status if line.startswith("VmHWM"))
 
+    def wait_for_rollups(self, count=1):
+        """Until shard 0 has sealed that many; then a query that reads every table makes the full ones."""
+        wait_for(lambda: self.metric("rollups_sealed_total") >= count, "roll-ups")
+        run(self.program, "merge", "--cluster", self.reporter, "-o", self.folder / "whole.hitmap", status=None)
+
     def assert_holds(self, sources, *selection):
         """The cluster's merged profile is the local one byte for byte, and so is its hunt."""
         remote, local = self.folder / "remote.hitmap", self.folder / "local.hitmap"

@@ -18,10 +18,6 @@ def change_store(cluster, sql):
         database.execute(sql)
 
 
-def wait_for_rollups(cluster, count):
-    wait_for(lambda: cluster.metric("rollups_sealed_total") >= count, "roll-ups")
-
-
 def test_a_mixed_fleet_reads_the_same_from_three_shards(tmp_path, make_fleet):
     fleet = make_fleet("--hosts", 12, "--cpu", "mixed", "--samples", 3000)
     profile = tmp_path / "fleet.hitmap"
@@ -46,7 +42,7 @@ def test_every_view_and_selection_equals_the_local_one(tmp_path):
     with Cluster(tmp_path, 1, ("--rollup-batch", 2)) as cluster:
         cluster.send(first, "--set-label", "tier=gold")
         cluster.send(morning + evening)
-        wait_for_rollups(cluster, 4)
+        cluster.wait_for_rollups(2)
         for view in VIEWS:
             assert cluster.json(*view) == hitmap_json(*view, labelled, *morning, *evening), view
         assert cluster.json(*by_host) == hitmap_json(*by_host, folder)
@@ -238,7 +234,7 @@ def test_check_rebuilds_wrong_rollups_and_names_damaged_recordings(tmp_path):
     with Cluster(tmp_path, 1, ("--rollup-batch", 4)) as cluster:
         check = ("cluster", "check", "--data", cluster.data())
         cluster.send(recordings)
-        wait_for_rollups(cluster, 2)
+        cluster.wait_for_rollups()
         assert "2 checked, 0 wrong" in hitmap(*check).stdout
 
         change_store(cluster, "UPDATE rollups SET profile = substr(profile, 1, 200)")

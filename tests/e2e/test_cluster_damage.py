@@ -61,7 +61,9 @@ def sound(tmp_path_factory):
         cluster.send([write_recording(folder, "large", scattered=1000)], "--keep", "daddr,iaddr,phys,weight")
         cluster.send([write_recording(folder, f"forgotten-{number}") for number in range(14)])
         cluster.manage("forget", "--host", "forgotten-*")
-        wait_for(lambda: query(store, "SELECT count(DISTINCT kind) FROM rollups") == [(2,)], "roll-ups")
+        wait_for(lambda: query(store, "SELECT count(*) > 0 FROM rollups") == [(1,)], "roll-ups")
+        cluster.wait_for_rollups()
+        assert query(store, "SELECT count(DISTINCT kind) FROM rollups") == [(2,)]
     hitmap("cluster", "backup", "--data", store.parent, "-o", folder / "backup.db")
     profiles = {}
     for host, profile in query(store, "SELECT host, profile FROM recordings JOIN profiles USING (serial)"):
@@ -217,10 +219,12 @@ def test_what_a_query_finds_damaged_is_counted_or_made_again(tmp_path):
     recordings, store = write_fleet(tmp_path / "recordings", 4), tmp_path / "data-0/shard.db"
     with Cluster(tmp_path, options=ROLLING_UP) as cluster:
         cluster.send(recordings)
-        wait_for(lambda: cluster.metric("rollups_sealed_total") == 2, "roll-ups")
+        cluster.wait_for_rollups()
+        assert cluster.metric("rollups_sealed_total") == 2
         query(store, "UPDATE rollups SET profile = substr(profile, 1, 200)")
         cluster.assert_holds(recordings)
-        wait_for(lambda: cluster.metric("rollups_sealed_total") == 4, "new roll-ups")
+        cluster.wait_for_rollups(3)
+        assert cluster.metric("rollups_sealed_total") == 4
 
         query(store, "UPDATE profiles SET profile = substr(profile, 1, 200)"
                      " WHERE serial = (SELECT serial FROM recordings WHERE host = 'web-2')")

@@ -17,6 +17,7 @@ from other_builds import FORMAT, build_format_1, report
 from raw_client import field
 
 SKIPPABLE = ["table", "value", "key", "enum", "table,value,key,enum"]
+DIMENSION_SERVICE = 2048
 ROLLING_UP = ["--rollup-batch", 2]
 LINE_HOSTS = 14
 
@@ -59,6 +60,7 @@ def additions(newer, folder, *sources):
 
 
 def wait_for_rollups(cluster):
+    cluster.wait_for_rollups()
     wait_for(lambda: cluster.metric("rollups_sealed_total") >= 2, "both kinds of roll-up")
 
 
@@ -202,7 +204,8 @@ def save_without_table(path, table):
         if kind == third_party_reader.END:  # it holds the later tables, which that header does not list
             stored = zstandard.compress(b"")
         if kind == third_party_reader.HEADER:
-            stored = zstandard.compress(field(1, 0) + field(2, tables & ~(1 << table + 7)))
+            stored = zstandard.compress(field(1, 0) + field(2, tables & ~(1 << table + 7))
+                                        + field(3, FORMAT) + field(4, DIMENSION_SERVICE))
         chunk = struct.pack("<III", kind, zstandard.frame_content_size(stored), len(stored)) + stored
         checksum = xxhash.xxh3_64_intdigest(chunk, checksum)
         rewritten += chunk + struct.pack("<Q", checksum)

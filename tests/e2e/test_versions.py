@@ -79,7 +79,10 @@ def test_a_store_a_spool_and_nights_survive_an_upgrade_and_a_rollback(old, tmp_p
         with cluster:
             cluster.start()
             run(after, "collect", *spooling)
-            wait_for(lambda: query_store(cluster, "SELECT count(*) FROM rollups") == [(2 * day + 2,)], "roll-ups")
+            wait_for(lambda: query_store(cluster, "SELECT count(*) FROM rollups WHERE kind = 0") == [(day + 1,)],
+                     "roll-ups")
+            run(after, "report", "--cluster", cluster.reporter)  # the first query to read a full roll-up makes it
+            wait_for(lambda: query_store(cluster, "SELECT count(*) FROM rollups") == [(2 * day + 2,)], "full ones")
             if after == HITMAP:
                 wait_for(lambda: query_store(cluster, "SELECT DISTINCT format FROM rollups") == [(FORMAT,)], "renewal")
             assert results(after, "--cluster", cluster.reporter) == results(HITMAP, *sent)

@@ -127,8 +127,7 @@ static void play(struct bench *bench, struct cursor input)
         size = min_u64(size, cursor_left(&input));
         take_step(bench, control, cursor_bytes(&input, size), size);
         if (control & LET_TIME_PASS) {
-            bool rolled =
-                rollup_seal_due(&bench->worker.store, ROLLUP_FULL, &policy, &sealed, &error);
+            bool rolled = rollup_seal_due(&bench->worker.store, &policy, &sealed, &error);
 
             assert(rolled);
         }

@@ -186,7 +186,8 @@ static void every_view_renders(void **unused)
         render_and_release(&document, format);
         for (size_t i = 0; i < findings.count; i++) {
             document = (struct document){0};
-            hunt_add_explanation(&document, &document.root, &findings, &findings.items[i], format);
+            hunt_add_explanation(&document, &document.root, &findings, &findings.items[i],
+                                 &(struct hunt_options){.format = format});
             render_and_release(&document, format);
         }
     }

@@ -1,6 +1,7 @@
 /* Whatever is stored, deleted and rolled up, a shard's answer is the plain merge of what is asked.
  */
 #include "aggregator/store/answer.h"
+#include "aggregator/store/ledger.h"
 #include "aggregator/store/rollup.h"
 #include "common/util/file.h"
 #include "support/random.h"
@@ -64,8 +65,7 @@ static void change_something(struct world *world)
         store_recording(world, index);
         break;
     default:
-        assert_succeeds(rollup_seal_due(&world->store, index % 2 ? ROLLUP_SHARING : ROLLUP_FULL,
-                                        &policy, &sealed, &error));
+        assert_succeeds(rollup_seal_due(&world->store, &policy, &sealed, &error));
     }
 }
 
@@ -82,6 +82,7 @@ static void ask_something(struct world *world)
 {
     const struct profile_needs choices[] = {
         {ALL_TABLES, 0},
+        {ALL_TABLES, DIMENSION_SERVICE},
         {TABLE_BIT(TABLE_ACCESSES) | TABLE_BIT(TABLE_LINE_HOSTS), 0},
         {TABLE_BIT(TABLE_HISTS), DIMENSION_CPU},
     };
@@ -91,7 +92,12 @@ static void ask_something(struct world *world)
     CLEANUP(answer_release) struct answer answer = {0};
     uint64_t serials[RECORDINGS];
     struct question question = {
-        .serials = serials, .needs = needs, .reader_format = PROFILE_FORMAT, .exact = true};
+        .serials = serials,
+        .scope.needs = needs,
+        .reader_format = PROFILE_FORMAT,
+        .exact = true,
+        .may_seal = random_below(&world->random, 2),
+    };
 
     require(expected);
     for (size_t i = 0; i < RECORDINGS; i++) {
@@ -133,7 +139,7 @@ static void live_through(uint64_t seed, const char *folder)
     for (size_t i = 0; i < RECORDINGS; i++) {
         bool keeps_cpu = seed % 2 == 0 || i % 2 == 0;
         AUTO_PROFILE struct profile *profile =
-            random_profile(&world.random, keeps_cpu ? DIMENSION_CPU : 0);
+            random_profile(&world.random, DIMENSION_SERVICE | (keeps_cpu ? DIMENSION_CPU : 0));
 
         world.recordings[i].dimensions = profile->has.dimensions;
         encode_or_stop(profile, &world.recordings[i].file);

@@ -1,11 +1,13 @@
 #include "support/random_profile.h"
 
 #include "common/profile/schema.h"
+#include "common/profile/services.h"
 #include "support/random.h"
 #include "support/testing.h"
 
 enum {
-    MOST_ROWS = 24
+    MOST_ROWS = 24,
+    SERVICE_KEYS = 3,
 };
 
 static uint64_t random_value(uint64_t *state)
@@ -44,6 +46,49 @@ static uint64_t random_column(uint64_t *state, struct profile *profile, const st
     return column->limit ? plain % column->limit : plain;
 }
 
+/* As the collector does: every key has its row of services, and a block's lines have one key. */
+static void give_service(uint64_t *state, struct profile *profile, enum table_id table,
+                         uint64_t *row)
+{
+    static const char *const keys[SERVICE_KEYS] = {"a", "b", "a\nb"};
+    const struct column *column = schema_service_column(schema_of(table));
+    struct service_row service = {.recording = 1};
+
+    if (!(profile->has.dimensions & DIMENSION_SERVICE)) {
+        return;
+    }
+    if (table == TABLE_INSTANCES || table == TABLE_DOUBLE_INSTANCES) {
+        struct instance_row *instance = (struct instance_row *)row;
+        const struct line_row *line = profile_row(
+            profile, table == TABLE_INSTANCES ? TABLE_LINES : TABLE_DOUBLE_LINES, instance->line);
+        const char *key = profile_text(profile, line->service);
+
+        instance->block =
+            instance->block / SERVICE_KEYS * SERVICE_KEYS + (key[1] ? 2 : *key == 'b');
+    }
+    if (table == TABLE_CONFLICTS || table == TABLE_DOUBLE_CONFLICTS) {
+        struct conflict_row *conflict = (struct conflict_row *)row;
+        const struct line_row *line = profile_row(
+            profile, table == TABLE_CONFLICTS ? TABLE_LINES : TABLE_DOUBLE_LINES, conflict->line);
+        const struct type_row *type = profile_row(profile, TABLE_TYPES, conflict->first_type);
+
+        conflict->first_type = type->service == line->service ? conflict->first_type : 0;
+        conflict->second_type = conflict->first_type;
+    }
+    if (column && !services_row_has_key(table, row)) {
+        row[column->word] = 0;
+    } else if (column) {
+        assert_succeeds(profile_add_text(profile, keys[random_below(state, SERVICE_KEYS)],
+                                         &service.name, &error));
+        assert_succeeds(profile_add_row(profile, TABLE_SERVICES, &service, NULL, &error));
+        row[column->word] = service.name;
+    }
+    /* The keys alone make enough lines. */
+    if (table == TABLE_LINES || table == TABLE_DOUBLE_LINES) {
+        ((struct line_row *)row)->variant = *profile_text(profile, service.name) == 'b';
+    }
+}
+
 static void add_random_row(uint64_t *state, struct profile *profile, enum table_id table)
 {
     const struct schema *schema = schema_of(table);
@@ -79,7 +124,9 @@ static void add_random_row(uint64_t *state, struct profile *profile, enum table_
                table == TABLE_INSTANCE_ACCESSES) {
         row[1] = random_below(state, MOST_ROWS);
     }
-    if (!row_set_find(rows, row)) {
+    give_service(state, profile, table, row);
+    bool is_nameless = table == TABLE_SERVICES && !((struct service_row *)row)->name;
+    if (!is_nameless && !row_set_find(rows, row)) {
         assert_succeeds(profile_add_row(profile, table, row, NULL, &error));
     }
 }
@@ -115,6 +162,16 @@ void assert_same_profile(const struct profile *a, const struct profile *b)
         if (profile_count(a, table) != profile_count(b, table)) {
             stop_test("%s: %zu rows against %zu", schema_of(table)->name, profile_count(a, table),
                       profile_count(b, table));
+        }
+    }
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        const struct row_set *rows = &a->tables[table];
+
+        for (size_t i = 0; i < rows->count * rows->row_words; i++) {
+            if (rows->words[i] != b->tables[table].words[i]) {
+                stop_test("%s: word %zu of row %zu differs", schema_of(table)->name,
+                          i % rows->row_words, i / rows->row_words + 1);
+            }
         }
     }
     encode_or_stop(a, &bytes_a);

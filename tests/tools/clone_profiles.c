@@ -4,7 +4,7 @@
  */
 #include <stdio.h>
 
-#include "common/profile/codec.h"
+#include "common/profile/profile_file.h"
 #include "common/util/file.h"
 #include "common/util/parallel.h"
 #include "common/util/text.h"

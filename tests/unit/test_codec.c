@@ -147,9 +147,9 @@ static void every_reference_and_enum_is_checked(void **state)
                 continue;
             }
             *cell = 1 << 20;
-            /* A summary for format 1 could not be made of it. */
+            /* Neither a summary for format 1 nor a list of its services could be made of it. */
             assert_succeeds(
-                profile_encode_for(profile, PROFILE_FORMAT, COMPRESS_FAST, &bytes, &error));
+                profile_encode_before_parts(profile, &(struct service_list){0}, &bytes, &error));
             assert_fails_with(decodes(&bytes, bytes.size, UINT64_MAX, &error), "out of range");
             *cell = good;
             buffer_release(&bytes);
