@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <netdb.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "aggregator/server/health.h"
+#include "common/util/listener.h"
 #include "common/util/text.h"
 
 enum {
@@ -201,56 +201,6 @@ static void *serve_visitors(void *argument)
     return NULL;
 }
 
-static bool kernel_has_ipv6(void)
-{
-    AUTO_CLOSE int probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-    return probe >= 0;
-}
-
-static bool resolve(const char *address, struct addrinfo **found, struct error *error)
-{
-    const struct addrinfo hints = {.ai_flags = AI_PASSIVE | AI_NUMERICSERV,
-                                   .ai_socktype = SOCK_STREAM};
-    const char *colon = strrchr(address, ':');
-    uint64_t port;
-
-    if (!colon || !text_parse_u64(colon + 1, &port) || port == 0 || port > UINT16_MAX) {
-        return failure_usage(error, "--metrics takes HOST:PORT, not '%s'", address);
-    }
-    size_t brackets = address[0] == '[' && colon > address + 1 ? 1 : 0;
-    char *host = strndup(address + brackets, (size_t)(colon - address) - 2 * brackets);
-    if (!host) {
-        return failure_memory(error);
-    }
-    bool is_any = !host[0] || strcmp(host, "*") == 0;
-    const char *every_address = kernel_has_ipv6() ? "::" : "0.0.0.0";
-    int result = getaddrinfo(is_any ? every_address : host, colon + 1, &hints, found);
-    free(host);
-    return result == 0 || failure(error, "--metrics %s: %s", address, gai_strerror(result));
-}
-
-static bool listen_at(const char *address, int *listener, struct error *error)
-{
-    struct addrinfo *found;
-    const int yes = 1;
-    const int no = 0;
-
-    if (!resolve(address, &found, error)) {
-        return false;
-    }
-    *listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    bool listens = (*listener >= 0 &&
-                    setsockopt(*listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) == 0 &&
-                    (found->ai_family != AF_INET6 ||
-                     setsockopt(*listener, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof(no)) == 0) &&
-                    bind(*listener, found->ai_addr, found->ai_addrlen) == 0 &&
-                    listen(*listener, SOMAXCONN) == 0) ||
-                   failure_errno(error, "cannot listen for metrics on %s", address);
-    freeaddrinfo(found);
-    return listens;
-}
-
 static bool launch(struct prometheus_server *server, const char *address, struct error *error)
 {
     for (size_t i = 0; i < LENGTH_OF(server->watched); i++) {
@@ -260,7 +210,7 @@ static bool launch(struct prometheus_server *server, const char *address, struct
     if (server->watched[WATCH_STOP].fd < 0) {
         return failure_errno(error, "cannot make an eventfd");
     }
-    if (!listen_at(address, &server->watched[WATCH_LISTENER].fd, error)) {
+    if (!listener_open("--metrics", address, false, &server->watched[WATCH_LISTENER].fd, error)) {
         return false;
     }
     errno = pthread_create(&server->thread, NULL, serve_visitors, server);
