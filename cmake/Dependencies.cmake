@@ -3,7 +3,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 foreach(module capstone expat jansson libbpf libcurl libdebuginfod libdw libelf liblz4 liblzma
-               libprotobuf-c libxxhash libzmq libzstd ncursesw sqlite3 zlib)
+               libmicrohttpd libprotobuf-c libxxhash libzmq libzstd ncursesw sqlite3 zlib)
     # CMake orders -isystem flags differently once they come from its cache. Asking twice makes the
     # first configuration like the later ones, which would otherwise rebuild everything.
     pkg_check_modules(${module} REQUIRED ${module})

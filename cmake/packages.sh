@@ -6,7 +6,7 @@ build_packages=(
     gcc libc6-dev make cmake ninja-build pkg-config protobuf-c-compiler linux-perf patch
     libcapstone-dev libdebuginfod-dev libdw-dev libelf-dev libiberty-dev libjansson-dev liblzma-dev
     libncurses-dev libprotobuf-c-dev libsqlite3-dev libxxhash-dev libzmq3-dev libzstd-dev zlib1g-dev
-    libcurl4-openssl-dev libexpat1-dev libbpf-dev liblz4-dev
+    libcurl4-openssl-dev libexpat1-dev libbpf-dev liblz4-dev libmicrohttpd-dev
 )
 
 test_packages=(
@@ -33,7 +33,7 @@ declare -A rpm_names=(
     [libprotobuf-c-dev]=protobuf-c-devel [libsqlite3-dev]=sqlite-devel [libxxhash-dev]=xxhash-devel
     [libzmq3-dev]=zeromq-devel [libzstd-dev]=libzstd-devel [zlib1g-dev]=zlib-devel [patch]=patch
     [libcurl4-openssl-dev]=libcurl-devel [libexpat1-dev]=expat-devel [libbpf-dev]=libbpf-devel
-    [liblz4-dev]=lz4-devel
+    [liblz4-dev]=lz4-devel [libmicrohttpd-dev]=libmicrohttpd-devel
 )
 
 # What to try after Debian's name. Ubuntu has a perf for each kernel.
@@ -108,4 +108,19 @@ install_missing() {
     mapfile -t missing < <(for package in "${missing[@]}"; do available_name "$package"; done)
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# unpack_package FOLDER NAME...: the files of the first of these that apt has, without installing it.
+unpack_package() {
+    local folder=$1 name
+
+    mkdir -p "$folder"
+    for name in "${@:2}"; do
+        if [[ $(LC_ALL=C apt-cache policy "$name") == *"Candidate: "[0-9]* ]]; then
+            (cd "$folder" && apt-get download -qq "$name" && dpkg-deb -x "$name"_*.deb . && rm "$name"_*.deb)
+            return
+        fi
+    done
+    echo "apt has none of: ${*:2}. Run apt-get update." >&2
+    return 1
 }

@@ -298,3 +298,17 @@ bool story_run(struct sandbox *sandbox, bool simulate, struct error *error)
                 "\nNow try your own program: hitmap record -- COMMAND, then hitmap hunt\n");
     return true;
 }
+
+bool story_serve(struct sandbox *sandbox, const char *address, struct error *error)
+{
+    sandbox_say(sandbox, "\n== 6. Explore all of it in a browser. Ctrl-C ends the demo\n");
+    /* The source as it was before the patch, so that the pages can offer that again. */
+    if (!workload_unpack(WORKLOAD_PLAIN, error)) {
+        return false;
+    }
+    return sandbox_run(sandbox, SANDBOX_ECHO_ALL,
+                       COMMAND_LINE("hitmap", "serve", "--cluster", "reporter.conf", "--source-dir",
+                                    WORKLOAD_SOURCE_FOLDER, address ? "--listen" : NULL, address),
+                       error) ||
+           child_wait_readable(sandbox->stop_descriptor, 0);
+}

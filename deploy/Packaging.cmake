@@ -7,6 +7,8 @@ install(DIRECTORY ${deploy}/systemd/ DESTINATION lib/systemd/system
 install(FILES ${deploy}/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME hitmap.conf)
 install(FILES ${deploy}/completion/hitmap.bash
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME hitmap)
+install(FILES ${deploy}/monitoring/alerts.yaml ${deploy}/monitoring/grafana-dashboard.json
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/hitmap)
 install(PROGRAMS ${deploy}/batch/hitmap-tree-merge TYPE BIN)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
@@ -30,10 +32,10 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 involved, and merges memory and CPU profiles into one report.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS procps) # the units reload with its kill
-# Only hosts that record need perf. libdebuginfod is loaded only if DEBUGINFOD_URLS is set, and
-# libcurl only for an archive in S3.
+# Only hosts that record need perf. libdebuginfod is loaded only if DEBUGINFOD_URLS is set,
+# libcurl only for an archive in S3, and libmicrohttpd only by serve.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "linux-perf | linux-tools-generic, libdebuginfod1, libcurl4, ca-certificates")
+    "linux-perf | linux-tools-generic, libdebuginfod1, libcurl4, libmicrohttpd12, ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, parallel")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${deploy}/debian/postinst ${deploy}/debian/prerm
     ${deploy}/debian/postrm)

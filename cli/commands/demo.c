@@ -8,6 +8,8 @@ extern const struct command demo_command;
 struct demo_options {
     bool simulate;
     bool keep;
+    bool serve;
+    const char *listen;
 };
 
 static const struct option_spec specs[] = {
@@ -15,6 +17,10 @@ static const struct option_spec specs[] = {
      "use simulated recordings, and do not run the program"},
     {0, "keep", NULL, OPTION_FLAG, offsetof(struct demo_options, keep),
      "keep the temporary folder, to try other commands on it"},
+    {0, "serve", NULL, OPTION_FLAG, offsetof(struct demo_options, serve),
+     "then leave hitmap serve running on its data, until Ctrl-C"},
+    {0, "listen", "HOST:PORT", OPTION_TEXT, offsetof(struct demo_options, listen),
+     "where it listens, on loopback (default 127.0.0.1:7471); implies --serve"},
     {0},
 };
 
@@ -29,8 +35,10 @@ static int run(int argc, char **argv)
     if (!options_parse(&demo_command, &group, 1, argc, argv, NULL, &status)) {
         return status;
     }
-    bool done = sandbox_open(&sandbox, options.keep, stdout, &error) &&
-                story_run(&sandbox, options.simulate, &error);
+    bool done =
+        sandbox_open(&sandbox, options.keep, stdout, &error) &&
+        story_run(&sandbox, options.simulate, &error) &&
+        (!(options.serve || options.listen) || story_serve(&sandbox, options.listen, &error));
     status = done ? EXIT_DONE : command_fail(&error);
     if (!sandbox_close(&sandbox, &error)) {
         command_warn("%s", error.message);
@@ -49,6 +57,7 @@ const struct command demo_command = {
         "uses\n"
         "simulated recordings.",
     .examples = "hitmap demo\n"
+                "hitmap demo --serve\n"
                 "hitmap demo --simulate --keep",
     .run = run,
 };

@@ -7,8 +7,9 @@ resources:
   - shards.yaml
   - agents.yaml
   - nightly.yaml
+  - serve.yaml
   - network-policy.yaml
-# components: [archive]
+# components: [archive, serve-nights]
 images:
   # Point this at your build of deploy/Containerfile.
   - name: hitmap

@@ -1,4 +1,4 @@
-# Nothing is let in or out but what the two policies after this one allow.
+# Nothing is let in or out but what the policies after this one allow.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -20,7 +20,7 @@ spec:
     - from:
         - podSelector:
             matchExpressions:
-              - {key: app.kubernetes.io/name, operator: In, values: [hitmap-agent, hitmap-nightly]}
+              - {key: app.kubernetes.io/name, operator: In, values: [hitmap-agent, hitmap-nightly, hitmap-serve]}
       ports:
         - port: 7470
     # Prometheus, if it runs in a namespace of this name.
@@ -38,7 +38,7 @@ metadata:
 spec:
   podSelector:
     matchExpressions:
-      - {key: app.kubernetes.io/name, operator: In, values: [hitmap-agent, hitmap-nightly]}
+      - {key: app.kubernetes.io/name, operator: In, values: [hitmap-agent, hitmap-nightly, hitmap-serve]}
   policyTypes: [Egress]
   egress:
     - to:
@@ -50,3 +50,21 @@ spec:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
+---
+# Readers need the token. Add the namespace of your Ingress controller here.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: hitmap-serve
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: hitmap-serve
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
+      ports:
+        - port: 7471

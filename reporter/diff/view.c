@@ -357,6 +357,11 @@ static void add_remainder(struct document *document, struct section *group,
         buffer_printf(&text, "%s%s suppressed", text.size ? ", " : "",
                       text_grouped(suppressed).text);
     }
+    size_t added_up = hunt_count_added_up(changes->sides[SIDE_NEW]);
+    if (added_up) {
+        buffer_printf(&text, "%s%s of the new side, not compared", text.size ? ", " : "",
+                      wording_counted(document, added_up, "minor finding"));
+    }
     if (text.size && document->origin.compared) {
         suggestion_add(document, group, 0,
                        document_printf(document, "Not listed: %s.", document_copy(document, &text)),
@@ -399,9 +404,9 @@ bool diff_list_regressions(const struct changes *changes, struct row_set *keys)
     return true;
 }
 
-static void add_list_for_readers(struct document *document, struct section *parent,
-                                 const struct changes *changes,
-                                 const struct diff_view_options *options)
+static struct section *add_list_for_readers(struct document *document, struct section *parent,
+                                            const struct changes *changes,
+                                            const struct diff_view_options *options)
 {
     struct section *group = hunt_add_part(
         document, parent,
@@ -446,14 +451,15 @@ static void add_list_for_readers(struct document *document, struct section *pare
             "side's contended latency, or of its CPU time if the finding is inferred.");
     }
     add_remainder(document, group, changes, listed);
+    return group;
 }
 
-void diff_add_changes(struct document *document, struct section *parent,
-                      const struct changes *changes, const struct diff_view_options *options)
+struct section *diff_add_changes(struct document *document, struct section *parent,
+                                 const struct changes *changes,
+                                 const struct diff_view_options *options)
 {
     if (!(options->format & FOR_PROGRAMS)) {
-        add_list_for_readers(document, parent, changes, options);
-        return;
+        return add_list_for_readers(document, parent, changes, options);
     }
     document_add_paragraph(document, parent, STYLE(.key = "changes_summary", .only = FORMAT_JSON),
                            "%s", diff_headline(document, changes));
@@ -467,6 +473,7 @@ void diff_add_changes(struct document *document, struct section *parent,
             rows++;
         }
     }
+    return NULL;
 }
 
 /* The notes of both sides, each saying whose it is. The document owns them. */

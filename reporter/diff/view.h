@@ -28,8 +28,10 @@ struct diff_view_options {
 void diff_add_coverage(struct document *document, const struct changes *changes,
                        const struct gaps *gaps);
 
-void diff_add_changes(struct document *document, struct section *parent,
-                      const struct changes *changes, const struct diff_view_options *options);
+/* Returns the part that people see, for the caller to add to; NULL in a format for programs. */
+struct section *diff_add_changes(struct document *document, struct section *parent,
+                                 const struct changes *changes,
+                                 const struct diff_view_options *options);
 
 /* Adds the keys of the new and worse findings that readers are shown. False when memory runs out.
  */

@@ -85,8 +85,8 @@ static const char *explain_builds(struct document *document, const struct build_
     return document_copy(document, &text);
 }
 
-void breakdown_add_builds(struct document *document, struct section *group,
-                          const struct finding_facts *facts, size_t limit)
+struct table *breakdown_add_builds(struct document *document, struct section *group,
+                                   const struct finding_facts *facts, size_t limit)
 {
     static const struct table_column columns[] = {
         {.title = "Build", .flags = COLUMN_LEFT},
@@ -100,21 +100,18 @@ void breakdown_add_builds(struct document *document, struct section *group,
     const struct build_costs *builds = &facts->builds;
     size_t shown = min_u64(builds->count, limit);
 
-    if (builds->count < 2) {
-        return;
-    }
-    struct section *part = document_add_group(document, group, STYLE(.title = "Builds"));
     struct table *table =
-        document_add_table(document, part, STYLE(.flags = SECTION_COMPACT), SHAPE(columns, 0));
+        document_add_table(document, group, STYLE(.flags = SECTION_COMPACT), SHAPE(columns, 0));
     for (size_t i = 0; i < shown; i++) {
         add_build_row(document, table, facts->finding, &builds->items[i]);
     }
-    add_rest(document, part, builds->count - shown, "older build");
-    add_note(document, part, explain_builds(document, builds));
+    add_rest(document, group, builds->count - shown, "older build");
+    add_note(document, group, explain_builds(document, builds));
+    return table;
 }
 
-void breakdown_add_services(struct document *document, struct section *group,
-                            const struct finding *finding, size_t limit)
+struct table *breakdown_add_services(struct document *document, struct section *group,
+                                     const struct finding *finding, size_t limit)
 {
     static const struct table_column columns[] = {
         {.title = "Service", .flags = COLUMN_LEFT, .max_width = 40},
@@ -127,12 +124,8 @@ void breakdown_add_services(struct document *document, struct section *group,
     const struct worth *worth = &finding->worth;
     size_t shown = min_u64(worth->service_count, limit);
 
-    if (worth->service_count < 2) {
-        return;
-    }
-    struct section *part = document_add_group(document, group, STYLE(.title = "Services"));
     struct table *table =
-        document_add_table(document, part, STYLE(.flags = SECTION_COMPACT), SHAPE(columns, 0));
+        document_add_table(document, group, STYLE(.flags = SECTION_COMPACT), SHAPE(columns, 0));
     for (size_t i = 0; i < shown; i++) {
         const struct service_part *service = &worth->parts[i];
 
@@ -147,11 +140,12 @@ void breakdown_add_services(struct document *document, struct section *group,
                 value_real(service->cores, 2),
             });
     }
-    add_rest(document, part, worth->service_count - shown, "more service");
+    add_rest(document, group, worth->service_count - shown, "more service");
     suggestion_add_legend(
-        document, part,
+        document, group,
         "The first percentage is the service's part of this finding's cost; the second is the part "
         "of the service's own CPU time that a fix would save.");
+    return table;
 }
 
 static void add_host_names(struct document *document, struct section *group,
@@ -178,8 +172,8 @@ static void add_host_names(struct document *document, struct section *group,
     document_add_name_set(document, group, (struct name_set){summary, included});
 }
 
-void breakdown_add_hosts(struct document *document, struct section *group,
-                         const struct finding_facts *facts)
+struct table *breakdown_add_hosts(struct document *document, struct section *group,
+                                  const struct finding_facts *facts)
 {
     static const struct table_column columns[] = {
         {.title = "Host", .flags = COLUMN_LEFT},
@@ -189,9 +183,8 @@ void breakdown_add_hosts(struct document *document, struct section *group,
     };
     struct host_burdens worst = facts->worst_hosts;
     size_t rest = facts->finding->host_count - worst.count;
-    struct section *part = document_add_group(document, group, STYLE(.title = "Worst hosts"));
     struct table *table =
-        document_add_table(document, part, STYLE(.flags = SECTION_COMPACT), SHAPE(columns, 0));
+        document_add_table(document, group, STYLE(.flags = SECTION_COMPACT), SHAPE(columns, 0));
 
     for (size_t i = 0; i < worst.count; i++) {
         document_add_row(document, table,
@@ -202,11 +195,12 @@ void breakdown_add_hosts(struct document *document, struct section *group,
                              value_count(worst.items[i].contention),
                          });
     }
-    add_rest(document, part, rest, "more host");
-    suggestion_add_legend(document, part,
+    add_rest(document, group, rest, "more host");
+    suggestion_add_legend(document, group,
                           "The first percentage is the host's part of this finding's cost; the "
                           "second is this finding's part of all the contention on that host.");
     if (rest > 0) {
-        add_host_names(document, part, facts);
+        add_host_names(document, group, facts);
     }
+    return table;
 }

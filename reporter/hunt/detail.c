@@ -45,6 +45,11 @@ static const struct detail_limits limits_by_depth[] = {
                      .hosts = 8,
                      .builds = 12,
                      .services = 12},
+    [DETAIL_WITHOUT_BREAKDOWNS] = {.lines = 4,
+                                   .fields = SIZE_MAX,
+                                   .code_per_field = SIZE_MAX,
+                                   .threads_per_field = 16,
+                                   .shows_chains = true},
     [DETAIL_FULL] = {.lines = 64,
                      .fields = SIZE_MAX,
                      .code_per_field = SIZE_MAX,
@@ -451,6 +456,28 @@ static void add_commands(struct document *document, struct section *group,
     }
 }
 
+static struct section *add_titled(struct document *document, struct section *group,
+                                  const char *title)
+{
+    return document_add_group(document, group, STYLE(.title = title));
+}
+
+static void add_breakdowns(struct document *document, struct section *group,
+                           const struct finding_facts *facts, const struct detail_limits *limits)
+{
+    if (limits->services && facts->finding->worth.service_count > 1) {
+        breakdown_add_services(document, add_titled(document, group, "Services"), facts->finding,
+                               limits->services);
+    }
+    if (limits->builds && facts->builds.count > 1) {
+        breakdown_add_builds(document, add_titled(document, group, "Builds"), facts,
+                             limits->builds);
+    }
+    if (limits->hosts && facts->in_fleet) {
+        breakdown_add_hosts(document, add_titled(document, group, "Worst hosts"), facts);
+    }
+}
+
 /* A group with an anchor for each former id, so that old links still lead here. */
 static struct section *add_former_anchors(struct document *document, struct section *group,
                                           const struct finding *finding)
@@ -488,11 +515,8 @@ void detail_add(struct document *document, struct section *group, const struct f
             wording_counted(document, finding->line_count - facts.line_count, "cheaper line"));
     }
     add_advice(document, group, &facts.advice);
-    breakdown_add_services(document, group, finding, limits->services);
-    breakdown_add_builds(document, group, &facts, limits->builds);
-    if (facts.in_fleet && depth != DETAIL_BRIEF) {
-        breakdown_add_hosts(document, group, &facts);
-    }
+    add_breakdowns(document, group, &facts, limits);
+
     const struct histogram *histogram =
         depth == DETAIL_BRIEF ? NULL : latencies_histogram(document, &facts.latencies);
     if (histogram) {

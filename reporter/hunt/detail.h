@@ -6,8 +6,9 @@
 #include "reporter/model/document.h"
 
 enum detail_depth {
-    DETAIL_BRIEF, /* about a screenful */
-    DETAIL_PAGE,  /* adds the hosts and latencies, and more lines and code */
+    DETAIL_BRIEF,              /* about a screenful */
+    DETAIL_PAGE,               /* adds the hosts and latencies, and more lines and code */
+    DETAIL_WITHOUT_BREAKDOWNS, /* a few lines with all their code, for a page that adds its own */
     DETAIL_FULL,
     DETAIL_EVERY_HOST, /* as DETAIL_FULL, with no limit on the hosts */
 };

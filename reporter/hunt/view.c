@@ -211,7 +211,7 @@ static const struct finding *find_best_if_negligible(const struct findings *find
     return best;
 }
 
-static size_t count_added_up(const struct findings *findings)
+size_t hunt_count_added_up(const struct findings *findings)
 {
     size_t count = 0;
 
@@ -229,7 +229,7 @@ const char *hunt_headline(struct document *document, const struct findings *find
     size_t unclear = findings->left_out.counts[VERDICT_UNCLEAR];
     size_t suppressed = 0;
 
-    if (findings->count == 0 && count_added_up(findings) == 0) {
+    if (findings->count == 0 && hunt_count_added_up(findings) == 0) {
         return describe_absence(document, &findings->coverage);
     }
     for (size_t i = 0; i < findings->count; i++) {
@@ -396,7 +396,7 @@ static size_t add_remainder(struct document *document, struct section *group,
 {
     CLEANUP(buffer_release) struct buffer verdicts = {0};
     size_t counts[VERDICT_COUNT];
-    size_t total = count_added_up(findings);
+    size_t total = hunt_count_added_up(findings);
     double share = findings->left_out.share;
 
     memcpy(counts, findings->left_out.counts, sizeof(counts));
@@ -556,7 +556,7 @@ static size_t add_rows(struct document *document, struct section *parent,
                        const struct findings *findings, listing *list,
                        const struct hunt_options *options)
 {
-    size_t left_out = count_added_up(findings);
+    size_t left_out = hunt_count_added_up(findings);
 
     document_add_paragraph(document, parent, STYLE(.key = "summary", .only = FORMAT_JSON), "%s",
                            hunt_headline(document, findings));

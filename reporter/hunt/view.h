@@ -50,6 +50,9 @@ void hunt_add_explanation(struct document *document, struct section *parent,
                           const struct findings *findings, const struct finding *finding,
                           const struct hunt_options *options);
 
+/* The minor findings of a large fleet that were read without their names. */
+size_t hunt_count_added_up(const struct findings *findings);
+
 /* One sentence on what was found. With no usable samples it says that, never "no contention". */
 const char *hunt_headline(struct document *document, const struct findings *findings);
 

@@ -28,6 +28,7 @@ struct form_field {
     const char *value;
     const char *hint;     /* shown while it is empty; or NULL */
     struct value choices; /* a list of texts to offer, or absent */
+    bool starts_row;
 };
 
 /* It asks the page's own address again, with its fields as the parameters. */

@@ -286,7 +286,9 @@ static void add_changes(struct document *document, const struct night *night, en
     for (enum change_kind kind = 0; kind < CHANGE_KIND_COUNT; kind++) {
         count += night->changes.counts[kind];
     }
-    left_out_note(document, left_out, "changes", count - min_u64(count, LEFT_OUT_MOST_CHANGES),
+    left_out_note(document, left_out, "changes",
+                  count - min_u64(count, LEFT_OUT_MOST_CHANGES) +
+                      hunt_count_added_up(night->findings),
                   suggestion_command(document, "diff", "--format json"));
 }
 

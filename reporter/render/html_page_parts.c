@@ -49,6 +49,7 @@ static void write_field(struct html_writer *writer, const struct form_field *fie
 {
     bool has_choices = field->choices.kind == VALUE_LIST && field->choices.length > 0;
 
+    html_writer_markup(writer, field->starts_row ? "<hr>\n" : "");
     if (field->label) {
         html_writer_markup(writer, "<label><span>");
         html_writer_text(writer, field->label);

@@ -15,7 +15,7 @@ ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
 TAB, ENTER, ESCAPE = "\ue004", "\ue007", "\ue00c"
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--window-size=1400,1000",
-         "--host-resolver-rules=MAP * ~NOTFOUND"]
+         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
 class Browser:
@@ -67,7 +67,7 @@ class Browser:
     def open(self, path, fragment="", scheme="light"):
         self.call("/url", url="about:blank")
         self.devtools("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self.call("/url", url=path.as_uri() + fragment)
+        self.call("/url", url=(path if isinstance(path, str) else path.as_uri()) + fragment)
 
     def run(self, script, *arguments):
         return self.call("/execute/sync", script=script, args=arguments)

@@ -23,7 +23,8 @@ def test_a_canary_stands_out_beside_the_release_before_it(padded_shop: Program, 
                                                           tmp_path: Path) -> None:
     for day in range(3):
         for host in range(3):
-            Scene(canary if (day, host) == (2, 0) else padded_shop, f"web-{host}", day=day).stats().total().write(tmp_path)
+            program = canary if (day, host) == (2, 0) else padded_shop
+            Scene(program, f"web-{host}", day=day).stats().total().write(tmp_path)
     new, old = builds("stats", tmp_path).values()
     assert (new["build_id"], new["path"], new["first_seen"][:10]) == (canary.build_id, str(canary.path), "2026-01-03")
     assert (old["build_id"], old["first_seen"][:10]) == (padded_shop.build_id, "2026-01-01")

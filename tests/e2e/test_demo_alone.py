@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -61,4 +62,18 @@ def test_stopped_early_it_cleans_up(environment, tmp_path, stop):
         next(line for line in demo.stdout if "shard-2.conf" in line)
         stop(demo)
         assert demo.wait(60) == 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_it_can_leave_a_server_running_on_its_data(environment, tmp_path):
+    command = [HITMAP, "demo", "--simulate", "--serve", "--listen", "127.0.0.1:0"]
+    get = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as demo:
+        try:
+            url = next(line for line in demo.stdout if line.startswith("Serving on ")).split()[-1]
+            link = re.search(r'href="\./(findings/\w+)[^>]*>traffic<', get(url).read().decode())[1]
+            assert "against false sharing" in get(url + link).read().decode()
+        finally:
+            demo.send_signal(signal.SIGINT)
+        assert demo.wait(60) == 0
     assert not list(tmp_path.iterdir())

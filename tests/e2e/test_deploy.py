@@ -94,7 +94,7 @@ def test_systemd_accepts_the_units_and_finds_them_hardened(installed, tmp_path):
         (tmp_path / unit.name).write_text(unit.read_text().replace("ExecStart=hitmap", f"ExecStart={HITMAP}"))
     units = sorted(tmp_path.iterdir())
     done = run("systemd-analyze", "verify", *units, env={**os.environ, "MANPATH": str(installed / "share/man")})
-    assert len(units) == 6 and "hitmap" not in done.stdout + done.stderr
+    assert len(units) == 7 and "hitmap" not in done.stdout + done.stderr
     for unit in tmp_path.glob("*.service"):
         run("systemd-analyze", "security", "--offline=true", "--threshold=40", unit)
 
@@ -165,7 +165,7 @@ def test_the_guide_leads_to_a_nightly_page(system_perf, installed_environment, t
 def test_hitmap_takes_the_arguments_in_the_manifests():
     found = [words for path in (ROOT / "deploy/kubernetes").glob("*.yaml")
              for words in re.findall(r"args: \[(.*)\]", path.read_text())]
-    assert len(found) == 3
+    assert len(found) == 4
     for words in found:
         # The options are understood if it gets as far as the config file.
         moved = words.replace('"', "").replace("/etc/", "/dev/null/etc/").replace("/var/", "/dev/null/var/")

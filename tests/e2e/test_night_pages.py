@@ -2,6 +2,7 @@
 import html
 import json
 import os
+import platform
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,24 +13,33 @@ import pytest
 from browser import ENTER, ESCAPE, Browser
 from crowds import crowded_program, crowded_scene
 from harness import BUILD, hitmap, hitmap_json, run
-from scenes import Scene, by_object
+from scenes import Program, Scene, by_object
+from test_inference import Program as TimerProgram
 
 SHARING, MINOR, HOSTS = 1100, 1100, 30
 DAYS = ["2026-01-01", "2026-01-02", "2026-01-03"]
 
 
-@pytest.fixture(scope="module")
-def out(tmp_path_factory: pytest.TempPathFactory) -> Path:
+def write_nights(folder: Path, sharing: int, minor: int, days: int) -> Path:
     """`stats` goes after the first night, and a cheap `struct connection` comes on the second."""
-    folder = tmp_path_factory.mktemp("nights")
-    program = crowded_program(folder, SHARING + MINOR)
-    for day, name in enumerate(DAYS):
-        scene = crowded_scene(program, day, SHARING * (day < 2), MINOR * (day < 2))
+    program = crowded_program(folder, sharing + minor)
+    for day, name in enumerate(DAYS[:days]):
+        scene = crowded_scene(program, day, sharing, minor)
         (scene.connection(80) if day else scene.stats(400, weight=2000)).write(folder / name)
         for host in range(HOSTS):
             Scene(program, f"web-{host:02}", day=day).total(40, weight=2000).write(folder / name)
         hitmap("nightly", folder / name, "--out", folder / "out")
     return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return write_nights(tmp_path_factory.mktemp("nights"), 0, 0, 3)
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return write_nights(tmp_path_factory.mktemp("crowded"), SHARING, MINOR, 2)
 
 
 @pytest.fixture(scope="module")
@@ -62,28 +72,28 @@ def is_at(browser: Browser, ending: str) -> None:
                        and browser.run("return document.readyState") == "complete")
 
 
-def test_the_json_counts_what_it_leaves_out_and_says_how_to_get_it(out: Path) -> None:
-    night = report(out, 1)
+def test_the_json_counts_what_it_leaves_out_and_says_how_to_get_it(crowded: Path) -> None:
+    night = report(crowded, 1)
     left_out = {note["key"]: note for note in night["left_out"]}
     assert sorted(left_out) == ["changes", "findings", "trends"]
     for key in "changes", "findings":
-        whole = json.loads(shell(left_out[key]["command"], out))[key]
+        whole = json.loads(shell(left_out[key]["command"], crowded))[key]
         assert len(night[key]) + left_out[key]["count"] == len(whole) > SHARING + MINOR
         kept = {row["id"] for row in night[key]}
         assert [row["id"] for row in whole if row["id"] in kept] == [row["id"] for row in night[key]]
     assert len(night["trends"]) + left_out["trends"]["count"] == SHARING + 3
     assert "struct connection" in by_object(night["findings"])
-    assert all((out / DAYS[1] / name).stat().st_size < 6 << 20 for name in ("report.json", "report.html", "report.txt"))
+    assert all(path.stat().st_size < 6 << 20 for path in (crowded / DAYS[1]).glob("report.*"))
 
 
-def test_every_command_that_a_night_suggests_works(out: Path) -> None:
-    page, text = ((out / DAYS[1] / name).read_text() for name in ("report.html", "report.txt"))
+def test_every_command_that_a_night_suggests_works(crowded: Path) -> None:
+    page, text = ((crowded / DAYS[1] / name).read_text() for name in ("report.html", "report.txt"))
     commands = re.findall(r"^ *(hitmap \w+ \d.*)$", html.unescape(page) + text, re.M)
     kinds = {re.sub(r"[0-9a-f]{12}", "ID", command): command for command in commands}
     assert {kind.split()[1] for kind in kinds} == {"hunt", "diff", "fix", "c2c", "mem", "report"}
     assert "See --" not in page + text
     for command in kinds.values():
-        assert shell(command, out)
+        assert shell(command, crowded)
 
 
 def test_a_page_suggests_its_own_sources(out: Path, tmp_path: Path) -> None:
@@ -122,16 +132,20 @@ def test_an_id_that_has_gone_says_so(browser: Browser, out: Path) -> None:
     assert "no finding 0123456789ab: it has gone" in browser.visible("[role=alert]")[0]
 
 
-def test_the_index_names_the_one_new_finding_and_it_has_a_card(browser: Browser, out: Path) -> None:
+def test_the_index_names_the_one_new_finding_and_it_has_a_card(browser: Browser, crowded: Path) -> None:
     browser.devtools("Emulation.setDeviceMetricsOverride", width=390, height=800, deviceScaleFactor=1, mobile=False)
-    browser.open(out / "index.html")
+    browser.open(crowded / "index.html")
     assert browser.run("return Math.max(...[...document.querySelectorAll('main *')]"
                        ".map((element) => element.getBoundingClientRect().right))") <= 390
     browser.type("/new: connection")
     browser.wait_until(lambda: browser.visible("h2") == [DAYS[1]])
     browser.click("dd a", "new: struct connection")
-    is_at(browser, id_of(out, 1, "struct connection"))
+    is_at(browser, id_of(crowded, 1, "struct connection"))
     assert browser.visible(".card:target h3")[0].startswith(f"{SHARING + 2}. struct connection")
+    # Show more must not drop the keyboard's place when its button goes.
+    browser.run("document.querySelector('#trends .tools button').focus()")
+    browser.type(ENTER)
+    assert browser.run("return document.activeElement.sectionRowIndex") == 100
 
 
 def test_search_finds_any_host_and_any_text_and_gives_the_place_back(browser: Browser, out: Path) -> None:
@@ -160,8 +174,10 @@ def test_the_header_never_covers_a_linked_title(browser: Browser, out: Path, wid
     assert max(header, 0) <= title < 250
 
 
-def test_focus_survives_show_more(browser: Browser, out: Path) -> None:
-    browser.open(out / DAYS[2] / "report.html")
-    browser.run("document.querySelector('#trends .tools button').focus()")
-    browser.type(ENTER)
-    assert browser.run("return document.activeElement.sectionRowIndex") == 100
+def test_a_timer_page_explains_its_method(shop: Program, tmp_path: Path) -> None:
+    program = TimerProgram(tmp_path, platform.machine())
+    page = hitmap("hunt", program.write(program.side_by_side("bump_left", "bump_right")), "--format", "html").stdout
+    for words in "A stall is", "The method cannot see", "There are no chapters on", "CPU time is a part of":
+        assert words in page
+    assert "<h2>Memory" not in page and "<h2>Functions" not in page
+    assert "A stall is" not in hitmap("hunt", Scene(shop).stats().write(tmp_path), "--format", "html").stdout
