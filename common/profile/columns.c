@@ -1,10 +1,13 @@
 #include "common/profile/columns.h"
 
+#include <string.h>
+
 #include "common/util/array.h"
 
-/* A column is stored sparse if at most one value in this many is not zero. */
 enum {
-    SPARSE_PARTS = 6
+    /* A column is stored sparse if at most one value in this many is not zero. */
+    SPARSE_PARTS = 6,
+    TILE_BYTES = 16 << 10,
 };
 
 /* What the encoder knows of a table, by column index. A wrong guess costs only size. */
@@ -289,49 +292,98 @@ void column_set_release(struct column_set *set)
     free(set->gaps);
 }
 
-static bool spread_by_guide(const Hitmap__Column *column, const struct column_map *map,
-                            uint64_t *rows, size_t count)
-{
-    size_t word = map->word_of[column->index];
-    size_t guide = map->word_of[column->only_where];
-    size_t used = 0;
+/* How far a column has been read. Rows are filled a few at a time, so that they stay cached. */
+struct column_reader {
+    const Hitmap__Column *column;
+    size_t word;
+    size_t used;     /* values */
+    size_t next_row; /* of a sparse column: the one after its last value */
+    uint64_t sum;    /* of its differences */
+};
 
-    for (uint64_t *row = rows; row < rows + count * map->count; row += map->count) {
+struct row_tile {
+    uint64_t *rows; /* of the whole chunk */
+    size_t first;
+    size_t end;
+};
+
+static bool spread_by_guide(struct column_reader *reader, const struct column_map *map,
+                            struct row_tile tile)
+{
+    const Hitmap__Column *column = reader->column;
+    size_t guide = map->word_of[column->only_where];
+
+    for (size_t i = tile.first; i < tile.end; i++) {
+        uint64_t *row = tile.rows + i * map->count;
+
         if (!row[guide]) {
             continue;
         }
-        if (used == column->n_values) {
+        if (reader->used == column->n_values) {
             return false;
         }
-        row[word] = column->values[used++];
-    }
-    return used == column->n_values;
-}
-
-static bool spread(const Hitmap__Column *column, const struct column_map *map, uint64_t *rows,
-                   size_t count)
-{
-    size_t row_words = map->count;
-    uint64_t *cells = rows + map->word_of[column->index];
-    bool all_zero = column->n_values == 0 && column->n_gaps == 0;
-    size_t at = 0;
-    uint64_t sum = 0;
-
-    if (!all_zero && column->n_values != (column->n_gaps ? column->n_gaps : count)) {
-        return false;
-    }
-    for (size_t i = 0; i < column->n_values; i++, at++) {
-        at += column->n_gaps ? column->gaps[i] : 0;
-        if (at >= count) {
-            return false;
-        }
-        cells[at * row_words] = column->values[i];
-    }
-    for (size_t i = 0; column->delta && i < count; i++) {
-        sum += unzigzag(cells[i * row_words]);
-        cells[i * row_words] = sum;
+        row[reader->word] = column->values[reader->used++];
     }
     return true;
+}
+
+static void spread(struct column_reader *reader, size_t row_words, struct row_tile tile)
+{
+    const Hitmap__Column *column = reader->column;
+    const uint64_t *values = column->values;
+    uint64_t *cells = tile.rows + reader->word;
+    uint64_t sum = reader->sum;
+
+    if (column->n_gaps) {
+        while (reader->used < column->n_values &&
+               reader->next_row + column->gaps[reader->used] < tile.end) {
+            reader->next_row += column->gaps[reader->used];
+            cells[reader->next_row++ * row_words] = values[reader->used++];
+        }
+    } else if (column->n_values) {
+        for (size_t i = tile.first; i < tile.end; i++) {
+            cells[i * row_words] = values[i];
+        }
+        reader->used = tile.end;
+    }
+    if (column->delta) {
+        for (size_t i = tile.first; i < tile.end; i++) {
+            sum += unzigzag(cells[i * row_words]);
+            cells[i * row_words] = sum;
+        }
+        reader->sum = sum;
+    }
+}
+
+static bool fill_tile(struct column_reader *readers, size_t count, const struct column_map *map,
+                      struct row_tile tile)
+{
+    memset(tile.rows + tile.first * map->count, 0,
+           (tile.end - tile.first) * map->count * sizeof(*tile.rows));
+    for (size_t c = 0; c < count; c++) {
+        if (!readers[c].column->has_only_where) {
+            spread(&readers[c], map->count, tile);
+        } else if (!spread_by_guide(&readers[c], map, tile)) {
+            return false;
+        }
+    }
+    for (const struct column_reader *reader = readers; reader < readers + count; reader++) {
+        for (size_t i = tile.first; reader->column->plus && i < tile.end; i++) {
+            uint64_t *row = tile.rows + i * map->count;
+
+            row[reader->word] = unzigzag(row[reader->word]) + predict(reader->column, map, row);
+        }
+    }
+    return true;
+}
+
+static bool has_value_count(const Hitmap__Column *column, size_t row_count)
+{
+    if (column->has_only_where) {
+        return true;
+    }
+    return column->n_gaps ? column->n_values == column->n_gaps
+                          : column->n_values == row_count || column->n_values == 0;
 }
 
 static bool refers_to_known(const Hitmap__Column *column, const struct column_map *map)
@@ -341,9 +393,9 @@ static bool refers_to_known(const Hitmap__Column *column, const struct column_ma
 }
 
 bool columns_to_rows(const Hitmap__Rows *message, enum table_id table, bool skips_unknown,
-                     uint64_t *rows)
+                     uint64_t *rows, bool is_stored[WIDEST_ROW_WORDS])
 {
-    const Hitmap__Column *known[WIDEST_ROW_WORDS];
+    struct column_reader readers[WIDEST_ROW_WORDS];
     size_t count = 0;
     struct column_map map;
 
@@ -357,19 +409,22 @@ bool columns_to_rows(const Hitmap__Rows *message, enum table_id table, bool skip
             continue;
         }
         if (column->index >= map.count || count == map.count || !refers_to_known(column, &map) ||
-            !(column->has_only_where ? spread_by_guide : spread)(column, &map, rows,
-                                                                 message->count)) {
+            !has_value_count(column, message->count)) {
             return false;
         }
-        known[count++] = column;
+        readers[count++] = (struct column_reader){column, .word = map.word_of[column->index]};
+        is_stored[map.word_of[column->index]] = true;
+    }
+    for (struct row_tile tile = {.rows = rows}; tile.first < message->count;
+         tile.first = tile.end) {
+        tile.end = min_u64(tile.first + TILE_BYTES / sizeof(*rows) / map.count, message->count);
+        if (!fill_tile(readers, count, &map, tile)) {
+            return false;
+        }
     }
     for (size_t c = 0; c < count; c++) {
-        size_t word = map.word_of[known[c]->index];
-
-        for (size_t i = 0; known[c]->plus && i < message->count; i++) {
-            uint64_t *row = rows + i * map.count;
-
-            row[word] = unzigzag(row[word]) + predict(known[c], &map, row);
+        if (readers[c].used != readers[c].column->n_values) {
+            return false;
         }
     }
     return true;

@@ -26,10 +26,12 @@ MUST_CHECK bool columns_from_rows(struct column_set *set, enum table_id table, c
 void column_set_release(struct column_set *set);
 
 /*
- * Fills `message->count` zeroed rows from an untrusted message. False if it does not fit them, or
- * has a column that we do not know and may not skip.
+ * Fills `message->count` rows from an untrusted message, and sets `is_stored` for the words that it
+ * has a column of: the others are zero. False if it does not fit the rows, or has a column that we
+ * do not know and may not skip.
  */
 MUST_CHECK bool columns_to_rows(const Hitmap__Rows *message, enum table_id table,
-                                bool skips_unknown, uint64_t *rows);
+                                bool skips_unknown, uint64_t *rows,
+                                bool is_stored[WIDEST_ROW_WORDS]);
 
 #endif

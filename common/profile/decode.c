@@ -24,6 +24,7 @@ struct profile_decoder {
     bool may_have_parts;
     bool is_newer;      /* than our format */
     bool needs_summing; /* some rows differ only in what we do not know */
+    bool is_stored[TABLE_COUNT][WIDEST_ROW_WORDS]; /* the other words are zero in every row */
     uint64_t memory_limit;
     uint64_t memory_used;
     size_t message_bytes;
@@ -214,11 +215,11 @@ static bool read_rows(struct profile_decoder *decoder, enum table_id table, stru
     if (!spend_memory(decoder, message->count * schema->row_words * sizeof(uint64_t), error)) {
         return false;
     }
-    uint64_t *rows = row_set_append(&decoder->profile->tables[table], message->count);
+    uint64_t *rows = row_set_extend(&decoder->profile->tables[table], message->count);
     if (!rows) {
         return failure_memory(error);
     }
-    return columns_to_rows(message, table, decoder->is_newer, rows) ||
+    return columns_to_rows(message, table, decoder->is_newer, rows, decoder->is_stored[table]) ||
            failure(error, "%s: a column does not fit its rows", schema->name);
 }
 
@@ -305,7 +306,7 @@ static uint64_t greatest_allowed(const struct profile *profile, const struct col
 }
 
 static size_t list_bounds(const struct profile *profile, const struct schema *schema,
-                          struct cell_bounds *bounds)
+                          const bool *is_stored, struct cell_bounds *bounds)
 {
     size_t count = 0;
 
@@ -314,8 +315,10 @@ static size_t list_bounds(const struct profile *profile, const struct schema *sc
         uint64_t greatest = greatest_allowed(profile, column);
 
         for (size_t i = 0; greatest != UINT64_MAX && i < column->word_count; i++) {
-            bounds[count++] =
-                (struct cell_bounds){column, column->word + i, column->required, greatest};
+            if (column->required || is_stored[column->word + i]) {
+                bounds[count++] =
+                    (struct cell_bounds){column, column->word + i, column->required, greatest};
+            }
         }
     }
     return count;
@@ -339,7 +342,7 @@ static bool check_table(struct profile_decoder *decoder, enum table_id table, st
     const struct schema *schema = schema_of(table);
     const struct row_set *rows = &profile->tables[table];
     struct cell_bounds bounds[WIDEST_ROW_WORDS];
-    size_t bound_count = list_bounds(profile, schema, bounds);
+    size_t bound_count = list_bounds(profile, schema, decoder->is_stored[table], bounds);
 
     for (size_t i = 0; i < rows->count; i++) {
         const uint64_t *row = row_set_at(rows, i);

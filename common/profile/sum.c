@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/profile/codec.h"
+#include "common/profile/instances.h"
 
 #define FIRST_COMPACTION_BYTES (UINT64_C(32) << 20)
 
@@ -16,18 +17,13 @@ uint64_t profile_sum_bytes(const struct profile_sum *sum)
     return words * sizeof(uint64_t);
 }
 
-/*
- * Surplus instances pile up until a profile is finished, so do that whenever the sum has doubled.
- */
+/* Surplus instances pile up until they are pruned, so do that whenever the sum has doubled. */
 static bool keep_compact(struct profile_sum *sum, struct error *error)
 {
-    bool has_instances = profile_has(sum->profile, TABLE_INSTANCES) ||
-                         profile_has(sum->profile, TABLE_DOUBLE_INSTANCES);
-
     if (profile_sum_bytes(sum) < max_u64(2 * sum->compacted_bytes, FIRST_COMPACTION_BYTES)) {
         return true;
     }
-    if (has_instances && !profile_finish(sum->profile, error)) {
+    if (!profile_prune_instances(sum->profile, error)) {
         return false;
     }
     sum->compacted_bytes = profile_sum_bytes(sum);

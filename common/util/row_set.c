@@ -6,7 +6,8 @@
 #include "common/util/array.h"
 
 enum {
-    FEWEST_SLOTS = 2 * ROW_SET_BATCH
+    FEWEST_SLOTS = 2 * ROW_SET_BATCH,
+    NARROW_KEY_WORDS = 8, /* such a key and the first values lie in two cache lines */
 };
 
 /* For functions that take the key's length, so that a constant one unrolls their loops. */
@@ -111,7 +112,7 @@ bool row_set_build_index(struct row_set *set)
     return true;
 }
 
-void *row_set_append(struct row_set *set, size_t count)
+void *row_set_extend(struct row_set *set, size_t count)
 {
     size_t row_bytes = set->row_words * sizeof(uint64_t);
 
@@ -121,7 +122,14 @@ void *row_set_append(struct row_set *set, size_t count)
     }
     void *rows = row_set_at(set, set->count);
     set->count += count;
-    return memset(rows, 0, count * row_bytes);
+    return rows;
+}
+
+void *row_set_append(struct row_set *set, size_t count)
+{
+    void *rows = row_set_extend(set, count);
+
+    return rows ? memset(rows, 0, count * set->row_words * sizeof(uint64_t)) : NULL;
 }
 
 static bool prepare_index(struct row_set *set)
@@ -183,7 +191,9 @@ static ALWAYS_INLINE void guess_batch(const struct row_set *set, const uint64_t 
     }
     for (size_t i = 0; i < count; i++) {
         indexes[i] = guess_row(set, hashes[i]);
-        if (set->count) {
+        if (key_words > NARROW_KEY_WORDS && indexes[i]) {
+            row_set_prefetch_row(set, indexes[i] - 1);
+        } else if (set->count) {
             const uint64_t *row = row_set_at(set, indexes[i] - (indexes[i] != 0));
 
             __builtin_prefetch(row);

@@ -44,6 +44,17 @@ static inline size_t row_set_index_of(const struct row_set *set, const void *row
     return (size_t)((const uint64_t *)row - set->words) / set->row_words;
 }
 
+/* Starts to fetch the whole of a row that will soon be needed. */
+static inline void row_set_prefetch_row(const struct row_set *set, size_t index)
+{
+    const uint64_t *row = row_set_at(set, index);
+
+    for (size_t word = 0; word < set->row_words; word += 64 / sizeof(*row)) {
+        __builtin_prefetch(row + word);
+    }
+    __builtin_prefetch(row + set->row_words - 1);
+}
+
 /*
  * Finds the row with this key, or adds one whose other fields are zero; `count` tells which.
  * Reads only the key words of `key`. NULL when memory runs out or the set is at its limit.
@@ -71,6 +82,9 @@ void row_set_prefetch(const struct row_set *set, const void *keys, size_t stride
 
 /* Adds `count` zeroed rows, whose keys the caller must make unique. NULL as for upsert. */
 void *row_set_append(struct row_set *set, size_t count);
+
+/* The same, but the caller sets every word. */
+void *row_set_extend(struct row_set *set, size_t count);
 
 /* Indexes appended rows. Upsert does this by itself. */
 MUST_CHECK bool row_set_build_index(struct row_set *set);

@@ -5,7 +5,13 @@
 #include "common/util/array.h"
 #include "common/util/key_sort.h"
 
+enum {
+    PREFETCHED_ROWS = 8
+};
+
 struct sorter {
+    const struct row_set *set;
+    size_t first;
     uint64_t *rows;
     size_t row_words;
     size_t key_words;
@@ -67,6 +73,16 @@ static void sort_run(const struct sorter *sorter, struct indexed_key *keys, size
     }
 }
 
+/* Gives the index that comes after this one in its cycle, and stays at the cycle's start. */
+static size_t prefetch_in_cycle(const struct sorter *sorter, size_t index, size_t start)
+{
+    if (index == start) {
+        return start;
+    }
+    row_set_prefetch_row(sorter->set, sorter->first + index);
+    return sorter->keys[index].index;
+}
+
 /* Follows each cycle of the permutation, which needs one spare row rather than a second table. */
 static void move_rows(const struct sorter *sorter, size_t count, uint64_t *spare)
 {
@@ -77,9 +93,14 @@ static void move_rows(const struct sorter *sorter, size_t count, uint64_t *spare
             continue;
         }
         memcpy(spare, row_at(sorter, start), row_bytes);
+        size_t ahead = sorter->keys[start].index;
+        for (size_t i = 0; i < PREFETCHED_ROWS; i++) {
+            ahead = prefetch_in_cycle(sorter, ahead, start);
+        }
         for (size_t hole = start; sorter->keys[hole].index != hole;) {
             size_t source = sorter->keys[hole].index;
 
+            ahead = prefetch_in_cycle(sorter, ahead, start);
             memcpy(row_at(sorter, hole), source == start ? spare : row_at(sorter, source),
                    row_bytes);
             sorter->keys[hole].index = hole;
@@ -101,7 +122,8 @@ bool row_set_sort(struct row_set *set, size_t first, size_t count, uint32_t *new
         return false;
     }
     struct sorter sorter = {
-        row_set_at(set, first), set->row_words, set->key_words, words, keys, keys + count,
+        set,   first, row_set_at(set, first), set->row_words, set->key_words,
+        words, keys,  keys + count,
     };
 
     for (size_t i = 0; i < count; i++) {

@@ -4,6 +4,11 @@
 #include <string.h>
 #include <xxhash.h>
 
+enum {
+    /* Indexing a string costs about as much as comparing it this many times. */
+    SCANS_BEFORE_INDEXING = 8
+};
+
 struct pool_entry {
     uint64_t hash;
     uint64_t collision; /* tells apart different strings with one hash */
@@ -18,6 +23,11 @@ static struct row_set *entries_of(struct string_pool *pool)
     return &pool->entries;
 }
 
+static bool holds(const struct pool_entry *entry, const char *text, size_t length)
+{
+    return strncmp(entry->text, text, length) == 0 && entry->text[length] == '\0';
+}
+
 /* The entry that holds the text, or else NULL and the key that it would get. */
 static struct pool_entry *find(const struct row_set *entries, const char *text, size_t length,
                                struct pool_entry *key)
@@ -25,7 +35,7 @@ static struct pool_entry *find(const struct row_set *entries, const char *text, 
     *key = (struct pool_entry){.hash = XXH3_64bits(text, length)};
 
     struct pool_entry *entry = row_set_find(entries, key);
-    while (entry && (strncmp(entry->text, text, length) != 0 || entry->text[length] != '\0')) {
+    while (entry && !holds(entry, text, length)) {
         key->collision++;
         entry = row_set_find(entries, key);
     }
@@ -52,6 +62,19 @@ static bool index_appended(struct row_set *entries)
     return indexed;
 }
 
+static bool add_by_scan(struct string_pool *pool, const char *text, size_t length, string_id *id)
+{
+    const struct pool_entry *entries = row_set_at(&pool->entries, 0);
+    size_t index = 0;
+
+    while (index < pool->entries.count && !holds(&entries[index], text, length)) {
+        index++;
+    }
+    pool->scans++;
+    *id = index + 1;
+    return index < pool->entries.count || string_pool_append(pool, text, length);
+}
+
 bool string_pool_add_bytes(struct string_pool *pool, const char *text, size_t length, string_id *id)
 {
     struct row_set *entries = entries_of(pool);
@@ -61,6 +84,9 @@ bool string_pool_add_bytes(struct string_pool *pool, const char *text, size_t le
     *id = 0;
     if (length == 0) {
         return true;
+    }
+    if (entries->indexed < entries->count && pool->scans < SCANS_BEFORE_INDEXING) {
+        return add_by_scan(pool, text, length, id);
     }
     if (!index_appended(entries)) {
         return false;

@@ -11,6 +11,7 @@ typedef uint64_t string_id;
 struct string_pool {
     struct arena text;
     struct row_set entries;
+    size_t scans; /* lookups that did without the index */
 };
 
 /* Copies the text, which ends at `length` or at a NUL, whichever is first. False: no memory. */
@@ -22,7 +23,7 @@ MUST_CHECK bool string_pool_add(struct string_pool *pool, const char *text, stri
 
 /*
  * Copies a text of `length` bytes, with no NUL, that is known not to be in the pool. It gets the
- * next id, and costs no hashing unless something is added in the usual way later.
+ * next id, and costs no hashing unless more than a few are added in the usual way later.
  */
 MUST_CHECK bool string_pool_append(struct string_pool *pool, const char *text, size_t length);
 
