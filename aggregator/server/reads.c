@@ -121,6 +121,7 @@ static bool read_question(const Wire__Merge *request, struct question *question,
     scope->needs =
         (struct profile_needs){request->tables & ALL_TABLES, request->dimensions & DIMENSION_ALL};
     scope->services = (string_list){(const char **)request->services, request->n_services, 0};
+    scope->is_for_encoding = true;
     scope->part = request->part ? request->part : "";
     scope->findings = request->kept ? kept : NULL;
     for (size_t i = 0; request->kept && i < request->kept->n_keys; i++) {

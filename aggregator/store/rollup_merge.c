@@ -75,8 +75,8 @@ static bool encode_set(struct file_set *set, struct profile_needs needs, struct 
 {
     const struct fleet fleet = file_set_as_fleet(set);
     bool has_parts = service_list_is_worth_parting(&set->services);
-    const struct profile_scope scope = {needs,
-                                        .rows = has_parts ? SCOPE_RECORDINGS : SCOPE_ALL_ROWS};
+    const struct profile_scope scope = {
+        needs, .rows = has_parts ? SCOPE_RECORDINGS : SCOPE_ALL_ROWS, .is_for_encoding = true};
     AUTO_PROFILE struct profile *profile = NULL;
     AUTO_PARTS struct parts *parts = NULL;
     struct profile_file file;

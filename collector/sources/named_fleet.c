@@ -5,7 +5,7 @@
 bool named_fleet_start(struct named_fleet *named, const string_list *services, struct error *error)
 {
     const struct profile_scope scope = {
-        {TABLE_BIT(TABLE_BINARIES), 0}, *services, SCOPE_RECORDINGS, NULL, NULL};
+        {TABLE_BIT(TABLE_BINARIES), 0}, *services, .rows = SCOPE_RECORDINGS};
 
     return !namer_is_asked_for(named->symbols) ||
            (fleet_read(named->stored, &scope, &named->binaries, error) &&
@@ -29,6 +29,7 @@ static bool read_named(void *context, size_t worker, const struct profile_scope 
 
     assert(scope->rows != SCOPE_ALL_ROWS);
     if (scope->rows == SCOPE_PART) {
+        stored.is_for_encoding = false;
         stored.needs = namer_needs(named->symbols, scope->needs);
     }
     if (!named->stored->read(named->stored->context, worker, &stored, &rows, error) ||

@@ -209,6 +209,7 @@ static bool decode_answer(struct exchange *exchange, size_t shard,
     const Wire__Merged *merged = member->reply.message;
     const struct profile_file file =
         profile_file_in_memory(merged->profile.data, merged->profile.len);
+    const struct decoding how = {ALL_TABLES, PROFILE_MEMORY_LIMIT_BYTES, scope->is_for_encoding};
 
     if (is_older(exchange->cluster, shard)) {
         return profile_file_read(&file, scope, profile, error) &&
@@ -217,8 +218,8 @@ static bool decode_answer(struct exchange *exchange, size_t shard,
                          "shard %u is older, and tells services apart only by label or program",
                          member->shard->number));
     }
-    if (!profile_decode(merged->profile.data, merged->profile.len, scope_result_needs(scope),
-                        PROFILE_MEMORY_LIMIT_BYTES, profile, error)) {
+    if (!profile_decode_tables(merged->profile.data, merged->profile.len, scope_result_needs(scope),
+                               how, profile, error)) {
         return false;
     }
     (*profile)->is_part = scope->rows == SCOPE_PART;

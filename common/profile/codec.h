@@ -49,13 +49,16 @@ MUST_CHECK bool profile_decode(const void *bytes, size_t size, struct profile_ne
                                uint64_t memory_limit, struct profile **profile,
                                struct error *error);
 
-/*
- * The same, but of the tables that the result has, only `with_rows` get their rows. The bytes may
- * be what comes before the parts of a profile in parts.
- */
+struct decoding {
+    uint64_t with_rows; /* of the tables that the result has, only these get their rows */
+    uint64_t memory_limit;
+    bool is_for_encoding; /* the result may have narrow hists */
+};
+
+/* The same. The bytes may be what comes before the parts of a profile in parts. */
 MUST_CHECK bool profile_decode_tables(const void *bytes, size_t size, struct profile_needs needs,
-                                      uint64_t with_rows, uint64_t memory_limit,
-                                      struct profile **profile, struct error *error);
+                                      struct decoding how, struct profile **profile,
+                                      struct error *error);
 
 /* Starts zeroed. */
 struct profile_header {

@@ -71,13 +71,15 @@ static uint32_t index_of_word(const struct column_map *map, size_t word)
     return index;
 }
 
-#define INDEX(type, field) index_of_word(map, WORD(type, field))
+#define INDEX(type, field) index_of_word(&map, WORD(type, field))
 #define INDEX_BIT(type, field) (UINT64_C(1) << INDEX(type, field))
 
-static void guess(enum table_id table, const struct column_map *map, struct guesses *guesses)
+static void guess(enum table_id table, struct guesses *guesses)
 {
     enum table_id single = schema_of(table)->single_twin;
+    struct column_map map;
 
+    schema_map_columns(schema_of(table), &map);
     switch (single ? single : table) {
     case TABLE_SITES:
         guesses->sum_of[INDEX(site_row, address)] = INDEX_BIT(site_row, symbol_offset);
@@ -212,8 +214,8 @@ static void list_columns(struct column_set *set, const struct guesses *guesses,
     uint64_t present = 0;
 
     for (size_t i = 0; i < row_count; i++) {
-        for (size_t word = 0; word < map->count; word++) {
-            any[word] |= rows[i * map->count + word];
+        for (size_t word = 0; word < map->row_words; word++) {
+            any[word] |= rows[i * map->row_words + word];
         }
     }
     for (size_t index = 0; index < min_u64(map->count, 64); index++) {
@@ -241,16 +243,16 @@ static void list_columns(struct column_set *set, const struct guesses *guesses,
     set->message.n_later_columns = set->count - set->message.n_columns;
 }
 
-bool columns_from_rows(struct column_set *set, enum table_id table, const uint64_t *rows,
-                       size_t row_count)
+bool columns_from_rows(struct column_set *set, enum table_id table, const struct schema *schema,
+                       const uint64_t *rows, size_t row_count)
 {
-    size_t row_words = schema_of(table)->row_words;
+    size_t row_words = schema->row_words;
     size_t gap_room = row_count / SPARSE_PARTS;
     struct guesses guesses = {0};
     struct column_map map;
 
-    schema_map_columns(schema_of(table), &map);
-    guess(table, &map, &guesses);
+    schema_map_columns(schema, &map);
+    guess(table, &guesses);
     list_columns(set, &guesses, &map, rows, row_count);
     set->values = array_new(set->count * row_count, sizeof(*set->values));
     set->gaps = array_new(set->count * gap_room, sizeof(*set->gaps));
@@ -314,7 +316,7 @@ static bool spread_by_guide(struct column_reader *reader, const struct column_ma
     size_t guide = map->word_of[column->only_where];
 
     for (size_t i = tile.first; i < tile.end; i++) {
-        uint64_t *row = tile.rows + i * map->count;
+        uint64_t *row = tile.rows + i * map->row_words;
 
         if (!row[guide]) {
             continue;
@@ -358,18 +360,18 @@ static void spread(struct column_reader *reader, size_t row_words, struct row_ti
 static bool fill_tile(struct column_reader *readers, size_t count, const struct column_map *map,
                       struct row_tile tile)
 {
-    memset(tile.rows + tile.first * map->count, 0,
-           (tile.end - tile.first) * map->count * sizeof(*tile.rows));
+    memset(tile.rows + tile.first * map->row_words, 0,
+           (tile.end - tile.first) * map->row_words * sizeof(*tile.rows));
     for (size_t c = 0; c < count; c++) {
         if (!readers[c].column->has_only_where) {
-            spread(&readers[c], map->count, tile);
+            spread(&readers[c], map->row_words, tile);
         } else if (!spread_by_guide(&readers[c], map, tile)) {
             return false;
         }
     }
     for (const struct column_reader *reader = readers; reader < readers + count; reader++) {
         for (size_t i = tile.first; reader->column->plus && i < tile.end; i++) {
-            uint64_t *row = tile.rows + i * map->count;
+            uint64_t *row = tile.rows + i * map->row_words;
 
             row[reader->word] = unzigzag(row[reader->word]) + predict(reader->column, map, row);
         }
@@ -392,18 +394,47 @@ static bool refers_to_known(const Hitmap__Column *column, const struct column_ma
            column->over < map->count && bit_length(column->plus) <= map->count;
 }
 
-bool columns_to_rows(const Hitmap__Rows *message, enum table_id table, bool skips_unknown,
+static const Hitmap__Column *column_at(const Hitmap__Rows *message, size_t position)
+{
+    return position < message->n_columns ? message->columns[position]
+                                         : message->later_columns[position - message->n_columns];
+}
+
+bool columns_suit_narrow_hists(const Hitmap__Rows *message)
+{
+    struct column_map map;
+    uint64_t held = 0;
+
+    schema_map_columns(schema_of_narrow_hists(), &map);
+    for (size_t index = 0; index < map.count; index++) {
+        held |= (uint64_t)(map.word_of[index] != NO_WORD) << index;
+    }
+    for (size_t c = 0; c < message->n_columns + message->n_later_columns; c++) {
+        const Hitmap__Column *column = column_at(message, c);
+
+        if (column->index >= map.count || !refers_to_known(column, &map)) {
+            return false;
+        }
+        uint64_t used = column->plus | UINT64_C(1) << column->index |
+                        UINT64_C(1) << column->only_where | UINT64_C(1) << column->times |
+                        UINT64_C(1) << column->over;
+        if (used & ~held) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool columns_to_rows(const Hitmap__Rows *message, const struct schema *schema, bool skips_unknown,
                      uint64_t *rows, bool is_stored[WIDEST_ROW_WORDS])
 {
     struct column_reader readers[WIDEST_ROW_WORDS];
     size_t count = 0;
     struct column_map map;
 
-    schema_map_columns(schema_of(table), &map);
+    schema_map_columns(schema, &map);
     for (size_t c = 0; c < message->n_columns + message->n_later_columns; c++) {
-        const Hitmap__Column *column = c < message->n_columns
-                                           ? message->columns[c]
-                                           : message->later_columns[c - message->n_columns];
+        const Hitmap__Column *column = column_at(message, c);
 
         if (column->index >= map.count && skips_unknown) {
             continue;
@@ -413,11 +444,11 @@ bool columns_to_rows(const Hitmap__Rows *message, enum table_id table, bool skip
             return false;
         }
         readers[count++] = (struct column_reader){column, .word = map.word_of[column->index]};
-        is_stored[map.word_of[column->index]] = true;
+        is_stored[column->index] = true;
     }
     for (struct row_tile tile = {.rows = rows}; tile.first < message->count;
          tile.first = tile.end) {
-        tile.end = min_u64(tile.first + TILE_BYTES / sizeof(*rows) / map.count, message->count);
+        tile.end = min_u64(tile.first + TILE_BYTES / sizeof(*rows) / map.row_words, message->count);
         if (!fill_tile(readers, count, &map, tile)) {
             return false;
         }

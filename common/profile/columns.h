@@ -21,16 +21,20 @@ struct column_set {
 };
 
 /* False when memory runs out. */
-MUST_CHECK bool columns_from_rows(struct column_set *set, enum table_id table, const uint64_t *rows,
+MUST_CHECK bool columns_from_rows(struct column_set *set, enum table_id table,
+                                  const struct schema *schema, const uint64_t *rows,
                                   size_t row_count);
 void column_set_release(struct column_set *set);
 
+/* Whether a message of hists may be read with that schema. */
+bool columns_suit_narrow_hists(const Hitmap__Rows *message);
+
 /*
- * Fills `message->count` rows from an untrusted message, and sets `is_stored` for the words that it
- * has a column of: the others are zero. False if it does not fit the rows, or has a column that we
- * do not know and may not skip.
+ * Fills `message->count` rows from an untrusted message, and sets `is_stored` at the index of each
+ * column that it has: the others are zero. False if it does not fit the rows, or has a column that
+ * we do not know and may not skip.
  */
-MUST_CHECK bool columns_to_rows(const Hitmap__Rows *message, enum table_id table,
+MUST_CHECK bool columns_to_rows(const Hitmap__Rows *message, const struct schema *schema,
                                 bool skips_unknown, uint64_t *rows,
                                 bool is_stored[WIDEST_ROW_WORDS]);
 

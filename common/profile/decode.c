@@ -8,6 +8,7 @@
 #include "common/profile/chunks.h"
 #include "common/profile/codec.h"
 #include "common/profile/columns.h"
+#include "common/profile/narrow_hists.h"
 #include "common/profile/services.h"
 
 enum {
@@ -22,9 +23,10 @@ struct profile_decoder {
     uint64_t stored_tables;
     uint64_t tables_with_rows;
     bool may_have_parts;
+    bool may_narrow;
     bool is_newer;      /* than our format */
     bool needs_summing; /* some rows differ only in what we do not know */
-    bool is_stored[TABLE_COUNT][WIDEST_ROW_WORDS]; /* the other words are zero in every row */
+    bool is_stored[TABLE_COUNT][WIDEST_ROW_WORDS]; /* by index; the other columns are all zero */
     uint64_t memory_limit;
     uint64_t memory_used;
     size_t message_bytes;
@@ -169,7 +171,8 @@ static bool read_header(struct profile_decoder *decoder, uint64_t wanted_tables,
     decoder->profile->has.tables = tables;
     decoder->tables_with_rows &= tables;
     decoder->profile->newest_format = header->format;
-    return true;
+    return !decoder->may_narrow || !narrow_hists_suit(stored.dimensions) ||
+           narrow_hists_narrow(decoder->profile, error);
 }
 
 static bool read_strings(struct profile_decoder *decoder, struct error *error)
@@ -215,11 +218,16 @@ static bool read_rows(struct profile_decoder *decoder, enum table_id table, stru
     if (!spend_memory(decoder, message->count * schema->row_words * sizeof(uint64_t), error)) {
         return false;
     }
+    if (table == TABLE_HISTS && !columns_suit_narrow_hists(message) &&
+        !narrow_hists_widen(decoder->profile, error)) {
+        return false;
+    }
     uint64_t *rows = row_set_extend(&decoder->profile->tables[table], message->count);
     if (!rows) {
         return failure_memory(error);
     }
-    return columns_to_rows(message, table, decoder->is_newer, rows, decoder->is_stored[table]) ||
+    return columns_to_rows(message, profile_schema(decoder->profile, table), decoder->is_newer,
+                           rows, decoder->is_stored[table]) ||
            failure(error, "%s: a column does not fit its rows", schema->name);
 }
 
@@ -315,7 +323,7 @@ static size_t list_bounds(const struct profile *profile, const struct schema *sc
         uint64_t greatest = greatest_allowed(profile, column);
 
         for (size_t i = 0; greatest != UINT64_MAX && i < column->word_count; i++) {
-            if (column->required || is_stored[column->word + i]) {
+            if (column->required || is_stored[column->number - 1 + i]) {
                 bounds[count++] =
                     (struct cell_bounds){column, column->word + i, column->required, greatest};
             }
@@ -339,7 +347,7 @@ static bool frame_follows_caller(const struct profile *profile, row_id id)
 static bool check_table(struct profile_decoder *decoder, enum table_id table, struct error *error)
 {
     const struct profile *profile = decoder->profile;
-    const struct schema *schema = schema_of(table);
+    const struct schema *schema = profile_schema(profile, table);
     const struct row_set *rows = &profile->tables[table];
     struct cell_bounds bounds[WIDEST_ROW_WORDS];
     size_t bound_count = list_bounds(profile, schema, decoder->is_stored[table], bounds);
@@ -433,12 +441,15 @@ bool profile_decode(const void *bytes, size_t size, struct profile_needs needs,
 }
 
 bool profile_decode_tables(const void *bytes, size_t size, struct profile_needs needs,
-                           uint64_t with_rows, uint64_t memory_limit, struct profile **profile,
-                           struct error *error)
+                           struct decoding how, struct profile **profile, struct error *error)
 {
     CLEANUP(decoder_release)
     struct profile_decoder decoder = {
-        .tables_with_rows = with_rows, .may_have_parts = true, .memory_limit = memory_limit};
+        .tables_with_rows = how.with_rows,
+        .may_have_parts = true,
+        .may_narrow = how.is_for_encoding && narrow_hists_suit(needs.dimensions),
+        .memory_limit = how.memory_limit,
+    };
 
     return decode(&decoder, bytes, size, needs, profile, error);
 }

@@ -133,7 +133,8 @@ static bool write_table(struct encoder *encoder, struct chunk_writer *writer, en
         struct buffer *payload = first == 0 ? &encoder->first_payloads[table] : &later_payload;
         size_t ends[WIDEST_ROW_WORDS];
 
-        if (!columns_from_rows(&set, table, row_set_at(rows, first),
+        if (!columns_from_rows(&set, table, profile_schema(encoder->profile, table),
+                               row_set_at(rows, first),
                                min_u64(rows->count - first, CHUNK_ROW_LIMIT))) {
             return failure_memory(error);
         }
@@ -201,7 +202,7 @@ static uint32_t oldest_safe_format(const struct profile *profile)
     uint64_t format = 1;
 
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        const struct schema *schema = schema_of(table);
+        const struct schema *schema = profile_schema(profile, table);
 
         if (schema->must_understand && profile_count(profile, table) > 0) {
             format = max_u64(format, schema->since_format);
@@ -244,7 +245,7 @@ static bool table_suits_format_1(const struct schema *schema, const struct row_s
 static bool suits_format_1(const struct profile *profile)
 {
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        const struct schema *schema = schema_of(table);
+        const struct schema *schema = profile_schema(profile, table);
 
         if (!schema->since_format && !table_suits_format_1(schema, &profile->tables[table])) {
             return false;

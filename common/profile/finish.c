@@ -42,11 +42,9 @@ struct id_words {
     size_t count;
 };
 
-static void find_id_words(const struct renumbering *ids, enum table_id table,
+static void find_id_words(const struct renumbering *ids, const struct schema *schema,
                           struct id_words *found)
 {
-    const struct schema *schema = schema_of(table);
-
     found->count = 0;
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct column *column = &schema->columns[i];
@@ -68,7 +66,7 @@ static void mark_live(const struct renumbering *ids, const struct profile *profi
         bool is_dictionary = schema_of(table)->is_dictionary || is_bare_key;
         struct id_words found;
 
-        find_id_words(ids, table, &found);
+        find_id_words(ids, profile_schema(profile, table), &found);
         for (row_id id = profile_count(profile, table); id > 0; id--) {
             const uint64_t *row = row_set_at(&profile->tables[table], id - 1);
 
@@ -139,6 +137,7 @@ static void drop_dead_rows(struct row_set *rows, const uint32_t *marks, uint32_t
 struct table_work {
     const struct renumbering *ids;
     enum table_id table;
+    const struct schema *schema;
     struct row_set *rows;
     uint32_t *old_ids;   /* by index, before the sort */
     uint32_t *new_index; /* scratch */
@@ -148,7 +147,7 @@ static bool renumber_rows(const struct table_work *work, size_t first, size_t co
 {
     struct id_words found;
 
-    find_id_words(work->ids, work->table, &found);
+    find_id_words(work->ids, work->schema, &found);
     for (size_t index = first; index < first + count; index++) {
         uint64_t *row = row_set_at(work->rows, index);
 
@@ -199,7 +198,8 @@ static bool renumber_table(const struct renumbering *ids, struct profile *profil
     if (!scratch) {
         return false;
     }
-    struct table_work work = {ids, table, rows, scratch, scratch + rows->count};
+    struct table_work work = {ids,  table,   profile_schema(profile, table),
+                              rows, scratch, scratch + rows->count};
     drop_dead_rows(rows, ids->rows[table], work.old_ids);
     bool done =
         table == TABLE_FRAMES ? renumber_frames(&work) : renumber_rows(&work, 0, rows->count);

@@ -35,16 +35,15 @@ struct fleet fleet_of_profile(const struct profile *profile)
     return (struct fleet){read_profile, add_up_profile, (void *)profile, 1};
 }
 
-bool fleet_read_part(const struct fleet *fleet, size_t worker, struct profile_needs has,
-                     const char *key, struct profile **part, struct error *error)
+bool fleet_read_part(const struct fleet *fleet, size_t worker, struct profile_scope scope,
+                     struct profile **part, struct error *error)
 {
-    const struct profile_scope scope = {has, .rows = SCOPE_PART, .part = key};
-
+    scope.rows = SCOPE_PART;
     if (!fleet->read(fleet->context, worker, &scope, part, error)) {
         return false;
     }
     /* The recordings say which of them lack a table. */
-    (*part)->has = has;
+    (*part)->has = scope.needs;
     (*part)->is_part = true;
     return true;
 }
@@ -66,10 +65,11 @@ static void service_reading_release(struct service_reading *reading)
 static bool add_service(void *context, size_t worker, size_t index, struct error *error)
 {
     struct service_reading *reading = context;
+    const struct profile_scope scope = {reading->has,
+                                        .part = reading->services.services.items[index].name};
     AUTO_PROFILE struct profile *part = NULL;
 
-    if (!fleet_read_part(reading->fleet, worker, reading->has,
-                         reading->services.services.items[index].name, &part, error)) {
+    if (!fleet_read_part(reading->fleet, worker, scope, &part, error)) {
         return false;
     }
     pthread_mutex_lock(&reading->lock);

@@ -44,9 +44,10 @@ MUST_CHECK static inline bool fleet_read(const struct fleet *fleet,
 MUST_CHECK bool fleet_read_by_service(const struct fleet *fleet, const struct profile_scope *scope,
                                       struct profile **profile, struct error *error);
 
-/* Reads the rows with this key, for recordings whose profile `has` this. */
-MUST_CHECK bool fleet_read_part(const struct fleet *fleet, size_t worker, struct profile_needs has,
-                                const char *key, struct profile **part, struct error *error);
+/* Reads the rows of `scope.part`. Its needs are what the profile of the recordings has. */
+MUST_CHECK bool fleet_read_part(const struct fleet *fleet, size_t worker,
+                                struct profile_scope scope, struct profile **part,
+                                struct error *error);
 
 /*
  * Reads through the scope, whose `findings` are set, and has the profile count the findings of

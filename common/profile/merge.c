@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/profile/profile.h"
+#include "common/profile/narrow_hists.h"
 #include "common/profile/schema.h"
 #include "common/util/array.h"
 
@@ -115,7 +115,7 @@ struct row_batch {
 static bool flush_batch(struct translation *translation, enum table_id table,
                         struct row_batch *batch, struct error *error)
 {
-    const struct schema *schema = schema_of(table);
+    const struct schema *schema = profile_schema(translation->from, table);
     struct row_set *rows = &translation->into->tables[table];
     size_t next_new = rows->count;
     uint32_t indexes[ROW_SET_BATCH];
@@ -139,7 +139,7 @@ static bool flush_batch(struct translation *translation, enum table_id table,
 
 static bool merge_table(struct translation *translation, enum table_id table, struct error *error)
 {
-    const struct schema *schema = schema_of(table);
+    const struct schema *schema = profile_schema(translation->from, table);
     const struct row_set *rows = &translation->from->tables[table];
     /* A frame cannot be translated until its caller has been added. */
     size_t batch_limit = table == TABLE_FRAMES ? 1 : ROW_SET_BATCH;
@@ -187,6 +187,11 @@ static bool merge_tables(struct profile *into, const struct profile *from, uint3
     if (!translation.strings) {
         return failure_memory(error);
     }
+    if (profile_count(into, TABLE_HISTS) == 0 && !profile_has_wide_hists(from) &&
+        !narrow_hists_narrow(into, error)) {
+        return false;
+    }
+    assert(profile_has_wide_hists(into) == profile_has_wide_hists(from));
     into->finished = false;
     into->newest_format = (uint32_t)max_u64(into->newest_format, from->newest_format);
     for (size_t position = 0; position < TABLE_COUNT; position++) {

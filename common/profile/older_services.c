@@ -1,6 +1,7 @@
 #include "common/profile/older_services.h"
 
 #include "common/profile/by_program.h"
+#include "common/profile/narrow_hists.h"
 #include "common/profile/schema.h"
 #include "common/profile/services.h"
 
@@ -220,7 +221,8 @@ bool older_services_add(struct profile *profile, struct profile_needs needs, str
     profile->has.tables |= (tables & SERVICE_TABLES) | TABLE_BIT(TABLE_SERVICES);
     profile->has.dimensions |= DIMENSION_SERVICE;
     if (found.has_several && !found.has_label) {
-        return by_program_set_keys(profile, needs.dimensions & DIMENSION_SERVICE, error) &&
+        return narrow_hists_widen(profile, error) &&
+               by_program_set_keys(profile, needs.dimensions & DIMENSION_SERVICE, error) &&
                (!wants_totals || by_program_add_totals(profile, error)) &&
                add_costs(profile, tables, error);
     }

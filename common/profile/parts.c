@@ -31,10 +31,11 @@ static bool make_part(void *context, size_t worker, size_t index, struct error *
     const struct part_maker *maker = context;
     struct parts *parts = maker->parts;
     struct listed_service *service = &parts->services.services.items[index];
+    const struct profile_scope scope = {maker->has, .part = service->name, .is_for_encoding = true};
     AUTO_PROFILE struct profile *part = NULL;
     CLEANUP(buffer_release) struct buffer bytes = {0};
 
-    if (!fleet_read_part(maker->fleet, worker, maker->has, service->name, &part, error) ||
+    if (!fleet_read_part(maker->fleet, worker, scope, &part, error) ||
         !profile_encode_for(part, PROFILE_FORMAT, COMPRESS_FAST, &bytes, error)) {
         return false;
     }

@@ -47,6 +47,7 @@ const void *profile_row(const struct profile *profile, enum table_id table, row_
     static const uint64_t zeros[WIDEST_ROW_WORDS];
 
     assert(id <= profile_count(profile, table));
+    assert(table != TABLE_HISTS || profile_has_wide_hists(profile));
     return id ? row_set_at(&profile->tables[table], id - 1) : zeros;
 }
 
@@ -142,6 +143,7 @@ void profile_assume_host(struct profile *profile)
 {
     struct row_set *hists = &profile->tables[TABLE_HISTS];
 
+    assert(profile_has_wide_hists(profile));
     if (profile_count(profile, TABLE_RECORDINGS) != 1) {
         return;
     }

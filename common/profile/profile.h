@@ -11,6 +11,8 @@
 #ifndef COMMON_PROFILE_PROFILE_H
 #define COMMON_PROFILE_PROFILE_H
 
+#include <assert.h>
+
 #include "common/profile/count_rows.h"
 #include "common/profile/layout_rows.h"
 #include "common/profile/naming_rows.h"
@@ -138,9 +140,16 @@ static inline size_t profile_count(const struct profile *profile, enum table_id 
     return profile->tables[table].count;
 }
 
+/* All have, but those that were read for encoding: see narrow_hists.h. */
+static inline bool profile_has_wide_hists(const struct profile *profile)
+{
+    return profile->tables[TABLE_HISTS].row_words * sizeof(uint64_t) == sizeof(struct hist_row);
+}
+
 /* The table as an array of its row struct. In a finished profile it is sorted by key. */
 static inline const void *profile_rows(const struct profile *profile, enum table_id table)
 {
+    assert(table != TABLE_HISTS || profile_has_wide_hists(profile));
     return profile->tables[table].words;
 }
 

@@ -108,9 +108,10 @@ static bool decode(const struct file_visit *visit, struct profile_needs needs, u
                    struct profile **profile, struct error *error)
 {
     uint64_t limit = visit->file->memory_limit;
+    const struct decoding how = {with_rows, limit ? limit : PROFILE_MEMORY_LIMIT_BYTES,
+                                 visit->scope->is_for_encoding};
 
-    return profile_decode_tables(visit->bytes.bytes, visit->bytes.size, needs, with_rows,
-                                 limit ? limit : PROFILE_MEMORY_LIMIT_BYTES, profile, error);
+    return profile_decode_tables(visit->bytes.bytes, visit->bytes.size, needs, how, profile, error);
 }
 
 static bool decode_older(const struct file_visit *visit, struct profile_needs needs,

@@ -253,6 +253,24 @@ struct hist_row {
     struct wide_sum period_weight; /* period x max(weight, 1), for samples with a data source */
 };
 
+/* The same without the optional dimensions but the service. See narrow_hists.h. */
+struct narrow_hist_row {
+    row_id event;
+    row_id function;
+    string_id comm;
+    uint64_t data_src;
+    string_id data_object;
+    string_id data_symbol;
+    uint64_t data_page_bytes;
+    string_id service;
+    /* Values */
+    uint64_t samples;
+    uint64_t period;
+    uint64_t weight[3];
+    uint64_t weightless;
+    struct wide_sum period_weight;
+};
+
 /* A bucket of a latency histogram. Samples of weight 0 are in none. */
 struct latency_row {
     row_id owner; /* a hist, or a line, whose histogram is of its contended loads */

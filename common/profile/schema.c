@@ -94,7 +94,7 @@ struct naming_keys {
 
 static struct naming_keys naming_keys_of(const struct profile *profile, enum table_id table)
 {
-    const struct schema *schema = schema_of(table);
+    const struct schema *schema = profile_schema(profile, table);
     struct naming_keys keys = {0};
 
     for (size_t i = 0; profile_count(profile, table) > 0 && i < schema->column_count; i++) {
@@ -155,16 +155,21 @@ uint64_t column_greatest(const struct column *column, const struct row_set *rows
 
 void schema_map_columns(const struct schema *schema, struct column_map *map)
 {
-    assert(schema->row_words <= WIDEST_ROW_WORDS);
-    *map = (struct column_map){.count = schema->row_words};
+    assert(schema->row_words <= NO_WORD);
+    *map = (struct column_map){.row_words = schema->row_words};
+    for (size_t index = 0; index < WIDEST_ROW_WORDS; index++) {
+        map->word_of[index] = NO_WORD;
+    }
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct column *column = &schema->columns[i];
+        size_t end = column->number - 1 + column->word_count;
 
-        assert(column->number - 1 + column->word_count <= map->count);
+        assert(end <= NO_WORD);
+        map->count = max_u64(map->count, end);
         for (size_t j = 0; j < column->word_count; j++) {
             map->word_of[column->number - 1 + j] = column->word + j;
         }
-        map->original_count += column->since_format ? 0 : column->word_count;
+        map->original_count = max_u64(map->original_count, column->since_format ? 0 : end);
     }
 }
 

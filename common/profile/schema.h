@@ -11,7 +11,8 @@
 #include "common/profile/profile.h"
 
 enum {
-    WIDEST_ROW_WORDS = 96
+    WIDEST_ROW_WORDS = 96,
+    NO_WORD = WIDEST_ROW_WORDS - 1, /* no row is that wide */
 };
 
 enum column_kind {
@@ -70,6 +71,16 @@ struct schema {
 
 const struct schema *schema_of(enum table_id table);
 
+const struct schema *schema_of_narrow_hists(void);
+
+/* How that profile holds the table's rows. */
+static inline const struct schema *profile_schema(const struct profile *profile,
+                                                  enum table_id table)
+{
+    return table != TABLE_HISTS || profile_has_wide_hists(profile) ? schema_of(table)
+                                                                   : schema_of_narrow_hists();
+}
+
 /* Every table, each after those that it refers to. Only frames refer to their own table. */
 extern const enum table_id schema_order[TABLE_COUNT];
 
@@ -104,8 +115,9 @@ uint64_t column_greatest(const struct column *column, const struct row_set *rows
 
 /* Where each column is in the row struct, by its index in the file: its number less one. */
 struct column_map {
-    size_t word_of[WIDEST_ROW_WORDS];
+    size_t word_of[WIDEST_ROW_WORDS]; /* NO_WORD for what narrow hists lack */
     size_t count;
+    size_t row_words;
     size_t original_count; /* of the columns that came with the table, which are the first */
 };
 

@@ -154,11 +154,21 @@ static const struct column frames[] = {
 static const struct column threads[] = {NUMBER(pid, 1), NUMBER(tid, 2), STRING(name, 3)};
 #undef ROW
 
+#define FIRST_OF_HISTS                                                                       \
+    OWNER(event, 1, TABLE_EVENTS), REFERENCE(function, 2, TABLE_FUNCTIONS), STRING(comm, 3), \
+    NUMBER(data_src, 4), STRING(data_object, 5), STRING(data_symbol, 6), NUMBER(data_page_bytes, 7)
+#define LAST_OF_HISTS                                                                         \
+    SERVICE(39), NUMBER(samples, 31), NUMBER(period, 32), RUN(weight, 33, 3),                 \
+    NUMBER(weightless, 36), WIDE(period_weight, 37)
+
+#define ROW narrow_hist_row
+static const struct column narrow_hists[] = {FIRST_OF_HISTS, LAST_OF_HISTS};
+#undef ROW
+
 #define ROW hist_row
 #define KEPT(name) .dimension = DIMENSION_##name
 static const struct column hists[] = {
-    OWNER(event, 1, TABLE_EVENTS), REFERENCE(function, 2, TABLE_FUNCTIONS), STRING(comm, 3),
-    NUMBER(data_src, 4), STRING(data_object, 5), STRING(data_symbol, 6), NUMBER(data_page_bytes, 7),
+    FIRST_OF_HISTS,
     REFERENCE(recording, 8, TABLE_RECORDINGS, KEPT(HOST)),
     NUMBER(pid, 9, KEPT(PID)), STRING(process_name, 10, KEPT(PID)),
     NUMBER(tid, 11, KEPT(TID)), STRING(thread_name, 12, KEPT(TID)),
@@ -170,9 +180,7 @@ static const struct column hists[] = {
     NUMBER(code_address, 25, KEPT(CODE_ADDRESS)), NUMBER(code_symbol_offset, 26, KEPT(CODE_ADDRESS)),
     NUMBER(physical_address, 27, KEPT(PHYSICAL)),
     STRING(type, 28, KEPT(TYPE)), NUMBER(type_offset, 29, KEPT(TYPE)), STRING(field, 30, KEPT(TYPE)),
-    SERVICE(39),
-    NUMBER(samples, 31), NUMBER(period, 32), RUN(weight, 33, 3), NUMBER(weightless, 36),
-    WIDE(period_weight, 37),
+    LAST_OF_HISTS,
 };
 #undef ROW
 
@@ -478,4 +486,14 @@ const struct schema *schema_of(enum table_id table)
 {
     assert(table < TABLE_COUNT);
     return &schemas[table];
+}
+
+const struct schema *schema_of_narrow_hists(void)
+{
+    static const struct schema narrow = {.name = "hists",
+                                         .columns = narrow_hists,
+                                         .column_count = LENGTH_OF(narrow_hists),
+                                         KEY_BEFORE(narrow_hist_row, samples)};
+
+    return &narrow;
 }

@@ -76,9 +76,9 @@ static bool takes_key(struct marker *marker, string_id key)
 }
 
 /* The column that names the service of a table's rows, or NULL. */
-static const struct column *key_column(enum table_id table)
+static const struct column *key_column(const struct profile *profile, enum table_id table)
 {
-    const struct schema *schema = schema_of(table);
+    const struct schema *schema = profile_schema(profile, table);
     const struct column *column = schema_service_column(schema);
 
     for (size_t i = 0; !column && SERVICE_TABLES & TABLE_BIT(table); i++) {
@@ -113,7 +113,7 @@ static void mark_by_key_and_owner(struct marker *marker, enum table_id table)
 {
     const struct row_set *rows = &marker->profile->tables[table];
     const struct column *owner = owner_column(table);
-    const struct column *key = key_column(table);
+    const struct column *key = key_column(marker->profile, table);
     uint8_t most_of_owner = is_of_minor_findings_too(table) ? ROW_EDITED : ROW_TAKEN;
 
     for (size_t i = 0; i < rows->count; i++) {
@@ -228,7 +228,7 @@ static bool mark_table(struct marker *marker, enum table_id table, struct error 
 /* References point backwards, also among frames, so one backward sweep finds them all. */
 static void mark_referred(struct marker *marker, enum table_id table)
 {
-    const struct schema *schema = schema_of(table);
+    const struct schema *schema = profile_schema(marker->profile, table);
     const struct row_set *rows = &marker->profile->tables[table];
     const struct column *references[WIDEST_ROW_WORDS];
     size_t count = 0;

@@ -27,6 +27,7 @@ struct profile_scope {
      * all others are added up into one, which has its hosts and services and nothing else.
      */
     const struct row_set *findings;
+    bool is_for_encoding; /* the result may have narrow hists */
 };
 
 /* What a profile must have for the scope to be applied to it. */

@@ -118,7 +118,7 @@ static bool has_single_key(const struct profile *profile)
     string_id only = 0;
 
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        const struct column *column = schema_service_column(schema_of(table));
+        const struct column *column = schema_service_column(profile_schema(profile, table));
         const struct row_set *rows = &profile->tables[table];
 
         for (size_t i = 0; column && i < rows->count; i++) {
@@ -139,7 +139,7 @@ static bool has_single_key(const struct profile *profile)
 void services_set_every_key(struct profile *profile, string_id key)
 {
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        const struct column *column = schema_service_column(schema_of(table));
+        const struct column *column = schema_service_column(profile_schema(profile, table));
         struct row_set *rows = &profile->tables[table];
 
         for (size_t i = 0; column && i < rows->count; i++) {

@@ -4,6 +4,7 @@
 
 #include "common/profile/codec.h"
 #include "common/profile/instances.h"
+#include "common/profile/narrow_hists.h"
 
 #define FIRST_COMPACTION_BYTES (UINT64_C(32) << 20)
 
@@ -45,7 +46,8 @@ bool profile_sum_add(struct profile_sum *sum, struct profile **part, struct erro
         sum->profile = TAKE(added);
         return true;
     }
-    return (added->is_part ? profile_merge_part : profile_merge)(sum->profile, added, error) &&
+    return narrow_hists_match(sum->profile, added, error) &&
+           (added->is_part ? profile_merge_part : profile_merge)(sum->profile, added, error) &&
            keep_compact(sum, error);
 }
 
