@@ -77,13 +77,6 @@ bool appendix_read(struct recording *recording, struct error *error)
     struct recording_info *info = &recording->info;
     uint64_t end = recording->is_pipe ? 0 : recording->main.size;
 
-    if (!read_section(recording, APPENDIX_JVMS, &end, &info->jvm_snapshots, error)) {
-        return false;
-    }
-    uint64_t start = end;
-    if (!read_section(recording, APPENDIX_SERVICES, &start, &info->service_facts, error)) {
-        return false;
-    }
-    recording->unhashed = (struct file_extent){PART_MAIN, start, end - start};
-    return true;
+    return read_section(recording, APPENDIX_JVMS, &end, &info->jvm_snapshots, error) &&
+           read_section(recording, APPENDIX_SERVICES, &end, &info->service_facts, error);
 }

@@ -68,7 +68,6 @@ struct recording {
     bool has_parts; /* the header says that data.N files go with it */
 
     struct input main;
-    struct file_extent unhashed; /* of the main part: what the id leaves out */
     struct input scratch;
     int folder; /* -1 unless it is a directory; its parts are opened as they are needed */
     string_list part_names;

@@ -311,13 +311,6 @@ static bool scan_file(struct record_scan *scan, const struct input *input,
     }
     check_end(scan, &scan->file);
     check_end(scan, &scan->expanded);
-    struct file_extent unhashed = scan->recording->unhashed;
-    if (records.part == unhashed.part && unhashed.offset >= end) {
-        if (!read_range(scan, input, end, unhashed.offset, false, error)) {
-            return false;
-        }
-        end = unhashed.offset + unhashed.size;
-    }
     return read_range(scan, input, end, input->size, false, error);
 }
 

@@ -174,7 +174,7 @@ bool chunk_reader_enter(struct chunk_reader *reader, struct error *error)
     return read_preamble(reader, error);
 }
 
-bool chunk_next(struct chunk_reader *reader, struct error *error)
+static void read_frame(struct chunk_reader *reader)
 {
     struct cursor *file = &reader->file;
 
@@ -182,6 +182,19 @@ bool chunk_next(struct chunk_reader *reader, struct error *error)
     reader->kind = cursor_u32(file);
     reader->unpacked_bytes = cursor_u32(file);
     reader->stored = cursor_slice(file, cursor_u32(file));
+}
+
+void chunk_return_to(struct chunk_reader *reader, size_t offset)
+{
+    cursor_seek(&reader->file, offset);
+    read_frame(reader);
+}
+
+bool chunk_next(struct chunk_reader *reader, struct error *error)
+{
+    struct cursor *file = &reader->file;
+
+    read_frame(reader);
 
     uint64_t checksum = cursor_u64(file);
     if (file->overrun) {

@@ -71,6 +71,9 @@ MUST_CHECK bool chunk_reader_start(struct chunk_reader *reader, const void *byte
 /* Moves to the next chunk and verifies its checksum. Errors are about `reader->offset`. */
 MUST_CHECK bool chunk_next(struct chunk_reader *reader, struct error *error);
 
+/* Makes a chunk whose checksum was verified the current one, only so that it can be unpacked. */
+void chunk_return_to(struct chunk_reader *reader, size_t offset);
+
 /* At the last chunk: whether it holds more chunks, and going on with those. */
 bool chunk_encloses_more(const struct chunk_reader *reader);
 MUST_CHECK bool chunk_reader_enter(struct chunk_reader *reader, struct error *error);

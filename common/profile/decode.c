@@ -10,6 +10,7 @@
 #include "common/profile/columns.h"
 #include "common/profile/narrow_hists.h"
 #include "common/profile/services.h"
+#include "common/profile/summary_chunks.h"
 
 enum {
     /* What protobuf-c may allocate for one chunk: twice what the fullest valid one needs. */
@@ -19,6 +20,8 @@ enum {
 
 struct profile_decoder {
     struct chunk_reader reader;
+    struct summary_chunks summary;
+    const struct summary_chunk *counterpart; /* of the current chunk, or NULL */
     struct profile *profile;
     uint64_t stored_tables;
     uint64_t tables_with_rows;
@@ -71,6 +74,7 @@ static void decoder_release(struct profile_decoder *decoder)
     }
     drop_message(decoder);
     chunk_reader_release(&decoder->reader);
+    summary_chunks_release(&decoder->summary);
     profile_free(decoder->profile);
 }
 
@@ -86,6 +90,11 @@ static bool unpack(struct profile_decoder *decoder, const struct buffer *prefix,
                    struct error *error)
 {
     /* Charging for the bytes too bounds the work that chunks with no rows can cause. */
+    if (decoder->counterpart &&
+        !(summary_chunks_unpack(&decoder->summary, decoder->counterpart, &prefix, error) &&
+          spend_memory(decoder, prefix->size / 8, error))) {
+        return false;
+    }
     return spend_memory(decoder, decoder->reader.unpacked_bytes / 8, error) &&
            chunk_unpack(&decoder->reader, prefix, error);
 }
@@ -121,12 +130,10 @@ static const Hitmap__Header *next_header(struct profile_decoder *decoder, struct
 
 static const Hitmap__Header *skip_summary(struct profile_decoder *decoder, struct error *error)
 {
-    while (decoder->reader.kind != CHUNK_END) {
-        if (!chunk_next(&decoder->reader, error)) {
-            return NULL;
-        }
-    }
-    return chunk_reader_enter(&decoder->reader, error) ? next_header(decoder, error) : NULL;
+    bool is_entered = summary_chunks_list(&decoder->summary, &decoder->reader, false, error) &&
+                      chunk_reader_enter(&decoder->reader, error);
+
+    return is_entered ? next_header(decoder, error) : NULL;
 }
 
 static bool has_parts(const Hitmap__Header *header)
@@ -265,6 +272,7 @@ static bool read_chunk(struct profile_decoder *decoder, uint32_t previous_kind, 
     if (kind < previous_kind || !(has_rows || kind == CHUNK_STRINGS || is_skipped)) {
         return failure(error, "unexpected chunk of kind %u", kind);
     }
+    decoder->counterpart = summary_chunks_match(&decoder->summary, kind);
     if (kind == CHUNK_STRINGS) {
         return read_strings(decoder, error);
     }

@@ -8,12 +8,14 @@
 #include "common/profile/chunks.h"
 #include "common/profile/codec.h"
 #include "common/profile/columns.h"
+#include "common/profile/summary_chunks.h"
 #include "common/util/file.h"
 
 enum {
     STRING_CHUNK_BYTES = 4 << 20,
     FIRST_SKIPPING_FORMAT = 2, /* its readers add up rows that differ only in what they skip */
     FIRST_FORMAT_WITH_PARTS = 4,
+    FIRST_FORMAT_WITH_SUMMARY_PREFIXES = 4,
 };
 
 struct encoder {
@@ -21,6 +23,7 @@ struct encoder {
     enum compression_effort effort;
     uint32_t required_format;
     bool is_summary;
+    struct summary_chunks summary; /* those that came before this profile */
     const struct service_list *services;
     struct buffer first_payloads[TABLE_COUNT];
 };
@@ -30,6 +33,7 @@ static void encoder_release(struct encoder *encoder)
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         buffer_release(&encoder->first_payloads[table]);
     }
+    summary_chunks_release(&encoder->summary);
 }
 
 static void pack_message(const ProtobufCMessage *message, struct buffer *payload)
@@ -41,17 +45,26 @@ static void pack_message(const ProtobufCMessage *message, struct buffer *payload
     }
 }
 
-static bool write_message(struct chunk_writer *writer, uint32_t kind,
+static bool write_chunk(struct encoder *encoder, struct chunk_writer *writer, uint32_t kind,
+                        const struct buffer *payload, struct chunk_hints hints, struct error *error)
+{
+    const struct summary_chunk *counterpart = summary_chunks_match(&encoder->summary, kind);
+
+    return (!counterpart ||
+            summary_chunks_unpack(&encoder->summary, counterpart, &hints.prefix, error)) &&
+           chunk_write(writer, kind, payload, &hints, error);
+}
+
+static bool write_message(struct encoder *encoder, struct chunk_writer *writer, uint32_t kind,
                           const ProtobufCMessage *message, struct error *error)
 {
     CLEANUP(buffer_release) struct buffer payload = {0};
 
     pack_message(message, &payload);
-    return chunk_write(writer, kind, &payload, NULL, error);
+    return write_chunk(encoder, writer, kind, &payload, (struct chunk_hints){0}, error);
 }
 
-static bool write_header(const struct encoder *encoder, struct chunk_writer *writer,
-                         struct error *error)
+static bool write_header(struct encoder *encoder, struct chunk_writer *writer, struct error *error)
 {
     const struct profile_needs *has = &encoder->profile->has;
     struct profile_needs format_1 = schema_known_in(1);
@@ -73,12 +86,12 @@ static bool write_header(const struct encoder *encoder, struct chunk_writer *wri
     header.has_later_tables = header.later_tables != 0;
     header.is_summary = encoder->is_summary;
     header.has_is_summary = encoder->is_summary;
-    return write_message(writer, CHUNK_HEADER, &header.base, error);
+    return write_message(encoder, writer, CHUNK_HEADER, &header.base, error);
 }
 
-static bool write_strings(struct chunk_writer *writer, const struct profile *profile,
-                          struct error *error)
+static bool write_strings(struct encoder *encoder, struct chunk_writer *writer, struct error *error)
 {
+    const struct profile *profile = encoder->profile;
     CLEANUP(buffer_release) struct buffer text = {0};
     size_t count = string_pool_count(&profile->strings);
 
@@ -91,7 +104,7 @@ static bool write_strings(struct chunk_writer *writer, const struct profile *pro
 
             strings.text = (ProtobufCBinaryData){.len = text.size, .data = text.bytes};
             if (!buffer_check(&text, error) ||
-                !write_message(writer, CHUNK_STRINGS, &strings.base, error)) {
+                !write_message(encoder, writer, CHUNK_STRINGS, &strings.base, error)) {
                 return false;
             }
             buffer_truncate(&text, 0);
@@ -145,7 +158,7 @@ static bool write_table(struct encoder *encoder, struct chunk_writer *writer, en
         if (first == 0 && twin) {
             hints.prefix = &encoder->first_payloads[twin];
         }
-        if (!chunk_write(writer, CHUNK_ROWS + table, payload, &hints, error)) {
+        if (!write_chunk(encoder, writer, CHUNK_ROWS + table, payload, hints, error)) {
             return false;
         }
     }
@@ -178,22 +191,47 @@ static bool write_later_tables(struct encoder *encoder, uint64_t tables, struct 
             write_tables(encoder, &writer, tables, error) && chunk_write_end(&writer, NULL, error));
 }
 
-/* `whole` is the file that this one is a summary of, or NULL. */
-static bool write_file(const struct profile *profile, const struct service_list *services,
-                       uint32_t required_format, enum compression_effort effort,
-                       const struct buffer *whole, struct buffer *out, struct error *error)
+/* All but the last chunk. */
+static bool write_format_1_chunks(struct encoder *encoder, struct chunk_writer *writer,
+                                  struct buffer *out, struct error *error)
 {
-    CLEANUP(encoder_release)
-    struct encoder encoder = {profile, effort, required_format, whole != NULL, services, {{0}}};
+    uint64_t tables = encoder->profile->has.tables & schema_known_in(1).tables;
+
+    return chunk_writer_start(writer, encoder->required_format, encoder->effort, out, error) &&
+           write_header(encoder, writer, error) && write_strings(encoder, writer, error) &&
+           write_tables(encoder, writer, tables, error);
+}
+
+static bool write_file(struct encoder *encoder, struct buffer *out, struct error *error)
+{
     CLEANUP(chunk_writer_release) struct chunk_writer writer = {0};
     CLEANUP(buffer_release) struct buffer enclosed = {0};
-    uint64_t format_1 = schema_known_in(1).tables;
+    uint64_t later_tables = encoder->profile->has.tables & ~schema_known_in(1).tables;
 
-    return chunk_writer_start(&writer, required_format, effort, out, error) &&
-           write_header(&encoder, &writer, error) && write_strings(&writer, profile, error) &&
-           write_tables(&encoder, &writer, profile->has.tables & format_1, error) &&
-           write_later_tables(&encoder, profile->has.tables & ~format_1, &enclosed, error) &&
-           chunk_write_end(&writer, whole ? whole : &enclosed, error);
+    return write_format_1_chunks(encoder, &writer, out, error) &&
+           write_later_tables(encoder, later_tables, &enclosed, error) &&
+           chunk_write_end(&writer, &enclosed, error);
+}
+
+static bool write_after_summary(struct encoder *encoder, struct buffer *out, struct error *error)
+{
+    AUTO_PROFILE struct profile *summary = NULL;
+
+    if (!profile_reduce(encoder->profile, encoder->profile->has, 1, &summary, error)) {
+        return false;
+    }
+    CLEANUP(encoder_release)
+    struct encoder of_summary = {summary, encoder->effort, 1, true, .services = encoder->services};
+    CLEANUP(chunk_writer_release) struct chunk_writer writer = {0};
+    CLEANUP(chunk_reader_release) struct chunk_reader reader = {0};
+    CLEANUP(buffer_release) struct buffer whole = {0};
+    size_t start = out->size;
+
+    encoder->required_format = FIRST_FORMAT_WITH_SUMMARY_PREFIXES;
+    return write_format_1_chunks(&of_summary, &writer, out, error) &&
+           chunk_reader_start(&reader, out->bytes + start, out->size - start, error) &&
+           summary_chunks_list(&encoder->summary, &reader, true, error) &&
+           write_file(encoder, &whole, error) && chunk_write_end(&writer, &whole, error);
 }
 
 /* The oldest format whose readers would not be misled by skipping what came later. */
@@ -257,24 +295,21 @@ static bool suits_format_1(const struct profile *profile)
 bool profile_encode_for(const struct profile *profile, uint32_t reader_format,
                         enum compression_effort effort, struct buffer *out, struct error *error)
 {
-    CLEANUP(buffer_release) struct buffer whole = {0};
-    AUTO_PROFILE struct profile *summary = NULL;
     AUTO_SERVICE_LIST struct service_list services = {0};
-    uint32_t required_format = oldest_safe_format(profile);
+    CLEANUP(encoder_release)
+    struct encoder encoder = {profile, effort, oldest_safe_format(profile), .services = &services};
 
     if (profile->has.dimensions & DIMENSION_SERVICE &&
         !service_list_add_profile(&services, profile)) {
         return failure_memory(error);
     }
-    if (required_format > 1 || suits_format_1(profile)) {
-        return write_file(profile, &services, required_format, effort, NULL, out, error);
+    if (encoder.required_format == 1 && !suits_format_1(profile)) {
+        if (reader_format == 1) {
+            return write_after_summary(&encoder, out, error);
+        }
+        encoder.required_format = FIRST_SKIPPING_FORMAT;
     }
-    if (reader_format > 1) {
-        return write_file(profile, &services, FIRST_SKIPPING_FORMAT, effort, NULL, out, error);
-    }
-    return write_file(profile, &services, FIRST_SKIPPING_FORMAT, effort, NULL, &whole, error) &&
-           profile_reduce(profile, profile->has, 1, &summary, error) &&
-           write_file(summary, &services, 1, effort, &whole, out, error);
+    return write_file(&encoder, out, error);
 }
 
 bool profile_encode(const struct profile *profile, enum compression_effort effort,
@@ -288,8 +323,10 @@ bool profile_encode_before_parts(const struct profile *recordings, const struct 
 {
     uint32_t required_format =
         (uint32_t)max_u64(FIRST_FORMAT_WITH_PARTS, oldest_safe_format(recordings));
+    CLEANUP(encoder_release)
+    struct encoder encoder = {recordings, COMPRESS_FAST, required_format, .services = parts};
 
-    return write_file(recordings, parts, required_format, COMPRESS_FAST, NULL, out, error);
+    return write_file(&encoder, out, error);
 }
 
 bool profile_save(const struct profile *profile, const char *path, struct error *error)

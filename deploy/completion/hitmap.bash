@@ -22,6 +22,7 @@ _hitmap_choices() {
     fix,--format) echo text json csv html patch ;;
     *,--format) echo text json csv html ;;
     *,--color | *,--stdio-color) echo always never auto ;;
+    *,--split-by) echo service ;;
     *,--method) echo auto hardware timer ;;
     *,--since | *,--until) echo now today yesterday ;;
     hunt,--fail-on | hunt,--verdict) echo false-sharing true-sharing mixed single-thread unclear ;;

@@ -15,6 +15,7 @@ from pathlib import Path
 from fleet import measure_cluster
 from measure import (Command, Cost, bring_into_page_cache, costs_by_turns, median_cost, print_heading, print_row,
                      typical)
+from services import Day, measure_beside_other, measure_share
 from workload import Shape, Workloads, output_of
 
 C2C = ("c2c", "--no-source")
@@ -29,6 +30,8 @@ class Bench:
     def __init__(self, options: argparse.Namespace, work: Path) -> None:
         self.build: Path = options.build
         self.other: str | None = options.other
+        self.day: Path | None = options.day
+        self.other_day: Path | None = options.other_day
         self.perf_path: str = options.perf
         self.runs: int = options.runs
         self.perf_runs: int = options.perf_runs
@@ -158,8 +161,18 @@ class Bench:
         measure_cluster(self.build, self.work, self.recordings(self.fleet), self.workloads.cache,
                         self.scaled(10_000), self.runs)
 
+    def services(self) -> None:
+        assert self.day
+        theirs = Day(Path(self.other), self.other_day) if self.other and self.other_day else None
+        measure_beside_other(Day(self.build / "hitmap", self.day), theirs, self.work / "services")
 
-PARTS = ("beside_perf", "beside_other", "collecting", "memory", "growth", "cluster")
+    def shard_share(self) -> None:
+        assert self.day
+        measure_share(self.build, Day(self.build / "hitmap", self.day), self.work / "services", self.scaled(25), self.runs)
+
+
+PARTS = ("beside_perf", "beside_other", "collecting", "memory", "growth", "cluster", "services", "shard_share")
+NEEDED_OPTIONS = {"beside_other": "other", "services": "day", "shard_share": "day"}
 
 
 def parse_options() -> argparse.Namespace:
@@ -169,6 +182,8 @@ def parse_options() -> argparse.Namespace:
                         help="a build with -DHITMAP_TESTS=ON, as ./run test makes (default: build)")
     parser.add_argument("--perf", default="perf", help="the perf to compare with (default: the installed one)")
     parser.add_argument("--other", help="a second hitmap, such as the last release, for beside_other")
+    parser.add_argument("--day", type=Path, help="a folder of one day's profiles, each with a service label")
+    parser.add_argument("--other-day", type=Path, help="the same recordings, as --other collected them")
     parser.add_argument("--work", type=Path, help="keep the workloads here for the next run; they take about 12 GB")
     parser.add_argument("--runs", type=int, default=5, help="of each hitmap command (default: 5)")
     parser.add_argument("--perf-runs", type=int, default=3, help="of each perf command (default: 3)")
@@ -176,9 +191,10 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if set(options.parts) - set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
-    if "beside_other" in options.parts and not options.other:
-        parser.error("beside_other needs --other")
-    options.parts = options.parts or [part for part in PARTS if part != "beside_other" or options.other]
+    lacking = [part for part, option in NEEDED_OPTIONS.items() if not getattr(options, option)]
+    for part in set(options.parts) & set(lacking):
+        parser.error(f"{part} needs --{NEEDED_OPTIONS[part]}")
+    options.parts = options.parts or [part for part in PARTS if part not in lacking]
     programs = (options.perf, options.build / "hitmap", options.build / "tests/simulate_hosts", "gcc", "zstd")
     for program in (*programs, options.other):
         if program and not shutil.which(program):

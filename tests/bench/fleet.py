@@ -26,7 +26,8 @@ def free_endpoints(count: int) -> list[str]:
 
 
 class Cluster:
-    def __init__(self, hitmap: Path, folder: Path, shard_count: int) -> None:
+    def __init__(self, hitmap: Path, folder: Path, shard_count: int, rollup_batch: int = ROLLUP_BATCH) -> None:
+        self.rollup_batch = rollup_batch
         self.hitmap, self.folder, self.shard_count = hitmap, folder, shard_count
         self.reading = ("--cluster", folder / "reporter.conf")
         self.shards: list[subprocess.Popen[bytes]] = []
@@ -38,7 +39,8 @@ class Cluster:
         self.shards = []
         try:
             for n in range(self.shard_count):
-                argv = [self.hitmap, "aggregate", "--cluster", self.folder / f"shard-{n}.conf", "--data", self.folder / f"data-{n}"]
+                argv = [self.hitmap, "aggregate", "--cluster", self.folder / f"shard-{n}.conf", "--data", self.folder / f"data-{n}",
+                        "--rollup-batch", self.rollup_batch]
                 self.shards.append(subprocess.Popen([str(word) for word in argv], stderr=subprocess.DEVNULL))
             self.wait_until_settled()
             yield
@@ -47,13 +49,13 @@ class Cluster:
                 shard.terminate()
                 shard.wait()
 
-    def wait_until_settled(self) -> None:
-        """Until every shard answers and has caught up with its roll-ups."""
+    def wait_until_settled(self, waiting: int = ROLLUP_BATCH) -> None:
+        """Until every shard answers, and has fewer than that many recordings left out of its roll-ups."""
         argv = [str(word) for word in (self.hitmap, "cluster", "status", *self.reading, "--format", "json")]
         deadline = time.monotonic() + 3600
         while time.monotonic() < deadline and all(shard.poll() is None for shard in self.shards):
             status = subprocess.run(argv, capture_output=True, check=False)
-            if status.returncode == 0 and all(shard["awaiting_rollup"] < ROLLUP_BATCH for shard in json.loads(status.stdout)["shards"]):
+            if status.returncode == 0 and all(shard["awaiting_rollup"] < waiting for shard in json.loads(status.stdout)["shards"]):
                 return
             time.sleep(0.2)
         raise SystemExit("a shard ended, or never settled")
@@ -83,7 +85,7 @@ def make_profiles(build: Path, folder: Path, recordings: Path, cache: Path, coun
         clones.mkdir(parents=True, exist_ok=True)
         originals = {path: folder / f"{path.stem}.hitmap" for path in sorted(recordings.iterdir())}
         cost_of([[build / "hitmap", "collect", "--buildid-dir", cache, path, "-o", originals[path]] for path in originals], 2)
-        output_of(build / "tests/clone_profiles", count, clones, *originals.values())
+        output_of(build / "tests/clone_profiles", count, 1, clones, *originals.values())
     return sorted(clones.glob("*.hitmap"))
 
 

@@ -15,7 +15,7 @@ import time
 import urllib.request
 
 import perfdata
-from harness import HITMAP, hitmap, hitmap_json
+from harness import HITMAP, hitmap, hitmap_json, run
 
 SOAK = bool(os.environ.get("HITMAP_SOAK"))
 DAY = 86400

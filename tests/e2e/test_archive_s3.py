@@ -137,7 +137,7 @@ def test_a_refill_of_more_than_one_page_of_the_listing(server, tmp_path):
     hitmap("collect", write_recording(tmp_path, "web", scattered=2700 if SOAK else 0), "-o", original,
            "--keep", "daddr,iaddr,phys,weight")
     clones.mkdir()
-    run(tool("clone_profiles"), count, clones, original, timeout=600)
+    run(tool("clone_profiles"), count, 1, clones, original, timeout=600)
     with s3_cluster(tmp_path, server.endpoint) as cluster:
         cluster.send([clones], timeout=600)
         cluster.wait_for_archive()

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from harness import BUILD, HITMAP, ROOT, run, tool
+from harness import BUILD, HITMAP, ROOT, hitmap, run, tool
 from reading import as_perf_script, perf_script, read
+from scenes import Scene
 
 
 @pytest.fixture(scope="module")
@@ -42,11 +43,19 @@ TABLES = {
     "Memory at": (6, rf"(a file|a pipe|zstd) \| {COST}"),
     "Ten times the size": (8, rf"`.+` \| {COST} \| {COST} \| [\d.]+x"),
     "Cluster": (3, rf"\d+ a second \(\d+ with its roll-ups\), \d+ MiB|{COST}; largest shard \d+ MiB|\d+ kB a profile"),
+    "A day of many services": (5, rf"{COST} \| {COST} \| [\d.]+x|((\d+ a CPU second, )?\d+ MiB \| ){{2}}-"),
+    "One of 8 shards": (7, rf"{COST}|(\d+ a CPU second, )?\d+ MiB|\d+ kB a profile"),
 }
 
 
-def test_the_benchmark_fills_in_every_row(system_perf):
+def test_the_benchmark_fills_in_every_row(system_perf, shop, tmp_path):
+    day = tmp_path / "day"
+    day.mkdir()
+    for number, service in enumerate(["cart", "search"]):
+        hitmap("collect", Scene(shop, f"web-{number}").stats().write(tmp_path), "--set-label", f"service={service}",
+               "-o", day / f"{service}.hitmap")
     output = run(sys.executable, "-B", ROOT / "tests/bench/bench.py", "--build", BUILD, "--perf", system_perf,
+                 "--day", day, "--other-day", day,
                  "--other", HITMAP, "--scale", 0.001, "--runs", 1, "--perf-runs", 1, timeout=500).stdout
     preamble, *tables = output.split("\n### ")
 

@@ -154,18 +154,28 @@ def test_check_repairs_a_stopped_shard_and_keeps_the_old_file(sound, tmp_path, n
         cluster.assert_holds(sound.profiles.values())
 
 
+def pages_in_log(store):
+    log = store.with_name("shard.db-wal").read_bytes()
+    return {int.from_bytes(log[at:at + 4], "big") for at in range(32, len(log), 24 + PAGE)}
+
+
 def test_a_repair_keeps_what_a_killed_shard_left_in_its_log(sound, tmp_path):
-    late = write_recording(tmp_path, "late")
+    late = []
     with Cluster(tmp_path, start=False) as cluster:
         store = install(sound, cluster)
-        cluster.start()
-        cluster.send([late])
-        cluster.kill()
-        assert (cluster.data() / "shard.db-wal").stat().st_size > 0
+        # An upload that takes a new page logs the first page too, and the log then makes up for its loss.
+        while not late or 1 in pages_in_log(store):
+            assert len(late) < 5
+            query(store, "PRAGMA wal_checkpoint(TRUNCATE)")
+            late.append(write_recording(tmp_path, f"late-{len(late)}"))
+            cluster.start()
+            cluster.send(late[-1:])
+            cluster.kill()
+        assert pages_in_log(store)
         zero(store, 0, 8)
         cluster.start()
         assert "repaired the store" in cluster.log()
-        cluster.assert_holds([late, *sound.profiles.values()])
+        cluster.assert_holds([*late, *sound.profiles.values()])
 
 
 def test_an_entry_and_its_profile_lost_together_are_still_named(sound, tmp_path):

@@ -22,7 +22,7 @@ def schema(tmp_path_factory):
     return module
 
 
-@pytest.fixture(scope="module", params=["format-1", "format-2", "constructed", "one host", "fleet"])
+@pytest.fixture(scope="module", params=["format-1", "format-2", "format-4", "constructed", "one host", "fleet"])
 def profile(request, tmp_path_factory):
     if request.param.startswith("format-"):
         return ROOT / f"tests/fixtures/{request.param}.hitmap"
@@ -78,3 +78,9 @@ def test_dump_reads_a_pipe_and_refuses_what_is_no_profile(tmp_path):
     assert f"{recording}: offset 0: not a hitmap profile" in hitmap("dump", recording, status=1).stderr
     hitmap("dump", status=2)
     hitmap("dump", fixture, "--format", "csv", status=2)
+
+
+def test_a_third_party_reads_a_profile_in_parts(schema):
+    path = ROOT / "tests/fixtures/format-4-parts.hitmap"
+    listed = third_party_reader.contended_lines(schema, path.read_bytes())
+    assert sum(line[2] for line in listed) == hitmap_json("c2c", path)["trace"]["lcl_hitm"] > 0

@@ -5,7 +5,8 @@ import pytest
 
 import perfdata
 import spe
-from harness import hitmap, hitmap_json
+from harness import HITMAP, hitmap, hitmap_json, run
+from other_builds import build_format_1
 from perfdata import MEMORY, PLAIN, Event, Field, Recording
 from scenes import PID, Scene
 
@@ -21,6 +22,14 @@ def with_cgroups(**options):
 def start(recording, pid, program="/bin/app"):
     recording.comm(pid, "app", exec=True)
     recording.mmap(pid, 0x400000, 0x1000, program)
+
+
+def id_of(program, recording):
+    profile = recording.with_suffix(".hitmap")
+    profile.unlink(missing_ok=True)
+    run(program, "collect", recording, "-o", profile, status=(0, 3))
+    (row,) = hitmap_json("dump", profile)["tables"]["recordings"]
+    return row["id_high"], row["id_low"]
 
 
 def section(contents, magic):
@@ -85,7 +94,7 @@ def test_names_that_were_kept_are_used_and_leave_the_id_alone(tmp_path):
         named.write_bytes(recording.file_bytes() + kept + ending)
         assert samples_by_service(plain) == {f"pod/{UID}": 1, "app": 5}
         assert samples_by_service(named) == {"shop/api": 1, "late": 2, "old": 3}
-        assert hitmap_json("report", plain, named)["recordings"] == 1
+        assert id_of(HITMAP, named) == id_of(build_format_1(), named)  # or a rollback would count it twice
 
 
 def test_names_of_a_wrong_size_are_damage(tmp_path):

@@ -111,6 +111,14 @@ def test_each_service_gets_its_own_findings(host, programs, tmp_path, recorder):
     ours = [found for found in hitmap_json("hunt", source)["findings"] if found["object"] in expected]
     assert {found["object"]: sorted(found["services"]) for found in ours} == expected
 
+    hitmap("nightly", source, "--out", tmp_path / "nights", "--split-by", "service", status=(0, 3))
+    for service in "shop", "cache", "jobs", "kube-system/etcd", "shop/api":
+        own = {name for name, services in expected.items() if service in services}
+        selected = hitmap_json("hunt", source, "--service", service)["findings"]
+        assert {found["object"] for found in selected} & set(expected) == own
+        (page,) = (tmp_path / "nights/services" / service).glob("*-*-*/report.html")
+        assert {name for name in expected if name in page.read_text()} == own
+
 
 def test_a_plain_perf_recording_is_named_from_the_local_files(host, system_perf, tmp_path):
     data, profile = tmp_path / "perf.data", tmp_path / "named.hitmap"

@@ -46,6 +46,20 @@ def test_a_profile_of_format_3_keeps_its_own_code_and_former_ids():
     assert all(len(finding["former_ids"]) == 1 for finding in findings)
 
 
+def test_a_profile_of_format_4_keeps_its_services():
+    """It is a merge of three hosts of test_service_selection.py, and starts with a summary."""
+    findings = hitmap_json("hunt", ROOT / "tests/fixtures/format-4.hitmap")["findings"]
+    assert {finding["object"]: finding["services"] for finding in findings} == {
+        "stats": ["cart"], "struct connection": ["search"]}
+
+
+def test_a_profile_of_format_4_in_parts_has_every_service():
+    """It is a merge as in test_large_fleet.py."""
+    in_parts = ROOT / "tests/fixtures/format-4-parts.hitmap"
+    assert totals(hitmap_json("c2c", in_parts))[:2] == (20, 20)
+    assert totals(hitmap_json("c2c", in_parts, "--service", "shopv4"))[:2] == (4, 4)
+
+
 def test_a_spool_is_delivered(stored):
     (stored / "new").mkdir()
     with Cluster(stored / "new") as cluster:

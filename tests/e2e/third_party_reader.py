@@ -9,6 +9,17 @@ END, HEADER, STRINGS, ROWS = 0, 1, 2, 256
 WRAP = 1 << 64
 
 
+def files(data):
+    """The file itself; or, if it is in parts, its recordings and then each part."""
+    while data:
+        at, kind = 12, None
+        while kind != END:
+            kind, _, size = struct.unpack_from("<III", data, at)
+            at += 20 + size
+        yield data[:at]
+        data = data[at:]
+
+
 def chunks(data):
     """Each chunk's kind and stored bytes, those that the last one encloses too."""
     assert data[:8] == MAGIC
@@ -21,6 +32,19 @@ def chunks(data):
         yield kind, stored
     if stored.startswith(MAGIC):
         yield from chunks(stored)
+
+
+def payloads(data, kinds):
+    """Each chunk of those kinds, unpacked. None of them may be a double table."""
+    seen, summary = [], []
+    for kind, stored in chunks(data):
+        if kind == HEADER:  # a second one starts the whole profile, after a summary
+            seen, summary = [], seen
+        if kind in kinds:
+            prefix = next((summary.pop(at)[1] for at, chunk in enumerate(summary) if chunk[0] == kind), b"")
+            dictionary = zstandard.ZstdCompressionDict(prefix, zstandard.DICT_TYPE_RAWCONTENT)
+            seen.append((kind, zstandard.ZstdDecompressor(dictionary).decompress(stored)))
+    return seen
 
 
 def unzigzag(value):
@@ -65,19 +89,18 @@ def read(schema, data, names):
                 row[field.name] = strings[cell] if field.type == field.TYPE_STRING else cell
         return row
 
-    for kind, stored in chunks(data):
-        if kind == HEADER:  # a second one starts the whole profile, after a summary
-            strings, tables = [""], {name: [] for name in names}
-        elif kind == STRINGS:
-            strings += schema.Strings.FromString(zstandard.decompress(stored)).text.decode().split("\0")[:-1]
-        elif kind in wanted:
-            rows = unpack_cells(schema.Rows.FromString(zstandard.decompress(stored)))
+    strings, tables = [""], {name: [] for name in names}
+    for kind, payload in payloads(data, {STRINGS, *wanted}):
+        if kind == STRINGS:
+            strings += schema.Strings.FromString(payload).text.decode().split("\0")[:-1]
+        else:
+            rows = unpack_cells(schema.Rows.FromString(payload))
             tables[wanted[kind].name] += [name_cells(wanted[kind].message_type, cells) for cells in rows]
     return tables
 
 
 def contended_lines(schema, data):
     """The binary, the symbols, and the local and remote HITMs of each contended line."""
-    lines = read(schema, data, ["lines"])["lines"]
+    lines = [line for file in files(data) for line in read(schema, file, ["lines"])["lines"]]
     return [(line["object"], line["name"], line["counts"]["local_hitm"], line["counts"]["remote_hitm"])
             for line in lines if line["counts"]["contended"]]

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 #include "common/profile/chunks.h"
+#include "common/profile/profile_file.h"
+#include "common/profile/service_selection.h"
 #include "fuzz/target.h"
 
 enum {
@@ -56,6 +58,32 @@ static void use(const struct profile *profile)
     expect(profile_decode(file.bytes, file.size, everything, UINT64_MAX, &again, &error));
 }
 
+/* As a report on one service, and as a shard that is asked for one part. */
+static void select_from(const struct buffer *bytes)
+{
+    const char *globs[] = {"*a*"};
+    const struct profile_needs by_service = {ALL_TABLES, DIMENSION_SERVICE};
+    const struct profile_scope scopes[] = {
+        {{ALL_TABLES, 0}, .services = {globs, 1, 1}},
+        {by_service, .rows = SCOPE_RECORDINGS},
+        {by_service, .rows = SCOPE_PART, .part = "cart", .is_for_encoding = true},
+    };
+    struct profile_file file = profile_file_in_memory(bytes->bytes, bytes->size);
+
+    file.memory_limit = MEMORY_LIMIT_BYTES;
+    for (const struct profile_scope *scope = scopes; scope < scopes + LENGTH_OF(scopes); scope++) {
+        AUTO_PROFILE struct profile *profile = NULL;
+        CLEANUP(buffer_release) struct buffer encoded = {0};
+        struct error error;
+
+        if (profile_file_read(&file, scope, &profile, &error) && profile) {
+            expect(profile_finish(profile, &error));
+            expect(scope->services.count == 0 || service_selection_restate(profile, &error));
+            expect(profile_encode(profile, COMPRESS_FAST, &encoded, &error));
+        }
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     CLEANUP(buffer_release) struct buffer file = {0};
@@ -70,5 +98,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (profile_decode(file.bytes, file.size, everything, MEMORY_LIMIT_BYTES, &profile, &error)) {
         use(profile);
     }
+    select_from(&file);
     return 0;
 }
