@@ -11,7 +11,7 @@ from measure import MIB, Cost, bring_into_page_cache, cost_of, median_cost, prin
 from workload import output_of
 
 SHARDS = 8  # among which a large fleet's day is shared
-ROLLUP_BATCH = 24  # a host's day, so that nothing waits for the five quiet minutes after which a part of a batch is sealed
+ROLLUP_BATCH = 24  # a host's day; a part of a batch would be sealed only after five quiet minutes
 
 
 @dataclass
@@ -68,8 +68,8 @@ class Nights:
     shard_bytes: int
 
 
-def measure_nights(day: Day, work: Path) -> Nights:
-    profiles, (date, _) = day.profiles(), day.first_recording()
+def measure_nights(day: Day, date: str, work: Path) -> Nights:
+    profiles = day.profiles()
     nightly = (day.hitmap, "nightly", "--day", date, "--out")
     work.mkdir(parents=True, exist_ok=True)
     (work / "merged.hitmap").unlink(missing_ok=True)
@@ -86,10 +86,13 @@ def measure_nights(day: Day, work: Path) -> Nights:
 
 
 def measure_beside_other(ours: Day, theirs: Day | None, work: Path) -> None:
-    print_heading(f"A day of many services: {len(ours.profiles()):,} profiles", "work", "other", "this build", "faster by")
-    before = measure_nights(theirs, work) if theirs else None
-    after = measure_nights(ours, work)
-    for title, name in ("`nightly` from files", "from_files"), ("`merge`", "merge"), ("`nightly --cluster`", "through_shard"):
+    print_heading(f"A day of many services: {len(ours.profiles()):,} profiles",
+                  "work", "other", "this build", "faster by")
+    date, _ = ours.first_recording()
+    before = measure_nights(theirs, date, work) if theirs else None
+    after = measure_nights(ours, date, work)
+    timed = {"`nightly` from files": "from_files", "`merge`": "merge", "`nightly --cluster`": "through_shard"}
+    for title, name in timed.items():
         old, new = getattr(before, name, None), getattr(after, name)
         print_row(title, old or "-", new, f"{old.seconds / new.seconds:.1f}x" if old else "-")
     print_row("a shard takes them in", before.intake if before else "-", after.intake, "-")

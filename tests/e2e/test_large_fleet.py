@@ -97,7 +97,8 @@ def test_nights_and_a_diff_see_what_changed_and_nothing_else(fleet, shop, tmp_pa
     assert (out / "2026-01-01/profile.hitmap").read_bytes() == fleet.merged.read_bytes()
     night = json.loads((out / "2026-01-02/report.json").read_text())
     for changes in night["changes"], hitmap_json("diff", fleet.profiles, later)["changes"]:
-        changed = [(change["object"], change["change"]) for change in changes if change["change"] in ("new", "worse", "gone")]
+        changed = [(change["object"], change["change"]) for change in changes
+                   if change["change"] in ("new", "worse", "gone")]
         assert changed == [("stats", "worse")] * SERVICES
     own = json.loads((out / "services/shopv3/2026-01-02/report.json").read_text())
     assert [found["id"] for found in own["findings"][:2]] == [
@@ -131,7 +132,8 @@ def test_rollups_merge_as_a_day_fills_though_each_recording_has_a_label_of_its_o
     profiles = [tmp_path / f"{number}.hitmap" for number in range(32)]
     with Cluster(tmp_path, options=("--rollup-batch", 4)) as cluster:
         for number, profile in enumerate(profiles):
-            hitmap("collect", write_recording(tmp_path, f"web-{number}"), "--set-label", f"pod=p{number}", "-o", profile)
+            recording = write_recording(tmp_path, f"web-{number}")
+            hitmap("collect", recording, "--set-label", f"pod=p{number}", "-o", profile)
             cluster.send([profile])
             if number % 4 == 3:
                 wait_for(lambda: sum(members_of_rollups()) == number + 1, "a roll-up")

@@ -24,7 +24,8 @@ def host(program, name, services=("cart", "search"), day=0, cart_loads=100):
         for thread in threads:
             scene.recording.cgroup(PID + thread, f"/system.slice/{service}.service")
     if "cart" in services:
-        scene.use(CART[0], "stats", 0, cart_loads // 2, 50, "received").use(CART[1], "stats", 8, cart_loads // 2, 50, "sent")
+        scene.use(CART[0], "stats", 0, cart_loads // 2, 50, "received")
+        scene.use(CART[1], "stats", 8, cart_loads // 2, 50, "sent")
     if "search" in services:
         scene.use(SEARCH[0], HEAP, 8, 30, 30, "bytes_read").use(SEARCH[1], HEAP, 32, 30, 30, "bytes_written")
     return scene
@@ -106,7 +107,8 @@ def test_the_first_format_goes_by_label_or_program():
 
 
 @pytest.mark.parametrize("selection,suggested", [
-    (("--service", "crat"), "cart"), (("--host", "wbe-1"), "web-1"), (("--host", "index-0", "--service", "cart"), "search"),
+    (("--service", "crat"), "cart"), (("--host", "wbe-1"), "web-1"),
+    (("--host", "index-0", "--service", "cart"), "search"),
 ])
 def test_a_selection_that_takes_nothing_says_what_there_is(fleet, selection, suggested):
     of_files = hitmap("hunt", fleet.both, *selection, status=1).stderr
@@ -146,7 +148,8 @@ def test_each_service_gets_the_night_that_selecting_it_gives(fleet, tmp_path):
         hitmap("nightly", fleet.both, "--out", tmp_path / name, "--service", name)
         findings = night_of(tmp_path / "split/services" / name)["findings"]
         assert list(by_object(findings)) == [found]
-        assert findings == night_of(tmp_path / name)["findings"] == night_of(tmp_path / "shards/services" / name)["findings"]
+        assert findings == night_of(tmp_path / name)["findings"]
+        assert findings == night_of(tmp_path / "shards/services" / name)["findings"]
         assert tmp_path / f"split/services/{name}/index.html" in links_of(tmp_path / "split/services/index.html")
     assert len(night_of(tmp_path / "split")["findings"]) == 2
     assert "services/index.html" in (tmp_path / "split/index.html").read_text()
@@ -165,10 +168,12 @@ def test_each_service_has_a_gate_of_its_own(shop, tmp_path):
 
 def test_a_service_with_no_night_keeps_its_folder_and_is_listed(shop, tmp_path):
     for day, services in enumerate([("cart", "search"), ("cart",)]):
-        hitmap("nightly", host(shop, "web", services, day).write(tmp_path), "--out", tmp_path / "out", "--split-by", "service")
+        recording = host(shop, "web", services, day).write(tmp_path)
+        hitmap("nightly", recording, "--out", tmp_path / "out", "--split-by", "service")
     index = tmp_path / "out/services/index.html"
     assert "With no night of 2026-01-02" in index.read_text()
-    assert tmp_path / "out/services/search/index.html" in links_of(index) and all(link.exists() for link in links_of(index))
+    assert tmp_path / "out/services/search/index.html" in links_of(index)
+    assert all(link.exists() for link in links_of(index))
 
 
 def test_any_name_gets_a_folder_of_its_own_below_services(shop, tmp_path):
