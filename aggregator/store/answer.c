@@ -260,6 +260,16 @@ static bool add_wanted(struct work *work, struct error *error)
     return true;
 }
 
+static bool has_several_services(struct store *store, uint64_t rollup)
+{
+    CLEANUP(profile_header_release) struct profile_header header = {0};
+    struct profile_file file;
+    struct error ignored;
+
+    return !stored_profile_open(store, IN_ROLLUPS, rollup, &file, &ignored) ||
+           !profile_file_header(&file, &header, &ignored) || header.services.services.count != 1;
+}
+
 /* Whether the query would read about as much as sealing the members of that roll-up does. */
 static bool is_worth_sealing(struct work *work, uint64_t sharing_rollup, size_t wanted_members)
 {
@@ -270,7 +280,7 @@ static bool is_worth_sealing(struct work *work, uint64_t sharing_rollup, size_t 
 
     /* Parts are asked for in turn, and would each decode a recording of many services again. */
     if (scope->rows == SCOPE_PART) {
-        return true;
+        return has_several_services(work->store, sharing_rollup);
     }
     statement_bind_number(&query, sharing_rollup);
     return scope->rows == SCOPE_ALL_ROWS && scope->services.count == 0 && statement_next(&query) &&

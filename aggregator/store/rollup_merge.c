@@ -10,11 +10,8 @@ struct profile_needs rollup_merge_contents(enum rollup_kind kind)
 {
     uint64_t only_in_full = TABLE_BIT(TABLE_HISTS) | TABLE_BIT(TABLE_HIST_LATENCIES) |
                             TABLE_BIT(TABLE_THREADS) | TABLE_BIT(TABLE_INSTANCES) |
-                            TABLE_BIT(TABLE_INSTANCE_ACCESSES);
+                            TABLE_BIT(TABLE_INSTANCE_ACCESSES) | schema_double_tables();
 
-    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        only_in_full |= schema_of(table)->single_twin ? TABLE_BIT(table) : 0;
-    }
     return (struct profile_needs){ALL_TABLES & ~(kind == ROLLUP_SHARING ? only_in_full : 0),
                                   DIMENSION_SERVICE};
 }
@@ -83,7 +80,7 @@ static bool encode_set(struct file_set *set, struct profile_needs needs, struct 
 
     if (!has_parts) {
         return fleet_read(&fleet, &scope, &profile, error) &&
-               profile_encode(profile, COMPRESS_FAST, out, error);
+               profile_encode_for(profile, PROFILE_FORMAT, COMPRESS_FAST, out, error);
     }
     return file_set_divide(set, needs, error) && fleet_read(&fleet, &scope, &profile, error) &&
            parts_make(&fleet, profile, &parts, error) &&

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/profile/codec.h"
+#include "common/profile/schema.h"
 #include "common/util/cursor.h"
 
 enum {
@@ -72,7 +73,8 @@ static uint64_t tables_to_read(const void *bytes, size_t size, enum upload_check
     }
     if (check == UPLOAD_CHECK_ON_ARRIVAL &&
         profile_most_decoded_bytes(bytes, size) <= UPLOAD_MEMORY_LIMIT_BYTES / 2) {
-        return ALL_TABLES & ~(TABLE_BIT(TABLE_HISTS) | TABLE_BIT(TABLE_HIST_LATENCIES));
+        return ALL_TABLES &
+               ~(TABLE_BIT(TABLE_HISTS) | TABLE_BIT(TABLE_HIST_LATENCIES) | schema_double_tables());
     }
     return ALL_TABLES;
 }

@@ -34,7 +34,8 @@ struct upload_info {
 enum upload_check {
     UPLOAD_CHECK_CHECKSUMS, /* quick, and finds any damage on disk */
     /* Also finds rows that no collector would write, and a profile that unpacks beyond its limit.
-     * It passes over hists of a usual size, which would take four fifths of the time. */
+     * It passes over hists and pairs of lines of a usual size, which would take most of the time.
+     */
     UPLOAD_CHECK_ON_ARRIVAL,
     UPLOAD_CHECK_ALL_ROWS,
 };

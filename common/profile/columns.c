@@ -243,6 +243,26 @@ static void list_columns(struct column_set *set, const struct guesses *guesses,
     set->message.n_later_columns = set->count - set->message.n_columns;
 }
 
+/* Columns are copied a few rows at a time, so that those stay cached. */
+static size_t rows_of_tile(const struct column_map *map)
+{
+    return TILE_BYTES / sizeof(uint64_t) / map->row_words;
+}
+
+static void gather(const Hitmap__Column *column, const struct column_map *map, const uint64_t *rows,
+                   size_t count, uint64_t *values)
+{
+    size_t word = map->word_of[column->index];
+    size_t row_words = map->row_words;
+
+    for (size_t i = 0; i < count; i++) {
+        values[i] = rows[i * row_words + word];
+    }
+    for (size_t i = 0; column->plus && i < count; i++) {
+        values[i] = zigzag(values[i] - predict(column, map, rows + i * row_words));
+    }
+}
+
 bool columns_from_rows(struct column_set *set, enum table_id table, const struct schema *schema,
                        const uint64_t *rows, size_t row_count)
 {
@@ -259,15 +279,12 @@ bool columns_from_rows(struct column_set *set, enum table_id table, const struct
     if (!set->values || !set->gaps) {
         return false;
     }
-    for (size_t i = 0; i < row_count; i++) {
-        const uint64_t *row = rows + i * row_words;
+    for (size_t first = 0; first < row_count; first += rows_of_tile(&map)) {
+        size_t count = min_u64(row_count - first, rows_of_tile(&map));
 
         for (size_t c = 0; c < set->count; c++) {
-            const Hitmap__Column *column = &set->columns[c];
-            uint64_t cell = row[map.word_of[column->index]];
-
-            set->values[c * row_count + i] =
-                column->plus ? zigzag(cell - predict(column, &map, row)) : cell;
+            gather(&set->columns[c], &map, rows + first * row_words, count,
+                   set->values + c * row_count + first);
         }
     }
     for (size_t c = 0; c < set->count; c++) {
@@ -294,7 +311,7 @@ void column_set_release(struct column_set *set)
     free(set->gaps);
 }
 
-/* How far a column has been read. Rows are filled a few at a time, so that they stay cached. */
+/* How far a column has been read. */
 struct column_reader {
     const Hitmap__Column *column;
     size_t word;
@@ -448,7 +465,7 @@ bool columns_to_rows(const Hitmap__Rows *message, const struct schema *schema, b
     }
     for (struct row_tile tile = {.rows = rows}; tile.first < message->count;
          tile.first = tile.end) {
-        tile.end = min_u64(tile.first + TILE_BYTES / sizeof(*rows) / map.row_words, message->count);
+        tile.end = min_u64(tile.first + rows_of_tile(&map), message->count);
         if (!fill_tile(readers, count, &map, tile)) {
             return false;
         }

@@ -100,8 +100,8 @@ static bool unpack(struct profile_decoder *decoder, const struct buffer *prefix,
 }
 
 /* The current chunk's message, which the decoder owns; or NULL. */
-static const void *parse(struct profile_decoder *decoder,
-                         const ProtobufCMessageDescriptor *descriptor, struct error *error)
+static void *parse(struct profile_decoder *decoder, const ProtobufCMessageDescriptor *descriptor,
+                   struct error *error)
 {
     const struct buffer *payload = &decoder->reader.payload;
 
@@ -185,13 +185,19 @@ static bool read_header(struct profile_decoder *decoder, uint64_t wanted_tables,
 static bool read_strings(struct profile_decoder *decoder, struct error *error)
 {
     struct string_pool *pool = &decoder->profile->strings;
-    const Hitmap__Strings *strings =
+    Hitmap__Strings *strings =
         unpack(decoder, NULL, error) ? parse(decoder, &hitmap__strings__descriptor, error) : NULL;
 
     if (!strings) {
         return false;
     }
     struct cursor cursor = cursor_over(strings->text.data, strings->text.len);
+    if (cursor.size > 0 && strings->text.data[cursor.size - 1] != '\0') {
+        return failure(error, "the last string has no end");
+    }
+    if (!string_pool_take_block(pool, (char *)TAKE(strings->text.data))) {
+        return failure_memory(error);
+    }
     while (cursor_left(&cursor)) {
         string_id previous = string_pool_count(pool);
         size_t length;
@@ -200,7 +206,7 @@ static bool read_strings(struct profile_decoder *decoder, struct error *error)
         if (!spend_memory(decoder, length + STRING_OVERHEAD_BYTES, error)) {
             return false;
         }
-        if (!string_pool_append(pool, text, length)) {
+        if (!string_pool_append_in_place(pool, text)) {
             return failure_memory(error);
         }
         if (length > PROFILE_TEXT_LIMIT_BYTES ||

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/profile/narrow_hists.h"
+#include "common/profile/row_marks.h"
 #include "common/profile/schema.h"
 #include "common/util/array.h"
 
@@ -15,6 +16,9 @@ struct translation {
     /* Indexed by `from`'s id. A string is added when first used, so 0 also means not yet. */
     uint32_t *strings;
     uint32_t *rows[TABLE_COUNT];
+    /* Functions come in the order of their names, so new strings come in runs. */
+    string_id last_string;
+    string_id prefetched; /* those before this */
 };
 
 /* The columns of a table that are not copied as they are. */
@@ -59,6 +63,11 @@ static bool translate_string(struct translation *translation, uint64_t *value, s
     uint32_t *known = &translation->strings[*value];
     string_id id = *known;
 
+    if (!id && translation->last_string + 1 == *value && translation->prefetched <= *value) {
+        translation->prefetched =
+            string_pool_prefetch(&translation->into->strings, &translation->from->strings, *value);
+    }
+    translation->last_string = id ? translation->last_string : *value;
     if (!id &&
         !profile_add_text(translation->into, profile_text(translation->from, *value), &id, error)) {
         return false;
@@ -181,7 +190,7 @@ static bool merge_tables(struct profile *into, const struct profile *from, uint3
                          const struct row_marks *marks, struct error *error)
 {
     CLEANUP(translation_release)
-    struct translation translation = {into, from, format, marks, NULL, {0}};
+    struct translation translation = {into, from, format, .marks = marks};
 
     translation.strings = array_new(string_pool_count(&from->strings) + 1, sizeof(uint32_t));
     if (!translation.strings) {
@@ -202,6 +211,25 @@ static bool merge_tables(struct profile *into, const struct profile *from, uint3
         }
     }
     return true;
+}
+
+/* In a profile that was read without its hists, nothing refers to most of the functions. */
+static bool merge_live_rows(struct profile *into, const struct profile *from, struct error *error)
+{
+    CLEANUP(row_marks_release) struct row_marks marks = {0};
+
+    if (profile_has(from, TABLE_HISTS)) {
+        return merge_tables(into, from, PROFILE_FORMAT, NULL, error);
+    }
+    if (!row_marks_init(&marks, from)) {
+        return failure_memory(error);
+    }
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        memset(marks.of[table] + 1, schema_of(table)->is_dictionary ? 0 : ROW_TAKEN,
+               profile_count(from, table));
+    }
+    row_marks_add_referred(&marks, from, 0);
+    return merge_tables(into, from, PROFILE_FORMAT, &marks, error);
 }
 
 bool profile_reduce(const struct profile *profile, struct profile_needs kept, uint32_t format,
@@ -308,7 +336,7 @@ bool profile_merge(struct profile *into, const struct profile *from, struct erro
     if (from->has.tables & ~into->has.tables) {
         profile_set_tables(into, into->has.tables | from->has.tables);
     }
-    if (!merge_tables(into, from, PROFILE_FORMAT, NULL, error)) {
+    if (!merge_live_rows(into, from, error)) {
         return false;
     }
     for (size_t i = first_added; i < recordings->count; i++) {
@@ -323,7 +351,7 @@ bool profile_merge_part(struct profile *into, const struct profile *part, struct
 {
     into->has.tables |= part->has.tables;
     return set_dimensions(into, dimensions_after_merge(into, part), error) &&
-           merge_tables(into, part, PROFILE_FORMAT, NULL, error);
+           merge_live_rows(into, part, error);
 }
 
 bool profile_merge_marked(struct profile *into, const struct profile *from,

@@ -202,20 +202,6 @@ MUST_CHECK bool profile_merge(struct profile *into, const struct profile *from,
 MUST_CHECK bool profile_merge_part(struct profile *into, const struct profile *part,
                                    struct error *error);
 
-enum {
-    ROW_TAKEN = 1
-};
-
-/* For each row of a table, by its id: 0 to leave it out, ROW_TAKEN, or more to have it edited. */
-struct row_marks {
-    uint8_t *of[TABLE_COUNT];
-    void (*edit)(enum table_id table, void *row); /* a copy, before its ids are translated */
-};
-
-/* The same for some of its rows. Whatever one of those refers to must be among them. */
-MUST_CHECK bool profile_merge_marked(struct profile *into, const struct profile *from,
-                                     const struct row_marks *marks, struct error *error);
-
 /*
  * Makes a finished copy with no more than `kept`, and than what `format` knows, which is ours or 1.
  * Rows that then have one key are added up. The caller owns it.

@@ -18,6 +18,16 @@ struct profile_needs schema_known_in(uint32_t format)
     return known;
 }
 
+uint64_t schema_double_tables(void)
+{
+    uint64_t tables = 0;
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        tables |= schema_of(table)->single_twin ? TABLE_BIT(table) : 0;
+    }
+    return tables;
+}
+
 uint64_t schema_annotations(void)
 {
     uint64_t tables = 0;

@@ -87,6 +87,9 @@ extern const enum table_id schema_order[TABLE_COUNT];
 /* What a hitmap of that format knows. */
 struct profile_needs schema_known_in(uint32_t format);
 
+/* The tables of pairs of lines. */
+uint64_t schema_double_tables(void);
+
 /* The tables that are annotations. */
 uint64_t schema_annotations(void);
 

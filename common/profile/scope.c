@@ -1,12 +1,9 @@
 #include "common/profile/scope.h"
 
 #include "common/profile/finding_totals.h"
+#include "common/profile/row_marks.h"
 #include "common/profile/schema.h"
 #include "common/profile/services.h"
-
-enum {
-    ROW_EDITED = ROW_TAKEN + 1
-};
 
 struct marker {
     const struct profile_scope *scope;
@@ -27,9 +24,7 @@ struct block_use {
 
 static void marker_release(struct marker *marker)
 {
-    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        free(marker->marks.of[table]);
-    }
+    row_marks_release(&marker->marks);
     free(marker->keys);
     row_set_release(&marker->blocks);
     buffer_release(&marker->scratch);
@@ -225,34 +220,6 @@ static bool mark_table(struct marker *marker, enum table_id table, struct error 
     return !is_lines || !scope->findings || mark_minor_lines(marker, table, error);
 }
 
-/* References point backwards, also among frames, so one backward sweep finds them all. */
-static void mark_referred(struct marker *marker, enum table_id table)
-{
-    const struct schema *schema = profile_schema(marker->profile, table);
-    const struct row_set *rows = &marker->profile->tables[table];
-    const struct column *references[WIDEST_ROW_WORDS];
-    size_t count = 0;
-
-    for (size_t i = 0; i < schema->column_count; i++) {
-        references[count] = &schema->columns[i];
-        count += schema->columns[i].kind == COLUMN_REFERENCE;
-    }
-    for (row_id id = count ? rows->count : 0; id > 0; id--) {
-        const uint64_t *row = row_set_at(rows, id - 1);
-
-        for (size_t i = 0; marker->marks.of[table][id] && i < count; i++) {
-            enum table_id target = references[i]->target;
-            uint8_t *mark = &marker->marks.of[target][row[references[i]->word]];
-            bool is_bare_key = marker->scope->rows == SCOPE_PART &&
-                               (target == TABLE_RECORDINGS || target == TABLE_EVENTS);
-
-            if (!*mark) {
-                *mark = is_bare_key ? ROW_EDITED : ROW_TAKEN;
-            }
-        }
-    }
-}
-
 static void edit_row(enum table_id table, void *row)
 {
     const struct schema *schema = schema_of(table);
@@ -286,11 +253,8 @@ static bool mark_rows(struct marker *marker, struct error *error)
         marked &= marker->scope->rows == SCOPE_PART ? ~of_recordings : of_recordings;
     }
     marker->keys = array_new(string_pool_count(&profile->strings) + 1, 1);
-    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        marker->marks.of[table] = array_new(profile_count(profile, table) + 1, 1);
-        if (!marker->keys || !marker->marks.of[table]) {
-            return failure_memory(error);
-        }
+    if (!marker->keys || !row_marks_init(&marker->marks, profile)) {
+        return failure_memory(error);
     }
     for (size_t position = 0; position < TABLE_COUNT; position++) {
         enum table_id table = schema_order[position];
@@ -299,9 +263,9 @@ static bool mark_rows(struct marker *marker, struct error *error)
             return false;
         }
     }
-    for (size_t position = TABLE_COUNT; position-- > 0;) {
-        mark_referred(marker, schema_order[position]);
-    }
+    uint64_t bare_keys = TABLE_BIT(TABLE_RECORDINGS) | TABLE_BIT(TABLE_EVENTS);
+    row_marks_add_referred(&marker->marks, profile,
+                           marker->scope->rows == SCOPE_PART ? bare_keys : 0);
     return true;
 }
 

@@ -245,6 +245,8 @@ bool row_set_upsert_batch(struct row_set *set, const void *keys, size_t stride_w
         return upsert_batch(set, keys, 2, stride_words, count, indexes);
     case 4:
         return upsert_batch(set, keys, 4, stride_words, count, indexes);
+    case 8:
+        return upsert_batch(set, keys, 8, stride_words, count, indexes);
     default:
         return upsert_batch(set, keys, set->key_words, stride_words, count, indexes);
     }

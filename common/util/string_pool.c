@@ -108,12 +108,49 @@ bool string_pool_add_bytes(struct string_pool *pool, const char *text, size_t le
 bool string_pool_append(struct string_pool *pool, const char *text, size_t length)
 {
     const char *copy = arena_strndup(&pool->text, text, length);
-    struct pool_entry *entry = copy ? row_set_append(entries_of(pool), 1) : NULL;
+
+    return copy && string_pool_append_in_place(pool, copy);
+}
+
+bool string_pool_take_block(struct string_pool *pool, char *block)
+{
+    if (!ARRAY_PUSH(&pool->blocks, block)) {
+        free(block);
+        return false;
+    }
+    return true;
+}
+
+bool string_pool_append_in_place(struct string_pool *pool, const char *text)
+{
+    struct pool_entry *entry = row_set_extend(entries_of(pool), 1);
 
     if (entry) {
-        entry->text = copy;
+        *entry = (struct pool_entry){.text = text};
     }
     return entry != NULL;
+}
+
+string_id string_pool_prefetch(const struct string_pool *pool, const struct string_pool *from,
+                               string_id first)
+{
+    struct pool_entry keys[ROW_SET_BATCH] = {0};
+    size_t count = min_u64(string_pool_count(from) + 1 - first, ROW_SET_BATCH);
+
+    for (size_t i = 0; i < count; i++) {
+        const char *text = string_pool_text(from, first + i);
+
+        keys[i].hash = XXH3_64bits(text, strlen(text));
+    }
+    row_set_prefetch(&pool->entries, keys, sizeof(*keys) / sizeof(uint64_t), count);
+    for (size_t i = 0; i < count; i++) {
+        const struct pool_entry *entry = row_set_find(&pool->entries, &keys[i]);
+
+        if (entry) {
+            __builtin_prefetch(entry->text);
+        }
+    }
+    return first + count;
 }
 
 bool string_pool_add(struct string_pool *pool, const char *text, string_id *id)
@@ -133,6 +170,11 @@ const char *string_pool_text(const struct string_pool *pool, string_id id)
 
 void string_pool_release(struct string_pool *pool)
 {
+    for (size_t i = 0; i < pool->blocks.count; i++) {
+        free(pool->blocks.items[i]);
+    }
+    free(pool->blocks.items);
     arena_release(&pool->text);
     row_set_release(&pool->entries);
+    *pool = (struct string_pool){0};
 }

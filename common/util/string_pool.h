@@ -3,6 +3,7 @@
 #define COMMON_UTIL_STRING_POOL_H
 
 #include "common/util/arena.h"
+#include "common/util/array.h"
 #include "common/util/row_set.h"
 
 /* 0 is the empty string; the others count from 1 in order of arrival. */
@@ -10,6 +11,7 @@ typedef uint64_t string_id;
 
 struct string_pool {
     struct arena text;
+    ARRAY_OF(char *) blocks; /* of more text, which it took over */
     struct row_set entries;
     size_t scans; /* lookups that did without the index */
 };
@@ -26,6 +28,16 @@ MUST_CHECK bool string_pool_add(struct string_pool *pool, const char *text, stri
  * next id, and costs no hashing unless more than a few are added in the usual way later.
  */
 MUST_CHECK bool string_pool_append(struct string_pool *pool, const char *text, size_t length);
+
+/* Takes over memory from malloc, even if this fails. */
+MUST_CHECK bool string_pool_take_block(struct string_pool *pool, char *block);
+
+/* Appends a terminated text that lies in such a block, and does not copy it. */
+MUST_CHECK bool string_pool_append_in_place(struct string_pool *pool, const char *text);
+
+/* Fetches what adding some strings of `from`, starting at `first`, will read. Gives the next id. */
+string_id string_pool_prefetch(const struct string_pool *pool, const struct string_pool *from,
+                               string_id first);
 
 /* Borrowed from the pool. */
 const char *string_pool_text(const struct string_pool *pool, string_id id);
