@@ -216,7 +216,8 @@ bool finding_totals_choose(const struct finding_totals *totals, const struct fin
         const struct finding_total *total = ranked.items[i].total;
         bool is_leading =
             passed[total->evidence]++ < add_saturating(choice->count, LEADING_FINDINGS);
-        bool is_named = choice->id && strcmp(finding_id_format(total->key).text, choice->id) == 0;
+        bool is_named =
+            choice->id && text_starts_with(finding_id_format(total->key).text, choice->id);
 
         if ((is_leading || is_named || shows_sharing(&total->judged)) &&
             !row_set_upsert(keys, &total->key)) {

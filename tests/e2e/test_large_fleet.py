@@ -40,9 +40,14 @@ def fleet(shop, tmp_path_factory):
     folder = tmp_path_factory.mktemp("large")
     profiles, merged = write_day(shop, folder), folder / "merged.hitmap"
     hitmap("merge", profiles, "-o", merged)
+    with_summaries = folder / "with-summaries"
+    with_summaries.mkdir()
+    for profile in profiles.iterdir():
+        hitmap("merge", profile, "-o", with_summaries / profile.name)
     with Cluster(folder, 2, options=("--rollup-batch", 2)) as cluster:
         cluster.send([profiles])
-        yield SimpleNamespace(profiles=profiles, merged=merged, cluster=cluster, shards=("--cluster", cluster.reporter))
+        yield SimpleNamespace(profiles=profiles, merged=merged, with_summaries=with_summaries,
+                              shards=("--cluster", cluster.reporter))
 
 
 def ranking(report):
@@ -63,7 +68,7 @@ def test_the_leading_findings_are_those_of_the_whole(fleet):
 
 @pytest.mark.parametrize("view", [("c2c",), ("mem",), ("report", "-s", "dso,sym")], ids=" ".join)
 def test_the_totals_are_those_of_a_hitmap_that_merges_all_at_once(fleet, view):
-    expected = run(build_format_1(), *view, fleet.profiles, "--format", "csv").stdout
+    expected = run(build_format_1(), *view, fleet.with_summaries, "--format", "csv").stdout
     for source in [fleet.profiles], [fleet.merged], fleet.shards:
         assert hitmap(*view, *source, "--format", "csv").stdout == expected
 

@@ -4,7 +4,7 @@
  * It goes round the given profiles until it has written COUNT copies. Each round has hosts of its
  * own, and each copy a recording id. The rounds take turns among VARIANTS spellings of the
  * `service` label's value, wherever that occurs in a name, so the fleet has that many times the
- * services.
+ * services. A copy keeps its original's digest.
  */
 #include <stdio.h>
 #include <string.h>
@@ -92,7 +92,8 @@ static bool write_clone(void *context, size_t worker, size_t number, struct erro
         return failure_memory(error);
     }
     ((struct recording_row *)row_set_at(&profile->tables[TABLE_RECORDINGS], 0))->id_low = number;
-    return profile_seal(profile, error) && profile_encode(profile, COMPRESS_FAST, &bytes, error) &&
+    return profile_finish(profile, error) &&
+           profile_encode_for(profile, PROFILE_FORMAT, COMPRESS_FAST, &bytes, error) &&
            file_replace(path, bytes.bytes, bytes.size, 0666, error);
 }
 
