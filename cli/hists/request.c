@@ -45,8 +45,6 @@ static const struct option_spec column_specs[] = {
      "describe the recordings instead"},
     {'f', "force", NULL, OPTION_IGNORED, 0, "accepted, as in perf"},
     {0, "no-source", NULL, OPTION_IGNORED, 0, "accepted, as in perf"},
-    {0, "no-inline", NULL, OPTION_IGNORED, 0,
-     "accepted: inlined functions are never rows of their own"},
     {0, "no-branch-stack", NULL, OPTION_IGNORED, 0, "accepted: rows are always samples"},
     {0},
 };
@@ -78,6 +76,8 @@ static const struct option_spec stack_specs[] = {
     {'g', "call-graph", "STYLE", OPTION_TEXT, REQUEST_FIELD(view.call_graph),
      "graph, fractal, flat, folded or none; a least percentage; caller or callee (graph,0.5)"},
     {'G', "inverted", NULL, OPTION_FLAG, REQUEST_FIELD(view.inverted), "the same as -g caller"},
+    {0, "inline", NULL, OPTION_CHOICE, REQUEST_FIELD(inlined),
+     "give inlined functions frames (the default in stacks that are unwound)"},
     {0, "max-stack", "N", OPTION_NUMBER, REQUEST_FIELD(view.max_stack),
      "use only the innermost N frames"},
     {0},
@@ -133,6 +133,7 @@ static bool complete_view(struct hists_request *request, struct error *error)
     view->keep_empty = request->skip_empty == CHOICE_NO;
     view->force_children = request->children == CHOICE_YES;
     view->no_children = request->children == CHOICE_NO;
+    view->no_inlined = request->inlined == CHOICE_NO;
     view->full_paths = request->verbosity > 0;
     view->relative = request->percentage && strcmp(request->percentage, "relative") == 0;
     if (request->percentage && !view->relative && strcmp(request->percentage, "absolute") != 0) {
@@ -145,7 +146,13 @@ static bool complete_view(struct hists_request *request, struct error *error)
 static bool load_sources(const struct hists_request *request, struct loaded_sources *loaded,
                          struct error *error)
 {
-    struct source_request wanted = {.filter.times = request->times};
+    static const enum inlined_frames inlined_frames[] = {
+        [CHOICE_DEFAULT] = INLINED_IN_UNWOUND_STACKS,
+        [CHOICE_YES] = INLINED_IN_ALL_STACKS,
+        [CHOICE_NO] = INLINED_IN_NO_STACKS,
+    };
+    struct source_request wanted = {.filter.times = request->times,
+                                    .inlined_frames = inlined_frames[request->inlined]};
 
     if (!hists_needs(&request->view, &wanted.needs, error)) {
         return false;

@@ -15,6 +15,7 @@ struct hists_request {
     enum choice group;
     enum choice skip_empty;
     enum choice children;
+    enum choice inlined;
     const char *percentage;
     const char *times;
     uint64_t verbosity;

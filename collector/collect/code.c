@@ -247,6 +247,46 @@ bool code_need_chain(struct worker *worker, struct code *code, struct error *err
            code_chain_at(worker->collection->types, &code->location, &code->chain, error);
 }
 
+static bool add_inlined_function(struct worker *worker, const struct code *code, const char *name,
+                                 row_id *id, struct error *error)
+{
+    CLEANUP(buffer_release) struct buffer shown = {0};
+    struct function_row function;
+
+    buffer_printf(&shown, "%s (inlined)", name);
+    if (!buffer_check(&shown, error) || !describe_object(worker, code, &function, error)) {
+        return false;
+    }
+    function.ordinal = FUNCTION_INLINED;
+    return profile_add_text(worker->profile, buffer_text(&shown), &function.name, error) &&
+           profile_add_row(worker->profile, TABLE_FUNCTIONS, &function, id, error);
+}
+
+bool code_need_inlined(struct worker *worker, struct code *code, struct error *error)
+{
+    size_t count = 0;
+
+    if (code->inlined) {
+        return true;
+    }
+    if (!code_need_chain(worker, code, error)) {
+        return false;
+    }
+    row_id *ids = arena_alloc(&worker->inlined, code->chain->count + 1, sizeof(*ids));
+    if (!ids) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; code->location.symbol && i < code->chain->count; i++) {
+        const char *name = code->chain->frames[i].function;
+
+        if (name && !add_inlined_function(worker, code, name, &ids[count++], error)) {
+            return false;
+        }
+    }
+    code->inlined = ids;
+    return true;
+}
+
 static bool describe_site(struct worker *worker, struct code *code, struct site_row *site,
                           struct error *error)
 {

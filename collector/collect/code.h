@@ -21,6 +21,7 @@ struct code {
     string_id source;
     struct unwind_rule rule;
     const struct inline_chain *chain; /* NULL until code_need_chain */
+    const row_id *inlined;            /* the functions inlined here, innermost first, and then 0 */
     enum library_role role;           /* see code_role */
     bool has_role;
 };
@@ -44,6 +45,14 @@ uint64_t code_stable_address(const struct machine *machine, const struct locatio
 enum library_role code_role(struct code *code);
 enum library_role code_role_at(const struct location *location);
 
+static inline const struct unwind_rule *code_unwind_rule(struct code *code)
+{
+    if (code->rule.base == UNWIND_NOT_READ) {
+        code->rule = unwind_rule_at(code->location.image, code->location.address);
+    }
+    return &code->rule;
+}
+
 MUST_CHECK bool code_chain_at(struct type_cache *types, const struct location *location,
                               const struct inline_chain **chain, struct error *error);
 
@@ -59,6 +68,7 @@ MUST_CHECK bool code_add_source(struct profile *profile, const struct location *
 MUST_CHECK bool code_need_function(struct worker *worker, struct code *code, struct error *error);
 MUST_CHECK bool code_need_source(struct worker *worker, struct code *code, struct error *error);
 MUST_CHECK bool code_need_chain(struct worker *worker, struct code *code, struct error *error);
+MUST_CHECK bool code_need_inlined(struct worker *worker, struct code *code, struct error *error);
 MUST_CHECK bool code_need_site(struct worker *worker, struct code *code, struct error *error);
 MUST_CHECK bool code_need_runtime_site(struct worker *worker, struct code *code, uint64_t address,
                                        struct error *error);

@@ -30,11 +30,19 @@ struct recording_stamp {
     uint64_t recorded_at_ns; /* 0: the recorded time, if there is one */
 };
 
+/* Where inlined functions get frames of their own. */
+enum inlined_frames {
+    INLINED_IN_UNWOUND_STACKS,
+    INLINED_IN_ALL_STACKS,
+    INLINED_IN_NO_STACKS,
+};
+
 struct collect_options {
     struct profile_needs needs;
     struct recording_stamp stamp;
     struct sample_filter filter;
     size_t thread_count;
+    enum inlined_frames inlined_frames;
     bool skip_source_lines;
     /* Lines below perf's cut-off are counted, but get no name and no accesses. Never for a profile
      * that will be merged or stored. */

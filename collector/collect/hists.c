@@ -2,6 +2,7 @@
 
 #include "collector/collect/hist_type.h"
 #include "collector/collect/stacks.h"
+#include "collector/collect/whole_stack.h"
 
 enum {
     PAGE_UNIT_BYTES = 4096,
@@ -206,7 +207,7 @@ static bool key_dimensions(struct worker *worker, const struct sample *sample,
     }
     return key_thread(worker, thread, key, error) &&
            (!(kept & DIMENSION_STACK) ||
-            stacks_add_sample(worker, sample, thread->state.space, &key->stack, error));
+            whole_stack_add(worker, sample, thread->state.space, &key->stack, error));
 }
 
 static bool add_latencies(struct profile *profile, const struct sample_batch *batch,
@@ -349,7 +350,7 @@ static bool has_plain_keys(const struct worker *worker, const struct sample_batc
     bool has_stacks = false;
 
     for (size_t i = 0; i < batch->count; i++) {
-        has_stacks |= batch->samples[i]->stack != NULL;
+        has_stacks |= stacks_sample_has_callers(batch->samples[i]);
         page_bits |= batch->samples[i]->data_page_bytes;
     }
     return (page_bits & ~((uint64_t)UINT32_MAX * PAGE_UNIT_BYTES)) == 0 &&

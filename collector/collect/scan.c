@@ -5,6 +5,7 @@
 #include "collector/collect/recording_rows.h"
 #include "collector/collect/service_totals.h"
 #include "collector/collect/source_classes.h"
+#include "collector/collect/stacks.h"
 #include "collector/sharing/blocks.h"
 #include "collector/sharing/inferred.h"
 #include "common/util/parallel.h"
@@ -81,7 +82,7 @@ static bool scanner_init(struct scanner *scanner, struct worker *worker, struct 
         scanner->events[i].periods = OUTLIERS_NONE;
     }
     bool wants_stacks = scanner->wants_hists && worker->profile->has.dimensions & DIMENSION_STACK;
-    unsigned extras = (wants_stacks ? SAMPLE_STACKS : 0U) |
+    unsigned extras = (wants_stacks ? stacks_reader_extras(collection->info) : 0U) |
                       (scanner->infers ? SAMPLE_REGISTERS | SAMPLE_USER_STACKS : 0U);
     return sample_reader_new(collection->recording, extras, &scanner->reader, error);
 }

@@ -8,11 +8,6 @@ enum {
     NEARBY_CODE_BYTES = 32, /* taken as one function where there are no symbols */
 };
 
-struct stack_entry {
-    uint64_t address;
-    uint8_t mode;
-};
-
 static uint8_t mode_of_marker(uint64_t marker, uint8_t current)
 {
     switch (marker) {
@@ -31,8 +26,7 @@ static uint8_t mode_of_marker(uint64_t marker, uint8_t current)
     }
 }
 
-/* Takes the markers out. Returns how many entries there are, innermost first. */
-static size_t read_entries(const struct sample *sample, struct stack_entry *entries, size_t limit)
+size_t stacks_read_entries(const struct sample *sample, struct stack_entry *entries, size_t limit)
 {
     uint8_t mode = sample->mode;
     size_t count = 0;
@@ -52,6 +46,17 @@ unsigned stacks_reader_extras(const struct recording_info *info)
     return (info->sample_types & PERF_SAMPLE_CALLCHAIN ? SAMPLE_STACKS : 0U) |
            (info->sample_types & PERF_SAMPLE_STACK_USER ? SAMPLE_REGISTERS | SAMPLE_USER_STACKS
                                                         : 0U);
+}
+
+bool stacks_start_unwinding(const struct worker *worker, const struct sample *sample,
+                            uint16_t elf_machine, struct unwind_frame *frame)
+{
+    uint64_t mask = worker->collection->info->events[sample->event].user_register_mask;
+
+    return sample->user_registers && sample->user_stack_words &&
+           unwind_start(elf_machine, mask, sample->user_registers,
+                        sample->user_registers + __builtin_popcountll(mask),
+                        sample->user_stack_words, frame);
 }
 
 struct caller_search {
@@ -94,8 +99,8 @@ static void add_caller(struct caller_search *search, uint8_t mode, uint64_t addr
 static bool take_recorded(struct caller_search *search, bool has_binary, struct error *error)
 {
     struct stack_entry entries[CALLER_LIMIT + 1];
-    size_t count =
-        read_entries(search->sample, entries, 1 + (has_binary ? CALLER_LIMIT : NEAREST_CALLERS));
+    size_t count = stacks_read_entries(search->sample, entries,
+                                       1 + (has_binary ? CALLER_LIMIT : NEAREST_CALLERS));
 
     /* The first entry is where the sample was taken, not a caller. */
     for (size_t i = 1; i < count && has_room(search); i++) {
@@ -128,12 +133,9 @@ static bool is_same_function(const struct location *a, const struct location *b)
 static bool unwind(struct caller_search *search, struct location sampled, struct error *error)
 {
     const struct sample *sample = search->sample;
-    uint64_t mask = search->worker->collection->info->events[sample->event].user_register_mask;
     struct unwind_frame frame;
 
-    if (!unwind_start(image_elf_machine(sampled.image), mask, sample->user_registers,
-                      sample->user_registers + __builtin_popcountll(mask), sample->user_stack_words,
-                      &frame)) {
+    if (!stacks_start_unwinding(search->worker, sample, image_elf_machine(sampled.image), &frame)) {
         return true;
     }
     search->own_count = 0;
@@ -142,10 +144,7 @@ static bool unwind(struct caller_search *search, struct location sampled, struct
         return true;
     }
     while (code && has_room(search) && search->own_count < UNWOUND_OWN_FRAMES) {
-        if (code->rule.base == UNWIND_NOT_READ) {
-            code->rule = unwind_rule_at(code->location.image, code->location.address);
-        }
-        if (!unwind_step(&frame, &code->rule) || !is_mapped(search, frame.address)) {
+        if (!unwind_step(&frame, code_unwind_rule(code)) || !is_mapped(search, frame.address)) {
             break;
         }
         add_caller(search, sample->mode, frame.address);
@@ -172,47 +171,25 @@ bool stacks_find_callers(struct worker *worker, const struct sample *sample, spa
            (search.count || !can_unwind || unwind(&search, sampled, error));
 }
 
-/* A sample's own stack keeps the addresses that perf shows. */
-static bool add_frames(struct worker *worker, const struct stack_entry *entries, size_t count,
-                       bool are_callers, space_id space, uint64_t time_ns, row_id *frame,
-                       struct error *error)
+bool stacks_add_callers(struct worker *worker, const struct callers *callers, space_id space,
+                        uint64_t time_ns, row_id *frame, struct error *error)
 {
+    size_t count = 0;
+
+    while (count < NEAREST_CALLERS && callers->addresses[count]) {
+        count++;
+    }
     *frame = 0;
     for (size_t depth = 0; depth < count; depth++) {
-        const struct stack_entry *entry = &entries[count - 1 - depth];
-        struct code *code = code_at(worker, entry->mode, space, entry->address, time_ns, error);
+        size_t index = count - 1 - depth;
+        struct code *code = code_at(worker, callers_mode(callers, index), space,
+                                    callers->addresses[index], time_ns, error);
         struct frame_row row = {.depth = depth, .caller = *frame};
 
-        if (!code || !(are_callers ? code_add_caller(worker, code, &row.function, error)
-                                   : code_need_function(worker, code, error))) {
-            return false;
-        }
-        row.function = are_callers ? row.function : code->function;
-        if (!profile_add_row(worker->profile, TABLE_FRAMES, &row, frame, error)) {
+        if (!code || !code_add_caller(worker, code, &row.function, error) ||
+            !profile_add_row(worker->profile, TABLE_FRAMES, &row, frame, error)) {
             return false;
         }
     }
     return true;
-}
-
-bool stacks_add_callers(struct worker *worker, const struct callers *callers, space_id space,
-                        uint64_t time_ns, row_id *frame, struct error *error)
-{
-    struct stack_entry entries[NEAREST_CALLERS];
-    size_t count = 0;
-
-    for (; count < NEAREST_CALLERS && callers->addresses[count]; count++) {
-        entries[count].address = callers->addresses[count];
-        entries[count].mode = callers_mode(callers, count);
-    }
-    return add_frames(worker, entries, count, true, space, time_ns, frame, error);
-}
-
-bool stacks_add_sample(struct worker *worker, const struct sample *sample, space_id space,
-                       row_id *frame, struct error *error)
-{
-    struct stack_entry entries[STACK_DEPTH_LIMIT];
-    size_t count = read_entries(sample, entries, STACK_DEPTH_LIMIT);
-
-    return add_frames(worker, entries, count, false, space, sample->time_ns, frame, error);
 }

@@ -1,14 +1,26 @@
-/* Call stacks, from perf's lists of addresses and context markers to frame rows. */
+/* Reading a sample's call stack, and the nearest callers of an access. */
 #ifndef COLLECTOR_COLLECT_STACKS_H
 #define COLLECTOR_COLLECT_STACKS_H
 
 #include "collector/collect/worker.h"
+#include "collector/unwind/unwind.h"
 
 enum {
-    STACK_DEPTH_LIMIT = 1024, /* outer frames beyond this are left out */
-    NEAREST_CALLERS = 4,      /* that reports show */
-    CALLER_LIMIT = 7,         /* more are kept, up to this, until one is the program's own */
+    NEAREST_CALLERS = 4, /* that reports show */
+    CALLER_LIMIT = 7,    /* more are kept, up to this, until one is the program's own */
 };
+
+struct stack_entry {
+    uint64_t address;
+    uint8_t mode;
+};
+
+/* The recorded chain without perf's markers, innermost first. Returns how many entries it has. */
+size_t stacks_read_entries(const struct sample *sample, struct stack_entry *entries, size_t limit);
+
+/* False if the sample has no registers or no copy of its stack. */
+bool stacks_start_unwinding(const struct worker *worker, const struct sample *sample,
+                            uint16_t elf_machine, struct unwind_frame *frame);
 
 /* The callers that an access keeps, nearest first. An address of 0 ends them. */
 struct callers {
@@ -34,11 +46,9 @@ static inline bool stacks_sample_has_callers(const struct sample *sample)
 MUST_CHECK bool stacks_find_callers(struct worker *worker, const struct sample *sample,
                                     space_id space, struct callers *callers, struct error *error);
 
-/* Both give the innermost frame, or 0 if there is none. */
+/* Gives the innermost frame, or 0 if there is none. */
 MUST_CHECK bool stacks_add_callers(struct worker *worker, const struct callers *callers,
                                    space_id space, uint64_t time_ns, row_id *frame,
                                    struct error *error);
-MUST_CHECK bool stacks_add_sample(struct worker *worker, const struct sample *sample,
-                                  space_id space, row_id *frame, struct error *error);
 
 #endif

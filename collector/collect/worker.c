@@ -30,6 +30,7 @@ void worker_release(struct worker *worker)
     free(TAKE(worker->threads.slots));
     free(TAKE(worker->mappings.slots));
     row_set_release(&worker->codes);
+    arena_release(&worker->inlined);
     row_set_release(&worker->services);
 }
 

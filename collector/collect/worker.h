@@ -45,6 +45,7 @@ struct worker {
     struct profile *profile;                   /* owned */
     row_id *events;                            /* owned: the row of each event of the recording */
     struct row_set codes;                      /* struct code */
+    struct arena inlined;                      /* the codes' lists of functions */
     struct row_set services;                   /* struct known_service */
     struct cache threads;                      /* struct cached_thread */
     struct cache mappings;                     /* struct mapping_set */

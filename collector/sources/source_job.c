@@ -255,6 +255,7 @@ static bool read_recording(const struct source_reading *run, const struct source
         .stamp = request->stamp ? *request->stamp : (struct recording_stamp){0},
         .filter = request->filter,
         .thread_count = run->threads_per_recording,
+        .inlined_frames = request->inlined_frames,
         .skip_source_lines = request->skip_source_lines,
         .only_lines_above_cutoff = request->cutoff_if_single && job->is_single &&
                                    !(needs_for(job, source).dimensions & DIMENSION_SERVICE),

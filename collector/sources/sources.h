@@ -37,6 +37,7 @@ struct source_request {
     struct profile_needs needs;
     uint64_t tables_if_single;             /* also wanted if it comes to exactly one recording */
     struct sample_filter filter;           /* refused for sources that are not recordings */
+    enum inlined_frames inlined_frames;    /* of recordings */
     bool skip_source_lines;                /* a saving: profiles have them all the same */
     bool cutoff_if_single;                 /* likewise: see only_lines_above_cutoff */
     bool for_storing;                      /* seal what is collected */

@@ -48,19 +48,78 @@ static bool read_saved_offset(Dwarf_Frame *frame, int number, int32_t *offset)
             operations[1].atom == DW_OP_plus_uconst && narrow_offset(operations[1].number, offset));
 }
 
-static struct unwind_rule read_rule(Dwarf_Frame *frame, const struct architecture *architecture)
+/* The linker's expression for x86-64's PLT: a stub has pushed a word once it is far enough in. */
+static bool read_plt_offset(const Dwarf_Op *operations, size_t count, uint64_t address,
+                            int32_t *offset)
 {
-    const struct unwind_rule stop = {.base = UNWIND_STOP};
-    struct unwind_rule rule = stop;
-    int return_address = dwarf_frame_info(frame, NULL, NULL, NULL);
+    enum {
+        THRESHOLD_AT = 4,
+        STUB_BYTES = 16
+    };
+    static const uint8_t atoms[] = {DW_OP_breg7, DW_OP_breg16, DW_OP_lit15, DW_OP_and, DW_OP_lit0,
+                                    DW_OP_ge,    DW_OP_lit3,   DW_OP_shl,   DW_OP_plus};
+
+    for (size_t i = 0; i < LENGTH_OF(atoms); i++) {
+        if (count != LENGTH_OF(atoms) || (i != THRESHOLD_AT && operations[i].atom != atoms[i])) {
+            return false;
+        }
+    }
+    bool has_pushed =
+        address % STUB_BYTES >= (uint64_t)(operations[THRESHOLD_AT].atom - DW_OP_lit0);
+    return narrow_offset(operations->number + (has_pushed ? sizeof(uint64_t) : 0), offset);
+}
+
+/* Where a signal's frame has a register: at the stack pointer plus this. */
+static bool read_signal_offset(Dwarf_Frame *frame, int number,
+                               const struct architecture *architecture, int32_t *offset)
+{
+    Dwarf_Op room[3];
     Dwarf_Op *operations;
     size_t count;
 
-    if (return_address < 0 || dwarf_frame_cfa(frame, &operations, &count) != 0 || count != 1 ||
-        operations->atom != DW_OP_bregx ||
-        !narrow_offset(operations->number2, &rule.frame_offset) ||
+    return dwarf_frame_register(frame, number, room, &operations, &count) == 0 && count > 0 &&
+           operations[count - 1].atom == DW_OP_breg0 + architecture->stack_pointer &&
+           narrow_offset(operations[count - 1].number, offset);
+}
+
+static struct unwind_rule read_signal_rule(Dwarf_Frame *frame, int return_address,
+                                           const struct architecture *architecture)
+{
+    struct unwind_rule rule = {.base = UNWIND_FROM_SIGNAL};
+
+    if (!read_signal_offset(frame, architecture->stack_pointer, architecture, &rule.frame_offset) ||
+        !read_signal_offset(frame, return_address, architecture, &rule.return_address_offset) ||
+        !read_signal_offset(frame, architecture->frame_pointer, architecture,
+                            &rule.frame_pointer_offset)) {
+        rule.base = UNWIND_STOP;
+    }
+    return rule;
+}
+
+static struct unwind_rule read_rule(Dwarf_Frame *frame, uint64_t address,
+                                    const struct architecture *architecture)
+{
+    const struct unwind_rule stop = {.base = UNWIND_STOP};
+    struct unwind_rule rule = stop;
+    bool is_signal = false;
+    int return_address = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+    Dwarf_Op *operations;
+    size_t count;
+
+    if (return_address >= 0 && is_signal) {
+        return read_signal_rule(frame, return_address, architecture);
+    }
+    if (return_address < 0 || dwarf_frame_cfa(frame, &operations, &count) != 0 ||
         !read_saved_offset(frame, return_address, &rule.return_address_offset) ||
         !read_saved_offset(frame, architecture->frame_pointer, &rule.frame_pointer_offset)) {
+        return stop;
+    }
+    if (read_plt_offset(operations, count, address, &rule.frame_offset)) {
+        rule.base = UNWIND_FROM_STACK_POINTER;
+        return rule;
+    }
+    if (count != 1 || operations->atom != DW_OP_bregx ||
+        !narrow_offset(operations->number2, &rule.frame_offset)) {
         return stop;
     }
     if (operations->number == architecture->stack_pointer) {
@@ -116,7 +175,7 @@ struct unwind_rule unwind_rule_at(struct image *image, uint64_t address)
     (void)image_lock_dwarf(image);
     AUTO_FREE Dwarf_Frame *frame = image_call_frame_at(image, address);
     if (frame) {
-        rule = read_rule(frame, architecture);
+        rule = read_rule(frame, address, architecture);
     }
     image_unlock_dwarf(image);
     return rule;
@@ -163,10 +222,25 @@ static bool read_word(const struct unwind_frame *frame, uint64_t address, uint64
     return true;
 }
 
+static bool leave_signal(struct unwind_frame *frame, const struct unwind_rule *rule)
+{
+    uint64_t base = frame->stack_pointer;
+
+    frame->was_interrupted = true;
+    frame->link = 0;
+    return read_word(frame, base + (uint64_t)rule->return_address_offset, &frame->address) &&
+           read_word(frame, base + (uint64_t)rule->frame_pointer_offset, &frame->frame_pointer) &&
+           read_word(frame, base + (uint64_t)rule->frame_offset, &frame->stack_pointer) &&
+           frame->stack_pointer > base;
+}
+
 bool unwind_step(struct unwind_frame *frame, const struct unwind_rule *rule)
 {
     if (rule->base <= UNWIND_STOP) {
         return false;
+    }
+    if (rule->base == UNWIND_FROM_SIGNAL) {
+        return leave_signal(frame, rule);
     }
     uint64_t base =
         rule->base == UNWIND_FROM_STACK_POINTER ? frame->stack_pointer : frame->frame_pointer;
@@ -188,5 +262,6 @@ bool unwind_step(struct unwind_frame *frame, const struct unwind_rule *rule)
     frame->address = return_address & USER_ADDRESS_MASK;
     frame->stack_pointer = frame_address;
     frame->link = 0;
+    frame->was_interrupted = false;
     return frame->address != 0;
 }

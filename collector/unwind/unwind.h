@@ -15,6 +15,7 @@ enum unwind_base {
     UNWIND_STOP,     /* the outermost frame, no information, or a form that is not followed */
     UNWIND_FROM_STACK_POINTER,
     UNWIND_FROM_FRAME_POINTER,
+    UNWIND_FROM_SIGNAL, /* the offsets are those of the saved registers, from the stack pointer */
 };
 
 /* The frame address is `base` plus `frame_offset`; the other offsets count from it. */
@@ -33,7 +34,8 @@ struct unwind_frame {
     uint64_t address; /* of the code: where the sample was taken, and then a return address */
     uint64_t stack_pointer;
     uint64_t frame_pointer;
-    uint64_t link; /* arm64's link register; 0 past the first frame */
+    uint64_t link;        /* arm64's link register; 0 past the first frame */
+    bool was_interrupted; /* by a signal, so `address` is no return address */
     const uint64_t *stack;
     size_t stack_words;
     uint64_t stack_start;

@@ -174,6 +174,10 @@ struct event_row {
 };
 
 /* Names and no addresses, so that one function is one row in every build. */
+#define FUNCTION_INLINED                                                    \
+    UINT64_MAX /* the ordinal of an inlined function, which is only a frame \
+                */
+
 struct function_row {
     string_id object; /* short name; none if the address had no map */
     string_id name;   /* none if unresolved */

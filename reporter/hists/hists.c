@@ -129,6 +129,18 @@ static bool has_user_stack_dumps(const struct profile *profile)
     return false;
 }
 
+static bool has_older_recordings(const struct profile *profile)
+{
+    const struct recording_row *recordings = profile_rows(profile, TABLE_RECORDINGS);
+
+    for (size_t i = 0; i < profile_count(profile, TABLE_RECORDINGS); i++) {
+        if (recordings[i].older_format && recordings[i].flags & RECORDING_CALL_STACKS) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Says where the report is not what a user of perf would expect from these recordings. */
 static void add_notes(struct document *document, struct section *parent,
                       const struct report_context *context)
@@ -146,10 +158,10 @@ static void add_notes(struct document *document, struct section *parent,
             dimension_name(DIMENSION_STACK));
     }
     if ((context->layout.children || context->graph.kind != GRAPH_NONE) &&
-        has_user_stack_dumps(context->profile)) {
-        document_add_paragraph(
-            document, notes, style,
-            "Note: DWARF stacks are not unwound, so callers in user space are missing");
+        has_user_stack_dumps(context->profile) && has_older_recordings(context->profile)) {
+        document_add_paragraph(document, notes, style,
+                               "Note: an older hitmap did not unwind DWARF stacks, so callers in "
+                               "user space are missing");
     }
     if ((flags & RECORDING_BRANCH_STACKS) && !(flags & RECORDING_CALL_STACKS)) {
         document_add_paragraph(

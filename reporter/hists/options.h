@@ -50,6 +50,7 @@ struct hists_options {
     bool no_children;
     const char *call_graph; /* -g */
     bool inverted;
+    bool no_inlined;
     uint64_t max_stack; /* 0: no limit of the user's */
 
     struct hists_filters filters;

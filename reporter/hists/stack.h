@@ -14,7 +14,7 @@ struct stack {
     size_t depth;
 };
 
-/* Reads the frames that --max-stack and --hide-unresolved leave. */
+/* Reads the frames that --max-stack, --no-inline and --hide-unresolved leave. */
 void stack_read(const struct report_context *context, row_id frame, struct stack *stack);
 
 #endif

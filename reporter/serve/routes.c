@@ -13,7 +13,7 @@
     "tid socket-filter percentage event cpu time call-graph max-stack "
 #define HISTS_FLAGS                                                                          \
     " hierarchy show-nr-samples show-total-period show-cpu-utilization percentiles verbose " \
-    "group skip-empty stats header header-only hide-unresolved children inverted "
+    "group skip-empty stats header header-only hide-unresolved children inverted inline "
 
 enum {
     SHORTEST_ID = 4

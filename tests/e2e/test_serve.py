@@ -213,7 +213,7 @@ def test_the_api_gives_the_commands_bytes(week: Week, route: str, flags: list[st
 
 NOT_SERVED = {"input", "cluster", "timeout", "replace", "output", "color", "stdio-color", "pager", "stdio", "force",
               "buildid-dir", "symfs", "kallsyms", "vmlinux", "btf", "no-demangle", "jobs", "quiet", "suppressions",
-              "fail-on", "source-dir", "no-inline", "no-branch-stack"}
+              "fail-on", "source-dir", "no-branch-stack"}
 
 
 @pytest.mark.parametrize("route", ["hunt", "diff", "fix", "c2c", "mem", "report"])

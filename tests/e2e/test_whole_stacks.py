@@ -1,0 +1,93 @@
+"""Call stacks that are unwound from a copy of the stack, inlined frames, and junk in a chain of frame pointers."""
+import re
+from collections import Counter
+
+import pytest
+
+import perfdata
+from harness import ROOT, hitmap, run
+from other_builds import build_format_1
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    path = tmp_path_factory.mktemp("unwinding") / "unwinding"
+    run("gcc", "-O2", "-g", "-fomit-frame-pointer", "-o", path, ROOT / "tests/programs/unwinding.c")
+    return path
+
+
+def record(perf, program, style):
+    path = program.with_name(f"{style.split(',')[0]}.data")
+    run(perf, "record", "-N", "-e", "cpu-clock:u", "-c", 250_000, "--call-graph", style, "-o", path, program)
+    return path
+
+
+@pytest.fixture(scope="module")
+def recording(system_perf, program):
+    return record(system_perf, program, "dwarf,16384")
+
+
+def folded(*arguments):
+    """The period of each stack, outermost frame first."""
+    lines = (line.rsplit(" ", 1) for line in hitmap("report", *arguments, "--format", "folded").stdout.splitlines())
+    return Counter({tuple(stack.split(";")[1:]): int(period) for stack, period in lines})
+
+
+def own_frames(stacks):
+    own = re.compile(r"(main|recurse|leaf|with_array|sort|compare|handle|interrupted|spin)( \(inlined\))?")
+    return {" ".join(filter(own.fullmatch, stack)) for stack in stacks}
+
+
+def test_every_kind_of_frame_is_unwound(recording):
+    assert own_frames(folded(recording, "--no-inline")) >= {
+        "main recurse recurse recurse recurse leaf", "main with_array leaf", "main sort compare",
+        "main interrupted handle"}
+    stacks = folded(recording)
+    assert "main with_array leaf spin (inlined)" in own_frames(stacks)
+    assert all("main" in stack for stack in stacks if {"leaf", "compare", "handle"} & set(stack))
+
+
+def test_a_profile_and_any_number_of_threads_give_the_same(recording, tmp_path):
+    profile = tmp_path / "stacks.hitmap"
+    hitmap("collect", recording, "--keep", "stack", "-o", profile)
+    assert folded(profile) == folded(recording, "-j", 1) == folded(recording, "-j", 4)
+    assert folded(profile, "--no-inline") == folded(recording, "--no-inline") != folded(recording)
+    assert "did not unwind" not in hitmap("report", profile).stdout
+    run(build_format_1(), "collect", recording, "--keep", "stack", "-o", tmp_path / "older.hitmap")
+    assert "an older hitmap did not unwind" in hitmap("report", tmp_path / "older.hitmap").stdout
+
+
+def test_recorded_chains_get_inlined_frames_on_request(system_perf, program):
+    chains = record(system_perf, program, "fp")
+    assert not any("spin (inlined)" in stack for stack in folded(chains))
+    assert any(stack[-2:] == ("leaf", "spin (inlined)") for stack in folded(chains, "--inline"))
+
+
+def named_only(stacks):
+    """perf shows a frame with no symbol as [unknown], and hitmap by its address."""
+    merged = Counter()
+    for stack, period in stacks.items():
+        merged[tuple("?" if re.search(r"\[unknown\]|0x[0-9a-f]+$", frame) else frame for frame in stack)] += period
+    return merged
+
+
+def test_the_stacks_are_those_of_perf(reference_perf, recording):
+    theirs = Counter()
+    script = run(reference_perf, "script", "-i", recording, "--no-inline", "-F", "period,ip,sym").stdout
+    for period, *frames in (sample.splitlines() for sample in script.split("\n\n") if sample.strip()):
+        theirs[tuple(frame.split(None, 1)[1] for frame in reversed(frames))] += int(period)
+    same = named_only(theirs) & named_only(folded(recording, "--no-inline"))
+    assert sum(same.values()) >= 0.99 * sum(theirs.values()) > 0
+
+
+def test_junk_in_a_chain_is_dropped_and_splits_no_row(tmp_path):
+    recording = perfdata.Recording(perfdata.Event("cycles", perfdata.PLAIN | perfdata.Field.CALLCHAIN))
+    for pid in 10, 20:
+        recording.comm(pid, "app")
+    recording.mmap(10, 0x400000, 0x1000, "/nowhere/app")
+    recording.mmap(10, 0x600000, 0x1000, "[heap]", prot="rw")
+    for junk in (), (0,), (0x600010, 0x1234), (0x7777_0000_0000,):
+        recording.sample(10, 0x400010, stack=[perfdata.CONTEXT_USER, 0x400010, *junk, 0x400020], period=1)
+    recording.sample(20, 0x500010, stack=[perfdata.CONTEXT_USER, 0x500010, 0x500020], period=1)  # its maps are missing
+    stacks = folded(recording.write(tmp_path / "perf.data"))
+    assert sorted((len(stack), period) for stack, period in stacks.items()) == [(2, 1), (2, 4)]
