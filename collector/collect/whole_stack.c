@@ -36,12 +36,13 @@ static bool push_code(struct whole_stack *stack, struct code *code, bool with_in
     return true;
 }
 
-static bool is_in_code(const struct whole_stack *stack, uint64_t address)
+/* A library's data passes too, so that every binary's figures stay those of perf. */
+static bool may_be_code(const struct whole_stack *stack, uint64_t address)
 {
     const struct mapping *mapping =
         worker_mapping(stack->worker, stack->space, address, stack->sample->time_ns)->mapping;
 
-    return mapping && mapping->executable;
+    return mapping && (mapping->executable || mapping->object->kind == OBJECT_FILE);
 }
 
 /*
@@ -57,7 +58,7 @@ static bool push_recorded(struct whole_stack *stack, bool *has_user_frames, stru
 
     for (const struct stack_entry *entry = entries; entry < entries + count; entry++) {
         if (entry->mode == PERF_RECORD_MISC_USER) {
-            bool is_code = is_in_code(stack, entry->address);
+            bool is_code = may_be_code(stack, entry->address);
 
             has_maps |= is_code && !*has_user_frames;
             *has_user_frames = true;
@@ -104,7 +105,7 @@ static bool push_unwound(struct whole_stack *stack, struct error *error)
         stacks_start_unwinding(stack->worker, stack->sample, collection->info->elf_machine, &frame);
 
     for (bool is_first = true; has_more && stack->depth < DEPTH_LIMIT; is_first = false) {
-        if (!is_in_code(stack, frame.address - !is_first)) {
+        if (!may_be_code(stack, frame.address - !is_first)) {
             break;
         }
         struct code *code = code_of_frame(stack, &frame, is_first, error);
