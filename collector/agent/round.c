@@ -15,7 +15,7 @@
 
 static struct profile_needs stored_needs(const struct round_options *options)
 {
-    return (struct profile_needs){ALL_TABLES, options->dimensions};
+    return (struct profile_needs){ALL_TABLES, options->dimensions | DIMENSION_SERVICE};
 }
 
 /* A collector of its own each time: binaries change, and an idle agent should hold no memory. */

@@ -17,6 +17,7 @@ from report_support import grouped, with_stacks, write_symbols
 THOROUGH = bool(os.environ.get("HITMAP_TEST_THOROUGH"))
 RECORDINGS = SHARED / "recordings"
 HEADINGS = ("# Samples:", "# Event count", "# Total weight", "# Overhead", "# Children")
+NO_BINARY = ("[unknown]", "anon")
 MEMORY_FILES = ["c2c-intel-cfl-hitm-6.8", "c2c-amd-ibs-ring-6.8", "mem-intel-weight-struct-5.17", "mem-intel-loads-4.4",
                 "c2c-intel-cfl-fixed-6.8"]
 GROUP_FILES = ["group-lost-samples-4.4", "i686-six-events-3.4", "group-4.14", "pipe-group-6.8", "hybrid-dummy-5.15"]
@@ -56,11 +57,11 @@ def compare(reference_perf, tmp_path):
         env = {**os.environ, "HOME": str(tmp_path)} if cache else None
         ours = comparable(hitmap(view, path, *(symbols or ()), *cache, *words, env=env).stdout)
         assert any(line[0] != "#" for line in ours)
-        if has_junk:  # perf counts junk frames as callers in no binary, so only that row's own share compares
-            unknown = [[line[1:] for line in lines if line[-1] == "[unknown]" and line[1] != "0.00%"]
-                       for lines in (ours, theirs)]
-            assert unknown[0] == unknown[1]
-            ours, theirs = ([line for line in lines if line[-1] != "[unknown]"] for lines in (ours, theirs))
+        if has_junk:  # perf counts junk frames as callers in no binary, so of those rows only Self compares
+            own_shares = [[line[1:] for line in lines if line[-1] in NO_BINARY and line[1] != "0.00%"]
+                          for lines in (ours, theirs)]
+            assert own_shares[0] == own_shares[1]
+            ours, theirs = ([line for line in lines if line[-1] not in NO_BINARY] for lines in (ours, theirs))
         if any_tie_order:
             assert [line[0] for line in ours] == [line[0] for line in theirs]
             ours, theirs = sorted(ours), sorted(theirs)
