@@ -8,7 +8,7 @@
 bool sources_storing_request(const string_list *keep, struct source_request *request,
                              struct error *error)
 {
-    *request = (struct source_request){.needs = {ALL_TABLES}, .for_storing = true};
+    *request = (struct source_request){.needs.tables = ALL_TABLES, .for_storing = true};
     for (size_t i = 0; i < keep->count; i++) {
         uint64_t dimensions;
 
