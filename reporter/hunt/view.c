@@ -50,7 +50,8 @@ struct listed_finding {
     const struct finding *finding;
     size_t rank;
     bool explained;
-    bool fits; /* within `limit_bytes` */
+    bool fits;     /* within `limit_bytes` */
+    bool is_brief; /* so that it fits */
 };
 
 typedef ARRAY_OF(struct listed_finding) listing;
@@ -502,7 +503,9 @@ static enum finding_row_depth row_depth_at(const listing *list, size_t index, en
     enum finding_row_depth depth = room_in[format].row_depth;
     bool is_minor = index >= ROWS_IN_FULL && !finding_is_sharing(list->items[index].finding);
 
-    return is_minor && depth == FINDING_ROW_FULL ? FINDING_ROW_BRIEF : depth;
+    return (is_minor || list->items[index].is_brief) && depth == FINDING_ROW_FULL
+               ? FINDING_ROW_BRIEF
+               : depth;
 }
 
 enum row_priority {
@@ -521,7 +524,10 @@ static enum row_priority priority_of(const struct hunt_options *options,
     return is_notable(finding) ? PRIORITY_NOTABLE : PRIORITY_MINOR;
 }
 
-/* Measured and inferred findings take turns, so that neither crowds out the other. */
+/*
+ * Measured and inferred findings take turns, so that neither crowds out the other. The second half
+ * of the room goes to brief rows, since a script needs a finding's id more than its lines.
+ */
 static bool choose_rows_that_fit(const struct findings *findings,
                                  const struct hunt_options *options, listing *list)
 {
@@ -541,6 +547,7 @@ static bool choose_rows_that_fit(const struct findings *findings,
                 priority_of(options, list->items[i].finding) != priority) {
                 continue;
             }
+            list->items[i].is_brief = used_bytes >= options->limit_bytes / 2;
             if (!finding_row_measure(findings, list->items[i].finding,
                                      row_depth_at(list, i, options->format), &bytes)) {
                 return false;

@@ -34,6 +34,7 @@ static struct service_loss start_loss(const struct coverage *coverage, const cha
 
         if (service) {
             loss.could_show = true;
+            loss.is_measured |= evidence == EVIDENCE_MEASURED;
             samples += (double)service->samples;
             unjudged += (double)service->unjudged_samples;
         }

@@ -12,6 +12,7 @@ enum {
 struct service_loss {
     const char *name;                       /* borrowed from the profile */
     bool could_show;                        /* some recording of it has usable memory samples */
+    bool is_measured;                       /* on some host, so that it has a share */
     bool is_unjudged;                       /* much of it could not be judged */
     size_t findings[SERVICE_LOSS_VERDICTS]; /* by the verdict in this service */
     double cores_by[SERVICE_LOSS_VERDICTS]; /* these three are NaN with no CPU time */

@@ -200,7 +200,8 @@ def test_damaged_profiles_are_fetched_again(tmp_path, damage):
             cluster.status()
         else:
             with closing(sqlite3.connect(store)) as database:
-                pages = dict(database.execute("SELECT name, min(pageno) FROM dbstat WHERE pagetype = 'leaf' GROUP BY 1"))
+                pages = dict(database.execute(
+                    "SELECT name, min(pageno) FROM dbstat WHERE pagetype = 'leaf' GROUP BY name"))
             for table in ("profiles", "recordings")[:1 if damage == "a page" else 2]:
                 zero(store, (pages[table] - 1) * 4, 4)
             cluster.start()
