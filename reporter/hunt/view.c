@@ -4,15 +4,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/util/text.h"
 #include "reporter/hunt/detail.h"
 #include "reporter/hunt/finding_row.h"
+#include "reporter/hunt/listing.h"
 #include "reporter/hunt/wording.h"
 #include "reporter/hunt/worth.h"
 #include "reporter/model/suggestion.h"
-
-/* Contention that is not sharing is still worth a reader's time from this share on. */
-#define NOTABLE_SHARE 0.01
 
 #define WORTH_LEGEND                                                                              \
     " Hosts are those where it was contended, of those that ran its program. Worth, where it is " \
@@ -22,39 +19,6 @@
     "is the part of its loads that came from another node." WORTH_LEGEND
 #define INFERRED_LEGEND \
     "CPU time is a part of all that the timer sampled in this report." WORTH_LEGEND
-
-enum {
-    EXPLAINED_WITHOUT_SHARING = 3,
-    ROWS_IN_FULL = 1000,
-};
-
-/* How much a format has room for, unless the options say otherwise. */
-struct room {
-    size_t listed;
-    size_t explained;
-    bool notable_only;
-    bool is_brief;        /* explains briefly, outside the list's part, and only sharing if any */
-    bool details_in_rows; /* of a single table */
-    enum finding_row_depth row_depth;
-};
-
-static const struct room room_in[] = {
-    [FORMAT_TEXT] = {.listed = 20, .explained = 10, .notable_only = true, .is_brief = true},
-    [FORMAT_HTML] = {.listed = 100, .explained = 100, .notable_only = true},
-    [FORMAT_TUI] = {.listed = SIZE_MAX, .explained = 2000, .details_in_rows = true},
-    [FORMAT_JSON] = {.listed = SIZE_MAX, .row_depth = FINDING_ROW_FULL},
-    [FORMAT_CSV] = {.listed = SIZE_MAX, .row_depth = FINDING_ROW_FLAT},
-};
-
-struct listed_finding {
-    const struct finding *finding;
-    size_t rank;
-    bool explained;
-    bool fits;     /* within `limit_bytes` */
-    bool is_brief; /* so that it fits */
-};
-
-typedef ARRAY_OF(struct listed_finding) listing;
 
 struct section *hunt_add_part(struct document *document, struct section *parent,
                               struct section_style style)
@@ -66,208 +30,6 @@ struct section *hunt_add_part(struct document *document, struct section *parent,
 const char *hunt_link_to(struct document *document, struct finding_links links, const char *id)
 {
     return links.before ? document_printf(document, "%s%s%s", links.before, id, links.after) : NULL;
-}
-
-static bool is_pinned(const struct hunt_options *options, const struct finding *finding)
-{
-    return options->pinned && row_set_find(options->pinned, &finding->key);
-}
-
-static bool is_notable(const struct finding *finding)
-{
-    return finding_is_sharing(finding) || finding->share >= NOTABLE_SHARE;
-}
-
-static bool is_wanted(const struct hunt_options *options, const struct finding *finding)
-{
-    return !finding->suppressed_by && 100 * finding->share >= options->percent_limit &&
-           (!options->verdicts || (options->verdicts & 1U << finding->conclusion.verdict));
-}
-
-static void choose_explained(const struct hunt_options *options, listing *list)
-{
-    const struct room *room = &room_in[options->format];
-    size_t limit = options->top ? options->top : room->explained;
-    bool sharing_only = false;
-
-    if (!options->top && room->is_brief) {
-        for (size_t i = 0; i < list->count; i++) {
-            sharing_only |= finding_is_sharing(list->items[i].finding);
-        }
-        limit = sharing_only ? limit : EXPLAINED_WITHOUT_SHARING;
-    }
-    for (size_t i = 0; i < list->count && limit > 0; i++) {
-        list->items[i].explained = !sharing_only || finding_is_sharing(list->items[i].finding);
-        limit -= list->items[i].explained;
-    }
-    for (size_t i = 0; i < list->count; i++) {
-        list->items[i].explained |= is_pinned(options, list->items[i].finding);
-    }
-}
-
-/* Measured and inferred findings are ranked apart, so each kind has the limit to itself. */
-static bool choose_listed(const struct findings *findings, const struct hunt_options *options,
-                          listing *list)
-{
-    const struct room *room = &room_in[options->format];
-    size_t by_default = options->all ? SIZE_MAX : room->listed;
-    size_t limit = options->top ? options->top : by_default;
-    bool notable_only = room->notable_only && !options->all && !options->verdicts;
-    size_t listed[] = {[EVIDENCE_MEASURED] = 0, [EVIDENCE_INFERRED] = 0};
-
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct finding *finding = &findings->items[i];
-        bool is_eligible = is_notable(finding) || !notable_only || is_pinned(options, finding);
-
-        if (!is_wanted(options, finding) || !is_eligible) {
-            continue;
-        }
-        size_t place = ++listed[finding->evidence];
-        size_t before =
-            finding->evidence == EVIDENCE_INFERRED ? min_u64(listed[EVIDENCE_MEASURED], limit) : 0;
-
-        if ((place <= limit || is_pinned(options, finding)) &&
-            !ARRAY_PUSH(list,
-                        (struct listed_finding){.finding = finding, .rank = before + place})) {
-            return false;
-        }
-    }
-    if (!options->links.before) {
-        choose_explained(options, list);
-    }
-    return true;
-}
-
-bool hunt_list_explained(const struct findings *findings, const struct hunt_options *options,
-                         struct row_set *keys)
-{
-    AUTO_ARRAY listing list = {0};
-    bool listed = choose_listed(findings, options, &list);
-
-    for (size_t i = 0; listed && i < list.count; i++) {
-        listed = !list.items[i].explained || row_set_upsert(keys, &list.items[i].finding->key);
-    }
-    return listed;
-}
-
-static void append_verdict_counts(const size_t counts[VERDICT_COUNT], struct buffer *text)
-{
-    const char *separator = "";
-
-    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        if (counts[verdict]) {
-            buffer_printf(text, "%s%s %s", separator, text_grouped(counts[verdict]).text,
-                          wording_verdict(verdict));
-            separator = ", ";
-        }
-    }
-}
-
-/* Follows a headline that names nothing to fix. */
-static const char *describe_unjudged(struct document *document, const struct coverage *coverage)
-{
-    if (!unjudged_is_much(&coverage->unjudged)) {
-        return "";
-    }
-    return document_printf(
-        document, " That is not a clean result: %s of the selection could not be judged%s.",
-        wording_percent(document, coverage->unjudged.share),
-        unjudged_cause_words(&coverage->unjudged));
-}
-
-static const char *describe_absence(struct document *document, const struct coverage *coverage)
-{
-    if (coverage_is_blind(coverage)) {
-        return "Nothing is known about sharing: no recording has usable memory samples. Record "
-               "with hitmap record, which picks a method that the machine has.";
-    }
-    return document_printf(
-        document, "No contended cache line was seen in %s%s.%s",
-        wording_counted(document, coverage->usable_samples, "usable sample"),
-        coverage->blind_hosts
-            ? document_printf(document, "; nothing is known about %s",
-                              wording_counted(document, coverage->blind_hosts, "host"))
-            : "",
-        describe_unjudged(document, coverage));
-}
-
-/* Of the notable findings, the one that is worth most, if all are known to be worth too little. */
-static const struct finding *find_best_if_negligible(const struct findings *findings)
-{
-    const struct finding *best = NULL;
-
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct finding *finding = &findings->items[i];
-
-        if (finding->suppressed_by || !is_notable(finding)) {
-            continue;
-        }
-        if (!worth_is_negligible(&finding->worth)) {
-            return NULL;
-        }
-        if (!best || finding->worth.cpu_share > best->worth.cpu_share) {
-            best = finding;
-        }
-    }
-    return best;
-}
-
-size_t hunt_count_added_up(const struct findings *findings)
-{
-    size_t count = 0;
-
-    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        count += findings->left_out.counts[verdict];
-    }
-    return count;
-}
-
-const char *hunt_headline(struct document *document, const struct findings *findings)
-{
-    CLEANUP(buffer_release) struct buffer text = {0};
-    size_t sharing[VERDICT_COUNT] = {0};
-    size_t sharing_count = 0;
-    size_t unclear = findings->left_out.counts[VERDICT_UNCLEAR];
-    size_t suppressed = 0;
-
-    if (findings->count == 0 && hunt_count_added_up(findings) == 0) {
-        return describe_absence(document, &findings->coverage);
-    }
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct finding *finding = &findings->items[i];
-
-        if (finding->suppressed_by) {
-            suppressed++;
-        } else if (finding_is_sharing(finding)) {
-            sharing[finding->conclusion.verdict]++;
-            sharing_count++;
-        } else {
-            unclear += finding->conclusion.verdict == VERDICT_UNCLEAR;
-        }
-    }
-    const struct finding *negligible = find_best_if_negligible(findings);
-    if (negligible) {
-        buffer_printf(&text, "Nothing found is worth fixing: the costliest takes %s. ",
-                      worth_words(document, negligible));
-    }
-    if (sharing_count) {
-        buffer_printf(
-            &text, "Threads contend for %s: ", wording_counted(document, sharing_count, "object"));
-        append_verdict_counts(sharing, &text);
-    } else {
-        buffer_printf(&text, "No %ssharing was established", suppressed ? "unsuppressed " : "");
-        if (unclear) {
-            buffer_printf(&text, ", but the contention on %s is unexplained",
-                          wording_counted(document, unclear, "object"));
-        }
-    }
-    if (suppressed) {
-        buffer_printf(&text, "; %s suppressed", wording_counted(document, suppressed, "finding"));
-    }
-    buffer_printf(&text, ".%s",
-                  sharing_count && !negligible ? ""
-                                               : describe_unjudged(document, &findings->coverage));
-    return document_copy(document, &text);
 }
 
 static const struct table_column measured_columns[] = {
@@ -355,7 +117,7 @@ static void add_lists(struct document *document, struct section *group,
                       const struct findings *findings, const listing *list,
                       const struct hunt_options *options)
 {
-    const struct room *room = &room_in[options->format];
+    const struct listing_room *room = listing_room_in(options->format);
     struct table *table = NULL;
 
     for (size_t i = 0; i < list->count; i++) {
@@ -415,7 +177,7 @@ static size_t add_remainder(struct document *document, struct section *group,
     if (total == 0) {
         return 0;
     }
-    append_verdict_counts(counts, &verdicts);
+    wording_append_verdict_counts(counts, &verdicts);
     const char *sentence = document_printf(
         document, "Not listed: %s%s (%s).", wording_counted(document, total, "finding"),
         share > 0
@@ -465,7 +227,7 @@ static void add_suppressed(struct document *document, struct section *parent,
 
 static void add_details(struct document *document, struct section *parent,
                         const struct findings *findings, const listing *list,
-                        const struct room *room)
+                        const struct listing_room *room)
 {
     const struct finding *unexplained = NULL;
     size_t unexplained_count = 0;
@@ -498,67 +260,6 @@ static void add_details(struct document *document, struct section *parent,
     }
 }
 
-static enum finding_row_depth row_depth_at(const listing *list, size_t index, enum format format)
-{
-    enum finding_row_depth depth = room_in[format].row_depth;
-    bool is_minor = index >= ROWS_IN_FULL && !finding_is_sharing(list->items[index].finding);
-
-    return (is_minor || list->items[index].is_brief) && depth == FINDING_ROW_FULL
-               ? FINDING_ROW_BRIEF
-               : depth;
-}
-
-enum row_priority {
-    PRIORITY_PINNED,
-    PRIORITY_NOTABLE,
-    PRIORITY_MINOR,
-    PRIORITY_COUNT,
-};
-
-static enum row_priority priority_of(const struct hunt_options *options,
-                                     const struct finding *finding)
-{
-    if (is_pinned(options, finding)) {
-        return PRIORITY_PINNED;
-    }
-    return is_notable(finding) ? PRIORITY_NOTABLE : PRIORITY_MINOR;
-}
-
-/*
- * Measured and inferred findings take turns, so that neither crowds out the other. The second half
- * of the room goes to brief rows, since a script needs a finding's id more than its lines.
- */
-static bool choose_rows_that_fit(const struct findings *findings,
-                                 const struct hunt_options *options, listing *list)
-{
-    size_t first_inferred = 0;
-    size_t used_bytes = 0;
-
-    while (first_inferred < list->count &&
-           list->items[first_inferred].finding->evidence == EVIDENCE_MEASURED) {
-        first_inferred++;
-    }
-    for (enum row_priority priority = 0; priority < PRIORITY_COUNT; priority++) {
-        for (size_t turn = 0; turn < 2 * list->count && used_bytes < options->limit_bytes; turn++) {
-            size_t i = turn / 2 + (turn % 2 ? first_inferred : 0);
-            size_t bytes;
-
-            if (i >= (turn % 2 ? list->count : first_inferred) ||
-                priority_of(options, list->items[i].finding) != priority) {
-                continue;
-            }
-            list->items[i].is_brief = used_bytes >= options->limit_bytes / 2;
-            if (!finding_row_measure(findings, list->items[i].finding,
-                                     row_depth_at(list, i, options->format), &bytes)) {
-                return false;
-            }
-            list->items[i].fits = true;
-            used_bytes += bytes;
-        }
-    }
-    return true;
-}
-
 static size_t add_rows(struct document *document, struct section *parent,
                        const struct findings *findings, listing *list,
                        const struct hunt_options *options)
@@ -567,7 +268,7 @@ static size_t add_rows(struct document *document, struct section *parent,
 
     document_add_paragraph(document, parent, STYLE(.key = "summary", .only = FORMAT_JSON), "%s",
                            hunt_headline(document, findings));
-    document->failed |= !choose_rows_that_fit(findings, options, list);
+    document->failed |= !listing_choose_rows_that_fit(findings, options, list);
 
     struct table *table = finding_row_add_table(document, parent);
     for (size_t i = 0; i < list->count; i++) {
@@ -575,7 +276,7 @@ static size_t add_rows(struct document *document, struct section *parent,
             left_out++;
         } else {
             finding_row_add(document, table, findings, list->items[i].finding,
-                            row_depth_at(list, i, options->format));
+                            listing_row_depth(list, i, options->format));
         }
     }
     return left_out;
@@ -584,11 +285,11 @@ static size_t add_rows(struct document *document, struct section *parent,
 size_t hunt_add_findings(struct document *document, struct section *parent,
                          const struct findings *findings, const struct hunt_options *options)
 {
-    const struct room *room = &room_in[options->format];
+    const struct listing_room *room = listing_room_in(options->format);
     AUTO_ARRAY listing list = {0};
 
     assert(__builtin_popcount(options->format) == 1);
-    document->failed |= !choose_listed(findings, options, &list);
+    document->failed |= !listing_choose(findings, options, &list);
     if (options->format & FOR_PROGRAMS) {
         size_t left_out = add_rows(document, parent, findings, &list, options);
 
@@ -619,7 +320,7 @@ void hunt_add_explanation(struct document *document, struct section *parent,
     if (format & FOR_PROGRAMS) {
         finding_row_add(document, finding_row_add_table(document, parent), findings, finding,
                         options->all && format == FORMAT_JSON ? FINDING_ROW_EVERY_HOST
-                                                              : room_in[format].row_depth);
+                                                              : listing_room_in(format)->row_depth);
     } else {
         detail_add(document,
                    document_add_group(document, parent, finding_style(document, finding, "")),

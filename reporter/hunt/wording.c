@@ -209,3 +209,16 @@ const char *wording_line_kind_name(enum line_kind kind)
 
     return names[kind];
 }
+
+void wording_append_verdict_counts(const size_t counts[VERDICT_COUNT], struct buffer *text)
+{
+    const char *separator = "";
+
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        if (counts[verdict]) {
+            buffer_printf(text, "%s%s %s", separator, text_grouped(counts[verdict]).text,
+                          wording_verdict(verdict));
+            separator = ", ";
+        }
+    }
+}

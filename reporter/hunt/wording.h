@@ -36,4 +36,7 @@ const char *wording_use(struct document *document, const struct field_use *field
 const char *wording_naming_name(enum naming naming);     /* "variable" */
 const char *wording_line_kind_name(enum line_kind kind); /* "symbols" */
 
+/* "3 false sharing, 1 mixed" */
+void wording_append_verdict_counts(const size_t counts[VERDICT_COUNT], struct buffer *text);
+
 #endif
