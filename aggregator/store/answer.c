@@ -124,11 +124,6 @@ static bool open_stored(const struct work *work, enum stored_in place, uint64_t 
     return true;
 }
 
-static bool add_to_totals(void *totals, struct profile **profile, struct error *error)
-{
-    return finding_totals_add_profile(totals, *profile, error);
-}
-
 static bool read_stored(const struct work *work, struct contribution *part, struct error *error)
 {
     const struct question *question = work->question;
@@ -138,8 +133,7 @@ static bool read_stored(const struct work *work, struct contribution *part, stru
         return profile_file_list_services(&part->file, &part->services, error);
     case ASK_FINDING_TOTALS:
         part->totals = finding_totals_empty(question->span);
-        return profile_file_visit(&part->file, &question->scope, add_to_totals, &part->totals,
-                                  error);
+        return finding_totals_add_file(&part->totals, &part->file, &question->scope, error);
     default:
         return profile_file_read(&part->file, &question->scope, &part->profile, error);
     }

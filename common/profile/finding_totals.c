@@ -107,6 +107,17 @@ bool finding_totals_add_profile(struct finding_totals *totals, const struct prof
     return true;
 }
 
+static bool add_to_totals(void *totals, struct profile **profile, struct error *error)
+{
+    return finding_totals_add_profile(totals, *profile, error);
+}
+
+bool finding_totals_add_file(struct finding_totals *totals, const struct profile_file *file,
+                             const struct profile_scope *scope, struct error *error)
+{
+    return profile_file_visit(file, scope, add_to_totals, totals, error);
+}
+
 bool finding_totals_add_finding(struct finding_totals *totals, const struct finding_total *more,
                                 struct error *error)
 {

@@ -6,7 +6,7 @@
 #ifndef COMMON_PROFILE_FINDING_TOTALS_H
 #define COMMON_PROFILE_FINDING_TOTALS_H
 
-#include "common/profile/profile.h"
+#include "common/profile/profile_file.h"
 #include "common/util/array.h"
 #include "common/util/buffer.h"
 
@@ -49,6 +49,12 @@ MUST_CHECK bool finding_totals_list_keys(const struct profile *profile, enum lin
 /* The profile need not be finished. */
 MUST_CHECK bool finding_totals_add_profile(struct finding_totals *totals,
                                            const struct profile *profile, struct error *error);
+
+/* The same for what the scope takes of a file, one part at a time. */
+MUST_CHECK bool finding_totals_add_file(struct finding_totals *totals,
+                                        const struct profile_file *file,
+                                        const struct profile_scope *scope, struct error *error);
+
 MUST_CHECK bool finding_totals_add_finding(struct finding_totals *totals,
                                            const struct finding_total *more, struct error *error);
 MUST_CHECK bool finding_totals_add(struct finding_totals *totals, const struct finding_totals *more,

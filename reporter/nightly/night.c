@@ -79,18 +79,13 @@ static bool open_night(struct archive *archive, const char *day, struct profile_
     return (path || failure_memory(error)) && profile_file_at_path(path, file, error);
 }
 
-static bool add_to_totals(void *totals, struct profile **profile, struct error *error)
-{
-    return finding_totals_add_profile(totals, *profile, error);
-}
-
 static bool choose_leading(struct night *night, const struct profile_file *file,
                            struct finding_totals *totals, struct error *error)
 {
     const struct profile_scope scope = {.needs = finding_totals_needs(night->gate->span)};
     const struct finding_choice choice = gate_finding_choice(night->gate);
 
-    return profile_file_visit(file, &scope, add_to_totals, totals, error) &&
+    return finding_totals_add_file(totals, file, &scope, error) &&
            finding_totals_choose(totals, &choice, &night->leading_keys, error);
 }
 
