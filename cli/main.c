@@ -46,7 +46,7 @@ static int run(int argc, char **argv)
 /* Each recording fills and frees tables of a few megabytes: reuse that memory, not fault it in. */
 static void keep_freed_memory(void)
 {
-    (void)mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    (void)mallopt(M_MMAP_THRESHOLD, 4 << 20);
     (void)mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "aggregator/store/store.h"
+#include "common/util/text.h"
 
 static void note_result(struct statement *statement, int result)
 {
@@ -24,14 +25,33 @@ struct statement statement_prepare(struct store *store, const char *sql)
 {
     struct statement statement = {.store = store};
 
+    for (size_t i = 0; i < LENGTH_OF(store->idle); i++) {
+        if (store->idle[i] && strcmp(sqlite3_sql(store->idle[i]), sql) == 0) {
+            statement.handle = TAKE(store->idle[i]);
+            return statement;
+        }
+    }
     note_result(&statement, sqlite3_prepare_v2(store->database, sql, -1, &statement.handle, NULL));
     return statement;
 }
 
 void statement_release(struct statement *statement)
 {
-    (void)sqlite3_finalize(statement->handle);
-    statement->handle = NULL;
+    sqlite3_stmt *handle = TAKE(statement->handle);
+    struct store *store = statement->store;
+
+    /* A pragma may do its work when it is prepared. */
+    if (!handle || statement->failed || sqlite3_db_handle(handle) != store->database ||
+        text_starts_with(sqlite3_sql(handle), "PRAGMA")) {
+        (void)sqlite3_finalize(handle);
+        return;
+    }
+    (void)sqlite3_reset(handle);
+    (void)sqlite3_clear_bindings(handle);
+
+    sqlite3_stmt **slot = &store->idle[store->next_idle++ % LENGTH_OF(store->idle)];
+    (void)sqlite3_finalize(*slot);
+    *slot = handle;
 }
 
 void statement_bind_number(struct statement *statement, uint64_t number)

@@ -76,6 +76,9 @@ bool store_open_file(struct store *store, const char *path, enum store_access ac
 
 void store_close(struct store *store)
 {
+    for (size_t i = 0; i < LENGTH_OF(store->idle); i++) {
+        (void)sqlite3_finalize(store->idle[i]);
+    }
     (void)sqlite3_close(store->database);
     buffer_release(&store->path);
     *store = (struct store){0};

@@ -17,9 +17,16 @@
 #define STORE_PAGE_BYTES 16384
 #define SQL_UNIX_TIME "CAST(strftime('%s', 'now') AS INTEGER)"
 
+enum {
+    STORE_IDLE_STATEMENTS = 32
+};
+
 /* Starts zeroed. */
 struct store {
     sqlite3 *database;
+    sqlite3_stmt
+        *idle[STORE_IDLE_STATEMENTS]; /* kept prepared for their next use; any may be NULL */
+    size_t next_idle;
     struct buffer path;
     pthread_mutex_t *write_turn; /* borrowed; NULL if the process has no other connection */
     bool writing;

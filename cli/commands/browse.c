@@ -166,8 +166,8 @@ static bool load(struct browse *browse, struct error *error)
     };
 
     request.needs.tables |= c2c_tables(&lines) | c2c_tables(&functions);
-    return hists_needs(&browse->hists, &request.needs, error) &&
-           hists_needs(&memory_options, &request.needs, error) && tui_check_terminal(error) &&
+    return hists_needs(&browse->hists, &request.needs, NULL, error) &&
+           hists_needs(&memory_options, &request.needs, NULL, error) && tui_check_terminal(error) &&
            sources_load(&browse->sources, &request, &browse->loaded, error) &&
            gate_build_findings(&browse->judging.gate, browse->loaded.profile, &browse->findings,
                                &browse->loaded.gaps, error);

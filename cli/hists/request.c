@@ -154,13 +154,14 @@ static bool load_sources(const struct hists_request *request, struct loaded_sour
     struct source_request wanted = {.filter.times = request->times,
                                     .inlined_frames = inlined_frames[request->inlined]};
 
-    if (!hists_needs(&request->view, &wanted.needs, error)) {
+    if (!hists_needs(&request->view, &wanted.needs, &wanted.hists, error)) {
         return false;
     }
     if (request->stats || request->header_only) {
         wanted.needs = (struct profile_needs){.tables = TABLE_BIT(TABLE_TALLIES)};
     } else if (export_format_of(&request->output) != EXPORT_NONE) {
         wanted.needs.dimensions |= DIMENSION_STACK;
+        wanted.hists = (struct hist_savings){0};
     }
     return sources_load(&request->sources, &wanted, loaded, error);
 }

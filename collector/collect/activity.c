@@ -64,25 +64,12 @@ static void add_counts(struct activity_counts *sum, const struct activity_counts
     sum->contended_loads += more->contended_loads;
 }
 
-/* Samples come in runs of one thread, so the last one saves most lookups. */
-static inline bool add_thread(struct activity *activity, const struct thread_activity *more)
+static inline void add_to_thread(struct thread_activity *thread, const struct thread_activity *more)
 {
-    struct row_set *threads = &activity->threads;
-    struct thread_activity *thread =
-        threads->count ? row_set_at(threads, activity->last_thread) : NULL;
-
-    if (!thread || thread->tid != more->tid || thread->space != more->space) {
-        thread = row_set_upsert(threads, more);
-        if (!thread) {
-            return false;
-        }
-        activity->last_thread = (size_t)(thread - (struct thread_activity *)threads->words);
-    }
     thread->lowest_cpu =
         thread->counts.samples ? min_u64(thread->lowest_cpu, more->lowest_cpu) : more->lowest_cpu;
     thread->highest_cpu = max_u64(thread->highest_cpu, more->highest_cpu);
     add_counts(&thread->counts, &more->counts);
-    return true;
 }
 
 /* Where CPUs were not recorded, it takes the CPU time of two. */
@@ -121,29 +108,54 @@ static bool add_slot(struct activity *activity, const struct time_slot *more)
     return true;
 }
 
-bool activity_add(struct activity *activity, const struct sample *sample, space_id space,
-                  const struct activity_counts *counts, struct error *error)
+static bool add_timer_sample(struct activity *activity, const struct sample *sample, space_id space)
 {
     uint32_t tid = (uint32_t)sample->tid;
-    const struct thread_activity thread = {space, tid, *counts, sample->cpu, sample->cpu};
-
-    if (!add_thread(activity, &thread)) {
-        return failure_memory(error);
-    }
-    if (!activity->uses_slots || !counts->timer_samples) {
-        return true;
-    }
     uint64_t number = sample->time_ns / max_u64(sample->period, 1) / SLOT_PERIODS;
-    const struct time_slot slot = {space, number, 1, tid, tid, sample->cpu, sample->cpu};
-    return add_slot(activity, &slot) || failure_memory(error);
+
+    return add_slot(activity,
+                    &(struct time_slot){space, number, 1, tid, tid, sample->cpu, sample->cpu});
+}
+
+bool activity_add(struct activity *activity, const struct active_sample *samples, size_t count,
+                  struct error *error)
+{
+    uint64_t keys[ROW_SET_BATCH][2];
+    uint32_t indexes[ROW_SET_BATCH];
+
+    for (size_t i = 0; i < count; i++) {
+        keys[i][0] = samples[i].space;
+        keys[i][1] = (uint32_t)samples[i].sample->tid;
+    }
+    bool added = count == 0 ||
+                 row_set_upsert_batch(&activity->threads, keys, LENGTH_OF(keys[0]), count, indexes);
+    for (size_t i = 0; added && i < count; i++) {
+        const struct sample *sample = samples[i].sample;
+        const struct thread_activity more = {
+            .counts = {1, samples[i].is_timer, samples[i].is_contended},
+            .lowest_cpu = sample->cpu,
+            .highest_cpu = sample->cpu,
+        };
+
+        add_to_thread((struct thread_activity *)activity->threads.words + indexes[i], &more);
+        added = !activity->uses_slots || !samples[i].is_timer ||
+                add_timer_sample(activity, sample, samples[i].space);
+    }
+    return added || failure_memory(error);
 }
 
 bool activity_absorb(struct activity *activity, const struct activity *other, struct error *error)
 {
     bool added = true;
 
-    for (size_t i = 0; added && i < other->threads.count; i++) {
-        added = add_thread(activity, row_set_at(&other->threads, i));
+    for (size_t i = 0; i < other->threads.count; i++) {
+        const struct thread_activity *more = row_set_at(&other->threads, i);
+        struct thread_activity *thread = row_set_upsert(&activity->threads, more);
+
+        if (!thread) {
+            return failure_memory(error);
+        }
+        add_to_thread(thread, more);
     }
     for (size_t i = 0; added && i < other->slots.count; i++) {
         added = add_slot(activity, row_set_at(&other->slots, i));

@@ -19,7 +19,6 @@ struct activity {
     struct row_set threads;
     struct row_set slots;
     struct row_set processes;
-    size_t last_thread;
     bool uses_slots;
 };
 
@@ -27,8 +26,16 @@ struct activity {
 void activity_init(struct activity *activity, bool is_timed);
 void activity_release(struct activity *activity);
 
-MUST_CHECK bool activity_add(struct activity *activity, const struct sample *sample, space_id space,
-                             const struct activity_counts *counts, struct error *error);
+struct active_sample {
+    const struct sample *sample;
+    space_id space;
+    bool is_timer;
+    bool is_contended;
+};
+
+/* Takes up to ROW_SET_BATCH. */
+MUST_CHECK bool activity_add(struct activity *activity, const struct active_sample *samples,
+                             size_t count, struct error *error);
 MUST_CHECK bool activity_absorb(struct activity *activity, const struct activity *other,
                                 struct error *error);
 

@@ -28,6 +28,17 @@ static inline struct code_query query_for(struct worker *worker, uint8_t mode, s
         {object << 8 | mode, address + cached->to_relative}, cached->mapping, address};
 }
 
+static bool locate(const struct worker *worker, const struct code_query *query, struct code *code,
+                   struct error *error)
+{
+    struct resolution found;
+    bool is_resolved = resolver_find_code(worker->collection->resolver, query->mapping,
+                                          query->address, &found, error);
+
+    code->location = found.at;
+    return is_resolved;
+}
+
 struct code *code_at(struct worker *worker, uint8_t mode, space_id space, uint64_t address,
                      uint64_t time_ns, struct error *error)
 {
@@ -39,14 +50,11 @@ struct code *code_at(struct worker *worker, uint8_t mode, space_id space, uint64
         (void)failure_memory(error);
         return NULL;
     }
-    bool resolved = worker->codes.count == known ||
-                    resolver_find_code(worker->collection->resolver, query.mapping, query.address,
-                                       &code->location, error);
-    return resolved ? code : NULL;
+    return worker->codes.count == known || locate(worker, &query, code, error) ? code : NULL;
 }
 
-bool code_find_batch(struct worker *worker, const struct sample_batch *batch, uint32_t *indexes,
-                     struct error *error)
+bool code_find_batch(struct worker *worker, const struct sample_batch *batch, space_id *spaces,
+                     uint32_t *indexes, struct error *error)
 {
     struct code_query queries[ROW_SET_BATCH];
     size_t next_new = worker->codes.count;
@@ -54,20 +62,16 @@ bool code_find_batch(struct worker *worker, const struct sample_batch *batch, ui
     for (size_t i = 0; i < batch->count; i++) {
         const struct sample *sample = batch->samples[i];
 
-        queries[i] = query_for(worker, sample->mode, worker_thread(worker, sample)->state.space,
-                               sample->ip, sample->time_ns);
+        spaces[i] = worker_thread(worker, sample)->state.space;
+        queries[i] = query_for(worker, sample->mode, spaces[i], sample->ip, sample->time_ns);
     }
     if (!row_set_upsert_batch(&worker->codes, queries, sizeof(queries[0]) / sizeof(uint64_t),
                               batch->count, indexes)) {
         return failure_memory(error);
     }
     for (size_t i = 0; i < batch->count && next_new < worker->codes.count; i++) {
-        if (indexes[i] != next_new) {
-            continue;
-        }
-        struct code *code = row_set_at(&worker->codes, next_new++);
-        if (!resolver_find_code(worker->collection->resolver, queries[i].mapping,
-                                queries[i].address, &code->location, error)) {
+        if (indexes[i] == next_new &&
+            !locate(worker, &queries[i], row_set_at(&worker->codes, next_new++), error)) {
             return false;
         }
     }
@@ -108,11 +112,17 @@ static bool describe_object(struct worker *worker, const struct code *code,
     if (!object) {
         return true;
     }
-    const char *name = is_captured(&code->location)
-                           ? resolver_fleet_name(worker->collection->resolver, object)
-                           : object->name;
-    return profile_add_text(worker->profile, name, &function->object, error) &&
-           profile_add_text(worker->profile, object->path, &function->path, error);
+    struct object_texts *texts = &worker->object_texts[object->index];
+    if (!texts->name && !(profile_add_text(worker->profile, object->name, &texts->name, error) &&
+                          profile_add_text(worker->profile, object->path, &texts->path, error))) {
+        return false;
+    }
+    function->object = texts->name;
+    function->path = texts->path;
+    return !is_captured(&code->location) ||
+           profile_add_text(worker->profile,
+                            resolver_fleet_name(worker->collection->resolver, object),
+                            &function->object, error);
 }
 
 bool code_name_function(struct profile *profile, const struct location *location,
@@ -143,21 +153,43 @@ static bool note_build(struct worker *worker, const struct location *location,
     return profile_add_text(worker->profile, build_id.text, &function->build_id, error);
 }
 
-bool code_need_function(struct worker *worker, struct code *code, struct error *error)
+static bool add_function(struct worker *worker, const struct code *code, row_id *id,
+                         struct error *error)
 {
     const struct location *location = &code->location;
     struct function_row function;
 
-    if (code->function) {
-        return true;
-    }
     if (!describe_object(worker, code, &function, error)) {
         return false;
     }
     function.address = code->relative_address;
     return (location->symbol ? code_name_function(worker->profile, location, &function, error)
                              : note_build(worker, location, &function, error)) &&
-           profile_add_row(worker->profile, TABLE_FUNCTIONS, &function, &code->function, error);
+           profile_add_row(worker->profile, TABLE_FUNCTIONS, &function, id, error);
+}
+
+bool code_need_function(struct worker *worker, struct code *code, struct error *error)
+{
+    struct cached_function wanted = {code->location.symbol, code->object_and_mode, 0};
+    uint64_t key = (uintptr_t)wanted.symbol;
+
+    if (code->function) {
+        return true;
+    }
+    struct cached_function *cached = cache_slot(&worker->functions, key, sizeof(*cached));
+    if (wanted.symbol && cached->symbol == wanted.symbol &&
+        cached->object_and_mode == wanted.object_and_mode) {
+        code->function = (uint32_t)cached->function;
+        return true;
+    }
+    if (!add_function(worker, code, &wanted.function, error)) {
+        return false;
+    }
+    if (wanted.symbol) {
+        *(struct cached_function *)cache_miss(&worker->functions, key, sizeof(wanted)) = wanted;
+    }
+    code->function = (uint32_t)wanted.function;
+    return true;
 }
 
 bool code_add_caller(struct worker *worker, struct code *code, row_id *function,
@@ -194,13 +226,35 @@ bool code_add_source(struct profile *profile, const struct location *location, s
     return profile_add_text(profile, text, source, error);
 }
 
+static bool need_details(struct worker *worker, struct code *code, struct error *error)
+{
+    if (!code->details) {
+        code->details = arena_alloc(&worker->code_details, 1, sizeof(*code->details));
+    }
+    return code->details || failure_memory(error);
+}
+
+bool code_need_rule(struct worker *worker, struct code *code, struct error *error)
+{
+    if (!need_details(worker, code, error)) {
+        return false;
+    }
+    if (code->details->rule.base == UNWIND_NOT_READ) {
+        code->details->rule = unwind_rule_at(code->location.image, code->location.address);
+    }
+    return true;
+}
+
 bool code_need_source(struct worker *worker, struct code *code, struct error *error)
 {
-    if (code->has_source) {
+    if (!need_details(worker, code, error)) {
+        return false;
+    }
+    if (code->details->has_source) {
         return true;
     }
-    code->has_source = true;
-    return code_add_source(worker->profile, &code->location, &code->source, error);
+    code->details->has_source = true;
+    return code_add_source(worker->profile, &code->location, &code->details->source, error);
 }
 
 enum library_role code_role_at(const struct location *location)
@@ -223,7 +277,7 @@ enum library_role code_role_at(const struct location *location)
 enum library_role code_role(struct code *code)
 {
     if (!code->has_role) {
-        code->role = code_role_at(&code->location);
+        code->role = (uint8_t)code_role_at(&code->location);
         code->has_role = true;
     }
     return code->role;
@@ -243,8 +297,9 @@ bool code_chain_at(struct type_cache *types, const struct location *location,
 
 bool code_need_chain(struct worker *worker, struct code *code, struct error *error)
 {
-    return code->chain ||
-           code_chain_at(worker->collection->types, &code->location, &code->chain, error);
+    return need_details(worker, code, error) &&
+           (code->details->chain || code_chain_at(worker->collection->types, &code->location,
+                                                  &code->details->chain, error));
 }
 
 static bool add_inlined_function(struct worker *worker, const struct code *code, const char *name,
@@ -266,24 +321,25 @@ bool code_need_inlined(struct worker *worker, struct code *code, struct error *e
 {
     size_t count = 0;
 
-    if (code->inlined) {
-        return true;
-    }
     if (!code_need_chain(worker, code, error)) {
         return false;
     }
-    row_id *ids = arena_alloc(&worker->inlined, code->chain->count + 1, sizeof(*ids));
+    if (code->details->inlined) {
+        return true;
+    }
+    const struct inline_chain *chain = code->details->chain;
+    row_id *ids = arena_alloc(&worker->code_details, chain->count + 1, sizeof(*ids));
     if (!ids) {
         return failure_memory(error);
     }
-    for (size_t i = 0; code->location.symbol && i < code->chain->count; i++) {
-        const char *name = code->chain->frames[i].function;
+    for (size_t i = 0; code->location.symbol && i < chain->count; i++) {
+        const char *name = chain->frames[i].function;
 
         if (name && !add_inlined_function(worker, code, name, &ids[count++], error)) {
             return false;
         }
     }
-    code->inlined = ids;
+    code->details->inlined = ids;
     return true;
 }
 
@@ -301,7 +357,7 @@ static bool describe_site(struct worker *worker, struct code *code, struct site_
         .function = code->function,
         .address = code_stable_address(worker->collection->machine, location),
         .symbol_offset = location->symbol ? location->address - location->symbol->start : 0,
-        .source = with_source ? code->source : 0,
+        .source = with_source ? code->details->source : 0,
     };
     if (!location->object) {
         return true;
@@ -315,8 +371,12 @@ bool code_need_site(struct worker *worker, struct code *code, struct error *erro
 {
     struct site_row site;
 
-    return code->site || (describe_site(worker, code, &site, error) &&
-                          profile_add_row(worker->profile, TABLE_SITES, &site, &code->site, error));
+    if (!need_details(worker, code, error)) {
+        return false;
+    }
+    return code->details->site ||
+           (describe_site(worker, code, &site, error) &&
+            profile_add_row(worker->profile, TABLE_SITES, &site, &code->details->site, error));
 }
 
 bool code_need_runtime_site(struct worker *worker, struct code *code, uint64_t address,
@@ -324,15 +384,19 @@ bool code_need_runtime_site(struct worker *worker, struct code *code, uint64_t a
 {
     struct site_row site;
 
-    if (code->runtime_site && code->runtime_address == address) {
+    if (!need_details(worker, code, error)) {
+        return false;
+    }
+    struct code_details *details = code->details;
+    if (details->runtime_site && details->runtime_address == address) {
         return true;
     }
     if (!describe_site(worker, code, &site, error)) {
         return false;
     }
     site.runtime_address = address;
-    code->runtime_address = address;
-    return profile_add_row(worker->profile, TABLE_SITES, &site, &code->runtime_site, error);
+    details->runtime_address = address;
+    return profile_add_row(worker->profile, TABLE_SITES, &site, &details->runtime_site, error);
 }
 
 bool code_add_object_site(struct worker *worker, const struct code *code, row_id *site,

@@ -6,33 +6,39 @@
 #include "collector/unwind/unwind.h"
 #include "common/language/library.h"
 
-/* One instruction of one object, in whatever process. */
+/* What is known of an instruction only once it is asked for. Ids are in the worker's profile. */
+struct code_details {
+    struct unwind_rule rule;
+    const struct inline_chain *chain;
+    const row_id *inlined; /* the functions inlined here, innermost first, and then 0 */
+    row_id site;
+    row_id runtime_site; /* the last one that code_need_runtime_site made */
+    uint64_t runtime_address;
+    string_id source;
+    bool has_source;
+};
+
+/* One instruction of one object, in whatever process. Small, as every sample looks one up. */
 struct code {
     uint64_t object_and_mode;
     uint64_t relative_address;
-    /* Values. What the scan needs comes first, in the key's cache line. */
+    /* Values */
     uint64_t samples;
-    row_id function; /* like the ids below, in the worker's profile, and 0 until it is asked for */
-    struct location location;
-    row_id site;
-    row_id runtime_site; /* the last one that code_runtime_site made */
-    uint64_t runtime_address;
-    uint64_t has_source;
-    string_id source;
-    struct unwind_rule rule;
-    const struct inline_chain *chain; /* NULL until code_need_chain */
-    const row_id *inlined;            /* the functions inlined here, innermost first, and then 0 */
-    enum library_role role;           /* see code_role */
+    uint32_t function; /* 0 until it is asked for */
+    uint8_t role;      /* see code_role */
     bool has_role;
+    struct location location;
+    struct code_details *details; /* NULL until one is asked for */
 };
 
 /* Borrowed until the worker's next lookup of code. NULL on failure. */
 struct code *code_at(struct worker *worker, uint8_t mode, space_id space, uint64_t address,
                      uint64_t time_ns, struct error *error);
 
-/* Looks up the code of each sample of a batch, and gives its index in `worker->codes`. */
+/* Looks up the code of each sample of a batch, and gives its index in `worker->codes`, and the
+ * space of its thread. */
 MUST_CHECK bool code_find_batch(struct worker *worker, const struct sample_batch *batch,
-                                uint32_t *indexes, struct error *error);
+                                space_id *spaces, uint32_t *indexes, struct error *error);
 
 /* The symbol's name, or NULL. */
 const char *code_symbol_name(const struct location *location);
@@ -45,14 +51,6 @@ uint64_t code_stable_address(const struct machine *machine, const struct locatio
 enum library_role code_role(struct code *code);
 enum library_role code_role_at(const struct location *location);
 
-static inline const struct unwind_rule *code_unwind_rule(struct code *code)
-{
-    if (code->rule.base == UNWIND_NOT_READ) {
-        code->rule = unwind_rule_at(code->location.image, code->location.address);
-    }
-    return &code->rule;
-}
-
 MUST_CHECK bool code_chain_at(struct type_cache *types, const struct location *location,
                               const struct inline_chain **chain, struct error *error);
 
@@ -64,7 +62,8 @@ MUST_CHECK bool code_name_function(struct profile *profile, const struct locatio
 MUST_CHECK bool code_add_source(struct profile *profile, const struct location *location,
                                 string_id *source, struct error *error);
 
-/* Each of these fills the field of `code` that it is named after. */
+/* Each of these fills the field of `code`, or of its details, that it is named after. */
+MUST_CHECK bool code_need_rule(struct worker *worker, struct code *code, struct error *error);
 MUST_CHECK bool code_need_function(struct worker *worker, struct code *code, struct error *error);
 MUST_CHECK bool code_need_source(struct worker *worker, struct code *code, struct error *error);
 MUST_CHECK bool code_need_chain(struct worker *worker, struct code *code, struct error *error);

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "collector/collect/hists.h"
 #include "collector/collect/recording_rows.h"
 #include "collector/collect/scan.h"
 #include "collector/collect/service_totals.h"
@@ -46,6 +47,7 @@ static void collection_release(struct collection *collection)
     }
     free(collection->workers);
     row_set_release(&collection->blocks);
+    row_set_release(&collection->counted_blocks);
     free(collection->periods);
     filter_release(&collection->filter);
     resolver_free(collection->resolver);
@@ -81,8 +83,9 @@ static bool add_lines(struct collection *collection, struct error *error)
 {
     CLEANUP(gathered_release) struct gathered gathered = {0};
 
-    return collection->blocks.count == 0 || (gather_blocks(collection, &gathered, error) &&
-                                             explain_blocks(collection, &gathered, error));
+    return collection->blocks.count + collection->counted_blocks.count == 0 ||
+           (gather_blocks(collection, &gathered, error) &&
+            explain_blocks(collection, &gathered, error));
 }
 
 static bool unite_profiles(struct collection *collection, struct profile **profile,
@@ -91,8 +94,9 @@ static bool unite_profiles(struct collection *collection, struct profile **profi
     struct worker *first = &collection->workers[0];
 
     /* The rows are about to be in memory twice, and only the first profile's index is needed. */
-    for (size_t i = 1; i < collection->worker_count; i++) {
-        for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+    for (size_t i = 0; i < collection->worker_count; i++) {
+        worker_keep_only_profile(&collection->workers[i]);
+        for (enum table_id table = 0; i > 0 && table < TABLE_COUNT; table++) {
             row_set_drop_index(&collection->workers[i].profile->tables[table]);
         }
     }
@@ -103,7 +107,8 @@ static bool unite_profiles(struct collection *collection, struct profile **profi
         worker_release(&collection->workers[i]);
     }
     if (!service_totals_finish(first->profile, error) ||
-        !line_services_finish(first->profile, error) || !profile_finish(first->profile, error)) {
+        !line_services_finish(first->profile, error) || !profile_finish(first->profile, error) ||
+        !hist_builder_complete(first->profile, collection->options, error)) {
         return false;
     }
     *profile = TAKE(first->profile);

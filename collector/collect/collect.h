@@ -4,7 +4,7 @@
 
 #include "collector/perfdata/recording.h"
 #include "collector/symbols/image.h"
-#include "common/profile/profile.h"
+#include "common/profile/narrow_hists.h"
 
 /* The symbols and types that recordings share. Safe from many threads. */
 struct collector;
@@ -43,9 +43,10 @@ struct collect_options {
     struct sample_filter filter;
     size_t thread_count;
     enum inlined_frames inlined_frames;
+    struct hist_savings hists; /* never for a profile that will be stored */
     bool skip_source_lines;
-    /* Lines below perf's cut-off are counted, but get no name and no accesses. Never for a profile
-     * that will be merged or stored. */
+    /* Lines below perf's cut-off are added up in lines that have no name and no instances. Never
+     * for a profile that will be merged or stored. */
     bool only_lines_above_cutoff;
     /* Called from any of the threads as work is done. May be NULL. */
     void (*on_progress)(void *context, double fraction);

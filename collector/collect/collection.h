@@ -45,10 +45,11 @@ struct collection {
     bool wants_span[SPAN_COUNT];
 
     /* Once the scan is over */
-    struct row_set blocks;        /* struct block: the contended ones */
-    struct time_range times;      /* of the samples, but for a wild one */
-    struct usual_period *periods; /* owned: for each event */
-    uint64_t timer_period_ns;     /* the mean; 0 if no timer ran */
+    struct row_set blocks;         /* struct block: the contended ones, in perf's order */
+    struct row_set counted_blocks; /* struct block_number: those that are only counted */
+    struct time_range times;       /* of the samples, but for a wild one */
+    struct usual_period *periods;  /* owned: for each event */
+    uint64_t timer_period_ns;      /* the mean; 0 if no timer ran */
 
     atomic_size_t steps_done;
     size_t step_count;

@@ -89,7 +89,7 @@ static bool time_ranges_admit(const time_ranges *ranges, uint64_t time_ns)
     return ranges->count == 0;
 }
 
-static bool admits(const struct compiled_filter *filter, const struct sample *sample)
+bool filter_admits(const struct compiled_filter *filter, const struct sample *sample)
 {
     return (sample->time_ns == 0 || time_ranges_admit(&filter->times, sample->time_ns)) &&
            number_ranges_admit(&filter->cpus, sample->cpu);
@@ -117,7 +117,7 @@ bool filter_visit_chunk(const struct compiled_filter *filter, struct sample_read
             batch.count = 0;
             for (size_t i = start; i < end; i++) {
                 batch.samples[batch.count] = &samples[i];
-                batch.count += admits_all || admits(filter, &samples[i]);
+                batch.count += admits_all || filter_admits(filter, &samples[i]);
             }
             *filtered += end - start - batch.count;
             if (!visit(context, &batch, error)) {

@@ -25,6 +25,8 @@ MUST_CHECK bool filter_compile(const struct sample_filter *filter,
                                struct error *error);
 void filter_release(struct compiled_filter *compiled);
 
+bool filter_admits(const struct compiled_filter *filter, const struct sample *sample);
+
 /* Samples that the filter admitted. They are handled together so that cache misses overlap. */
 struct sample_batch {
     const struct sample *samples[ROW_SET_BATCH];

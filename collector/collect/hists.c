@@ -3,53 +3,70 @@
 #include "collector/collect/hist_type.h"
 #include "collector/collect/stacks.h"
 #include "collector/collect/whole_stack.h"
+#include "common/profile/narrow_hists.h"
 
 enum {
-    PAGE_UNIT_BYTES = 4096,
     /* A heap is cached under a few keys, and each variable under a key of its own. */
     LARGE_REGION_BYTES = 64 << 10,
     LARGE_REGION_SHIFT = 24,
     SMALL_REGION_SHIFT = 3,
 };
 
-/* Ids are below 2^32, so two share a word. */
-struct shortcut {
-    uint64_t event_and_function;
-    uint64_t comm_and_object;
-    uint64_t symbol_and_pages; /* the page size in units of PAGE_UNIT_BYTES */
-    uint64_t data_src;
-    string_id service; /* in the key only where it is kept */
-    row_id hist;
+/* The values of a hist, wide or narrow. */
+struct hist_sums {
+    uint64_t samples;
+    uint64_t period;
+    uint64_t weight[3];
+    uint64_t weightless;
+    struct wide_sum period_weight;
 };
 
-bool hist_builder_init(struct hist_builder *builder, struct worker *worker)
+static_assert(sizeof(struct hist_row) ==
+                  offsetof(struct hist_row, samples) + sizeof(struct hist_sums),
+              "a new value of a hist needs counting here");
+
+/* The dimensions in which the samples of this recording can differ. */
+static uint64_t varying_dimensions(const struct worker *worker)
+{
+    uint64_t constant = stacks_reader_extras(worker->collection->info) ? 0 : DIMENSION_STACK;
+
+    return worker->profile->has.dimensions & ~(constant | DIMENSION_HOST);
+}
+
+bool hist_builder_init(struct hist_builder *builder, struct worker *worker, struct error *error)
 {
     builder->worker = worker;
-    builder->shortcuts = worker_keeps_services(worker) ? ROW_SET_OF(struct shortcut, hist)
-                                                       : ROW_SET_OF(struct shortcut, service);
-    return cache_init(&builder->regions, sizeof(struct data_region));
+    return (cache_init(&builder->regions, sizeof(struct data_region)) || failure_memory(error)) &&
+           (!narrow_hists_suit(varying_dimensions(worker)) ||
+            narrow_hists_narrow(worker->profile, error));
 }
 
 void hist_builder_release(struct hist_builder *builder)
 {
-    row_set_release(&builder->shortcuts);
     free(builder->regions.slots);
 }
+
+static const struct data_region nowhere;
 
 static bool load_region(struct worker *worker, const struct sample *sample, space_id space,
                         const struct mapping *mapping, struct data_region *region,
                         struct error *error)
 {
-    struct location *location = &region->location;
+    struct resolution found;
+    const struct location *location = &found.at;
 
-    *region = (struct data_region){.mapping = mapping, .space = space};
     if (!resolver_find_data(worker->collection->resolver, space, sample->time_ns, mapping,
-                            sample->data_address, location, error)) {
+                            sample->data_address, &found, error)) {
         return false;
     }
-    region->start = location->same_from;
-    region->size = location->same_until - location->same_from;
-    region->to_image = location->address - sample->data_address;
+    *region = (struct data_region){
+        .mapping = mapping,
+        .space = space,
+        .start = found.same_from,
+        .size = found.same_until - found.same_from,
+        .location = found.at,
+        .to_image = location->address - sample->data_address,
+    };
     return profile_add_text(worker->profile, location->object ? location->object->name : NULL,
                             &region->object, error) &&
            profile_add_text(worker->profile, code_symbol_name(location), &region->symbol, error);
@@ -76,7 +93,6 @@ static const struct data_region *find_region(struct hist_builder *builder,
                                              const struct sample *sample, space_id space,
                                              const struct mapping *mapping, struct error *error)
 {
-    static const struct data_region nowhere;
     uint64_t address = sample->data_address;
     const struct data_region *found = NULL;
 
@@ -145,7 +161,6 @@ static void key_numbers(const struct worker *worker, const struct sample *sample
     uint64_t kept = worker->profile->has.dimensions;
     const struct location *location = &code->location;
 
-    key->recording = kept & DIMENSION_HOST ? THIS_RECORDING : 0;
     key->physical_address = kept & DIMENSION_PHYSICAL ? sample->physical_address : 0;
     if (kept & DIMENSION_CPU) {
         int socket = recording_socket_of_cpu(worker->collection->recording, sample->cpu);
@@ -195,7 +210,7 @@ static bool key_dimensions(struct worker *worker, const struct sample *sample,
         if (!code_need_source(worker, code, error)) {
             return false;
         }
-        key->source = code->source;
+        key->source = code->details->source;
     }
     if (kept & DIMENSION_TYPE) {
         struct location data = region->location;
@@ -205,13 +220,11 @@ static bool key_dimensions(struct worker *worker, const struct sample *sample,
             return false;
         }
     }
-    return key_thread(worker, thread, key, error) &&
-           (!(kept & DIMENSION_STACK) ||
-            whole_stack_add(worker, sample, thread->state.space, &key->stack, error));
+    return key_thread(worker, thread, key, error);
 }
 
 static bool add_latencies(struct profile *profile, const struct sample_batch *batch,
-                          const row_id *hists, struct error *error)
+                          const uint32_t *hists, struct error *error)
 {
     struct row_set *table = &profile->tables[TABLE_HIST_LATENCIES];
     uint64_t keys[ROW_SET_BATCH][2];
@@ -219,7 +232,7 @@ static bool add_latencies(struct profile *profile, const struct sample_batch *ba
     size_t count = 0;
 
     for (size_t i = 0; i < batch->count; i++) {
-        keys[count][0] = hists[i];
+        keys[count][0] = hists[i] + 1;
         keys[count][1] = latency_bucket_of(batch->samples[i]->weight);
         count += batch->samples[i]->weight != 0;
     }
@@ -232,23 +245,22 @@ static bool add_latencies(struct profile *profile, const struct sample_batch *ba
     return true;
 }
 
+/* `hists` has each sample's index in the table. */
 static bool count_samples(struct worker *worker, const struct sample_batch *batch,
-                          const row_id *ids, struct error *error)
+                          const uint32_t *hists, struct error *error)
 {
     struct profile *profile = worker->profile;
-    struct hist_row *hists = (struct hist_row *)profile->tables[TABLE_HISTS].words;
+    const struct row_set table = profile->tables[TABLE_HISTS];
     const struct recording_event *events = worker->collection->info->events;
 
-    for (size_t i = 0; i < batch->count; i++) {
-        __builtin_prefetch(&hists[ids[i] - 1].samples);
-        __builtin_prefetch(&hists[ids[i] - 1].period_weight.high);
-    }
-    if (profile_has(profile, TABLE_HIST_LATENCIES) && !add_latencies(profile, batch, ids, error)) {
+    if (profile_has(profile, TABLE_HIST_LATENCIES) &&
+        !add_latencies(profile, batch, hists, error)) {
         return false;
     }
     for (size_t i = 0; i < batch->count; i++) {
         const struct sample *sample = batch->samples[i];
-        struct hist_row *hist = &hists[ids[i] - 1];
+        uint64_t *row = row_set_at(&table, hists[i]);
+        struct hist_sums *hist = (struct hist_sums *)(row + table.key_words);
 
         hist->samples++;
         hist->period = add_saturating(hist->period, sample->period);
@@ -270,18 +282,19 @@ struct resolved_sample {
     const struct data_region *region;
 };
 
-static inline bool resolve_sample(struct hist_builder *builder, const struct sample *sample,
-                                  uint32_t code_index, const struct mapping *data,
-                                  struct resolved_sample *resolved, struct error *error)
+static ALWAYS_INLINE bool resolve_sample(struct hist_builder *builder, const struct sample *sample,
+                                         uint32_t code_index, const struct mapping *data,
+                                         struct resolved_sample *resolved, struct error *error)
 {
     struct worker *worker = builder->worker;
     struct cached_thread *thread = worker_thread(worker, sample);
     struct code *code = (struct code *)worker->codes.words + code_index;
+    bool ignores_data = worker->collection->options->hists.ignored_keys & HIST_KEY_DATA;
 
     *resolved = (struct resolved_sample){
         thread,
         code,
-        find_region(builder, sample, thread->state.space, data, error),
+        ignores_data ? &nowhere : find_region(builder, sample, thread->state.space, data, error),
     };
     return resolved->region && (code->function || code_need_function(worker, code, error)) &&
            (!worker_keeps_services(worker) || worker_need_service(worker, thread, sample, error)) &&
@@ -289,93 +302,100 @@ static inline bool resolve_sample(struct hist_builder *builder, const struct sam
             worker_add_thread_name(worker, thread->state.comm, thread->tid, &thread->comm, error));
 }
 
-static bool add_by_whole_key(struct hist_builder *builder, const struct sample *sample,
-                             uint32_t code_index, const struct mapping *data, row_id *id,
-                             struct error *error)
+static ALWAYS_INLINE void fill_narrow_key(const struct worker *worker, const struct sample *sample,
+                                          const struct resolved_sample *resolved,
+                                          struct narrow_hist_row *key)
 {
-    struct worker *worker = builder->worker;
-    struct resolved_sample resolved;
+    unsigned ignored = worker->collection->options->hists.ignored_keys;
 
-    if (!resolve_sample(builder, sample, code_index, data, &resolved, error)) {
-        return false;
-    }
-    struct hist_row key = {
-        .event = worker->events[sample->event],
-        .function = resolved.code->function,
-        .comm = resolved.thread->comm,
-        .data_src = sample->data_src,
-        .data_object = resolved.region->object,
-        .data_symbol = resolved.region->symbol,
-        .data_page_bytes = sample->data_page_bytes,
-        .service = worker_keeps_services(worker) ? resolved.thread->service : 0,
-    };
-    return key_dimensions(worker, sample, resolved.thread, resolved.code, resolved.region, &key,
-                          error) &&
-           profile_add_row(worker->profile, TABLE_HISTS, &key, id, error);
+    key->event = worker->events[sample->event];
+    key->function = resolved->code->function;
+    key->comm = ignored & HIST_KEY_COMM ? 0 : resolved->thread->comm;
+    key->data_src = ignored & HIST_KEY_DATA_SOURCE ? 0 : sample->data_src;
+    key->data_object = resolved->region->object;
+    key->data_symbol = resolved->region->symbol;
+    key->data_page_bytes = ignored & HIST_KEY_DATA ? 0 : sample->data_page_bytes;
+    key->service = worker_keeps_services(worker) ? resolved->thread->service : 0;
 }
 
-static bool find_shortcuts(struct hist_builder *builder, const struct sample_batch *batch,
-                           const uint32_t *codes, const struct mapping *const *data,
-                           uint32_t *indexes, struct error *error)
+static bool upsert_hists(struct worker *worker, const void *rows, size_t count, uint32_t *hists,
+                         struct error *error)
 {
-    struct shortcut keys[ROW_SET_BATCH];
+    struct row_set *table = &worker->profile->tables[TABLE_HISTS];
 
+    return row_set_upsert_batch(table, rows, table->row_words, count, hists) ||
+           failure_memory(error);
+}
+
+static bool find_narrow_hists(struct hist_builder *builder, const struct sample_batch *batch,
+                              const uint32_t *codes, const struct mapping *const *data,
+                              uint32_t *hists, struct error *error)
+{
+    struct narrow_hist_row keys[ROW_SET_BATCH];
+
+    for (size_t i = 0; i < batch->count; i++) {
+        struct resolved_sample resolved;
+
+        if (!resolve_sample(builder, batch->samples[i], codes[i], data[i], &resolved, error)) {
+            return false;
+        }
+        fill_narrow_key(builder->worker, batch->samples[i], &resolved, &keys[i]);
+    }
+    return upsert_hists(builder->worker, keys, batch->count, hists, error);
+}
+
+static bool find_wide_hists(struct hist_builder *builder, const struct sample_batch *batch,
+                            const uint32_t *codes, const struct mapping *const *data,
+                            uint32_t *hists, struct error *error)
+{
+    struct worker *worker = builder->worker;
+    struct hist_row keys[ROW_SET_BATCH] = {0};
+    row_id stacks[ROW_SET_BATCH] = {0};
+
+    if (varying_dimensions(worker) & DIMENSION_STACK &&
+        !whole_stack_add_batch(worker, batch, stacks, error)) {
+        return false;
+    }
     for (size_t i = 0; i < batch->count; i++) {
         const struct sample *sample = batch->samples[i];
         struct resolved_sample resolved;
+        struct narrow_hist_row narrow = {0};
 
         if (!resolve_sample(builder, sample, codes[i], data[i], &resolved, error)) {
             return false;
         }
-        keys[i] = (struct shortcut){
-            .event_and_function = (uint64_t)sample->event << 32 | resolved.code->function,
-            .comm_and_object = resolved.thread->comm << 32 | resolved.region->object,
-            .symbol_and_pages =
-                resolved.region->symbol << 32 | sample->data_page_bytes / PAGE_UNIT_BYTES,
-            .data_src = sample->data_src,
-            .service = resolved.thread->service,
-        };
+        fill_narrow_key(worker, sample, &resolved, &narrow);
+        narrow_hists_copy_to_wide(&narrow, &keys[i]);
+        keys[i].stack = stacks[i];
+        if (!key_dimensions(worker, sample, resolved.thread, resolved.code, resolved.region,
+                            &keys[i], error)) {
+            return false;
+        }
     }
-    return row_set_upsert_batch(&builder->shortcuts, keys, builder->shortcuts.row_words,
-                                batch->count, indexes) ||
-           failure_memory(error);
-}
-
-/* Whether nothing but what a shortcut holds varies in these samples' keys. */
-static bool has_plain_keys(const struct worker *worker, const struct sample_batch *batch)
-{
-    uint64_t varying =
-        worker->profile->has.dimensions & ~(uint64_t)(DIMENSION_HOST | DIMENSION_SERVICE);
-    uint64_t page_bits = 0;
-    bool has_stacks = false;
-
-    for (size_t i = 0; i < batch->count; i++) {
-        has_stacks |= stacks_sample_has_callers(batch->samples[i]);
-        page_bits |= batch->samples[i]->data_page_bytes;
-    }
-    return (page_bits & ~((uint64_t)UINT32_MAX * PAGE_UNIT_BYTES)) == 0 &&
-           (varying == 0 || (varying == DIMENSION_STACK && !has_stacks));
+    return upsert_hists(worker, keys, batch->count, hists, error);
 }
 
 bool hist_builder_add(struct hist_builder *builder, const struct sample_batch *batch,
                       const uint32_t *codes, const struct mapping *const *data, struct error *error)
 {
-    bool plain = has_plain_keys(builder->worker, batch);
-    uint32_t indexes[ROW_SET_BATCH] = {0};
-    row_id hists[ROW_SET_BATCH] = {0};
+    bool is_wide = profile_has_wide_hists(builder->worker->profile);
+    uint32_t hists[ROW_SET_BATCH];
 
-    if (plain && !find_shortcuts(builder, batch, codes, data, indexes, error)) {
+    return (is_wide ? find_wide_hists : find_narrow_hists)(builder, batch, codes, data, hists,
+                                                           error) &&
+           count_samples(builder->worker, batch, hists, error);
+}
+
+bool hist_builder_complete(struct profile *profile, const struct collect_options *options,
+                           struct error *error)
+{
+    bool keeps_host = profile->has.dimensions & DIMENSION_HOST;
+
+    if ((keeps_host || !options->hists.may_be_narrow) && !narrow_hists_widen(profile, error)) {
         return false;
     }
-    for (size_t i = 0; i < batch->count; i++) {
-        row_id *known =
-            plain ? &((struct shortcut *)builder->shortcuts.words)[indexes[i]].hist : &hists[i];
-
-        if (!*known &&
-            !add_by_whole_key(builder, batch->samples[i], codes[i], data[i], known, error)) {
-            return false;
-        }
-        hists[i] = *known;
+    if (keeps_host) {
+        profile_assume_host(profile);
     }
-    return count_samples(builder->worker, batch, hists, error);
+    return true;
 }

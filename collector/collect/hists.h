@@ -18,18 +18,22 @@ struct data_region {
 
 struct hist_builder {
     struct worker *worker;
-    struct row_set shortcuts; /* from the few words of a plain key to its row */
-    struct cache regions;     /* struct data_region */
+    struct cache regions; /* struct data_region */
     struct data_region loaded;
 };
 
-/* False when memory runs out. */
-MUST_CHECK bool hist_builder_init(struct hist_builder *builder, struct worker *worker);
+/* Makes the worker's hists narrow if none of its samples' optional keys can differ. */
+MUST_CHECK bool hist_builder_init(struct hist_builder *builder, struct worker *worker,
+                                  struct error *error);
 void hist_builder_release(struct hist_builder *builder);
 
 /* For each sample, `codes` has its index in the worker's, and `data` its data's map or NULL. */
 MUST_CHECK bool hist_builder_add(struct hist_builder *builder, const struct sample_batch *batch,
                                  const uint32_t *codes, const struct mapping *const *data,
                                  struct error *error);
+
+/* Gives the hists of the finished profile the form that the options ask for. */
+MUST_CHECK bool hist_builder_complete(struct profile *profile,
+                                      const struct collect_options *options, struct error *error);
 
 #endif

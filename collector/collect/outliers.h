@@ -21,10 +21,14 @@ static inline void outliers_add(struct outliers *numbers, uint64_t number)
 {
     numbers->count++;
     numbers->sum += number;
-    numbers->least[1] = min_u64(numbers->least[1], max_u64(numbers->least[0], number));
-    numbers->least[0] = min_u64(numbers->least[0], number);
-    numbers->greatest[1] = max_u64(numbers->greatest[1], min_u64(numbers->greatest[0], number));
-    numbers->greatest[0] = max_u64(numbers->greatest[0], number);
+    if (number < numbers->least[1]) {
+        numbers->least[1] = max_u64(numbers->least[0], number);
+        numbers->least[0] = min_u64(numbers->least[0], number);
+    }
+    if (number > numbers->greatest[1]) {
+        numbers->greatest[1] = min_u64(numbers->greatest[0], number);
+        numbers->greatest[0] = max_u64(numbers->greatest[0], number);
+    }
 }
 
 void outliers_absorb(struct outliers *numbers, const struct outliers *more);

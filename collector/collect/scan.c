@@ -1,5 +1,8 @@
 #include "collector/collect/scan.h"
 
+#include <string.h>
+
+#include "collector/collect/first_binaries.h"
 #include "collector/collect/hists.h"
 #include "collector/collect/missed_code.h"
 #include "collector/collect/recording_rows.h"
@@ -22,6 +25,7 @@ struct scanner {
     bool wants_lines;
     bool infers;
     bool wants_services;
+    bool wants_data_maps;
     struct outliers times;
     uint64_t filtered;
     uint64_t no_map;
@@ -65,17 +69,20 @@ static bool scanner_init(struct scanner *scanner, struct worker *worker, struct 
     scanner->wants_hists = profile_has(worker->profile, TABLE_HISTS);
     scanner->wants_lines = collection_wants_lines(collection);
     scanner->wants_services = profile_has(worker->profile, TABLE_SERVICES);
+    scanner->wants_data_maps = scanner->wants_lines || scanner->wants_services ||
+
+                               !(collection->options->hists.ignored_keys & HIST_KEY_DATA);
     scanner->times = OUTLIERS_NONE;
     scanner->infers = inferred_is_wanted(collection);
     scanner->missed_code = missed_code_tally();
     scanner->by_service = service_totals_empty(worker);
     activity_init(&scanner->activity, scanner->infers);
-    block_finder_init(&scanner->blocks);
+    block_finder_init(&scanner->blocks, collection->info->line_bytes);
     inferrer_init(&scanner->inferrer, worker);
 
     /* The spare entries keep two workers' totals off one cache line. */
     scanner->events = array_new(collection->info->event_count + 4, sizeof(*scanner->events));
-    if (!scanner->events || !hist_builder_init(&scanner->hists, worker)) {
+    if (!scanner->events) {
         return failure_memory(error);
     }
     for (size_t i = 0; i < collection->info->event_count; i++) {
@@ -84,7 +91,8 @@ static bool scanner_init(struct scanner *scanner, struct worker *worker, struct 
     bool wants_stacks = scanner->wants_hists && worker->profile->has.dimensions & DIMENSION_STACK;
     unsigned extras = (wants_stacks ? stacks_reader_extras(collection->info) : 0U) |
                       (scanner->infers ? SAMPLE_REGISTERS | SAMPLE_USER_STACKS : 0U);
-    return sample_reader_new(collection->recording, extras, &scanner->reader, error);
+    return hist_builder_init(&scanner->hists, worker, error) &&
+           sample_reader_new(collection->recording, extras, &scanner->reader, error);
 }
 
 /* For its no-map counter, perf looks for the code in both places, whatever the mode. */
@@ -95,117 +103,180 @@ static bool code_is_mapped_anywhere(struct worker *worker, const struct sample *
            worker_mapping(worker, KERNEL_SPACE, sample->ip, sample->time_ns)->mapping;
 }
 
-static bool note_contended_load(struct scanner *scanner, const struct sample *sample,
-                                space_id space, const struct c2c_counts *counts,
-                                struct error *error)
+static struct contended_load contended_load_of(struct scanner *scanner, const struct sample *sample,
+                                               space_id space)
 {
     struct worker *worker = scanner->worker;
+    const struct c2c_counts *counts =
+        &source_class_of(&scanner->classes, sample->data_src, true)->counts;
     const struct mapping *mapping =
         block_data_mapping(worker, space, sample->data_address, sample->time_ns);
-    struct block_key key =
-        block_key_of(worker->collection, sample->mode, space, mapping, sample->data_address);
 
-    return block_finder_add(&scanner->blocks, key, sample, mapping, counts, error);
+    return (struct contended_load){
+        .key = block_key_of(worker->collection, sample->mode, space, mapping, sample->data_address),
+        .sample = sample,
+        .mapping = mapping,
+        .local_hitm = (uint8_t)counts->local_hitm,
+        .remote_hitm = (uint8_t)counts->remote_hitm,
+        .peer = (uint8_t)(counts->local_peer + counts->remote_peer),
+    };
 }
 
-static bool note_stall(struct scanner *scanner, const struct sample *sample, space_id space,
-                       enum stall_obstacle *obstacle, struct error *error)
+/* A batch, and what the steps find out about each of its samples. */
+struct scanned_batch {
+    const struct sample_batch *samples;
+    space_id spaces[ROW_SET_BATCH];
+    uint32_t codes[ROW_SET_BATCH]; /* indexes in the worker's */
+    const struct mapping *data[ROW_SET_BATCH];
+    struct sample_outcome outcomes[ROW_SET_BATCH];
+};
+
+static void count_samples(struct scanner *scanner, struct scanned_batch *batch)
+{
+    struct code *codes = (struct code *)scanner->worker->codes.words;
+    struct outliers times = scanner->times;
+
+    for (size_t i = 0; i < batch->samples->count; i++) {
+        const struct sample *sample = batch->samples->samples[i];
+        struct event_totals *totals = &scanner->events[sample->event];
+        bool has_address = sample->data_address != 0;
+        struct source_class *class =
+            source_class_of(&scanner->classes, sample->data_src, has_address);
+        bool is_usable = has_address && !class->counts.unparsed;
+
+        codes[batch->codes[i]].samples++;
+        class->samples++;
+        totals->usable += is_usable;
+        outliers_add(&totals->periods, sample->period);
+        outliers_add(&times, sample->time_ns);
+        batch->outcomes[i].is_usable = is_usable;
+        batch->outcomes[i].is_contended = class->counts.contended != 0;
+    }
+    scanner->times = times;
+}
+
+static void find_data_maps(struct scanner *scanner, struct scanned_batch *batch)
+{
+    struct worker *worker = scanner->worker;
+    const struct code *codes = (const struct code *)worker->codes.words;
+
+    for (size_t i = 0; i < batch->samples->count; i++) {
+        const struct sample *sample = batch->samples->samples[i];
+        const struct mapping *data = NULL;
+
+        if (sample->data_address) {
+            data = worker_mapping_in_mode(worker, sample->mode, batch->spaces[i],
+                                          sample->data_address, sample->time_ns)
+                       ->mapping;
+        }
+        bool has_no_map = batch->outcomes[i].is_usable &&
+                          (!data || (!codes[batch->codes[i]].location.object &&
+                                     !code_is_mapped_anywhere(worker, sample, batch->spaces[i])));
+        batch->data[i] = data;
+        batch->outcomes[i].has_no_map = has_no_map;
+        scanner->no_map += has_no_map;
+    }
+}
+
+static bool note_contended_loads(struct scanner *scanner, const struct scanned_batch *batch,
+                                 struct error *error)
+{
+    struct contended_load loads[ROW_SET_BATCH];
+    uint8_t contended[ROW_SET_BATCH];
+    size_t count = 0;
+
+    for (size_t i = 0; i < batch->samples->count; i++) {
+        contended[count] = (uint8_t)i;
+        count += batch->outcomes[i].is_contended;
+    }
+    for (size_t i = 0; i < count; i++) {
+        loads[i] = contended_load_of(scanner, batch->samples->samples[contended[i]],
+                                     batch->spaces[contended[i]]);
+    }
+    return count == 0 || block_finder_add(&scanner->blocks, loads, count, error);
+}
+
+static bool note_stall(struct scanner *scanner, const struct sample *sample,
+                       struct sample_outcome *outcome, struct error *error)
 {
     struct inferred_accesses accesses;
 
-    if (!inferrer_find_accesses(&scanner->inferrer, sample, space, &accesses, error)) {
+    if (!inferrer_find_accesses(&scanner->inferrer, sample, outcome->space, &accesses, error)) {
         return false;
     }
-    *obstacle = accesses.obstacle;
+    outcome->obstacle = accesses.obstacle;
+    outcome->is_usable |= inferred_has_stall(&accesses);
     scanner->events[sample->event].usable += inferred_has_stall(&accesses);
     return inferrer_note(&scanner->inferrer, &accesses, sample->tid, error);
 }
 
-static inline bool note_service(struct scanner *scanner, const struct sample *sample,
-                                uint32_t code_index, struct sample_outcome outcome,
-                                struct error *error)
+static bool note_stalls(struct scanner *scanner, struct scanned_batch *batch, struct error *error)
 {
-    struct worker *worker = scanner->worker;
-    struct cached_thread *thread = worker_thread(worker, sample);
-    const struct activity_counts counts = {
-        .samples = 1,
-        .timer_samples = worker->collection->info->events[sample->event].sampler == SAMPLER_TIMER,
-        .contended_loads = outcome.is_contended,
-    };
-    bool is_idle = sample->pid == 0;
-    bool is_missed = outcome.obstacle && missed_code_counts(outcome.obstacle);
-
-    if (!worker_need_service(worker, thread, sample, error) ||
-        !service_totals_add(&scanner->by_service, sample, thread, outcome, error)) {
-        return false;
-    }
-    return is_idle ||
-           (activity_add(&scanner->activity, sample, thread->state.space, &counts, error) &&
-            (!is_missed || missed_code_add(&scanner->missed_code, code_index, outcome.obstacle,
-                                           thread->service, error)));
-}
-
-/* Also finds the map of the sample's data. */
-static inline bool scan_sample(struct scanner *scanner, const struct sample *sample,
-                               uint32_t code_index, const struct mapping **data,
-                               struct error *error)
-{
-    struct worker *worker = scanner->worker;
-    struct event_totals *totals = &scanner->events[sample->event];
-    space_id space = worker_thread(worker, sample)->state.space;
-    bool has_address = sample->data_address != 0;
-    struct source_class *class = source_class_of(&scanner->classes, sample->data_src, has_address);
-    struct code *code = (struct code *)worker->codes.words + code_index;
-    struct sample_outcome outcome = {
-        .object = code->location.object,
-        .has_symbol = code->location.symbol != NULL,
-        .is_contended = class->counts.contended != 0,
-    };
-    uint64_t usable_before = totals->usable;
-
-    *data = NULL;
-    code->samples++;
-    class->samples++;
-    outliers_add(&totals->periods, sample->period);
-    outliers_add(&scanner->times, sample->time_ns);
-
-    if (has_address) {
-        *data = worker_mapping_in_mode(worker, sample->mode, space, sample->data_address,
-                                       sample->time_ns)
-                    ->mapping;
-    }
-    if (has_address && !class->counts.unparsed) {
-        totals->usable++;
-        outcome.has_no_map =
-            !*data || (!code->location.object && !code_is_mapped_anywhere(worker, sample, space));
-        scanner->no_map += outcome.has_no_map;
-    }
-    if (class->counts.contended && scanner->wants_lines &&
-        !note_contended_load(scanner, sample, space, &class->counts, error)) {
-        return false;
-    }
-    if (scanner->infers && !note_stall(scanner, sample, space, &outcome.obstacle, error)) {
-        return false;
-    }
-    outcome.is_usable = totals->usable > usable_before;
-    return !scanner->wants_services || note_service(scanner, sample, code_index, outcome, error);
-}
-
-static bool scan_batch(void *context, const struct sample_batch *batch, struct error *error)
-{
-    struct scanner *scanner = context;
-    uint32_t codes[ROW_SET_BATCH];
-    const struct mapping *data[ROW_SET_BATCH];
-
-    if (!code_find_batch(scanner->worker, batch, codes, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < batch->count; i++) {
-        if (!scan_sample(scanner, batch->samples[i], codes[i], &data[i], error)) {
+    for (size_t i = 0; i < batch->samples->count; i++) {
+        batch->outcomes[i].space = batch->spaces[i];
+        if (!note_stall(scanner, batch->samples->samples[i], &batch->outcomes[i], error)) {
             return false;
         }
     }
-    return !scanner->wants_hists || hist_builder_add(&scanner->hists, batch, codes, data, error);
+    return true;
+}
+
+static bool note_services(struct scanner *scanner, struct scanned_batch *batch, struct error *error)
+{
+    struct worker *worker = scanner->worker;
+    const struct recording_event *events = worker->collection->info->events;
+    struct active_sample active[ROW_SET_BATCH];
+    size_t active_count = 0;
+
+    for (size_t i = 0; i < batch->samples->count; i++) {
+        const struct sample *sample = batch->samples->samples[i];
+        const struct code *code = (const struct code *)worker->codes.words + batch->codes[i];
+        struct cached_thread *thread = worker_thread(worker, sample);
+        struct sample_outcome *outcome = &batch->outcomes[i];
+        bool is_idle = sample->pid == 0;
+
+        if (!worker_need_service(worker, thread, sample, error)) {
+            return false;
+        }
+        outcome->object = code->location.object;
+        outcome->has_symbol = code->location.symbol != NULL;
+        outcome->space = batch->spaces[i];
+        outcome->service = (uint32_t)thread->service;
+        outcome->obstacle = scanner->infers ? outcome->obstacle : 0;
+        active[active_count] = (struct active_sample){
+            sample, outcome->space, events[sample->event].sampler == SAMPLER_TIMER,
+            outcome->is_contended};
+        active_count += !is_idle;
+        if (outcome->obstacle && !is_idle && missed_code_counts(outcome->obstacle) &&
+            !missed_code_add(&scanner->missed_code, batch->codes[i], outcome->obstacle,
+                             thread->service, error)) {
+            return false;
+        }
+    }
+    return service_totals_add(&scanner->by_service, batch->samples, batch->outcomes, error) &&
+           activity_add(&scanner->activity, active, active_count, error);
+}
+
+static bool scan_batch(void *context, const struct sample_batch *samples, struct error *error)
+{
+    struct scanner *scanner = context;
+    struct scanned_batch batch; /* left unset: it is large, and each step fills its part */
+
+    batch.samples = samples;
+    if (!code_find_batch(scanner->worker, samples, batch.spaces, batch.codes, error)) {
+        return false;
+    }
+    count_samples(scanner, &batch);
+    if (scanner->wants_data_maps) {
+        find_data_maps(scanner, &batch);
+    } else {
+        memset(batch.data, 0, sizeof(batch.data));
+    }
+    return (!scanner->wants_lines || note_contended_loads(scanner, &batch, error)) &&
+           (!scanner->infers || note_stalls(scanner, &batch, error)) &&
+           (!scanner->wants_services || note_services(scanner, &batch, error)) &&
+           (!scanner->wants_hists ||
+            hist_builder_add(&scanner->hists, samples, batch.codes, batch.data, error));
 }
 
 static bool scan_chunk(void *context, size_t worker, size_t chunk, struct error *error)
@@ -394,7 +465,8 @@ bool scan_samples(struct collection *collection, struct error *error)
             return false;
         }
     }
-    if (!parallel_run(collection->worker_count, recording_chunk_count(collection->recording),
+    if (!first_binaries_load(collection, scan.scanners[0].reader, error) ||
+        !parallel_run(collection->worker_count, recording_chunk_count(collection->recording),
                       scan_chunk, &scan, error) ||
         !describe_whole(&scan, error)) {
         return false;
@@ -407,7 +479,5 @@ bool scan_samples(struct collection *collection, struct error *error)
             return false;
         }
     }
-    return add_inferred_blocks(&scan, error) &&
-           block_finder_list(blocks, collection->options->only_lines_above_cutoff,
-                             &collection->blocks, error);
+    return add_inferred_blocks(&scan, error) && block_finder_list(blocks, collection, error);
 }

@@ -8,9 +8,9 @@
 struct alike_samples {
     space_id space;
     uint32_t service;
-    uint32_t event;
-    uint32_t obstacle;
-    uint32_t is_idle;
+    uint16_t event; /* a recording has at most 65,536 */
+    uint8_t obstacle;
+    bool is_idle;
     /* These are in the key only where services are kept. */
     uint64_t data_src;
     uint32_t object; /* its index plus one */
@@ -29,30 +29,39 @@ struct row_set service_totals_empty(const struct worker *worker)
                                          : ROW_SET_OF(struct alike_samples, data_src);
 }
 
-bool service_totals_add(struct row_set *totals, const struct sample *sample,
-                        const struct cached_thread *thread, struct sample_outcome outcome,
-                        struct error *error)
+bool service_totals_add(struct row_set *totals, const struct sample_batch *batch,
+                        const struct sample_outcome *outcomes, struct error *error)
 {
-    const struct alike_samples key = {
-        .space = thread->state.space,
-        .service = (uint32_t)thread->service,
-        .event = sample->event,
-        .obstacle = outcome.obstacle,
-        .is_idle = sample->pid == 0,
-        .data_src = sample->data_src,
-        .object = outcome.object ? outcome.object->index + 1 : 0,
-        .has_symbol = outcome.has_symbol,
-        .has_address = sample->data_address != 0,
-        .has_no_map = outcome.has_no_map,
-        .is_usable = outcome.is_usable,
-    };
-    struct alike_samples *alike = row_set_upsert(totals, &key);
+    struct alike_samples keys[ROW_SET_BATCH];
+    uint32_t indexes[ROW_SET_BATCH];
 
-    if (!alike) {
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct sample *sample = batch->samples[i];
+        const struct sample_outcome *outcome = &outcomes[i];
+
+        keys[i] = (struct alike_samples){
+            .space = outcome->space,
+            .service = outcome->service,
+            .event = (uint16_t)sample->event,
+            .obstacle = (uint8_t)outcome->obstacle,
+            .is_idle = sample->pid == 0,
+            .data_src = sample->data_src,
+            .object = outcome->object ? outcome->object->index + 1 : 0,
+            .has_symbol = outcome->has_symbol,
+            .has_address = sample->data_address != 0,
+            .has_no_map = outcome->has_no_map,
+            .is_usable = outcome->is_usable,
+        };
+    }
+    if (!row_set_upsert_batch(totals, keys, totals->row_words, batch->count, indexes)) {
         return failure_memory(error);
     }
-    alike->samples++;
-    alike->period = add_saturating(alike->period, sample->period);
+    for (size_t i = 0; i < batch->count; i++) {
+        struct alike_samples *alike = (struct alike_samples *)totals->words + indexes[i];
+
+        alike->samples++;
+        alike->period = add_saturating(alike->period, batch->samples[i]->period);
+    }
     return true;
 }
 

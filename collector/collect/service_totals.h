@@ -9,6 +9,8 @@
 /* What the scan made of a sample. */
 struct sample_outcome {
     const struct mapped_object *object; /* that holds its code, or NULL */
+    space_id space;
+    uint32_t service;
     enum stall_obstacle obstacle;
     bool has_symbol;
     bool has_no_map;
@@ -18,10 +20,8 @@ struct sample_outcome {
 
 struct row_set service_totals_empty(const struct worker *worker);
 
-/* The thread has its service. */
-MUST_CHECK bool service_totals_add(struct row_set *totals, const struct sample *sample,
-                                   const struct cached_thread *thread,
-                                   struct sample_outcome outcome, struct error *error);
+MUST_CHECK bool service_totals_add(struct row_set *totals, const struct sample_batch *batch,
+                                   const struct sample_outcome *outcomes, struct error *error);
 
 /* Takes the finished activity of the whole recording, and the rows of code_add_binaries. */
 MUST_CHECK bool service_totals_add_rows(const struct row_set *totals, struct worker *worker,

@@ -144,7 +144,10 @@ static bool unwind(struct caller_search *search, struct location sampled, struct
         return true;
     }
     while (code && has_room(search) && search->own_count < UNWOUND_OWN_FRAMES) {
-        if (!unwind_step(&frame, code_unwind_rule(code)) || !is_mapped(search, frame.address)) {
+        if (!code_need_rule(search->worker, code, error)) {
+            return false;
+        }
+        if (!unwind_step(&frame, &code->details->rule) || !is_mapped(search, frame.address)) {
             break;
         }
         add_caller(search, sample->mode, frame.address);

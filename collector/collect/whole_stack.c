@@ -11,14 +11,14 @@ struct whole_stack {
     struct worker *worker;
     const struct sample *sample;
     space_id space;
-    row_id functions[DEPTH_LIMIT]; /* innermost first */
+    uint32_t *functions; /* innermost first, with room for DEPTH_LIMIT */
     size_t depth;
 };
 
 static void push(struct whole_stack *stack, row_id function)
 {
     if (stack->depth < DEPTH_LIMIT) {
-        stack->functions[stack->depth++] = function;
+        stack->functions[stack->depth++] = (uint32_t)function;
     }
 }
 
@@ -29,8 +29,8 @@ static bool push_code(struct whole_stack *stack, struct code *code, bool with_in
         (with_inlined && !code_need_inlined(stack->worker, code, error))) {
         return false;
     }
-    for (size_t i = 0; with_inlined && code->inlined[i]; i++) {
-        push(stack, code->inlined[i]);
+    for (size_t i = 0; with_inlined && code->details->inlined[i]; i++) {
+        push(stack, code->details->inlined[i]);
     }
     push(stack, code->function);
     return true;
@@ -75,11 +75,14 @@ static bool push_recorded(struct whole_stack *stack, bool *has_user_frames, stru
     return true;
 }
 
+/* As code_at, and it has its rule. */
 static struct code *user_code_at(const struct whole_stack *stack, uint64_t address,
                                  struct error *error)
 {
-    return code_at(stack->worker, PERF_RECORD_MISC_USER, stack->space, address,
-                   stack->sample->time_ns, error);
+    struct code *code = code_at(stack->worker, PERF_RECORD_MISC_USER, stack->space, address,
+                                stack->sample->time_ns, error);
+
+    return code && code_need_rule(stack->worker, code, error) ? code : NULL;
 }
 
 /* A call may be the last instruction of its function. Nothing called the way out of a signal. */
@@ -89,7 +92,7 @@ static struct code *code_of_frame(const struct whole_stack *stack, const struct 
     if (!is_first && !frame->was_interrupted) {
         struct code *call = user_code_at(stack, frame->address - 1, error);
 
-        if (!call || code_unwind_rule(call)->base != UNWIND_FROM_SIGNAL) {
+        if (!call || call->details->rule.base != UNWIND_FROM_SIGNAL) {
             return call;
         }
     }
@@ -119,33 +122,69 @@ static bool push_unwound(struct whole_stack *stack, struct error *error)
         if (!push_code(stack, code, with_inlined, error)) {
             return false;
         }
-        has_more = unwind_step(&frame, code_unwind_rule(code));
+        has_more = unwind_step(&frame, &code->details->rule);
     }
     return true;
 }
 
-bool whole_stack_add(struct worker *worker, const struct sample *sample, space_id space,
-                     row_id *frame, struct error *error)
+static bool read_stack(struct whole_stack *stack, struct error *error)
 {
-    struct whole_stack stack;
     bool has_user_frames = false;
 
-    stack.worker = worker;
-    stack.sample = sample;
-    stack.space = space;
-    stack.depth = 0;
-    if (!push_recorded(&stack, &has_user_frames, error) ||
-        (!has_user_frames && !push_unwound(&stack, error))) {
-        return false;
-    }
-    *frame = 0;
-    for (size_t depth = 0; depth < stack.depth; depth++) {
-        const struct frame_row row = {
-            .depth = depth, .caller = *frame, .function = stack.functions[stack.depth - 1 - depth]};
+    return push_recorded(stack, &has_user_frames, error) &&
+           (has_user_frames || push_unwound(stack, error));
+}
 
-        if (!profile_add_row(worker->profile, TABLE_FRAMES, &row, frame, error)) {
+/* A frame needs its caller's id, so the lookups that can overlap are those of one depth. */
+static bool add_frames(struct profile *profile, const struct whole_stack *stacks, size_t count,
+                       row_id *frames)
+{
+    for (size_t depth = 0;; depth++) {
+        struct frame_row rows[ROW_SET_BATCH];
+        uint32_t indexes[ROW_SET_BATCH];
+        size_t owners[ROW_SET_BATCH];
+        size_t deeper = 0;
+
+        for (size_t i = 0; i < count; i++) {
+            if (depth < stacks[i].depth) {
+                row_id function = stacks[i].functions[stacks[i].depth - 1 - depth];
+
+                rows[deeper] = (struct frame_row){depth, frames[i], function};
+                owners[deeper++] = i;
+            }
+        }
+        if (deeper == 0) {
+            return true;
+        }
+        if (!row_set_upsert_batch(&profile->tables[TABLE_FRAMES], rows,
+                                  sizeof(rows[0]) / sizeof(uint64_t), deeper, indexes)) {
+            return false;
+        }
+        for (size_t i = 0; i < deeper; i++) {
+            frames[owners[i]] = indexes[i] + 1;
+        }
+    }
+}
+
+bool whole_stack_add_batch(struct worker *worker, const struct sample_batch *batch, row_id *frames,
+                           struct error *error)
+{
+    AUTO_FREE uint32_t *functions = malloc(sizeof(*functions) * DEPTH_LIMIT * ROW_SET_BATCH);
+    struct whole_stack stacks[ROW_SET_BATCH];
+    size_t used = 0;
+
+    if (!functions) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < batch->count; used += stacks[i++].depth) {
+        const struct sample *sample = batch->samples[i];
+
+        frames[i] = 0;
+        stacks[i] = (struct whole_stack){worker, sample, worker_thread(worker, sample)->state.space,
+                                         .functions = functions + used};
+        if (!read_stack(&stacks[i], error)) {
             return false;
         }
     }
-    return true;
+    return add_frames(worker->profile, stacks, batch->count, frames) || failure_memory(error);
 }

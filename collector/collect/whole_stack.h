@@ -5,9 +5,8 @@
 
 #include "collector/collect/worker.h"
 
-/* Gives the innermost frame, or 0 if there is none. The worker's last lookup of code does not
- * survive this. */
-MUST_CHECK bool whole_stack_add(struct worker *worker, const struct sample *sample, space_id space,
-                                row_id *frame, struct error *error);
+/* Gives each sample's innermost frame, or 0. The worker's last lookup of code does not survive. */
+MUST_CHECK bool whole_stack_add_batch(struct worker *worker, const struct sample_batch *batch,
+                                      row_id *frames, struct error *error);
 
 #endif

@@ -15,7 +15,10 @@ bool worker_init(struct worker *worker, struct collection *collection, struct er
     worker->services = ROW_SET_OF(struct known_service, name);
     worker->profile = profile_new(collection->options->needs);
     worker->events = array_new(collection->info->event_count, sizeof(*worker->events));
-    if (!worker->profile || !worker->events ||
+    worker->object_texts =
+        array_new(machine_object_count(collection->machine), sizeof(*worker->object_texts));
+    if (!worker->profile || !worker->events || !worker->object_texts ||
+        !cache_init(&worker->functions, sizeof(struct cached_function)) ||
         !cache_init(&worker->threads, sizeof(struct cached_thread)) ||
         !cache_init(&worker->mappings, sizeof(struct mapping_set))) {
         return failure_memory(error);
@@ -26,11 +29,18 @@ bool worker_init(struct worker *worker, struct collection *collection, struct er
 void worker_release(struct worker *worker)
 {
     profile_free(TAKE(worker->profile));
+    worker_keep_only_profile(worker);
+}
+
+void worker_keep_only_profile(struct worker *worker)
+{
     free(TAKE(worker->events));
     free(TAKE(worker->threads.slots));
     free(TAKE(worker->mappings.slots));
     row_set_release(&worker->codes);
-    arena_release(&worker->inlined);
+    arena_release(&worker->code_details);
+    free(TAKE(worker->object_texts));
+    free(TAKE(worker->functions.slots));
     row_set_release(&worker->services);
 }
 
@@ -96,15 +106,16 @@ const struct cached_mapping *worker_load_mapping(struct worker *worker, uint64_t
         return &worker->unmapped;
     }
     struct mapping_set *set = cache_miss(&worker->mappings, key, sizeof(*set));
-    struct cached_mapping *entry = &set->ways[worker->evictions++ % MAPPING_CACHE_WAYS];
-    *entry = (struct cached_mapping){
-        .space = space,
-        .start = mapping->start,
-        .size = mapping->end - mapping->start,
-        .mapping = mapping,
-        .to_relative = mapping_relative_address(mapping, address) - address,
-    };
-    return entry;
+    size_t way = worker->evictions++ % MAPPING_CACHE_WAYS;
+
+    if (set->space != space) {
+        *set = (struct mapping_set){.space = space};
+    }
+    set->starts[way] = mapping->start;
+    set->sizes[way] = mapping->end - mapping->start;
+    set->ways[way] =
+        (struct cached_mapping){mapping, mapping_relative_address(mapping, address) - address};
+    return &set->ways[way];
 }
 
 bool worker_visit_chunk(struct worker *worker, struct sample_reader *reader, size_t chunk,

@@ -22,15 +22,27 @@ struct cached_thread {
 };
 
 struct cached_mapping {
-    space_id space;
-    uint64_t start;
-    uint64_t size;
     const struct mapping *mapping;
     uint64_t to_relative; /* added to an address, gives the map-relative one */
 };
 
+/* Maps of one space. */
 struct mapping_set {
+    space_id space;
+    uint64_t starts[MAPPING_CACHE_WAYS];
+    uint64_t sizes[MAPPING_CACHE_WAYS];
     struct cached_mapping ways[MAPPING_CACHE_WAYS];
+};
+
+struct object_texts {
+    string_id name; /* both 0 until they are asked for */
+    string_id path;
+};
+
+struct cached_function {
+    const struct symbol *symbol;
+    uint64_t object_and_mode;
+    row_id function;
 };
 
 struct known_service {
@@ -45,10 +57,12 @@ struct worker {
     struct profile *profile;                   /* owned */
     row_id *events;                            /* owned: the row of each event of the recording */
     struct row_set codes;                      /* struct code */
-    struct arena inlined;                      /* the codes' lists of functions */
-    struct row_set services;                   /* struct known_service */
-    struct cache threads;                      /* struct cached_thread */
-    struct cache mappings;                     /* struct mapping_set */
+    struct arena code_details;
+    struct object_texts *object_texts; /* owned: by the object's index */
+    struct cache functions;            /* struct cached_function */
+    struct row_set services;           /* struct known_service */
+    struct cache threads;              /* struct cached_thread */
+    struct cache mappings;             /* struct mapping_set */
     struct cached_mapping unmapped;
     unsigned evictions;
 };
@@ -57,6 +71,7 @@ struct worker {
 MUST_CHECK bool worker_init(struct worker *worker, struct collection *collection,
                             struct error *error);
 void worker_release(struct worker *worker);
+void worker_keep_only_profile(struct worker *worker);
 
 /* Borrowed until the next call. */
 static inline struct cached_thread *worker_thread(struct worker *worker,
@@ -113,18 +128,16 @@ static inline const struct cached_mapping *worker_mapping(struct worker *worker,
                                                           uint64_t address, uint64_t time_ns)
 {
     uint64_t key = space * 0x632be5ab ^ address >> 30;
-    const struct cached_mapping *set =
-        cache_slot(&worker->mappings, key, sizeof(struct mapping_set));
+    const struct mapping_set *set = cache_slot(&worker->mappings, key, sizeof(*set));
     unsigned matches = 0;
 
     /* Which way matches is unpredictable, so find it without branching. */
-    for (unsigned way = 0; way < MAPPING_CACHE_WAYS; way++) {
-        unsigned holds = address - set[way].start < set[way].size;
-
-        matches |= (holds & (set[way].space == space)) << way;
+#pragma GCC unroll 4
+    for (unsigned way = MAPPING_CACHE_WAYS; way-- > 0;) {
+        matches += matches + (address - set->starts[way] < set->sizes[way]);
     }
-    for (; matches; matches &= matches - 1) {
-        const struct cached_mapping *found = &set[__builtin_ctz(matches)];
+    for (; matches && set->space == space; matches &= matches - 1) {
+        const struct cached_mapping *found = &set->ways[__builtin_ctz(matches)];
 
         if (time_ns >= found->mapping->from_ns && time_ns < found->mapping->until_ns) {
             return found;

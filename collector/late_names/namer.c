@@ -5,6 +5,7 @@
 #include "collector/late_names/binary_rows.h"
 #include "collector/late_names/renaming.h"
 #include "collector/symbols/debuginfod.h"
+#include "common/profile/narrow_hists.h"
 #include "common/profile/schema.h"
 
 struct namer {
@@ -182,7 +183,8 @@ static bool name_all(struct namer *namer, struct renaming *renaming, struct erro
     if (!renaming->functions) {
         return failure_memory(error);
     }
-    if (!renaming_list_old_builds(renaming, error) || !renaming_start_lines(renaming, error) ||
+    if (!narrow_hists_widen(renaming->profile, error) ||
+        !renaming_list_old_builds(renaming, error) || !renaming_start_lines(renaming, error) ||
         !list_nameless(renaming, &rows, error)) {
         return false;
     }

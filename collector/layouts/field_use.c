@@ -232,7 +232,7 @@ static bool count_samples(struct use_counter *counter, const struct gathered *ga
     for (size_t i = 0; i < blocks->count; i++) {
         const struct block *block = row_set_at(blocks, i);
 
-        wanted[i] = block->only_counted ? NULL : row_set_find(&counter->wanted, &block->key);
+        wanted[i] = row_set_find(&counter->wanted, &block->key);
         if (wanted[i]) {
             wanted[i]->is_counted = true;
         }
@@ -257,7 +257,7 @@ static bool count_samples(struct use_counter *counter, const struct gathered *ga
 static bool count_other_blocks(struct use_counter *counter, struct error *error)
 {
     CLEANUP(gathered_release) struct gathered gathered = {0};
-    CLEANUP(row_set_release) struct row_set others = ROW_SET_OF(struct block, measures);
+    CLEANUP(row_set_release) struct row_set others = ROW_SET_OF(struct block, below_cutoff);
     struct collection *collection = counter->collection;
     struct row_set contended = collection->blocks;
 

@@ -53,21 +53,17 @@ static bool note_counters(struct chunk_index *index, const struct event *event, 
     return true;
 }
 
-/* Takes no cursor, so that the caller's can stay in registers. */
-static enum sample_check check_varying(struct chunk_index *index, const struct event *event,
-                                       const uint8_t *bytes, size_t size)
+static enum sample_check check_with_counters(struct chunk_index *index, const struct event *event,
+                                             struct sample_body body)
 {
-    struct cursor body = recording_cursor(index->recording, bytes, size);
     struct sample sample;
     struct sample_lists lists;
 
     if (!sample_decoder_run(event, body, &sample, &lists)) {
         return SAMPLE_TOO_SHORT;
     }
-    if (event_reads_counters(event) && !note_counters(index, event, sample.tid, lists.counters)) {
-        return SAMPLE_OUT_OF_MEMORY;
-    }
-    return SAMPLES_TAKEN;
+    return note_counters(index, event, sample.tid, lists.counters) ? SAMPLES_TAKEN
+                                                                   : SAMPLE_OUT_OF_MEMORY;
 }
 
 static ALWAYS_INLINE enum sample_check check_sample(struct chunk_index *index, struct cursor body)
@@ -81,27 +77,26 @@ static ALWAYS_INLINE enum sample_check check_sample(struct chunk_index *index, s
     }
     struct event *event = &table->events.items[owner];
     event->has_samples = true;
-    if (!event->layout.is_fixed) {
-        return check_varying(index, event, body.bytes, body.size);
+    if (event->layout.is_fixed) {
+        return body.size < event->layout.fixed_bytes ? SAMPLE_TOO_SHORT : SAMPLES_TAKEN;
     }
-    return body.size < event->layout.fixed_bytes ? SAMPLE_TOO_SHORT : SAMPLES_TAKEN;
+    if (event_reads_counters(event)) {
+        return check_with_counters(index, event, sample_body_of(body));
+    }
+    return sample_decoder_is_whole(event, sample_body_of(body)) ? SAMPLES_TAKEN : SAMPLE_TOO_SHORT;
 }
 
-enum sample_check chunk_index_take_samples(struct chunk_index *index, struct cursor *records,
-                                           struct file_extent place, uint64_t position)
+/* Consumes samples until `room` bytes are taken. */
+static ALWAYS_INLINE enum sample_check check_run(struct chunk_index *index, struct cursor *records,
+                                                 size_t room, bool big_endian)
 {
-    struct chunk *chunk = chunk_for(index, place, position);
-
-    if (!chunk) {
-        return SAMPLE_OUT_OF_MEMORY;
-    }
-    size_t room = RECORDING_CHUNK_BYTES - (place.offset - chunk->extent.offset);
     struct cursor rest = *records;
     struct cursor run = cursor_slice(&rest, cursor_left(&rest));
     enum sample_check check = SAMPLES_TAKEN;
     size_t taken = 0;
     uint64_t count = 0;
 
+    run.big_endian = big_endian;
     while (taken < room) {
         struct record_header header = record_take_header(&run);
         struct cursor body = record_take_body(&run, header);
@@ -113,16 +108,36 @@ enum sample_check chunk_index_take_samples(struct chunk_index *index, struct cur
         if (check != SAMPLES_TAKEN) {
             break;
         }
-        if (index->sample_records + count == 0) {
-            index->recording->info.first_sample_hash = XXH3_64bits(body.bytes, body.size);
-        }
         taken = run.position;
         count++;
     }
+    index->sample_records += count;
+    cursor_skip(records, taken);
+    return check;
+}
+
+enum sample_check chunk_index_take_samples(struct chunk_index *index, struct cursor *records,
+                                           struct file_extent place, uint64_t position)
+{
+    struct chunk *chunk = chunk_for(index, place, position);
+
+    if (!chunk) {
+        return SAMPLE_OUT_OF_MEMORY;
+    }
+    size_t room = RECORDING_CHUNK_BYTES - (place.offset - chunk->extent.offset);
+    bool is_first = index->sample_records == 0;
+    struct cursor start = *records;
+    enum sample_check check = records->big_endian ? check_run(index, records, room, true)
+                                                  : check_run(index, records, room, false);
+    size_t taken = records->position - start.position;
+
     if (taken > 0) {
         chunk->extent.size = place.offset + taken - chunk->extent.offset;
     }
-    index->sample_records += count;
-    cursor_skip(records, taken);
+    if (taken > 0 && is_first) {
+        struct cursor body = record_take_body(&start, record_take_header(&start));
+
+        index->recording->info.first_sample_hash = XXH3_64bits(body.bytes, body.size);
+    }
     return check;
 }

@@ -65,6 +65,7 @@ struct recording {
     struct arena arena;
     bool big_endian;
     bool is_pipe;
+    bool needs_no_id;
     bool has_parts; /* the header says that data.N files go with it */
 
     struct input main;

@@ -24,14 +24,7 @@ static inline struct record_header record_take_header(struct cursor *records)
 /* Overruns if the record is not all there, or is smaller than its own header. */
 static inline struct cursor record_take_body(struct cursor *records, struct record_header header)
 {
-    uint64_t size = (uint64_t)header.size - RECORD_HEADER_BYTES;
-    const uint8_t *bytes = cursor_bytes(records, size);
-
-    /* GCC builds cursor_slice's result in memory, which more than doubles the cost of a record. */
-    return (struct cursor){.bytes = bytes ? bytes : records->bytes,
-                           .size = bytes ? size : 0,
-                           .big_endian = records->big_endian,
-                           .overrun = !bytes};
+    return cursor_slice(records, (uint64_t)header.size - RECORD_HEADER_BYTES);
 }
 
 #endif

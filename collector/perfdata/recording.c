@@ -225,45 +225,41 @@ static bool read_directory(struct recording *recording, const char *path, struct
     return read_descriptor(recording, main_part, NULL, 0, error);
 }
 
-static bool hand_over(struct recording *opened, bool was_read, const char *name,
-                      struct recording **recording, struct error *error)
-{
-    if (!was_read) {
-        recording_close(opened);
-        return failure_within(error, "%s", name);
-    }
-    *recording = opened;
-    return true;
-}
-
-bool recording_open_descriptor(int descriptor, const char *name, const void *head, size_t head_size,
-                               struct recording **recording, struct error *error)
-{
-    struct recording *opened = recording_new(name);
-
-    if (!opened) {
-        return failure_memory(error);
-    }
-    bool was_read = read_descriptor(opened, descriptor, head, head_size, error);
-    return hand_over(opened, was_read, name, recording, error);
-}
-
-bool recording_open(const char *path, struct recording **recording, struct error *error)
+static bool read_path(struct recording *recording, const char *path, struct error *error)
 {
     AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
 
     if (descriptor < 0 || fstat(descriptor, &status) != 0) {
-        return failure_errno(error, "%s: cannot open", path);
+        return failure_errno(error, "cannot open");
     }
-    if (!S_ISDIR(status.st_mode)) {
-        return recording_open_descriptor(descriptor, path, NULL, 0, recording, error);
-    }
-    struct recording *opened = recording_new(path);
+    return S_ISDIR(status.st_mode) ? read_directory(recording, path, error)
+                                   : read_descriptor(recording, descriptor, NULL, 0, error);
+}
+
+bool recording_open_from(const struct recording_origin *origin, struct recording **recording,
+                         struct error *error)
+{
+    struct recording *opened = recording_new(origin->name);
+
     if (!opened) {
         return failure_memory(error);
     }
-    return hand_over(opened, read_directory(opened, path, error), path, recording, error);
+    opened->needs_no_id = origin->needs_no_id;
+    if (!(origin->descriptor < 0 ? read_path(opened, origin->name, error)
+                                 : read_descriptor(opened, origin->descriptor, origin->head,
+                                                   origin->head_size, error))) {
+        recording_close(opened);
+        return failure_within(error, "%s", origin->name);
+    }
+    *recording = opened;
+    return true;
+}
+
+bool recording_open(const char *path, struct recording **recording, struct error *error)
+{
+    return recording_open_from(&(struct recording_origin){path, .descriptor = -1}, recording,
+                               error);
 }
 
 const struct recording_info *recording_info(const struct recording *recording)

@@ -41,7 +41,7 @@ struct recording_tally {
 struct recording_info {
     const char *name; /* for messages */
     uint64_t id_high; /* XXH3-128 of the content, after undoing gzip or zstd of the whole file */
-    uint64_t id_low;
+    uint64_t id_low;  /* both 0 with `needs_no_id` */
     uint64_t first_sample_hash; /* of its record */
     const char *host;
     const char *os_release;
@@ -121,10 +121,17 @@ bool recording_is_directory(const char *path);
 /* Opens a file, a pipe or a recording directory. Errors name the file, the offset and the cause. */
 MUST_CHECK bool recording_open(const char *path, struct recording **recording, struct error *error);
 
-/* The same for a borrowed descriptor, from whose start `head` has been read already. */
-MUST_CHECK bool recording_open_descriptor(int descriptor, const char *name, const void *head,
-                                          size_t head_size, struct recording **recording,
-                                          struct error *error);
+/* All borrowed. */
+struct recording_origin {
+    const char *name; /* the path, if there is no descriptor */
+    int descriptor;   /* or -1 */
+    const void *head; /* what has been read from its start already */
+    size_t head_size;
+    bool needs_no_id; /* a saving: its content is not hashed */
+};
+
+MUST_CHECK bool recording_open_from(const struct recording_origin *origin,
+                                    struct recording **recording, struct error *error);
 
 void recording_close(struct recording *recording); /* accepts NULL */
 
@@ -148,6 +155,10 @@ struct sample_reader;
 MUST_CHECK bool sample_reader_new(const struct recording *recording, unsigned extras,
                                   struct sample_reader **reader, struct error *error);
 void sample_reader_free(struct sample_reader *reader); /* accepts NULL */
+
+/* Lets it leave out samples whose data address does not pass. Borrows the sieve. */
+struct address_sieve;
+void sample_reader_use_sieve(struct sample_reader *reader, const struct address_sieve *sieve);
 
 MUST_CHECK bool sample_reader_seek(struct sample_reader *reader, size_t chunk, struct error *error);
 

@@ -1,12 +1,13 @@
 #include "collector/perfdata/sample_decoder.h"
 
-static struct cursor take_items(struct cursor *body, uint64_t count, size_t item_bytes)
+static ALWAYS_INLINE struct cursor take_items(struct cursor *body, uint64_t count,
+                                              size_t item_bytes)
 {
     /* Any count that large overruns a record, and the product then cannot overflow. */
     return cursor_slice(body, min_u64(count, UINT32_MAX) * item_bytes);
 }
 
-static struct cursor take_branches(const struct event *event, struct cursor *body)
+static ALWAYS_INLINE struct cursor take_branches(const struct event *event, struct cursor *body)
 {
     uint64_t count = cursor_u64(body);
 
@@ -20,7 +21,7 @@ static struct cursor take_branches(const struct event *event, struct cursor *bod
     return branches;
 }
 
-static void skip_vector_registers(struct cursor *body)
+static ALWAYS_INLINE void skip_vector_registers(struct cursor *body)
 {
     uint64_t vectors = min_u64(cursor_u64(body), UINT16_MAX);
     uint64_t vector_words = min_u64(cursor_u64(body), UINT16_MAX);
@@ -31,7 +32,7 @@ static void skip_vector_registers(struct cursor *body)
 }
 
 /* Empty unless the task had the 64-bit ABI. */
-static struct cursor take_registers(uint64_t mask, struct cursor *body)
+static ALWAYS_INLINE struct cursor take_registers(uint64_t mask, struct cursor *body)
 {
     uint64_t abi = cursor_u64(body);
     uint64_t count = abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : (uint64_t)__builtin_popcountll(mask);
@@ -43,7 +44,7 @@ static struct cursor take_registers(uint64_t mask, struct cursor *body)
     return abi & PERF_SAMPLE_REGS_ABI_64 ? registers : cursor_over(NULL, 0);
 }
 
-static struct cursor take_user_stack(struct cursor *body)
+static ALWAYS_INLINE struct cursor take_user_stack(struct cursor *body)
 {
     struct cursor stack = cursor_slice(body, cursor_u64(body));
     uint64_t used_bytes = stack.size ? cursor_u64(body) : 0;
@@ -52,40 +53,70 @@ static struct cursor take_user_stack(struct cursor *body)
 }
 
 /* The fields from READ to STACK_USER. */
-static void take_lists(const struct event *event, struct cursor *body, struct sample_lists *lists)
+static ALWAYS_INLINE void take_lists(const struct event *event, struct cursor *body,
+                                     struct sample_lists *lists)
 {
     uint64_t fields = event->sample_type;
-    struct cursor none = cursor_over(NULL, 0);
 
-    lists->counters = fields & PERF_SAMPLE_READ ? counter_values_take(event, body) : none;
-    lists->call_chain = fields & PERF_SAMPLE_CALLCHAIN
-                            ? take_items(body, cursor_u64(body), sizeof(uint64_t))
-                            : none;
+    if (fields & PERF_SAMPLE_READ) {
+        struct cursor rest = *body; /* so that `body` itself can stay in registers */
+
+        lists->counters = counter_values_take(event, &rest);
+        *body = rest;
+    }
+    if (fields & PERF_SAMPLE_CALLCHAIN) {
+        lists->call_chain = take_items(body, cursor_u64(body), sizeof(uint64_t));
+    }
     if (fields & PERF_SAMPLE_RAW) {
         cursor_skip(body, cursor_u32(body));
     }
-    lists->branches = fields & PERF_SAMPLE_BRANCH_STACK ? take_branches(event, body) : none;
-    lists->user_registers =
-        fields & PERF_SAMPLE_REGS_USER ? take_registers(event->user_register_mask, body) : none;
-    lists->user_stack = fields & PERF_SAMPLE_STACK_USER ? take_user_stack(body) : none;
+    if (fields & PERF_SAMPLE_BRANCH_STACK) {
+        lists->branches = take_branches(event, body);
+    }
+    if (fields & PERF_SAMPLE_REGS_USER) {
+        lists->user_registers = take_registers(event->user_register_mask, body);
+    }
+    if (fields & PERF_SAMPLE_STACK_USER) {
+        lists->user_stack = take_user_stack(body);
+    }
 }
 
-bool sample_decoder_run(const struct event *event, struct cursor body, struct sample *sample,
-                        struct sample_lists *lists)
+static ALWAYS_INLINE bool take_fields(const struct event *event, struct cursor body,
+                                      struct sample_runs *runs, struct sample_lists *lists)
 {
-    struct sample_runs runs = {.big_endian = body.big_endian};
-
-    runs.first = cursor_bytes(&body, event->layout.first_run_bytes);
+    runs->big_endian = body.big_endian;
+    runs->first = cursor_bytes(&body, event->layout.first_run_bytes);
     take_lists(event, &body, lists);
-    runs.second = cursor_bytes(&body, event->layout.second_run_bytes);
+    runs->second = cursor_bytes(&body, event->layout.second_run_bytes);
     if (event->sample_type & PERF_SAMPLE_REGS_INTR) {
         (void)take_registers(event->interrupt_register_mask, &body);
     }
-    runs.third = cursor_bytes(&body, event->layout.third_run_bytes);
+    runs->third = cursor_bytes(&body, event->layout.third_run_bytes);
     if (event->sample_type & PERF_SAMPLE_AUX) {
         cursor_skip(&body, cursor_u64(&body));
     }
-    if (body.overrun) {
+    return !body.overrun;
+}
+
+static ALWAYS_INLINE struct cursor cursor_of(struct sample_body body)
+{
+    return (struct cursor){.bytes = body.bytes, .size = body.size, .big_endian = body.big_endian};
+}
+
+bool sample_decoder_is_whole(const struct event *event, struct sample_body body)
+{
+    struct sample_runs runs;
+    struct sample_lists lists;
+
+    return take_fields(event, cursor_of(body), &runs, &lists);
+}
+
+bool sample_decoder_run(const struct event *event, struct sample_body body, struct sample *sample,
+                        struct sample_lists *lists)
+{
+    struct sample_runs runs;
+
+    if (!take_fields(event, cursor_of(body), &runs, lists)) {
         return false;
     }
     sample_fill(event, runs, sample);

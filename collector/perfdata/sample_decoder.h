@@ -8,13 +8,11 @@
 #include "collector/perfdata/counter_values.h"
 #include "collector/perfdata/recording.h"
 
-#define ALWAYS_INLINE __attribute__((always_inline)) inline
-
 enum {
     BRANCH_ENTRY_BYTES = 3 * sizeof(uint64_t) /* from, to, flags */
 };
 
-/* The fields of varying size, borrowed from the record. Absent ones are empty. */
+/* The fields of varying size, borrowed from the record. Those that the event lacks are not set. */
 struct sample_lists {
     struct cursor counters;
     struct cursor call_chain;
@@ -74,23 +72,31 @@ static ALWAYS_INLINE void sample_fill(const struct event *event, struct sample_r
     sample->data_page_bytes = sample_word(runs.third, at->data_page_size, order, 0);
 }
 
-/* For an event whose layout is fixed. False if the record is too short. */
-static ALWAYS_INLINE bool sample_decode_fixed(const struct event *event, struct cursor body,
-                                              struct sample *sample)
+/* For an event whose layout is fixed, from the `fixed_bytes` that a cursor has given. */
+static ALWAYS_INLINE void sample_decode_fixed(const struct event *event, const uint8_t *first,
+                                              bool big_endian, struct sample *sample)
 {
-    const uint8_t *first = cursor_bytes(&body, event->layout.fixed_bytes);
-
-    if (!first) {
-        return false;
-    }
     const uint8_t *second = first + event->layout.first_run_bytes;
     const uint8_t *third = second + event->layout.second_run_bytes;
-    sample_fill(event, (struct sample_runs){first, second, third, body.big_endian}, sample);
-    return true;
+
+    sample_fill(event, (struct sample_runs){first, second, third, big_endian}, sample);
 }
 
-/* For any event. False if the record is too short. */
-bool sample_decoder_run(const struct event *event, struct cursor body, struct sample *sample,
+/* A record's body in a form that is passed in registers. */
+struct sample_body {
+    const uint8_t *bytes;
+    uint32_t size;
+    bool big_endian;
+};
+
+static inline struct sample_body sample_body_of(struct cursor body)
+{
+    return (struct sample_body){body.bytes, (uint32_t)body.size, body.big_endian};
+}
+
+/* For any event. Both are false if the record is too short. */
+bool sample_decoder_is_whole(const struct event *event, struct sample_body body);
+bool sample_decoder_run(const struct event *event, struct sample_body body, struct sample *sample,
                         struct sample_lists *lists);
 
 #endif

@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "collector/perfdata/address_sieve.h"
 #include "collector/perfdata/contents.h"
 #include "collector/perfdata/record_header.h"
 #include "collector/perfdata/sample_decoder.h"
@@ -20,8 +21,10 @@ enum {
 struct sample_reader {
     const struct recording *recording;
     unsigned extras;
+    const struct address_sieve *sieve; /* or NULL */
     uint32_t cpu_limit;
     bool has_times;
+    bool has_fixed_events;
     struct part_reader parts;
     struct chunk chunk;
     uint64_t window_offset; /* in the chunk */
@@ -48,6 +51,11 @@ bool sample_reader_new(const struct recording *recording, unsigned extras,
     made->extras = extras;
     made->cpu_limit = recording->info.cpu_count ? recording->info.cpu_count : CPU_LIMIT;
     made->has_times = recording->info.has_times;
+    for (size_t i = 0; i < recording->events.events.count; i++) {
+        const struct event *event = &recording->events.events.items[i];
+
+        made->has_fixed_events |= event->has_samples && event->layout.is_fixed;
+    }
     made->parts = NO_PART_READER;
     made->window = cursor_over(NULL, 0);
     made->counters = counter_values_empty();
@@ -62,6 +70,11 @@ void sample_reader_free(struct sample_reader *reader)
         row_set_release(&reader->counters);
         free(reader);
     }
+}
+
+void sample_reader_use_sieve(struct sample_reader *reader, const struct address_sieve *sieve)
+{
+    reader->sieve = sieve;
 }
 
 bool sample_reader_seek(struct sample_reader *reader, size_t chunk, struct error *error)
@@ -113,6 +126,12 @@ static void push_word(struct sample_reader *reader, uint64_t word)
 
 static void push_words(struct sample_reader *reader, struct cursor words)
 {
+    if (words.big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)) {
+        size_t count = cursor_left(&words) / sizeof(uint64_t);
+
+        cursor_copy(&words, &reader->words[reader->word_count], count * sizeof(uint64_t));
+        reader->word_count += count;
+    }
     while (cursor_left(&words) >= sizeof(uint64_t)) {
         push_word(reader, cursor_u64(&words));
     }
@@ -155,7 +174,8 @@ static bool push_deferred_calls(struct sample_reader *reader, uint64_t cookie, i
 
 static bool has_calls_in_branches(const struct event *event, const struct sample_lists *lists)
 {
-    return (event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) && lists->branches.size > 0;
+    return (event->sample_type & PERF_SAMPLE_BRANCH_STACK) &&
+           (event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) && lists->branches.size > 0;
 }
 
 static bool push_stack(struct sample_reader *reader, const struct event *event, int32_t tid,
@@ -182,10 +202,12 @@ static bool attach_extras(struct sample_reader *reader, const struct event *even
                           const struct sample_lists *lists, struct sample *sample,
                           struct error *error)
 {
-    if ((reader->extras & SAMPLE_REGISTERS) && lists->user_registers.size > 0) {
+    if ((reader->extras & SAMPLE_REGISTERS) && (event->sample_type & PERF_SAMPLE_REGS_USER) &&
+        lists->user_registers.size > 0) {
         sample->user_registers = &reader->words[reader->word_count];
         push_words(reader, lists->user_registers);
-        if (reader->extras & SAMPLE_USER_STACKS) {
+        if ((reader->extras & SAMPLE_USER_STACKS) &&
+            (event->sample_type & PERF_SAMPLE_STACK_USER)) {
             sample->user_stack_words = (uint16_t)(lists->user_stack.size / sizeof(uint64_t));
             push_words(reader, lists->user_stack);
         }
@@ -193,7 +215,8 @@ static bool attach_extras(struct sample_reader *reader, const struct event *even
     if (reader->extras & SAMPLE_STACKS) {
         size_t first = reader->word_count;
 
-        if (!push_stack(reader, event, sample->tid, lists, error)) {
+        if ((event->sample_type & PERF_SAMPLE_CALLCHAIN) &&
+            !push_stack(reader, event, sample->tid, lists, error)) {
             return false;
         }
         sample->stack_depth = reader->word_count - first;
@@ -252,32 +275,66 @@ static ALWAYS_INLINE void complete_sample(const struct sample_reader *reader, st
     }
 }
 
+/* A sample of an event whose layout is fixed, which has been found to be all there. */
+struct fixed_sample {
+    const uint8_t *fields;
+    uint32_t event;
+    uint16_t misc;
+};
+
 /* The common case on its own, so that the cursor stays in registers. */
-static ALWAYS_INLINE void add_fixed_samples_in_order(struct sample_reader *reader, bool big_endian)
+static ALWAYS_INLINE size_t find_fixed_samples(struct sample_reader *reader,
+                                               const struct address_sieve *sieve, bool big_endian,
+                                               struct fixed_sample *found)
 {
     const struct event_table *table = &reader->recording->events;
+    const struct event *events = table->events.items;
+    size_t event_count = reader->chunk.event_count;
+    size_t room = BATCH_SAMPLES - reader->sample_count;
     struct cursor window = reader->window;
-    size_t count = reader->sample_count;
     size_t taken = window.position;
+    size_t count = 0;
 
     window.big_endian = big_endian;
-    for (; count < BATCH_SAMPLES; count++) {
+    while (count < room) {
         struct record_header header = record_take_header(&window);
         struct cursor body = record_take_body(&window, header);
 
         if (header.type != PERF_RECORD_SAMPLE || window.overrun) {
             break;
         }
-        uint32_t owner = event_of_sample(table, reader->chunk.event_count, body);
-        if (owner == NO_EVENT || !table->events.items[owner].layout.is_fixed ||
-            !sample_decode_fixed(&table->events.items[owner], body, &reader->samples[count])) {
+        uint32_t owner = event_of_sample(table, event_count, body);
+        const struct sample_layout *layout = owner == NO_EVENT ? NULL : &events[owner].layout;
+        const uint8_t *fields =
+            layout && layout->is_fixed ? cursor_bytes(&body, layout->fixed_bytes) : NULL;
+        if (!fields) {
             break;
         }
-        complete_sample(reader, &reader->samples[count], owner, header.misc, taken);
+        /* No branch on whether it passes: that is a coin toss. */
+        found[count] = (struct fixed_sample){fields, owner, header.misc};
+        count += !sieve ||
+                 address_sieve_passes(sieve, sample_word(fields, layout->address, big_endian, 0));
         taken = window.position;
     }
     cursor_seek(&reader->window, taken);
-    reader->sample_count = count;
+    return count;
+}
+
+static ALWAYS_INLINE void add_fixed_samples_in_order(struct sample_reader *reader, bool big_endian)
+{
+    const struct event *events = reader->recording->events.events.items;
+    struct sample *samples = &reader->samples[reader->sample_count];
+    struct fixed_sample found[BATCH_SAMPLES];
+    size_t count = reader->sieve ? find_fixed_samples(reader, reader->sieve, big_endian, found)
+                                 : find_fixed_samples(reader, NULL, big_endian, found);
+
+    for (size_t i = 0; i < count; i++) {
+        size_t position = (size_t)(found[i].fields - reader->bytes) - RECORD_HEADER_BYTES;
+
+        sample_decode_fixed(&events[found[i].event], found[i].fields, big_endian, &samples[i]);
+        complete_sample(reader, &samples[i], found[i].event, found[i].misc, position);
+    }
+    reader->sample_count += count;
 }
 
 static void add_fixed_samples(struct sample_reader *reader)
@@ -289,29 +346,29 @@ static void add_fixed_samples(struct sample_reader *reader)
     }
 }
 
-static bool add_any_sample(struct sample_reader *reader, uint16_t misc, struct cursor body,
-                           struct error *error)
+static ALWAYS_INLINE bool add_any_sample(struct sample_reader *reader, uint16_t misc,
+                                         struct cursor body, struct error *error)
 {
     const struct event_table *table = &reader->recording->events;
     uint32_t owner = event_of_sample(table, reader->chunk.event_count, body);
-    struct sample sample;
+    struct sample *sample = &reader->samples[reader->sample_count];
     struct sample_lists lists;
 
     if (owner == NO_EVENT) {
         return true;
     }
     const struct event *event = &table->events.items[owner];
-    if (!sample_decoder_run(event, body, &sample, &lists)) {
+    if (!sample_decoder_run(event, sample_body_of(body), sample, &lists)) {
         return fail_as_changed(reader, error);
     }
-    complete_sample(reader, &sample, owner, misc, reader->window.position);
-    if (!attach_extras(reader, event, &lists, &sample, error)) {
+    complete_sample(reader, sample, owner, misc, reader->window.position);
+    if (reader->extras && !attach_extras(reader, event, &lists, sample, error)) {
         return false;
     }
     if (event_reads_counters(event)) {
-        return add_members(reader, event, sample, lists.counters, error);
+        return add_members(reader, event, *sample, lists.counters, error);
     }
-    reader->samples[reader->sample_count++] = sample;
+    reader->sample_count++;
     return true;
 }
 
@@ -331,7 +388,7 @@ static bool take_record(struct sample_reader *reader, struct error *error)
     if (header.type == PERF_RECORD_SAMPLE && !add_any_sample(reader, header.misc, body, error)) {
         return false;
     }
-    reader->window = rest;
+    cursor_seek(&reader->window, rest.position);
     return true;
 }
 
@@ -354,7 +411,9 @@ static bool fill_batch(struct sample_reader *reader, struct error *error)
         return true;
     }
     while (wants_more(reader)) {
-        add_fixed_samples(reader);
+        if (reader->has_fixed_events) {
+            add_fixed_samples(reader);
+        }
         if (wants_more(reader) && !take_record(reader, error)) {
             return false;
         }

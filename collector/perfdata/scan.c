@@ -271,7 +271,9 @@ static bool read_range(struct record_scan *scan, const struct input *input, uint
         if (!input_read(input, offset, room, size, error)) {
             return false;
         }
-        (void)XXH3_128bits_update(scan->hash, room, size);
+        if (!scan->recording->needs_no_id) {
+            (void)XXH3_128bits_update(scan->hash, room, size);
+        }
         if (holds_records && !scan->stopped) {
             stream->held += size;
             if (!walk(scan, stream, error)) {
@@ -333,9 +335,12 @@ static bool scan_parts(struct record_scan *scan, struct file_extent records, str
             return false;
         }
     }
-    XXH128_hash_t id = XXH3_128bits_digest(scan->hash);
-    recording->info.id_high = id.high64;
-    recording->info.id_low = id.low64;
+    if (!recording->needs_no_id) {
+        XXH128_hash_t id = XXH3_128bits_digest(scan->hash);
+
+        recording->info.id_high = id.high64;
+        recording->info.id_low = id.low64;
+    }
     return scan->index.sample_records == 0 ||
            count_records(recording, PERF_RECORD_SAMPLE, scan->index.sample_records, error);
 }

@@ -131,9 +131,11 @@ bool trial_yields_samples(const struct record_plan *plan, struct error *error)
         .whole_system = record_request_is_system_wide(plan->request),
         .byte_limit = plan->request->byte_limit,
     };
-    bool yields = run_trial(&trial, &output, error) &&
-                  recording_open_descriptor(scratch, "the trial", "", 0, &recording, error) &&
-                  check_samples(plan, recording, error);
+    bool yields =
+        run_trial(&trial, &output, error) &&
+        recording_open_from(&(struct recording_origin){"the trial", .descriptor = scratch},
+                            &recording, error) &&
+        check_samples(plan, recording, error);
     recording_close(recording);
     return yields;
 }

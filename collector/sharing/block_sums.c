@@ -167,14 +167,6 @@ static bool add_measured(struct block_sums *sums, const struct kept_sample *samp
     return sum != NULL;
 }
 
-static void add_counted(struct block_sums *sums, const struct kept_sample *sample)
-{
-    const struct c2c_counts *counts =
-        &source_class_of(&sums->classes, sample->data_src, true)->counts;
-
-    c2c_counts_add(&sums->extents[half_of(sums, sample)].counts, counts, sample->sample_count);
-}
-
 static bool add_inferred(struct block_sums *sums, const struct kept_sample *sample)
 {
     struct site_thread_sum *sum = add_to_site_thread(sums, sample, false);
@@ -286,12 +278,8 @@ bool block_sums_load(struct block_sums *sums, uint64_t block_number,
             whole->first = is_earlier(sample, whole->first) ? sample : whole->first;
         }
         has_physical |= sample->physical_address != 0;
-        if (sums->block->only_counted) {
-            add_counted(sums, sample);
-        } else {
-            loaded = block_sums_are_inferred(sums) ? add_inferred(sums, sample)
-                                                   : add_measured(sums, sample, by_physical);
-        }
+        loaded = block_sums_are_inferred(sums) ? add_inferred(sums, sample)
+                                               : add_measured(sums, sample, by_physical);
     }
     sum_whole_block(sums);
 

@@ -117,7 +117,7 @@ void block_sums_init(struct block_sums *sums, struct worker *worker,
                      const struct gathered *gathered);
 void block_sums_release(struct block_sums *sums); /* it can then be loaded again */
 
-/* Replaces the contents from one or more samples. An `only_counted` block gets only its extents. */
+/* Replaces the contents from one or more samples. */
 MUST_CHECK bool block_sums_load(struct block_sums *sums, uint64_t block_number,
                                 const struct kept_sample *const *samples, size_t count,
                                 struct error *error);

@@ -10,15 +10,29 @@ enum {
     CUTOFF_PARTS = 1000
 };
 
-struct found_block {
-    struct block_key key;
-    uint64_t order[BLOCK_ORDER_WORDS];
-    uint64_t measures[MEASURE_COUNT];
+/* The measures by which perf's cut-off can be applied. */
+enum {
+    BY_LOCAL_HITM,
+    BY_REMOTE_HITM,
+    BY_PEER,
+    BY_CONTENDED,
+    MEASURE_COUNT
 };
 
-void block_finder_init(struct block_finder *finder)
+/* Small, since each contended load may be on a block of its own. */
+struct found_block {
+    struct block_key key;
+    /* Values. The first three are of the load that comes first in perf's order. */
+    const struct mapping *mapping;
+    uint64_t address;
+    int32_t pid;
+    uint32_t contended_lines;
+    uint32_t measures[MEASURE_COUNT]; /* they stop at UINT32_MAX, which is above any cut-off */
+};
+
+void block_finder_init(struct block_finder *finder, uint64_t line_bytes)
 {
-    finder->found = ROW_SET_OF(struct found_block, order);
+    *finder = (struct block_finder){ROW_SET_OF(struct found_block, mapping), line_bytes};
 }
 
 void block_finder_release(struct block_finder *finder)
@@ -26,42 +40,19 @@ void block_finder_release(struct block_finder *finder)
     row_set_release(&finder->found);
 }
 
-static bool comes_before(const uint64_t *a, const uint64_t *b)
-{
-    for (size_t i = 0; i < BLOCK_ORDER_WORDS; i++) {
-        if (a[i] != b[i]) {
-            return a[i] < b[i];
-        }
-    }
-    return false;
-}
-
-static bool add_found(struct block_finder *finder, const struct found_block *more,
-                      struct error *error)
-{
-    size_t before = finder->found.count;
-    struct found_block *block = row_set_upsert(&finder->found, more);
-
-    if (!block) {
-        return failure_memory(error);
-    }
-    if (finder->found.count > before || comes_before(more->order, block->order)) {
-        memcpy(block->order, more->order, sizeof(block->order));
-    }
-    for (size_t i = 0; i < MEASURE_COUNT; i++) {
-        block->measures[i] += more->measures[i];
-    }
-    return true;
-}
-
 /* By mode; mapped before unmapped; the object; the process, if it is anonymous; the address. */
-static void fill_order(const struct sample *sample, const struct mapping *mapping, uint64_t *order)
+static void fill_order(const struct found_block *block, uint64_t *order)
 {
-    bool in_kernel = sample->mode == PERF_RECORD_MISC_KERNEL;
-    bool perf_finds_map = mapping && in_kernel == block_is_kernel_address(sample->data_address);
+    const struct mapping *mapping = block->mapping;
+    uint64_t mode = block->key.address & BLOCK_MODE_MASK;
+    bool in_kernel = mode == PERF_RECORD_MISC_KERNEL;
+    bool perf_finds_map = mapping && in_kernel == block_is_kernel_address(block->address);
 
-    order[0] = 2 * (uint64_t)sample->mode + !perf_finds_map;
-    order[5] = sample->data_address;
+    if (block->key.address & BLOCK_INFERRED) {
+        return;
+    }
+    order[0] = 2 * mode + !perf_finds_map;
+    order[5] = block->address;
     if (!perf_finds_map) {
         return;
     }
@@ -73,37 +64,93 @@ static void fill_order(const struct sample *sample, const struct mapping *mappin
     order[2] = object->inode;
     order[3] = object->build_id.size ? ~cursor_u64(&build_id) : 0;
     if (!in_kernel && !mapping->shared && !object->build_id.size && !object->device) {
-        order[4] = (uint32_t)sample->pid;
+        order[4] = (uint32_t)block->pid;
     }
-    order[5] = mapping_relative_address(mapping, sample->data_address);
+    order[5] = mapping_relative_address(mapping, block->address);
 }
 
-bool block_finder_add(struct block_finder *finder, struct block_key key,
-                      const struct sample *sample, const struct mapping *mapping,
-                      const struct c2c_counts *counts, struct error *error)
+static bool comes_before(const struct found_block *a, const struct found_block *b)
 {
-    struct found_block block = {.key = key};
+    if (a->mapping == b->mapping && a->pid == b->pid) {
+        return a->address < b->address;
+    }
+    uint64_t of_a[BLOCK_ORDER_WORDS] = {0};
+    uint64_t of_b[BLOCK_ORDER_WORDS] = {0};
 
-    fill_order(sample, mapping, block.order);
-    block.measures[BY_LOCAL_HITM] = counts->local_hitm;
-    block.measures[BY_REMOTE_HITM] = counts->remote_hitm;
-    block.measures[BY_HITM] = counts->local_hitm + counts->remote_hitm;
-    block.measures[BY_PEER] = counts->local_peer + counts->remote_peer;
-    block.measures[BY_CONTENDED] = counts->contended;
-    return add_found(finder, &block, error);
+    fill_order(a, of_a);
+    fill_order(b, of_b);
+    for (size_t i = 0; i < BLOCK_ORDER_WORDS; i++) {
+        if (of_a[i] != of_b[i]) {
+            return of_a[i] < of_b[i];
+        }
+    }
+    return false;
+}
+
+static bool add_found(struct block_finder *finder, const struct found_block *found, size_t count,
+                      struct error *error)
+{
+    uint32_t indexes[ROW_SET_BATCH];
+
+    if (!row_set_upsert_batch(&finder->found, found, finder->found.row_words, count, indexes)) {
+        return failure_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct found_block *block = row_set_at(&finder->found, indexes[i]);
+        const struct found_block *more = &found[i];
+
+        if (!block->contended_lines || comes_before(more, block)) {
+            block->mapping = more->mapping;
+            block->address = more->address;
+            block->pid = more->pid;
+        }
+        block->contended_lines |= more->contended_lines;
+        for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
+            uint64_t sum = (uint64_t)block->measures[measure] + more->measures[measure];
+
+            block->measures[measure] = (uint32_t)min_u64(sum, UINT32_MAX);
+        }
+    }
+    return true;
+}
+
+bool block_finder_add(struct block_finder *finder, const struct contended_load *loads, size_t count,
+                      struct error *error)
+{
+    struct found_block found[ROW_SET_BATCH];
+
+    for (size_t i = 0; i < count; i++) {
+        const struct sample *sample = loads[i].sample;
+
+        found[i] = (struct found_block){
+            .key = loads[i].key,
+            .mapping = loads[i].mapping,
+            .address = sample->data_address,
+            .pid = sample->pid,
+            .contended_lines = sample->data_address & finder->line_bytes ? 2 : 1,
+            .measures[BY_LOCAL_HITM] = loads[i].local_hitm,
+            .measures[BY_REMOTE_HITM] = loads[i].remote_hitm,
+            .measures[BY_PEER] = loads[i].peer,
+            .measures[BY_CONTENDED] = 1,
+        };
+    }
+    return add_found(finder, found, count, error);
 }
 
 bool block_finder_add_inferred(struct block_finder *finder, struct block_key key,
                                struct error *error)
 {
-    return add_found(finder, &(struct found_block){.key = key}, error);
+    return add_found(finder, &(struct found_block){.key = key}, 1, error);
 }
 
 bool block_finder_absorb(struct block_finder *finder, struct block_finder *other,
                          struct error *error)
 {
-    for (size_t i = 0; i < other->found.count; i++) {
-        if (!add_found(finder, row_set_at(&other->found, i), error)) {
+    row_set_drop_index(&other->found);
+    for (size_t i = 0; i < other->found.count; i += ROW_SET_BATCH) {
+        size_t count = min_u64(other->found.count - i, ROW_SET_BATCH);
+
+        if (!add_found(finder, row_set_at(&other->found, i), count, error)) {
             return false;
         }
     }
@@ -111,40 +158,63 @@ bool block_finder_absorb(struct block_finder *finder, struct block_finder *other
     return true;
 }
 
-static bool is_below_cutoff(const uint64_t *measures, const uint64_t *totals)
+static bool reaches_cutoff(uint64_t measure, uint64_t total)
 {
+    return measure && measure * CUTOFF_PARTS >= total;
+}
+
+static bool is_below_cutoff(const struct found_block *block, const uint64_t *totals)
+{
+    const uint32_t *measures = block->measures;
+
     for (size_t i = 0; i < MEASURE_COUNT; i++) {
-        if (measures[i] && (uint128)measures[i] * CUTOFF_PARTS >= totals[i]) {
+        if (reaches_cutoff(measures[i], totals[i])) {
             return false;
         }
     }
-    return true;
+    return !(block->key.address & BLOCK_INFERRED) &&
+           !reaches_cutoff((uint64_t)measures[BY_LOCAL_HITM] + measures[BY_REMOTE_HITM],
+                           totals[BY_LOCAL_HITM] + totals[BY_REMOTE_HITM]);
 }
 
-bool block_finder_list(const struct block_finder *finder, bool only_above_cutoff,
-                       struct row_set *blocks, struct error *error)
+static bool list_block(const struct found_block *found, bool is_below,
+                       struct collection *collection)
+{
+    if (is_below && collection->options->only_lines_above_cutoff) {
+        struct block_number *counted = row_set_extend(&collection->counted_blocks, 1);
+
+        if (counted) {
+            *counted = (struct block_number){found->key, .counted_lines = found->contended_lines};
+        }
+        return counted != NULL;
+    }
+    struct block *block = row_set_append(&collection->blocks, 1);
+    if (block) {
+        block->key = found->key;
+        block->below_cutoff = is_below;
+        fill_order(found, block->order);
+    }
+    return block != NULL;
+}
+
+bool block_finder_list(const struct block_finder *finder, struct collection *collection,
+                       struct error *error)
 {
     const struct found_block *found = (const struct found_block *)finder->found.words;
-    size_t count = finder->found.count;
     uint64_t totals[MEASURE_COUNT] = {0};
 
-    *blocks = ROW_SET_OF(struct block, measures);
-    struct block *list = row_set_append(blocks, count);
-    if (!list) {
-        return failure_memory(error);
-    }
-    for (size_t i = 0; i < count; i++) {
-        list[i].key = found[i].key;
-        memcpy(list[i].order, found[i].order, sizeof(list[i].order));
+    collection->blocks = ROW_SET_OF(struct block, below_cutoff);
+    collection->counted_blocks = ROW_SET_OF(struct block_number, index);
+    for (size_t i = 0; i < finder->found.count; i++) {
         for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
-            list[i].measures[measure] = found[i].measures[measure];
             totals[measure] += found[i].measures[measure];
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        list[i].below_cutoff =
-            !(list[i].key.address & BLOCK_INFERRED) && is_below_cutoff(list[i].measures, totals);
-        list[i].only_counted = only_above_cutoff && list[i].below_cutoff;
+    for (size_t i = 0; i < finder->found.count; i++) {
+        if (!list_block(&found[i], is_below_cutoff(&found[i], totals), collection)) {
+            return failure_memory(error);
+        }
     }
-    return row_set_sort(blocks, 0, count, NULL) || failure_memory(error);
+    return row_set_sort(&collection->blocks, 0, collection->blocks.count, NULL) ||
+           failure_memory(error);
 }

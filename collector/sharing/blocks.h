@@ -26,22 +26,19 @@ enum {
     BLOCK_ORDER_WORDS = 6
 };
 
-/* The measures by which perf's cut-off can be applied. */
-enum {
-    BY_LOCAL_HITM,
-    BY_REMOTE_HITM,
-    BY_HITM,
-    BY_PEER,
-    BY_CONTENDED,
-    MEASURE_COUNT
-};
-
 struct block {
     uint64_t order[BLOCK_ORDER_WORDS]; /* perf's tie-break; with `key`, the key of the final list */
     struct block_key key;
-    uint64_t measures[MEASURE_COUNT];
     uint64_t below_cutoff; /* perf would show it only with --show-all */
-    uint64_t only_counted; /* so it is not examined; see only_lines_above_cutoff */
+};
+
+/* How the gathering finds a block. */
+struct block_number {
+    struct block_key key;
+    /* Values */
+    uint32_t index; /* in the list of blocks */
+    /* If not 0, it is in no list and is only counted; see only_lines_above_cutoff. */
+    uint32_t counted_lines; /* a bit for each of its two that is contended */
 };
 
 static inline bool block_is_kernel_address(uint64_t address)
@@ -85,15 +82,24 @@ static inline struct block_key block_key_of(const struct collection *collection,
 /* The contended blocks that one worker has met. */
 struct block_finder {
     struct row_set found;
+    uint64_t line_bytes;
 };
 
-void block_finder_init(struct block_finder *finder);
+struct contended_load {
+    struct block_key key;
+    const struct sample *sample;
+    const struct mapping *mapping; /* as from block_data_mapping */
+    uint8_t local_hitm;
+    uint8_t remote_hitm;
+    uint8_t peer;
+};
+
+void block_finder_init(struct block_finder *finder, uint64_t line_bytes);
 void block_finder_release(struct block_finder *finder);
 
-/* Notes a contended load. `mapping` is as from block_data_mapping. */
-MUST_CHECK bool block_finder_add(struct block_finder *finder, struct block_key key,
-                                 const struct sample *sample, const struct mapping *mapping,
-                                 const struct c2c_counts *counts, struct error *error);
+/* Takes up to ROW_SET_BATCH. */
+MUST_CHECK bool block_finder_add(struct block_finder *finder, const struct contended_load *loads,
+                                 size_t count, struct error *error);
 
 MUST_CHECK bool block_finder_add_inferred(struct block_finder *finder, struct block_key key,
                                           struct error *error);
@@ -102,8 +108,8 @@ MUST_CHECK bool block_finder_add_inferred(struct block_finder *finder, struct bl
 MUST_CHECK bool block_finder_absorb(struct block_finder *finder, struct block_finder *other,
                                     struct error *error);
 
-/* Makes the final list, as rows of struct block in perf's order. */
-MUST_CHECK bool block_finder_list(const struct block_finder *finder, bool only_above_cutoff,
-                                  struct row_set *blocks, struct error *error);
+/* Fills the collection's `blocks` and `counted_blocks`. */
+MUST_CHECK bool block_finder_list(const struct block_finder *finder, struct collection *collection,
+                                  struct error *error);
 
 #endif

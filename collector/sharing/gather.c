@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "collector/perfdata/address_sieve.h"
+#include "collector/sharing/counted_lines.h"
 #include "collector/sharing/inferred.h"
 #include "collector/sharing/tasks.h"
 #include "common/util/parallel.h"
@@ -10,21 +12,6 @@
 enum {
     PARTITION_LIMIT = 509,
     CACHED_BLOCKS = 8192, /* more than this do not stay in the cache */
-    /* A bit set in front of the blocks turns most other samples away without a lookup. */
-    SIEVE_BITS_PER_BLOCK = 32,
-};
-
-struct numbered_block {
-    struct block_key key;
-    uint32_t number;
-    uint32_t only_counted;
-};
-
-/* The samples of one kind on one line below the cut-off, which are only ever counted. */
-struct counted_samples {
-    uint64_t block_and_line; /* the line's offset in the block is in the lower half */
-    uint64_t data_src;
-    uint64_t samples;
 };
 
 struct seen_context {
@@ -54,9 +41,9 @@ struct gatherer {
 struct gather {
     struct collection *collection;
     struct gathered *gathered;
-    struct row_set numbers;
-    uint64_t *sieve;
-    unsigned sieve_shift;
+    struct row_set numbers;     /* struct block_number */
+    struct address_sieve sieve; /* turns most other samples away without a lookup */
+    bool has_blocks_in_objects; /* whose addresses are not those of their samples */
     bool infers;
     struct gatherer gatherers[WORKER_LIMIT];
 };
@@ -70,43 +57,36 @@ static void gather_release(struct gather *gather)
         inferrer_release(&gather->gatherers[i].inferrer);
     }
     row_set_release(&gather->numbers);
-    free(gather->sieve);
+    free(gather->sieve.bits);
 }
 
-static uint64_t sieve_bit(const struct gather *gather, struct block_key key)
-{
-    const uint64_t golden = 0x9e3779b97f4a7c15;
-
-    return (key.owner * golden + key.address) * golden >> gather->sieve_shift;
-}
-
+/* Takes the collection's counted blocks over. */
 static bool index_blocks(struct gather *gather, struct error *error)
 {
-    const struct row_set *blocks = &gather->collection->blocks;
+    struct collection *collection = gather->collection;
+    const struct row_set *blocks = &collection->blocks;
 
-    gather->sieve_shift = (unsigned)__builtin_clzll(blocks->count * SIEVE_BITS_PER_BLOCK + 64);
-    gather->sieve = array_new((UINT64_MAX >> gather->sieve_shift) / 64 + 1, sizeof(uint64_t));
-    gather->numbers = ROW_SET_OF(struct numbered_block, number);
-    for (size_t i = 0; gather->sieve && i < blocks->count; i++) {
-        const struct block *block = row_set_at(blocks, i);
-        struct numbered_block *numbered = row_set_upsert(&gather->numbers, &block->key);
-        uint64_t bit = sieve_bit(gather, block->key);
-
-        if (!numbered) {
-            return failure_memory(error);
-        }
-        numbered->number = (uint32_t)i;
-        numbered->only_counted = block->only_counted != 0;
-        gather->sieve[bit / 64] |= UINT64_C(1) << bit % 64;
+    gather->numbers = collection->counted_blocks;
+    collection->counted_blocks = ROW_SET_OF(struct block_number, index);
+    if (!counted_lines_add_blocks(&collection->workers[0], &gather->numbers, error)) {
+        return false;
     }
-    return gather->sieve || failure_memory(error);
-}
+    struct block_number *listed = row_set_extend(&gather->numbers, blocks->count);
+    gather->sieve =
+        address_sieve_new(gather->numbers.count, 2 * (uint64_t)collection->info->line_bytes);
+    if (!listed || !gather->sieve.bits) {
+        return failure_memory(error);
+    }
+    for (uint32_t i = 0; i < blocks->count; i++) {
+        listed[i] = (struct block_number){((const struct block *)row_set_at(blocks, i))->key, i, 0};
+    }
+    for (size_t i = 0; i < gather->numbers.count; i++) {
+        const struct block_number *block = row_set_at(&gather->numbers, i);
 
-static bool passes_sieve(const struct gather *gather, struct block_key key)
-{
-    uint64_t bit = sieve_bit(gather, key);
-
-    return gather->sieve[bit / 64] >> bit % 64 & 1;
+        address_sieve_add(&gather->sieve, block->key.address);
+        gather->has_blocks_in_objects |= (block->key.address & BLOCK_IN_OBJECT) != 0;
+    }
+    return row_set_build_index(&gather->numbers) || failure_memory(error);
 }
 
 /* A tid can be used again by another thread of the process: the later name wins. */
@@ -187,38 +167,13 @@ static inline bool keep_sample(struct gatherer *gatherer, const struct sample *s
     return sample_store_add(gatherer->gather->gathered->store, gatherer->number, kept, error);
 }
 
-static bool count_samples(struct gatherer *gatherer, const struct counted_samples *keys,
-                          size_t count, struct error *error)
+static bool add_counted_samples(struct gather *gather, struct error *error)
 {
-    struct row_set *counted = &gatherer->counted;
-    uint32_t indexes[ROW_SET_BATCH];
+    for (size_t i = 0; i < gather->collection->worker_count; i++) {
+        const struct gatherer *gatherer = &gather->gatherers[i];
 
-    if (count && !row_set_upsert_batch(counted, keys, counted->row_words, count, indexes)) {
-        return failure_memory(error);
-    }
-    for (size_t i = 0; i < count; i++) {
-        ((struct counted_samples *)counted->words)[indexes[i]].samples++;
-    }
-    return true;
-}
-
-static bool store_counts(struct gather *gather, struct error *error)
-{
-    for (size_t worker = 0; worker < gather->collection->worker_count; worker++) {
-        const struct row_set *counted = &gather->gatherers[worker].counted;
-
-        for (size_t i = 0; i < counted->count; i++) {
-            const struct counted_samples *row = row_set_at(counted, i);
-            struct kept_sample kept = {
-                .address = (uint32_t)row->block_and_line,
-                .sample_count = row->samples,
-                .data_src = row->data_src,
-                .block = (uint32_t)(row->block_and_line >> 32),
-            };
-
-            if (!sample_store_add(gather->gathered->store, worker, &kept, error)) {
-                return false;
-            }
+        if (!counted_lines_add_samples(gatherer->worker, &gatherer->counted, error)) {
+            return false;
         }
     }
     return true;
@@ -242,7 +197,7 @@ static size_t sift(struct gatherer *gatherer, const struct sample_batch *batch,
 
             samples[count] = sample;
             keys[count] = block_key_of(worker->collection, sample->mode, space, mapping, address);
-            count += passes_sieve(gatherer->gather, keys[count]);
+            count += address_sieve_passes(&gatherer->gather->sieve, keys[count].address);
         }
     }
     return count;
@@ -254,7 +209,7 @@ static bool gather_samples(void *context, const struct sample_batch *batch, stru
     uint64_t line_bytes = gatherer->worker->collection->info->line_bytes;
     const struct sample *samples[ROW_SET_BATCH];
     struct block_key keys[ROW_SET_BATCH];
-    struct counted_samples counted[ROW_SET_BATCH];
+    struct counted_kind counted[ROW_SET_BATCH];
     size_t counted_count = 0;
     size_t count = sift(gatherer, batch, samples, keys);
 
@@ -265,14 +220,10 @@ static bool gather_samples(void *context, const struct sample_batch *batch, stru
 
     for (size_t i = 0; i < count; i++) {
         const struct sample *sample = samples[i];
-        const struct numbered_block *block = row_set_find(&gatherer->gather->numbers, &keys[i]);
+        const struct block_number *block = row_set_find(&gatherer->gather->numbers, &keys[i]);
 
-        if (block && block->only_counted) {
-            counted[counted_count++] = (struct counted_samples){
-                .block_and_line =
-                    (uint64_t)block->number << 32 | (sample->data_address & line_bytes),
-                .data_src = sample->data_src,
-            };
+        if (block && block->counted_lines) {
+            counted[counted_count++] = counted_lines_kind_of(block, sample, line_bytes);
         } else if (block) {
             struct kept_sample kept = {
                 .address = sample->data_address,
@@ -280,7 +231,7 @@ static bool gather_samples(void *context, const struct sample_batch *batch, stru
                 .data_src = sample->data_src,
                 .ip = sample->ip,
                 .weight = (uint32_t)min_u64(sample->weight, UINT32_MAX),
-                .block = block->number,
+                .block = block->index,
             };
 
             if (!keep_sample(gatherer, sample, &kept, NULL, error)) {
@@ -288,7 +239,7 @@ static bool gather_samples(void *context, const struct sample_batch *batch, stru
             }
         }
     }
-    return count_samples(gatherer, counted, counted_count, error);
+    return counted_lines_count(&gatherer->counted, counted, counted_count, error);
 }
 
 static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
@@ -302,8 +253,7 @@ static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
     }
     for (size_t i = 0; i < accesses.count; i++) {
         const struct inferred_access *access = &accesses.items[i];
-        const struct numbered_block *block =
-            row_set_find(&gatherer->gather->numbers, &access->block);
+        const struct block_number *block = row_set_find(&gatherer->gather->numbers, &access->block);
 
         if (!block) {
             continue;
@@ -313,7 +263,7 @@ static bool gather_stall(struct gatherer *gatherer, const struct sample *sample,
             .inferred = access->operand,
             .ip = access->ip,
             .inference = (uint8_t)access->inference,
-            .block = block->number,
+            .block = block->index,
         };
         if (!keep_sample(gatherer, sample, &kept, access, error)) {
             return false;
@@ -417,12 +367,15 @@ static bool start_gatherers(struct gather *gather, struct error *error)
         gatherer->gather = gather;
         gatherer->worker = &collection->workers[i];
         gatherer->number = (uint32_t)i;
-        gatherer->counted = ROW_SET_OF(struct counted_samples, samples);
+        gatherer->counted = counted_lines_no_samples();
         gatherer->contexts = extras ? ROW_SET_OF(struct seen_context, name)
                                     : ROW_SET_OF(struct seen_context, callers);
         inferrer_init(&gatherer->inferrer, gatherer->worker);
         if (!sample_reader_new(collection->recording, extras, &gatherer->reader, error)) {
             return false;
+        }
+        if (!gather->infers && !gather->has_blocks_in_objects) {
+            sample_reader_use_sieve(gatherer->reader, &gather->sieve);
         }
     }
     return true;
@@ -440,7 +393,7 @@ bool gather_blocks(struct collection *collection, struct gathered *gathered, str
                             error) &&
            start_gatherers(&gather, error) &&
            parallel_run(collection->worker_count, chunk_count, gather_chunk, &gather, error) &&
-           store_counts(&gather, error) && unite_contexts(&gather, error);
+           add_counted_samples(&gather, error) && unite_contexts(&gather, error);
 }
 
 void gathered_release(struct gathered *gathered)

@@ -26,6 +26,7 @@ struct instance {
     /* From instance_locate */
     const struct mapping *mapping;
     struct location data; /* of its start; with no object unless it is static */
+    bool data_is_writable;
 
     /* From instance_judge */
     uint64_t thread_count;

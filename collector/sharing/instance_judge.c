@@ -162,7 +162,7 @@ static bool is_read_only(const struct instance *instance)
     const struct mapping *mapping = instance->mapping;
 
     if (instance->data.image) {
-        return !instance->data.writable;
+        return !instance->data_is_writable;
     }
     /* A shared map may be writable in another process, and the kernel's maps do not say. */
     return mapping && !mapping->shared && !mapping->writable &&

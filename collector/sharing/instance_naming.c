@@ -10,20 +10,21 @@ bool instance_locate(struct instance *instance, struct error *error)
 {
     const struct kept_sample *first = instance->extent->first;
     space_id space = instance_data_space(instance);
-    struct location *data = &instance->data;
+    struct resolution data;
 
     instance->mapping = block_data_mapping(instance->worker, space, first->address, first->time_ns);
     if (instance->mapping && instance->mapping->shared) {
         return true;
     }
     if (!resolver_find_data(instance->worker->collection->resolver, space, first->time_ns,
-                            instance->mapping, first->address, data, error)) {
+                            instance->mapping, first->address, &data, error)) {
         return false;
     }
-    data->address -= first->address - instance->address;
-    if (!data->object || data->object->kind == OBJECT_ANONYMOUS ||
-        data->object->kind == OBJECT_JIT) {
-        *data = (struct location){0};
+    const struct mapped_object *object = data.at.object;
+    if (object && object->kind != OBJECT_ANONYMOUS && object->kind != OBJECT_JIT) {
+        instance->data = data.at;
+        instance->data.address -= first->address - instance->address;
+        instance->data_is_writable = data.writable;
     }
     return true;
 }
@@ -39,7 +40,7 @@ static bool read_step(struct block_sums *sums, const struct site_sum *site, uint
         return false;
     }
     *step = (struct path_step){.location = code->location,
-                               .chain = code->chain,
+                               .chain = code->details->chain,
                                .role = code_role(code),
                                .was_found = code->location.image != NULL};
     return true;
@@ -203,7 +204,7 @@ static bool add_named(const struct instance *instance, size_t rank, struct error
     if (!code || !code_need_site(instance->worker, code, error)) {
         return false;
     }
-    row.site = code->site;
+    row.site = code->details->site;
     row.width_bytes = operand.width_bytes;
     count_site(instance, site, &operand, &row);
     return stacks_add_callers(instance->worker, &actor->callers, actor->space, sum->first_ns,

@@ -132,17 +132,15 @@ static bool add_instance(const struct instance *instance, struct error *error)
         .memory_nodes = extent->memory_nodes,
         .counts = extent->counts,
     };
+    struct code *code =
+        code_at(instance->worker, block_sums_mode(sums),
+                gathered_actor_of(sums->gathered, first)->space, first->ip, first->time_ns, error);
 
-    if (!sums->block->only_counted) {
-        struct code *code = code_at(instance->worker, block_sums_mode(sums),
-                                    gathered_actor_of(sums->gathered, first)->space, first->ip,
-                                    first->time_ns, error);
-
-        if (!code || !code_need_runtime_site(instance->worker, code, first->ip, error)) {
-            return false;
-        }
-        row.first_site = code->runtime_site;
+    if (!code || !code_need_runtime_site(instance->worker, code, first->ip, error)) {
+        return false;
     }
+    row.first_site = code->details->runtime_site;
+
     /* Each instance comes by once, so there is nothing to look up. */
     struct instance_row *added = row_set_append(
         &instance->worker->profile->tables[instance_table(instance, TABLE_INSTANCES)], 1);
@@ -190,18 +188,16 @@ static bool add_part(struct line_writer *writer, struct block_sums *sums, uint64
         .names = &writer->scratch,
     };
     struct line_row line = {.kind = LINE_CODE};
-    bool detailed = !sums->block->only_counted;
 
-    return (!detailed || examine(&instance, writer, &line, error)) &&
-           add_line(&instance, &line, error) && add_costs(&instance, writer->host, error) &&
-           (!detailed || add_details(&instance, writer, error)) &&
+    return examine(&instance, writer, &line, error) && add_line(&instance, &line, error) &&
+           add_costs(&instance, writer->host, error) && add_details(&instance, writer, error) &&
            (!instance_wants(&instance, TABLE_INSTANCES) || add_instance(&instance, error));
 }
 
 bool line_writer_add_block(struct line_writer *writer, struct block_sums *sums, struct error *error)
 {
     bool wants_pareto = profile_has(sums->worker->profile, TABLE_INSTANCE_ACCESSES) &&
-                        !sums->block->only_counted && !block_sums_are_inferred(sums);
+                        !block_sums_are_inferred(sums);
 
     arena_release(&writer->scratch);
     if (!line_services_find_key(sums, error)) {

@@ -47,7 +47,8 @@ static bool add_up_functions(struct pairing *pairing, struct error *error)
         if (!code_need_function(instance->worker, code, error)) {
             return false;
         }
-        struct function_sum *function = row_set_upsert(&pairing->functions, &code->function);
+        struct function_sum *function =
+            row_set_upsert(&pairing->functions, &(row_id){code->function});
         if (!function) {
             return failure_memory(error);
         }

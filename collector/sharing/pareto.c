@@ -101,7 +101,7 @@ static bool find_site(struct pareto_writer *pareto, const struct site_sum *site,
         if (!code_need_runtime_site(sums->worker, code, sum->ip, error)) {
             return false;
         }
-        row->site = code->runtime_site;
+        row->site = code->details->runtime_site;
         return stacks_add_callers(sums->worker, &actor->callers, actor->space, sum->first_ns,
                                   &row->callers, error);
     }

@@ -9,7 +9,7 @@ bool pooled_hints_add(struct block_sums *sums, struct hint_pool *pool,
     struct sampled_access lines[WHOLE_BLOCK][HINT_POOL_LINE_SAMPLES];
     size_t counts[WHOLE_BLOCK] = {0};
 
-    if (block->only_counted || count < 2 || count > HINT_POOL_LINE_SAMPLES) {
+    if (count < 2 || count > HINT_POOL_LINE_SAMPLES) {
         return true;
     }
     for (size_t i = 0; i < count; i++) {

@@ -21,10 +21,7 @@ struct kept_sample {
     uint64_t time_ns;
     uint64_t address;
     uint64_t physical_address;
-    union {
-        uint64_t period;
-        uint64_t sample_count; /* in a block that is only counted: all of one line and data_src */
-    };
+    uint64_t period;
     union {
         uint64_t data_src;
         struct memory_operand inferred; /* in an inferred block */

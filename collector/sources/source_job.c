@@ -2,6 +2,7 @@
 
 #include "collector/late_names/namer.h"
 #include "collector/metrics/stat_text.h"
+#include "collector/symbols/recording_folder.h"
 #include "common/profile/older_services.h"
 #include "common/util/parallel.h"
 
@@ -243,6 +244,13 @@ static void recording_close_at(struct recording **recording)
     recording_close(*recording);
 }
 
+/* It tells a recording from the others, and names some of the files that are kept beside it. */
+static bool needs_id(const struct source_job *job, const struct source *source)
+{
+    return job->list.sources.count > 1 || job->request->for_storing ||
+           access(recording_folder_of(source->path).text, F_OK) == 0;
+}
+
 static bool read_recording(const struct source_reading *run, const struct source *source,
                            struct progress_share *share, struct profile **profile,
                            struct error *error)
@@ -256,18 +264,23 @@ static bool read_recording(const struct source_reading *run, const struct source
         .filter = request->filter,
         .thread_count = run->threads_per_recording,
         .inlined_frames = request->inlined_frames,
+        .hists = request->hists,
         .skip_source_lines = request->skip_source_lines,
         .only_lines_above_cutoff = request->cutoff_if_single && job->is_single &&
                                    !(needs_for(job, source).dimensions & DIMENSION_SERVICE),
         .on_progress = set_progress,
         .progress_context = share,
     };
+    const struct recording_origin origin = {
+        .name = source->path,
+        .descriptor = source->descriptor,
+        .head = source->head.bytes,
+        .head_size = source->head.size,
+        .needs_no_id = !needs_id(job, source),
+    };
     bool granted;
 
-    if (source->descriptor >= 0
-            ? !recording_open_descriptor(source->descriptor, source->path, source->head.bytes,
-                                         source->head.size, &recording, error)
-            : !recording_open(source->path, &recording, error)) {
+    if (!recording_open_from(&origin, &recording, error)) {
         return false;
     }
     const struct recording_info *info = recording_info(recording);

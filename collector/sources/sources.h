@@ -39,6 +39,7 @@ struct source_request {
     struct sample_filter filter;           /* refused for sources that are not recordings */
     enum inlined_frames inlined_frames;    /* of recordings */
     bool skip_source_lines;                /* a saving: profiles have them all the same */
+    struct hist_savings hists;             /* likewise */
     bool cutoff_if_single;                 /* likewise: see only_lines_above_cutoff */
     bool for_storing;                      /* seal what is collected */
     bool may_be_empty;                     /* a selection that takes nothing is no error */

@@ -28,6 +28,11 @@ bool demangle_is_needed(const char *name)
     return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
+bool demangle_may_change(const char *name)
+{
+    return demangle_is_needed(name) || text_starts_with(name, "caml");
+}
+
 /* The callback interfaces keep their state on the stack, so they can be abandoned. */
 static void emit(const char *piece, size_t length, void *context)
 {
@@ -89,7 +94,7 @@ bool demangle(const char *name, struct buffer *text)
     CLEANUP(buffer_release) struct buffer stem = {0};
 
     assert(text->size == 0);
-    if (!demangle_is_needed(name) && !text_starts_with(name, "caml")) {
+    if (!demangle_may_change(name)) {
         return false;
     }
     const char *suffix = strchrnul(name, '@');

@@ -111,37 +111,44 @@ void image_note_lack_of_memory(struct image *image)
     }
 }
 
-/* NULL when memory runs out. */
-static const char *shown_name(struct image *image, const struct symbol *symbol)
+/* Gives the name that is kept, which is a copy of `made` if there was none. `made` may be NULL. */
+static const char *keep_shown_name(struct image *image, const struct symbol *symbol,
+                                   const char *made)
 {
+    const char *name = NULL;
+
+    (void)pthread_mutex_lock(&image->shown_names_lock);
     if (!image->shown_names) {
         image->shown_names = array_new(image->table.count, sizeof(*image->shown_names));
     }
-    if (!image->shown_names) {
-        return NULL;
-    }
-    const char **name = &image->shown_names[symbol - image->table.symbols];
-    if (!*name) {
-        CLEANUP(buffer_release) struct buffer text = {0};
+    if (image->shown_names) {
+        const char **kept = &image->shown_names[symbol - image->table.symbols];
 
-        if (demangle(symbol->raw_name, &text)) {
-            *name = arena_strdup(&image->names, buffer_text(&text));
-        } else if (!text.failed) {
-            *name = symbol->raw_name;
+        if (!*kept && made) {
+            *kept = arena_strdup(&image->names, made);
         }
+        name = *kept;
     }
-    return *name;
+    (void)pthread_mutex_unlock(&image->shown_names_lock);
+    return name;
 }
 
 const char *image_symbol_name(struct image *image, const struct symbol *symbol)
 {
+    CLEANUP(buffer_release) struct buffer text = {0};
+
     assert((size_t)(symbol - image->table.symbols) < image->table.count);
-    if (!image->demangles) {
+    if (!image->demangles || !demangle_may_change(symbol->raw_name)) {
         return symbol->raw_name;
     }
-    (void)pthread_mutex_lock(&image->shown_names_lock);
-    const char *name = shown_name(image, symbol);
-    (void)pthread_mutex_unlock(&image->shown_names_lock);
+    const char *name = keep_shown_name(image, symbol, NULL);
+    if (!name) {
+        /* Outside the lock, which other threads would otherwise wait for. */
+        const char *made =
+            demangle(symbol->raw_name, &text) ? buffer_text(&text) : symbol->raw_name;
+
+        name = text.failed ? NULL : keep_shown_name(image, symbol, made);
+    }
     if (!name) {
         image_note_lack_of_memory(image);
     }
@@ -245,9 +252,13 @@ void image_unlock_dwarf(struct image *image)
     (void)pthread_mutex_unlock(&image->dwarf_lock);
 }
 
+void image_lock_call_frames(struct image *image)
+{
+    (void)pthread_mutex_lock(&image->dwarf_lock);
+}
+
 Dwarf_Frame *image_call_frame_at(struct image *image, uint64_t address)
 {
-    Dwarf *dwarf = image->debug_info.dwarf;
     Dwarf_Frame *frame = NULL;
 
     if (!image->eh_frame && image->files.runtime) {
@@ -256,6 +267,7 @@ Dwarf_Frame *image_call_frame_at(struct image *image, uint64_t address)
     if (dwarf_cfi_addrframe(image->eh_frame, address, &frame) == 0) {
         return frame;
     }
+    Dwarf *dwarf = debug_info_open(&image->debug_info, &image->files);
     return dwarf && dwarf_cfi_addrframe(dwarf_getcfi(dwarf), address, &frame) == 0 ? frame : NULL;
 }
 

@@ -44,7 +44,7 @@ struct symbol {
     uint32_t ordinal; /* tells apart the image's symbols that are shown under one name */
     bool is_data;
     bool is_label;     /* declared with no size in a format that has sizes: `end` is a guess */
-    bool is_read_only; /* only kallsyms says; `location.writable` is the full answer */
+    bool is_read_only; /* only kallsyms says; a resolution's `writable` is the full answer */
 };
 
 /* Whether the address is in its segments; with none, between its first and last symbols. */
@@ -103,7 +103,10 @@ bool image_has_jvm_code(const struct image *image);
 struct Dwarf *image_lock_dwarf(struct image *image);
 void image_unlock_dwarf(struct image *image);
 
-/* With the DWARF locked: the call frame information for a code address, or NULL. Free it. */
+/* The same lock, but it does not unpack the DWARF, which .eh_frame nearly always makes needless. */
+void image_lock_call_frames(struct image *image);
+
+/* With either lock: the call frame information for a code address, or NULL. Free it. */
 Dwarf_Frame *image_call_frame_at(struct image *image, uint64_t address);
 
 /* Whether its names are shown demangled. */

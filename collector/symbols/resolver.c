@@ -178,6 +178,11 @@ bool resolver_has_image(struct resolver *resolver, const struct mapped_object *o
     return entry != NULL;
 }
 
+bool resolver_load(struct resolver *resolver, const struct mapping *mapping, struct error *error)
+{
+    return bound(resolver, mapping, error) != NULL;
+}
+
 bool resolver_withdraw_changed(struct resolver *resolver)
 {
     bool found = false;
@@ -209,15 +214,15 @@ const char *resolver_problem(struct resolver *resolver, const struct mapped_obje
 }
 
 /* What the map alone tells. */
-static struct location in_mapping(const struct mapping *mapping, uint64_t address)
+static struct resolution in_mapping(const struct mapping *mapping, uint64_t address)
 {
     if (!mapping) {
-        return (struct location){
-            .address = address, .same_from = address, .same_until = add_saturating(address, 1)};
+        return (struct resolution){
+            .at.address = address, .same_from = address, .same_until = add_saturating(address, 1)};
     }
-    return (struct location){
-        .object = mapping->object,
-        .address = mapping_relative_address(mapping, address),
+    return (struct resolution){
+        .at.object = mapping->object,
+        .at.address = mapping_relative_address(mapping, address),
         .writable = mapping->writable,
         .same_from = mapping->start,
         .same_until = mapping->end,
@@ -226,20 +231,20 @@ static struct location in_mapping(const struct mapping *mapping, uint64_t addres
 
 /* One run-time address being looked up, and where it lies in an image. */
 struct probe {
-    struct location *location;
+    struct resolution *found;
     uint64_t runtime;
     uint64_t in_image;
 };
 
-/* Keeps the location's range to the image's [from, until), which holds the address. */
+/* Keeps the resolution's range to the image's [from, until), which holds the address. */
 static void narrow(const struct probe *probe, uint64_t from, uint64_t until)
 {
-    struct location *location = probe->location;
+    struct resolution *found = probe->found;
     uint64_t below = min_u64(probe->in_image - from, probe->runtime);
     uint64_t above = max_u64(until - probe->in_image, 1);
 
-    location->same_from = max_u64(location->same_from, probe->runtime - below);
-    location->same_until = min_u64(location->same_until, add_saturating(probe->runtime, above));
+    found->same_from = max_u64(found->same_from, probe->runtime - below);
+    found->same_until = min_u64(found->same_until, add_saturating(probe->runtime, above));
 }
 
 static void narrow_at(const struct probe *probe, uint64_t boundary)
@@ -253,64 +258,64 @@ static void narrow_at(const struct probe *probe, uint64_t boundary)
 
 static void look_up(const struct probe *probe, struct image *image)
 {
-    struct location *location = probe->location;
+    struct resolution *found = probe->found;
     uint64_t address = probe->in_image;
     struct symbol_span span = symbol_table_span(&image->table, address);
     const struct segment *segment = image_segment_at(image, address);
 
-    location->image = image;
-    location->address = address;
-    location->symbol = span.symbol;
+    found->at.image = image;
+    found->at.address = address;
+    found->at.symbol = span.symbol;
     narrow(probe, span.from, span.until);
     if (!segment) {
-        location->writable = span.symbol && span.symbol->is_data && !span.symbol->is_read_only;
+        found->writable = span.symbol && span.symbol->is_data && !span.symbol->is_read_only;
         return;
     }
     narrow(probe, segment->address, segment->address + segment->memory_bytes);
     narrow_at(probe, image->relro_start);
     narrow_at(probe, image->relro_end);
-    location->writable =
+    found->writable =
         segment->writable && !(address >= image->relro_start && address < image->relro_end);
 }
 
-static void keep_to_address(struct location *location, uint64_t address)
+static void keep_to_address(struct resolution *found, uint64_t address)
 {
-    location->same_from = address;
-    location->same_until = add_saturating(address, 1);
+    found->same_from = address;
+    found->same_until = add_saturating(address, 1);
 }
 
 static void find_in_file(struct image *image, const struct mapping *mapping, uint64_t address,
-                         struct location *location)
+                         struct resolution *found)
 {
     uint64_t offset = mapping_relative_address(mapping, address);
     const struct segment *segment = image_segment_of_offset(image, offset, mapping->executable);
 
     if (!segment) {
-        keep_to_address(location, address);
+        keep_to_address(found, address);
         return;
     }
-    struct probe probe = {location, address, offset - segment->file_offset + segment->address};
+    struct probe probe = {found, address, offset - segment->file_offset + segment->address};
     look_up(&probe, image);
     narrow_at(&probe, segment->address + segment->file_bytes);
 }
 
 /* As in perf, the kernel reaches as far as its symbols do, whatever the recorded map says. */
 static void find_in_kernel(const struct symbol_binding *kernel, const struct mapped_object *object,
-                           uint64_t address, struct location *location)
+                           uint64_t address, struct resolution *found)
 {
-    struct probe probe = {location, address, address - kernel->slide};
+    struct probe probe = {found, address, address - kernel->slide};
 
     if (image_holds(kernel->image, probe.in_image)) {
-        location->object = object;
+        found->at.object = object;
         look_up(&probe, kernel->image);
     } else {
-        *location = in_mapping(NULL, address);
+        *found = in_mapping(NULL, address);
     }
 }
 
 /* The .ko file knows sizes and has the code; only kallsyms knows where the data went. */
 static void find_in_module(const struct bound_object *module, const struct mapping *mapping,
-                           uint64_t address, struct location *location)
+                           uint64_t address, struct resolution *found)
 {
     const struct listed_module *listed =
         module->listed_start == mapping->start ? module->binding.listed : NULL;
@@ -318,19 +323,19 @@ static void find_in_module(const struct bound_object *module, const struct mappi
     uint64_t offset = mapping_relative_address(mapping, address);
 
     if (module->binding.image && offset < MODULE_MADE_UP_START) {
-        look_up(&(struct probe){location, address, offset}, module->binding.image);
+        look_up(&(struct probe){found, address, offset}, module->binding.image);
     }
-    if (listed && !location->symbol) {
-        struct probe probe = {location, address, listed_module_address(listed, address)};
+    if (listed && !found->at.symbol) {
+        struct probe probe = {found, address, listed_module_address(listed, address)};
 
         look_up(&probe, module->binding.listed_image);
     }
 }
 
 bool resolver_find_code(struct resolver *resolver, const struct mapping *mapping, uint64_t address,
-                        struct location *location, struct error *error)
+                        struct resolution *found, struct error *error)
 {
-    *location = in_mapping(mapping, address);
+    *found = in_mapping(mapping, address);
     if (!mapping) {
         return true;
     }
@@ -341,27 +346,27 @@ bool resolver_find_code(struct resolver *resolver, const struct mapping *mapping
     struct image *image = object->binding.image;
     enum object_kind kind = mapping->object->kind;
     if (kind == OBJECT_MODULE) {
-        find_in_module(object, mapping, address, location);
+        find_in_module(object, mapping, address, found);
     } else if (!image) {
         return true;
     } else if (kind == OBJECT_KERNEL) {
-        find_in_kernel(&object->binding, mapping->object, address, location);
+        find_in_kernel(&object->binding, mapping->object, address, found);
     } else if (kind == OBJECT_JIT) {
-        look_up(&(struct probe){location, address, address}, image);
-        location->writable = mapping->writable;
+        look_up(&(struct probe){found, address, address}, image);
+        found->writable = mapping->writable;
     } else if (kind == OBJECT_KERNEL_SYMBOL) {
-        look_up(&(struct probe){location, address, address - mapping->start}, image);
+        look_up(&(struct probe){found, address, address - mapping->start}, image);
     } else if (kind == OBJECT_FILE || mapping->object->build_id.size > 0 ||
                mapping->start > UINT32_MAX) {
         /* That leaves out the vDSO of a 32-bit process, for which ours could be mistaken. */
-        find_in_file(image, mapping, address, location);
+        find_in_file(image, mapping, address, found);
     }
     return true;
 }
 
 /* Since Linux 6.4 a module's data lies apart from its code, outside the recorded map. */
 static bool find_module_data(struct resolver *resolver, uint64_t time_ns, uint64_t address,
-                             struct location *location, struct error *error)
+                             struct resolution *found, struct error *error)
 {
     const struct kernel_list *list = kernel_list(resolver, error);
 
@@ -372,10 +377,10 @@ static bool find_module_data(struct resolver *resolver, uint64_t time_ns, uint64
     if (!kallsyms || address < kallsyms->modules_start || address >= kallsyms->modules_end) {
         return true;
     }
-    keep_to_address(location, address);
+    keep_to_address(found, address);
     for (size_t i = 0; i < kallsyms->modules.count; i++) {
         const struct listed_module *listed = &kallsyms->modules.items[i];
-        struct probe probe = {location, address, listed_module_address(listed, address)};
+        struct probe probe = {found, address, listed_module_address(listed, address)};
 
         if (address - listed->base + (UINT64_C(1) << 31) > UINT32_MAX ||
             !image_symbol_at(listed->image, probe.in_image)) {
@@ -388,7 +393,7 @@ static bool find_module_data(struct resolver *resolver, uint64_t time_ns, uint64
         }
         const struct bound_object *module = bound(resolver, code, error);
         if (module && module->binding.listed == listed) {
-            *location = (struct location){.object = code->object, .same_until = UINT64_MAX};
+            *found = (struct resolution){.at.object = code->object, .same_until = UINT64_MAX};
             look_up(&probe, module->binding.listed_image);
         }
         return module != NULL;
@@ -398,11 +403,11 @@ static bool find_module_data(struct resolver *resolver, uint64_t time_ns, uint64
 
 static bool find_kernel_data(struct resolver *resolver, uint64_t time_ns,
                              const struct mapping *mapping, uint64_t address,
-                             struct location *location, struct error *error)
+                             struct resolution *found, struct error *error)
 {
     const struct mapping *kernel = resolver->binder.kernel;
 
-    if (!resolver_find_code(resolver, mapping, address, location, error)) {
+    if (!resolver_find_code(resolver, mapping, address, found, error)) {
         return false;
     }
     if (!mapping && kernel && address >= kernel->start) {
@@ -412,16 +417,16 @@ static bool find_kernel_data(struct resolver *resolver, uint64_t time_ns,
             return false;
         }
         if (object->binding.image) {
-            *location = (struct location){.same_until = UINT64_MAX};
-            find_in_kernel(&object->binding, kernel->object, address, location);
+            *found = (struct resolution){.same_until = UINT64_MAX};
+            find_in_kernel(&object->binding, kernel->object, address, found);
         }
     }
-    if (!location->image && location->object) {
-        location->writable = true; /* kernel maps do not say, and most of their data is */
+    if (!found->at.image && found->at.object) {
+        found->writable = true; /* kernel maps do not say, and most of their data is */
     }
-    bool may_be_module = !location->object || location->object->kind == OBJECT_MODULE;
-    return location->symbol || !may_be_module || address <= UINT32_MAX / 2 ||
-           find_module_data(resolver, time_ns, address, location, error);
+    bool may_be_module = !found->at.object || found->at.object->kind == OBJECT_MODULE;
+    return found->at.symbol || !may_be_module || address <= UINT32_MAX / 2 ||
+           find_module_data(resolver, time_ns, address, found, error);
 }
 
 /* What to subtract from a run-time address to get the image's, judging by a map of its code. */
@@ -455,7 +460,7 @@ static bool may_be_bss(const struct mapping *mapping)
  */
 static bool find_static_data(struct resolver *resolver, const struct mapping *text,
                              const struct mapping *mapping, uint64_t address,
-                             struct location *location, struct error *error)
+                             struct resolution *found, struct error *error)
 {
     const struct bound_object *program = bound(resolver, text, error);
     uint64_t bias;
@@ -467,7 +472,7 @@ static bool find_static_data(struct resolver *resolver, const struct mapping *te
     if (!image || !load_bias(image, text, &bias)) {
         return true;
     }
-    struct probe probe = {location, address, address - bias};
+    struct probe probe = {found, address, address - bias};
     if (!image_segment_at(image, probe.in_image)) {
         for (size_t i = 0; i < image->segments.count; i++) {
             const struct segment *segment = &image->segments.items[i];
@@ -478,21 +483,21 @@ static bool find_static_data(struct resolver *resolver, const struct mapping *te
         return true;
     }
     if (!mapping) {
-        *location = (struct location){.same_until = UINT64_MAX};
+        *found = (struct resolution){.same_until = UINT64_MAX};
     }
-    location->object = text->object;
+    found->at.object = text->object;
     look_up(&probe, image);
     return true;
 }
 
 bool resolver_find_data(struct resolver *resolver, space_id space, uint64_t time_ns,
-                        const struct mapping *mapping, uint64_t address, struct location *location,
+                        const struct mapping *mapping, uint64_t address, struct resolution *found,
                         struct error *error)
 {
     if (space == KERNEL_SPACE) {
-        return find_kernel_data(resolver, time_ns, mapping, address, location, error);
+        return find_kernel_data(resolver, time_ns, mapping, address, found, error);
     }
-    *location = in_mapping(mapping, address);
+    *found = in_mapping(mapping, address);
     if (mapping && mapping->shared && !mapping->executable) {
         return true;
     }
@@ -501,18 +506,18 @@ bool resolver_find_data(struct resolver *resolver, space_id space, uint64_t time
         const struct mapping *text = machine_text_below(resolver->machine, space, address, time_ns);
 
         if (text && (!is_file || text->object == mapping->object) &&
-            !find_static_data(resolver, text, mapping, address, location, error)) {
+            !find_static_data(resolver, text, mapping, address, found, error)) {
             return false;
         }
     }
-    if (location->image || !mapping) {
+    if (found->at.image || !mapping) {
         return true;
     }
-    struct location beside = *location;
-    if (!resolver_find_code(resolver, mapping, address, location, error)) {
+    struct resolution beside = *found;
+    if (!resolver_find_code(resolver, mapping, address, found, error)) {
         return false;
     }
-    location->same_from = max_u64(location->same_from, beside.same_from);
-    location->same_until = min_u64(location->same_until, beside.same_until);
+    found->same_from = max_u64(found->same_from, beside.same_from);
+    found->same_until = min_u64(found->same_until, beside.same_until);
     return true;
 }

@@ -17,7 +17,11 @@ struct location {
     struct image *image;                /* NULL: the binary was not found, or there is none */
     const struct symbol *symbol;        /* NULL: none covers the address */
     uint64_t address;                   /* in the image; without one, the map-relative address */
-    bool writable;                      /* data in an image: false for .rodata, text and RELRO */
+};
+
+struct resolution {
+    struct location at;
+    bool writable; /* data in an image: false for .rodata, text and RELRO */
     /* Run-time addresses in [same_from, same_until) get the same object, image and symbol. */
     uint64_t same_from;
     uint64_t same_until;
@@ -34,8 +38,7 @@ uint64_t resolver_jit_address(const struct resolver *resolver, const struct mapp
 
 /* `mapping` is the one that holds the address, or NULL. Fails only when memory runs out. */
 MUST_CHECK bool resolver_find_code(struct resolver *resolver, const struct mapping *mapping,
-                                   uint64_t address, struct location *location,
-                                   struct error *error);
+                                   uint64_t address, struct resolution *found, struct error *error);
 
 /*
  * The same for data. Also finds .bss that lies in an anonymous map or in none, and kernel data
@@ -43,7 +46,11 @@ MUST_CHECK bool resolver_find_code(struct resolver *resolver, const struct mappi
  */
 MUST_CHECK bool resolver_find_data(struct resolver *resolver, space_id space, uint64_t time_ns,
                                    const struct mapping *mapping, uint64_t address,
-                                   struct location *location, struct error *error);
+                                   struct resolution *found, struct error *error);
+
+/* Does now what the first lookup in that map would do. */
+MUST_CHECK bool resolver_load(struct resolver *resolver, const struct mapping *mapping,
+                              struct error *error);
 
 /* Whether a file, or the kernel, was found. */
 MUST_CHECK bool resolver_has_image(struct resolver *resolver, const struct mapped_object *object,

@@ -20,37 +20,39 @@ static struct cursor next_line(struct cursor *text)
     return cursor_over(line, length > 0 && line[length - 1] == '\r' ? length - 1 : length);
 }
 
-static int peek(struct cursor cursor)
+static inline int peek(struct cursor cursor)
 {
     return cursor_u8(&cursor);
 }
 
 /* False if there were none. */
-static bool skip_blanks(struct cursor *line)
+static inline bool skip_blanks(struct cursor *line)
 {
     size_t before = line->position;
 
-    while (isblank(peek(*line))) {
+    while (peek(*line) == ' ' || peek(*line) == '\t') {
         cursor_skip(line, 1);
     }
     return line->position > before;
 }
 
 /* A hex number and the blanks that must follow it. */
-static bool read_hex_field(struct cursor *line, uint64_t *value)
+static ALWAYS_INLINE bool read_hex_field(struct cursor *line, uint64_t *value)
 {
     struct cursor ahead = *line;
-    size_t digits = 0;
+    uint64_t number = 0;
 
     if (cursor_u8(&ahead) == '0' && tolower(cursor_u8(&ahead)) == 'x') {
         *line = ahead;
     }
-    for (*value = 0; isxdigit(peek(*line)) && *value >> 60 == 0; digits++) {
-        int digit = tolower(cursor_u8(line));
+    size_t start = line->position;
+    while (isxdigit(peek(*line)) && number >> 60 == 0) {
+        uint8_t digit = cursor_u8(line);
 
-        *value = *value << 4 | (uint64_t)(isdigit(digit) ? digit - '0' : digit - 'a' + 10);
+        number = number << 4 | (uint64_t)((digit & 0xf) + (digit > '9' ? 9 : 0));
     }
-    return digits > 0 && skip_blanks(line);
+    *value = number;
+    return line->position > start && skip_blanks(line);
 }
 
 static bool add_jit_symbol(struct cursor line, struct image *image, symbol_candidates *candidates)
@@ -103,8 +105,10 @@ struct kallsyms_reader {
 
 static bool is_assembler_label(const char *name)
 {
-    return name[0] == '\0' || name[0] == '$' || text_starts_with(name, ".L") ||
-           text_starts_with(name, "L0") || text_starts_with(name, ".klp.sym.");
+    if (name[0] == '.') {
+        return name[1] == 'L' || text_starts_with(name, ".klp.sym.");
+    }
+    return name[0] == '\0' || name[0] == '$' || (name[0] == 'L' && name[1] == '0');
 }
 
 static void note_landmark(struct kallsyms_reader *reader, const struct symbol *symbol)
@@ -242,14 +246,22 @@ static bool fill_images(struct kallsyms_reader *reader, struct error *error)
     if (!parts) {
         return failure_memory(error);
     }
+    /* Nearly all are the core's, so those stay where they are. */
+    size_t core_count = 0;
     for (size_t i = 0; filled && i < reader->candidates.count; i++) {
         struct symbol_candidate candidate = reader->candidates.items[i];
 
-        if (move_into_image(reader, i, &candidate.symbol)) {
+        if (!move_into_image(reader, i, &candidate.symbol)) {
+            continue;
+        }
+        if (candidate.symbol.ordinal == 0) {
+            reader->candidates.items[core_count++] = candidate;
+        } else {
             filled =
                 ARRAY_PUSH(&parts[candidate.symbol.ordinal], candidate) || failure_memory(error);
         }
     }
+    parts[0] = (symbol_candidates){TAKE(reader->candidates.items), core_count, core_count};
     for (size_t i = 0; i < count; i++) {
         struct image *image = i == 0 ? list->core : list->modules.items[i - 1].image;
 

@@ -9,7 +9,8 @@
 #include "common/util/text.h"
 
 enum {
-    PAGE_BYTES = 4096
+    PAGE_BYTES = 4096,
+    GROUP_SYMBOLS = 8,
 };
 
 uint64_t symbol_table_default_end(uint64_t start)
@@ -188,16 +189,31 @@ static bool number_namesakes(struct symbol_table *table, struct error *error)
 {
     CLEANUP(row_set_release) struct row_set names = ROW_SET_OF(struct name_count, count);
 
-    for (size_t i = 0; i < table->count; i++) {
-        struct symbol *symbol = &table->symbols[i];
-        uint64_t hash = XXH3_64bits(symbol->raw_name, strlen(symbol->raw_name));
-        struct name_count *name = row_set_upsert(&names, &hash);
+    if (!row_set_reserve(&names, table->count)) {
+        return failure_memory(error);
+    }
+    for (size_t first = 0; first < table->count; first += ROW_SET_BATCH) {
+        struct symbol *symbols = &table->symbols[first];
+        size_t count = min_u64(table->count - first, ROW_SET_BATCH);
+        uint64_t hashes[ROW_SET_BATCH];
+        uint32_t indexes[ROW_SET_BATCH];
 
-        if (!name) {
+        for (size_t i = 0; i < count; i++) {
+            __builtin_prefetch(symbols[i].raw_name);
+        }
+        for (size_t i = 0; i < count; i++) {
+            hashes[i] = XXH3_64bits(symbols[i].raw_name, strlen(symbols[i].raw_name));
+        }
+        if (!row_set_upsert_batch(&names, hashes, 1, count, indexes)) {
             return failure_memory(error);
         }
-        symbol->ordinal =
-            (uint32_t)(name->count++ + (demangle_is_needed(symbol->raw_name) ? hash : 0));
+        for (size_t i = 0; i < count; i++) {
+            struct name_count *name = row_set_at(&names, indexes[i]);
+
+            symbols[i].ordinal =
+                (uint32_t)(name->count++ +
+                           (demangle_is_needed(symbols[i].raw_name) ? hashes[i] : 0));
+        }
     }
     return true;
 }
@@ -219,7 +235,8 @@ bool symbol_table_finish(struct symbol_table *table, const symbol_candidates *ca
 
     table->symbols = array_new(count, sizeof(*table->symbols));
     table->enclosing = array_new(count, sizeof(*table->enclosing));
-    if (!table->symbols || !table->enclosing) {
+    table->group_starts = array_new(count / GROUP_SYMBOLS + 1, sizeof(*table->group_starts));
+    if (!table->symbols || !table->enclosing || !table->group_starts) {
         return failure_memory(error);
     }
     for (size_t i = 0; i < count; i++) {
@@ -236,6 +253,9 @@ bool symbol_table_finish(struct symbol_table *table, const symbol_candidates *ca
         }
         table->enclosing[table->count] =
             (uint32_t)last_ending_after(table, table->count, symbol.end);
+        if (table->count % GROUP_SYMBOLS == 0) {
+            table->group_starts[table->count / GROUP_SYMBOLS] = symbol.start;
+        }
         table->symbols[table->count++] = symbol;
     }
     return number_namesakes(table, error);
@@ -245,12 +265,22 @@ void symbol_table_release(struct symbol_table *table)
 {
     free(table->symbols);
     free(table->enclosing);
+    free(table->group_starts);
     *table = (struct symbol_table){0};
 }
 
 static size_t count_starting_by(const struct symbol_table *table, uint64_t address)
 {
-    return ARRAY_COUNT_UP_TO(table->symbols, table->count, start, address);
+    size_t groups =
+        array_count_up_to(table->group_starts, (table->count + GROUP_SYMBOLS - 1) / GROUP_SYMBOLS,
+                          sizeof(*table->group_starts), 0, address);
+    size_t first = groups ? (groups - 1) * GROUP_SYMBOLS : 0;
+    size_t count = first;
+
+    for (size_t i = first; i < min_u64(first + GROUP_SYMBOLS, table->count); i++) {
+        count += table->symbols[i].start <= address;
+    }
+    return count;
 }
 
 struct symbol_span symbol_table_span(const struct symbol_table *table, uint64_t address)

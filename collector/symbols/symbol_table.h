@@ -37,6 +37,7 @@ const struct symbol *symbol_candidates_find(const symbol_candidates *candidates,
 struct symbol_table {
     struct symbol *symbols; /* owned */
     uint32_t *enclosing;    /* owned: 1 + the nearest earlier symbol that ends later, or 0 */
+    uint64_t *group_starts; /* owned: of every few symbols, so that a search stays in the cache */
     size_t count;
 };
 

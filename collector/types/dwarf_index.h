@@ -19,6 +19,12 @@ enum {
 };
 
 /* How far a search through all the units has come. */
+/* In a list of those whose names start alike. */
+struct unnamed_definition {
+    Dwarf_Die die;
+    size_t next; /* its index plus one, or 0 */
+};
+
 struct unit_search {
     Dwarf_CU *unit;
     bool finished;
@@ -37,6 +43,8 @@ struct dwarf_index {
     struct row_set scopes;      /* the namespace or class around an entry */
     struct row_set definitions; /* of classes, by qualified name */
     struct string_pool definition_names;
+    struct row_set unnamed_lists; /* the definitions whose qualified names are not worked out yet */
+    ARRAY_OF(struct unnamed_definition) unnamed;
     struct unit_search variable_search;
     struct unit_search definition_search;
     struct row_set types;

@@ -1,5 +1,6 @@
 /* Finds entries in the compilation units: functions, static variables, scopes and definitions. */
 #include <string.h>
+#include <xxhash.h>
 
 #include "collector/types/type_name.h"
 
@@ -26,6 +27,12 @@ struct die_entry {
     Dwarf_Die die;
 };
 
+struct unnamed_list {
+    uint64_t stem_hash;
+    size_t first; /* both as `next` */
+    size_t last;
+};
+
 struct walk {
     struct dwarf_index *info;
     struct unit_entry *unit;
@@ -38,6 +45,7 @@ void units_init(struct dwarf_index *info)
     info->variables = ROW_SET_OF(struct die_entry, die);
     info->scopes = ROW_SET_OF(struct die_entry, die);
     info->definitions = ROW_SET_OF(struct die_entry, die);
+    info->unnamed_lists = ROW_SET_OF(struct unnamed_list, first);
 }
 
 void units_release(struct dwarf_index *info)
@@ -50,6 +58,8 @@ void units_release(struct dwarf_index *info)
     row_set_release(&info->scopes);
     row_set_release(&info->definitions);
     string_pool_release(&info->definition_names);
+    row_set_release(&info->unnamed_lists);
+    free(info->unnamed.items);
 }
 
 /* The first entry for a key stays. */
@@ -148,13 +158,50 @@ static bool name_id(struct dwarf_index *info, Dwarf_Die *die, string_id *id)
     return !info->failed;
 }
 
+/* Of the name without its scope and its template arguments. */
+static uint64_t stem_hash_of(const char *name)
+{
+    return XXH3_64bits(name, strcspn(name, "<"));
+}
+
+/* A large program has millions, and to qualify a name takes a walk of its whole unit. */
 static void note_definition(struct dwarf_index *info, Dwarf_Die *die)
 {
-    string_id id;
+    const char *name = dwarf_hasattr(die, DW_AT_declaration) ? NULL : dwarf_diename(die);
+    struct unnamed_list *list =
+        name ? dwarf_index_need(
+                   info, row_set_upsert(&info->unnamed_lists, &(uint64_t){stem_hash_of(name)}))
+             : NULL;
 
-    if (!dwarf_hasattr(die, DW_AT_declaration) && dwarf_diename(die) && name_id(info, die, &id)) {
-        remember(info, &info->definitions, id, die);
+    if (!list) {
+        return;
     }
+    if (!ARRAY_PUSH(&info->unnamed, (struct unnamed_definition){*die, 0})) {
+        info->failed = true;
+        return;
+    }
+    *(list->first ? &info->unnamed.items[list->last - 1].next : &list->first) = info->unnamed.count;
+    list->last = info->unnamed.count;
+}
+
+/* Names the definitions with that stem, until the wanted one is known. */
+static bool find_definition(struct dwarf_index *info, uint64_t stem_hash, string_id wanted,
+                            Dwarf_Die *definition)
+{
+    while (!recall(&info->definitions, wanted, definition)) {
+        struct unnamed_list *list = row_set_find(&info->unnamed_lists, &stem_hash);
+        string_id id;
+
+        if (!list || !list->first) {
+            return false;
+        }
+        struct unnamed_definition next = info->unnamed.items[list->first - 1];
+        list->first = next.next;
+        if (name_id(info, &next.die, &id)) {
+            remember(info, &info->definitions, id, &next.die);
+        }
+    }
+    return true;
 }
 
 static bool is_closure(Dwarf_Die *die)
@@ -339,7 +386,10 @@ bool units_definition_of(struct dwarf_index *info, Dwarf_Die *declaration, Dwarf
         !name_id(info, declaration, &id)) {
         return false;
     }
-    while (!recall(&info->definitions, id, definition)) {
+    const char *name = dwarf_diename(declaration);
+    uint64_t stem_hash = stem_hash_of(name ? name : "");
+
+    while (!find_definition(info, stem_hash, id, definition)) {
         if (!next_unit(info, &info->definition_search, &unit)) {
             return false;
         }

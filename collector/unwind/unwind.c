@@ -8,7 +8,8 @@
 #include "collector/symbols/go_table.h"
 
 enum {
-    NO_PERF_REGISTER = 64
+    NO_PERF_REGISTER = 64,
+    DWARF_RBX = 3,
 };
 
 /* The bits of perf's register mask. */
@@ -18,9 +19,10 @@ static const struct perf_registers {
     uint8_t stack_pointer;
     uint8_t frame_pointer;
     uint8_t link;
+    uint8_t rbx;
 } perf_registers[] = {
-    {EM_X86_64, 8, 7, 6, NO_PERF_REGISTER},
-    {EM_AARCH64, 32, 31, 29, 30},
+    {EM_X86_64, 8, 7, 6, NO_PERF_REGISTER, 1},
+    {EM_AARCH64, 32, 31, 29, 30, NO_PERF_REGISTER},
 };
 
 /* arm64 keeps a signature in the bits above a return address. */
@@ -114,6 +116,13 @@ static struct unwind_rule read_rule(Dwarf_Frame *frame, uint64_t address,
         !read_saved_offset(frame, architecture->frame_pointer, &rule.frame_pointer_offset)) {
         return stop;
     }
+    bool has_rbx = architecture->elf_machine == EM_X86_64;
+    int32_t rbx_offset;
+
+    if (has_rbx && read_saved_offset(frame, DWARF_RBX, &rbx_offset) &&
+        rbx_offset == (int16_t)rbx_offset) {
+        rule.rbx_offset = (int16_t)rbx_offset;
+    }
     if (read_plt_offset(operations, count, address, &rule.frame_offset)) {
         rule.base = UNWIND_FROM_STACK_POINTER;
         return rule;
@@ -126,6 +135,8 @@ static struct unwind_rule read_rule(Dwarf_Frame *frame, uint64_t address,
         rule.base = UNWIND_FROM_STACK_POINTER;
     } else if (operations->number == architecture->frame_pointer) {
         rule.base = UNWIND_FROM_FRAME_POINTER;
+    } else if (has_rbx && operations->number == DWARF_RBX) {
+        rule.base = UNWIND_FROM_RBX;
     }
     return rule;
 }
@@ -172,7 +183,7 @@ struct unwind_rule unwind_rule_at(struct image *image, uint64_t address)
     if (go && go_table_frame_bytes(go, address, &frame_bytes)) {
         return go_rule(frame_bytes, architecture);
     }
-    (void)image_lock_dwarf(image);
+    image_lock_call_frames(image);
     AUTO_FREE Dwarf_Frame *frame = image_call_frame_at(image, address);
     if (frame) {
         rule = read_rule(frame, address, architecture);
@@ -200,6 +211,7 @@ bool unwind_start(uint16_t elf_machine, uint64_t mask, const uint64_t *registers
                 .address = sampled_register(mask, registers, bits->instruction_pointer),
                 .stack_pointer = sampled_register(mask, registers, bits->stack_pointer),
                 .frame_pointer = sampled_register(mask, registers, bits->frame_pointer),
+                .rbx = sampled_register(mask, registers, bits->rbx),
                 .link = sampled_register(mask, registers, bits->link),
                 .stack = stack,
                 .stack_words = stack_words,
@@ -227,11 +239,31 @@ static bool leave_signal(struct unwind_frame *frame, const struct unwind_rule *r
     uint64_t base = frame->stack_pointer;
 
     frame->was_interrupted = true;
+    frame->rbx = 0;
     frame->link = 0;
     return read_word(frame, base + (uint64_t)rule->return_address_offset, &frame->address) &&
            read_word(frame, base + (uint64_t)rule->frame_pointer_offset, &frame->frame_pointer) &&
            read_word(frame, base + (uint64_t)rule->frame_offset, &frame->stack_pointer) &&
            frame->stack_pointer > base;
+}
+
+static uint64_t base_of(const struct unwind_frame *frame, enum unwind_base base)
+{
+    if (base == UNWIND_FROM_STACK_POINTER) {
+        return frame->stack_pointer;
+    }
+    return base == UNWIND_FROM_FRAME_POINTER ? frame->frame_pointer : frame->rbx;
+}
+
+static void restore(const struct unwind_frame *frame, uint64_t frame_address, int32_t offset,
+                    uint64_t *value)
+{
+    uint64_t saved_at = frame_address + (uint64_t)offset;
+
+    /* Below the stack pointer, an epilogue has restored it and the rule has not caught up. */
+    if (offset && saved_at >= frame->stack_pointer && !read_word(frame, saved_at, value)) {
+        *value = 0;
+    }
 }
 
 bool unwind_step(struct unwind_frame *frame, const struct unwind_rule *rule)
@@ -242,9 +274,7 @@ bool unwind_step(struct unwind_frame *frame, const struct unwind_rule *rule)
     if (rule->base == UNWIND_FROM_SIGNAL) {
         return leave_signal(frame, rule);
     }
-    uint64_t base =
-        rule->base == UNWIND_FROM_STACK_POINTER ? frame->stack_pointer : frame->frame_pointer;
-    uint64_t frame_address = base + (uint64_t)rule->frame_offset;
+    uint64_t frame_address = base_of(frame, rule->base) + (uint64_t)rule->frame_offset;
     uint64_t return_address = frame->link;
 
     if (frame_address < frame->stack_pointer ||
@@ -253,12 +283,8 @@ bool unwind_step(struct unwind_frame *frame, const struct unwind_rule *rule)
                     &return_address))) {
         return false;
     }
-    /* Below the stack pointer, an epilogue has restored it and the rule has not caught up. */
-    uint64_t saved_at = frame_address + (uint64_t)rule->frame_pointer_offset;
-    if (rule->frame_pointer_offset && saved_at >= frame->stack_pointer &&
-        !read_word(frame, saved_at, &frame->frame_pointer)) {
-        frame->frame_pointer = 0;
-    }
+    restore(frame, frame_address, rule->frame_pointer_offset, &frame->frame_pointer);
+    restore(frame, frame_address, rule->rbx_offset, &frame->rbx);
     frame->address = return_address & USER_ADDRESS_MASK;
     frame->stack_pointer = frame_address;
     frame->link = 0;

@@ -140,7 +140,7 @@ static uint64_t unzigzag(uint64_t value)
 
 static size_t bit_length(uint64_t value)
 {
-    return value ? (size_t)(64 - __builtin_clzll(value)) : 0;
+    return (size_t)(64 - __builtin_clzll(value | 1)) - (value == 0);
 }
 
 static void make_deltas_if_smaller(Hitmap__Column *column)
@@ -207,15 +207,25 @@ static bool follow_guide(Hitmap__Column *column, const uint64_t *guide, size_t r
     return true;
 }
 
+/* Columns are copied a few rows at a time, so that those stay cached. */
+static size_t rows_of_tile(const struct column_map *map)
+{
+    return TILE_BYTES / sizeof(uint64_t) / map->row_words;
+}
+
 static void list_columns(struct column_set *set, const struct guesses *guesses,
                          const struct column_map *map, const uint64_t *rows, size_t row_count)
 {
     uint64_t any[WIDEST_ROW_WORDS] = {0};
     uint64_t present = 0;
 
-    for (size_t i = 0; i < row_count; i++) {
+    for (size_t first = 0; first < row_count; first += rows_of_tile(map)) {
+        size_t end = min_u64(first + rows_of_tile(map), row_count);
+
         for (size_t word = 0; word < map->row_words; word++) {
-            any[word] |= rows[i * map->row_words + word];
+            for (size_t i = first; !any[word] && i < end; i++) {
+                any[word] = rows[i * map->row_words + word];
+            }
         }
     }
     for (size_t index = 0; index < min_u64(map->count, 64); index++) {
@@ -241,12 +251,6 @@ static void list_columns(struct column_set *set, const struct guesses *guesses,
     set->message.columns = set->pointers;
     set->message.later_columns = set->pointers + set->message.n_columns;
     set->message.n_later_columns = set->count - set->message.n_columns;
-}
-
-/* Columns are copied a few rows at a time, so that those stay cached. */
-static size_t rows_of_tile(const struct column_map *map)
-{
-    return TILE_BYTES / sizeof(uint64_t) / map->row_words;
 }
 
 static void gather(const Hitmap__Column *column, const struct column_map *map, const uint64_t *rows,

@@ -198,8 +198,10 @@ static bool read_strings(struct profile_decoder *decoder, struct error *error)
     if (!string_pool_take_block(pool, (char *)TAKE(strings->text.data))) {
         return failure_memory(error);
     }
+    const char *previous = string_pool_text(pool, string_pool_count(pool));
+    size_t previous_length = strlen(previous);
+
     while (cursor_left(&cursor)) {
-        string_id previous = string_pool_count(pool);
         size_t length;
         const char *text = cursor_until(&cursor, '\0', &length);
 
@@ -210,9 +212,12 @@ static bool read_strings(struct profile_decoder *decoder, struct error *error)
             return failure_memory(error);
         }
         if (length > PROFILE_TEXT_LIMIT_BYTES ||
-            strcmp(string_pool_text(pool, previous), string_pool_text(pool, previous + 1)) >= 0) {
-            return failure(error, "string %" PRIu64 " is too long or out of order", previous + 1);
+            memcmp(previous, text, min_u64(previous_length, length) + 1) >= 0) {
+            return failure(error, "string %zu is too long or out of order",
+                           string_pool_count(pool));
         }
+        previous = text;
+        previous_length = length;
     }
     return true;
 }

@@ -212,6 +212,14 @@ static bool run_pass(struct set_pass *pass, size_t thread_count, struct error *e
         takes_service[i] = scope_takes_service(pass->scope, list->services.items[i].name);
     }
     pass->takes_service = takes_service;
+
+    size_t taken = 0;
+    for (size_t i = 0; i < pass->set->members.count; i++) {
+        taken += takes_member(pass, &pass->set->members.items[i]);
+    }
+    for (size_t i = 0; pass->sums && i < thread_count; i++) {
+        pass->sums[i].expected_parts = taken / thread_count;
+    }
     return parallel_run(thread_count, pass->set->members.count, visit_member, pass, error);
 }
 

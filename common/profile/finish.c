@@ -1,11 +1,17 @@
 /* Brings a profile into canonical form: mark what is referred to, then renumber it in order. */
+#include <endian.h>
 #include <string.h>
 
 #include "common/profile/instances.h"
 #include "common/profile/profile.h"
 #include "common/profile/schema.h"
 #include "common/util/array.h"
+#include "common/util/key_sort.h"
 #include "common/util/row_set_sort.h"
+
+enum {
+    RADIX_SORTED_BYTES = 64 /* of each string; those that agree further are compared */
+};
 
 /*
  * Indexed by old id, and 0 for id 0. Marking makes an entry 1; renumbering puts the new id there.
@@ -83,32 +89,65 @@ static void mark_live(const struct renumbering *ids, const struct profile *profi
     }
 }
 
-struct live_string {
-    const char *text;
-    string_id old_id;
-};
-
-static int compare_strings(const void *a, const void *b)
+static int compare_strings(const void *a, const void *b, void *pool)
 {
-    return strcmp(((const struct live_string *)a)->text, ((const struct live_string *)b)->text);
+    return strcmp(string_pool_text(pool, ((const struct indexed_key *)a)->index),
+                  string_pool_text(pool, ((const struct indexed_key *)b)->index));
+}
+
+/* Eight bytes of the text, with zeros after its end, as a number that orders as they do. */
+static uint64_t leading_bytes(const char *text)
+{
+    uint64_t bytes = 0;
+
+    memcpy(&bytes, text, strnlen(text, sizeof(bytes)));
+    return be64toh(bytes);
+}
+
+/* The keys' indexes are the ids of distinct strings that agree in their first `offset` bytes. */
+static void sort_strings(struct string_pool *pool, struct indexed_key *keys,
+                         struct indexed_key *scratch, size_t count, size_t offset)
+{
+    if (offset == RADIX_SORTED_BYTES) {
+        qsort_r(keys, count, sizeof(*keys), compare_strings, pool);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        keys[i].key = leading_bytes(string_pool_text(pool, keys[i].index) + offset);
+    }
+    key_sort(keys, scratch, count);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && keys[end].key == keys[start].key) {
+            end++;
+        }
+        if (end - start > 1 && (uint8_t)keys[start].key != '\0') {
+            sort_strings(pool, keys + start, scratch, end - start, offset + sizeof(uint64_t));
+        }
+    }
 }
 
 static bool renumber_strings(const struct renumbering *ids, struct profile *profile)
 {
     CLEANUP(string_pool_release) struct string_pool other = {0};
-    ARRAY_OF(struct live_string) live = {0};
+    size_t all = string_pool_count(&profile->strings);
+    AUTO_FREE struct indexed_key *live = array_new(2 * all, sizeof(*live));
+    size_t count = 0;
     bool done = true;
 
-    for (string_id id = 1; done && id <= string_pool_count(&profile->strings); id++) {
-        done = !ids->strings[id] ||
-               ARRAY_PUSH(&live, (struct live_string){profile_text(profile, id), id});
+    if (!live) {
+        return false;
     }
-    ARRAY_SORT(&live, compare_strings);
-    for (size_t i = 0; done && i < live.count; i++) {
-        done = string_pool_append(&other, live.items[i].text, strlen(live.items[i].text));
-        ids->strings[live.items[i].old_id] = (uint32_t)(i + 1);
+    for (string_id id = 1; id <= all; id++) {
+        live[count].index = id;
+        count += ids->strings[id] != 0;
     }
-    free(live.items);
+    sort_strings(&profile->strings, live, live + all, count, 0);
+    for (size_t i = 0; done && i < count; i++) {
+        const char *text = profile_text(profile, live[i].index);
+
+        done = string_pool_append(&other, text, strlen(text));
+        ids->strings[live[i].index] = (uint32_t)(i + 1);
+    }
 
     struct string_pool sorted = other;
     other = profile->strings;

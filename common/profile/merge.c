@@ -128,6 +128,8 @@ static bool flush_batch(struct translation *translation, enum table_id table,
     struct row_set *rows = &translation->into->tables[table];
     size_t next_new = rows->count;
     uint32_t indexes[ROW_SET_BATCH];
+    struct row_pair known[ROW_SET_BATCH];
+    size_t known_count = 0;
 
     if (!row_set_upsert_batch(rows, batch->rows, schema->row_words, batch->count, indexes)) {
         return failure_memory(error);
@@ -138,20 +140,25 @@ static bool flush_batch(struct translation *translation, enum table_id table,
         if (indexes[i] == next_new) {
             memcpy(row_set_at(rows, next_new++), row, schema->row_words * sizeof(uint64_t));
         } else {
-            schema_combine(schema, row_set_at(rows, indexes[i]), row);
+            known[known_count++] = (struct row_pair){row_set_at(rows, indexes[i]), row};
         }
         translation->rows[table][batch->old_ids[i]] = indexes[i] + 1;
     }
+    schema_combine(schema, known, known_count);
     batch->count = 0;
     return true;
+}
+
+/* A frame cannot be translated until its caller has been added. */
+static bool waits_for_caller(const struct row_batch *batch, const struct frame_row *frame)
+{
+    return batch->count > 0 && frame->caller >= batch->old_ids[0];
 }
 
 static bool merge_table(struct translation *translation, enum table_id table, struct error *error)
 {
     const struct schema *schema = profile_schema(translation->from, table);
     const struct row_set *rows = &translation->from->tables[table];
-    /* A frame cannot be translated until its caller has been added. */
-    size_t batch_limit = table == TABLE_FRAMES ? 1 : ROW_SET_BATCH;
     struct changed_columns changed;
     struct row_batch batch;
 
@@ -162,13 +169,17 @@ static bool merge_table(struct translation *translation, enum table_id table, st
     find_changed_columns(translation, schema, &changed);
     batch.count = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        uint64_t *row = batch.rows + batch.count * schema->row_words;
         uint8_t mark = translation->marks ? translation->marks->of[table][i + 1] : ROW_TAKEN;
         bool is_skipped = false;
 
         if (!mark || is_surplus(translation->into, table, row_set_at(rows, i))) {
             continue;
         }
+        if (table == TABLE_FRAMES && waits_for_caller(&batch, row_set_at(rows, i)) &&
+            !flush_batch(translation, table, &batch, error)) {
+            return false;
+        }
+        uint64_t *row = batch.rows + batch.count * schema->row_words;
         memcpy(row, row_set_at(rows, i), schema->row_words * sizeof(uint64_t));
         if (mark != ROW_TAKEN) {
             translation->marks->edit(table, row);
@@ -179,7 +190,7 @@ static bool merge_table(struct translation *translation, enum table_id table, st
         if (!is_skipped) {
             batch.old_ids[batch.count++] = i + 1;
         }
-        if (batch.count == batch_limit && !flush_batch(translation, table, &batch, error)) {
+        if (batch.count == ROW_SET_BATCH && !flush_batch(translation, table, &batch, error)) {
             return false;
         }
     }

@@ -70,7 +70,7 @@ static size_t rows_before(const struct row_set *rows, uint64_t first, bool inclu
     return low;
 }
 
-const void *profile_rows_of(const struct profile *profile, enum table_id table, uint64_t first,
+row_id profile_first_row_of(const struct profile *profile, enum table_id table, uint64_t first,
                             size_t *count)
 {
     const struct row_set *rows = &profile->tables[table];
@@ -79,7 +79,13 @@ const void *profile_rows_of(const struct profile *profile, enum table_id table, 
     size_t start = rows_before(rows, first, false);
 
     *count = rows_before(rows, first, true) - start;
-    return profile_row(profile, table, *count ? start + 1 : 0);
+    return *count ? start + 1 : 0;
+}
+
+const void *profile_rows_of(const struct profile *profile, enum table_id table, uint64_t first,
+                            size_t *count)
+{
+    return profile_row(profile, table, profile_first_row_of(profile, table, first, count));
 }
 
 bool profile_has_rows_by(const struct profile *profile, uint64_t dimensions)
@@ -118,7 +124,7 @@ bool profile_add_row(struct profile *profile, enum table_id table, const void *r
     if (rows->count > before) {
         memcpy(stored, row, rows->row_words * sizeof(uint64_t));
     } else {
-        schema_combine(schema_of(table), stored, row);
+        schema_combine(profile_schema(profile, table), &(struct row_pair){stored, row}, 1);
     }
     if (id) {
         *id = row_set_index_of(rows, stored) + 1;

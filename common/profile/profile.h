@@ -160,6 +160,10 @@ const void *profile_row(const struct profile *profile, enum table_id table, row_
 const void *profile_rows_of(const struct profile *profile, enum table_id table, uint64_t first,
                             size_t *count);
 
+/* The same by the id of its first row, or 0. */
+row_id profile_first_row_of(const struct profile *profile, enum table_id table, uint64_t first,
+                            size_t *count);
+
 /* If so, it keeps only the leading instances of each line. */
 static inline bool profile_is_of_several(const struct profile *profile)
 {

@@ -183,11 +183,12 @@ void schema_map_columns(const struct schema *schema, struct column_map *map)
     }
 }
 
-static void combine_column(const struct column *column, uint64_t *value, const uint64_t *more)
+static ALWAYS_INLINE void combine_column(enum column_kind kind, size_t word_count, uint64_t *value,
+                                         const uint64_t *more)
 {
-    switch (column->kind) {
+    switch (kind) {
     case COLUMN_NUMBER:
-        for (size_t i = 0; i < column->word_count; i++) {
+        for (size_t i = 0; i < word_count; i++) {
             value[i] = add_saturating(value[i], more[i]);
         }
         break;
@@ -210,11 +211,20 @@ static void combine_column(const struct column *column, uint64_t *value, const u
     }
 }
 
-void schema_combine(const struct schema *schema, uint64_t *row, const uint64_t *more)
+void schema_combine(const struct schema *schema, const struct row_pair *pairs, size_t count)
 {
     /* The values come last, and the first column is always part of the key. */
     for (const struct column *column = &schema->columns[schema->column_count - 1];
          column->word >= schema->key_words; column--) {
-        combine_column(column, &row[column->word], &more[column->word]);
+        const struct column held = *column;
+        bool is_one_sum = held.kind == COLUMN_NUMBER && held.word_count == 1;
+
+        for (size_t i = 0; is_one_sum && i < count; i++) {
+            combine_column(COLUMN_NUMBER, 1, pairs[i].row + held.word, pairs[i].more + held.word);
+        }
+        for (size_t i = 0; !is_one_sum && i < count; i++) {
+            combine_column(held.kind, held.word_count, pairs[i].row + held.word,
+                           pairs[i].more + held.word);
+        }
     }
 }

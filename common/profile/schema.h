@@ -126,8 +126,14 @@ struct column_map {
 
 void schema_map_columns(const struct schema *schema, struct column_map *map);
 
-/* Combines the values of `more` into those of `row`, which has the same key. */
-void schema_combine(const struct schema *schema, uint64_t *row, const uint64_t *more);
+/* Two rows with one key. */
+struct row_pair {
+    uint64_t *row;
+    const uint64_t *more;
+};
+
+/* Combines the values of each `more` into those of its `row`. */
+void schema_combine(const struct schema *schema, const struct row_pair *pairs, size_t count);
 
 /* Orders two rows by their keys. */
 static inline int schema_compare_keys(const struct schema *schema, const uint64_t *a,

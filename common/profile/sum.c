@@ -8,6 +8,11 @@
 
 #define FIRST_COMPACTION_BYTES (UINT64_C(32) << 20)
 
+enum {
+    RESERVED_PARTS = 12,
+    RESERVED_ROWS = 1 << 18,
+};
+
 uint64_t profile_sum_bytes(const struct profile_sum *sum)
 {
     uint64_t words = 0;
@@ -35,6 +40,22 @@ static bool keep_compact(struct profile_sum *sum, struct error *error)
                            sum->memory_limit_bytes >> 20);
 }
 
+/* Growing step by step copies a table several times. A guess that is too high costs little. */
+static bool reserve_rows(const struct profile_sum *sum)
+{
+    size_t factor = min_u64(sum->expected_parts / 2, RESERVED_PARTS);
+
+    for (enum table_id table = 0; factor > 1 && table < TABLE_COUNT; table++) {
+        struct row_set *rows = &sum->profile->tables[table];
+
+        if (rows->count > 0 &&
+            !row_set_reserve(rows, min_u64(rows->count * factor, RESERVED_ROWS))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool profile_sum_add(struct profile_sum *sum, struct profile **part, struct error *error)
 {
     AUTO_PROFILE struct profile *added = TAKE(*part);
@@ -44,7 +65,7 @@ bool profile_sum_add(struct profile_sum *sum, struct profile **part, struct erro
     }
     if (!sum->profile) {
         sum->profile = TAKE(added);
-        return true;
+        return reserve_rows(sum) || failure_memory(error);
     }
     return narrow_hists_match(sum->profile, added, error) &&
            (added->is_part ? profile_merge_part : profile_merge)(sum->profile, added, error) &&

@@ -13,6 +13,7 @@
 struct profile_sum {
     struct profile_needs needs;  /* as the parts were decoded or collected */
     uint64_t memory_limit_bytes; /* for its rows */
+    size_t expected_parts;       /* a saving, and 0 if unknown */
     struct profile *profile;     /* owned; NULL until something is added */
     uint64_t compacted_bytes;
 };

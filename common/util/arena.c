@@ -5,11 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/util/basics.h"
+#include "common/util/array.h"
 
 enum {
     FIRST_BLOCK_BYTES = 4096,
-    LARGEST_BLOCK_BYTES = 1 << 20
+    LARGEST_BLOCK_BYTES = 4 << 20,
+    /* Left for the block's and the allocator's headers, so that a block fills whole pages. */
+    OVERHEAD_BYTES = 128,
 };
 
 struct arena_block {
@@ -28,10 +30,11 @@ static void *take_bytes(struct arena *arena, size_t size, size_t alignment)
         return NULL;
     }
     if (!block || start + size > block->size) {
-        size_t usual = block ? min_u64(block->size * 2, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
-        size_t block_size = max_u64(size, usual);
+        size_t usual = block ? min_u64(2 * (block->size + OVERHEAD_BYTES), LARGEST_BLOCK_BYTES)
+                             : FIRST_BLOCK_BYTES;
+        size_t block_size = max_u64(size, usual - OVERHEAD_BYTES);
 
-        block = calloc(1, sizeof(*block) + block_size);
+        block = array_new(1, sizeof(*block) + block_size);
         if (!block) {
             return NULL;
         }
@@ -69,20 +72,31 @@ char *arena_strdup(struct arena *arena, const char *text)
     return arena_strndup(arena, text, strlen(text));
 }
 
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+{
+    char scratch[256];
+    va_list again;
+
+    va_copy(again, arguments);
+    int length = vsnprintf(scratch, sizeof(scratch), format, arguments);
+    char *text = length < 0 ? NULL : take_bytes(arena, (size_t)length + 1, 1);
+
+    if (text && (size_t)length < sizeof(scratch)) {
+        memcpy(text, scratch, (size_t)length);
+    } else if (text) {
+        (void)vsnprintf(text, (size_t)length + 1, format, again);
+    }
+    va_end(again);
+    return text;
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    char *text = arena_vprintf(arena, format, arguments);
     va_end(arguments);
-
-    char *text = length < 0 ? NULL : take_bytes(arena, (size_t)length + 1, 1);
-    if (text) {
-        va_start(arguments, format);
-        (void)vsnprintf(text, (size_t)length + 1, format, arguments);
-        va_end(arguments);
-    }
     return text;
 }
 

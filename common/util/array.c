@@ -1,10 +1,41 @@
 #include "common/util/array.h"
 
 #include <string.h>
+#include <sys/mman.h>
+
+enum {
+    HUGE_PAGE_BYTES = 2 << 20,
+    ALLOCATOR_OVERHEAD_BYTES = 64,
+};
+
+/* A large table otherwise spends much of its time in page faults and page-table walks. */
+static void prefer_huge_pages(char *bytes, size_t size)
+{
+    if (bytes && size >= HUGE_PAGE_BYTES) {
+        size_t before = (uintptr_t)bytes % (size_t)getpagesize();
+
+        (void)madvise(bytes - before, before + size, MADV_HUGEPAGE);
+    }
+}
+
+/* The kernel aligns a mapping for huge pages only if its size is a multiple of theirs. */
+static size_t fill_huge_pages(size_t count, size_t item_size)
+{
+    size_t size;
+
+    if (__builtin_mul_overflow(count, item_size, &size) || size < HUGE_PAGE_BYTES ||
+        size > SIZE_MAX / 2) {
+        return count;
+    }
+    size_t pages = (size + ALLOCATOR_OVERHEAD_BYTES + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES;
+    return (pages * HUGE_PAGE_BYTES - ALLOCATOR_OVERHEAD_BYTES) / item_size;
+}
 
 bool array_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_size)
 {
-    size_t grown = max_u64(max_u64(wanted, 8), *capacity + *capacity / 2);
+    /* A large array is moved by its page tables, and a small one is copied. */
+    size_t more = *capacity * item_size < HUGE_PAGE_BYTES ? *capacity : *capacity / 2;
+    size_t grown = fill_huge_pages(max_u64(max_u64(wanted, 8), *capacity + more), item_size);
     void *items;
 
     memcpy(&items, items_address, sizeof(items));
@@ -12,6 +43,7 @@ bool array_grow(void *items_address, size_t *capacity, size_t wanted, size_t ite
     if (!items) {
         return false;
     }
+    prefer_huge_pages(items, grown * item_size);
     memcpy(items_address, &items, sizeof(items));
     *capacity = grown;
     return true;
@@ -27,7 +59,16 @@ void array_sort(void *items, size_t count, size_t item_size,
 
 void *array_new(size_t count, size_t item_size)
 {
-    return calloc(count ? count : 1, item_size);
+    size_t size;
+
+    if (__builtin_mul_overflow(count ? count : 1, item_size, &size)) {
+        return NULL;
+    }
+    size = fill_huge_pages(size, 1);
+
+    void *items = calloc(size, 1);
+    prefer_huge_pages(items, size);
+    return items;
 }
 
 static int compare_strings(const void *a, const void *b)

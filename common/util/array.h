@@ -52,16 +52,12 @@ static inline size_t array_count_up_to(const void *items, size_t count, size_t i
                                        size_t field_offset, uint64_t value)
 {
     size_t low = 0;
-    size_t high = count;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
+    /* Written so that it needs no branch on the comparison, which cannot be predicted. */
+    for (size_t left = count; left > 0; left /= 2) {
+        const char *middle = (const char *)items + (low + left / 2) * item_size;
 
-        if (*(const uint64_t *)((const char *)items + middle * item_size + field_offset) <= value) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+        low += *(const uint64_t *)(middle + field_offset) <= value ? left - left / 2 : 0;
     }
     return low;
 }

@@ -12,6 +12,9 @@ __extension__ typedef unsigned __int128 uint128;
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* For a hot function whose constant arguments should unroll its loops and remove its branches. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 #define NS_PER_SECOND UINT64_C(1000000000)
 
 /* Calls `function(&variable)` when the variable goes out of scope. */

@@ -5,40 +5,11 @@
 
 #include "common/util/array.h"
 
-uint8_t *buffer_extend(struct buffer *buffer, size_t size)
+bool buffer_grow(struct buffer *buffer, size_t size)
 {
-    if (buffer->failed || size >= SIZE_MAX - buffer->size ||
-        !array_reserve(&buffer->bytes, &buffer->capacity, buffer->size + size + 1, 1)) {
-        buffer->failed = true;
-        return NULL;
-    }
-    uint8_t *added = buffer->bytes + buffer->size;
-    buffer->size += size;
-    buffer->bytes[buffer->size] = 0;
-    return added;
-}
-
-void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
-{
-    uint8_t *added = buffer_extend(buffer, size);
-
-    if (added && size) {
-        memcpy(added, bytes, size);
-    }
-}
-
-void buffer_append_text(struct buffer *buffer, const char *text)
-{
-    buffer_append(buffer, text, strlen(text));
-}
-
-void buffer_append_repeated(struct buffer *buffer, char character, size_t count)
-{
-    uint8_t *added = buffer_extend(buffer, count);
-
-    if (added) {
-        memset(added, character, count);
-    }
+    buffer->failed = buffer->failed || size >= SIZE_MAX - buffer->size ||
+                     !array_reserve(&buffer->bytes, &buffer->capacity, buffer->size + size + 1, 1);
+    return !buffer->failed;
 }
 
 void buffer_append_le(struct buffer *buffer, uint64_t value, size_t width_bytes)
@@ -79,14 +50,6 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(buffer, format, arguments);
     va_end(arguments);
-}
-
-void buffer_truncate(struct buffer *buffer, size_t size)
-{
-    if (size < buffer->size) {
-        buffer->size = size;
-        buffer->bytes[size] = 0;
-    }
 }
 
 const char *buffer_text(const struct buffer *buffer)

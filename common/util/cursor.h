@@ -70,11 +70,11 @@ static inline void cursor_seek(struct cursor *cursor, uint64_t position)
 static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 {
     const uint8_t *bytes = cursor_bytes(cursor, size);
-    struct cursor slice = cursor_over(bytes, size);
 
-    slice.big_endian = cursor->big_endian;
-    slice.overrun = !bytes;
-    return slice;
+    return (struct cursor){.bytes = bytes ? bytes : cursor->bytes,
+                           .size = bytes ? size : 0,
+                           .big_endian = cursor->big_endian,
+                           .overrun = !bytes};
 }
 
 /* Copies `size` bytes out, or zeros. */

@@ -7,39 +7,27 @@
 
 enum {
     FEWEST_SLOTS = 2 * ROW_SET_BATCH,
-    NARROW_KEY_WORDS = 8, /* such a key and the first values lie in two cache lines */
+    WIDE_KEY_WORDS = 8, /* a shorter key and the first values lie in two cache lines */
 };
-
-/* For functions that take the key's length, so that a constant one unrolls their loops. */
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
-static uint64_t fold_multiply(uint64_t a, uint64_t b)
-{
-    uint128 product = (uint128)a * b;
-
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
 
 static ALWAYS_INLINE uint32_t hash_key(const uint64_t *key, size_t words)
 {
     const uint64_t golden = 0x9e3779b97f4a7c15;
-    uint64_t salt = golden;
     uint64_t sum = 0;
 
-    /* The products do not depend on each other, so they overlap in the pipeline. */
-#pragma GCC unroll 6
+    /* The rotation brings a word's upper bits down, where the next product spreads them. */
+#pragma GCC unroll 8
     for (size_t i = 0; i < words; i++) {
-        sum += fold_multiply(key[i] ^ salt, 0xd6e8feb86659fd93);
-        salt += golden;
+        sum = ((sum << 29 | sum >> 35) + key[i]) * golden;
     }
-    return (uint32_t)(fold_multiply(sum, golden) >> 32);
+    return (uint32_t)((sum ^ sum >> 32) * golden >> 32);
 }
 
 static ALWAYS_INLINE bool same_key(const uint64_t *a, const uint64_t *b, size_t words)
 {
     uint64_t difference = 0;
 
-#pragma GCC unroll 6
+#pragma GCC unroll 8
     for (size_t i = 0; i < words; i++) {
         difference |= a[i] ^ b[i];
     }
@@ -73,20 +61,23 @@ static void place(uint64_t *slots, size_t slot_count, uint64_t slot)
 }
 
 /* Keeps the index at most half full, with room for a batch more. */
-static bool grow_slots(struct row_set *set)
+static bool grow_slots(struct row_set *set, size_t row_count)
 {
     size_t slot_count = max_u64(set->slot_count, FEWEST_SLOTS);
 
-    while (slot_count < 2 * set->count + ROW_SET_BATCH + 1) {
+    while (slot_count < 2 * row_count + ROW_SET_BATCH + 1) {
         slot_count *= 2;
     }
     if (slot_count == set->slot_count) {
         return true;
     }
-    uint64_t *slots = calloc(slot_count, sizeof(*slots));
-    if (!slots) {
+    /* Written before it is read, or the kernel would map each page twice. */
+    uint64_t *slots = NULL;
+    size_t capacity = 0;
+    if (!array_reserve(&slots, &capacity, slot_count, sizeof(*slots))) {
         return false;
     }
+    memset(slots, 0, slot_count * sizeof(*slots));
     for (size_t i = 0; i < set->slot_count; i++) {
         if (set->slots[i]) {
             place(slots, slot_count, set->slots[i]);
@@ -101,18 +92,32 @@ static bool grow_slots(struct row_set *set)
 bool row_set_build_index(struct row_set *set)
 {
     assert(set->key_words <= set->row_words && set->indexed <= set->count);
-    if (!grow_slots(set)) {
+    if (!grow_slots(set, set->count)) {
         return false;
     }
-    for (; set->indexed < set->count; set->indexed++) {
-        uint64_t hash = hash_key(row_set_at(set, set->indexed), set->key_words);
+    while (set->indexed < set->count) {
+        size_t count = min_u64(set->count - set->indexed, ROW_SET_BATCH);
+        uint64_t hashes[ROW_SET_BATCH];
 
-        place(set->slots, set->slot_count, hash << 32 | (set->indexed + 1));
+        for (size_t i = 0; i < count; i++) {
+            hashes[i] = hash_key(row_set_at(set, set->indexed + i), set->key_words);
+            __builtin_prefetch(&set->slots[hashes[i] & (set->slot_count - 1)]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            place(set->slots, set->slot_count, hashes[i] << 32 | ++set->indexed);
+        }
     }
     return true;
 }
 
-void *row_set_extend(struct row_set *set, size_t count)
+bool row_set_reserve(struct row_set *set, size_t count)
+{
+    return count <= ROW_SET_LIMIT &&
+           array_reserve(&set->words, &set->capacity, count, set->row_words * sizeof(uint64_t)) &&
+           grow_slots(set, count);
+}
+
+static ALWAYS_INLINE void *extend(struct row_set *set, size_t count)
 {
     size_t row_bytes = set->row_words * sizeof(uint64_t);
 
@@ -123,6 +128,11 @@ void *row_set_extend(struct row_set *set, size_t count)
     void *rows = row_set_at(set, set->count);
     set->count += count;
     return rows;
+}
+
+void *row_set_extend(struct row_set *set, size_t count)
+{
+    return extend(set, count);
 }
 
 void *row_set_append(struct row_set *set, size_t count)
@@ -140,44 +150,60 @@ static bool prepare_index(struct row_set *set)
 }
 
 /* The row's index plus one, or 0 on failure. */
-static uint32_t upsert_hashed(struct row_set *set, const uint64_t *key, uint32_t hash)
+static ALWAYS_INLINE uint32_t upsert_hashed(struct row_set *set, const uint64_t *key,
+                                            size_t key_words, uint32_t hash)
 {
-    uint64_t *slot = probe(set, key, set->key_words, hash);
+    uint64_t *slot = probe(set, key, key_words, hash);
 
     if (*slot == 0) {
-        void *row = row_set_append(set, 1);
+        uint64_t *row = extend(set, 1);
 
         if (!row) {
             return 0;
         }
-        memcpy(row, key, set->key_words * sizeof(uint64_t));
+        memcpy(row, key, key_words * sizeof(*row));
+        memset(row + key_words, 0, (set->row_words - key_words) * sizeof(*row));
         set->indexed = set->count;
         *slot = (uint64_t)hash << 32 | set->count;
     }
     return (uint32_t)*slot;
 }
 
-void *row_set_upsert(struct row_set *set, const void *key)
+static ALWAYS_INLINE void *upsert(struct row_set *set, const uint64_t *key, size_t key_words)
 {
-    uint32_t found =
-        prepare_index(set) ? upsert_hashed(set, key, hash_key(key, set->key_words)) : 0;
+    uint32_t found = upsert_hashed(set, key, key_words, hash_key(key, key_words));
 
     return found ? row_set_at(set, found - 1) : NULL;
 }
 
-/* The row that probably has this hash, plus one, or 0. No branch here depends on memory. */
-static ALWAYS_INLINE uint32_t guess_row(const struct row_set *set, uint32_t hash)
+void *row_set_upsert(struct row_set *set, const void *key)
 {
-    size_t mask = set->slot_count - 1;
-    uint32_t guess = 0;
+    if (!prepare_index(set)) {
+        return NULL;
+    }
+    switch (set->key_words) {
+    case 2:
+        return upsert(set, key, 2);
+    case 4:
+        return upsert(set, key, 4);
+    case 6:
+        return upsert(set, key, 6);
+    default:
+        return upsert(set, key, set->key_words);
+    }
+}
 
+/* The row that probably has this hash, plus one, or 0. No branch here depends on memory. */
+static ALWAYS_INLINE uint32_t guess_row(const uint64_t *slots, size_t mask, uint32_t hash)
+{
+    uint64_t nearest = UINT64_MAX;
+
+    /* A slot with this hash leaves only its row, which is less than any other leaves. */
 #pragma GCC unroll 3
     for (size_t step = 0; step < 3; step++) {
-        uint64_t slot = set->slots[(hash + step) & mask];
-
-        guess |= (uint32_t)slot & -(uint32_t)(slot >> 32 == hash);
+        nearest = min_u64(nearest, slots[(hash + step) & mask] ^ (uint64_t)hash << 32);
     }
-    return guess <= set->count ? guess : 0;
+    return nearest >> 32 ? 0 : (uint32_t)nearest;
 }
 
 /* Gives each key's hash and guessed row, and starts to fetch that row. */
@@ -185,19 +211,25 @@ static ALWAYS_INLINE void guess_batch(const struct row_set *set, const uint64_t 
                                       size_t key_words, size_t stride_words, size_t count,
                                       uint32_t *hashes, uint32_t *indexes)
 {
+    const struct row_set held = *set;
+    size_t mask = held.slot_count - 1;
+    size_t last_word = min_u64(held.row_words - 1, key_words + 2);
+
     for (size_t i = 0; i < count; i++) {
         hashes[i] = hash_key(keys + i * stride_words, key_words);
-        __builtin_prefetch(&set->slots[hashes[i] & (set->slot_count - 1)]);
+        __builtin_prefetch(&held.slots[hashes[i] & mask]);
     }
     for (size_t i = 0; i < count; i++) {
-        indexes[i] = guess_row(set, hashes[i]);
-        if (key_words > NARROW_KEY_WORDS && indexes[i]) {
-            row_set_prefetch_row(set, indexes[i] - 1);
-        } else if (set->count) {
-            const uint64_t *row = row_set_at(set, indexes[i] - (indexes[i] != 0));
+        indexes[i] = guess_row(held.slots, mask, hashes[i]);
+    }
+    for (size_t i = 0; held.count && i < count; i++) {
+        size_t index = indexes[i] - (indexes[i] != 0);
 
-            __builtin_prefetch(row);
-            __builtin_prefetch(row + min_u64(set->row_words - 1, key_words + 2));
+        if (key_words >= WIDE_KEY_WORDS) {
+            row_set_prefetch_row(&held, index);
+        } else {
+            __builtin_prefetch(row_set_at(&held, index));
+            __builtin_prefetch((const uint64_t *)row_set_at(&held, index) + last_word);
         }
     }
 }
@@ -224,7 +256,7 @@ static ALWAYS_INLINE bool upsert_batch(struct row_set *set, const uint64_t *keys
         const uint64_t *key = keys + i * stride_words;
 
         if (!indexes[i] || !same_key(row_set_at(set, indexes[i] - 1), key, key_words)) {
-            indexes[i] = upsert_hashed(set, key, hashes[i]);
+            indexes[i] = upsert_hashed(set, key, key_words, hashes[i]);
         }
         if (indexes[i]-- == 0) {
             return false;
@@ -241,8 +273,12 @@ bool row_set_upsert_batch(struct row_set *set, const void *keys, size_t stride_w
         return false;
     }
     switch (set->key_words) {
+    case 1:
+        return upsert_batch(set, keys, 1, stride_words, count, indexes);
     case 2:
         return upsert_batch(set, keys, 2, stride_words, count, indexes);
+    case 3:
+        return upsert_batch(set, keys, 3, stride_words, count, indexes);
     case 4:
         return upsert_batch(set, keys, 4, stride_words, count, indexes);
     case 8:
@@ -257,7 +293,9 @@ void *row_set_find(const struct row_set *set, const void *key)
     if (set->indexed == 0) {
         return NULL;
     }
-    uint64_t slot = *probe(set, key, set->key_words, hash_key(key, set->key_words));
+    uint64_t slot = set->key_words == 2
+                        ? *probe(set, key, 2, hash_key(key, 2))
+                        : *probe(set, key, set->key_words, hash_key(key, set->key_words));
     return slot ? row_set_at(set, (uint32_t)slot - 1) : NULL;
 }
 

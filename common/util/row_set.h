@@ -86,6 +86,9 @@ void *row_set_append(struct row_set *set, size_t count);
 /* The same, but the caller sets every word. */
 void *row_set_extend(struct row_set *set, size_t count);
 
+/* Makes room to upsert up to `count` rows in all, which saves growing step by step. */
+MUST_CHECK bool row_set_reserve(struct row_set *set, size_t count);
+
 /* Indexes appended rows. Upsert does this by itself. */
 MUST_CHECK bool row_set_build_index(struct row_set *set);
 

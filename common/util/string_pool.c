@@ -1,6 +1,5 @@
 #include "common/util/string_pool.h"
 
-#include <assert.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -9,32 +8,26 @@ enum {
     SCANS_BEFORE_INDEXING = 8
 };
 
-struct pool_entry {
-    uint64_t hash;
-    uint64_t collision; /* tells apart different strings with one hash */
-    const char *text;
-};
-
 static struct row_set *entries_of(struct string_pool *pool)
 {
     if (pool->entries.row_words == 0) {
-        pool->entries = ROW_SET_OF(struct pool_entry, text);
+        pool->entries = ROW_SET_OF(struct string_pool_entry, text);
     }
     return &pool->entries;
 }
 
-static bool holds(const struct pool_entry *entry, const char *text, size_t length)
+static bool holds(const struct string_pool_entry *entry, const char *text, size_t length)
 {
     return strncmp(entry->text, text, length) == 0 && entry->text[length] == '\0';
 }
 
 /* The entry that holds the text, or else NULL and the key that it would get. */
-static struct pool_entry *find(const struct row_set *entries, const char *text, size_t length,
-                               struct pool_entry *key)
+static struct string_pool_entry *find(const struct row_set *entries, const char *text,
+                                      size_t length, struct string_pool_entry *key)
 {
-    *key = (struct pool_entry){.hash = XXH3_64bits(text, length)};
+    *key = (struct string_pool_entry){.hash = XXH3_64bits(text, length)};
 
-    struct pool_entry *entry = row_set_find(entries, key);
+    struct string_pool_entry *entry = row_set_find(entries, key);
     while (entry && !holds(entry, text, length)) {
         key->collision++;
         entry = row_set_find(entries, key);
@@ -49,8 +42,8 @@ static bool index_appended(struct row_set *entries)
     bool indexed = true;
 
     while (indexed && entries->indexed < count) {
-        struct pool_entry *entry = row_set_at(entries, entries->indexed);
-        struct pool_entry key;
+        struct string_pool_entry *entry = row_set_at(entries, entries->indexed);
+        struct string_pool_entry key;
 
         (void)find(entries, entry->text, strlen(entry->text), &key);
         entry->hash = key.hash;
@@ -64,7 +57,7 @@ static bool index_appended(struct row_set *entries)
 
 static bool add_by_scan(struct string_pool *pool, const char *text, size_t length, string_id *id)
 {
-    const struct pool_entry *entries = row_set_at(&pool->entries, 0);
+    const struct string_pool_entry *entries = row_set_at(&pool->entries, 0);
     size_t index = 0;
 
     while (index < pool->entries.count && !holds(&entries[index], text, length)) {
@@ -78,7 +71,7 @@ static bool add_by_scan(struct string_pool *pool, const char *text, size_t lengt
 bool string_pool_add_bytes(struct string_pool *pool, const char *text, size_t length, string_id *id)
 {
     struct row_set *entries = entries_of(pool);
-    struct pool_entry key;
+    struct string_pool_entry key;
 
     length = length ? strnlen(text, length) : 0;
     *id = 0;
@@ -91,7 +84,7 @@ bool string_pool_add_bytes(struct string_pool *pool, const char *text, size_t le
     if (!index_appended(entries)) {
         return false;
     }
-    struct pool_entry *entry = find(entries, text, length, &key);
+    struct string_pool_entry *entry = find(entries, text, length, &key);
     if (!entry) {
         const char *copy = arena_strndup(&pool->text, text, length);
 
@@ -123,10 +116,10 @@ bool string_pool_take_block(struct string_pool *pool, char *block)
 
 bool string_pool_append_in_place(struct string_pool *pool, const char *text)
 {
-    struct pool_entry *entry = row_set_extend(entries_of(pool), 1);
+    struct string_pool_entry *entry = row_set_extend(entries_of(pool), 1);
 
     if (entry) {
-        *entry = (struct pool_entry){.text = text};
+        *entry = (struct string_pool_entry){.text = text};
     }
     return entry != NULL;
 }
@@ -134,7 +127,7 @@ bool string_pool_append_in_place(struct string_pool *pool, const char *text)
 string_id string_pool_prefetch(const struct string_pool *pool, const struct string_pool *from,
                                string_id first)
 {
-    struct pool_entry keys[ROW_SET_BATCH] = {0};
+    struct string_pool_entry keys[ROW_SET_BATCH] = {0};
     size_t count = min_u64(string_pool_count(from) + 1 - first, ROW_SET_BATCH);
 
     for (size_t i = 0; i < count; i++) {
@@ -144,7 +137,7 @@ string_id string_pool_prefetch(const struct string_pool *pool, const struct stri
     }
     row_set_prefetch(&pool->entries, keys, sizeof(*keys) / sizeof(uint64_t), count);
     for (size_t i = 0; i < count; i++) {
-        const struct pool_entry *entry = row_set_find(&pool->entries, &keys[i]);
+        const struct string_pool_entry *entry = row_set_find(&pool->entries, &keys[i]);
 
         if (entry) {
             __builtin_prefetch(entry->text);
@@ -156,16 +149,6 @@ string_id string_pool_prefetch(const struct string_pool *pool, const struct stri
 bool string_pool_add(struct string_pool *pool, const char *text, string_id *id)
 {
     return string_pool_add_bytes(pool, text, text ? strlen(text) : 0, id);
-}
-
-const char *string_pool_text(const struct string_pool *pool, string_id id)
-{
-    assert(id <= pool->entries.count);
-    if (id == 0) {
-        return "";
-    }
-    const struct pool_entry *entry = row_set_at(&pool->entries, id - 1);
-    return entry->text;
 }
 
 void string_pool_release(struct string_pool *pool)

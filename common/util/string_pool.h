@@ -2,12 +2,20 @@
 #ifndef COMMON_UTIL_STRING_POOL_H
 #define COMMON_UTIL_STRING_POOL_H
 
+#include <assert.h>
+
 #include "common/util/arena.h"
 #include "common/util/array.h"
 #include "common/util/row_set.h"
 
 /* 0 is the empty string; the others count from 1 in order of arrival. */
 typedef uint64_t string_id;
+
+struct string_pool_entry {
+    uint64_t hash;
+    uint64_t collision; /* tells apart different strings with one hash */
+    const char *text;
+};
 
 struct string_pool {
     struct arena text;
@@ -40,7 +48,11 @@ string_id string_pool_prefetch(const struct string_pool *pool, const struct stri
                                string_id first);
 
 /* Borrowed from the pool. */
-const char *string_pool_text(const struct string_pool *pool, string_id id);
+static inline const char *string_pool_text(const struct string_pool *pool, string_id id)
+{
+    assert(id <= pool->entries.count);
+    return id ? ((const struct string_pool_entry *)pool->entries.words)[id - 1].text : "";
+}
 
 /* The highest id in use. */
 static inline size_t string_pool_count(const struct string_pool *pool)

@@ -4,11 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-bool text_starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 const char *text_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -92,8 +87,12 @@ void text_append_printable(struct buffer *out, const char *text)
 
     while (*text) {
         uint32_t code_point;
-        size_t length = text_decode_utf8(text, &code_point);
 
+        if (*text >= ' ' && *text <= '~') {
+            text++;
+            continue;
+        }
+        size_t length = text_decode_utf8(text, &code_point);
         if (length && is_printable(code_point)) {
             text += length;
             continue;

@@ -2,9 +2,14 @@
 #ifndef COMMON_UTIL_TEXT_H
 #define COMMON_UTIL_TEXT_H
 
+#include <string.h>
+
 #include "common/util/buffer.h"
 
-bool text_starts_with(const char *text, const char *prefix);
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 /* What follows the last slash; borrowed from `path`. */
 const char *text_base_name(const char *path);

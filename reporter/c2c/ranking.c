@@ -61,6 +61,32 @@ static bool show_instance(struct ranking *ranking, const struct instance_row *in
     return ARRAY_PUSH(&ranking->lines, line);
 }
 
+/* The collector may have added the lines below the cut-off up, and kept no instances of them. */
+static void count_lines_without_instances(struct ranking *ranking)
+{
+    enum table_id table = ranking_table(ranking, TABLE_LINES);
+    const struct line_row *rows = profile_rows(ranking->profile, table);
+    struct c2c_counts all = {0};
+    uint64_t instances = 0;
+
+    for (size_t i = 0; i < profile_count(ranking->profile, table); i++) {
+        if (rows[i].counts.contended > 0) {
+            c2c_counts_add(&all, &rows[i].counts, 1);
+            instances = add_saturating(instances, rows[i].instances);
+        }
+    }
+    uint64_t metric = display_line_metric(ranking->mode, &all);
+    uint64_t listed_metric = display_line_metric(ranking->mode, &ranking->shared);
+
+    if (instances > ranking->shared_lines && metric >= listed_metric) {
+        ranking->below_cutoff.lines += instances - ranking->shared_lines;
+        ranking->below_cutoff.metric += metric - listed_metric;
+        ranking->shared = all;
+        ranking->shared_lines = instances;
+        ranking->shared_instances = instances;
+    }
+}
+
 static bool rank_one_recording(struct ranking *ranking)
 {
     enum table_id table = ranking_table(ranking, TABLE_INSTANCES);
@@ -73,6 +99,9 @@ static bool rank_one_recording(struct ranking *ranking)
             !show_instance(ranking, instance)) {
             return false;
         }
+    }
+    if (c2c_keeps_cutoff(ranking->options)) {
+        count_lines_without_instances(ranking);
     }
     return true;
 }

@@ -15,8 +15,7 @@ struct graph_builder {
     struct document *document;
     const struct report_context *context;
     const struct call_graph_style *style;
-    struct row_set nodes;
-    double total; /* the event's cost */
+    struct call_tree tree;
     uint64_t printed;
     struct table *lines;
     struct buffer margin;
@@ -24,7 +23,7 @@ struct graph_builder {
 
 static const struct call_node *node_at(const struct graph_builder *builder, uint64_t index)
 {
-    return row_set_at(&builder->nodes, index);
+    return &builder->tree.nodes.items[index];
 }
 
 static const struct call_node *link_to(const struct graph_builder *builder, uint64_t index)
@@ -45,22 +44,13 @@ static const char *frame_name(struct graph_builder *builder, const struct call_n
                            function->address);
 }
 
-static double percent_of(const struct graph_builder *builder, const struct call_node *node)
-{
-    const struct call_node *parent = node_at(builder, node->parent - 1);
-    bool fractal = builder->style->kind == GRAPH_FRACTAL;
-
-    return value_share((double)wide_value(node->cost),
-                       fractal ? (double)wide_value(parent->cost) : builder->total, 0)
-        .real;
-}
-
 /* Siblings come costliest first, so the first that falls short ends them. */
 static const struct call_node *shown_node(const struct graph_builder *builder, uint64_t index)
 {
     const struct call_node *node = link_to(builder, index);
 
-    return node && percent_of(builder, node) >= builder->style->threshold ? node : NULL;
+    return node && call_tree_percent_of(&builder->tree, node) >= builder->style->threshold ? node
+                                                                                           : NULL;
 }
 
 /* The next frame, if every chain through this node goes on to it. */
@@ -69,7 +59,7 @@ static const struct call_node *only_successor(const struct graph_builder *builde
 {
     const struct call_node *child = link_to(builder, node->first_child);
 
-    return child && !child->next_sibling && node->own_samples == 0 ? child : NULL;
+    return child && !child->next_sibling && node->own.samples == 0 ? child : NULL;
 }
 
 static bool within_print_limit(struct graph_builder *builder)
@@ -77,14 +67,18 @@ static bool within_print_limit(struct graph_builder *builder)
     return builder->style->print_limit == 0 || builder->printed++ < builder->style->print_limit;
 }
 
-static const char *figure_text(struct graph_builder *builder, double percent, struct wide_sum cost,
-                               uint64_t samples)
+static uint64_t samples_of(struct chain_sum sum)
+{
+    return sum.samples > UINT64_MAX ? UINT64_MAX : (uint64_t)sum.samples;
+}
+
+static const char *figure_text(struct graph_builder *builder, double percent, struct chain_sum sum)
 {
     switch (builder->style->value) {
     case GRAPH_PERIOD:
-        return document_printf(builder->document, "%.0Lf", (long double)wide_value(cost));
+        return document_printf(builder->document, "%.0Lf", (long double)sum.cost);
     case GRAPH_SAMPLES:
-        return document_printf(builder->document, "%" PRIu64, samples);
+        return document_printf(builder->document, "%" PRIu64, samples_of(sum));
     default:
         return document_printf(builder->document, "%.2f%%", percent);
     }
@@ -121,7 +115,7 @@ static void draw_branches(struct graph_builder *builder, const struct call_node 
     while (node && within_print_limit(builder)) {
         const struct call_node *next = shown_node(builder, node->next_sibling);
         const char *figure =
-            figure_text(builder, percent_of(builder, node), node->cost, node->samples);
+            figure_text(builder, call_tree_percent_of(&builder->tree, node), node->through);
 
         draw_line(builder, "|", "");
         draw_line(builder, document_printf(builder->document, "%c--%s--", next ? '|' : ' ', figure),
@@ -148,19 +142,18 @@ static void draw_tree(struct graph_builder *builder)
 
 static double own_percent(const struct graph_builder *builder, const struct call_node *node)
 {
-    return value_share((double)wide_value(node->own_cost), builder->total, 0).real;
+    return value_share((double)node->own.cost, builder->tree.total, 0).real;
 }
 
 static void draw_whole_chain(struct graph_builder *builder, const struct call_node *end)
 {
-    const char *figure =
-        figure_text(builder, own_percent(builder, end), end->own_cost, end->own_samples);
+    const char *figure = figure_text(builder, own_percent(builder, end), end->own);
     struct buffer folded CLEANUP(buffer_release) = {0};
     const struct call_node *path[DEEPEST_STACK];
     size_t length = 0;
 
-    for (const struct call_node *node = end; node->parent;
-         node = node_at(builder, node->parent - 1)) {
+    for (const struct call_node *node = end; node->length > 0;
+         node = node_at(builder, node->parent)) {
         path[length++] = node;
     }
     if (builder->style->kind == GRAPH_FLAT) {
@@ -182,20 +175,23 @@ static int compare_own_costs(const void *a, const void *b)
     const struct call_node *left = *(const struct call_node *const *)a;
     const struct call_node *right = *(const struct call_node *const *)b;
 
-    if (wide_value(left->own_cost) != wide_value(right->own_cost)) {
-        return wide_value(left->own_cost) > wide_value(right->own_cost) ? -1 : 1;
+    if (left->own.cost != right->own.cost) {
+        return left->own.cost > right->own.cost ? -1 : 1;
     }
-    return (left > right) - (left < right);
+    if (left->least_origin != right->least_origin) {
+        return left->least_origin < right->least_origin ? -1 : 1;
+    }
+    return compare_u64(left->length, right->length);
 }
 
 static void draw_whole_chains(struct graph_builder *builder)
 {
     ARRAY_OF(const struct call_node *) ends AUTO_ARRAY = {0};
 
-    for (size_t i = 1; i < builder->nodes.count; i++) {
+    for (size_t i = 1; i < builder->tree.nodes.count; i++) {
         const struct call_node *node = node_at(builder, i);
 
-        if (node->own_samples > 0 && own_percent(builder, node) >= builder->style->threshold) {
+        if (node->own.samples > 0 && own_percent(builder, node) >= builder->style->threshold) {
             builder->document->failed |= !ARRAY_PUSH(&ends, node);
         }
     }
@@ -258,9 +254,9 @@ static void add_branch_data(struct graph_builder *builder, struct table_row *row
         }
         struct value cells[] = {
             document_text_list(document, frames.items, frames.count),
-            value_percent(percent_of(builder, node), 2),
-            value_count(node->samples),
-            hist_table_value_of_sum(wide_value(node->cost)),
+            value_percent(call_tree_percent_of(&builder->tree, node), 2),
+            value_count(samples_of(node->through)),
+            hist_table_value_of_sum(node->through.cost),
         };
         add_branch_data(builder, document_add_row(document, table, cells), "branches", last);
     }
@@ -269,24 +265,29 @@ static void add_branch_data(struct graph_builder *builder, struct table_row *row
 void call_graph_add(struct document *document, struct table_row *row, const struct tally *tally,
                     size_t entry)
 {
+    if (tally->chains.runs.count == 0) {
+        return;
+    }
     const struct report_context *context = tally->context;
     size_t member = tally->group->leading_member;
-    uint128 cost = tally_sums(tally, context->layout.level_count - 1, entry, member)[SUM_CHILDREN];
+    const uint128 *slots = tally_slots(tally, context->layout.level_count - 1, entry, member);
     struct graph_builder builder = {
         .document = document,
         .context = context,
         .style = &context->graph,
-        .total = (double)tally->totals[member].cost,
+        .tree = {&tally->chains, &context->graph, .total = (double)tally->totals[member].cost},
     };
-    size_t count;
-    const struct tally_chain *chains = call_tree_chains_of(tally, entry, &count);
+    double cost = (double)tally_sum(tally, slots, SUM_CHILDREN);
     bool too_small = context->graph.kind != GRAPH_FRACTAL &&
-                     value_share((double)cost, builder.total, 0).real < context->graph.threshold;
+                     value_share(cost, builder.tree.total, 0).real < context->graph.threshold;
+    size_t count = 0;
+    const struct chain_run *runs =
+        too_small ? NULL : chains_of_entry(&tally->chains, entry, &count);
 
-    if (count == 0 || too_small || context->format == FORMAT_CSV) {
+    if (count == 0) {
         return;
     }
-    if (!call_tree_build(tally, chains, count, &builder.nodes)) {
+    if (!call_tree_build(&builder.tree, runs, count)) {
         document->failed = true;
     } else if (context->format == FORMAT_JSON) {
         add_branch_data(&builder, row, "call_graph", node_at(&builder, 0));
@@ -295,5 +296,5 @@ void call_graph_add(struct document *document, struct table_row *row, const stru
     }
     document->failed |= builder.margin.failed;
     buffer_release(&builder.margin);
-    row_set_release(&builder.nodes);
+    free(builder.tree.nodes.items);
 }

@@ -1,28 +1,36 @@
-/* The chains of one entry, merged where they start alike. */
+/*
+ * The chains of one entry, merged where they start alike. A node below the graph's threshold gets
+ * no children, so the work follows what is shown.
+ */
 #ifndef REPORTER_HISTS_CALL_TREE_H
 #define REPORTER_HISTS_CALL_TREE_H
 
-#include "reporter/hists/tally.h"
+#include "reporter/hists/chains.h"
 
-/* Node 0 is the root, which has no function; as a link, 0 means none. */
+/* Node 0 is the root, which has no function; as a link to a child or a sibling, 0 means none. */
 struct call_node {
-    uint64_t parent; /* plus one */
+    size_t parent;
     row_id function;
-    /* Values */
-    struct wide_sum cost; /* of the chains that pass through it or end at it */
-    uint64_t samples;
-    struct wide_sum own_cost; /* of those that end at it */
-    uint64_t own_samples;
-    uint64_t first_child; /* the costliest */
-    uint64_t next_sibling;
+    struct chain_sum through; /* the chains that pass through it or end at it */
+    struct chain_sum own;     /* those that end at it */
+    size_t first_child;       /* the costliest */
+    size_t next_sibling;
+    /* In flat and folded graphs, these order the chains of one cost. */
+    uint128 least_origin;
+    size_t length;
 };
 
-/* The entry's chains, which lie together in the tally. */
-const struct tally_chain *call_tree_chains_of(const struct tally *tally, size_t entry,
-                                              size_t *count);
+struct call_tree {
+    const struct chains *chains; /* both borrowed */
+    const struct call_graph_style *style;
+    double total;                     /* the event's cost */
+    ARRAY_OF(struct call_node) nodes; /* owned */
+};
 
-/* Makes a new set of call nodes. False when memory runs out; release it either way. */
-MUST_CHECK bool call_tree_build(const struct tally *tally, const struct tally_chain *chains,
-                                size_t count, struct row_set *nodes);
+/* Fills `nodes`, which start empty. False when memory runs out; free them either way. */
+MUST_CHECK bool call_tree_build(struct call_tree *tree, const struct chain_run *runs, size_t count);
+
+/* As the graph shows it. Not for the root. */
+double call_tree_percent_of(const struct call_tree *tree, const struct call_node *node);
 
 #endif

@@ -7,8 +7,16 @@
 
 struct value sort_key_tagged_label(struct document *document, char tag, const char *name)
 {
-    return document_shown(document, value_text(name),
-                          document_printf(document, "[%c] %s", tag, name));
+    const char prefix[] = {'[', tag, ']', ' '};
+    size_t size = strlen(name) + 1;
+    char *shown = document_alloc(document, sizeof(prefix) + size, 1);
+
+    if (!shown) {
+        return value_text(name);
+    }
+    memcpy(shown, prefix, sizeof(prefix));
+    memcpy(shown + sizeof(prefix), name, size);
+    return document_shown(document, value_text(name), shown);
 }
 
 const char *sort_key_padded_address(struct document *document, uint64_t address)
@@ -257,11 +265,13 @@ const struct sort_key code_keys[] = {
      OWN_WORD(pid)},
     {"tid", NULL, "    Tid:Command", DIMENSION_TID, 2, .words = task_words, task_label,
      OWN_WORD(tid)},
-    {"comm", NULL, "Command", 0, 1, .words = sort_key_unsigned_words, comm_label, OWN_WORD(comm)},
+    {"comm", NULL, "Command", 0, 1, .words = sort_key_unsigned_words, comm_label, OWN_WORD(comm),
+     .hist_keys = HIST_KEY_COMM},
     {"service", NULL, "Service", DIMENSION_SERVICE, 1, .words = sort_key_unsigned_words,
      service_label, OWN_WORD(service)},
     {"dso", NULL, "Shared Object", 0, 1, .words = object_words, object_label},
-    {"symbol", "sym", "Symbol", 0, 4, .tie_words = 3, symbol_words, symbol_label},
+    {"symbol", "sym", "Symbol", 0, 4, .tie_words = 3, symbol_words, symbol_label,
+     .labels_function = true},
     {"cpu", NULL, "CPU", DIMENSION_CPU, 1, .words = sort_key_signed_words, place_label,
      OWN_WORD(cpu), .right_aligned = true},
     {"socket", NULL, "Socket", DIMENSION_CPU, 1, .words = sort_key_signed_words, place_label,

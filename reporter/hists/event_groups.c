@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/profile/narrow_hists.h"
+
 struct chooser {
     const struct profile *profile;
     const struct hists_options *options;
@@ -45,10 +47,13 @@ bool event_groups_order(const struct profile *profile, event_list *events)
 static bool has_samples(const struct chooser *chooser, row_id event)
 {
     size_t count;
-    const struct hist_row *hists = profile_rows_of(chooser->profile, TABLE_HISTS, event, &count);
+    row_id first = profile_first_row_of(chooser->profile, TABLE_HISTS, event, &count);
+    struct hist_row room = {0};
 
-    for (size_t i = 0; i < count; i++) {
-        if (!hist_filter_discards(chooser->filter, chooser->profile, &hists[i])) {
+    for (row_id id = first; id < first + count; id++) {
+        const struct hist_row *hist = narrow_hists_read(chooser->profile, id, &room);
+
+        if (!hist_filter_discards(chooser->filter, chooser->profile, hist)) {
             return true;
         }
     }

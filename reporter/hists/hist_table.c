@@ -11,6 +11,10 @@ enum {
     BUCKET_WIDTH = 7,
 };
 
+enum {
+    PREFETCHED_ROWS = 8
+};
+
 /* What fills a column. */
 struct column_content {
     size_t field; /* an index into the layout's fields, or LEVEL_LABEL */
@@ -33,6 +37,10 @@ struct table_builder {
     const struct report_context *context;
     const char **event_names; /* by member; told apart where two are alike */
     struct level_shape levels[MOST_FIELDS];
+    struct keyed_samples keyed; /* of the row that is being filled */
+    struct hist_row room;       /* for its hist */
+    struct value
+        *labels[MOST_FIELDS]; /* owned: by function, for a key that looks at nothing else */
 };
 
 struct value hist_table_value_of_sum(uint128 sum)
@@ -213,15 +221,16 @@ static struct value measure_cell(const struct tally *tally, const uint128 *sums,
 {
     const struct measure *measure = tally->context->layout.fields[source.field].measure;
     double total = (double)tally->totals[source.member].cost;
-    uint128 sum = sums[measure->sum];
+    uint128 sum = tally_sum(tally, sums, measure->sum);
+    uint128 samples = tally_sum(tally, sums, SUM_SAMPLES);
 
     switch (measure->style) {
     case MEASURE_SHARE:
         return value_share((double)sum, total, 2);
     case MEASURE_BREAKDOWN:
-        return value_share((double)sums[SUM_COUNT + source.bucket], total, 1);
+        return value_share((double)tally_bucket(tally, sums, source.bucket), total, 1);
     case MEASURE_MEAN:
-        return value_real(sums[SUM_SAMPLES] ? (double)sum / (double)sums[SUM_SAMPLES] : 0, 1);
+        return value_real(samples ? (double)sum / (double)samples : 0, 1);
     case MEASURE_PERCENTILE:
         return sum ? hist_table_value_of_sum(sum) : value_unknown();
     default:
@@ -229,17 +238,39 @@ static struct value measure_cell(const struct tally *tally, const uint128 *sums,
     }
 }
 
-static struct value key_cell(struct table_builder *builder, size_t entry, size_t index)
+static const struct entry *entry_at(const struct tally *tally, size_t level, size_t entry)
+{
+    return &tally->entries.levels[level].entries.items[entry];
+}
+
+static void start_row(struct table_builder *builder, size_t level, size_t index)
 {
     const struct tally *tally = builder->tally;
-    const struct report_column *field = &builder->context->layout.fields[index];
-    struct keyed_samples keyed =
-        tally_samples_of(tally, &tally->levels[field->level].entries.items[entry], index);
+    const struct entry *entry = entry_at(tally, level, index);
+    struct keyed_samples *keyed = &builder->keyed;
 
-    for (size_t member = 0; !keyed.row_samples && member < tally->group->member_count; member++) {
-        keyed.row_samples = (uint64_t)tally_sums(tally, field->level, entry, member)[SUM_SAMPLES];
+    *keyed = entries_samples_of(
+        builder->context, entry,
+        narrow_hists_read(builder->context->profile, entry->hist, &builder->room));
+    for (size_t member = 0; !keyed->row_samples && member < tally->group->member_count; member++) {
+        keyed->row_samples =
+            (uint64_t)tally_sum(tally, tally_slots(tally, level, index, member), SUM_SAMPLES);
     }
-    return field->key->label(builder->document, &keyed);
+}
+
+static struct value key_cell(struct table_builder *builder, size_t entry, size_t index)
+{
+    const struct report_column *field = &builder->context->layout.fields[index];
+    struct value *labels = builder->labels[index];
+    struct value unshared = value_absent();
+    struct value *label =
+        labels ? &labels[entry_at(builder->tally, field->level, entry)->function] : &unshared;
+
+    if (label->kind == VALUE_ABSENT) {
+        entries_choose_key(builder->context, index, &builder->keyed);
+        *label = field->key->label(builder->document, &builder->keyed);
+    }
+    return *label;
 }
 
 static struct value level_label(struct table_builder *builder, size_t level, size_t entry)
@@ -260,6 +291,7 @@ static void fill_row(struct table_builder *builder, size_t level, size_t entry, 
 {
     const struct level_shape *shape = &builder->levels[level];
 
+    start_row(builder, level, entry);
     for (size_t i = 0; i < shape->count; i++) {
         struct column_content source = shape->sources[i];
 
@@ -268,7 +300,7 @@ static void fill_row(struct table_builder *builder, size_t level, size_t entry, 
         } else if (builder->context->layout.fields[source.field].key) {
             cells[i] = key_cell(builder, entry, source.field);
         } else {
-            const uint128 *sums = tally_sums(builder->tally, level, entry, source.member);
+            const uint128 *sums = tally_slots(builder->tally, level, entry, source.member);
             cells[i] = measure_cell(builder->tally, sums, source);
         }
     }
@@ -280,7 +312,8 @@ static bool reaches_limit(const struct tally *tally, size_t level, size_t entry)
     float limit = (float)tally->context->options->percent_limit;
 
     for (size_t member = 0; member < tally->group->member_count; member++) {
-        double cost = (double)tally_sums(tally, level, entry, member)[SUM_CHILDREN];
+        double cost =
+            (double)tally_sum(tally, tally_slots(tally, level, entry, member), SUM_CHILDREN);
 
         if ((float)value_share(cost, (double)tally->totals[member].cost, 0).real >= limit) {
             return true;
@@ -307,6 +340,25 @@ static void note_empty_branch(struct table_builder *builder, struct table *table
     }
 }
 
+/* Rows come in the order of their cost, which is none in memory. */
+static void prefetch_rows(const struct table_builder *builder, size_t level, size_t position,
+                          size_t end)
+{
+    const struct tally *tally = builder->tally;
+    const struct profile *profile = builder->context->profile;
+    const uint32_t *order = tally->levels[level].order + position;
+
+    if (position + 2 * (size_t)PREFETCHED_ROWS >= end) {
+        return;
+    }
+    const struct entry *soon = entry_at(tally, level, order[PREFETCHED_ROWS]);
+
+    __builtin_prefetch(entry_at(tally, level, order[2 * (size_t)PREFETCHED_ROWS]));
+    __builtin_prefetch(tally_slots(tally, level, order[PREFETCHED_ROWS], 0));
+    row_set_prefetch_row(&profile->tables[TABLE_HISTS], soon->hist - 1);
+    __builtin_prefetch(profile_row(profile, TABLE_FUNCTIONS, soon->function));
+}
+
 static void add_rows(struct table_builder *builder, struct table *table, size_t level,
                      size_t parent)
 {
@@ -316,6 +368,8 @@ static void add_rows(struct table_builder *builder, struct table *table, size_t 
 
     for (size_t i = entries->first_child[parent];
          table && i < entries->first_child[parent + 1] && table->row_count < top; i++) {
+        prefetch_rows(builder, level, i, entries->first_child[parent + 1]);
+
         size_t entry = entries->order[i];
         struct table_row *row = reaches_limit(builder->tally, level, entry)
                                     ? document_add_row(builder->document, table, NULL)
@@ -359,13 +413,35 @@ static bool name_events(struct table_builder *builder)
     return builder->event_names != NULL;
 }
 
+static void table_builder_release(struct table_builder *builder)
+{
+    for (size_t i = 0; i < LENGTH_OF(builder->labels); i++) {
+        free(builder->labels[i]);
+    }
+}
+
+static bool make_room_for_labels(struct table_builder *builder)
+{
+    const struct report_layout *layout = &builder->context->layout;
+    size_t count = profile_count(builder->context->profile, TABLE_FUNCTIONS) + 1;
+
+    for (size_t i = 0; i < layout->field_count; i++) {
+        if (layout->fields[i].key && layout->fields[i].key->labels_function) {
+            builder->labels[i] = array_new(count, sizeof(struct value));
+            builder->document->failed |= !builder->labels[i];
+        }
+    }
+    return !builder->document->failed;
+}
+
 void hist_table_add(struct document *document, struct section *parent, const struct tally *tally)
 {
+    CLEANUP(table_builder_release)
     struct table_builder builder = {
         .document = document, .tally = tally, .context = tally->context};
     unsigned flags = TABLE_PERF_HEADER | (is_hierarchy(&builder) ? TABLE_STAGGERED : 0);
 
-    if (!name_events(&builder)) {
+    if (!name_events(&builder) || !make_room_for_labels(&builder)) {
         return;
     }
     for (size_t level = 0; level < tally->context->layout.level_count; level++) {

@@ -8,13 +8,16 @@
 #ifndef REPORTER_HISTS_HISTS_H
 #define REPORTER_HISTS_HISTS_H
 
-#include "common/profile/profile.h"
+#include "common/profile/narrow_hists.h"
 #include "reporter/hists/options.h"
 #include "reporter/model/document.h"
 
-/* Refuses wrong options, and adds to `needs` what these ones read. */
+/*
+ * Refuses wrong options, and adds to `needs` what these ones read. `savings` may be NULL; it gets
+ * what hists_add_report can do without.
+ */
 MUST_CHECK bool hists_needs(const struct hists_options *options, struct profile_needs *needs,
-                            struct error *error);
+                            struct hist_savings *savings, struct error *error);
 
 /* Whether any event has data sources. Without them, memory mode fails. */
 bool hists_have_memory_data(const struct profile *profile);

@@ -220,10 +220,11 @@ static struct value weight_sum(struct document *document, const struct keyed_sam
         name, NULL, title, DIMENSION_WEIGHT, 1, .words = weight_words, label_function, \
                                                 OWN_WORD(exact_weight[index])          \
     }
-#define SOURCE_KEY(name, title, count, part)                                 \
-    {                                                                        \
-        name, NULL, title, 0, count, .words = part##_words, source_label,    \
-                                     .describe = data_source_describe_##part \
+#define SOURCE_KEY(name, title, count, part)                                  \
+    {                                                                         \
+        name, NULL, title, 0, count, .words = part##_words, source_label,     \
+                                     .describe = data_source_describe_##part, \
+                                     .hist_keys = HIST_KEY_DATA_SOURCE        \
     }
 
 /* An abbreviation means the first key that it fits, so the order matters. */
@@ -241,19 +242,21 @@ const struct sort_key memory_keys[] = {
     {"typeoff", NULL, "Data Type Offset", DIMENSION_TYPE, 3, .words = type_offset_words,
      type_offset_label},
     {"symbol_daddr", NULL, "Data Symbol", DIMENSION_DATA_ADDRESS, 4, .words = data_address_words,
-     data_address_label},
-    {"dso_daddr", NULL, "Data Object", 0, 1, .words = data_object_words, data_object_label},
-    {"variable", NULL, "Variable", 0, 2, .words = variable_words, variable_label},
+     data_address_label, .hist_keys = HIST_KEY_DATA},
+    {"dso_daddr", NULL, "Data Object", 0, 1, .words = data_object_words, data_object_label,
+     .hist_keys = HIST_KEY_DATA},
+    {"variable", NULL, "Variable", 0, 2, .words = variable_words, variable_label,
+     .hist_keys = HIST_KEY_DATA},
     SOURCE_KEY("locked", "Locked", 1, lock),
     SOURCE_KEY("blocked", "Blocked", 1, blocking),
     SOURCE_KEY("tlb", "TLB access", 1, tlb),
     SOURCE_KEY("mem", "Memory access", 2, level),
     SOURCE_KEY("snoop", "Snoop", 2, snoop),
     {"dcacheline", NULL, "Data Cacheline", DIMENSION_DATA_ADDRESS, 5, .words = cache_line_words,
-     cache_line_label},
+     cache_line_label, .hist_keys = HIST_KEY_DATA},
     {"phys_daddr", NULL, "Data Physical Address", DIMENSION_PHYSICAL, 1,
      .words = sort_key_signed_words, physical_label, OWN_WORD(physical_address)},
     {"data_page_size", NULL, "Data Page Size", 0, 1, .words = sort_key_unsigned_words,
-     page_size_label, OWN_WORD(data_page_bytes)},
+     page_size_label, OWN_WORD(data_page_bytes), .hist_keys = HIST_KEY_DATA},
     {0},
 };

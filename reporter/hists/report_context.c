@@ -59,8 +59,28 @@ static bool understand_options(struct report_context *context, const struct hist
            call_graph_style_parse(options, &context->graph, error);
 }
 
+static unsigned ignored_hist_keys(const struct report_context *context)
+{
+    const struct report_layout *layout = &context->layout;
+    unsigned ignored = HIST_KEY_COMM | HIST_KEY_DATA_SOURCE | HIST_KEY_DATA;
+
+    for (size_t i = 0; i < layout->field_count; i++) {
+        const struct sort_key *key = layout->fields[i].key;
+
+        /* Its labels come from a row's first hist, which the other keys decide. */
+        if (key && key->dimensions & DIMENSION_DATA_ADDRESS) {
+            return 0;
+        }
+        ignored &= key ? ~key->hist_keys : ignored;
+    }
+    if (layout->bucket_count > 0 || context->filter.operations) {
+        ignored &= ~(unsigned)HIST_KEY_DATA_SOURCE;
+    }
+    return context->options->filters.comms ? ignored & ~(unsigned)HIST_KEY_COMM : ignored;
+}
+
 bool hists_needs(const struct hists_options *options, struct profile_needs *needs,
-                 struct error *error)
+                 struct hist_savings *savings, struct error *error)
 {
     struct report_context context CLEANUP(report_context_release) = {0};
     const struct report_layout *layout = &context.layout;
@@ -74,6 +94,9 @@ bool hists_needs(const struct hists_options *options, struct profile_needs *need
     needs->dimensions |= layout->children || context.graph.kind != GRAPH_NONE ? DIMENSION_STACK : 0;
     for (size_t i = 0; i < layout->field_count; i++) {
         needs->dimensions |= layout->fields[i].key ? layout->fields[i].key->dimensions : 0;
+    }
+    if (savings) {
+        *savings = (struct hist_savings){true, ignored_hist_keys(&context)};
     }
     return true;
 }

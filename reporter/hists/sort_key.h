@@ -8,7 +8,7 @@
 #ifndef REPORTER_HISTS_SORT_KEY_H
 #define REPORTER_HISTS_SORT_KEY_H
 
-#include "common/profile/profile.h"
+#include "common/profile/narrow_hists.h"
 #include "reporter/hists/data_source.h"
 #include "reporter/model/document.h"
 
@@ -39,7 +39,9 @@ struct sort_key {
     void (*words)(const struct keyed_samples *keyed, uint64_t *words);
     struct value (*label)(struct document *document, const struct keyed_samples *keyed);
     bool right_aligned;
-    size_t word_offset; /* for keys that share functions: their own word in a hist_row, */
+    bool labels_function; /* and nothing else, so rows can share a label */
+    unsigned hist_keys;   /* those of `enum hist_key` that it reads */
+    size_t word_offset;   /* for keys that share functions: their own word in a hist_row, */
     void (*describe)(struct buffer *out, struct data_source source); /* or their part of data_src */
     /* For a property of the recording; `argument` is the NAME of label:NAME. */
     string_id (*origin_of)(const struct profile *profile, row_id recording, const char *argument);

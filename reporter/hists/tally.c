@@ -3,8 +3,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#include "common/profile/schema.h"
-#include "reporter/hists/stack.h"
+#include "common/util/row_set_sort.h"
 
 struct cell_latency {
     uint64_t entry;
@@ -15,64 +14,76 @@ struct cell_latency {
 
 /* The samples of one hist, on their way into the tally. */
 struct incoming_samples {
-    struct tally_entry as_entry;
+    struct numbered_hist hist;
     size_t member;
     uint128 cost;
-    size_t position; /* in its stack, of the caller that it is being counted for */
-    size_t chain_depth;
 };
 
-struct keyed_samples tally_samples_of(const struct tally *tally, const struct tally_entry *entry,
-                                      size_t index)
+static void use_sum(struct tally *tally, enum measure_sum sum)
 {
-    const struct report_context *context = tally->context;
-
-    return (struct keyed_samples){
-        .key = context->layout.fields[index].key,
-        .profile = context->profile,
-        .hist = entry->hist,
-        .function = profile_row(context->profile, TABLE_FUNCTIONS, entry->function),
-        .is_caller = entry->is_caller,
-        .in_fleet = profile_count(context->profile, TABLE_RECORDINGS) > 1,
-        .full_paths = context->options->full_paths,
-        .origin = context->origins[index] ? context->origins[index][entry->hist->recording] : 0,
-    };
+    if (tally->slot_of_sum[sum] == SUM_UNUSED) {
+        tally->slot_of_sum[sum] = (uint8_t)tally->sums_per_member++;
+    }
 }
 
-/* On entry `*entry` is the parent, in the level above. */
-static bool find_entry(struct tally *tally, size_t level_index, const struct tally_entry *like,
-                       size_t *entry)
+static void use_sums_of(struct tally *tally, const struct report_column *field)
+{
+    if (field->measure) {
+        use_sum(tally, field->measure->sum);
+    }
+    if (field->measure ? field->measure->style == MEASURE_MEAN
+                       : field->key->dimensions & DIMENSION_WEIGHT) {
+        use_sum(tally, SUM_SAMPLES);
+    }
+}
+
+static void choose_sums(struct tally *tally)
 {
     const struct report_layout *layout = &tally->context->layout;
-    struct tally_level *level = &tally->levels[level_index];
-    size_t entry_sums = tally->group->member_count * tally->sums_per_member;
-    uint64_t key[1 + MOST_FIELDS * MOST_KEY_WORDS];
 
-    memset(key, 0, level->keys.key_words * sizeof(key[0]));
-    key[0] = *entry;
+    memset(tally->slot_of_sum, SUM_UNUSED, sizeof(tally->slot_of_sum));
+    use_sum(tally, SUM_COST);
+    if (!layout->children) {
+        tally->slot_of_sum[SUM_CHILDREN] = tally->slot_of_sum[SUM_COST];
+    }
+    use_sum(tally, SUM_CHILDREN);
     for (size_t i = 0; i < layout->field_count; i++) {
-        const struct report_column *field = &layout->fields[i];
-
-        if (field->key && field->level == level_index) {
-            struct keyed_samples keyed = tally_samples_of(tally, like, i);
-            field->key->words(&keyed, key + 1 + field->first_word);
+        if (!layout->fields[i].for_programs || tally->context->format & FOR_PROGRAMS) {
+            use_sums_of(tally, &layout->fields[i]);
         }
     }
-    const void *row = row_set_upsert(&level->keys, key);
-    if (!row) {
-        return false;
+    for (size_t i = 0; i < layout->order_count; i++) {
+        use_sums_of(tally, &layout->fields[layout->order[i]]);
     }
-    *entry = row_set_index_of(&level->keys, row);
-    if (*entry < level->entries.count) {
-        return true;
+    tally->slot_of_sum[SUM_COUNT] = (uint8_t)tally->sums_per_member;
+    tally->sums_per_member += layout->bucket_count;
+}
+
+/* Gives the entries that are new their sums. */
+static bool grow_sums(struct tally *tally)
+{
+    size_t entry_sums = tally->group->member_count * tally->sums_per_member;
+
+    for (size_t index = 0; index < tally->context->layout.level_count; index++) {
+        struct tally_level *level = &tally->levels[index];
+        size_t wanted = tally->entries.levels[index].entries.count * entry_sums;
+
+        if (!ARRAY_RESERVE(&level->sums, wanted)) {
+            return false;
+        }
+        while (level->sums.count < wanted) {
+            level->sums.items[level->sums.count++] = 0;
+        }
     }
-    if (!ARRAY_PUSH(&level->entries, *like) ||
-        !ARRAY_RESERVE(&level->sums, level->sums.count + entry_sums)) {
-        return false;
-    }
-    memset(level->sums.items + level->sums.count, 0, entry_sums * sizeof(uint128));
-    level->sums.count += entry_sums;
     return true;
+}
+
+static void add_to_sum(const struct tally *tally, uint128 *slots, enum measure_sum sum,
+                       uint128 more)
+{
+    if (tally->slot_of_sum[sum] != SUM_UNUSED) {
+        slots[tally->slot_of_sum[sum]] += more;
+    }
 }
 
 static size_t bucket_of(const struct report_column *field, const struct hist_row *hist)
@@ -87,24 +98,28 @@ static bool is_breakdown(const struct report_column *field)
 }
 
 static void add_own_sums(const struct tally *tally, const struct incoming_samples *incoming,
-                         uint128 *sums)
+                         uint128 *slots)
 {
     const struct report_context *context = tally->context;
-    const struct hist_row *hist = incoming->as_entry.hist;
+    const struct hist_row *hist = incoming->hist.row;
     const struct function_row *function =
         profile_row(context->profile, TABLE_FUNCTIONS, hist->function);
 
-    sums[SUM_COST] += incoming->cost;
-    sums[SUM_KERNEL] += function->mode == PERF_RECORD_MISC_KERNEL ? incoming->cost : 0;
-    sums[SUM_USER] += function->mode == PERF_RECORD_MISC_USER ? incoming->cost : 0;
-    sums[SUM_SAMPLES] += hist->samples;
-    sums[SUM_PERIOD] += hist->period;
-    sums[SUM_WEIGHT] += hist->weight[0];
-    sums[SUM_INSTRUCTION_LATENCY] += hist->weight[1];
-    sums[SUM_RETIRE_LATENCY] += hist->weight[2];
+    add_to_sum(tally, slots, SUM_COST, incoming->cost);
+    if (function->mode == PERF_RECORD_MISC_KERNEL || function->mode == PERF_RECORD_MISC_USER) {
+        add_to_sum(tally, slots, function->mode == PERF_RECORD_MISC_KERNEL ? SUM_KERNEL : SUM_USER,
+                   incoming->cost);
+    }
+    add_to_sum(tally, slots, SUM_SAMPLES, hist->samples);
+    add_to_sum(tally, slots, SUM_PERIOD, hist->period);
+    add_to_sum(tally, slots, SUM_WEIGHT, hist->weight[0]);
+    add_to_sum(tally, slots, SUM_INSTRUCTION_LATENCY, hist->weight[1]);
+    add_to_sum(tally, slots, SUM_RETIRE_LATENCY, hist->weight[2]);
     for (size_t i = 0; context->layout.bucket_count > 0 && i < context->layout.field_count; i++) {
         if (is_breakdown(&context->layout.fields[i])) {
-            sums[SUM_COUNT + bucket_of(&context->layout.fields[i], hist)] += incoming->cost;
+            size_t bucket = bucket_of(&context->layout.fields[i], hist);
+
+            slots[tally->slot_of_sum[SUM_COUNT] + bucket] += incoming->cost;
         }
     }
 }
@@ -112,11 +127,9 @@ static void add_own_sums(const struct tally *tally, const struct incoming_sample
 static bool add_latencies(struct tally *tally, size_t level, size_t entry,
                           const struct incoming_samples *incoming)
 {
-    const struct profile *profile = tally->context->profile;
-    row_id hist = row_set_index_of(&profile->tables[TABLE_HISTS], incoming->as_entry.hist) + 1;
     size_t count;
     const struct latency_row *buckets =
-        profile_rows_of(profile, TABLE_HIST_LATENCIES, hist, &count);
+        profile_rows_of(tally->context->profile, TABLE_HIST_LATENCIES, incoming->hist.id, &count);
 
     for (size_t i = 0; i < count; i++) {
         struct cell_latency key = {entry, incoming->member, buckets[i].bucket, 0};
@@ -130,84 +143,98 @@ static bool add_latencies(struct tally *tally, size_t level, size_t entry,
     return true;
 }
 
-static bool add_chain(struct tally *tally, size_t entry, const struct incoming_samples *incoming)
+static bool add_own_samples(struct tally *tally, const struct incoming_samples *incoming,
+                            uint32_t entry)
 {
-    const struct hist_row *hist = incoming->as_entry.hist;
-    struct tally_chain key = {.entry = entry, .stack = hist->stack, .position = incoming->position};
+    const struct report_layout *layout = &tally->context->layout;
 
-    if (!hist->stack || tally->context->graph.kind == GRAPH_NONE ||
-        incoming->member != tally->group->leading_member) {
-        return true;
+    for (size_t level = layout->level_count; level-- > 0;) {
+        add_own_sums(tally, incoming, tally_slots(tally, level, entry, incoming->member));
+        if (layout->percentiles && !add_latencies(tally, level, entry, incoming)) {
+            return false;
+        }
+        entry = entries_parent_of(&tally->entries, level, entry);
     }
-    struct tally_chain *chain = row_set_upsert(&tally->chains, &key);
-    if (!chain) {
-        return false;
-    }
-    wide_add(&chain->cost, incoming->cost);
-    chain->samples = add_saturating(chain->samples, hist->samples);
     return true;
 }
 
-static bool add_to_every_level(struct tally *tally, const struct incoming_samples *incoming)
+static void add_to_children(struct tally *tally, const struct incoming_samples *incoming,
+                            uint32_t index, size_t chain_depth)
 {
-    const struct report_layout *layout = &tally->context->layout;
-    bool is_new_to_entry = false;
-    size_t index = 0;
+    for (size_t level = tally->context->layout.level_count; level-- > 0;) {
+        struct entry *entry = &tally->entries.levels[level].entries.items[index];
 
-    for (size_t level = 0; level < layout->level_count; level++) {
-        if (!find_entry(tally, level, &incoming->as_entry, &index)) {
-            return false;
+        if (entry->last_counted == incoming->hist.id) {
+            return;
         }
-        struct tally_entry *entry = &tally->levels[level].entries.items[index];
-        uint128 *sums = tally_sums(tally, level, index, incoming->member);
-
-        is_new_to_entry = entry->last_counted != incoming->as_entry.hist;
-        if (is_new_to_entry) {
-            entry->last_counted = incoming->as_entry.hist;
-            entry->deepest_chain = max_u64(entry->deepest_chain, incoming->chain_depth);
-            sums[SUM_CHILDREN] += incoming->cost;
-        }
-        if (incoming->as_entry.is_caller) {
-            continue;
-        }
-        add_own_sums(tally, incoming, sums);
-        if (layout->percentiles && !add_latencies(tally, level, index, incoming)) {
-            return false;
-        }
+        entry->last_counted = (uint32_t)incoming->hist.id;
+        entry->deepest_chain = (uint16_t)max_u64(entry->deepest_chain, chain_depth);
+        add_to_sum(tally, tally_slots(tally, level, index, incoming->member), SUM_CHILDREN,
+                   incoming->cost);
+        index = level > 0 ? entries_parent_of(&tally->entries, level, index) : 0;
     }
-    return !is_new_to_entry || add_chain(tally, index, incoming);
 }
 
 /* A recursive function is counted at the frame that comes first in the direction of the graph. */
-static bool add_to_callers(struct tally *tally, struct incoming_samples incoming,
-                           const struct stack *stack)
+static bool add_to_callers(struct tally *tally, const struct incoming_samples *incoming,
+                           const struct stack *stack, uint32_t caller_group)
 {
-    const struct report_context *context = tally->context;
-    bool callers_first = context->graph.callers_first;
+    bool callers_first = tally->context->graph.callers_first;
+    bool has_own_frame = stack->depth > 0 && stack->functions[0] == incoming->hist.row->function;
+    size_t count = stack->depth - has_own_frame;
+    uint32_t functions[DEEPEST_STACK];
+    uint32_t found[DEEPEST_STACK];
 
-    incoming.as_entry.is_caller = true;
-    for (size_t step = 0; step < stack->depth; step++) {
-        incoming.position = callers_first ? stack->depth - 1 - step : step;
-        incoming.as_entry.function = stack->functions[incoming.position];
-        incoming.chain_depth = stack->depth - step;
-
-        bool is_own_frame =
-            incoming.position == 0 && stack->functions[0] == incoming.as_entry.hist->function;
-        if (!is_own_frame && !add_to_every_level(tally, &incoming)) {
-            return false;
-        }
+    for (size_t i = 0; i < count; i++) {
+        functions[i] =
+            (uint32_t)stack->functions[callers_first ? stack->depth - 1 - i : i + has_own_frame];
+    }
+    if (count > 0 && !(entries_find_callers(&tally->entries, incoming->hist, caller_group,
+                                            functions, count, found) &&
+                       grow_sums(tally))) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        add_to_children(tally, incoming, found[i], (callers_first ? stack->depth : count) - i);
     }
     return true;
+}
+
+static bool add_stack(struct tally *tally, const struct incoming_samples *incoming,
+                      uint32_t own_entry)
+{
+    const struct report_context *context = tally->context;
+    bool has_children = context->layout.children;
+    bool has_chains = incoming->hist.row->stack && context->graph.kind != GRAPH_NONE &&
+                      context->format != FORMAT_CSV &&
+                      incoming->member == tally->group->leading_member;
+    uint32_t caller_group = 0;
+    struct stack stack;
+
+    if (!has_children && !has_chains) {
+        return true;
+    }
+    stack_read(context, incoming->hist.row->stack, &stack);
+    if (has_children) {
+        add_to_children(tally, incoming, own_entry, stack.depth);
+    }
+    if (has_children && stack.depth > 0 &&
+        !(entries_find_caller_group(&tally->entries, incoming->hist, &caller_group) &&
+          add_to_callers(tally, incoming, &stack, caller_group))) {
+        return false;
+    }
+    return !has_chains ||
+           chains_add(&tally->chains, incoming->hist, &stack, own_entry, caller_group);
 }
 
 static void add_to_totals(struct tally *tally, const struct incoming_samples *incoming)
 {
     const struct report_layout *layout = &tally->context->layout;
-    const struct hist_row *hist = incoming->as_entry.hist;
+    const struct hist_row *hist = incoming->hist.row;
     struct member_totals *totals = &tally->totals[incoming->member];
 
     totals->cost += incoming->cost;
-    totals->period += incoming->as_entry.hist->period;
+    totals->period += hist->period;
     totals->samples = add_saturating(totals->samples, hist->samples);
     for (size_t i = 0; layout->bucket_count > 0 && i < layout->field_count; i++) {
         if (is_breakdown(&layout->fields[i])) {
@@ -217,39 +244,20 @@ static void add_to_totals(struct tally *tally, const struct incoming_samples *in
     }
 }
 
-static bool add_hist(struct tally *tally, size_t member, const struct hist_row *hist,
-                     struct stack *stack)
+static bool add_hist(struct tally *tally, size_t member, struct numbered_hist hist)
 {
     const struct report_context *context = tally->context;
-    bool hidden = hist_filter_hides(&context->filter, context->profile, hist);
-    struct incoming_samples incoming = {
-        .as_entry = {.hist = hist, .function = hist->function},
-        .member = member,
-        .cost = hists_cost_of(context->options, hist),
-    };
+    bool hidden = hist_filter_hides(&context->filter, context->profile, hist.row);
+    const struct incoming_samples incoming = {hist, member,
+                                              hists_cost_of(context->options, hist.row)};
+    uint32_t entry;
 
     if (!hidden || !context->options->relative) {
         add_to_totals(tally, &incoming);
     }
-    if (hidden) {
-        return true;
-    }
-    stack_read(context, context->layout.children ? hist->stack : 0, stack);
-    incoming.chain_depth = stack->depth;
-    return add_to_every_level(tally, &incoming) && add_to_callers(tally, incoming, stack);
-}
-
-static int compare_three_words(const void *a, const void *b)
-{
-    static const struct schema three_words = {.key_words = 3};
-
-    return schema_compare_keys(&three_words, a, b);
-}
-
-static void sort_by_three_words(struct row_set *set)
-{
-    array_sort(set->words, set->count, set->row_words * sizeof(uint64_t), compare_three_words);
-    row_set_drop_index(set);
+    return hidden ||
+           (entries_find_own(&tally->entries, hist, &entry) && grow_sums(tally) &&
+            add_own_samples(tally, &incoming, entry) && add_stack(tally, &incoming, entry));
 }
 
 /* The middle of the bucket that holds the sample of that rank, counting up and rounding up. */
@@ -271,40 +279,45 @@ static uint64_t percentile_of(const struct cell_latency *buckets, size_t count, 
     return low + (latency_bucket_high(bucket) - low + 1) / 2;
 }
 
-static void find_percentiles(struct tally *tally, size_t level)
+static bool find_percentiles(struct tally *tally, size_t level)
 {
     struct row_set *latencies = &tally->levels[level].latencies;
 
-    sort_by_three_words(latencies);
+    if (!row_set_sort(latencies, 0, latencies->count, NULL)) {
+        return false;
+    }
     for (size_t start = 0, count; start < latencies->count; start += count) {
         const struct cell_latency *run = row_set_at(latencies, start);
-        uint128 *sums = tally_sums(tally, level, run->entry, run->member);
+        uint128 *slots = tally_slots(tally, level, run->entry, run->member);
 
         count = 1;
         while (start + count < latencies->count && run[count].entry == run->entry &&
                run[count].member == run->member) {
             count++;
         }
-        sums[SUM_P50] = percentile_of(run, count, 50);
-        sums[SUM_P90] = percentile_of(run, count, 90);
-        sums[SUM_P99] = percentile_of(run, count, 99);
+        add_to_sum(tally, slots, SUM_P50, percentile_of(run, count, 50));
+        add_to_sum(tally, slots, SUM_P90, percentile_of(run, count, 90));
+        add_to_sum(tally, slots, SUM_P99, percentile_of(run, count, 99));
     }
     row_set_release(latencies);
+    return true;
 }
 
 static bool add_members(struct tally *tally)
 {
     const struct report_context *context = tally->context;
-    struct stack stack;
+    struct hist_row room = {0};
 
     for (size_t member = 0; member < tally->group->member_count; member++) {
         size_t count;
-        const struct hist_row *hists =
-            profile_rows_of(context->profile, TABLE_HISTS, tally->group->members[member], &count);
+        row_id first = profile_first_row_of(context->profile, TABLE_HISTS,
+                                            tally->group->members[member], &count);
 
-        for (size_t i = 0; i < count; i++) {
-            if (!hist_filter_discards(&context->filter, context->profile, &hists[i]) &&
-                !add_hist(tally, member, &hists[i], &stack)) {
+        for (row_id id = first; id < first + count; id++) {
+            const struct numbered_hist hist = {narrow_hists_read(context->profile, id, &room), id};
+
+            if (!hist_filter_discards(&context->filter, context->profile, hist.row) &&
+                !add_hist(tally, member, hist)) {
                 return false;
             }
         }
@@ -319,24 +332,22 @@ bool tally_build(struct tally *tally, const struct report_context *context,
 
     tally->context = context;
     tally->group = group;
-    tally->sums_per_member = SUM_COUNT + layout->bucket_count;
-    tally->chains = ROW_SET_OF(struct tally_chain, cost);
+    choose_sums(tally);
+    entries_init(&tally->entries, context);
     tally->totals = array_new(group->member_count, sizeof(*tally->totals));
     tally->bucket_used = array_new(group->member_count * layout->bucket_count, sizeof(bool));
     for (size_t level = 0; level < layout->level_count; level++) {
-        size_t words = 1 + layout->level_words[level];
-
-        tally->levels[level].keys = row_set_empty(words, words);
         tally->levels[level].latencies = ROW_SET_OF(struct cell_latency, samples);
     }
-    if (!tally->totals || !tally->bucket_used || !add_members(tally)) {
-        return failure_memory(error);
+    bool is_built = tally->totals && tally->bucket_used && add_members(tally) &&
+                    chains_finish(&tally->chains, &tally->entries);
+    for (size_t level = 0; is_built && level < layout->level_count; level++) {
+        row_set_drop_index(&tally->entries.levels[level].keys);
+        is_built = find_percentiles(tally, level);
     }
-    for (size_t level = 0; level < layout->level_count; level++) {
-        find_percentiles(tally, level);
-    }
-    sort_by_three_words(&tally->chains);
-    return tally_sort(tally) || failure_memory(error);
+    is_built = is_built && tally_sort(tally);
+    entries_drop_keys(&tally->entries);
+    return is_built || failure_memory(error);
 }
 
 void tally_release(struct tally *tally)
@@ -344,14 +355,13 @@ void tally_release(struct tally *tally)
     for (size_t i = 0; i < LENGTH_OF(tally->levels); i++) {
         struct tally_level *level = &tally->levels[i];
 
-        row_set_release(&level->keys);
         row_set_release(&level->latencies);
-        free(level->entries.items);
         free(level->sums.items);
         free(level->order);
         free(level->first_child);
     }
+    entries_release(&tally->entries);
     free(tally->totals);
     free(tally->bucket_used);
-    row_set_release(&tally->chains);
+    chains_release(&tally->chains);
 }

@@ -44,10 +44,10 @@ const char *document_copy(struct document *document, const struct buffer *text)
 
 const char *document_vprintf(struct document *document, const char *format, va_list arguments)
 {
-    struct buffer text CLEANUP(buffer_release) = {0};
+    const char *text = arena_vprintf(&document->memory, format, arguments);
 
-    buffer_vprintf(&text, format, arguments);
-    return document_copy(document, &text);
+    document->failed |= !text;
+    return text ? text : "";
 }
 
 const char *document_printf(struct document *document, const char *format, ...)

@@ -1,6 +1,7 @@
 #include "reporter/model/value.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/util/text.h"
@@ -36,6 +37,26 @@ static void append_count(struct buffer *out, uint64_t count)
         count /= 10;
     } while (count > 0);
     buffer_append(out, digits + start, sizeof(digits) - start);
+}
+
+/* As printf's %.*f, which is left only the numbers whose rounding is in any doubt. */
+static void append_decimal(struct buffer *out, double real, uint8_t decimals)
+{
+    static const uint64_t scales[] = {1, 10, 100, 1000};
+    double scaled = decimals < LENGTH_OF(scales) ? real * (double)scales[decimals] : NAN;
+    bool is_small = !signbit(scaled) && scaled < 1e9;
+    uint64_t rounded = is_small ? (uint64_t)(scaled + 0.5) : 0;
+
+    if (!is_small || fabs(scaled - (double)rounded) > 0.4999) {
+        buffer_printf(out, "%.*f", decimals, real);
+        return;
+    }
+    char fraction[LENGTH_OF(scales)] = ".";
+    for (size_t place = decimals; place > 0; place--, rounded /= 10) {
+        fraction[place] = (char)('0' + rounded % 10);
+    }
+    append_count(out, rounded);
+    buffer_append(out, fraction, decimals ? decimals + 1U : 0);
 }
 
 static void append_items(struct buffer *out, struct value value)
@@ -76,10 +97,11 @@ void value_append_display(struct buffer *out, struct value value)
         buffer_printf(out, "0x%" PRIx64, value.count);
         break;
     case VALUE_REAL:
-        buffer_printf(out, "%.*f", value.decimals, value.real);
+        append_decimal(out, value.real, value.decimals);
         break;
     case VALUE_PERCENT:
-        buffer_printf(out, "%.*f%%", value.decimals, value.real);
+        append_decimal(out, value.real, value.decimals);
+        buffer_append_text(out, "%");
         break;
     case VALUE_LIST:
     case VALUE_OBJECT:

@@ -35,11 +35,27 @@ static size_t measure_character(const char *text, size_t *width)
     return max_u64(length, 1);
 }
 
+static size_t count_leading_ascii(const char *text, size_t size)
+{
+    size_t count = 0;
+
+    for (uint64_t eight; count + sizeof(eight) <= size; count += sizeof(eight)) {
+        memcpy(&eight, text + count, sizeof(eight));
+        if (eight & 0x8080808080808080) {
+            break;
+        }
+    }
+    while (count < size && (uint8_t)text[count] < 0x80) {
+        count++;
+    }
+    return count;
+}
+
 size_t text_style_width(const char *text, size_t size)
 {
-    size_t total = 0;
+    size_t total = count_leading_ascii(text, size);
 
-    for (size_t at = 0; at < size;) {
+    for (size_t at = total; at < size;) {
         size_t width;
 
         at += measure_character(text + at, &width);

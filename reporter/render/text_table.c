@@ -317,7 +317,8 @@ void table_layout_append_row(struct table_layout *layout, struct row_view view, 
         text_style_tone_begin(out, tone);
         buffer_append(out, buffer_text(text), text->size);
         text_style_tone_end(out, tone);
-        buffer_append_repeated(out, ' ', left ? padding : 0);
+        bool ends_line = position == layout->columns.count && layout->format == FORMAT_TEXT;
+        buffer_append_repeated(out, ' ', left && !ends_line ? padding : 0);
     }
     out->failed |= layout->scratch.failed;
 }

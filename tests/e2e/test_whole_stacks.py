@@ -8,17 +8,20 @@ import perfdata
 from harness import ROOT, hitmap, run
 from other_builds import build_format_1
 
+STACK_AND_INSTRUCTION_POINTERS = 1 << 7 | 1 << 8  # in perf's mask of x86-64 registers
+
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     path = tmp_path_factory.mktemp("unwinding") / "unwinding"
-    run("gcc", "-O2", "-g", "-fomit-frame-pointer", "-o", path, ROOT / "tests/programs/unwinding.c")
+    run("gcc", "-O2", "-g", "-fomit-frame-pointer", "-Wl,-z,lazy", "-o", path, ROOT / "tests/programs/unwinding.c")
     return path
 
 
 def record(perf, program, style):
     path = program.with_name(f"{style.split(',')[0]}.data")
-    run(perf, "record", "-N", "-e", "cpu-clock:u", "-c", 250_000, "--call-graph", style, "-o", path, program)
+    run(perf, "record", "-N", "-e", "cpu-clock:u", "-c", 250_000, "--call-graph", style, "-o", path,
+        "env", "LD_BIND_NOT=1", program)
     return path
 
 
@@ -45,6 +48,29 @@ def test_every_kind_of_frame_is_unwound(recording):
     stacks = folded(recording)
     assert "main with_array leaf spin (inlined)" in own_frames(stacks)
     assert all("main" in stack for stack in stacks if {"leaf", "compare", "handle"} & set(stack))
+
+
+def test_lazy_binding_is_unwound(recording):
+    binding = [stack for stack in folded(recording) if any(frame.startswith("_dl_runtime_resolve") for frame in stack)]
+    assert any("call_lazily" in stack for stack in binding)
+    assert not any(stack[0].startswith("_dl_runtime_resolve") for stack in binding)
+
+
+def test_every_instruction_of_a_plt_stub_is_unwound(program, tmp_path):
+    """A timer seldom lands on each of them, so these samples are made up."""
+    listing = run("objdump", "-d", "-j", ".plt", program).stdout.split("<strtoul@plt>:")[1]
+    jump, push, second_jump = (int(address, 16) for address in re.findall(r"^ +(\w+):", listing, re.M)[:3])
+    caller = int(re.search(r"(\w+) . call_lazily", run("nm", program).stdout)[1], 16)
+    base = 0x5555_0000_0000
+    fields = perfdata.PLAIN | perfdata.Field.CALLCHAIN | perfdata.Field.REGS_USER | perfdata.Field.STACK_USER
+    recording = perfdata.Recording(perfdata.Event("cycles", fields, user_registers=STACK_AND_INSTRUCTION_POINTERS))
+    recording.comm(10, "app")
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
+    recording.mmap(10, base, 0x10000, str(program), build_id=build_id)
+    for address, pushed in (jump, []), (push, []), (second_jump, [7]):
+        recording.sample(10, base + address, period=1, registers=[0x7FFF_0000, base + address],
+                         user_stack=[*pushed, base + caller + 1])
+    assert folded(recording.write(tmp_path / "perf.data")) == {("call_lazily", "strtoul@plt"): 3}
 
 
 def test_a_profile_and_any_number_of_threads_give_the_same(recording, tmp_path):

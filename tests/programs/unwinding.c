@@ -6,7 +6,8 @@
 
 enum {
     ROUNDS = 20000000,
-    NUMBERS = 200000
+    NUMBERS = 200000,
+    LAZY_CALLS = 300000,
 };
 
 static volatile unsigned long sink;
@@ -69,6 +70,14 @@ APART static void interrupted(void)
     sink += (unsigned long)raise(SIGUSR1);
 }
 
+/* With LD_BIND_NOT set, each call goes through its PLT stub and the dynamic linker. */
+APART static void call_lazily(void)
+{
+    for (int i = 0; i < LAZY_CALLS; i++) {
+        sink += strtoul("", NULL, 0);
+    }
+}
+
 int main(int argc, char **argv)
 {
     (void)argv;
@@ -77,5 +86,6 @@ int main(int argc, char **argv)
     with_array(100 * (size_t)argc);
     sort();
     interrupted();
+    call_lazily();
     return (int)(sink & 0);
 }

@@ -60,20 +60,22 @@ static struct hists_options random_options(uint64_t *state, struct document *mem
 /* Returns how many rows it checked. */
 static size_t assert_level_adds_up(const struct tally *tally, size_t level, size_t member)
 {
-    size_t count = tally->levels[level].entries.count;
+    size_t count = tally->entries.levels[level].entries.count;
     uint128 total = 0;
 
     for (size_t entry = 0; entry < count; entry++) {
-        const uint128 *sums = tally_sums(tally, level, entry, member);
+        const uint128 *sums = tally_slots(tally, level, entry, member);
+        uint128 cost = tally_sum(tally, sums, SUM_COST);
+        uint128 children = tally_sum(tally, sums, SUM_CHILDREN);
         uint128 in_buckets = 0;
 
         for (size_t bucket = 0; bucket < tally->context->layout.bucket_count; bucket++) {
-            in_buckets += sums[SUM_COUNT + bucket];
+            in_buckets += tally_bucket(tally, sums, bucket);
         }
-        assert_true(in_buckets == 5 * sums[SUM_COST]);
-        assert_true(sums[SUM_COST] <= sums[SUM_CHILDREN]);
-        assert_true(sums[SUM_CHILDREN] <= tally->totals[member].cost);
-        total += sums[SUM_COST];
+        assert_true(in_buckets == 5 * cost);
+        assert_true(cost <= children);
+        assert_true(children <= tally->totals[member].cost);
+        total += cost;
     }
     assert_true(total == tally->totals[member].cost);
     return count;

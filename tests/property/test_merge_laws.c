@@ -223,6 +223,34 @@ static void a_recording_is_never_added_twice(void **unused)
     profile_free(sum);
 }
 
+static void strings_are_ordered_however_far_they_agree(void **unused)
+{
+    AUTO_PROFILE struct profile *profile = profile_new((struct profile_needs){ALL_TABLES, 0});
+    uint64_t state = 1;
+
+    (void)unused;
+    assert_non_null(profile);
+    for (uint64_t i = 1; i <= 3000; i++) {
+        struct recording_row row = {.id_low = i};
+        char text[128] = "";
+        size_t alike = random_below(&state, 100);
+
+        memset(text, 'a', alike);
+        for (size_t more = random_below(&state, 4); more > 0; more--) {
+            text[alike++] = "\1ab\xff"[random_below(&state, 4)];
+        }
+        assert_succeeds(profile_add_text(profile, text, &row.host, &error));
+        assert_succeeds(profile_add_row(profile, TABLE_RECORDINGS, &row, NULL, &error));
+    }
+    size_t count = string_pool_count(&profile->strings);
+
+    assert_succeeds(profile_finish(profile, &error));
+    assert_int_equal(string_pool_count(&profile->strings), count);
+    for (string_id id = 0; id < count; id++) {
+        assert_true(strcmp(profile_text(profile, id), profile_text(profile, id + 1)) < 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -230,6 +258,7 @@ int main(void)
         cmocka_unit_test(the_empty_profile_is_the_identity),
         cmocka_unit_test(wide_sums_carry_past_64_bits),
         cmocka_unit_test(a_merge_keeps_few_instances_and_the_shared_dimensions),
+        cmocka_unit_test(strings_are_ordered_however_far_they_agree),
         cmocka_unit_test(a_recording_is_never_added_twice),
         cmocka_unit_test(a_part_that_lacks_a_table_does_not_take_it_from_the_others),
     };

@@ -103,7 +103,8 @@ void read_everything(const void *bytes, size_t size)
     struct error error;
 
     promise(file >= 0 && file_write_all(file, bytes, size) && lseek(file, 0, SEEK_SET) == 0);
-    if (!recording_open_descriptor(file, "input", NULL, 0, &recording, &error)) {
+    if (!recording_open_from(&(struct recording_origin){"input", .descriptor = file}, &recording,
+                             &error)) {
         promise(strncmp(error.message, "input: ", strlen("input: ")) == 0);
         return;
     }

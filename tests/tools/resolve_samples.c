@@ -1,6 +1,6 @@
 /*
  * Prints where each sample's code and data addresses lie, as JSON lines. Takes the recording, then
- * the options that say where symbols are. Fails if a location's range does not hold what it claims,
+ * the options that say where symbols are. Fails if a found's range does not hold what it claims,
  * unless --unchecked says that the binaries are damaged and their segments may overlap.
  */
 #include <inttypes.h>
@@ -21,7 +21,7 @@ struct question {
     bool is_unchecked;
 };
 
-static bool ask(const struct question *question, uint64_t address, struct location *location,
+static bool ask(const struct question *question, uint64_t address, struct resolution *found,
                 struct error *error)
 {
     const struct mapping *mapping =
@@ -29,24 +29,24 @@ static bool ask(const struct question *question, uint64_t address, struct locati
 
     return question->is_data
                ? resolver_find_data(question->resolver, question->space, question->time_ns, mapping,
-                                    address, location, error)
-               : resolver_find_code(question->resolver, mapping, address, location, error);
+                                    address, found, error)
+               : resolver_find_code(question->resolver, mapping, address, found, error);
 }
 
 static bool check_range(const struct question *question, uint64_t address,
-                        const struct location *location, struct error *error)
+                        const struct resolution *found, struct error *error)
 {
-    const uint64_t ends[] = {location->same_from, location->same_until - 1};
+    const uint64_t ends[] = {found->same_from, found->same_until - 1};
 
     for (size_t i = 0; i < LENGTH_OF(ends); i++) {
-        struct location other;
+        struct resolution other;
 
         if (!ask(question, ends[i], &other, error)) {
             return false;
         }
-        if (ends[0] > address || ends[1] < address || other.object != location->object ||
-            other.image != location->image || other.symbol != location->symbol ||
-            other.address - ends[i] != location->address - address) {
+        if (ends[0] > address || ends[1] < address || other.at.object != found->at.object ||
+            other.at.image != found->at.image || other.at.symbol != found->at.symbol ||
+            other.at.address - ends[i] != found->at.address - address) {
             return failure(error, "%#" PRIx64 " is not like %#" PRIx64, ends[i], address);
         }
     }
@@ -59,25 +59,25 @@ static json_t *text_or_null(const char *text)
     return text ? json_string(text) : NULL;
 }
 
-static json_t *describe(const struct question *question, const struct location *location)
+static json_t *describe(const struct question *question, const struct resolution *found)
 {
-    const struct mapped_object *object = location->object;
-    const struct symbol *symbol = location->symbol;
-    struct image *image = location->image;
+    const struct mapped_object *object = found->at.object;
+    const struct symbol *symbol = found->at.symbol;
+    struct image *image = found->at.image;
     json_t *line = NULL;
     const char *file;
     uint32_t number;
 
     if (image && !question->is_data &&
-        image_source_line(image, location->address, &file, &number)) {
+        image_source_line(image, found->at.address, &file, &number)) {
         line = json_sprintf("%s:%" PRIu32, text_base_name(file), number);
     }
     return json_pack(
         "{ss? so? sI sI sI sb sb so? ss? ss}", "object", object ? object->name : NULL, "symbol",
         text_or_null(symbol ? image_symbol_name(image, symbol) : NULL), "offset",
-        (json_int_t)(symbol ? location->address - symbol->start : 0), "ordinal",
-        (json_int_t)(symbol ? symbol->ordinal : 0), "address", (json_int_t)location->address,
-        "writable", location->writable, "dwarf", image && image_has_dwarf(image), "line", line,
+        (json_int_t)(symbol ? found->at.address - symbol->start : 0), "ordinal",
+        (json_int_t)(symbol ? symbol->ordinal : 0), "address", (json_int_t)found->at.address,
+        "writable", found->writable, "dwarf", image && image_has_dwarf(image), "line", line,
         "problem", object ? resolver_problem(question->resolver, object) : NULL, "build_id",
         object ? build_id_format(resolver_build_id(question->resolver, object)).text : "");
 }
@@ -94,13 +94,13 @@ static bool print_sample(struct question question, const struct sample *sample, 
             : machine_thread_at(question.machine, sample->pid, sample->tid, sample->time_ns).space;
     for (int is_data = 0; done && is_data <= 1; is_data++) {
         uint64_t address = is_data ? sample->data_address : sample->ip;
-        struct location location;
+        struct resolution found;
 
         question.is_data = is_data;
-        done = ask(&question, address, &location, error) &&
-               (question.is_unchecked || check_range(&question, address, &location, error));
+        done = ask(&question, address, &found, error) &&
+               (question.is_unchecked || check_range(&question, address, &found, error));
         if (done) {
-            json_object_set_new(line, is_data ? "data" : "code", describe(&question, &location));
+            json_object_set_new(line, is_data ? "data" : "code", describe(&question, &found));
         }
     }
     done = done && ((json_dumpf(line, stdout, JSON_COMPACT) == 0 && putchar('\n') != EOF) ||

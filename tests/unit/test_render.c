@@ -1,6 +1,7 @@
 #include <jansson.h>
 
 #include "reporter/render/render.h"
+#include "support/random.h"
 #include "support/testing.h"
 
 #define HOSTILE "=a,\"b\"\033[31m\xff\xc2\x9b\n"
@@ -190,6 +191,25 @@ static void people_get_the_first_rows_and_programs_all(void **state)
     }
 }
 
+static void decimals_are_rounded_as_by_printf(void **unused)
+{
+    uint64_t state = 1;
+
+    (void)unused;
+    for (int i = 0; i < 200000; i++) {
+        CLEANUP(buffer_release) struct buffer ours = {0};
+        CLEANUP(buffer_release) struct buffer expected = {0};
+        /* Many such fractions lie exactly between two roundings, or nearly so. */
+        double real = ((double)(random_next(&state) >> random_below(&state, 64)) - 100) /
+                      (double)(1 + random_below(&state, 2) * random_below(&state, 4000));
+        uint8_t decimals = (uint8_t)random_below(&state, 6);
+
+        value_append_display(&ours, value_real(real, decimals));
+        buffer_printf(&expected, "%.*f", decimals, real);
+        assert_string_equal(buffer_text(&ours), buffer_text(&expected));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +217,7 @@ int main(void)
         cmocka_unit_test(children_nest_fold_and_flatten),
         cmocka_unit_test(sections_have_titles_and_wrap),
         cmocka_unit_test(a_line_is_drawn_as_boxes),
+        cmocka_unit_test(decimals_are_rounded_as_by_printf),
         cmocka_unit_test(untrusted_text_stays_text),
         cmocka_unit_test(people_get_the_first_rows_and_programs_all),
     };

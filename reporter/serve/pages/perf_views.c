@@ -83,7 +83,8 @@ static bool fill_hists(struct serve_page *page, struct hists_options options, st
 
     options.format = FORMAT_HTML;
     options.call_graph = "none";
-    if (!hists_needs(&options, &needs.needs, error) || !open_view(page, &view, needs, error)) {
+    if (!hists_needs(&options, &needs.needs, NULL, error) ||
+        !open_view(page, &view, needs, error)) {
         return false;
     }
     options.top = view.top;
