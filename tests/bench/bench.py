@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures hitmap beside perf on a simulated workload, and prints the tables of docs/performance.md."""
+"""Measures hitmap beside perf on real recordings and a simulated workload, and prints the tables of docs/performance.md."""
 import argparse
 import json
 import os
@@ -15,6 +15,8 @@ from pathlib import Path
 from fleet import measure_cluster
 from measure import (Command, Cost, bring_into_page_cache, costs_by_turns, median_cost, print_heading, print_row,
                      typical)
+from real import RealRecordings
+from real_reports import measure_real
 from services import Day, measure_beside_other, measure_share
 from workload import Shape, Workloads, output_of
 
@@ -71,6 +73,9 @@ class Bench:
                   for command in (self.hitmap(C2C, recording), self.perf(C2C, recording))]
         if len(totals[0]) != 4 or totals[0] != totals[1]:
             raise SystemExit(f"hitmap and perf disagree: {totals}")
+
+    def real(self) -> None:
+        measure_real(RealRecordings(self.work / "real", self.perf_path, self.build / "hitmap"), self.runs, self.perf_runs)
 
     def beside_perf(self) -> None:
         recording, fleet = self.recording(self.one_host), self.recordings(self.fleet)
@@ -171,7 +176,7 @@ class Bench:
         measure_share(self.build, Day(self.build / "hitmap", self.day), self.work / "services", self.scaled(25), self.runs)
 
 
-PARTS = ("beside_perf", "beside_other", "collecting", "memory", "growth", "cluster", "services", "shard_share")
+PARTS = ("real", "beside_perf", "beside_other", "collecting", "memory", "growth", "cluster", "services", "shard_share")
 NEEDED_OPTIONS = {"beside_other": "other", "services": "day", "shard_share": "day"}
 
 
@@ -184,7 +189,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--other", help="a second hitmap, such as the last release, for beside_other")
     parser.add_argument("--day", type=Path, help="a folder of one day's profiles, each with a service label")
     parser.add_argument("--other-day", type=Path, help="the same recordings, as --other collected them")
-    parser.add_argument("--work", type=Path, help="keep the workloads here for the next run; they take about 12 GB")
+    parser.add_argument("--work", type=Path, help="keep the workloads here for the next run; they take about 15 GB")
     parser.add_argument("--runs", type=int, default=5, help="of each hitmap command (default: 5)")
     parser.add_argument("--perf-runs", type=int, default=3, help="of each perf command (default: 3)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size (default: 1)")
@@ -205,7 +210,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"Simulated workload; {output_of(options.perf, '--version').strip()}; "
+    print(f"All but the real recordings are simulated; {output_of(options.perf, '--version').strip()}; "
           f"{len(os.sched_getaffinity(0))} CPUs, {model[1] if model else platform.machine()}; "
           f"load average {os.getloadavg()[0]:.1f} at the start.")
     with tempfile.TemporaryDirectory(prefix="hitmap-bench-") as temporary:
