@@ -21,11 +21,9 @@ struct function_entry {
     struct function *function; /* owned */
 };
 
-/* One lock for all, because Capstone sorts a table of its own on first use, unguarded. */
 struct code_cache {
-    pthread_mutex_t lock;
-    struct disassembler x86;
-    struct disassembler arm64;
+    pthread_mutex_t lock; /* guards the rest, but is not held while a function is decoded */
+    ARRAY_OF(struct disassembler) idle;
     struct row_set images;
     struct row_set functions;
 };
@@ -62,8 +60,10 @@ void code_cache_free(struct code_cache *cache)
     }
     row_set_release(&cache->images);
     row_set_release(&cache->functions);
-    disassembler_close(&cache->x86);
-    disassembler_close(&cache->arm64);
+    for (size_t i = 0; i < cache->idle.count; i++) {
+        disassembler_close(&cache->idle.items[i]);
+    }
+    free(cache->idle.items);
     (void)pthread_mutex_destroy(&cache->lock);
     free(cache);
 }
@@ -171,46 +171,81 @@ static bool decode_ranges(struct disassembler *disassembler, struct image *image
     return true;
 }
 
-static bool find_function(struct code_cache *cache, struct image *image,
-                          const struct code_range *ranges, size_t range_count,
-                          const struct function **function, struct error *error)
+static bool take_disassembler(struct code_cache *cache, const struct architecture *architecture,
+                              struct disassembler *disassembler, struct error *error)
 {
-    const struct architecture *architecture =
-        range_count ? decode_architecture_at(image, ranges[0].start) : NULL;
+    for (size_t i = 0; i < cache->idle.count; i++) {
+        if (cache->idle.items[i].architecture->elf_machine == architecture->elf_machine) {
+            *disassembler = cache->idle.items[i];
+            cache->idle.items[i] = cache->idle.items[--cache->idle.count];
+            return true;
+        }
+    }
+    return disassembler_open(disassembler, architecture, error);
+}
+
+/* Lets go of the lock meanwhile. The caller owns the function. */
+static bool decode_function(struct code_cache *cache, struct image *image,
+                            const struct code_range *ranges, size_t range_count,
+                            struct function **function, struct error *error)
+{
+    const struct architecture *architecture = decode_architecture_at(image, ranges[0].start);
+    struct disassembler disassembler = {0};
     const struct segments *segments;
 
-    if (!architecture) {
-        return true;
+    if (!find_segments(cache, image, &segments, error) ||
+        !take_disassembler(cache, architecture, &disassembler, error)) {
+        return false;
     }
-    struct function_entry *entry = row_set_upsert(
-        &cache->functions, &(struct function_entry){image, ranges[0], range_count, NULL});
-    if (!entry) {
-        return failure_memory(error);
-    }
-    if (!entry->function) {
-        struct disassembler *disassembler =
-            architecture->elf_machine == EM_X86_64 ? &cache->x86 : &cache->arm64;
-
-        if (!find_segments(cache, image, &segments, error) ||
-            (!disassembler->architecture &&
-             !disassembler_open(disassembler, architecture, error))) {
-            return false;
-        }
-        struct function *fresh = malloc(sizeof(*fresh));
-        if (!fresh) {
-            return failure_memory(error);
-        }
-        *fresh = (struct function){
+    (void)pthread_mutex_unlock(&cache->lock);
+    *function = malloc(sizeof(**function));
+    if (*function) {
+        **function = (struct function){
             .architecture = architecture,
             .entry = ranges[0].start,
             .fixed_address = segments->fixed_address,
         };
-        if (!decode_ranges(disassembler, image, ranges, range_count, fresh) ||
-            !function_link(fresh, segments)) {
-            function_free(fresh);
+    }
+    bool is_decoded = *function &&
+                      decode_ranges(&disassembler, image, ranges, range_count, *function) &&
+                      function_link(*function, segments);
+    (void)pthread_mutex_lock(&cache->lock);
+
+    if (!ARRAY_PUSH(&cache->idle, disassembler)) {
+        disassembler_close(&disassembler);
+        is_decoded = false;
+    }
+    if (!is_decoded) {
+        function_free(TAKE(*function));
+    }
+    return is_decoded || failure_memory(error);
+}
+
+static bool find_function(struct code_cache *cache, struct image *image,
+                          const struct code_range *ranges, size_t range_count,
+                          const struct function **function, struct error *error)
+{
+    if (!range_count || !decode_architecture_at(image, ranges[0].start)) {
+        return true;
+    }
+    const struct function_entry key = {image, ranges[0], range_count, NULL};
+    struct function_entry *entry = row_set_find(&cache->functions, &key);
+
+    if (!entry) {
+        struct function *fresh;
+
+        if (!decode_function(cache, image, ranges, range_count, &fresh, error)) {
+            return false;
+        }
+        /* Another thread may have been quicker. */
+        entry = row_set_upsert(&cache->functions, &key);
+        if (entry && !entry->function) {
+            entry->function = TAKE(fresh);
+        }
+        function_free(fresh);
+        if (!entry) {
             return failure_memory(error);
         }
-        entry->function = fresh;
     }
     *function = entry->function->instructions.count ? entry->function : NULL;
     return true;

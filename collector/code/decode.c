@@ -94,6 +94,11 @@ bool disassembler_open(struct disassembler *disassembler, const struct architect
                    : failure(error, "cannot start the disassembler: %s", cs_strerror(status));
     }
     disassembler->architecture = architecture;
+
+    /* Capstone sorts a table of x86 registers on first use, unguarded. So that use is this one. */
+    struct cursor nop = cursor_over("\x90", 1);
+    struct instruction ignored;
+    (void)(is_x86 && disassembler_next(disassembler, &nop, 0, &ignored));
     return true;
 }
 

@@ -1,4 +1,5 @@
-/* Private to this folder: turns bytes into instructions with Capstone. Not thread-safe. */
+/* Private to this folder: turns bytes into instructions with Capstone. A disassembler is one
+ * thread's, and only one may be opened at a time. */
 #ifndef COLLECTOR_CODE_DECODE_H
 #define COLLECTOR_CODE_DECODE_H
 

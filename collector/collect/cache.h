@@ -9,8 +9,8 @@
 
 enum {
     CACHE_FIRST_SLOTS = 128,
-    CACHE_SLOT_LIMIT = 1 << 16,
-    CACHE_MISSES_PER_SLOT = 4
+    CACHE_SLOT_LIMIT = 1 << 17,
+    CACHE_MISSES_PER_SLOT = 2
 };
 
 struct cache {
@@ -36,7 +36,7 @@ static inline void *cache_miss(struct cache *cache, uint64_t key, size_t slot_by
     size_t count = cache->mask + 1;
 
     if (++cache->misses > CACHE_MISSES_PER_SLOT * count && count < CACHE_SLOT_LIMIT) {
-        void *larger = calloc(2 * count, slot_bytes);
+        void *larger = array_new(2 * count, slot_bytes);
 
         /* Without the memory it just goes on missing. */
         if (larger) {

@@ -36,6 +36,7 @@ static bool locate(const struct worker *worker, const struct code_query *query, 
                                           query->address, &found, error);
 
     code->location = found.at;
+    __builtin_prefetch(found.at.symbol ? found.at.symbol->raw_name : NULL); /* for its function */
     return is_resolved;
 }
 
@@ -59,6 +60,7 @@ bool code_find_batch(struct worker *worker, const struct sample_batch *batch, sp
     struct code_query queries[ROW_SET_BATCH];
     size_t next_new = worker->codes.count;
 
+    worker_prefetch(worker, batch);
     for (size_t i = 0; i < batch->count; i++) {
         const struct sample *sample = batch->samples[i];
 

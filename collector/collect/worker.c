@@ -118,6 +118,39 @@ const struct cached_mapping *worker_load_mapping(struct worker *worker, uint64_t
     return &set->ways[way];
 }
 
+static void prefetch_slot(const struct cache *cache, uint64_t key, size_t slot_bytes)
+{
+    const char *slot = cache_slot(cache, key, slot_bytes);
+
+    __builtin_prefetch(slot);
+    __builtin_prefetch(slot + slot_bytes / 2);
+    __builtin_prefetch(slot + slot_bytes - 1);
+}
+
+void worker_prefetch(struct worker *worker, const struct sample_batch *batch)
+{
+    enum {
+        SLOTS_IN_CPU_CACHE = 4096
+    };
+
+    if (worker->threads.mask < SLOTS_IN_CPU_CACHE) {
+        return;
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        prefetch_slot(&worker->threads, (uint32_t)batch->samples[i]->tid,
+                      sizeof(struct cached_thread));
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct sample *sample = batch->samples[i];
+        space_id space = worker_thread(worker, sample)->state.space;
+
+        prefetch_slot(&worker->mappings, worker_mapping_key(space, sample->ip),
+                      sizeof(struct mapping_set));
+        prefetch_slot(&worker->mappings, worker_mapping_key(space, sample->data_address),
+                      sizeof(struct mapping_set));
+    }
+}
+
 bool worker_visit_chunk(struct worker *worker, struct sample_reader *reader, size_t chunk,
                         batch_visitor *visit, void *context, uint64_t *filtered,
                         struct error *error)

@@ -123,11 +123,19 @@ const struct cached_mapping *worker_load_mapping(struct worker *worker, uint64_t
                                                  space_id space, uint64_t address,
                                                  uint64_t time_ns);
 
+static inline uint64_t worker_mapping_key(space_id space, uint64_t address)
+{
+    return space * 0x632be5ab ^ address >> 30;
+}
+
+/* With thousands of threads, starts to fetch what the caches hold for these samples. */
+void worker_prefetch(struct worker *worker, const struct sample_batch *batch);
+
 /* Never NULL, though its `mapping` may be. Borrowed until the next call. */
 static inline const struct cached_mapping *worker_mapping(struct worker *worker, space_id space,
                                                           uint64_t address, uint64_t time_ns)
 {
-    uint64_t key = space * 0x632be5ab ^ address >> 30;
+    uint64_t key = worker_mapping_key(space, address);
     const struct mapping_set *set = cache_slot(&worker->mappings, key, sizeof(*set));
     unsigned matches = 0;
 

@@ -243,7 +243,7 @@ static bool count_samples(struct use_counter *counter, const struct gathered *ga
         }
         for (size_t i = 0; i < partition.samples.count; i++) {
             const struct kept_sample *sample = partition.samples.items[i];
-            const struct wanted_block *block = wanted[sample->block];
+            const struct wanted_block *block = wanted[partition.blocks.items[i]];
 
             if (block && !count_sample(counter, gathered, block, sample)) {
                 return failure_memory(error);

@@ -9,7 +9,8 @@
 #include "common/util/file.h"
 
 enum {
-    COPY_BYTES = 256 * 1024
+    COPY_BYTES = 256 * 1024,
+    PIPE_BYTES = 1 << 20, /* the most that Linux lets any user ask for, by default */
 };
 
 /* A descriptor, after the bytes that were taken from it before. */
@@ -75,6 +76,8 @@ static bool spool(struct input_stream *stream, struct input *input, const char *
         return false;
     }
     decompressor.compression = compression_of_recording(block, size);
+    /* A larger pipe makes the writer and us take turns less often. This fails for anything else. */
+    (void)fcntl(stream->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
     while (size > 0 && !decompressor.damage) {
         bool appended = decompressor.compression == COMPRESSION_NONE
                             ? input_append(input, block, size, error)

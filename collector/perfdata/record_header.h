@@ -13,12 +13,13 @@ struct record_header {
 
 static inline struct record_header record_take_header(struct cursor *records)
 {
-    struct record_header header;
+    uint64_t word = cursor_u64(records);
 
-    header.type = cursor_u32(records);
-    header.misc = cursor_u16(records);
-    header.size = cursor_u16(records);
-    return header;
+    if (records->big_endian) {
+        return (struct record_header){(uint32_t)(word >> 32), (uint16_t)(word >> 16),
+                                      (uint16_t)word};
+    }
+    return (struct record_header){(uint32_t)word, (uint16_t)(word >> 32), (uint16_t)(word >> 48)};
 }
 
 /* Overruns if the record is not all there, or is smaller than its own header. */

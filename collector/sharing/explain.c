@@ -57,6 +57,7 @@ static void explanation_release(struct explanation *explanation)
 static bool group_by_block(const struct explanation *explanation, struct explainer *explainer)
 {
     const struct kept_sample *const *samples = explainer->partition.samples.items;
+    const uint32_t *blocks = explainer->partition.blocks.items;
     size_t count = explainer->partition.samples.count;
     uint32_t stride = (uint32_t)explanation->gathered->partition_count;
     size_t *ends = explainer->ends;
@@ -67,14 +68,14 @@ static bool group_by_block(const struct explanation *explanation, struct explain
     }
     memset(ends, 0, explanation->blocks_per_partition * sizeof(*ends));
     for (size_t i = 0; i < count; i++) {
-        ends[samples[i]->block / stride]++;
+        ends[blocks[i] / stride]++;
     }
     for (size_t i = 0; i < explanation->blocks_per_partition; i++) {
         total += ends[i];
         ends[i] = total - ends[i];
     }
     for (size_t i = 0; i < count; i++) {
-        explainer->by_block.items[ends[samples[i]->block / stride]++] = samples[i];
+        explainer->by_block.items[ends[blocks[i] / stride]++] = samples[i];
     }
     return true;
 }

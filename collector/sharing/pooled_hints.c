@@ -4,7 +4,6 @@ bool pooled_hints_add(struct block_sums *sums, struct hint_pool *pool,
                       const struct kept_sample *const *samples, size_t count, struct error *error)
 {
     const struct collection *collection = sums->worker->collection;
-    const struct block *block = row_set_at(&collection->blocks, samples[0]->block);
     uint64_t line_bytes = collection->info->line_bytes;
     struct sampled_access lines[WHOLE_BLOCK][HINT_POOL_LINE_SAMPLES];
     size_t counts[WHOLE_BLOCK] = {0};
@@ -12,6 +11,8 @@ bool pooled_hints_add(struct block_sums *sums, struct hint_pool *pool,
     if (count < 2 || count > HINT_POOL_LINE_SAMPLES) {
         return true;
     }
+    const struct block *block = row_set_at(&collection->blocks, samples[0]->block);
+
     for (size_t i = 0; i < count; i++) {
         const struct kept_sample *sample = samples[i];
         const struct c2c_counts *kind =

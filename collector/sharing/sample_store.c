@@ -7,20 +7,19 @@
 #include "common/util/file.h"
 
 enum {
-    PAGE_SAMPLES = 256,
-    PAGE_BYTES = PAGE_SAMPLES * sizeof(struct kept_sample),
+    PAGE_BYTES = sizeof(struct sample_page),
     MEMORY_BUDGET_BYTES = 64 << 20,
 };
 
 struct page {
-    struct kept_sample *samples; /* NULL: it is in the scratch file */
+    struct sample_page *samples; /* NULL: it is in the scratch file */
     uint64_t file_offset;
 };
 
 /* One writer's part of one partition. */
 struct page_list {
     ARRAY_OF(struct page) full;
-    struct kept_sample *open;
+    struct sample_page *open;
     size_t open_count;
 };
 
@@ -86,7 +85,7 @@ void sample_store_free(struct sample_store *store)
     free(store);
 }
 
-static bool spill(struct store_writer *writer, const struct kept_sample *samples,
+static bool spill(struct store_writer *writer, const struct sample_page *samples,
                   struct error *error)
 {
     if (writer->scratch < 0 && !file_open_scratch(&writer->scratch, error)) {
@@ -110,7 +109,7 @@ static bool start_page(struct store_writer *writer, struct page_list *list, stru
         return spill(writer, list->open, error);
     }
     writer->pages_left -= writer->pages_left ? 1 : 0;
-    list->open = arena_alloc(&writer->pages, PAGE_SAMPLES, sizeof(struct kept_sample));
+    list->open = arena_alloc(&writer->pages, 1, sizeof(*list->open));
     return list->open || failure_memory(error);
 }
 
@@ -120,18 +119,20 @@ bool sample_store_add(struct sample_store *store, size_t writer, const struct ke
     struct store_writer *own = &store->writers[writer];
     struct page_list *list = &own->lists[sample->block % (uint32_t)store->partition_count];
 
-    if ((!list->open || list->open_count == PAGE_SAMPLES) && !start_page(own, list, error)) {
+    if ((!list->open || list->open_count == SAMPLE_PAGE_SAMPLES) && !start_page(own, list, error)) {
         return false;
     }
-    list->open[list->open_count++] = *sample;
+    list->open->samples[list->open_count] = *sample;
+    list->open->blocks[list->open_count++] = sample->block;
     return true;
 }
 
-static void list_samples(struct sample_partition *partition, const struct kept_sample *samples,
+static void list_samples(struct sample_partition *partition, const struct sample_page *page,
                          size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        partition->samples.items[partition->samples.count++] = &samples[i];
+        partition->samples.items[partition->samples.count++] = &page->samples[i];
+        partition->blocks.items[partition->blocks.count++] = page->blocks[i];
     }
 }
 
@@ -140,11 +141,10 @@ static bool load_pages(const struct store_writer *writer, const struct page_list
 {
     for (size_t i = 0; i < list->full.count; i++) {
         const struct page *page = &list->full.items[i];
-        struct kept_sample *samples = page->samples;
+        struct sample_page *samples = page->samples;
 
         if (!samples) {
-            samples = partition->loaded.items + partition->loaded.count;
-            partition->loaded.count += PAGE_SAMPLES;
+            samples = &partition->loaded.items[partition->loaded.count++];
             errno = EIO; /* for a short read, which sets none */
             if (pread(writer->scratch, samples, PAGE_BYTES, (off_t)page->file_offset) !=
                 PAGE_BYTES) {
@@ -152,7 +152,7 @@ static bool load_pages(const struct store_writer *writer, const struct page_list
                                      file_temporary_folder());
             }
         }
-        list_samples(partition, samples, PAGE_SAMPLES);
+        list_samples(partition, samples, SAMPLE_PAGE_SAMPLES);
     }
     list_samples(partition, list->open, list->open_count);
     return true;
@@ -168,14 +168,16 @@ bool sample_store_load(const struct sample_store *store, size_t number,
     for (size_t i = 0; i < store->writer_count; i++) {
         const struct page_list *list = &store->writers[i].lists[number];
 
-        total += list->full.count * PAGE_SAMPLES + list->open_count;
+        total += list->full.count * SAMPLE_PAGE_SAMPLES + list->open_count;
         for (size_t page = 0; page < list->full.count; page++) {
-            spilled += list->full.items[page].samples ? 0 : PAGE_SAMPLES;
+            spilled += list->full.items[page].samples == NULL;
         }
     }
     partition->samples.count = 0;
+    partition->blocks.count = 0;
     partition->loaded.count = 0;
-    if (!ARRAY_RESERVE(&partition->samples, total) || !ARRAY_RESERVE(&partition->loaded, spilled)) {
+    if (!ARRAY_RESERVE(&partition->samples, total) || !ARRAY_RESERVE(&partition->blocks, total) ||
+        !ARRAY_RESERVE(&partition->loaded, spilled)) {
         return failure_memory(error);
     }
     for (size_t i = 0; i < store->writer_count; i++) {
@@ -191,6 +193,7 @@ bool sample_store_load(const struct sample_store *store, size_t number,
 void sample_partition_release(struct sample_partition *partition)
 {
     free(partition->samples.items);
+    free(partition->blocks.items);
     free(partition->loaded.items);
     *partition = (struct sample_partition){0};
 }

@@ -38,6 +38,15 @@ struct kept_sample {
 
 _Static_assert(sizeof(struct kept_sample) == 64, "a kept sample is one cache line");
 
+enum {
+    SAMPLE_PAGE_SAMPLES = 256
+};
+
+struct sample_page {
+    struct kept_sample samples[SAMPLE_PAGE_SAMPLES];
+    uint32_t blocks[SAMPLE_PAGE_SAMPLES];
+};
+
 struct sample_store;
 
 MUST_CHECK bool sample_store_new(size_t writer_count, size_t partition_count,
@@ -51,7 +60,8 @@ MUST_CHECK bool sample_store_add(struct sample_store *store, size_t writer,
 /* Pointers to samples, and the memory of those that had to be read back. Starts zeroed. */
 struct sample_partition {
     ARRAY_OF(const struct kept_sample *) samples;
-    ARRAY_OF(struct kept_sample) loaded;
+    ARRAY_OF(uint32_t) blocks; /* of each again, for a pass that need not fetch most samples */
+    ARRAY_OF(struct sample_page) loaded;
 };
 
 /*

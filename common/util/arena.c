@@ -9,7 +9,7 @@
 
 enum {
     FIRST_BLOCK_BYTES = 4096,
-    LARGEST_BLOCK_BYTES = 4 << 20,
+    LARGEST_BLOCK_BYTES = 8 << 20,
     /* Left for the block's and the allocator's headers, so that a block fills whole pages. */
     OVERHEAD_BYTES = 128,
 };

@@ -43,6 +43,19 @@ static inline const uint8_t *cursor_bytes(struct cursor *cursor, uint64_t size)
     return cursor->bytes + cursor->position - size;
 }
 
+/* For a walk in which each record says where the next one is, so that no load can start early. */
+static inline void cursor_prefetch(const struct cursor *cursor)
+{
+    enum {
+        AHEAD_BYTES = 1024
+    };
+
+    if (cursor_left(cursor) > AHEAD_BYTES + 64) {
+        __builtin_prefetch(cursor->bytes + cursor->position + AHEAD_BYTES);
+        __builtin_prefetch(cursor->bytes + cursor->position + AHEAD_BYTES + 64);
+    }
+}
+
 /* As cursor_bytes for `count` items, where the product may overflow. */
 static inline const uint8_t *cursor_items(struct cursor *cursor, uint64_t count, size_t item_size)
 {

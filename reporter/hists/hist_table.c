@@ -357,6 +357,9 @@ static void prefetch_rows(const struct table_builder *builder, size_t level, siz
     __builtin_prefetch(tally_slots(tally, level, order[PREFETCHED_ROWS], 0));
     row_set_prefetch_row(&profile->tables[TABLE_HISTS], soon->hist - 1);
     __builtin_prefetch(profile_row(profile, TABLE_FUNCTIONS, soon->function));
+    for (size_t i = 0; i < builder->context->layout.field_count; i++) {
+        __builtin_prefetch(builder->labels[i] ? &builder->labels[i][soon->function] : NULL);
+    }
 }
 
 static void add_rows(struct table_builder *builder, struct table *table, size_t level,
