@@ -227,7 +227,7 @@ static void explain_loads(const struct judged_line *line, size_t index,
         return;
     }
     /* Writes by threads that it shares nothing with still cost it the line for no reason. */
-    double needless = writes ? unrelated_part(&competing) : 0;
+    double by_unrelated = writes ? unrelated_part(&competing) : 0;
 
     /* A lock reads its settings and then takes the line anyway: the miss just comes early. */
     if (sum->leads_to_write && 2 * competing.by_sharers > writes) {
@@ -241,8 +241,8 @@ static void explain_loads(const struct judged_line *line, size_t index,
     if (writes == 0) {
         evidence->unexplained += contended;
     } else if (competing.on_own_bytes * OWN_BYTES_PARTS * line->offset_count >= writes) {
-        evidence->falsely += contended * needless;
-        evidence->truly += contended * (1 - needless);
+        evidence->falsely += contended * by_unrelated;
+        evidence->truly += contended * (1 - by_unrelated);
     } else if (!evidence->any_overlap || writes >= line->offset_count * TRIES_PER_OFFSET ||
                2 * competing.by_unrelated >= writes) {
         evidence->falsely += contended;

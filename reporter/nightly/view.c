@@ -70,9 +70,10 @@ static struct table *add_trend_table(struct document *document, struct section *
 static const char *suggest_long_diff(struct document *document, const struct trends *trends,
                                      const char *options)
 {
-    return document_printf(document, "hitmap diff %s/" NIGHT_PROFILE_FILE " %s%s %s",
+    return document_printf(document, "hitmap diff %s/" NIGHT_PROFILE_FILE " %s%s%s %s",
                            trends->days[trends->night_count - 1], document->origin.sources,
-                           *document->origin.finding_options ? " --double-cl" : "", options);
+                           *document->origin.finding_options ? " " : "",
+                           document->origin.finding_options, options);
 }
 
 static void add_command(struct document *document, struct section *group, const char *sentence,
@@ -292,13 +293,26 @@ static void add_changes(struct document *document, const struct night *night, en
                   suggestion_command(document, "diff", "--format json"));
 }
 
+static const char *finding_options_of(struct document *document, const struct night *night)
+{
+    CLEANUP(buffer_release) struct buffer text = {0};
+    const string_list *binaries = &night->gate->binaries;
+
+    buffer_append_text(&text, night->findings->span == SPAN_DOUBLE ? "--double-cl" : "");
+    for (size_t i = 0; i < binaries->count; i++) {
+        buffer_append_text(&text, text.size ? " " : "");
+        text_append_command_line(&text, (const char *const[]){"--dsos", binaries->items[i], NULL});
+    }
+    return document_copy(document, &text);
+}
+
 static void describe_origin(struct document *document, const struct night *night)
 {
     const struct diff_options *options = &night->diff_options;
     const char *tonight = document_printf(document, "%s/" NIGHT_PROFILE_FILE, night->day);
 
     document->origin.sources = tonight;
-    document->origin.finding_options = night->findings->span == SPAN_DOUBLE ? "--double-cl" : "";
+    document->origin.finding_options = finding_options_of(document, night);
     if (night->previous_day) {
         document->origin.compared = document_printf(
             document, "%s/" NIGHT_PROFILE_FILE " %s%s%s", night->previous_day, tonight,

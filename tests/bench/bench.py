@@ -17,7 +17,7 @@ from measure import (Command, Cost, bring_into_page_cache, costs_by_turns, media
                      typical)
 from real import RealRecordings
 from real_reports import measure_real
-from services import Day, measure_beside_other, measure_share
+from services import Day, measure_beside_other, measure_growth, measure_share
 from workload import Shape, Workloads, output_of
 
 C2C = ("c2c", "--no-source")
@@ -171,13 +171,18 @@ class Bench:
         theirs = Day(Path(self.other), self.other_day) if self.other and self.other_day else None
         measure_beside_other(Day(self.build / "hitmap", self.day), theirs, self.work / "services")
 
+    def service_growth(self) -> None:
+        assert self.day
+        measure_growth(self.build, Day(self.build / "hitmap", self.day), self.work / "services")
+
     def shard_share(self) -> None:
         assert self.day
         measure_share(self.build, Day(self.build / "hitmap", self.day), self.work / "services", self.scaled(25), self.runs)
 
 
-PARTS = ("real", "beside_perf", "beside_other", "collecting", "memory", "growth", "cluster", "services", "shard_share")
-NEEDED_OPTIONS = {"beside_other": "other", "services": "day", "shard_share": "day"}
+PARTS = ("real", "beside_perf", "beside_other", "collecting", "memory", "growth", "cluster", "services",
+         "service_growth", "shard_share")
+NEEDED_OPTIONS = {"beside_other": "other", "services": "day", "service_growth": "day", "shard_share": "day"}
 
 
 def parse_options() -> argparse.Namespace:

@@ -10,6 +10,7 @@ from fleet import Cluster
 from measure import MIB, Cost, bring_into_page_cache, cost_of, median_cost, print_heading, print_row
 from workload import output_of
 
+TIMED = {"`nightly` from files": "from_files", "`merge`": "merge", "`nightly --cluster`": "through_shard"}
 SHARDS = 8  # among which a large fleet's day is shared
 ROLLUP_BATCH = 24  # a host's day; a part of a batch would be sealed only after five quiet minutes
 
@@ -91,8 +92,7 @@ def measure_beside_other(ours: Day, theirs: Day | None, work: Path) -> None:
     date, _ = ours.first_recording()
     before = measure_nights(theirs, date, work) if theirs else None
     after = measure_nights(ours, date, work)
-    timed = {"`nightly` from files": "from_files", "`merge`": "merge", "`nightly --cluster`": "through_shard"}
-    for title, name in timed.items():
+    for title, name in TIMED.items():
         old, new = getattr(before, name, None), getattr(after, name)
         print_row(title, old or "-", new, f"{old.seconds / new.seconds:.1f}x" if old else "-")
     print_row("a shard takes them in", before.intake if before else "-", after.intake, "-")
@@ -105,6 +105,19 @@ def clone(build: Path, day: Day, folder: Path, rounds: int, variants: int) -> li
     fresh(folder).mkdir(parents=True)
     output_of(build / "tests/clone_profiles", rounds * len(profiles), variants, folder, *profiles)
     return sorted(folder.iterdir())
+
+
+def measure_growth(build: Path, day: Day, work: Path) -> None:
+    """Ten times the profiles and the services. The added ones are copies, with their programs renamed."""
+    date, _ = day.first_recording()
+    larger = Day(day.hitmap, clone(build, day, work / "tenfold", 10, 10)[0].parent)
+    print_heading(f"Ten times the services: {len(day.profiles()):,} to {len(larger.profiles()):,} profiles",
+                  "work", "before", "after", "longer by")
+    before, after = measure_nights(day, date, work), measure_nights(larger, date, work)
+    for title, name in TIMED.items():
+        small, large = getattr(before, name), getattr(after, name)
+        print_row(title, small, large, f"{large.seconds / small.seconds:.1f}x")
+    print_row("the shard, after that night", f"{before.shard_bytes // MIB} MiB", f"{after.shard_bytes // MIB} MiB", "-")
 
 
 def measure_share(build: Path, day: Day, work: Path, rounds: int, runs: int) -> None:

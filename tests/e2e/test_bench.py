@@ -34,7 +34,7 @@ def test_simulated_recordings_are_reproducible_labelled_and_read_by_perf(workloa
     assert "cmdline : hitmap-simulated-recording" in header.stdout
 
 
-SIMULATED_PARTS = "beside_perf beside_other collecting memory growth cluster services shard_share".split()
+SIMULATED_PARTS = "beside_perf beside_other collecting memory growth cluster services service_growth shard_share".split()
 COST = r"[\d.]+ s, \d+ MiB"
 # The start of each table's title, its number of rows, and what follows the first cell of each.
 TABLES = {
@@ -45,6 +45,7 @@ TABLES = {
     "Ten times the size": (8, rf"`.+` \| {COST} \| {COST} \| [\d.]+x"),
     "Cluster": (3, rf"\d+ a second \(\d+ with its roll-ups\), \d+ MiB|{COST}; largest shard \d+ MiB|\d+ kB a profile"),
     "A day of many services": (5, rf"{COST} \| {COST} \| [\d.]+x|((\d+ a CPU second, )?\d+ MiB \| ){{2}}-"),
+    "Ten times the services": (4, rf"{COST} \| {COST} \| [\d.]+x|(\d+ MiB \| ){{2}}-"),
     "One of 8 shards": (7, rf"{COST}|(\d+ a CPU second, )?\d+ MiB|\d+ kB a profile"),
 }
 

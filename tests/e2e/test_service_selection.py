@@ -130,6 +130,7 @@ def test_dsos_keeps_the_findings_of_those_binaries(shop, tmp_path):
     assert [change["object"] for change in hitmap_json("diff", *days, "--dsos", "till")["changes"]] == ["total"]
     hitmap("nightly", days[0], "--out", tmp_path / "nights", "--dsos", "till")
     assert list(by_object(night_of(tmp_path / "nights")["findings"])) == ["total"]
+    assert "--dsos till" in next((tmp_path / "nights").glob("2*/*.html")).read_text()
     assert "shop" in hitmap("hunt", days[0], "--dsos", "shpo", status=1).stderr
 
 
