@@ -169,11 +169,11 @@ static bool add_frames(struct profile *profile, const struct whole_stack *stacks
 bool whole_stack_add_batch(struct worker *worker, const struct sample_batch *batch, row_id *frames,
                            struct error *error)
 {
-    AUTO_FREE uint32_t *functions = malloc(sizeof(*functions) * DEPTH_LIMIT * ROW_SET_BATCH);
+    AUTO_ARRAY ARRAY_OF(uint32_t) functions = {0};
     struct whole_stack stacks[ROW_SET_BATCH];
     size_t used = 0;
 
-    if (!functions) {
+    if (!ARRAY_RESERVE(&functions, DEPTH_LIMIT * batch->count)) {
         return failure_memory(error);
     }
     for (size_t i = 0; i < batch->count; used += stacks[i++].depth) {
@@ -181,7 +181,7 @@ bool whole_stack_add_batch(struct worker *worker, const struct sample_batch *bat
 
         frames[i] = 0;
         stacks[i] = (struct whole_stack){worker, sample, worker_thread(worker, sample)->state.space,
-                                         .functions = functions + used};
+                                         .functions = functions.items + used};
         if (!read_stack(&stacks[i], error)) {
             return false;
         }

@@ -67,7 +67,7 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
 /* Drops all but the first `size` bytes. */
 static inline void buffer_truncate(struct buffer *buffer, size_t size)
 {
-    if (size < buffer->size) {
+    if (buffer->bytes && size < buffer->size) {
         buffer->size = size;
         buffer->bytes[size] = 0;
     }

@@ -84,7 +84,7 @@ static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 {
     const uint8_t *bytes = cursor_bytes(cursor, size);
 
-    return (struct cursor){.bytes = bytes ? bytes : cursor->bytes,
+    return (struct cursor){.bytes = bytes ? bytes : (const void *)"",
                            .size = bytes ? size : 0,
                            .big_endian = cursor->big_endian,
                            .overrun = !bytes};
