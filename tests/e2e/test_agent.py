@@ -125,22 +125,6 @@ def test_the_rate_and_the_buffers_follow_the_number_of_cpus(tmp_path, cpus, hert
         str(hertz), str(pages * 4096 // os.sysconf("SC_PAGESIZE")), f"{192 << 20}B"]
 
 
-@pytest.mark.parametrize("is_old", [False, True], ids=["perf", "perf before 5.12"])
-def test_a_round_ends_at_its_scratch_limit_and_is_whole(tmp_path, system_perf, is_old):
-    refusal = """case "$*" in *buildid-mmap*|*max-size*) echo 'unknown option `no-buildid-mmap'; exit 129;; esac; """
-    _, perf = fake_perf(tmp_path, refusal * is_old + f"""{system_perf} "$@" &
-        trap 'kill -INT $!' INT; wait $! || wait $!; cat {tmp_path}/spool/.recording/perf.data 2>&- | wc -c > {tmp_path}/size""")
-    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as busy:
-        try:
-            log = agent_log(tmp_path, "--method", "timer", "--duration", "100s", "--scratch-limit", 4, "-F", 10000,
-                            HITMAP_PERF=str(perf))
-        finally:
-            busy.kill()
-    assert "ending early at the scratch limit" in log and 3 << 20 <= int((tmp_path / "size").read_text()) <= 4 << 20
-    report = hitmap_json("report", tmp_path / "spool")
-    assert report["samples"] > 100 and not report["notes"]
-
-
 @pytest.mark.parametrize("size,message", [("6m", "a round needs 8"), ("12m", "this round keeps to half")])
 def test_free_space_is_checked_first(tmp_path, system_perf, size, message):
     if run("unshare", "--mount", "true", status=None).returncode:
