@@ -36,7 +36,7 @@ static bool locate(const struct worker *worker, const struct code_query *query, 
                                           query->address, &found, error);
 
     code->location = found.at;
-    __builtin_prefetch(found.at.symbol ? found.at.symbol->raw_name : NULL); /* for its function */
+    prefetch(found.at.symbol ? found.at.symbol->raw_name : NULL); /* for its function */
     return is_resolved;
 }
 

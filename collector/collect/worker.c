@@ -122,9 +122,9 @@ static void prefetch_slot(const struct cache *cache, uint64_t key, size_t slot_b
 {
     const char *slot = cache_slot(cache, key, slot_bytes);
 
-    __builtin_prefetch(slot);
-    __builtin_prefetch(slot + slot_bytes / 2);
-    __builtin_prefetch(slot + slot_bytes - 1);
+    prefetch(slot);
+    prefetch(slot + slot_bytes / 2);
+    prefetch(slot + slot_bytes - 1);
 }
 
 void worker_prefetch(struct worker *worker, const struct sample_batch *batch)

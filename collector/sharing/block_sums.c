@@ -269,7 +269,7 @@ bool block_sums_load(struct block_sums *sums, uint64_t block_number,
     for (size_t i = 0; loaded && i < count; i++) {
         const struct kept_sample *sample = samples[i];
 
-        __builtin_prefetch(samples[min_u64(i + PREFETCH_DISTANCE, count - 1)]);
+        prefetch(samples[min_u64(i + PREFETCH_DISTANCE, count - 1)]);
         struct extent *half = &sums->extents[half_of(sums, sample)];
         struct extent *whole = &sums->extents[WHOLE_BLOCK];
 

@@ -199,7 +199,7 @@ static bool number_namesakes(struct symbol_table *table, struct error *error)
         uint32_t indexes[ROW_SET_BATCH];
 
         for (size_t i = 0; i < count; i++) {
-            __builtin_prefetch(symbols[i].raw_name);
+            prefetch(symbols[i].raw_name);
         }
         for (size_t i = 0; i < count; i++) {
             hashes[i] = XXH3_64bits(symbols[i].raw_name, strlen(symbols[i].raw_name));

@@ -104,6 +104,18 @@ static uint64_t leading_bytes(const char *text)
     return be64toh(bytes);
 }
 
+/* Starts to fetch what the turns a little after this one will read. */
+static void prefetch_string(const struct string_pool *pool, const struct indexed_key *keys,
+                            size_t turn, size_t count)
+{
+    const size_t ahead = 8;
+
+    if (turn + 2 * ahead < count) {
+        row_set_prefetch_row(&pool->entries, keys[turn + 2 * ahead].index - 1);
+        prefetch(string_pool_text(pool, keys[turn + ahead].index));
+    }
+}
+
 /* The keys' indexes are the ids of distinct strings that agree in their first `offset` bytes. */
 static void sort_strings(struct string_pool *pool, struct indexed_key *keys,
                          struct indexed_key *scratch, size_t count, size_t offset)
@@ -113,6 +125,7 @@ static void sort_strings(struct string_pool *pool, struct indexed_key *keys,
         return;
     }
     for (size_t i = 0; i < count; i++) {
+        prefetch_string(pool, keys, i, count);
         keys[i].key = leading_bytes(string_pool_text(pool, keys[i].index) + offset);
     }
     key_sort(keys, scratch, count);
@@ -145,6 +158,7 @@ static bool renumber_strings(const struct renumbering *ids, struct profile *prof
     for (size_t i = 0; done && i < count; i++) {
         const char *text = profile_text(profile, live[i].index);
 
+        prefetch_string(&profile->strings, live, i, count);
         done = string_pool_append(&other, text, strlen(text));
         ids->strings[live[i].index] = (uint32_t)(i + 1);
     }

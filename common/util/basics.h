@@ -42,6 +42,14 @@ static inline void close_descriptor_at(const int *descriptor)
         taken_;                                   \
     })
 
+/* Starts to fetch a cache line. Any address will do. */
+static ALWAYS_INLINE void prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    /* GCC takes a function that only prefetches to have no effect, and drops the calls to it. */
+    __asm__ volatile("");
+}
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;

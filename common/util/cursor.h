@@ -13,6 +13,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "common/util/basics.h"
+
 struct cursor {
     const uint8_t *bytes;
     size_t size;
@@ -51,8 +53,8 @@ static inline void cursor_prefetch(const struct cursor *cursor)
     };
 
     if (cursor_left(cursor) > AHEAD_BYTES + 64) {
-        __builtin_prefetch(cursor->bytes + cursor->position + AHEAD_BYTES);
-        __builtin_prefetch(cursor->bytes + cursor->position + AHEAD_BYTES + 64);
+        prefetch(cursor->bytes + cursor->position + AHEAD_BYTES);
+        prefetch(cursor->bytes + cursor->position + AHEAD_BYTES + 64);
     }
 }
 

@@ -101,7 +101,7 @@ bool row_set_build_index(struct row_set *set)
 
         for (size_t i = 0; i < count; i++) {
             hashes[i] = hash_key(row_set_at(set, set->indexed + i), set->key_words);
-            __builtin_prefetch(&set->slots[hashes[i] & (set->slot_count - 1)]);
+            prefetch(&set->slots[hashes[i] & (set->slot_count - 1)]);
         }
         for (size_t i = 0; i < count; i++) {
             place(set->slots, set->slot_count, hashes[i] << 32 | ++set->indexed);
@@ -217,7 +217,7 @@ static ALWAYS_INLINE void guess_batch(const struct row_set *set, const uint64_t 
 
     for (size_t i = 0; i < count; i++) {
         hashes[i] = hash_key(keys + i * stride_words, key_words);
-        __builtin_prefetch(&held.slots[hashes[i] & mask]);
+        prefetch(&held.slots[hashes[i] & mask]);
     }
     for (size_t i = 0; i < count; i++) {
         indexes[i] = guess_row(held.slots, mask, hashes[i]);
@@ -228,8 +228,8 @@ static ALWAYS_INLINE void guess_batch(const struct row_set *set, const uint64_t 
         if (key_words >= WIDE_KEY_WORDS) {
             row_set_prefetch_row(&held, index);
         } else {
-            __builtin_prefetch(row_set_at(&held, index));
-            __builtin_prefetch((const uint64_t *)row_set_at(&held, index) + last_word);
+            prefetch(row_set_at(&held, index));
+            prefetch((const uint64_t *)row_set_at(&held, index) + last_word);
         }
     }
 }

@@ -50,9 +50,9 @@ static inline void row_set_prefetch_row(const struct row_set *set, size_t index)
     const uint64_t *row = row_set_at(set, index);
 
     for (size_t word = 0; word < set->row_words; word += 64 / sizeof(*row)) {
-        __builtin_prefetch(row + word);
+        prefetch(row + word);
     }
-    __builtin_prefetch(row + set->row_words - 1);
+    prefetch(row + set->row_words - 1);
 }
 
 /*

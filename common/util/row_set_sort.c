@@ -6,7 +6,7 @@
 #include "common/util/key_sort.h"
 
 enum {
-    PREFETCHED_ROWS = 8
+    PREFETCHED_ROWS = 16
 };
 
 struct sorter {
@@ -18,6 +18,7 @@ struct sorter {
     uint64_t *varying; /* per key word, the bits that are not the same in every row */
     struct indexed_key *keys;
     struct indexed_key *scratch;
+    uint32_t *sources; /* of each row; small, since following a cycle waits for each in turn */
 };
 
 static uint64_t *row_at(const struct sorter *sorter, size_t index)
@@ -80,7 +81,7 @@ static size_t prefetch_in_cycle(const struct sorter *sorter, size_t index, size_
         return start;
     }
     row_set_prefetch_row(sorter->set, sorter->first + index);
-    return sorter->keys[index].index;
+    return sorter->sources[index];
 }
 
 /* Follows each cycle of the permutation, which needs one spare row rather than a second table. */
@@ -89,21 +90,21 @@ static void move_rows(const struct sorter *sorter, size_t count, uint64_t *spare
     size_t row_bytes = sorter->row_words * sizeof(uint64_t);
 
     for (size_t start = 0; start < count; start++) {
-        if (sorter->keys[start].index == start) {
+        if (sorter->sources[start] == start) {
             continue;
         }
         memcpy(spare, row_at(sorter, start), row_bytes);
-        size_t ahead = sorter->keys[start].index;
+        size_t ahead = sorter->sources[start];
         for (size_t i = 0; i < PREFETCHED_ROWS; i++) {
             ahead = prefetch_in_cycle(sorter, ahead, start);
         }
-        for (size_t hole = start; sorter->keys[hole].index != hole;) {
-            size_t source = sorter->keys[hole].index;
+        for (size_t hole = start; sorter->sources[hole] != hole;) {
+            size_t source = sorter->sources[hole];
 
             ahead = prefetch_in_cycle(sorter, ahead, start);
             memcpy(row_at(sorter, hole), source == start ? spare : row_at(sorter, source),
                    row_bytes);
-            sorter->keys[hole].index = hole;
+            sorter->sources[hole] = (uint32_t)hole;
             hole = source;
         }
     }
@@ -123,7 +124,7 @@ bool row_set_sort(struct row_set *set, size_t first, size_t count, uint32_t *new
     }
     struct sorter sorter = {
         set,   first, row_set_at(set, first), set->row_words, set->key_words,
-        words, keys,  keys + count,
+        words, keys,  keys + count,           NULL,
     };
 
     for (size_t i = 0; i < count; i++) {
@@ -137,6 +138,10 @@ bool row_set_sort(struct row_set *set, size_t first, size_t count, uint32_t *new
     sort_run(&sorter, keys, count, 0);
     for (size_t i = 0; new_index && i < count; i++) {
         new_index[keys[i].index] = (uint32_t)(first + i);
+    }
+    sorter.sources = memset(sorter.scratch, 0, count * sizeof(*sorter.sources));
+    for (size_t i = 0; i < count; i++) {
+        sorter.sources[i] = (uint32_t)keys[i].index;
     }
     move_rows(&sorter, count, words + set->key_words);
     row_set_drop_index(set);

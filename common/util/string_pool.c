@@ -140,7 +140,7 @@ string_id string_pool_prefetch(const struct string_pool *pool, const struct stri
         const struct string_pool_entry *entry = row_set_find(&pool->entries, &keys[i]);
 
         if (entry) {
-            __builtin_prefetch(entry->text);
+            prefetch(entry->text);
         }
     }
     return first + count;

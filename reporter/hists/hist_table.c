@@ -353,12 +353,12 @@ static void prefetch_rows(const struct table_builder *builder, size_t level, siz
     }
     const struct entry *soon = entry_at(tally, level, order[PREFETCHED_ROWS]);
 
-    __builtin_prefetch(entry_at(tally, level, order[2 * (size_t)PREFETCHED_ROWS]));
-    __builtin_prefetch(tally_slots(tally, level, order[PREFETCHED_ROWS], 0));
+    prefetch(entry_at(tally, level, order[2 * (size_t)PREFETCHED_ROWS]));
+    prefetch(tally_slots(tally, level, order[PREFETCHED_ROWS], 0));
     row_set_prefetch_row(&profile->tables[TABLE_HISTS], soon->hist - 1);
-    __builtin_prefetch(profile_row(profile, TABLE_FUNCTIONS, soon->function));
+    prefetch(profile_row(profile, TABLE_FUNCTIONS, soon->function));
     for (size_t i = 0; i < builder->context->layout.field_count; i++) {
-        __builtin_prefetch(builder->labels[i] ? &builder->labels[i][soon->function] : NULL);
+        prefetch(builder->labels[i] ? &builder->labels[i][soon->function] : NULL);
     }
 }
 
@@ -423,18 +423,43 @@ static void table_builder_release(struct table_builder *builder)
     }
 }
 
-static bool make_room_for_labels(struct table_builder *builder)
+/* Entries are in the order of their functions and names in memory, which rows are not. */
+static void label_every_entry(struct table_builder *builder, size_t index)
 {
-    const struct report_layout *layout = &builder->context->layout;
-    size_t count = profile_count(builder->context->profile, TABLE_FUNCTIONS) + 1;
+    size_t level = builder->context->layout.fields[index].level;
 
-    for (size_t i = 0; i < layout->field_count; i++) {
-        if (layout->fields[i].key && layout->fields[i].key->labels_function) {
-            builder->labels[i] = array_new(count, sizeof(struct value));
-            builder->document->failed |= !builder->labels[i];
+    for (size_t entry = 0; entry < builder->tally->entries.levels[level].entries.count; entry++) {
+        size_t function = entry_at(builder->tally, level, entry)->function;
+
+        if (builder->labels[index][function].kind == VALUE_ABSENT) {
+            start_row(builder, level, entry);
+            (void)key_cell(builder, entry, index);
         }
     }
-    return !builder->document->failed;
+}
+
+static bool start_labels(struct table_builder *builder)
+{
+    const struct report_context *context = builder->context;
+    size_t count = profile_count(context->profile, TABLE_FUNCTIONS) + 1;
+    bool shows_all = !context->options->top && context->options->percent_limit == 0;
+
+    for (size_t i = 0; i < context->layout.field_count; i++) {
+        const struct sort_key *key = context->layout.fields[i].key;
+
+        if (!key || !key->labels_function) {
+            continue;
+        }
+        builder->labels[i] = array_new(count, sizeof(struct value));
+        if (!builder->labels[i]) {
+            builder->document->failed = true;
+            return false;
+        }
+        if (shows_all) {
+            label_every_entry(builder, i);
+        }
+    }
+    return true;
 }
 
 void hist_table_add(struct document *document, struct section *parent, const struct tally *tally)
@@ -444,7 +469,7 @@ void hist_table_add(struct document *document, struct section *parent, const str
         .document = document, .tally = tally, .context = tally->context};
     unsigned flags = TABLE_PERF_HEADER | (is_hierarchy(&builder) ? TABLE_STAGGERED : 0);
 
-    if (!name_events(&builder) || !make_room_for_labels(&builder)) {
+    if (!name_events(&builder) || !start_labels(&builder)) {
         return;
     }
     for (size_t level = 0; level < tally->context->layout.level_count; level++) {

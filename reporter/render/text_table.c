@@ -10,6 +10,7 @@ enum {
     STAGGER_STEP = 3,
     /* A longer cell pushes its own row out of line, instead of padding all the others. */
     WIDEST_COLUMN = 256,
+    PREFETCHED_ROWS = 8,
 };
 
 static size_t title_width(const char *title)
@@ -66,9 +67,34 @@ static void measure_row(struct table_layout *layout, struct row_view view)
     }
 }
 
+/* Rows may share their texts, which then lie anywhere. Gives the row to fetch for next. */
+static const struct table_row *prefetch_texts(const struct table *table,
+                                              const struct table_row *row)
+{
+    for (size_t i = 0; row && i < table->column_count; i++) {
+        if (row->cells[i].kind == VALUE_SHOWN) {
+            prefetch(row->cells[i].shown);
+        }
+    }
+    return row ? row->next : NULL;
+}
+
+static const struct table_row *row_to_prefetch(const struct table *table)
+{
+    const struct table_row *row = table->rows;
+
+    for (size_t i = 0; row && i < PREFETCHED_ROWS; i++) {
+        row = row->next;
+    }
+    return row;
+}
+
 static void measure_rows(struct table_layout *layout, const struct table *table, size_t depth)
 {
+    const struct table_row *ahead = row_to_prefetch(table);
+
     for (const struct table_row *row = table->rows; row; row = row->next) {
+        ahead = prefetch_texts(table, ahead);
         if (!format_is_in(row->only, layout->format)) {
             continue;
         }
@@ -373,10 +399,12 @@ static void print_row(struct table_printer *printer, struct row_view view)
 static void print_rows(struct table_printer *printer, const struct table *table, size_t depth)
 {
     enum format format = printer->layout.format;
+    const struct table_row *ahead = row_to_prefetch(table);
 
     for (const struct table_row *row = table->rows; row; row = row->next) {
         bool folded = (row->flags & ROW_FOLDED) != 0;
 
+        ahead = prefetch_texts(table, ahead);
         if (!format_is_in(row->only, format)) {
             continue;
         }

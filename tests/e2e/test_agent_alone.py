@@ -12,7 +12,8 @@ from test_agent import agent_log
 def test_a_round_ends_at_its_scratch_limit_and_is_whole(tmp_path, system_perf, is_old):
     refusal = """case "$*" in *buildid-mmap*|*max-size*) echo 'unknown option `no-buildid-mmap'; exit 129;; esac; """
     _, perf = fake_perf(tmp_path, refusal * is_old + f"""{system_perf} "$@" &
-        trap 'kill -INT $!' INT; wait $! || wait $!; cat {tmp_path}/spool/.recording/perf.data 2>&- | wc -c > {tmp_path}/size""")
+        trap 'kill -INT $!' INT; wait $! || wait $!
+        cat {tmp_path}/spool/.recording/perf.data 2>&- | wc -c > {tmp_path}/size""")
     with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as busy:
         try:
             log = agent_log(tmp_path, "--method", "timer", "--duration", "100s", "--scratch-limit", 4, "-F", 10000,
