@@ -98,8 +98,6 @@ static ALWAYS_INLINE enum sample_check check_run(struct chunk_index *index, stru
 
     run.big_endian = big_endian;
     while (taken < room) {
-        cursor_prefetch(&run);
-
         struct record_header header = record_take_header(&run);
         struct cursor body = record_take_body(&run, header);
 

@@ -297,8 +297,6 @@ static ALWAYS_INLINE size_t find_fixed_samples(struct sample_reader *reader,
 
     window.big_endian = big_endian;
     while (count < room) {
-        cursor_prefetch(&window);
-
         struct record_header header = record_take_header(&window);
         struct cursor body = record_take_body(&window, header);
 

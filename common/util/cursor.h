@@ -13,8 +13,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "common/util/basics.h"
-
 struct cursor {
     const uint8_t *bytes;
     size_t size;
@@ -43,19 +41,6 @@ static inline const uint8_t *cursor_bytes(struct cursor *cursor, uint64_t size)
     }
     cursor->position += size;
     return cursor->bytes + cursor->position - size;
-}
-
-/* For a walk in which each record says where the next one is, so that no load can start early. */
-static inline void cursor_prefetch(const struct cursor *cursor)
-{
-    enum {
-        AHEAD_BYTES = 1024
-    };
-
-    if (cursor_left(cursor) > AHEAD_BYTES + 64) {
-        prefetch(cursor->bytes + cursor->position + AHEAD_BYTES);
-        prefetch(cursor->bytes + cursor->position + AHEAD_BYTES + 64);
-    }
 }
 
 /* As cursor_bytes for `count` items, where the product may overflow. */
