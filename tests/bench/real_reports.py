@@ -53,8 +53,8 @@ def stacks_of_hitmap(real: RealRecordings, recording: Path) -> Counter[Stack]:
 
 def count_samples(real: RealRecordings, recording: Path) -> int:
     """Speed counts only for the same samples."""
-    counts = [re.findall(r"SAMPLE events: *(\d+)", output_of(program, "report", "--stats", "-i", recording))[0]
-              for program in (real.perf, real.hitmap)]
+    counts = [re.findall(r"SAMPLE events: *(\d+)", output_of(*report, "--stats", "-i", recording))[0]
+              for report in ((real.perf, "report"), (real.hitmap, "report", "--quiet"))]
     if counts[0] != counts[1]:
         raise SystemExit(f"{recording}: perf and hitmap count {counts} samples")
     return int(counts[0])
