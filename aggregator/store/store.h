@@ -24,8 +24,7 @@ enum {
 /* Starts zeroed. */
 struct store {
     sqlite3 *database;
-    sqlite3_stmt
-        *idle[STORE_IDLE_STATEMENTS]; /* kept prepared for their next use; any may be NULL */
+    sqlite3_stmt *idle[STORE_IDLE_STATEMENTS]; /* prepared for their next use, or NULL */
     size_t next_idle;
     struct buffer path;
     pthread_mutex_t *write_turn; /* borrowed; NULL if the process has no other connection */

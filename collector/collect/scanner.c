@@ -27,7 +27,6 @@ bool scanner_init(struct scanner *scanner, struct worker *worker, struct error *
     scanner->wants_lines = collection_wants_lines(collection);
     scanner->wants_services = profile_has(worker->profile, TABLE_SERVICES);
     scanner->wants_data_maps = scanner->wants_lines || scanner->wants_services ||
-
                                !(collection->options->hists.ignored_keys & HIST_KEY_DATA);
     scanner->times = OUTLIERS_NONE;
     scanner->infers = inferred_is_wanted(collection);
@@ -153,12 +152,12 @@ static bool note_contended_loads(struct scanner *scanner, const struct scanned_b
     return count == 0 || block_finder_add(&scanner->blocks, loads, count, error);
 }
 
-static bool note_stall(struct scanner *scanner, const struct sample *sample,
+static bool note_stall(struct scanner *scanner, const struct sample *sample, space_id space,
                        struct sample_outcome *outcome, struct error *error)
 {
     struct inferred_accesses accesses;
 
-    if (!inferrer_find_accesses(&scanner->inferrer, sample, outcome->space, &accesses, error)) {
+    if (!inferrer_find_accesses(&scanner->inferrer, sample, space, &accesses, error)) {
         return false;
     }
     outcome->obstacle = accesses.obstacle;
@@ -170,8 +169,8 @@ static bool note_stall(struct scanner *scanner, const struct sample *sample,
 static bool note_stalls(struct scanner *scanner, struct scanned_batch *batch, struct error *error)
 {
     for (size_t i = 0; i < batch->samples->count; i++) {
-        batch->outcomes[i].space = batch->spaces[i];
-        if (!note_stall(scanner, batch->samples->samples[i], &batch->outcomes[i], error)) {
+        if (!note_stall(scanner, batch->samples->samples[i], batch->spaces[i], &batch->outcomes[i],
+                        error)) {
             return false;
         }
     }

@@ -105,10 +105,8 @@ struct kallsyms_reader {
 
 static bool is_assembler_label(const char *name)
 {
-    if (name[0] == '.') {
-        return name[1] == 'L' || text_starts_with(name, ".klp.sym.");
-    }
-    return name[0] == '\0' || name[0] == '$' || (name[0] == 'L' && name[1] == '0');
+    return name[0] == '\0' || name[0] == '$' || text_starts_with(name, ".L") ||
+           text_starts_with(name, "L0") || text_starts_with(name, ".klp.sym.");
 }
 
 static void note_landmark(struct kallsyms_reader *reader, const struct symbol *symbol)

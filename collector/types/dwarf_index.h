@@ -18,13 +18,13 @@ enum {
     NESTING_LIMIT = 96
 };
 
-/* How far a search through all the units has come. */
 /* In a list of those whose names start alike. */
 struct unnamed_definition {
     Dwarf_Die die;
     size_t next; /* its index plus one, or 0 */
 };
 
+/* How far a search through all the units has come. */
 struct unit_search {
     Dwarf_CU *unit;
     bool finished;

@@ -39,8 +39,8 @@ struct table_builder {
     struct level_shape levels[MOST_FIELDS];
     struct keyed_samples keyed; /* of the row that is being filled */
     struct hist_row room;       /* for its hist */
-    struct value
-        *labels[MOST_FIELDS]; /* owned: by function, for a key that looks at nothing else */
+    /* Owned: by function, for a key that looks at nothing else. */
+    struct value *labels[MOST_FIELDS];
 };
 
 struct value hist_table_value_of_sum(uint128 sum)

@@ -1,7 +1,7 @@
 /*
  * Prints where each sample's code and data addresses lie, as JSON lines. Takes the recording, then
- * the options that say where symbols are. Fails if a found's range does not hold what it claims,
- * unless --unchecked says that the binaries are damaged and their segments may overlap.
+ * the options that say where symbols are. Fails if a resolution's range does not hold what it
+ * claims, unless --unchecked says that the binaries are damaged and their segments may overlap.
  */
 #include <inttypes.h>
 #include <jansson.h>
