@@ -13,7 +13,7 @@ test_packages=(
     libcmocka-dev python3-pytest curl git tmux zstd xz-utils bzip2 g++ clang lld binutils-gold dwz
     chromium chromium-driver fonts-dejavu-core iproute2 parallel systemd dpkg-dev file man-db
     protobuf-compiler python3-protobuf python3-zstandard python3-xxhash default-jdk-headless
-    golang-go rustc
+    golang-go rustc time
 )
 if [[ $(uname -m) == x86_64 ]]; then
     test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)

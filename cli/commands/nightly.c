@@ -72,6 +72,7 @@ static bool gather(struct nightly *nightly, struct error *error)
 
 static bool report(struct nightly *nightly, struct error *error)
 {
+    nightly->file.thread_count = reading_thread_count(&nightly->sources.reading);
     nightly->day = timestamp_format_day(nightly->day_ns);
     nightly->night = (struct night){
         .day = nightly->day.text,
@@ -80,6 +81,7 @@ static bool report(struct nightly *nightly, struct error *error)
         .gate = &nightly->judging.gate,
         .gaps = &nightly->loaded.gaps,
         .diff_options = nightly->judging.diff,
+        .thread_count = nightly->file.thread_count,
     };
     if (!publish_night(&nightly->night, &nightly->publishing, &nightly->outcome, error)) {
         return false;

@@ -5,17 +5,6 @@
 #include "common/profile/services.h"
 #include "common/util/parallel.h"
 
-static bool read_in_parts(const struct fleet *fleet, const struct profile_scope *scope,
-                          struct profile **recordings, struct parts **parts, struct error *error)
-{
-    struct profile_scope of_recordings = *scope;
-
-    of_recordings.rows = SCOPE_RECORDINGS;
-    of_recordings.needs.dimensions |= DIMENSION_SERVICE;
-    return fleet_read(fleet, &of_recordings, recordings, error) &&
-           parts_make(fleet, *recordings, parts, error);
-}
-
 static bool read_leading(const struct fleet *fleet, const struct leading_request *leading,
                          const struct profile_scope *scope, struct loaded_sources *loaded,
                          struct error *error)
@@ -42,7 +31,7 @@ static bool read_leading_named(const struct fleet *named, const struct leading_r
     const struct fleet stored = file_set_as_fleet(&set);
     struct profile_file file;
 
-    return read_in_parts(named, &of_findings, &recordings, &parts, error) &&
+    return parts_read_fleet(named, &of_findings, &recordings, &parts, error) &&
            parts_complete(parts, recordings, &file, error) &&
            file_set_add(&set, &file, NULL, error) &&
            read_leading(&stored, leading, scope, loaded, error);
@@ -61,7 +50,7 @@ bool large_fleet_read(const struct fleet *stored, const struct source_request *r
     }
     const struct fleet fleet = named.namer ? named_fleet_as_fleet(&named) : *stored;
     if (request->for_storing) {
-        return read_in_parts(&fleet, scope, &loaded->profile, &loaded->parts, error);
+        return parts_read_fleet(&fleet, scope, &loaded->profile, &loaded->parts, error);
     }
     if (!request->leading) {
         return fleet_read_by_service(&fleet, scope, &loaded->profile, error);
@@ -162,8 +151,8 @@ bool large_fleet_divide(struct loaded_sources *loaded, struct error *error)
     }
     AUTO_PROFILE struct profile *whole = TAKE(loaded->profile);
     const struct fleet fleet = fleet_of_profile(whole);
-    return read_in_parts(&fleet, &(struct profile_scope){.needs = whole->has}, &loaded->profile,
-                         &loaded->parts, error);
+    return parts_read_fleet(&fleet, &(struct profile_scope){.needs = whole->has}, &loaded->profile,
+                            &loaded->parts, error);
 }
 
 bool large_fleet_note_findings(const struct leading_request *leading, const struct profile *profile,

@@ -76,7 +76,6 @@ bool source_job_start(struct source_job *job, const struct source_options *optio
 {
     const char *default_path = "perf.data";
     string_list paths = options->paths.count ? options->paths : (string_list){&default_path, 1, 1};
-    uint64_t threads = options->reading.thread_count;
     const struct source_search search = {
         .with_counts = request->needs.tables & TABLE_BIT(TABLE_COUNTS),
         .profile_limit_bytes =
@@ -89,7 +88,7 @@ bool source_job_start(struct source_job *job, const struct source_options *optio
         .gaps = gaps,
         .scope = source_job_scope(options, request),
         .progress = progress,
-        .thread_count = threads ? min_u64(threads, PARALLEL_WORKER_LIMIT) : parallel_cpu_count(),
+        .thread_count = reading_thread_count(&options->reading),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .claims = ROW_SET_OF(struct recording_claim, digest_high),
     };

@@ -283,8 +283,7 @@ static bool read_cluster(struct reading *reading, struct loaded_sources *loaded,
         .selection = &options->selection,
         .left_out = &reading->left_out,
         .timeout_ns = options->timeout_ns,
-        .thread_count =
-            options->reading.thread_count ? options->reading.thread_count : parallel_cpu_count(),
+        .thread_count = reading_thread_count(&options->reading),
     };
 
     if (options->paths.count) {

@@ -6,6 +6,7 @@
 #include "common/profile/gaps.h"
 #include "common/profile/parts.h"
 #include "common/profile/selection.h"
+#include "common/util/parallel.h"
 
 /* How recordings are read. Starts zeroed. */
 struct reading_options {
@@ -13,6 +14,12 @@ struct reading_options {
     uint64_t thread_count; /* 0: one per CPU */
     bool quiet;
 };
+
+static inline size_t reading_thread_count(const struct reading_options *reading)
+{
+    return reading->thread_count ? min_u64(reading->thread_count, PARALLEL_WORKER_LIMIT)
+                                 : parallel_cpu_count();
+}
 
 /* Starts zeroed. */
 struct source_options {

@@ -157,6 +157,7 @@ struct set_pass {
     struct file_set *set;
     const struct profile_scope *scope;
     bool *takes_service;
+    size_t threads_per_member;
     struct profile_sum *sums;      /* one for each thread */
     struct finding_totals *totals; /* instead of those */
 };
@@ -185,6 +186,7 @@ static bool visit_member(void *context, size_t worker, size_t index, struct erro
 {
     struct set_pass *pass = context;
     const struct set_member *member = &pass->set->members.items[index];
+    struct profile_file file = member->file;
     AUTO_PROFILE struct profile *profile = NULL;
 
     if (!takes_member(pass, member)) {
@@ -193,8 +195,9 @@ static bool visit_member(void *context, size_t worker, size_t index, struct erro
     if (!check_not_cancelled(pass->set, error)) {
         return false;
     }
-    if (!(pass->totals ? profile_file_visit(&member->file, pass->scope, add_to_totals, pass, error)
-                       : profile_file_read(&member->file, pass->scope, &profile, error))) {
+    file.thread_count = pass->threads_per_member;
+    if (!(pass->totals ? profile_file_visit(&file, pass->scope, add_to_totals, pass, error)
+                       : profile_file_read(&file, pass->scope, &profile, error))) {
         return blame(pass->set, member, error);
     }
     return !profile || profile_sum_add(&pass->sums[worker], &profile, error);
@@ -220,6 +223,7 @@ static bool run_pass(struct set_pass *pass, size_t thread_count, struct error *e
     for (size_t i = 0; pass->sums && i < thread_count; i++) {
         pass->sums[i].expected_parts = taken / thread_count;
     }
+    pass->threads_per_member = thread_count / max_u64(taken, 1);
     return parallel_run(thread_count, pass->set->members.count, visit_member, pass, error);
 }
 

@@ -184,7 +184,6 @@ static void drop_dead_rows(struct row_set *rows, const uint32_t *marks, uint32_t
         old_ids[kept++] = (uint32_t)(i + 1);
     }
     rows->count = kept;
-    row_set_drop_index(rows);
 }
 
 struct table_work {
@@ -266,6 +265,9 @@ bool profile_finish(struct profile *profile, struct error *error)
 
     if (!profile_prune_instances(profile, error)) {
         return false;
+    }
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        row_set_drop_index(&profile->tables[table]);
     }
     if (!renumbering_init(&ids, profile)) {
         return failure_memory(error);

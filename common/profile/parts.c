@@ -77,6 +77,17 @@ bool parts_make(const struct fleet *fleet, const struct profile *recordings, str
     return true;
 }
 
+bool parts_read_fleet(const struct fleet *fleet, const struct profile_scope *scope,
+                      struct profile **recordings, struct parts **parts, struct error *error)
+{
+    struct profile_scope of_recordings = *scope;
+
+    of_recordings.rows = SCOPE_RECORDINGS;
+    of_recordings.needs.dimensions |= DIMENSION_SERVICE;
+    return fleet_read(fleet, &of_recordings, recordings, error) &&
+           parts_make(fleet, *recordings, parts, error);
+}
+
 /* Reads as much as lies together, and says how much that is. */
 static bool read_some(const struct parts *parts, uint64_t offset, void *bytes, size_t *size)
 {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 #include "common/profile/older_services.h"
@@ -9,10 +10,12 @@
 #include "common/profile/services.h"
 #include "common/profile/sum.h"
 #include "common/util/file.h"
+#include "common/util/parallel.h"
 
 enum {
     USUAL_HEADER_BYTES = 2048,
     COPY_BYTES = 1 << 20,
+    MOST_PARTS_AT_ONCE = 4,
 };
 
 static bool read_memory(const struct profile_file *file, uint64_t offset, void *bytes, size_t size,
@@ -95,32 +98,35 @@ struct file_visit {
     profile_visitor *visit;
     void *context;
     struct profile_header header;
-    struct buffer bytes;
+    pthread_mutex_t lock; /* for `visit` */
+    struct byte_range *parts;
 };
 
 static void file_visit_release(struct file_visit *visit)
 {
     profile_header_release(&visit->header);
-    buffer_release(&visit->bytes);
+    free(visit->parts);
 }
 
-static bool decode(const struct file_visit *visit, struct profile_needs needs, uint64_t with_rows,
-                   struct profile **profile, struct error *error)
+static bool decode(const struct file_visit *visit, const struct buffer *bytes,
+                   struct profile_needs needs, uint64_t with_rows, struct profile **profile,
+                   struct error *error)
 {
     uint64_t limit = visit->file->memory_limit;
     const struct decoding how = {with_rows, limit ? limit : PROFILE_MEMORY_LIMIT_BYTES,
                                  visit->scope->is_for_encoding};
 
-    return profile_decode_tables(visit->bytes.bytes, visit->bytes.size, needs, how, profile, error);
+    return profile_decode_tables(bytes->bytes, bytes->size, needs, how, profile, error);
 }
 
-static bool decode_older(const struct file_visit *visit, struct profile_needs needs,
-                         uint64_t with_rows, struct profile **profile, struct error *error)
+static bool decode_older(const struct file_visit *visit, const struct buffer *bytes,
+                         struct profile_needs needs, uint64_t with_rows, struct profile **profile,
+                         struct error *error)
 {
     struct profile_needs more = {needs.tables | TABLE_BIT(TABLE_BINARIES),
                                  needs.dimensions & ~(uint64_t)DIMENSION_SERVICE};
 
-    if (!decode(visit, more, with_rows, profile, error)) {
+    if (!decode(visit, bytes, more, with_rows, profile, error)) {
         return false;
     }
     uint64_t further =
@@ -128,7 +134,7 @@ static bool decode_older(const struct file_visit *visit, struct profile_needs ne
     if (further & ~((*profile)->has.tables & with_rows)) {
         more.tables |= further;
         profile_free(TAKE(*profile));
-        if (!decode(visit, more, ALL_TABLES, profile, error)) {
+        if (!decode(visit, bytes, more, ALL_TABLES, profile, error)) {
             return false;
         }
     }
@@ -145,11 +151,11 @@ static bool visit_range(struct file_visit *visit, struct byte_range range, bool 
     bool is_older =
         visit->fills_in && !visit->header.has_services && older_services_are_wanted(needs);
     struct profile_scope of_part = *scope;
+    CLEANUP(buffer_release) struct buffer bytes = {0};
     AUTO_PROFILE struct profile *profile = NULL;
 
-    buffer_truncate(&visit->bytes, 0);
-    if (!read_range(visit->file, range, &visit->bytes, error) ||
-        !(is_older ? decode_older : decode)(visit, needs, with_rows, &profile, error)) {
+    if (!read_range(visit->file, range, &bytes, error) ||
+        !(is_older ? decode_older : decode)(visit, &bytes, needs, with_rows, &profile, error)) {
         return false;
     }
     if (is_part) {
@@ -168,7 +174,13 @@ static bool visit_range(struct file_visit *visit, struct byte_range range, bool 
     if (scope->rows == SCOPE_PART && !is_part && scope->needs.dimensions & DIMENSION_HOST) {
         profile_assume_host(profile); /* a sum cannot, once the recording is a bare key */
     }
-    return scope_apply(&of_part, &profile, error) && visit->visit(visit->context, &profile, error);
+    if (!scope_apply(&of_part, &profile, error)) {
+        return false;
+    }
+    pthread_mutex_lock(&visit->lock);
+    bool visited = visit->visit(visit->context, &profile, error);
+    pthread_mutex_unlock(&visit->lock);
+    return visited;
 }
 
 static bool takes_any(const struct profile_scope *scope, const struct service_list *list)
@@ -179,6 +191,17 @@ static bool takes_any(const struct profile_scope *scope, const struct service_li
         }
     }
     return list->services.count == 0;
+}
+
+static bool visit_part(void *context, size_t worker, size_t index, struct error *error)
+{
+    struct file_visit *visit = context;
+    const char *name = visit->header.services.services.items[index].name;
+
+    (void)worker;
+    return !scope_takes_service(visit->scope, name) ||
+           visit_range(visit, visit->parts[index], true, error) ||
+           failure_within(error, "the part of '%.100s'", name);
 }
 
 static bool visit_parts(struct file_visit *visit, struct error *error)
@@ -199,15 +222,16 @@ static bool visit_parts(struct file_visit *visit, struct error *error)
     if (scope->rows == SCOPE_RECORDINGS || !(wanted & ~schema_tables_of_recordings())) {
         return true;
     }
-    for (size_t i = 0; i < parts->services.count; i++) {
-        const struct listed_service *part = &parts->services.items[i];
-
-        range = (struct byte_range){range.start + range.size, part->part_bytes};
-        if (scope_takes_service(scope, part->name) && !visit_range(visit, range, true, error)) {
-            return failure_within(error, "the part of '%.100s'", part->name);
-        }
+    visit->parts = array_new(parts->services.count, sizeof(*visit->parts));
+    if (!visit->parts) {
+        return failure_memory(error);
     }
-    return true;
+    for (size_t i = 0; i < parts->services.count; i++) {
+        range = (struct byte_range){range.start + range.size, parts->services.items[i].part_bytes};
+        visit->parts[i] = range;
+    }
+    return parallel_run(min_u64(visit->file->thread_count, MOST_PARTS_AT_ONCE),
+                        parts->services.count, visit_part, visit, error);
 }
 
 static bool run_visit(struct file_visit *visit, struct error *error)
@@ -227,7 +251,7 @@ bool profile_file_visit(const struct profile_file *file, const struct profile_sc
                         profile_visitor *visit, void *context, struct error *error)
 {
     CLEANUP(file_visit_release)
-    struct file_visit run = {file, scope, true, visit, context, {0}, {0}};
+    struct file_visit run = {file, scope, true, visit, context, .lock = PTHREAD_MUTEX_INITIALIZER};
 
     return run_visit(&run, error);
 }
@@ -242,7 +266,8 @@ static bool read_sum(const struct profile_file *file, const struct profile_scope
 {
     AUTO_PROFILE_SUM struct profile_sum sum = {.memory_limit_bytes = PROFILE_MEMORY_LIMIT_BYTES};
     CLEANUP(file_visit_release)
-    struct file_visit visit = {file, scope, fills_in, add_to_sum, &sum, {0}, {0}};
+    struct file_visit visit = {file,       scope, fills_in,
+                               add_to_sum, &sum,  .lock = PTHREAD_MUTEX_INITIALIZER};
 
     if (!run_visit(&visit, error)) {
         return false;

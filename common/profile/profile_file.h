@@ -19,6 +19,7 @@ struct profile_file {
     uint64_t number;
     uint64_t size;
     uint64_t memory_limit; /* for what is decoded at once; 0: PROFILE_MEMORY_LIMIT_BYTES */
+    size_t thread_count;   /* that may read parts side by side, if `read` allows it; 0 is as 1 */
 };
 
 struct profile_file profile_file_in_memory(const void *bytes, size_t size);
@@ -40,7 +41,7 @@ typedef bool profile_visitor(void *context, struct profile **profile, struct err
 
 /*
  * Visits what the scope takes, which need not be finished: nothing, or one profile, or the
- * recordings and then each part.
+ * recordings and then each part. The parts come one at a time, in any order.
  */
 MUST_CHECK bool profile_file_visit(const struct profile_file *file,
                                    const struct profile_scope *scope, profile_visitor *visit,

@@ -1,5 +1,7 @@
 #include "common/profile/row_marks.h"
 
+#include <string.h>
+
 #include "common/profile/schema.h"
 #include "common/util/array.h"
 
@@ -35,7 +37,12 @@ static void follow_table(struct row_marks *marks, const struct profile *profile,
     }
     for (row_id id = count ? rows->count : 0; id > 0; id--) {
         const uint64_t *row = row_set_at(rows, id - 1);
+        uint64_t edited[WIDEST_ROW_WORDS];
 
+        if (marks->of[table][id] == ROW_EDITED) {
+            row = memcpy(edited, row, rows->row_words * sizeof(*row));
+            marks->edit(table, edited);
+        }
         for (size_t i = 0; marks->of[table][id] && i < count; i++) {
             enum table_id target = references[i]->target;
             uint8_t *mark = &marks->of[target][row[references[i]->word]];

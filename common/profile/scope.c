@@ -1,5 +1,6 @@
 #include "common/profile/scope.h"
 
+#include "common/profile/finding_id.h"
 #include "common/profile/finding_totals.h"
 #include "common/profile/row_marks.h"
 #include "common/profile/schema.h"
@@ -82,9 +83,14 @@ static const struct column *key_column(const struct profile *profile, enum table
     return column;
 }
 
+static enum table_id single_table_of(enum table_id table)
+{
+    return schema_of(table)->single_twin ? schema_of(table)->single_twin : table;
+}
+
 static bool is_of_minor_findings_too(enum table_id table)
 {
-    enum table_id single = schema_of(table)->single_twin ? schema_of(table)->single_twin : table;
+    enum table_id single = single_table_of(table);
 
     return single == TABLE_LINE_HOSTS || single == TABLE_LINE_SERVICES;
 }
@@ -144,6 +150,13 @@ static bool mark_recordings(struct marker *marker, struct error *error)
     return true;
 }
 
+static bool takes_variables_of(const struct marker *marker, const struct line_row *line)
+{
+    uint64_t key = finding_id_program_key(profile_text(marker->profile, line->object));
+
+    return !marker->scope->narrowing || row_set_find(&marker->scope->narrowing->programs, &key);
+}
+
 static bool mark_minor_lines(struct marker *marker, enum table_id table, struct error *error)
 {
     const struct line_row *lines = profile_rows(marker->profile, table);
@@ -152,7 +165,11 @@ static bool mark_minor_lines(struct marker *marker, enum table_id table, struct 
     for (size_t i = 0; i < profile_count(marker->profile, table); i++) {
         uint64_t key;
 
-        if (!marks[i + 1] || !finding_totals_cover(&lines[i])) {
+        if (!marks[i + 1]) {
+            continue;
+        }
+        if (!finding_totals_cover(&lines[i])) {
+            marks[i + 1] = takes_variables_of(marker, &lines[i]) ? ROW_TAKEN : ROW_EDITED;
             continue;
         }
         if (!finding_totals_key(marker->profile, &lines[i], &marker->scratch, &key, error)) {
@@ -161,6 +178,31 @@ static bool mark_minor_lines(struct marker *marker, enum table_id table, struct 
         marks[i + 1] = row_set_find(marker->scope->findings, &key) ? ROW_TAKEN : ROW_EDITED;
     }
     return true;
+}
+
+static void unmark_other_types(struct marker *marker)
+{
+    const struct type_row *types = profile_rows(marker->profile, TABLE_TYPES);
+
+    for (size_t i = 0; i < profile_count(marker->profile, TABLE_TYPES); i++) {
+        if (!row_set_find(&marker->scope->narrowing->layouts, &types[i].hash)) {
+            marker->marks.of[TABLE_TYPES][i + 1] = 0;
+        }
+    }
+}
+
+static void reduce_to_outline(struct marker *marker, enum table_id table)
+{
+    enum table_id single = single_table_of(table);
+    bool has_callers = single == TABLE_ACCESSES || single == TABLE_ORIGINS;
+    bool is_left_out =
+        single == TABLE_FIELD_THREADS || single == TABLE_TYPE_FIELDS || single == TABLE_FIELD_PAIRS;
+    uint8_t *marks = marker->marks.of[table];
+
+    for (row_id id = 1; (has_callers || is_left_out) && id <= profile_count(marker->profile, table);
+         id++) {
+        marks[id] = marks[id] && has_callers ? ROW_EDITED : 0;
+    }
 }
 
 /* The halves of an older hitmap's block can be two services'. Its accesses go to the first's part.
@@ -216,15 +258,29 @@ static bool mark_table(struct marker *marker, enum table_id table, struct error 
         return true;
     }
     mark_by_key_and_owner(marker, table);
-    bool is_lines = table == TABLE_LINES || table == TABLE_DOUBLE_LINES;
-    return !is_lines || !scope->findings || mark_minor_lines(marker, table, error);
+    if (scope->narrowing && table == TABLE_TYPES) {
+        unmark_other_types(marker);
+    }
+    if (scope->is_outline) {
+        reduce_to_outline(marker, table);
+    }
+    return single_table_of(table) != TABLE_LINES || !scope->findings ||
+           mark_minor_lines(marker, table, error);
 }
 
 static void edit_row(enum table_id table, void *row)
 {
     const struct schema *schema = schema_of(table);
 
-    if (table == TABLE_LINES || table == TABLE_DOUBLE_LINES) {
+    if (single_table_of(table) == TABLE_ACCESSES) {
+        ((struct access_row *)row)->callers = 0;
+        return;
+    }
+    if (single_table_of(table) == TABLE_ORIGINS) {
+        ((struct origin_row *)row)->callers = 0;
+        return;
+    }
+    if (single_table_of(table) == TABLE_LINES) {
         struct line_row *line = row;
         uint64_t evidence = line->evidence;
 
@@ -348,7 +404,8 @@ static bool has_other_rows(const struct profile_scope *scope, const struct profi
             return true;
         }
     }
-    return profile->has.tables & ~wanted || scope->findings || has_other_services(scope, profile);
+    return profile->has.tables & ~wanted || scope->findings || scope->is_outline ||
+           has_other_services(scope, profile);
 }
 
 bool scope_apply(const struct profile_scope *scope, struct profile **profile, struct error *error)

@@ -16,6 +16,12 @@ enum scope_rows {
     SCOPE_PART,
 };
 
+/* Sets of keys that narrow a choice of findings to what a few of them need. */
+struct scope_narrowing {
+    struct row_set programs; /* the static variables of other programs are minor too */
+    struct row_set layouts;  /* the hashes of the types that keep their fields */
+};
+
 /* All borrowed. With only `needs` set, it takes every row. */
 struct profile_scope {
     struct profile_needs needs;
@@ -27,6 +33,9 @@ struct profile_scope {
      * all others are added up into one, which has its hosts and services and nothing else.
      */
     const struct row_set *findings;
+    const struct scope_narrowing *narrowing; /* may be NULL */
+    /* Leaves out the bulk that only describes findings: callers, threads and types' fields. */
+    bool is_outline;
     bool is_for_encoding; /* the result may have narrow hists */
 };
 

@@ -319,6 +319,17 @@ void row_set_clear(struct row_set *set)
     set->indexed = 0;
 }
 
+void row_set_shrink(struct row_set *set)
+{
+    uint64_t *words =
+        set->count ? reallocarray(set->words, set->count, set->row_words * sizeof(*words)) : NULL;
+
+    if (words) {
+        set->words = words;
+        set->capacity = set->count;
+    }
+}
+
 void row_set_release(struct row_set *set)
 {
     free(set->words);

@@ -98,6 +98,9 @@ void row_set_drop_index(struct row_set *set);
 /* Removes every row in time proportional to their number. */
 void row_set_clear(struct row_set *set);
 
+/* Gives back the room for rows that it does not have. */
+void row_set_shrink(struct row_set *set);
+
 /* Frees the rows; the set is empty and can be used again. */
 void row_set_release(struct row_set *set);
 

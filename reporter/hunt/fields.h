@@ -60,6 +60,9 @@ struct field_uses fields_of(struct document *document, const struct findings *fi
                             const struct finding *finding, const struct finding_line *lines,
                             size_t line_count);
 
+/* At most so many of them, still in their order. The document owns the result. */
+struct field_uses fields_busiest(struct document *document, struct field_uses fields, size_t most);
+
 /* The distinct functions that read, or that write, a field: busiest first, as a list. */
 struct value field_use_functions(struct document *document, const struct field_use *field,
                                  bool writers);

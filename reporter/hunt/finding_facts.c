@@ -57,6 +57,10 @@ void finding_facts_gather(struct document *document, const struct findings *find
     uint64_t loads = finding->evidence == EVIDENCE_MEASURED ? finding->contention : 0;
     uint64_t remote = min_u64(finding->remote_contention, loads);
 
+    if (findings->details && finding_has_details(findings, finding)) {
+        findings = findings->details;
+        finding = findings_find(findings, finding->key);
+    }
     assert(finding->line_count > 0);
     *facts = (struct finding_facts){
         .finding = finding,

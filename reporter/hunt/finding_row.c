@@ -7,6 +7,12 @@
 #include "reporter/hunt/wording.h"
 #include "reporter/render/render.h"
 
+/* Of a bounded row. */
+enum {
+    MOST_FIELDS = 64,
+    MOST_CODE = 512, /* of all its fields together */
+};
+
 static const struct facts_request request_by_depth[] = {
     [FINDING_ROW_FLAT] = {.advice = true},
     [FINDING_ROW_BRIEF] = {.fields = true, .builds = true},
@@ -48,6 +54,7 @@ static const struct table_column columns[] = {
     {.key = "naming", .only = FORMAT_JSON},
     {.key = "judged", .only = FORMAT_JSON},
     {.key = "fields", .only = FORMAT_JSON},
+    {.key = "fields_left_out", .only = FORMAT_JSON},
     {.key = "worst_hosts", .only = FORMAT_JSON},
     {.key = "lines", .only = FORMAT_JSON},
 };
@@ -100,11 +107,11 @@ static struct value thread_list(struct document *document, const struct field_us
 }
 
 static struct value code_list(struct document *document, const struct finding_facts *facts,
-                              const struct field_use *field)
+                              const struct field_use *field, size_t most)
 {
     struct value list = value_empty_list();
 
-    for (size_t i = 0; i < field->code_count; i++) {
+    for (size_t i = 0; i < min_u64(field->code_count, most); i++) {
         const struct code_use *code = &field->code[i];
         const struct member members[] = {
             {"sym", value_text(code->function)},
@@ -122,22 +129,51 @@ static struct value code_list(struct document *document, const struct finding_fa
     return list;
 }
 
-static struct value field_list(struct document *document, const struct finding_facts *facts,
-                               bool in_full)
+static struct value count_if_any(size_t count)
 {
-    const size_t brief_member_count = 4;
+    return count ? value_count(count) : value_absent();
+}
+
+static struct value function_list(struct document *document, const struct field_use *field,
+                                  bool writers, size_t most)
+{
+    struct value list = field_use_functions(document, field, writers);
+
+    list.length = (uint32_t)min_u64(list.length, most);
+    return list;
+}
+
+/* The most code that each field may list, if all together are to stay within MOST_CODE. */
+static size_t code_per_field(struct field_uses fields)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < fields.count; i++) {
+        total += fields.items[i].code_count;
+    }
+    return total > MOST_CODE ? MOST_CODE / fields.count : SIZE_MAX;
+}
+
+static struct value field_list(struct document *document, const struct finding_facts *facts,
+                               struct field_uses fields, struct finding_row_shape shape)
+{
+    const size_t brief_member_count = 5;
     const struct profile *profile = facts->profile;
+    bool in_full = shape.depth >= FINDING_ROW_FULL;
+    size_t most_code = shape.is_bounded ? code_per_field(fields) : SIZE_MAX;
     struct value list = value_empty_list();
 
-    for (size_t i = 0; i < facts->fields.count; i++) {
-        const struct field_use *field = &facts->fields.items[i];
+    for (size_t i = 0; i < fields.count; i++) {
+        const struct field_use *field = &fields.items[i];
         const struct member_row *member =
             field->member ? field->member : &(const struct member_row){0};
         const struct member members[] = {
             {"name", value_text(field->name)},
             {"offset", value_count(field->offset)},
-            {"readers", field_use_functions(document, field, false)},
-            {"writers", field_use_functions(document, field, true)},
+            {"readers", function_list(document, field, false, most_code)},
+            {"writers", function_list(document, field, true, most_code)},
+            {"code_left_out",
+             count_if_any(field->code_count - min_u64(field->code_count, most_code))},
             {"holder", value_text(field->holder)},
             {"holder_type", value_known_text(profile_text(profile, member->holder_type))},
             {"type", value_known_text(profile_text(profile, member->field_type))},
@@ -150,7 +186,7 @@ static struct value field_list(struct document *document, const struct finding_f
             {contention_key(facts->finding), value_count(field->counts.contention)},
             {"reads", value_count(field->counts.reads)},
             {"writes", value_count(field->counts.writes)},
-            {"code", in_full ? code_list(document, facts, field) : value_absent()},
+            {"code", in_full ? code_list(document, facts, field, most_code) : value_absent()},
         };
         size_t count = in_full ? LENGTH_OF(members) : brief_member_count;
 
@@ -293,16 +329,18 @@ struct table *finding_row_add_table(struct document *document, struct section *p
 
 void finding_row_add(struct document *document, struct table *table,
                      const struct findings *findings, const struct finding *finding,
-                     enum finding_row_depth depth)
+                     struct finding_row_shape shape)
 {
-    const struct facts_request request = request_by_depth[depth];
+    const struct facts_request request = request_by_depth[shape.depth];
     const struct conclusion *conclusion = &finding->conclusion;
     const struct value absent = value_absent();
-    bool in_full = depth >= FINDING_ROW_FULL;
+    bool in_full = shape.depth >= FINDING_ROW_FULL;
     struct finding_facts facts;
 
     finding_facts_gather(document, findings, finding, request, &facts);
 
+    struct field_uses fields =
+        shape.is_bounded ? fields_busiest(document, facts.fields, MOST_FIELDS) : facts.fields;
     const struct value cells[] = {
         value_text(finding->id.text),
         value_text(finding->dso),
@@ -336,7 +374,8 @@ void finding_row_add(struct document *document, struct table *table,
         request.builds ? build_list(document, &facts) : absent,
         in_full ? value_text(facts.naming) : absent,
         in_full ? judgement_counts(document, finding) : absent,
-        request.fields ? field_list(document, &facts, in_full) : absent,
+        request.fields ? field_list(document, &facts, fields, shape) : absent,
+        count_if_any(facts.fields.count - fields.count),
         in_full ? host_list(document, &facts) : absent,
         in_full ? line_list(document, &facts) : absent,
     };
@@ -345,14 +384,14 @@ void finding_row_add(struct document *document, struct table *table,
 }
 
 bool finding_row_measure(const struct findings *findings, const struct finding *finding,
-                         enum finding_row_depth depth, size_t *bytes)
+                         struct finding_row_shape shape, size_t *bytes)
 {
     AUTO_DOCUMENT struct document scratch = {0};
     CLEANUP(buffer_release) struct buffer json = {0};
     struct error error;
 
     finding_row_add(&scratch, finding_row_add_table(&scratch, &scratch.root), findings, finding,
-                    depth);
+                    shape);
 
     bool rendered = render_document(&scratch, FORMAT_JSON, (struct text_options){0}, &json, &error);
     *bytes = json.size;

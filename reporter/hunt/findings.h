@@ -124,6 +124,8 @@ struct findings {
     ARRAY_OF(struct line_part) parts; /* their ids follow those of the profile's lines */
     struct row_set indexes;           /* from key to position in `items` */
     struct arena arena;
+    /* Borrowed, or NULL. If the profile is an outline, some of the findings again, read in full. */
+    const struct findings *details;
 };
 
 /* The tables that findings and their details are made from. */
@@ -148,6 +150,13 @@ const struct finding *findings_find(const struct findings *findings, uint64_t ke
  */
 MUST_CHECK bool findings_choose(const struct findings *findings, const char *wanted,
                                 const struct finding **chosen, struct error *error);
+
+/* Whether all that describes it was read. If not, only a brief row can be made of it. */
+static inline bool finding_has_details(const struct findings *findings,
+                                       const struct finding *finding)
+{
+    return !findings->details || findings_find(findings->details, finding->key);
+}
 
 /* False sharing, true sharing or mixed: what a programmer can do something about. */
 static inline bool finding_is_sharing(const struct finding *finding)

@@ -92,26 +92,40 @@ bool listing_choose(const struct findings *findings, const struct hunt_options *
     return true;
 }
 
-bool hunt_list_explained(const struct findings *findings, const struct hunt_options *options,
-                         struct row_set *keys)
+static bool list_keys(const struct findings *findings, const struct hunt_options *options,
+                      bool explained_only, struct row_set *keys)
 {
     AUTO_ARRAY listing list = {0};
     bool listed = listing_choose(findings, options, &list);
 
     for (size_t i = 0; listed && i < list.count; i++) {
-        listed = !list.items[i].explained || row_set_upsert(keys, &list.items[i].finding->key);
+        listed = (explained_only && !list.items[i].explained) ||
+                 row_set_upsert(keys, &list.items[i].finding->key);
     }
     return listed;
 }
 
-enum finding_row_depth listing_row_depth(const listing *list, size_t index, enum format format)
+bool hunt_list_listed(const struct findings *findings, const struct hunt_options *options,
+                      struct row_set *keys)
 {
-    enum finding_row_depth depth = room_in[format].row_depth;
-    bool is_minor = index >= ROWS_IN_FULL && !finding_is_sharing(list->items[index].finding);
+    return list_keys(findings, options, false, keys);
+}
 
-    return (is_minor || list->items[index].is_brief) && depth == FINDING_ROW_FULL
-               ? FINDING_ROW_BRIEF
-               : depth;
+bool hunt_list_explained(const struct findings *findings, const struct hunt_options *options,
+                         struct row_set *keys)
+{
+    return list_keys(findings, options, true, keys);
+}
+
+struct finding_row_shape listing_row_shape(const listing *list, size_t index,
+                                           const struct hunt_options *options)
+{
+    enum finding_row_depth depth = room_in[options->format].row_depth;
+    bool is_minor = index >= ROWS_IN_FULL && !finding_is_sharing(list->items[index].finding);
+    bool is_brief = (is_minor || list->items[index].is_brief) && depth == FINDING_ROW_FULL;
+
+    return (struct finding_row_shape){is_brief ? FINDING_ROW_BRIEF : depth,
+                                      .is_bounded = options->limit_bytes > 0};
 }
 
 enum row_priority {
@@ -153,9 +167,10 @@ bool listing_choose_rows_that_fit(const struct findings *findings,
                 priority_of(options, list->items[i].finding) != priority) {
                 continue;
             }
-            list->items[i].is_brief = used_bytes >= options->limit_bytes / 2;
+            list->items[i].is_brief = used_bytes >= options->limit_bytes / 2 ||
+                                      !finding_has_details(findings, list->items[i].finding);
             if (!finding_row_measure(findings, list->items[i].finding,
-                                     listing_row_depth(list, i, options->format), &bytes)) {
+                                     listing_row_shape(list, i, options), &bytes)) {
                 return false;
             }
             list->items[i].fits = true;

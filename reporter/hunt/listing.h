@@ -38,6 +38,7 @@ MUST_CHECK bool listing_choose(const struct findings *findings, const struct hun
 MUST_CHECK bool listing_choose_rows_that_fit(const struct findings *findings,
                                              const struct hunt_options *options, listing *list);
 
-enum finding_row_depth listing_row_depth(const listing *list, size_t index, enum format format);
+struct finding_row_shape listing_row_shape(const listing *list, size_t index,
+                                           const struct hunt_options *options);
 
 #endif

@@ -276,7 +276,7 @@ static size_t add_rows(struct document *document, struct section *parent,
             left_out++;
         } else {
             finding_row_add(document, table, findings, list->items[i].finding,
-                            listing_row_depth(list, i, options->format));
+                            listing_row_shape(list, i, options));
         }
     }
     return left_out;
@@ -318,9 +318,12 @@ void hunt_add_explanation(struct document *document, struct section *parent,
     enum format format = options->format;
 
     if (format & FOR_PROGRAMS) {
+        enum finding_row_depth depth = options->all && format == FORMAT_JSON
+                                           ? FINDING_ROW_EVERY_HOST
+                                           : listing_room_in(format)->row_depth;
+
         finding_row_add(document, finding_row_add_table(document, parent), findings, finding,
-                        options->all && format == FORMAT_JSON ? FINDING_ROW_EVERY_HOST
-                                                              : listing_room_in(format)->row_depth);
+                        (struct finding_row_shape){.depth = depth});
     } else {
         detail_add(document,
                    document_add_group(document, parent, finding_style(document, finding, "")),

@@ -63,4 +63,8 @@ const char *hunt_headline(struct document *document, const struct findings *find
 MUST_CHECK bool hunt_list_explained(const struct findings *findings,
                                     const struct hunt_options *options, struct row_set *keys);
 
+/* The same for all that it lists. */
+MUST_CHECK bool hunt_list_listed(const struct findings *findings,
+                                 const struct hunt_options *options, struct row_set *keys);
+
 #endif

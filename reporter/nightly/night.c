@@ -71,12 +71,14 @@ static struct earlier_days find_earlier_days(const struct night *night,
     return (struct earlier_days){end - min_u64(end, TREND_NIGHTS - 1), end};
 }
 
-static bool open_night(struct archive *archive, const char *day, struct profile_file *file,
-                       struct error *error)
+static bool open_night(const struct night *night, struct archive *archive, const char *day,
+                       struct profile_file *file, struct error *error)
 {
     const char *path = archive_path(archive, day, NIGHT_PROFILE_FILE);
+    bool opened = (path || failure_memory(error)) && profile_file_at_path(path, file, error);
 
-    return (path || failure_memory(error)) && profile_file_at_path(path, file, error);
+    file->thread_count = night->thread_count;
+    return opened;
 }
 
 static bool choose_leading(struct night *night, const struct profile_file *file,
@@ -103,7 +105,7 @@ static bool find_any_in_parts(struct night *night, struct archive *archive, stru
     for (size_t i = days.first; !night->reads_leading && i < days.end; i++) {
         CLEANUP(profile_header_release) struct profile_header header = {0};
         struct profile_file file;
-        bool is_read = open_night(archive, archive->days.items[i], &file, error) &&
+        bool is_read = open_night(night, archive, archive->days.items[i], &file, error) &&
                        profile_file_header(&file, &header, error);
 
         if (is_out_of_memory(is_read, error)) {
@@ -123,7 +125,7 @@ static bool choose_on_earlier_nights(struct night *night, struct archive *archiv
     for (size_t i = days.first; i < days.end; i++) {
         AUTO_FINDING_TOTALS struct finding_totals totals = finding_totals_empty(night->gate->span);
         struct profile_file file;
-        bool is_read = open_night(archive, archive->days.items[i], &file, error) &&
+        bool is_read = open_night(night, archive, archive->days.items[i], &file, error) &&
                        choose_leading(night, &file, &totals, error);
 
         if (is_out_of_memory(is_read, error)) {
@@ -133,19 +135,16 @@ static bool choose_on_earlier_nights(struct night *night, struct archive *archiv
     return true;
 }
 
-static bool read_findings_of(const struct night *night, const struct profile_file *file,
-                             struct profile **profile, struct error *error)
+static bool read_outline(const struct night *night, const struct profile_file *file,
+                         struct profile **profile, struct error *error)
 {
     const struct profile_scope scope = {
         .needs = findings_needs(night->gate->span),
         .findings = night->reads_leading ? &night->leading_keys : NULL,
+        .is_outline = night->reads_leading,
     };
 
-    if (!profile_file_read(file, &scope, profile, error)) {
-        return false;
-    }
-    (*profile)->has_only_leading = night->reads_leading;
-    return (*profile)->finished || profile_finish(*profile, error);
+    return night_lines_read(file, &scope, profile, error);
 }
 
 static bool read_leading(struct night *night, struct error *error)
@@ -154,12 +153,13 @@ static bool read_leading(struct night *night, struct error *error)
     const struct finding_choice choice = gate_finding_choice(night->gate);
     uint64_t counts[VERDICT_COUNT];
 
-    if (!choose_leading(night, night->file, &totals, error)) {
+    if (!night_lines_copy(night->file, night->gate->span, &night->lines, error) ||
+        !choose_leading(night, &night->lines.file, &totals, error)) {
         return false;
     }
     finding_totals_count_others(&totals, &choice, &night->leading_keys, counts);
     finding_totals_release(&totals);
-    if (!read_findings_of(night, night->file, &night->leading, error)) {
+    if (!read_outline(night, &night->lines.file, &night->leading, error)) {
         return false;
     }
     memcpy(night->leading->minor_findings, counts, sizeof(counts));
@@ -192,8 +192,8 @@ static bool read_night(const struct night *night, struct archive *archive, const
 {
     struct profile_file file;
 
-    return open_night(archive, day, &file, error) &&
-           ((read_findings_of(night, &file, profile, error) &&
+    return open_night(night, archive, day, &file, error) &&
+           ((read_outline(night, &file, profile, error) &&
              gate_build_findings(night->gate, *profile, findings, NULL, error)) ||
             failure_within(error, "%s", (const char *)file.source));
 }
@@ -221,6 +221,7 @@ static bool visit_night(struct night *night, struct archive *archive, const char
                    : gaps_add(night->gaps, error, "the night of %s is left out: %s", day,
                               cause.message);
     }
+    night_lines_drop_accesses(profile, night->gate->span);
     build_index_add_history(&night->findings->builds, &findings.builds);
     if (night->previous_day || coverage_is_blind(&findings.coverage)) {
         return compare_with(night, day, &findings, &changes, error);
@@ -275,8 +276,11 @@ void night_release(struct night *night)
     trends_release(&night->trends);
     findings_release(&night->previous_findings);
     profile_free(night->previous_profile);
+    findings_release(&night->details);
+    profile_free(night->details_profile);
     findings_release(&night->own_findings);
     profile_free(night->leading);
+    night_lines_release(&night->lines);
     row_set_release(&night->leading_keys);
     free(night->missing_hosts.items);
     row_set_release(&night->host_keys);

@@ -3,9 +3,9 @@
 #define REPORTER_NIGHTLY_NIGHT_H
 
 #include "common/profile/gaps.h"
-#include "common/profile/profile_file.h"
 #include "reporter/gate/gate.h"
 #include "reporter/nightly/archive.h"
+#include "reporter/nightly/night_lines.h"
 #include "reporter/nightly/trends.h"
 
 /* A host with usable samples on an earlier night, and none tonight. */
@@ -15,7 +15,7 @@ struct absent_host {
     const char *reason;
 };
 
-/* The caller zeroes it and sets the first seven fields, which are borrowed. */
+/* The caller zeroes it and sets the first eight fields, which are borrowed. */
 struct night {
     const char *day;
     const struct profile *profile;   /* the day's merge; of one in parts, just its recordings */
@@ -24,6 +24,7 @@ struct night {
     struct gaps *gaps; /* gains the gate's, and one for each earlier night that is unreadable */
     struct diff_options diff_options;
     const char *service; /* whose part of the fleet's night it is, or NULL */
+    size_t thread_count; /* for reading earlier nights */
 
     struct findings *findings; /* its builds learn of the earlier nights */
     size_t source_gap_count;   /* the gaps begin with the caller's, and go on with the gate's */
@@ -34,8 +35,11 @@ struct night {
     ARRAY_OF(struct absent_host) missing_hosts; /* most recently seen first, then by name */
     size_t newly_missing_hosts;                 /* those last seen on `previous_day` */
 
-    struct profile *leading; /* what the findings are built from, if the profile is in parts */
+    struct night_lines lines; /* if the profile is in parts */
+    struct profile *leading;  /* and then the outline that the findings are built from */
     struct findings own_findings;
+    struct profile *details_profile; /* these two: see details.h */
+    struct findings details;
     struct row_set leading_keys; /* of all the nights, if any is in parts */
     bool reads_leading;
     struct profile *previous_profile;

@@ -5,6 +5,7 @@
 #include "common/util/stop_signals.h"
 #include "common/util/timestamp.h"
 #include "reporter/metrics/view.h"
+#include "reporter/nightly/details.h"
 #include "reporter/nightly/index.h"
 #include "reporter/nightly/replacement.h"
 #include "reporter/nightly/service_nights.h"
@@ -129,6 +130,7 @@ bool publish_night(struct night *night, const struct publish_options *options,
            night_look_back(night, &archive, error) &&
            (!options->splits_by_service ||
             service_nights_publish(night, options, &archive, &outcome->service_matches, error)) &&
+           night_read_details(night, error) &&
            write_night(night, has_metrics ? &results : NULL, &archive, options->kept_nights,
                        &outcome->summary, error);
 }

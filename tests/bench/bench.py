@@ -197,7 +197,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--work", type=Path, help="keep the workloads here for the next run; they take about 15 GB")
     parser.add_argument("--runs", type=int, default=5, help="of each hitmap command (default: 5)")
     parser.add_argument("--perf-runs", type=int, default=3, help="of each perf command (default: 3)")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies every size (default: 1)")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the size of each simulated workload (default: 1)")
     options = parser.parse_args()
     if set(options.parts) - set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")

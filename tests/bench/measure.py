@@ -1,5 +1,4 @@
 """Timing commands, and the table of results."""
-import os
 import statistics
 import subprocess
 import tempfile
@@ -16,7 +15,7 @@ MIB = 1 << 20
 @dataclass
 class Cost:
     seconds: float
-    peak_bytes: int  # resident, in the largest process; never less than this script's own
+    peak_bytes: int  # resident, in the largest process
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.peak_bytes // MIB} MiB"
@@ -32,14 +31,13 @@ def bring_into_page_cache(paths: Iterable[Path]) -> None:
 def peak_of(command: Command) -> int:
     """Runs it, with its output thrown away. A command that fails has no speed."""
     argv = [str(word) for word in command]
-    with tempfile.TemporaryFile("w+", errors="replace") as errors:
-        process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            errors.seek(0)
-            raise SystemExit(f"{' '.join(argv[:12])} exited with {process.returncode}:\n{errors.read()}")
-    return int(usage.ru_maxrss) * 1024
+    # A child's peak starts at its parent's size, so the parent must be smaller than this script.
+    with tempfile.NamedTemporaryFile("r") as peak:
+        done = subprocess.run(["time", "-f", "%M", "-o", peak.name, *argv], stdin=subprocess.DEVNULL,
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, errors="replace", check=False)
+        if done.returncode:
+            raise SystemExit(f"{' '.join(argv[:12])} exited with {done.returncode}:\n{done.stderr}")
+        return int(peak.read()) * 1024
 
 
 def cost_of(commands: Sequence[Command], at_a_time: int = 1) -> Cost:

@@ -7,9 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from cluster import Cluster, wait_for, write_recording
+from crowds import crowded_program
 from harness import hitmap, hitmap_json, run, tool
 from other_builds import build_format_1
-from perfdata import LOCAL_HITM
+from perfdata import CONTEXT_USER, LOCAL_HITM, MEMORY, Field, memory_events
 from scenes import HEAP, PID, Scene
 
 SERVICES, HOSTS_OF_EACH, SCATTERED, QUIET_SAMPLES = 5, 4, 300, 250_000
@@ -19,8 +20,11 @@ DAY = "--day", "2026-01-01"
 
 def write_day(program, folder, day=0, loads=1000):
     """Copies of a host with some sharing, many minor findings, and enough quiet samples to make them a large fleet."""
-    scene = Scene(program, day=day).stats(loads).connection(400)
-    recording = scene.recording
+    return write_copies(Scene(program, day=day).stats(loads).connection(400), folder)
+
+
+def write_copies(scene, folder):
+    program, recording = scene.program, scene.recording
     recording.mmap(PID, LIBRARY, 1 << 20, "/nowhere/libshop.so", build_id="5e" * 20)
     for number in range(SCATTERED):
         scene.samples.append((recording.load, LIBRARY + 16 * number,
@@ -48,6 +52,11 @@ def fleet(shop, tmp_path_factory):
         cluster.send([profiles])
         yield SimpleNamespace(profiles=profiles, merged=merged, with_summaries=with_summaries,
                               shards=("--cluster", cluster.reporter))
+
+
+def rounded(number):
+    """A host's costs are added up in another order when some findings are minor."""
+    return round(float(number), 12)
 
 
 def ranking(report):
@@ -108,6 +117,33 @@ def test_nights_and_a_diff_see_what_changed_and_nothing_else(fleet, shop, tmp_pa
     own = json.loads((out / "services/shopv3/2026-01-02/report.json").read_text())
     assert [found["id"] for found in own["findings"][:2]] == [
         found["id"] for found in hitmap_json("hunt", later, "--service", "shopv3")["findings"][:2]]
+
+
+def test_a_night_says_of_each_finding_what_hunt_says(tmp_path):
+    """It reads in full only the findings that its page lists. The others are brief."""
+    variables = 30
+    program = crowded_program(tmp_path, variables)
+    scene = Scene(program, events=memory_events(MEMORY | Field.CALLCHAIN)).stats(1000).connection(400)
+    for number in range(variables):
+        for thread in range(2):
+            scene.use(thread, f"crowd_{number}", 8 * thread, 6 + number, 6)
+    callers = [program.symbols[name] + 1 for name in ("main", "read_count")]
+    scene.samples = [(add, ip, {**details, "stack": (CONTEXT_USER, ip, callers[number % 2])})
+                     for number, (add, ip, details) in enumerate(scene.samples)]
+    profiles = write_copies(scene, tmp_path)
+    hitmap("nightly", profiles, "--out", tmp_path / "out")
+    rows = json.loads((tmp_path / "out/2026-01-01/report.json").read_text(), parse_float=rounded)["findings"]
+    whole = json.loads(hitmap("hunt", profiles, "--format", "json").stdout, parse_float=rounded)["findings"]
+    expected = {found["id"]: found for found in whole}
+    full, brief = [row for row in rows if "advice" in row], [row for row in rows if "advice" not in row]
+    assert len(full) == 100 and sum(row["verdict"] == "false-sharing" for row in brief) == SERVICES * (variables + 2) - 100
+    assert {"stats", "struct connection"} < {row["object"] for row in full}
+    assert len({str(code["callers"]) for code in full[0]["fields"][0]["code"]}) == len(callers)
+    assert full == [expected[row["id"]] for row in full]
+    for row in brief:
+        found = expected[row["id"]]
+        fields = [{key: field[key] for key in ("name", "offset", "readers", "writers")} for field in found["fields"]]
+        assert row == {**{key: found[key] for key in row}, "fields": fields}
 
 
 def test_it_is_named_later_like_a_small_one(shop, tmp_path):

@@ -13,7 +13,8 @@ import pytest
 from browser import ENTER, ESCAPE, Browser
 from crowds import crowded_program, crowded_scene
 from harness import BUILD, hitmap, hitmap_json, run
-from scenes import Program, Scene, by_object
+from perfdata import LOCAL_HITM
+from scenes import PID, Program, Scene, by_object
 from test_inference import Program as TimerProgram
 
 SHARING, MINOR, HOSTS = 1100, 1100, 30
@@ -84,6 +85,28 @@ def test_the_json_counts_what_it_leaves_out_and_says_how_to_get_it(crowded: Path
     assert len(night["trends"]) + left_out["trends"]["count"] == SHARING + 3
     assert "struct connection" in by_object(night["findings"])
     assert all(path.stat().st_size < 6 << 20 for path in (crowded / DAYS[1]).glob("report.*"))
+
+
+def test_no_finding_fills_the_json_by_itself(shop: Program, tmp_path: Path) -> None:
+    library, ring_start, places, readers = 0x7f00_0000_0000, 0x7e00_0000_0000, 100, 30
+    scene = Scene(shop).stats(100)
+    scene.recording.mmap(PID, library, 1 << 20, "/nowhere/libshop.so", build_id="5e" * 20)
+    scene.recording.mmap(PID, ring_start, 1 << 20, "/dev/shm/ring", prot="rw", shared=True)
+    for place in range(places):
+        address = ring_start + 64 * place
+        scene.use(1, address, loads=1 + place, stores=6)
+        scene.samples += [(scene.recording.load, library + 16 * reader, {"address": address, "source": LOCAL_HITM})
+                          for reader in range(readers)]
+    recording = scene.write(tmp_path)
+    hitmap("nightly", recording, "--out", tmp_path / "out")
+    whole, kept = (by_object(found["findings"]) for found in (hitmap_json("hunt", recording), report(tmp_path / "out", 0)))
+    assert kept["stats"] == whole["stats"]
+    ring, whole_ring = kept["/dev/shm/ring"], whole["/dev/shm/ring"]
+    assert "fields_left_out" not in whole_ring and len(whole_ring["fields"]) == places
+    assert ring["fields_left_out"] == places - 64 and ring["advice"] == whole_ring["advice"]
+    for field, whole_field in zip(ring["fields"], whole_ring["fields"][-64:], strict=True):
+        assert field["code"] == whole_field["code"][:8] and field["code_left_out"] == len(whole_field["code"]) - 8
+        assert field["readers"] == whole_field["readers"][:8] and field["writers"] == whole_field["writers"]
 
 
 def test_every_command_that_a_night_suggests_works(crowded: Path) -> None:

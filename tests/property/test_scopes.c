@@ -123,7 +123,8 @@ static void a_scope_takes_the_same_before_and_after_a_merge(void **unused)
         CLEANUP(buffer_release) struct buffer stored = {0};
         CLEANUP(row_set_release) struct row_set no_findings = row_set_empty(1, 1);
         AUTO_FILE_SET struct file_set files = file_set_empty(2);
-        AUTO_FILE_SET struct file_set parts = file_set_empty(1);
+        AUTO_FILE_SET struct file_set parts = file_set_empty(2);
+        const struct scope_narrowing nothing = {no_findings, no_findings};
         const char *glob = seed % 2 ? "a" : "[b]";
         const struct profile_needs of_lines = {
             TABLE_BIT(TABLE_MEMBERS) | TABLE_BIT(TABLE_LINE_HOSTS), 0};
@@ -132,6 +133,8 @@ static void a_scope_takes_the_same_before_and_after_a_merge(void **unused)
             {everything, .services = {&glob, 1, 1}},
             {of_lines, .services = {&glob, 1, 1}},
             {of_lines, .findings = &no_findings},
+            {of_lines, .is_outline = true},
+            {of_lines, .findings = &no_findings, .narrowing = &nothing},
         };
 
         make_world(seed, &world);
