@@ -5,6 +5,7 @@
 #include "common/util/file.h"
 #include "common/util/text.h"
 #include "reporter/hunt/findings.h"
+#include "reporter/nightly/summary.h"
 
 enum {
     SUMMARY_LIMIT_BYTES = 1 << 20,
@@ -75,17 +76,21 @@ static enum tone tone_of_changes(const char *headline)
 }
 
 /* A summary that cannot be read says so: the night is still worth its link. */
-static void add_night(struct document *document, struct archive *archive, const char *day)
+static void add_night(struct document *document, struct archive *archive, const char *day,
+                      const char *service)
 {
     CLEANUP(buffer_release) struct buffer summary = {0};
+    CLEANUP(buffer_release) struct buffer prefix = {0};
     struct error error = {0};
     const char *path = archive_path(archive, day, NIGHT_SUMMARY_FILE);
     bool is_read = path && file_read(path, SUMMARY_LIMIT_BYTES, &summary, &error);
-    const char *rest = is_read ? strstr(buffer_text(&summary), ": ") : NULL;
 
-    document->failed |= !path || (!is_read && error.kind == ERROR_NO_MEMORY);
-    rest = rest ? rest + strlen(": ") : "Its summary cannot be read.";
+    nightly_write_summary_prefix(day, service, &prefix);
+    document->failed |= !path || prefix.failed || (!is_read && error.kind == ERROR_NO_MEMORY);
 
+    const char *rest = is_read && text_starts_with(buffer_text(&summary), buffer_text(&prefix))
+                           ? buffer_text(&summary) + prefix.size
+                           : "Its summary cannot be read.";
     const char *first_sentence = document_printf(document, "%.*s", (int)strcspn(rest, ".\n"), rest);
     struct summary_reader reader = {
         .document = document,
@@ -112,7 +117,7 @@ static void add_forward(struct document *document, const char *anchor, const cha
                                   document_printf(document, "%s/" NIGHT_PAGE_FILE, to)));
 }
 
-void nightly_add_index(struct document *document, struct archive *archive)
+void nightly_add_index(struct document *document, struct archive *archive, const char *service)
 {
     const char *services = archive_path(archive, ARCHIVE_SERVICES_FOLDER, ARCHIVE_INDEX_FILE);
     const char *const *days = archive->days.items;
@@ -128,7 +133,7 @@ void nightly_add_index(struct document *document, struct archive *archive)
                                       ARCHIVE_SERVICES_FOLDER "/" ARCHIVE_INDEX_FILE));
     }
     for (size_t i = archive->days.count; i-- > 0;) {
-        add_night(document, archive, days[i]);
+        add_night(document, archive, days[i], service);
         if (i > 0) {
             add_forward(document, INDEX_BEFORE_ANCHOR, days[i], days[i - 1]);
             add_forward(document, INDEX_AFTER_ANCHOR, days[i - 1], days[i]);

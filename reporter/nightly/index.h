@@ -12,7 +12,8 @@
 #define INDEX_BEFORE_ANCHOR "before-"
 #define INDEX_AFTER_ANCHOR "after-"
 
-/* Fills a whole document with a card for each night of the archive, newest first. */
-void nightly_add_index(struct document *document, struct archive *archive);
+/* Fills a whole document with a card for each night of the archive, newest first. `service` is
+ * whose nights they are, or NULL. */
+void nightly_add_index(struct document *document, struct archive *archive, const char *service);
 
 #endif

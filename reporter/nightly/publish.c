@@ -47,28 +47,29 @@ static bool render_night(const struct night *night, const struct metrics_results
     return render_document(&document, format, (struct text_options){0}, out, error);
 }
 
-static bool write_index(struct archive *archive, struct error *error)
+static bool write_index(struct archive *archive, const char *service, struct error *error)
 {
     AUTO_DOCUMENT struct document document = {0};
     CLEANUP(buffer_release) struct buffer page = {0};
     const char *path = archive_path(archive, NULL, ARCHIVE_INDEX_FILE);
 
-    nightly_add_index(&document, archive);
+    nightly_add_index(&document, archive, service);
     document.failed |= !path;
     return render_document(&document, FORMAT_HTML, (struct text_options){0}, &page, error) &&
            file_replace(path, page.bytes, page.size, 0666, error);
 }
 
 /* Once begun, this is finished before a signal to stop takes effect. */
-static bool update_archive(struct archive *archive, const char *day, const struct night_file *files,
-                           uint64_t kept_nights, struct error *error)
+static bool update_archive(struct archive *archive, const struct night *night,
+                           const struct night_file *files, uint64_t kept_nights,
+                           struct error *error)
 {
     STOP_SIGNALS_DEFER_IN_SCOPE;
     struct timestamp_text today = timestamp_format_day(timestamp_now());
 
-    return archive_publish(archive, day, files, FILE_COUNT, error) &&
-           (!kept_nights || archive_prune(archive, kept_nights, day, today.text, error)) &&
-           write_index(archive, error);
+    return archive_publish(archive, night->day, files, FILE_COUNT, error) &&
+           (!kept_nights || archive_prune(archive, kept_nights, night->day, today.text, error)) &&
+           write_index(archive, night->service, error);
 }
 
 static bool write_night(const struct night *night, const struct metrics_results *metrics,
@@ -93,7 +94,7 @@ static bool write_night(const struct night *night, const struct metrics_results 
                    render_night(night, metrics, FORMAT_JSON, &files[FILE_JSON].contents, error) &&
                    render_night(night, metrics, FORMAT_TEXT, &files[FILE_TEXT].contents, error) &&
                    render_night(night, metrics, FORMAT_HTML, &files[FILE_PAGE].contents, error) &&
-                   update_archive(archive, night->day, files, kept_nights, error);
+                   update_archive(archive, night, files, kept_nights, error);
     for (size_t i = 0; i < FILE_COUNT; i++) {
         buffer_release(&files[i].contents);
     }

@@ -7,6 +7,7 @@
 #include "reporter/hunt/worth.h"
 
 enum {
+    LONGEST_SERVICE_NAME = 200,
     CHANGES_NAMED = 5,
     FINDINGS_NAMED = 3,
     HOSTS_NAMED = 5,
@@ -26,6 +27,16 @@ static void write_line(struct buffer *out, const char *format, ...)
     text_append_printable(out, buffer_text(&line));
     buffer_append_text(out, "\n");
     out->failed |= line.failed;
+}
+
+void nightly_write_summary_prefix(const char *day, const char *service, struct buffer *out)
+{
+    char name[LONGEST_SERVICE_NAME + 1];
+
+    (void)snprintf(name, sizeof(name), "%s", service ? service : "");
+    buffer_printf(out, "hitmap %s%s", day, service ? " for " : "");
+    text_append_printable(out, name);
+    buffer_append_text(out, ": ");
 }
 
 static void write_headlines(struct document *scratch, const struct night *night, struct buffer *out)
@@ -52,8 +63,8 @@ static void write_headlines(struct document *scratch, const struct night *night,
     if (night->gaps->lines.count) {
         buffer_append_text(&lacks, "; incomplete");
     }
-    write_line(out, "hitmap %s%s%.200s: %s", night->day, night->service ? " for " : "",
-               night->service ? night->service : "",
+    nightly_write_summary_prefix(night->day, night->service, out);
+    write_line(out, "%s",
                night->previous_day ? diff_headline(scratch, &night->changes)
                                    : "No earlier night to compare with.");
     write_line(out, "%s", hunt_headline(scratch, night->findings));

@@ -4,6 +4,10 @@
 
 #include "reporter/nightly/night.h"
 
+/* Appends what comes before the headline, as in "hitmap DAY for SERVICE: ". `service` may be NULL.
+ */
+void nightly_write_summary_prefix(const char *day, const char *service, struct buffer *out);
+
 /* Appends text that is safe on a terminal. Its first line can serve as a subject. */
 void nightly_write_summary(const struct night *night, struct buffer *out);
 

@@ -179,7 +179,7 @@ def test_a_service_with_no_night_keeps_its_folder_and_is_listed(shop, tmp_path):
 
 def test_any_name_gets_a_folder_of_its_own_below_services(shop, tmp_path):
     names = ["shop/api", "shop", "shop/2026-01-01", "shop/index.html", "../../up", "/", "a b<c>&%41", "é", "*",
-             "x" * 200, "x" * 201, "services"]
+             "x" * 200, "x" * 201, "services", "web: 3 new", "tab\there"]
     for number, name in enumerate(names):
         hitmap("collect", Scene(shop, f"web-{number}").stats(100 + 2 * number).write(tmp_path),
                "--set-label", f"service={name}", "-o", tmp_path / f"{number}.hitmap")
@@ -191,3 +191,5 @@ def test_any_name_gets_a_folder_of_its_own_below_services(shop, tmp_path):
     assert found == [100 + 2 * number for number in range(len(names))]
     for page in out.rglob("index.html"):
         assert all(link.exists() for link in links_of(page)), page
+    for report in reports:
+        assert ">No earlier night to compare with.<" in (report.parent.parent / "index.html").read_text(), report
