@@ -1,5 +1,7 @@
 #include "reporter/nightly/summary.h"
 
+#include <stdio.h>
+
 #include "common/util/text.h"
 #include "reporter/diff/view.h"
 #include "reporter/hunt/view.h"
