@@ -5,11 +5,28 @@
 #include "collector/perfdata/record_header.h"
 #include "collector/perfdata/sample_decoder.h"
 
-/* The chunk that a sample at this place belongs to, or NULL when memory runs out. */
+/* The last chunk, if a sample at this place belongs to it. */
+static struct chunk *open_chunk_for(const struct chunk_index *index, struct file_extent place,
+                                    uint64_t position)
+{
+    if (!index->is_open) {
+        return NULL;
+    }
+    struct chunk *last = &index->recording->chunks.items[index->recording->chunks.count - 1];
+    uint64_t distance = place.offset - last->extent.offset;
+
+    /* Without times, a sample's position must follow from its offset in the chunk. */
+    bool belongs = last->extent.part == place.part && distance < RECORDING_CHUNK_BYTES &&
+                   position - last->position == distance;
+    return belongs ? last : NULL;
+}
+
+/* That, or else a new one. NULL when memory runs out. */
 static struct chunk *chunk_for(struct chunk_index *index, struct file_extent place,
                                uint64_t position)
 {
     struct recording *recording = index->recording;
+    struct chunk *open = open_chunk_for(index, place, position);
     struct chunk fresh = {
         .extent = {.part = place.part, .offset = place.offset},
         .position = position,
@@ -17,15 +34,8 @@ static struct chunk *chunk_for(struct chunk_index *index, struct file_extent pla
         .first_baseline = recording->baselines.count,
     };
 
-    if (index->is_open) {
-        struct chunk *last = &recording->chunks.items[recording->chunks.count - 1];
-        uint64_t distance = place.offset - last->extent.offset;
-
-        /* Without times, a sample's position must follow from its offset in the chunk. */
-        if (last->extent.part == place.part && distance < RECORDING_CHUNK_BYTES &&
-            position - last->position == distance) {
-            return last;
-        }
+    if (open) {
+        return open;
     }
     index->is_open = ARRAY_PUSH(&recording->chunks, fresh);
     return index->is_open ? &recording->chunks.items[recording->chunks.count - 1] : NULL;
@@ -66,7 +76,8 @@ static enum sample_check check_with_counters(struct chunk_index *index, const st
                                                                    : SAMPLE_OUT_OF_MEMORY;
 }
 
-static ALWAYS_INLINE enum sample_check check_sample(struct chunk_index *index, struct cursor body)
+/* For one that is in no run. */
+static enum sample_check check_sample(struct chunk_index *index, struct cursor body)
 {
     struct event_table *table = &index->recording->events;
     uint32_t owner = event_of_sample(table, table->events.count, body);
@@ -77,43 +88,50 @@ static ALWAYS_INLINE enum sample_check check_sample(struct chunk_index *index, s
     }
     struct event *event = &table->events.items[owner];
     event->has_samples = true;
-    if (event->layout.is_fixed) {
-        return body.size < event->layout.fixed_bytes ? SAMPLE_TOO_SHORT : SAMPLES_TAKEN;
-    }
     if (event_reads_counters(event)) {
         return check_with_counters(index, event, sample_body_of(body));
     }
     return sample_decoder_is_whole(event, sample_body_of(body)) ? SAMPLES_TAKEN : SAMPLE_TOO_SHORT;
 }
 
-/* Consumes samples until `room` bytes are taken. */
-static ALWAYS_INLINE enum sample_check check_run(struct chunk_index *index, struct cursor *records,
-                                                 size_t room, bool big_endian)
+static void count_run(struct chunk_index *index, const struct sample_run *run)
 {
-    struct cursor rest = *records;
-    struct cursor run = cursor_slice(&rest, cursor_left(&rest));
-    enum sample_check check = SAMPLES_TAKEN;
-    size_t taken = 0;
-    uint64_t count = 0;
-
-    run.big_endian = big_endian;
-    while (taken < room) {
-        struct record_header header = record_take_header(&run);
-        struct cursor body = record_take_body(&run, header);
-
-        if (header.type != PERF_RECORD_SAMPLE || run.overrun || header.size % 8 != 0) {
-            break;
-        }
-        check = check_sample(index, body);
-        if (check != SAMPLES_TAKEN) {
-            break;
-        }
-        taken = run.position;
-        count++;
+    for (uint64_t events = run->events; events; events &= events - 1) {
+        index->recording->events.events.items[__builtin_ctzll(events)].has_samples = true;
     }
-    index->sample_records += count;
-    cursor_skip(records, taken);
+    index->sample_records += run->count;
+}
+
+static enum sample_check take_run_or_one(struct chunk_index *index, struct cursor *records,
+                                         size_t room)
+{
+    struct sample_run run = sample_run_take(&index->recording->events, records, room);
+    struct cursor rest = *records;
+
+    if (run.count > 0) {
+        count_run(index, &run);
+        return SAMPLES_TAKEN;
+    }
+    enum sample_check check =
+        check_sample(index, record_take_body(&rest, record_take_header(&rest)));
+    if (check == SAMPLES_TAKEN) {
+        *records = rest;
+        index->sample_records++;
+    }
     return check;
+}
+
+bool chunk_index_add_run(struct chunk_index *index, const struct sample_run *run, uint64_t position)
+{
+    struct chunk *chunk =
+        open_chunk_for(index, (struct file_extent){PART_MAIN, run->offset, 0}, position);
+
+    if (!chunk || run->offset + run->size - chunk->extent.offset > RECORDING_CHUNK_BYTES) {
+        return false;
+    }
+    chunk->extent.size = run->offset + run->size - chunk->extent.offset;
+    count_run(index, run);
+    return true;
 }
 
 enum sample_check chunk_index_take_samples(struct chunk_index *index, struct cursor *records,
@@ -127,8 +145,7 @@ enum sample_check chunk_index_take_samples(struct chunk_index *index, struct cur
     size_t room = RECORDING_CHUNK_BYTES - (place.offset - chunk->extent.offset);
     bool is_first = index->sample_records == 0;
     struct cursor start = *records;
-    enum sample_check check = records->big_endian ? check_run(index, records, room, true)
-                                                  : check_run(index, records, room, false);
+    enum sample_check check = take_run_or_one(index, records, room);
     size_t taken = records->position - start.position;
 
     if (taken > 0) {

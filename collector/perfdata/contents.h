@@ -66,7 +66,8 @@ struct recording {
     bool big_endian;
     bool is_pipe;
     bool needs_no_id;
-    bool has_parts; /* the header says that data.N files go with it */
+    size_t thread_count; /* for opening */
+    bool has_parts;      /* the header says that data.N files go with it */
 
     struct input main;
     struct input scratch;

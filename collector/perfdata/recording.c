@@ -246,6 +246,7 @@ bool recording_open_from(const struct recording_origin *origin, struct recording
         return failure_memory(error);
     }
     opened->needs_no_id = origin->needs_no_id;
+    opened->thread_count = origin->thread_count;
     if (!(origin->descriptor < 0 ? read_path(opened, origin->name, error)
                                  : read_descriptor(opened, origin->descriptor, origin->head,
                                                    origin->head_size, error))) {

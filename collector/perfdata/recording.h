@@ -127,7 +127,8 @@ struct recording_origin {
     int descriptor;   /* or -1 */
     const void *head; /* what has been read from its start already */
     size_t head_size;
-    bool needs_no_id; /* a saving: its content is not hashed */
+    bool needs_no_id;    /* a saving: its content is not hashed */
+    size_t thread_count; /* that may share the work, if it is not; 0 is as 1 */
 };
 
 MUST_CHECK bool recording_open_from(const struct recording_origin *origin,

@@ -82,7 +82,7 @@ static ALWAYS_INLINE void take_lists(const struct event *event, struct cursor *b
 }
 
 static ALWAYS_INLINE bool take_fields(const struct event *event, struct cursor body,
-                                      struct sample_runs *runs, struct sample_lists *lists)
+                                      struct field_runs *runs, struct sample_lists *lists)
 {
     runs->big_endian = body.big_endian;
     runs->first = cursor_bytes(&body, event->layout.first_run_bytes);
@@ -105,7 +105,7 @@ static ALWAYS_INLINE struct cursor cursor_of(struct sample_body body)
 
 bool sample_decoder_is_whole(const struct event *event, struct sample_body body)
 {
-    struct sample_runs runs;
+    struct field_runs runs;
     struct sample_lists lists;
 
     return take_fields(event, cursor_of(body), &runs, &lists);
@@ -114,7 +114,7 @@ bool sample_decoder_is_whole(const struct event *event, struct sample_body body)
 bool sample_decoder_run(const struct event *event, struct sample_body body, struct sample *sample,
                         struct sample_lists *lists)
 {
-    struct sample_runs runs;
+    struct field_runs runs;
 
     if (!take_fields(event, cursor_of(body), &runs, lists)) {
         return false;

@@ -22,7 +22,7 @@ struct sample_lists {
 };
 
 /* The three runs of a sample_layout, each of which a cursor has found to be all there. */
-struct sample_runs {
+struct field_runs {
     const uint8_t *first;
     const uint8_t *second;
     const uint8_t *third;
@@ -47,7 +47,7 @@ static ALWAYS_INLINE uint64_t sample_pair(const uint8_t *run, uint8_t offset, bo
     return big_endian ? word << 32 | word >> 32 : word;
 }
 
-static ALWAYS_INLINE void sample_fill(const struct event *event, struct sample_runs runs,
+static ALWAYS_INLINE void sample_fill(const struct event *event, struct field_runs runs,
                                       struct sample *sample)
 {
     const struct sample_layout *at = &event->layout;
@@ -79,7 +79,7 @@ static ALWAYS_INLINE void sample_decode_fixed(const struct event *event, const u
     const uint8_t *second = first + event->layout.first_run_bytes;
     const uint8_t *third = second + event->layout.second_run_bytes;
 
-    sample_fill(event, (struct sample_runs){first, second, third, big_endian}, sample);
+    sample_fill(event, (struct field_runs){first, second, third, big_endian}, sample);
 }
 
 /* A record's body in a form that is passed in registers. */

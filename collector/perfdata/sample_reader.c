@@ -294,11 +294,11 @@ static ALWAYS_INLINE size_t find_fixed_samples(struct sample_reader *reader,
     struct cursor window = reader->window;
     size_t taken = window.position;
     size_t count = 0;
+    struct record_header header = {0};
 
     window.big_endian = big_endian;
     while (count < room) {
-        struct record_header header = record_take_header(&window);
-        struct cursor body = record_take_body(&window, header);
+        struct cursor body = record_take_next(&window, &header);
 
         if (header.type != PERF_RECORD_SAMPLE || window.overrun) {
             break;

@@ -34,6 +34,7 @@ struct record_scan {
     struct recording *recording;
     struct trace_data *trace;
     struct chunk_index index;
+    struct sample_runs_ahead ahead; /* in the main file, unless all its bytes must be hashed */
     XXH3_state_t *hash;
     uint64_t position;
     struct record_stream file;
@@ -258,15 +259,39 @@ static bool walk(struct record_scan *scan, struct record_stream *stream, struct 
     return true;
 }
 
+/* Passes over the runs that were found ahead, as far as they follow each other. */
+static void pass_runs(struct record_scan *scan, uint64_t *offset)
+{
+    const struct sample_run *run = sample_runs_next(&scan->ahead, *offset);
+    bool may_pass = scan->file.held == 0 && scan->file.payload_left == 0 &&
+                    scan->ahead.event_count == scan->recording->events.events.count;
+
+    while (may_pass && run && run->offset == *offset &&
+           chunk_index_add_run(&scan->index, run, scan->position)) {
+        *offset += run->size;
+        scan->position += run->size;
+        scan->file.offset += run->size;
+        run = sample_runs_next(&scan->ahead, *offset);
+    }
+}
+
+/* A read stops where the next such run starts. */
+static size_t block_size_at(struct record_scan *scan, uint64_t offset, uint64_t end)
+{
+    const struct sample_run *run = sample_runs_next(&scan->ahead, offset + 1);
+
+    return min_u64(BLOCK_BYTES, min_u64(end, run ? run->offset : end) - offset);
+}
+
 /* Hashes the bytes from `offset` to `end`, and walks them if they are records. */
 static bool read_range(struct record_scan *scan, const struct input *input, uint64_t offset,
                        uint64_t end, bool holds_records, struct error *error)
 {
     struct record_stream *stream = &scan->file;
 
-    for (; offset < end; offset += BLOCK_BYTES) {
+    while (offset < end) {
         uint8_t *room = stream->window + stream->held;
-        size_t size = min_u64(BLOCK_BYTES, end - offset);
+        size_t size = block_size_at(scan, offset, end);
 
         if (!input_read(input, offset, room, size, error)) {
             return false;
@@ -274,11 +299,15 @@ static bool read_range(struct record_scan *scan, const struct input *input, uint
         if (!scan->recording->needs_no_id) {
             (void)XXH3_128bits_update(scan->hash, room, size);
         }
+        offset += size;
         if (holds_records && !scan->stopped) {
             stream->held += size;
             if (!walk(scan, stream, error)) {
                 return false;
             }
+        }
+        if (holds_records && !scan->stopped) {
+            pass_runs(scan, &offset);
         }
     }
     return true;
@@ -322,9 +351,12 @@ static bool scan_parts(struct record_scan *scan, struct file_extent records, str
     struct recording *recording = scan->recording;
 
     (void)XXH3_128bits_reset(scan->hash);
-    if (!scan_file(scan, &recording->main, records, error)) {
+    if ((recording->needs_no_id &&
+         !sample_runs_find_ahead(recording, records, &scan->ahead, error)) ||
+        !scan_file(scan, &recording->main, records, error)) {
         return false;
     }
+    scan->ahead.found.count = 0;
     for (uint32_t i = 0; i < recording->part_names.count; i++) {
         uint32_t part = PART_FIRST_IN_FOLDER + i;
         const struct input *input;
@@ -348,6 +380,7 @@ static bool scan_parts(struct record_scan *scan, struct file_extent records, str
 static void scan_release(struct record_scan *scan)
 {
     row_set_release(&scan->index.counters);
+    free(scan->ahead.found.items);
     (void)XXH3_freeState(scan->hash);
     free(scan->file.window);
     free(scan->expanded.window);

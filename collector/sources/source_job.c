@@ -276,6 +276,7 @@ static bool read_recording(const struct source_reading *run, const struct source
         .head = source->head.bytes,
         .head_size = source->head.size,
         .needs_no_id = !needs_id(job, source),
+        .thread_count = run->threads_per_recording,
     };
     bool granted;
 

@@ -80,12 +80,12 @@ static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 /* Copies `size` bytes out, or zeros. */
 static inline void cursor_copy(struct cursor *cursor, void *destination, size_t size)
 {
-    const uint8_t *bytes = cursor_bytes(cursor, size);
-
-    if (bytes) {
-        memcpy(destination, bytes, size);
-    } else {
+    if (__builtin_expect(size > cursor_left(cursor), 0)) {
+        cursor->overrun = true;
         memset(destination, 0, size);
+    } else if (size > 0) {
+        memcpy(destination, cursor->bytes + cursor->position, size);
+        cursor->position += size;
     }
 }
 

@@ -19,9 +19,9 @@ def read(path, **options):
     return SimpleNamespace(**json.loads(lines[0]), samples=[SimpleNamespace(**sample) for sample in samples])
 
 
-def count(path):
-    """Its description, with the number of its samples as `.samples`."""
-    description, total = map(json.loads, run(tool("dump_recording"), "--count", path).stdout.splitlines())
+def count(path, *threads):
+    """Its description, with the number of its samples as `.samples`. With a number of threads, it gets no id."""
+    description, total = map(json.loads, run(tool("dump_recording"), "--count", *threads, path).stdout.splitlines())
     return SimpleNamespace(**description, **total)
 
 

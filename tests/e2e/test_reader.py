@@ -381,3 +381,38 @@ def test_a_refusal_names_the_file_the_offset_and_the_cause(tmp_path, content, ca
     path = saved(tmp_path, content)
 
     assert refusal(path).startswith(f"{path}: {cause}")
+
+
+def mixed_records(recording, rng):
+    """Several megabytes of runs of samples, among other records, some of which hold what looks like samples."""
+    recording.load(10, 0x400010, HEAP, stack=(1, 2, 3))
+    sample = recording.records[-1]
+    recording.store(10, 0x400020, HEAP)
+    other_sample, records = recording.records[-1], recording.records
+    ownerless = sample.replace(recording.words([recording.event_id(0)]), recording.words([999]))
+    for _ in range(150):
+        records.append(rng.choice([sample, sample, other_sample]) * rng.choice([1, 30, 300, 1500]))
+        rng.choice([
+            lambda: recording.comm(10, "renamed"),
+            lambda: records.append(ownerless),
+            lambda: recording.record(200, sample * 300),
+            lambda: recording.record(66, recording.pack("II", 400 * len(sample), 0), payload=sample * 400),
+            lambda: None,
+        ])()
+    return records
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_several_threads_open_a_recording_as_one_does(tmp_path, seed):
+    rng = random.Random(seed)
+    fields = pd.MEMORY | (Field.CALLCHAIN if seed % 2 else 0)
+    recording = Recording(*pd.memory_events(fields), big_endian=seed % 3 == 0)
+    records = mixed_records(recording, rng)
+    trouble = [b"", b"", recording.framed(9, recording.words([recording.event_id(0)])), b"\xff" * 8,
+               recording.framed(68, b"odd"), recording.framed(64, recording.attr(0) + recording.words([999]))]
+    records.insert(rng.randrange(len(records) // 2, len(records)), trouble[seed // 2])
+    data = b"".join(records)
+    path = saved(tmp_path, recording.file_bytes(data[:-20] if seed < 2 else data))
+    alone = count(path, 1)
+    assert len(alone.chunk_ends) > 3 and alone.samples == count(path).samples
+    assert count(path, 4) == alone

@@ -1,6 +1,7 @@
 /*
  * Prints what the reader makes of a recording, as JSON lines: first its description, then each
- * sample with its thread and its maps. With --count, only the description and the sample count.
+ * sample with its thread and its maps. With --count, only the description and the sample counts,
+ * in all and by chunk. With THREADS it is opened by so many, and gets no id.
  */
 #include <inttypes.h>
 #include <jansson.h>
@@ -144,27 +145,37 @@ static bool dump(const struct recording *recording, bool count_only, struct erro
         !sample_reader_new(recording, SAMPLE_STACKS | SAMPLE_REGISTERS, &reader, error)) {
         return false;
     }
+    json_auto_t *chunk_ends = json_array();
     bool done = true;
     for (size_t chunk = 0; done && chunk < recording_chunk_count(recording); chunk++) {
         done = sample_reader_seek(reader, chunk, error) &&
                read_chunk(recording, reader, count_only, &total, error);
+        json_array_append_new(chunk_ends, json_integer(WIDE(total)));
     }
     sample_reader_free(reader);
-    return done && (!count_only || print_line(json_pack("{sI}", "samples", WIDE(total)), error));
+    return done && (!count_only || print_line(json_pack("{sI sO}", "samples", WIDE(total),
+                                                        "chunk_ends", chunk_ends),
+                                              error));
 }
 
 int main(int argc, char **argv)
 {
-    bool count_only = argc == 3 && strcmp(argv[1], "--count") == 0;
+    bool count_only = (argc == 3 || argc == 4) && strcmp(argv[1], "--count") == 0;
     struct recording *recording = NULL;
     struct error error;
 
     if (argc != 2 && !count_only) {
-        (void)fprintf(stderr, "usage: %s [--count] RECORDING\n", argv[0]);
+        (void)fprintf(stderr, "usage: %s [--count [THREADS]] RECORDING\n", argv[0]);
         return 2;
     }
+    const struct recording_origin origin = {
+        .name = argv[argc - 1],
+        .descriptor = -1,
+        .needs_no_id = argc == 4,
+        .thread_count = argc == 4 ? strtoul(argv[2], NULL, 10) : 0,
+    };
     bool done =
-        recording_open(argv[argc - 1], &recording, &error) && dump(recording, count_only, &error);
+        recording_open_from(&origin, &recording, &error) && dump(recording, count_only, &error);
     if (!done) {
         (void)fprintf(stderr, "%s\n", error.message);
     }
