@@ -9,6 +9,10 @@
 #include "collector/symbols/kernel_parts.h"
 #include "common/util/row_set.h"
 
+enum {
+    USUAL_INSTRUCTION_BYTES = 4
+};
+
 struct image_segments {
     const struct image *image;
     struct segments *segments; /* owned */
@@ -151,6 +155,10 @@ static bool decode_ranges(struct disassembler *disassembler, struct image *image
         struct instruction instruction;
 
         budget -= code.size;
+        if (!ARRAY_RESERVE(&function->instructions, function->instructions.count +
+                                                        code.size / USUAL_INSTRUCTION_BYTES + 1)) {
+            return false;
+        }
         while (
             cursor_left(&code) &&
             disassembler_next(disassembler, &code, ranges[i].start + code.position, &instruction)) {

@@ -15,6 +15,7 @@ struct found_object {
 struct binary_loader {
     struct collection *collection;
     struct row_set objects;
+    size_t kernel; /* its index among those, or 0 */
 };
 
 static void binary_loader_release(struct binary_loader *loader)
@@ -29,6 +30,9 @@ static bool note_object(struct binary_loader *loader, const struct mapping *mapp
 
     if (object) {
         object->mapping = mapping;
+    }
+    if (object && mapping->object->kind == OBJECT_KERNEL) {
+        loader->kernel = row_set_index_of(&loader->objects, object);
     }
     return object != NULL;
 }
@@ -60,9 +64,11 @@ static bool note_first_samples(struct binary_loader *loader, struct sample_reade
     return true;
 }
 
-static bool load_object(void *context, size_t worker, size_t index, struct error *error)
+/* The kernel's symbols usually take longest, so they go first. */
+static bool load_object(void *context, size_t worker, size_t turn, struct error *error)
 {
     const struct binary_loader *loader = context;
+    size_t index = (loader->kernel + turn) % loader->objects.count;
     const struct found_object *object = row_set_at(&loader->objects, index);
 
     (void)worker;
@@ -73,7 +79,7 @@ bool first_binaries_load(struct collection *collection, struct sample_reader *re
                          struct error *error)
 {
     CLEANUP(binary_loader_release)
-    struct binary_loader loader = {collection, ROW_SET_OF(struct found_object, mapping)};
+    struct binary_loader loader = {collection, ROW_SET_OF(struct found_object, mapping), 0};
     size_t chunk_count = recording_chunk_count(collection->recording);
 
     if (collection->worker_count == 1) {

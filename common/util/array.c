@@ -6,6 +6,8 @@
 enum {
     HUGE_PAGE_BYTES = 2 << 20,
     ALLOCATOR_OVERHEAD_BYTES = 64,
+    /* A larger array is moved by its page tables, and so is never in memory twice. */
+    LARGEST_COPIED_BYTES = 8 << 20,
 };
 
 /* A large table otherwise spends much of its time in page faults and page-table walks. */
@@ -31,19 +33,50 @@ static size_t fill_huge_pages(size_t count, size_t item_size)
     return (pages * HUGE_PAGE_BYTES - ALLOCATOR_OVERHEAD_BYTES) / item_size;
 }
 
+/*
+ * malloc writes its header, and realloc the items, before there is a chance to ask for huge pages.
+ * In a middling array that would leave few of them, so it starts on a page of its own.
+ */
+static bool suits_own_pages(size_t count, size_t item_size)
+{
+    return count <= LARGEST_COPIED_BYTES / item_size && count * item_size > HUGE_PAGE_BYTES;
+}
+
+static void *allocate_own_pages(size_t size)
+{
+    size_t whole_size = (size + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    void *items = aligned_alloc(HUGE_PAGE_BYTES, whole_size);
+
+    prefer_huge_pages(items, whole_size);
+    return items;
+}
+
+static void *reallocate(void *items, size_t old_count, size_t count, size_t item_size)
+{
+    if (!suits_own_pages(count, item_size)) {
+        items = reallocarray(items, count, item_size);
+        prefer_huge_pages(items, count * item_size);
+        return items;
+    }
+    void *moved = allocate_own_pages(count * item_size);
+    if (moved && items) {
+        memcpy(moved, items, old_count * item_size);
+        free(items);
+    }
+    return moved;
+}
+
 bool array_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_size)
 {
-    /* A large array is moved by its page tables, and a small one is copied. */
     size_t more = *capacity * item_size < HUGE_PAGE_BYTES ? *capacity : *capacity / 2;
     size_t grown = fill_huge_pages(max_u64(max_u64(wanted, 8), *capacity + more), item_size);
     void *items;
 
     memcpy(&items, items_address, sizeof(items));
-    items = reallocarray(items, grown, item_size);
+    items = reallocate(items, *capacity, grown, item_size);
     if (!items) {
         return false;
     }
-    prefer_huge_pages(items, grown * item_size);
     memcpy(items_address, &items, sizeof(items));
     *capacity = grown;
     return true;

@@ -41,9 +41,13 @@ bool file_read_descriptor(int descriptor, const char *name, size_t limit, struct
                           struct error *error)
 {
     size_t start = contents->size;
+    uint64_t expected = bytes_left(descriptor);
 
-    if (bytes_left(descriptor) > limit) {
+    if (expected > limit) {
         return refuse_size(name, limit, error);
+    }
+    if (!buffer_grow(contents, expected + READ_STEP_BYTES)) {
+        return failure_memory(error);
     }
     for (;;) {
         size_t before = contents->size;

@@ -15,6 +15,7 @@ struct crew {
     pthread_mutex_t failure_lock;
     size_t failed_job;
     struct error *error;
+    cpu_set_t allowed; /* empty if unknown */
 };
 
 static void *work(void *argument)
@@ -41,6 +42,32 @@ static void *work(void *argument)
     }
 }
 
+static void *work_anywhere(void *argument)
+{
+    const struct crew *crew = argument;
+
+    (void)sched_setaffinity(0, sizeof(crew->allowed), &crew->allowed);
+    return work(argument);
+}
+
+/* The kernel may leave a new thread waiting behind its maker for longer than all the jobs take. */
+static bool start_elsewhere(struct crew *crew, pthread_t *thread)
+{
+    cpu_set_t others = crew->allowed;
+    int here = sched_getcpu();
+    pthread_attr_t attributes;
+
+    if (here < 0 || CPU_COUNT(&others) < 2 || pthread_attr_init(&attributes) != 0) {
+        return false;
+    }
+    CPU_CLR((size_t)here, &others);
+
+    bool started = pthread_attr_setaffinity_np(&attributes, sizeof(others), &others) == 0 &&
+                   pthread_create(thread, &attributes, work_anywhere, crew) == 0;
+    (void)pthread_attr_destroy(&attributes);
+    return started;
+}
+
 bool parallel_run(size_t worker_count, size_t job_count, parallel_job *run, void *context,
                   struct error *error)
 {
@@ -56,8 +83,12 @@ bool parallel_run(size_t worker_count, size_t job_count, parallel_job *run, void
     size_t wanted = min_u64(min_u64(worker_count, job_count), PARALLEL_WORKER_LIMIT);
     size_t started = 0;
 
+    if (wanted > 1) {
+        (void)sched_getaffinity(0, sizeof(crew.allowed), &crew.allowed);
+    }
     /* A thread that cannot start only leaves more jobs to the others. */
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, work, &crew) == 0) {
+    while (started + 1 < wanted && (start_elsewhere(&crew, &threads[started]) ||
+                                    pthread_create(&threads[started], NULL, work, &crew) == 0)) {
         started++;
     }
     work(&crew);

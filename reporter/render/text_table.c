@@ -28,12 +28,22 @@ static bool is_tree_column(const struct table_layout *layout, const struct place
     return has_flag(placed, COLUMN_TREE) && !layout->staggered;
 }
 
-/* Leaves the cell's text in the scratch buffer. */
-static void format_cell(struct table_layout *layout, const struct placed_column *placed,
+/* Values that differ here may still look alike. */
+static bool are_identical(struct value a, struct value b)
+{
+    return a.kind == b.kind && a.decimals == b.decimals && a.length == b.length &&
+           a.count == b.count;
+}
+
+/* Leaves the cell's text and its width in the column. */
+static void format_cell(struct table_layout *layout, struct placed_column *placed,
                         struct row_view view, struct value value)
 {
-    struct buffer *text = &layout->scratch;
+    struct buffer *text = &placed->text;
 
+    if (are_identical(value, placed->value) && !is_tree_column(layout, placed)) {
+        return;
+    }
     buffer_truncate(text, 0);
     if (is_tree_column(layout, placed) && layout->has_branches) {
         bool branch = table_row_has_children(view.row, layout->format);
@@ -48,6 +58,9 @@ static void format_cell(struct table_layout *layout, const struct placed_column 
     } else if (placed->column->max_width) {
         text_style_shorten(text, placed->column->max_width);
     }
+    placed->value = value;
+    placed->text_width = text_style_width(buffer_text(text), text->size);
+    layout->failed |= text->failed;
 }
 
 static void measure_row(struct table_layout *layout, struct row_view view)
@@ -61,8 +74,8 @@ static void measure_row(struct table_layout *layout, struct row_view view)
         struct placed_column *placed = &layout->columns.items[position++];
         format_cell(layout, placed, view, view.row->cells[i]);
 
-        size_t width = text_style_width(buffer_text(&layout->scratch), layout->scratch.size);
-        width += has_flag(placed, COLUMN_JOINED | COLUMN_TIGHT) ? 1 : 0;
+        size_t width =
+            placed->text_width + (has_flag(placed, COLUMN_JOINED | COLUMN_TIGHT) ? 1 : 0);
         placed->width = max_u64(placed->width, min_u64(width, WIDEST_COLUMN));
     }
 }
@@ -186,7 +199,8 @@ bool table_layout_measure(struct table_layout *layout, const struct table *table
         const struct table_column *column = &table->columns[i];
         bool touches =
             layout->columns.count == 0 || (column->flags & (COLUMN_JOINED | COLUMN_TIGHT));
-        struct placed_column placed = {column, touches ? 0 : COLUMN_GAP, column->min_width};
+        struct placed_column placed = {column, .gap = touches ? 0 : COLUMN_GAP,
+                                       .width = column->min_width};
 
         if (table_column_shown_in(column, format) && !ARRAY_PUSH(&layout->columns, placed)) {
             return false;
@@ -199,13 +213,15 @@ bool table_layout_measure(struct table_layout *layout, const struct table *table
     if (!(table->flags & TABLE_NO_HEADER)) {
         make_room_for_titles(layout);
     }
-    return !layout->scratch.failed;
+    return !layout->failed;
 }
 
 void table_layout_release(struct table_layout *layout)
 {
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        buffer_release(&layout->columns.items[i].text);
+    }
     free(layout->columns.items);
-    buffer_release(&layout->scratch);
     *layout = (struct table_layout){0};
 }
 
@@ -329,14 +345,13 @@ void table_layout_append_row(struct table_layout *layout, struct row_view view, 
         if (!table_column_shown_in(&view.table->columns[i], layout->format)) {
             continue;
         }
-        const struct placed_column *placed = &layout->columns.items[position++];
-        const struct buffer *text = &layout->scratch;
+        struct placed_column *placed = &layout->columns.items[position++];
+        const struct buffer *text = &placed->text;
         enum tone tone = tone_of_cell(placed, view, view.row->cells[i]);
         bool left = has_flag(placed, COLUMN_LEFT | COLUMN_TREE);
 
         format_cell(layout, placed, view, view.row->cells[i]);
-        size_t width = text_style_width(buffer_text(text), text->size);
-        size_t padding = placed->width - min_u64(placed->width, width);
+        size_t padding = placed->width - min_u64(placed->width, placed->text_width);
 
         buffer_append_repeated(out, ' ', placed->gap + (left ? stagger : padding));
         stagger = left ? 0 : stagger;
@@ -346,7 +361,7 @@ void table_layout_append_row(struct table_layout *layout, struct row_view view, 
         bool ends_line = position == layout->columns.count && layout->format == FORMAT_TEXT;
         buffer_append_repeated(out, ' ', left && !ends_line ? padding : 0);
     }
-    out->failed |= layout->scratch.failed;
+    out->failed |= layout->failed;
 }
 
 size_t table_layout_child_indent(const struct table_layout *layout, size_t depth)

@@ -9,6 +9,10 @@ struct placed_column {
     const struct table_column *column;
     size_t gap; /* before it */
     size_t width;
+    /* Its latest cell, since the one in the next row is often the same. */
+    struct value value;
+    struct buffer text;
+    size_t text_width;
 };
 
 /* The columns of one table and of its aligned descendants. Borrows the table. */
@@ -17,9 +21,9 @@ struct table_layout {
     enum format format;
     ARRAY_OF(struct placed_column) columns;
     bool staggered;
-    size_t deepest;        /* the greatest depth of a row; the table's own are at 0 */
-    bool has_branches;     /* some row has children, so the tree column has markers */
-    struct buffer scratch; /* one cell's text */
+    size_t deepest;    /* the greatest depth of a row; the table's own are at 0 */
+    bool has_branches; /* some row has children, so the tree column has markers */
+    bool failed;       /* memory ran out */
 };
 
 /* Where a row stands, and how it is to look. */
