@@ -16,7 +16,7 @@ test_packages=(
     golang-go rustc time
 )
 if [[ $(uname -m) == x86_64 ]]; then
-    test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+    test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 fi
 
 lint_packages=(

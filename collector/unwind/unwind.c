@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elf.h>
+#include <string.h>
 
 #include "collector/code/decode.h"
 #include "collector/jvm/image.h"
@@ -166,6 +167,16 @@ static struct unwind_rule jvm_rule(uint32_t frame_bytes)
     };
 }
 
+/* On arm64 the linker describes no PLT stub. It has no frame, and leaves the link register alone.
+ */
+static bool is_in_arm64_stub(struct image *image, uint64_t address)
+{
+    const struct symbol *symbol =
+        image_elf_machine(image) == EM_AARCH64 ? image_symbol_at(image, address) : NULL;
+
+    return symbol && strstr(symbol->raw_name, "@plt");
+}
+
 struct unwind_rule unwind_rule_at(struct image *image, uint64_t address)
 {
     const struct architecture *architecture =
@@ -189,6 +200,9 @@ struct unwind_rule unwind_rule_at(struct image *image, uint64_t address)
         rule = read_rule(frame, address, architecture);
     }
     image_unlock_dwarf(image);
+    if (!frame && is_in_arm64_stub(image, address)) {
+        rule.base = UNWIND_FROM_STACK_POINTER;
+    }
     return rule;
 }
 

@@ -1,5 +1,8 @@
 """Call stacks that are unwound from a copy of the stack, inlined frames, and junk in a chain of frame pointers."""
+import platform
 import re
+import struct
+import subprocess
 from collections import Counter
 
 import pytest
@@ -9,6 +12,7 @@ from harness import ROOT, hitmap, run
 from other_builds import build_format_1
 
 STACK_AND_INSTRUCTION_POINTERS = 1 << 7 | 1 << 8  # in perf's mask of x86-64 registers
+ARM64_LAST_FOUR = 0xF << 29  # x29, x30, sp and pc
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +75,38 @@ def test_every_instruction_of_a_plt_stub_is_unwound(program, tmp_path):
         recording.sample(10, base + address, period=1, registers=[0x7FFF_0000, base + address],
                          user_stack=[*pushed, base + caller + 1])
     assert folded(recording.write(tmp_path / "perf.data")) == {("call_lazily", "strtoul@plt"): 3}
+
+
+@pytest.mark.parametrize("flags", ["-fomit-frame-pointer", "-fno-omit-frame-pointer", "-mbranch-protection=pac-ret+leaf"])
+def test_arm64_stacks_are_unwound(flags, tmp_path):
+    """The program dumps its own registers and stack, on other machines in an emulator. The sample in a stub is made up."""
+    program = tmp_path / "arm64"
+    emulator = [] if platform.machine() == "aarch64" else ["qemu-aarch64", "-cpu", "max,pauth-impdef=on"]
+    run("aarch64-linux-gnu-gcc", "-O2", "-g", "-static", "-Wl,--build-id", flags, "-o", program,
+        ROOT / "tests/programs/unwinding.c", ROOT / "tests/programs/arm64_stack_dumps.c")
+    dumps = subprocess.run([*emulator, program], capture_output=True, check=True, timeout=120).stdout
+    fields = perfdata.PLAIN | perfdata.Field.CALLCHAIN | perfdata.Field.REGS_USER | perfdata.Field.STACK_USER
+    recording = perfdata.Recording(perfdata.Event("cycles", fields, user_registers=ARM64_LAST_FOUR), arch="aarch64")
+    recording.comm(10, "app")
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
+    recording.mmap(10, 0x400000, program.stat().st_size, str(program), build_id=build_id)
+    address, size = (int(word, 16) for word in re.search(r"(\w+) (\w+) . leaf", run("nm", "-S", program).stdout).groups())
+    leaf, start = range(address, address + size), 0
+    while start < len(dumps):
+        *registers, size = struct.unpack_from("<5Q", dumps, start)
+        stack = struct.unpack_from(f"<{size // 8}Q", dumps, start + 40)
+        recording.sample(10, registers[-1], period=1, registers=registers, user_stack=stack)
+        start += 40 + size
+        if registers[-1] in leaf:
+            in_leaf = registers, stack
+    stub = int(re.search(r"\.plt +PROGBITS +(\w+)", run("readelf", "-SW", program).stdout)[1], 16)
+    recording.sample(10, stub, period=1, registers=[*in_leaf[0][:-1], stub], user_stack=in_leaf[1])
+    stacks = folded(recording.write(tmp_path / "perf.data"), "--no-inline")
+    assert own_frames(stacks) >= {"main recurse recurse recurse recurse leaf", "main with_array leaf", "main sort compare"}
+    assert all("main" in stack for stack in stacks if {"leaf", "compare", "call_lazily"} & set(stack))
+    assert any(stack[-2:-1] == ("with_array",) for stack in stacks if stack[-1].endswith("@plt"))
+    outside_signals = [stack for stack in stacks.elements() if "handle" not in stack]
+    assert sum(stack[0] == "_start" for stack in outside_signals) >= 0.99 * len(outside_signals)
 
 
 def test_a_profile_and_any_number_of_threads_give_the_same(recording, tmp_path):
