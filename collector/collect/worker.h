@@ -163,8 +163,9 @@ static inline const struct cached_mapping *worker_mapping_in_mode(struct worker 
     if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER) {
         return &worker->unmapped;
     }
-    return worker_mapping(worker, mode == PERF_RECORD_MISC_KERNEL ? KERNEL_SPACE : space, address,
-                          time_ns);
+    /* The two modes come in no order, so a branch would often be mispredicted. */
+    _Static_assert(KERNEL_SPACE == 0, "the product gives the kernel's space");
+    return worker_mapping(worker, space * (mode == PERF_RECORD_MISC_USER), address, time_ns);
 }
 
 /* As filter_visit_chunk with the collection's filter, and counts the chunk as a step done. */

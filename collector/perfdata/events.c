@@ -105,6 +105,21 @@ const char *event_table_conflict(const struct event_table *table, const struct e
     return NULL;
 }
 
+static void note_like_events(struct event_table *table)
+{
+    size_t newest = table->events.count - 1;
+    struct event *events = table->events.items;
+
+    events[newest].like_events = 0;
+    for (size_t i = 0; newest < LIKE_EVENT_LIMIT && events[newest].layout.is_fixed && i <= newest;
+         i++) {
+        if (events[i].sample_type == events[newest].sample_type) {
+            events[i].like_events |= UINT64_C(1) << newest;
+            events[newest].like_events |= UINT64_C(1) << i;
+        }
+    }
+}
+
 bool event_table_add(struct event_table *table, struct event event, struct error *error)
 {
     event.layout = sample_layout_of(event.sample_type);
@@ -112,7 +127,11 @@ bool event_table_add(struct event_table *table, struct event event, struct error
     if (table->events.count == 0) {
         table->sample_id_offset = sample_id_offset(&event);
     }
-    return ARRAY_PUSH(&table->events, event) || failure_memory(error);
+    if (!ARRAY_PUSH(&table->events, event)) {
+        return failure_memory(error);
+    }
+    note_like_events(table);
+    return true;
 }
 
 bool event_table_add_ids(struct event_table *table, size_t event, struct cursor ids,

@@ -13,7 +13,8 @@
 enum {
     EVENT_LIMIT = 65536,
     EVENT_ID_LIMIT = 1 << 24,
-    EVENT_ID_CACHE_SLOTS = 1024
+    EVENT_ID_CACHE_SLOTS = 1024,
+    LIKE_EVENT_LIMIT = 64, /* the samples of later events are read one by one */
 };
 
 struct event {
@@ -30,6 +31,7 @@ struct event {
     uint32_t breakpoint_type;
     uint64_t config1;
     struct sample_layout layout;
+    uint64_t like_events; /* if that is fixed, a bit for each event with the same sample_type */
     /* From elsewhere in the recording; text is borrowed from its arena */
     const char *name;
     const char *group_name;

@@ -4,8 +4,7 @@
 
 #include "collector/perfdata/address_sieve.h"
 #include "collector/perfdata/contents.h"
-#include "collector/perfdata/record_header.h"
-#include "collector/perfdata/sample_decoder.h"
+#include "collector/perfdata/like_samples.h"
 
 enum {
     WINDOW_BYTES = 128 * 1024, /* holds the largest record, and stays in the L2 cache */
@@ -275,66 +274,67 @@ static ALWAYS_INLINE void complete_sample(const struct sample_reader *reader, st
     }
 }
 
-/* A sample of an event whose layout is fixed, which has been found to be all there. */
-struct fixed_sample {
-    const uint8_t *fields;
-    uint32_t event;
-    uint16_t misc;
-};
-
-/* The common case on its own, so that the cursor stays in registers. */
-static ALWAYS_INLINE size_t find_fixed_samples(struct sample_reader *reader,
-                                               const struct address_sieve *sieve, bool big_endian,
-                                               struct fixed_sample *found)
+/* Lists those that pass, with no branch on whether they do: that is a coin toss. */
+static ALWAYS_INLINE size_t sift_samples(struct address_sieve sieve, struct like_samples like,
+                                         uint8_t address_offset, bool big_endian, uint8_t *passed)
 {
-    const struct event_table *table = &reader->recording->events;
-    const struct event *events = table->events.items;
-    size_t event_count = reader->chunk.event_count;
-    size_t room = BATCH_SAMPLES - reader->sample_count;
-    struct cursor window = reader->window;
-    size_t taken = window.position;
+    const uint8_t *fields = like.records + RECORD_HEADER_BYTES;
     size_t count = 0;
-    struct record_header header = {0};
 
-    window.big_endian = big_endian;
-    while (count < room) {
-        struct cursor body = record_take_next(&window, &header);
-
-        if (header.type != PERF_RECORD_SAMPLE || window.overrun) {
-            break;
-        }
-        uint32_t owner = event_of_sample(table, event_count, body);
-        const struct sample_layout *layout = owner == NO_EVENT ? NULL : &events[owner].layout;
-        const uint8_t *fields =
-            layout && layout->is_fixed ? cursor_bytes(&body, layout->fixed_bytes) : NULL;
-        if (!fields) {
-            break;
-        }
-        /* No branch on whether it passes: that is a coin toss. */
-        found[count] = (struct fixed_sample){fields, owner, header.misc};
-        count += !sieve ||
-                 address_sieve_passes(sieve, sample_word(fields, layout->address, big_endian, 0));
-        taken = window.position;
+    for (size_t i = 0; i < like.count; i++, fields += like.record_bytes) {
+        passed[count] = (uint8_t)i;
+        count += address_sieve_passes(&sieve, sample_word(fields, address_offset, big_endian, 0));
     }
-    cursor_seek(&reader->window, taken);
     return count;
 }
 
-static ALWAYS_INLINE void add_fixed_samples_in_order(struct sample_reader *reader, bool big_endian)
+/* False if there are none at the window's cursor. */
+static ALWAYS_INLINE bool add_like_samples(struct sample_reader *reader, bool is_sifted,
+                                           bool big_endian)
 {
-    const struct event *events = reader->recording->events.events.items;
+    const struct event_table *table = &reader->recording->events;
     struct sample *samples = &reader->samples[reader->sample_count];
-    struct fixed_sample found[BATCH_SAMPLES];
-    size_t count = reader->sieve ? find_fixed_samples(reader, reader->sieve, big_endian, found)
-                                 : find_fixed_samples(reader, NULL, big_endian, found);
+    struct cursor window = reader->window;
+    uint32_t owners[BATCH_SAMPLES];
+    uint8_t passed[BATCH_SAMPLES];
+
+    window.big_endian = big_endian;
+
+    struct like_samples like =
+        like_samples_take(table, reader->chunk.event_count, &window,
+                          BATCH_SAMPLES - (is_sifted ? 0 : reader->sample_count), owners);
+    if (like.count == 0) {
+        return false;
+    }
+    const struct event first = table->events.items[owners[0]];
+    size_t count =
+        is_sifted ? sift_samples(*reader->sieve, like, first.layout.address, big_endian, passed)
+                  : like.count;
 
     for (size_t i = 0; i < count; i++) {
-        size_t position = (size_t)(found[i].fields - reader->bytes) - RECORD_HEADER_BYTES;
+        size_t index = is_sifted ? passed[i] : i;
+        const uint8_t *record = like.records + index * like.record_bytes;
 
-        sample_decode_fixed(&events[found[i].event], found[i].fields, big_endian, &samples[i]);
-        complete_sample(reader, &samples[i], found[i].event, found[i].misc, position);
+        sample_decode_fixed(&first, record + RECORD_HEADER_BYTES, big_endian, &samples[i]);
+        if (first.layout.period == FIELD_ABSENT) {
+            samples[i].period = table->events.items[owners[index]].period;
+        }
+        complete_sample(reader, &samples[i], owners[index],
+                        like_samples_header(record, big_endian).misc,
+                        (size_t)(record - reader->bytes));
     }
     reader->sample_count += count;
+    cursor_seek(&reader->window, window.position);
+    return true;
+}
+
+/* The common case, compiled apart for each byte order and for the use of a sieve. */
+static ALWAYS_INLINE void add_fixed_samples_in_order(struct sample_reader *reader, bool big_endian)
+{
+    for (bool has_more = true; has_more && reader->sample_count < BATCH_SAMPLES;) {
+        has_more = reader->sieve ? add_like_samples(reader, true, big_endian)
+                                 : add_like_samples(reader, false, big_endian);
+    }
 }
 
 static void add_fixed_samples(struct sample_reader *reader)

@@ -1,11 +1,9 @@
 #include "collector/perfdata/sample_runs.h"
 
-#include "collector/perfdata/record_header.h"
-#include "collector/perfdata/sample_decoder.h"
+#include "collector/perfdata/like_samples.h"
 #include "common/util/parallel.h"
 
 enum {
-    EVENTS_IN_RUNS = 64,
     SEGMENT_BYTES = 2 << 20, /* one job's */
     BLOCK_BYTES = 128 << 10, /* holds the largest record, and stays in the L2 cache */
     /* The walk reads a run itself if a chunk ends in it, or if that costs less than a new read. */
@@ -13,36 +11,50 @@ enum {
     SHORTEST_RUN_BYTES = 2 << 10,
 };
 
-static ALWAYS_INLINE bool is_whole(const struct event *event, struct cursor body)
+/* The event whose sample is at the cursor and is consumed, or NO_EVENT. */
+static ALWAYS_INLINE uint32_t take_one(const struct event_table *table, struct cursor *records)
 {
-    if (event->layout.is_fixed) {
-        return body.size >= event->layout.fixed_bytes;
+    struct record_header header = record_take_header(records);
+    struct cursor body = record_take_body(records, header);
+
+    if (header.type != PERF_RECORD_SAMPLE || records->overrun || header.size % 8 != 0) {
+        return NO_EVENT;
     }
-    return !event_reads_counters(event) && sample_decoder_is_whole(event, sample_body_of(body));
+    uint32_t owner = event_of_sample(table, table->events.count, body);
+    const struct event *event = owner < LIKE_EVENT_LIMIT ? &table->events.items[owner] : NULL;
+
+    return event && !event_reads_counters(event) &&
+                   sample_decoder_is_whole(event, sample_body_of(body))
+               ? owner
+               : NO_EVENT;
 }
 
 static ALWAYS_INLINE struct sample_run take_run(const struct event_table *table,
                                                 struct cursor records, size_t room, bool big_endian)
 {
-    const struct event *events = table->events.items;
-    size_t event_count = table->events.count;
     struct sample_run run = {0};
-    struct record_header header = {0};
 
     records.big_endian = big_endian;
     while (run.size < room) {
-        struct cursor body = record_take_next(&records, &header);
+        uint32_t owner = take_one(table, &records);
 
-        if (header.type != PERF_RECORD_SAMPLE || records.overrun || header.size % 8 != 0) {
-            break;
-        }
-        uint32_t owner = event_of_sample(table, event_count, body);
-        if (owner >= EVENTS_IN_RUNS || !is_whole(&events[owner], body)) {
+        if (owner == NO_EVENT) {
             break;
         }
         run.events |= UINT64_C(1) << owner;
-        run.size = records.position;
         run.count++;
+        if (table->events.items[owner].like_events && records.position < room) {
+            struct cursor ahead = records;
+            struct cursor within =
+                cursor_slice(&ahead, min_u64(room - records.position, cursor_left(&records)));
+            struct like_samples like =
+                like_samples_take(table, table->events.count, &within, SIZE_MAX, NULL);
+
+            cursor_skip(&records, within.position);
+            run.events |= like.events;
+            run.count += like.count;
+        }
+        run.size = records.position;
     }
     return run;
 }
