@@ -56,7 +56,7 @@ static ALWAYS_INLINE struct like_samples like_samples_take(const struct event_ta
     struct cursor ahead = *records;
     uint8_t id_offset = event_count == 1 ? FIELD_ABSENT : (uint8_t)table->sample_id_offset;
 
-    if (!allowed) {
+    if (!allowed || like.record_bytes == 0) {
         return like;
     }
     most = min_u64(most, cursor_left(&ahead) / like.record_bytes);

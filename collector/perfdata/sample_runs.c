@@ -1,6 +1,7 @@
 #include "collector/perfdata/sample_runs.h"
 
 #include "collector/perfdata/like_samples.h"
+#include "common/util/buffer.h"
 #include "common/util/parallel.h"
 
 enum {
@@ -94,8 +95,7 @@ static bool is_cut_sample(struct cursor block)
                              header.size > cursor_left(&block) + RECORD_HEADER_BYTES);
 }
 
-/* Tries each word up to `room` bytes into the block, whose cursor ends where the next must start.
- */
+/* Tries each word of its first `room` bytes. The next block is to start where this one stops. */
 static bool search_block(const struct event_table *table, struct cursor *block, uint64_t offset,
                          size_t room, struct sample_runs_ahead *ahead)
 {
@@ -123,7 +123,8 @@ static bool search_segment(void *context, size_t worker, size_t segment, struct 
     uint64_t records_end = search->records.offset + search->records.size;
     uint64_t offset = search->records.offset + segment * SEGMENT_BYTES;
     uint64_t end = min_u64(offset + SEGMENT_BYTES, records_end);
-    AUTO_FREE uint8_t *bytes = malloc(BLOCK_BYTES);
+    CLEANUP(buffer_release) struct buffer room = {0};
+    uint8_t *bytes = buffer_extend(&room, BLOCK_BYTES);
 
     (void)worker;
     if (!bytes) {

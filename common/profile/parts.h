@@ -22,8 +22,7 @@ MUST_CHECK bool parts_make(const struct fleet *fleet, const struct profile *reco
 MUST_CHECK bool parts_complete(struct parts *parts, const struct profile *recordings,
                                struct profile_file *file, struct error *error);
 
-/* Reads what the scope takes of the fleet's recordings, and then makes the parts that go with it.
- */
+/* Reads what the scope takes of the fleet's recordings, and then makes their parts. */
 MUST_CHECK bool parts_read_fleet(const struct fleet *fleet, const struct profile_scope *scope,
                                  struct profile **recordings, struct parts **parts,
                                  struct error *error);

@@ -33,7 +33,7 @@ struct profile_scope {
      * all others are added up into one, which has its hosts and services and nothing else.
      */
     const struct row_set *findings;
-    const struct scope_narrowing *narrowing; /* may be NULL */
+    const struct scope_narrowing *narrowing; /* may be NULL; this and the next are not for shards */
     /* Leaves out the bulk that only describes findings: callers, threads and types' fields. */
     bool is_outline;
     bool is_for_encoding; /* the result may have narrow hists */

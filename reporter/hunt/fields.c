@@ -443,21 +443,22 @@ struct field_uses fields_of(struct document *document, const struct findings *fi
     return fields;
 }
 
-static int compare_field_positions(const void *left, const void *right)
+/* Their code lies in one array, in their order. */
+static int compare_field_places(const void *left, const void *right)
 {
-    const struct field_use *const *a = left;
-    const struct field_use *const *b = right;
+    const struct field_use *a = left;
+    const struct field_use *b = right;
 
-    return (*a > *b) - (*a < *b);
+    return (a->code > b->code) - (a->code < b->code);
 }
 
 static int compare_field_counts(const void *left, const void *right)
 {
-    const struct field_use *const *a = left;
-    const struct field_use *const *b = right;
-    int order = use_counts_compare(&(*a)->counts, &(*b)->counts);
+    const struct field_use *a = left;
+    const struct field_use *b = right;
+    int order = use_counts_compare(&a->counts, &b->counts);
 
-    return order ? order : compare_field_positions(left, right);
+    return order ? order : compare_field_places(a, b);
 }
 
 struct field_uses fields_busiest(struct document *document, struct field_uses fields, size_t most)
@@ -465,20 +466,14 @@ struct field_uses fields_busiest(struct document *document, struct field_uses fi
     if (fields.count <= most) {
         return fields;
     }
-    const struct field_use **ranked = document_alloc(document, fields.count, sizeof(*ranked));
-    struct field_use *kept = document_alloc(document, most, sizeof(*kept));
-    if (!ranked || !kept) {
+    struct field_use *ranked = document_alloc(document, fields.count, sizeof(*ranked));
+    if (!ranked) {
         return (struct field_uses){0};
     }
-    for (size_t i = 0; i < fields.count; i++) {
-        ranked[i] = &fields.items[i];
-    }
+    memcpy(ranked, fields.items, fields.count * sizeof(*ranked));
     array_sort(ranked, fields.count, sizeof(*ranked), compare_field_counts);
-    array_sort(ranked, most, sizeof(*ranked), compare_field_positions);
-    for (size_t i = 0; i < most; i++) {
-        kept[i] = *ranked[i];
-    }
-    return (struct field_uses){kept, most};
+    array_sort(ranked, most, sizeof(*ranked), compare_field_places);
+    return (struct field_uses){ranked, most};
 }
 
 struct value field_use_functions(struct document *document, const struct field_use *field,

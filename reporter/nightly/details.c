@@ -86,7 +86,7 @@ static bool is_listed(const void *listed, const struct finding *finding)
     return row_set_find(listed, &finding->key) != NULL;
 }
 
-bool night_read_details(struct night *night, struct error *error)
+bool details_read_for_night(struct night *night, struct error *error)
 {
     CLEANUP(row_set_release) struct row_set listed = row_set_empty(1, 1);
     CLEANUP(wanted_lines_release)

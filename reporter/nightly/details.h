@@ -5,6 +5,6 @@
 #include "reporter/nightly/night.h"
 
 /* For a night that has looked back. Does nothing unless its profile is in parts. */
-MUST_CHECK bool night_read_details(struct night *night, struct error *error);
+MUST_CHECK bool details_read_for_night(struct night *night, struct error *error);
 
 #endif

@@ -131,7 +131,7 @@ bool publish_night(struct night *night, const struct publish_options *options,
            night_look_back(night, &archive, error) &&
            (!options->splits_by_service ||
             service_nights_publish(night, options, &archive, &outcome->service_matches, error)) &&
-           night_read_details(night, error) &&
+           details_read_for_night(night, error) &&
            write_night(night, has_metrics ? &results : NULL, &archive, options->kept_nights,
                        &outcome->summary, error);
 }

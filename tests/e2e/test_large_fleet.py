@@ -136,7 +136,8 @@ def test_a_night_says_of_each_finding_what_hunt_says(tmp_path):
     whole = json.loads(hitmap("hunt", profiles, "--format", "json").stdout, parse_float=rounded)["findings"]
     expected = {found["id"]: found for found in whole}
     full, brief = [row for row in rows if "advice" in row], [row for row in rows if "advice" not in row]
-    assert len(full) == 100 and sum(row["verdict"] == "false-sharing" for row in brief) == SERVICES * (variables + 2) - 100
+    assert len(full) == 100
+    assert sum(row["verdict"] == "false-sharing" for row in brief) == SERVICES * (variables + 2) - 100
     assert {"stats", "struct connection"} < {row["object"] for row in full}
     assert len({str(code["callers"]) for code in full[0]["fields"][0]["code"]}) == len(callers)
     assert full == [expected[row["id"]] for row in full]

@@ -99,7 +99,8 @@ def test_no_finding_fills_the_json_by_itself(shop: Program, tmp_path: Path) -> N
                           for reader in range(readers)]
     recording = scene.write(tmp_path)
     hitmap("nightly", recording, "--out", tmp_path / "out")
-    whole, kept = (by_object(found["findings"]) for found in (hitmap_json("hunt", recording), report(tmp_path / "out", 0)))
+    whole = by_object(hitmap_json("hunt", recording)["findings"])
+    kept = by_object(report(tmp_path / "out", 0)["findings"])
     assert kept["stats"] == whole["stats"]
     ring, whole_ring = kept["/dev/shm/ring"], whole["/dev/shm/ring"]
     assert "fields_left_out" not in whole_ring and len(whole_ring["fields"]) == places

@@ -77,9 +77,10 @@ def test_every_instruction_of_a_plt_stub_is_unwound(program, tmp_path):
     assert folded(recording.write(tmp_path / "perf.data")) == {("call_lazily", "strtoul@plt"): 3}
 
 
-@pytest.mark.parametrize("flags", ["-fomit-frame-pointer", "-fno-omit-frame-pointer", "-mbranch-protection=pac-ret+leaf"])
+@pytest.mark.parametrize("flags", ["-fomit-frame-pointer", "-fno-omit-frame-pointer",
+                                   "-mbranch-protection=pac-ret+leaf"])
 def test_arm64_stacks_are_unwound(flags, tmp_path):
-    """The program dumps its own registers and stack, on other machines in an emulator. The sample in a stub is made up."""
+    """The program, emulated if need be, dumps its own registers and stack. The sample in a stub is made up."""
     program = tmp_path / "arm64"
     emulator = [] if platform.machine() == "aarch64" else ["qemu-aarch64", "-cpu", "max,pauth-impdef=on"]
     run("aarch64-linux-gnu-gcc", "-O2", "-g", "-static", "-Wl,--build-id", flags, "-o", program,
@@ -90,7 +91,8 @@ def test_arm64_stacks_are_unwound(flags, tmp_path):
     recording.comm(10, "app")
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
     recording.mmap(10, 0x400000, program.stat().st_size, str(program), build_id=build_id)
-    address, size = (int(word, 16) for word in re.search(r"(\w+) (\w+) . leaf", run("nm", "-S", program).stdout).groups())
+    symbol = re.search(r"(\w+) (\w+) . leaf", run("nm", "-S", program).stdout)
+    address, size = (int(word, 16) for word in symbol.groups())
     leaf, start = range(address, address + size), 0
     while start < len(dumps):
         *registers, size = struct.unpack_from("<5Q", dumps, start)
@@ -102,7 +104,8 @@ def test_arm64_stacks_are_unwound(flags, tmp_path):
     stub = int(re.search(r"\.plt +PROGBITS +(\w+)", run("readelf", "-SW", program).stdout)[1], 16)
     recording.sample(10, stub, period=1, registers=[*in_leaf[0][:-1], stub], user_stack=in_leaf[1])
     stacks = folded(recording.write(tmp_path / "perf.data"), "--no-inline")
-    assert own_frames(stacks) >= {"main recurse recurse recurse recurse leaf", "main with_array leaf", "main sort compare"}
+    assert own_frames(stacks) >= {"main recurse recurse recurse recurse leaf", "main with_array leaf",
+                                  "main sort compare"}
     assert all("main" in stack for stack in stacks if {"leaf", "compare", "call_lazily"} & set(stack))
     assert any(stack[-2:-1] == ("with_array",) for stack in stacks if stack[-1].endswith("@plt"))
     outside_signals = [stack for stack in stacks.elements() if "handle" not in stack]
