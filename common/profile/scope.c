@@ -152,9 +152,11 @@ static bool mark_recordings(struct marker *marker, struct error *error)
 
 static bool takes_variables_of(const struct marker *marker, const struct line_row *line)
 {
+    if (!marker->scope->narrowing) {
+        return true;
+    }
     uint64_t key = finding_id_program_key(profile_text(marker->profile, line->object));
-
-    return !marker->scope->narrowing || row_set_find(&marker->scope->narrowing->programs, &key);
+    return row_set_find(&marker->scope->narrowing->programs, &key) != NULL;
 }
 
 static bool mark_minor_lines(struct marker *marker, enum table_id table, struct error *error)

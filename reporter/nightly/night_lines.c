@@ -42,7 +42,11 @@ bool night_lines_read(const struct profile_file *file, const struct profile_scop
     if (!profile_file_read(file, scope, profile, error)) {
         return false;
     }
-    (*profile)->has_only_leading = scope->findings != NULL;
+    /* Tidying pays only for a large fleet, and --split-by reads thousands of small nights. */
+    if (!scope->findings) {
+        return (*profile)->finished || profile_finish(*profile, error);
+    }
+    (*profile)->has_only_leading = true;
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         row_set_shrink(&(*profile)->tables[table]);
     }
